@@ -1,0 +1,257 @@
+"""Ops that are declared as a list of fields and a line of syntax.
+
+    @irdl_op_definition
+    class ReserveBackOp(StatementOp):
+        name = "cb.reserve_back"
+        SYNTAX: ClassVar = "$buffer, $pages"
+        buffer = buffer_field()
+        pages = Dynamic[Index]()
+
+`ReserveBackOp(buffer, 4)` builds one, from fields in the order of declaration or by
+keyword, and `op.pages` reads one. In `SYNTAX`, a group in parentheses is left out
+when its field has the default. A field that `SYNTAX` does not mention is an option,
+which follows as `name value` unless it has the default.
+"""
+
+import re
+from abc import ABC
+from enum import StrEnum
+from functools import cache
+from typing import Any, ClassVar, NamedTuple, Self, cast
+
+from xdsl.dialects.builtin import DictionaryAttr, UnitAttr
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.irdl import IRDLOperation, prop_def, var_operand_def
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+
+from tilec.diagnostics import Error
+from tilec.dialects.kernel.fields import REQUIRED, Field, Flag, stored_fields
+
+_OPERAND = UnitAttr()
+
+
+class _Piece(NamedTuple):
+    """Part of a syntax line: fixed text, then perhaps a field."""
+
+    text: str
+    field: str | None
+    optional: bool
+
+    @property
+    def tokens(self) -> list[str]:
+        return re.findall(r"->|\w+|\S", self.text)
+
+
+@cache
+def _pieces(syntax: str) -> list[_Piece]:
+    pattern = r"\(([^$]*)\$(\w+)\)|([^$(]*)\$(\w+)|([^$(]+)"
+    return [
+        _Piece(lead or text or tail, optional or field or None, bool(optional))
+        for lead, optional, text, field, tail in re.findall(pattern, syntax)
+    ]
+
+
+@cache
+def _declared_fields(op_class: type) -> dict[str, Field[Any]]:
+    return {
+        name: cast(Field[Any], value)
+        for base in reversed(op_class.__mro__)
+        for name, value in vars(base).items()
+        if isinstance(value, Field)
+    }
+
+
+class CallOp(IRDLOperation, ABC):
+    """An op whose arguments are named fields, each a literal or an operand."""
+
+    SYNTAX: ClassVar[str] = ""
+    RESULT: ClassVar[Attribute | None] = None
+
+    inputs = var_operand_def()
+    stored = prop_def(DictionaryAttr, prop_name="fields")
+
+    def __init__(self, *positional: Any, **named: Any):
+        named |= zip(list(self.declared_fields())[: len(positional)], positional, strict=True)
+        Operation.__init__(
+            self,
+            result_types=() if self.RESULT is None else (self.RESULT,),
+            regions=[Region(Block()) for _ in self.get_irdl_definition().regions],
+        )
+        self._assign(named)
+
+    @classmethod
+    def declared_fields(cls) -> dict[str, Field[Any]]:
+        return _declared_fields(cls)
+
+    def fields(self) -> dict[str, Any]:
+        """Every field's value, by name: `type(op)(**op.fields())` is a copy."""
+        return {name: getattr(self, name) for name in self.declared_fields()}
+
+    def update(self, **changes: Any) -> None:
+        """Change some fields in place."""
+        self._assign(self.fields() | changes)
+
+    def _assign(self, values: dict[str, Any]) -> None:
+        if unknown := values.keys() - self.declared_fields().keys():
+            raise TypeError(f"{self.name} has no field {min(unknown)}")
+        operands: list[SSAValue] = []
+        stored: dict[str, Attribute] = {}
+        for name, field in self.declared_fields().items():
+            value = values.get(name, field.default)
+            if value is REQUIRED:
+                raise TypeError(f"{self.name} needs {name}")
+            if isinstance(value, SSAValue | Operation):
+                operands.append(SSAValue.get(cast(SSAValue, value)))
+                stored[name] = _OPERAND
+            elif value != field.default:
+                stored[name] = field.encode(value)
+        self.operands = operands
+        self.properties["fields"] = DictionaryAttr(stored)
+
+    def verify_(self) -> None:
+        stored = stored_fields(self)
+        slots = sum(isinstance(entry, UnitAttr) for entry in stored.values())
+        if slots != len(self.operands) or stored.keys() - self.declared_fields().keys():
+            names = ", ".join(self.declared_fields()) or "none"
+            raise Error(
+                f"the fields of {self.name} do not match its operands and arguments",
+                at=self,
+                fix=f"mark each operand with a unit entry; the fields are: {names}",
+            )
+        for name, field in self.declared_fields().items():
+            entry = stored.get(name)
+            if entry is None:
+                valid = field.default is not REQUIRED
+            elif isinstance(entry, UnitAttr):
+                valid = field.accepts(getattr(self, name))
+            else:
+                valid = field.decode(entry) is not None
+            if not valid:
+                raise Error(f"{self.name} needs {field.expected} as its {name}", at=self)
+        self.verify_placement()
+        self.verify_fields()
+
+    def verify_placement(self) -> None:
+        """Check that the op stands where it may."""
+
+    def verify_fields(self) -> None:
+        """Check what must hold among the fields, each of which is valid alone."""
+
+    @classmethod
+    def _options(cls) -> list[str]:
+        positional = {piece.field for piece in _pieces(cls.SYNTAX)}
+        return [name for name in cls.declared_fields() if name not in positional]
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        fields = cls.declared_fields()
+        values: dict[str, Any] = {}
+        for piece in _pieces(cls.SYNTAX):
+            tokens = piece.tokens
+            if piece.optional and not parser.parse_optional_characters(tokens.pop(0)):
+                continue
+            for token in tokens:
+                parser.parse_characters(token, f" in {cls.name}")
+            if piece.field is not None:
+                values[piece.field] = fields[piece.field].parse(parser)
+        options = cls._options()
+        while (name := parser.parse_optional_keyword_in(options)) is not None:
+            values[name] = fields[name].parse(parser)
+            options.remove(name)
+        for name in options:
+            if fields[name].default is REQUIRED:
+                parser.raise_error(f"{cls.name} needs `{name}`: {fields[name].expected}")
+        op = cls(**values)
+        op.parse_tail(parser)
+        return op
+
+    def parse_tail(self, parser: Parser) -> None:
+        if not self.regions:
+            self.attributes |= parser.parse_optional_attr_dict()
+            return
+        if (attributes := parser.parse_optional_attr_dict_with_keyword()) is not None:
+            self.attributes |= attributes.data
+        if (region := parser.parse_region()).blocks:
+            self.detach_region(0)
+            self.add_region(region)
+
+    def print(self, printer: Printer) -> None:
+        present = stored_fields(self)
+        if self.SYNTAX:
+            printer.print_string(" ")
+        for piece in _pieces(self.SYNTAX):
+            if piece.optional and piece.field not in present:
+                continue
+            printer.print_string(piece.text)
+            if piece.field is not None:
+                self._print_field(printer, piece.field)
+        for name in self._options():
+            if name in present:
+                printer.print_string(f" {name}")
+                if not isinstance(self.declared_fields()[name], Flag):
+                    printer.print_string(" ")
+                    self._print_field(printer, name)
+        printer.print_op_attributes(self.attributes, print_keyword=bool(self.regions))
+        for region in self.regions:
+            printer.print_string(" ")
+            printer.print_region(region, print_empty_block=False)
+
+    def _print_field(self, printer: Printer, name: str) -> None:
+        value = getattr(self, name)
+        if isinstance(value, SSAValue):
+            printer.print_ssa_value(cast(SSAValue, value))
+        else:
+            self.declared_fields()[name].print(printer, value)
+
+
+class Engine(StrEnum):
+    """What runs a kernel. Reader and writer are alike, but each has its own NoC."""
+
+    READER = "reader"
+    COMPUTE = "compute"
+    WRITER = "writer"
+    SEQUENTIAL = "sequential"
+    """All three in one: the form of a program before it is split."""
+
+
+class KernelRegion:
+    """Marks the op whose region is a kernel."""
+
+    def runs(self, engine: Engine) -> bool:
+        """Whether ops meant for `engine` can stand in this kernel."""
+        raise NotImplementedError
+
+
+class StatementOp(CallOp, ABC):
+    """A statement of a kernel."""
+
+    ENGINE: ClassVar[Engine | None] = None
+    """Where the op goes when a sequential kernel is split; None if its users decide."""
+
+    def verify_placement(self) -> None:
+        kernel = self.parent_op()
+        while kernel is not None and not isinstance(kernel, KernelRegion):
+            kernel = kernel.parent_op()
+        if kernel is None:
+            raise Error(f"{self.name} must be inside a tensix.kernel", at=self)
+        if self.ENGINE is not None and not kernel.runs(self.ENGINE):
+            home = "compute" if self.ENGINE is Engine.COMPUTE else "reader or writer"
+            raise Error(
+                f"{self.name} cannot run in this kernel",
+                at=self,
+                fix=f"move it to a {home} kernel",
+                kind="wrong-engine",
+            )
+
+
+class ProgramRegion:
+    """Marks the op whose region is a program."""
+
+
+class DeclarationOp(CallOp, ABC):
+    """Something that a program sets up on its cores before any kernel starts."""
+
+    def verify_placement(self) -> None:
+        if not isinstance(self.parent_op(), ProgramRegion):
+            raise Error(f"{self.name} must be directly inside a tensix.program", at=self)

@@ -1,0 +1,254 @@
+"""The kinds of argument that a call-like op can take.
+
+An op keeps its literal arguments in one dictionary property, `fields`. A unit
+attribute there stands for the next operand, and a missing entry for the default.
+"""
+
+from __future__ import annotations
+
+import math
+import struct
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from enum import StrEnum
+from functools import cache
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import (
+    DictionaryAttr,
+    FloatAttr,
+    IndexType,
+    IntegerAttr,
+    StringAttr,
+    UnitAttr,
+    f32,
+)
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+
+Index = int | SSAValue
+"""A whole number: a literal, or a value of type `index`."""
+
+REQUIRED: Any = object()
+WORD = 1 << 32
+
+T = TypeVar("T")
+
+
+def constant_of(index: Index) -> int | None:
+    """The value of a literal or of an `arith.constant`; None for anything else."""
+    if isinstance(index, int):
+        return index
+    if isinstance(op := index.owner, arith.ConstantOp):
+        return _integer(op.value)
+    return None
+
+
+def stored_fields(op: Operation) -> Mapping[str, Attribute]:
+    return cast(DictionaryAttr, op.properties["fields"]).data
+
+
+def _integer(attribute: Attribute) -> int | None:
+    return attribute.value.data if isinstance(attribute, IntegerAttr) else None
+
+
+# xDSL admits properties into an op's class body, but no other descriptors.
+_Descriptor = object if TYPE_CHECKING else property
+
+
+class Field(_Descriptor, ABC, Generic[T]):
+    """One argument of an op, which reads as an attribute of that op."""
+
+    def __init__(self, expected: str, default: T = REQUIRED):
+        self.expected = expected
+        self.default = default
+        self.name = ""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, op: Any, owner: type | None = None) -> T:
+        if op is None:
+            return cast(T, self)
+        stored = stored_fields(op)
+        if (attribute := stored.get(self.name)) is None:
+            return self.default
+        if not isinstance(attribute, UnitAttr):
+            return cast(T, self.decode(attribute))
+        position = 0
+        for name in op.declared_fields():
+            if name == self.name:
+                break
+            position += isinstance(stored.get(name), UnitAttr)
+        return op.operands[position]
+
+    def accepts(self, value: SSAValue) -> bool:
+        """Whether `value` can be this argument."""
+        return False
+
+    @abstractmethod
+    def encode(self, value: Any) -> Attribute: ...
+
+    @abstractmethod
+    def decode(self, attribute: Attribute) -> T | None:
+        """The literal that `attribute` holds, or None if it holds none that fits."""
+
+    @abstractmethod
+    def parse(self, parser: Parser) -> T: ...
+
+    def print(self, printer: Printer, value: Any) -> None:
+        printer.print_string(str(value))
+
+
+class Value(Field[T]):
+    """An operand that passes `test`."""
+
+    def __init__(
+        self, expected: str, test: Callable[[SSAValue], bool], default: T = REQUIRED
+    ):
+        super().__init__(expected, default)
+        self.test = test
+
+    def accepts(self, value: SSAValue) -> bool:
+        return self.test(value)
+
+    def encode(self, value: Any) -> Attribute:
+        raise TypeError(f"{self.name} must be {self.expected}, not {value!r}")
+
+    def decode(self, attribute: Attribute) -> None:
+        return None
+
+    def parse(self, parser: Parser) -> T:
+        return cast(T, parser.parse_operand(f"expected {self.expected}"))
+
+
+@cache
+def _index_attribute(value: int) -> Attribute:
+    return IntegerAttr(value, IndexType())
+
+
+class Number(Field[T]):
+    """A literal that fits a 32-bit word."""
+
+    def __init__(self, default: T = REQUIRED, minimum: int = 0):
+        super().__init__(f"a whole number from {minimum} to {WORD - 1}", default)
+        self.minimum = minimum
+
+    def encode(self, value: Any) -> Attribute:
+        return _index_attribute(int(value))
+
+    def decode(self, attribute: Attribute) -> T | None:
+        value = _integer(attribute)
+        fits = value is not None and self.minimum <= value < WORD
+        return cast(T, value) if fits else None
+
+    def parse(self, parser: Parser) -> T:
+        start = parser.pos
+        value = parser.parse_optional_integer(allow_boolean=False)
+        if value is None or not self.minimum <= value < WORD:
+            parser.raise_error(f"{self.name} must be {self.expected}", start)
+        return cast(T, value)
+
+
+class Dynamic(Number[T]):
+    """A literal number or an `index` operand."""
+
+    def __init__(self, default: T = REQUIRED, minimum: int = 0):
+        super().__init__(default, minimum)
+        self.expected += ", or an index value"
+
+    def accepts(self, value: SSAValue) -> bool:
+        return isinstance(value.type, IndexType)
+
+    def parse(self, parser: Parser) -> T:
+        operand = parser.parse_optional_operand()
+        return super().parse(parser) if operand is None else cast(T, operand)
+
+
+class Flag(Field[bool]):
+    """A keyword that is there or not."""
+
+    def __init__(self):
+        super().__init__("true", False)
+
+    def encode(self, value: Any) -> Attribute:
+        return IntegerAttr.from_bool(bool(value))
+
+    def decode(self, attribute: Attribute) -> bool | None:
+        return True if _integer(attribute) else None
+
+    def parse(self, parser: Parser) -> bool:
+        return True
+
+
+class Choice(Field[T]):
+    """A member of an enumeration, written as a bare word."""
+
+    def __init__(self, choices: type[StrEnum], default: T = REQUIRED):
+        super().__init__(f"one of {', '.join(choices)}", default)
+        self.members = {member.value: cast(T, member) for member in choices}
+
+    def encode(self, value: Any) -> Attribute:
+        return StringAttr(str(value))
+
+    def decode(self, attribute: Attribute) -> T | None:
+        is_word = isinstance(attribute, StringAttr)
+        return self.members.get(attribute.data) if is_word else None
+
+    def parse(self, parser: Parser) -> T:
+        if (word := parser.parse_optional_keyword_in(self.members)) is None:
+            parser.raise_error(f"{self.name} must be {self.expected}")
+        return self.members[word]
+
+
+class Text(Field[str]):
+    """A quoted string."""
+
+    def __init__(self, default: str = REQUIRED):
+        super().__init__("a string", default)
+
+    def encode(self, value: Any) -> Attribute:
+        return StringAttr(value)
+
+    def decode(self, attribute: Attribute) -> str | None:
+        return attribute.data if isinstance(attribute, StringAttr) else None
+
+    def parse(self, parser: Parser) -> str:
+        return parser.parse_str_literal()
+
+    def print(self, printer: Printer, value: Any) -> None:
+        printer.print_string_literal(value)
+
+
+def _to_f32(value: float) -> float:
+    try:
+        return struct.unpack("<f", struct.pack("<f", value))[0]
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
+
+
+class Real(Field[float]):
+    """An f32 literal, which may be `inf`, `-inf` or `nan`."""
+
+    def __init__(self):
+        super().__init__("a number, inf or nan")
+
+    def encode(self, value: Any) -> Attribute:
+        return FloatAttr(_to_f32(float(value)), f32)
+
+    def decode(self, attribute: Attribute) -> float | None:
+        return attribute.value.data if isinstance(attribute, FloatAttr) else None
+
+    def parse(self, parser: Parser) -> float:
+        sign = -1.0 if parser.parse_optional_punctuation("-") else 1.0
+        word = parser.parse_optional_keyword_in(("inf", "nan"))
+        return math.copysign(float(word or str(parser.parse_number())), sign)
+
+    def print(self, printer: Printer, value: Any) -> None:
+        if not math.isfinite(value):
+            return printer.print_string(str(value))
+        rounded = (float(f"{value:.{digits}e}") for digits in range(9))
+        text = repr(next(short for short in rounded if _to_f32(short) == value))
+        printer.print_string(text if "." in text else text.replace("e", ".0e"))

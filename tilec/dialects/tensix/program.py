@@ -1,0 +1,163 @@
+"""One launch: a program, and the kernels that it runs on each core."""
+
+from typing import ClassVar
+
+from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import IndexType, IntegerType
+from xdsl.ir import Operation
+from xdsl.irdl import irdl_op_definition, region_def, traits_def
+from xdsl.traits import NoTerminator
+
+from tilec.diagnostics import Error, Note
+from tilec.dialects.cb import BufferOp, ScratchOp
+from tilec.dialects.config import chip_of
+from tilec.dialects.kernel import CallOp, DeclarationOp, Engine, StatementOp
+from tilec.dialects.kernel.call import KernelRegion, ProgramRegion
+from tilec.dialects.kernel.fields import Choice, Flag, Text
+from tilec.dialects.noc import SemaphoreOp
+from tilec.dialects.tensix.cores import Core, Cores, CoresField
+from tilec.hardware.tensix import Fidelity, Format, TensixChip
+
+
+@irdl_op_definition
+class ProgramOp(CallOp, ProgramRegion):
+    """One launch: buffers, semaphores, and up to three kernels on each core.
+
+        tensix.program on [0:8, 0:8] fidelity hifi2 dest bf16 { ... }
+
+    It runs on core `[0, 0]` unless told otherwise, and ends when every kernel has.
+    `dest` is the format of the DST registers. With `full_sync` a DST section is the
+    whole register file, and math and pack take turns instead of overlapping.
+    """
+
+    name = "tensix.program"
+
+    on = CoresField()
+    fidelity = Choice[Fidelity](Fidelity, Fidelity.HIFI4)
+    dest = Choice[Format](Format, Format.F32)
+    full_sync = Flag()
+    named = Text("")
+    body = region_def("single_block")
+
+    traits = traits_def(NoTerminator())
+
+    @property
+    def cores(self) -> Cores:
+        return Cores.of([(0, 0)]) if self.on is None else self.on
+
+    @property
+    def kernels(self) -> list["KernelOp"]:
+        return [op for op in self.body.ops if isinstance(op, KernelOp)]
+
+    @property
+    def buffers(self) -> list[BufferOp]:
+        return [op for op in self.body.ops if isinstance(op, BufferOp)]
+
+    @property
+    def memories(self) -> list[BufferOp | ScratchOp]:
+        """Buffers and scratch, in the order of their declarations."""
+        return [op for op in self.body.ops if isinstance(op, BufferOp | ScratchOp)]
+
+    @property
+    def semaphores(self) -> list[SemaphoreOp]:
+        return [op for op in self.body.ops if isinstance(op, SemaphoreOp)]
+
+    def verify_fields(self) -> None:
+        if self.dest not in (Format.F32, Format.BF16):
+            raise Error(f"DST holds f32 or bf16, not {self.dest}", at=self)
+        _verify_on_chip(self, self.cores)
+        for op in self.body.ops:
+            if not isinstance(op, DeclarationOp | arith.ConstantOp):
+                raise Error(f"{op.name} must be inside a tensix.kernel", at=op)
+        self._verify_one_kernel_an_engine()
+
+    def _verify_one_kernel_an_engine(self) -> None:
+        cores = self.cores
+        taken: dict[tuple[Engine, Core], KernelOp] = {}
+        for kernel in self.kernels:
+            engine = kernel.engine
+            for core in kernel.on or cores:
+                if core not in cores:
+                    raise Error(
+                        f"core {list(core)} is not among the program's cores, {cores}",
+                        at=kernel,
+                        fix="add it to the program's `on`",
+                    )
+                if (first := taken.setdefault((engine, core), kernel)) is not kernel:
+                    raise Error(
+                        f"core {list(core)} has two {engine} kernels",
+                        at=kernel,
+                        fix="give them different cores with `on`",
+                        notes=[Note("the other is here", first)],
+                    )
+
+
+@irdl_op_definition
+class KernelOp(DeclarationOp, KernelRegion):
+    """The code that one engine runs, on all the program's cores or on some of them.
+
+        tensix.kernel reader on [0:8, 0] named "sender" { ... }
+
+    It holds `cb`, `noc` and `tensix` ops, integer `arith`, `scf.for` and `scf.if`.
+    """
+
+    name = "tensix.kernel"
+    SYNTAX: ClassVar = "$engine"
+
+    engine = Choice[Engine](Engine)
+    on = CoresField()
+    named = Text("")
+    body = region_def("single_block")
+
+    traits = traits_def(NoTerminator())
+
+    @property
+    def program(self) -> ProgramOp:
+        program = self.parent_op()
+        assert isinstance(program, ProgramOp)
+        return program
+
+    @property
+    def cores(self) -> Cores:
+        return self.program.cores if self.on is None else self.on
+
+    def runs(self, engine: Engine) -> bool:
+        same_kind = (self.engine is Engine.COMPUTE) == (engine is Engine.COMPUTE)
+        return same_kind or self.engine is Engine.SEQUENTIAL
+
+    def verify_fields(self) -> None:
+        _verify_on_chip(self, self.cores)
+        for op in self.body.walk():
+            if not isinstance(op, StatementOp) and not _is_scalar_code(op):
+                raise Error(
+                    f"a kernel cannot hold this {op.name}",
+                    at=op,
+                    fix="use cb, noc and tensix ops, and arith, scf.for and scf.if on integers",
+                )
+
+
+def kernel_of(op: Operation) -> KernelOp:
+    """The kernel that holds `op`."""
+    while not isinstance(op, KernelOp):
+        parent = op.parent_op()
+        assert parent is not None
+        op = parent
+    return op
+
+
+def _is_scalar_code(op: Operation) -> bool:
+    is_control = isinstance(op, scf.ForOp | scf.IfOp | scf.YieldOp)
+    return (is_control or op.dialect_name() == "arith") and all(
+        isinstance(value.type, IndexType | IntegerType) for value in (*op.operands, *op.results)
+    )
+
+
+def _verify_on_chip(op: Operation, cores: Cores) -> None:
+    chip = chip_of(op, TensixChip)
+    rows, columns = chip.grid
+    if any(r.stop > rows or c.stop > columns for r, c in cores.rectangles):
+        raise Error(
+            f"cores {cores} are not all on {chip.name}, whose grid is {rows}x{columns}",
+            at=op,
+            kind="no-such-core",
+        )

@@ -1,0 +1,350 @@
+"""Configuring the compute engine: data formats, and the init that each op needs.
+
+The unpackers convert tiles into the source registers SrcA and SrcB, and the packer
+converts DST into a buffer. Each of the three is set to one format at a time, by
+`hw_startup` and the reconfig ops. Inits choose the operation, and leave formats alone.
+"""
+
+from abc import ABC
+from enum import StrEnum, auto
+from typing import ClassVar
+
+from xdsl.ir import SSAValue
+from xdsl.irdl import irdl_op_definition
+
+from tilec.diagnostics import Error
+from tilec.dialects.cb import buffer_field
+from tilec.dialects.kernel import Engine, Index, StatementOp
+from tilec.dialects.kernel.fields import Choice, Dynamic, Flag, Number, Value
+from tilec.hardware.tensix import Format
+
+
+class Arithmetic(StrEnum):
+    """What the matrix unit can do element by element."""
+
+    ADD = auto()
+    SUB = auto()
+    MUL = auto()
+
+
+class Broadcast(StrEnum):
+    """Which part of a tile stands for all of it: row 0, column 0, or element [0, 0]."""
+
+    NONE = auto()
+    ROW = auto()
+    COLUMN = auto()
+    SCALAR = auto()
+
+
+class Pool(StrEnum):
+    SUM = auto()
+    MAX = auto()
+
+
+class Along(StrEnum):
+    """What a reduction collapses: each row into column 0, each column into row 0, or all."""
+
+    ROW = auto()
+    COLUMN = auto()
+    SCALAR = auto()
+
+
+class Function(StrEnum):
+    """What the vector unit (SFPU) computes. Comparisons give 1 or 0."""
+
+    NEG = auto()
+    ABS = auto()
+    EXP = auto()
+    LOG = auto()
+    SQRT = auto()
+    RSQRT = auto()
+    RECIPROCAL = auto()
+    TANH = auto()
+    SIGMOID = auto()
+    RELU = auto()
+    SQUARE = auto()
+    EQZ = auto()
+    NEZ = auto()
+    LTZ = auto()
+    LEZ = auto()
+    GTZ = auto()
+    GEZ = auto()
+
+    RSUB = auto()
+    """The second operand minus the first."""
+    ADD = auto()
+    SUB = auto()
+    MUL = auto()
+    DIV = auto()
+    MAX = auto()
+    MIN = auto()
+    EQ = auto()
+    NE = auto()
+    LT = auto()
+    LE = auto()
+    GT = auto()
+    GE = auto()
+
+    SCALAR = auto()
+    """All of `tensix.sfpu_scalar`. This and the rest only name an init."""
+    FILL = auto()
+    WHERE = auto()
+
+
+class ComputeOp(StatementOp, ABC):
+    """An op of the compute engine."""
+
+    ENGINE: ClassVar = Engine.COMPUTE
+
+
+@irdl_op_definition
+class HwStartupOp(ComputeOp):
+    """Starts the engine, once and first, with the formats of SrcA, SrcB and the packer.
+
+    A matmul's left operand goes to SrcB and its right to SrcA, so a kernel that starts
+    with `a @ b` says `tensix.hw_startup %b, %a -> %out`.
+    """
+
+    name = "tensix.hw_startup"
+    SYNTAX: ClassVar = "$srca, $srcb -> $output"
+
+    srca: Value[SSAValue] = buffer_field()
+    srcb: Value[SSAValue] = buffer_field()
+    output: Value[SSAValue] = buffer_field()
+
+
+class ReconfigOp(ComputeOp, ABC):
+    """Sets one converter to a buffer's format."""
+
+    SYNTAX: ClassVar = "$buffer"
+
+    buffer: Value[SSAValue] = buffer_field()
+
+
+@irdl_op_definition
+class ReconfigSrcAOp(ReconfigOp):
+    """Sets the unpacker of SrcA to a buffer's format."""
+
+    name = "tensix.reconfig_srca"
+
+
+@irdl_op_definition
+class ReconfigSrcBOp(ReconfigOp):
+    """Sets the unpacker of SrcB to a buffer's format."""
+
+    name = "tensix.reconfig_srcb"
+
+
+@irdl_op_definition
+class ReconfigPackOp(ReconfigOp):
+    """Sets the packer to a buffer's format."""
+
+    name = "tensix.reconfig_pack"
+
+
+@irdl_op_definition
+class PackL1AccOp(ComputeOp):
+    """While `enabled` is not 0, the packer adds to the tiles in L1 instead of replacing them."""
+
+    name = "tensix.pack_l1_acc"
+    SYNTAX: ClassVar = "$enabled"
+
+    enabled = Dynamic[Index]()
+
+
+class InitOp(ComputeOp, ABC):
+    """Prepares for one family of ops, whose fields of the same names must match.
+
+    Buffers match if their formats and `unpack_to_dst` do. An init lasts until the next one, but the vector
+    unit keeps its own.
+    """
+
+    UNINIT: ClassVar[type["UninitOp"] | None] = None
+
+    def uninit(self) -> "UninitOp | None":
+        """A new op that undoes this init, if it must be undone before the next."""
+        if self.UNINIT is None:
+            return None
+        return self.UNINIT(**{name: getattr(self, name) for name in self.UNINIT.declared_fields()})
+
+
+class UninitOp(ComputeOp, ABC):
+    """Undoes an init that would spoil the ops of other families."""
+
+
+@irdl_op_definition
+class CopyInitOp(InitOp):
+    """Prepares for `tensix.copy`."""
+
+    name = "tensix.copy_init"
+    SYNTAX: ClassVar = "$input"
+
+    input: Value[SSAValue] = buffer_field()
+
+
+@irdl_op_definition
+class TransposeInitOp(InitOp):
+    """Prepares for `tensix.transpose`."""
+
+    name = "tensix.transpose_init"
+    SYNTAX: ClassVar = "$input"
+
+    input: Value[SSAValue] = buffer_field()
+
+
+@irdl_op_definition
+class MatmulInitOp(InitOp):
+    """Prepares for `tensix.matmul_block` on blocks of one shape."""
+
+    name = "tensix.matmul_init"
+    SYNTAX: ClassVar = "$lhs, $rhs"
+
+    lhs: Value[SSAValue] = buffer_field()
+    rhs: Value[SSAValue] = buffer_field()
+    rows = Number[int](1, minimum=1)
+    columns = Number[int](1, minimum=1)
+    lhs_stride = Number[int](1, minimum=1)
+    transpose = Flag()
+
+
+@irdl_op_definition
+class BinaryInitOp(InitOp):
+    """Prepares for `tensix.binary`."""
+
+    name = "tensix.binary_init"
+    SYNTAX: ClassVar = "$function $lhs, $rhs"
+
+    function = Choice[Arithmetic](Arithmetic)
+    lhs: Value[SSAValue] = buffer_field()
+    rhs: Value[SSAValue] = buffer_field()
+    broadcast = Choice[Broadcast](Broadcast, Broadcast.NONE)
+
+
+@irdl_op_definition
+class BroadcastUninitOp(UninitOp):
+    """Ends a run of `tensix.broadcast`."""
+
+    name = "tensix.broadcast_uninit"
+    SYNTAX: ClassVar = "$broadcast $input"
+
+    broadcast = Choice[Broadcast](Broadcast)
+    input: Value[SSAValue] = buffer_field()
+
+
+@irdl_op_definition
+class BroadcastInitOp(InitOp):
+    """Prepares for `tensix.broadcast`."""
+
+    name = "tensix.broadcast_init"
+    SYNTAX: ClassVar = "$broadcast $input"
+    UNINIT: ClassVar = BroadcastUninitOp
+
+    broadcast = Choice[Broadcast](Broadcast)
+    input: Value[SSAValue] = buffer_field()
+
+
+@irdl_op_definition
+class ReduceUninitOp(UninitOp):
+    """Ends a run of `tensix.reduce`, and lets the packer write whole tiles again."""
+
+    name = "tensix.reduce_uninit"
+    SYNTAX: ClassVar = "$input"
+
+    input: Value[SSAValue] = buffer_field()
+
+
+@irdl_op_definition
+class ReduceInitOp(InitOp):
+    """Prepares for `tensix.reduce`. Until the uninit, the packer zeroes all but the result."""
+
+    name = "tensix.reduce_init"
+    SYNTAX: ClassVar = "$pool $along $input, $scaler -> $output"
+    UNINIT: ClassVar = ReduceUninitOp
+
+    pool = Choice[Pool](Pool)
+    along = Choice[Along](Along)
+    input: Value[SSAValue] = buffer_field()
+    scaler: Value[SSAValue] = buffer_field()
+    output: Value[SSAValue] = buffer_field()
+
+
+@irdl_op_definition
+class TilizeUninitOp(UninitOp):
+    """Ends a run of `tensix.tilize_block`."""
+
+    name = "tensix.tilize_uninit"
+    SYNTAX: ClassVar = "$input -> $output"
+
+    input: Value[SSAValue] = buffer_field()
+    output: Value[SSAValue] = buffer_field()
+
+
+@irdl_op_definition
+class TilizeInitOp(InitOp):
+    """Prepares for `tensix.tilize_block` on rows of `width` tiles."""
+
+    name = "tensix.tilize_init"
+    SYNTAX: ClassVar = "$input -> $output, $width"
+    UNINIT: ClassVar = TilizeUninitOp
+
+    input: Value[SSAValue] = buffer_field()
+    output: Value[SSAValue] = buffer_field()
+    width = Dynamic[Index](minimum=1)
+
+
+@irdl_op_definition
+class PackUntilizeUninitOp(UninitOp):
+    """Ends a run of `tensix.pack_untilize_block`."""
+
+    name = "tensix.pack_untilize_uninit"
+    SYNTAX: ClassVar = "$output"
+
+    output: Value[SSAValue] = buffer_field()
+
+
+@irdl_op_definition
+class PackUntilizeInitOp(InitOp):
+    """Prepares for `tensix.pack_untilize_block`."""
+
+    name = "tensix.pack_untilize_init"
+    SYNTAX: ClassVar = "$input -> $output, $width of $full_width"
+    UNINIT: ClassVar = PackUntilizeUninitOp
+
+    input: Value[SSAValue] = buffer_field()
+    output: Value[SSAValue] = buffer_field()
+    width = Number[int](minimum=1)
+    full_width = Number[int](minimum=1)
+
+
+class VectorInitOp(InitOp, ABC):
+    """An init of the vector unit."""
+
+
+@irdl_op_definition
+class SfpuInitOp(VectorInitOp):
+    """Prepares the vector unit for one function, or for `scalar`, `fill` or `where`."""
+
+    name = "tensix.sfpu_init"
+    SYNTAX: ClassVar = "$function"
+
+    function = Choice[Function](Function)
+
+
+@irdl_op_definition
+class TypecastInitOp(VectorInitOp):
+    """Prepares the vector unit for `tensix.typecast`."""
+
+    name = "tensix.typecast_init"
+    SYNTAX: ClassVar = "$source to $target"
+
+    source = Choice[Format](Format)
+    target = Choice[Format](Format)
+
+    def verify_fields(self) -> None:
+        verify_typecast(self, self.source, self.target)
+
+
+def verify_typecast(op: ComputeOp, source: Format, target: Format) -> None:
+    casts = ("f32 to bf16", "f32 to i32", "i32 to f32")
+    if f"{source} to {target}" not in casts:
+        raise Error(f"no typecast from {source} to {target}", at=op, fix=f"use {', '.join(casts)}")

@@ -1,0 +1,136 @@
+"""Ops of the vector unit (SFPU), which computes in f32 from DST to DST.
+
+Each works on `count` consecutive slots, all of which must have been written.
+"""
+
+from abc import ABC
+from typing import Any, ClassVar
+
+from xdsl.irdl import irdl_op_definition
+
+from tilec.diagnostics import Error
+from tilec.dialects.kernel import Index
+from tilec.dialects.kernel.fields import Choice, Dynamic, Number, Real
+from tilec.dialects.tensix.matrix import MathOp
+from tilec.dialects.tensix.setup import Function, SfpuInitOp, TypecastInitOp, verify_typecast
+from tilec.hardware.tensix import Format
+
+
+def _functions(first: Function, last: Function) -> tuple[Function, ...]:
+    members = tuple(Function)
+    return members[members.index(first) : members.index(last) + 1]
+
+
+class VectorOp(MathOp, ABC):
+    """An op whose result goes to the slots from `dst`."""
+
+    INIT: ClassVar = SfpuInitOp
+    FUNCTIONS: ClassVar[tuple[Function, ...]] = ()
+
+    dst = Dynamic[Index]()
+    count = Number[int](1, minimum=1)
+
+    def verify_fields(self) -> None:
+        if self.FUNCTIONS and (function := self.fields()["function"]) not in self.FUNCTIONS:
+            raise Error(
+                f"{self.name} cannot compute {function}",
+                at=self,
+                fix=f"use one of {', '.join(self.FUNCTIONS)}",
+            )
+
+
+@irdl_op_definition
+class SfpuUnaryOp(VectorOp):
+    """Applies a function of one value in place: `tensix.sfpu_unary exp dst[0] count 4`."""
+
+    name = "tensix.sfpu_unary"
+    SYNTAX: ClassVar = "$function dst[$dst]"
+    FUNCTIONS: ClassVar = _functions(Function.NEG, Function.GEZ)
+
+    function = Choice[Function](Function)
+
+
+@irdl_op_definition
+class SfpuBinaryOp(VectorOp):
+    """Applies arithmetic or a comparison to pairs of slots. A step of 0 repeats a slot."""
+
+    name = "tensix.sfpu_binary"
+    SYNTAX: ClassVar = "$function dst[$lhs], dst[$rhs] -> dst[$dst]"
+    FUNCTIONS: ClassVar = _functions(Function.RSUB, Function.GE)
+
+    function = Choice[Function](Function)
+    lhs = Dynamic[Index]()
+    rhs = Dynamic[Index]()
+    lhs_step = Number[int](1)
+    rhs_step = Number[int](1)
+
+
+@irdl_op_definition
+class SfpuScalarOp(VectorOp):
+    """Adds, subtracts, multiplies or divides by a constant, in place."""
+
+    name = "tensix.sfpu_scalar"
+    SYNTAX: ClassVar = "$function dst[$dst], $value"
+    FUNCTIONS: ClassVar = _functions(Function.RSUB, Function.DIV)
+
+    function = Choice[Function](Function)
+    value = Real()
+
+    def init_fields(self) -> dict[str, Any]:
+        return {"function": Function.SCALAR}
+
+
+@irdl_op_definition
+class FillOp(VectorOp):
+    """Sets every element to a constant. The slots need not have been written."""
+
+    name = "tensix.fill"
+    SYNTAX: ClassVar = "$value -> dst[$dst]"
+
+    value = Real()
+
+    def init_fields(self) -> dict[str, Any]:
+        return {"function": Function.FILL}
+
+
+@irdl_op_definition
+class FillIndexOp(VectorOp):
+    """Sets every element to a whole number, converted to a float."""
+
+    name = "tensix.fill_index"
+    SYNTAX: ClassVar = "$value -> dst[$dst]"
+
+    value = Dynamic[Index]()
+
+    def init_fields(self) -> dict[str, Any]:
+        return {"function": Function.FILL}
+
+
+@irdl_op_definition
+class WhereOp(VectorOp):
+    """Takes `on_true` where `condition` has any bit set (so -0.0 counts), and `on_false` elsewhere."""
+
+    name = "tensix.where"
+    SYNTAX: ClassVar = "dst[$condition], dst[$on_true], dst[$on_false] -> dst[$dst]"
+
+    condition = Dynamic[Index]()
+    on_true = Dynamic[Index]()
+    on_false = Dynamic[Index]()
+
+    def init_fields(self) -> dict[str, Any]:
+        return {"function": Function.WHERE}
+
+
+@irdl_op_definition
+class TypecastOp(VectorOp):
+    """Converts in place: f32 to bf16 with ties to even, f32 to i32 toward zero, or i32 to f32."""
+
+    name = "tensix.typecast"
+    SYNTAX: ClassVar = "$source to $target dst[$dst]"
+    INIT: ClassVar = TypecastInitOp
+
+    source = Choice[Format](Format)
+    target = Choice[Format](Format)
+
+    def verify_fields(self) -> None:
+        verify_typecast(self, self.source, self.target)

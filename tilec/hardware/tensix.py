@@ -1,0 +1,128 @@
+"""Tenstorrent's Tensix chips: Wormhole and Blackhole.
+
+The figures come from tt-metal (https://github.com/tenstorrent/tt-metal) and from
+Tenstorrent's ISA documentation (https://github.com/tenstorrent/tt-isa-documentation).
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import ClassVar
+
+from tilec.hardware.chip import Chip
+
+TILE = 32
+"""Rows and columns of a tile."""
+
+FACE = 16
+"""Rows and columns of a face. A tile stores its four faces one after another."""
+
+
+class Format(StrEnum):
+    """How numbers are stored in DRAM and L1. `tilec.hardware.formats` converts them."""
+
+    F32 = "f32"
+    BF16 = "bf16"
+    BFP8_B = "bfp8_b"
+    BFP4_B = "bfp4_b"
+    I32 = "i32"
+
+    @property
+    def bits(self) -> int:
+        """The width of one value, without its share of an exponent."""
+        return {"bf16": 16, "bfp8_b": 8, "bfp4_b": 4}.get(self, 32)
+
+    @property
+    def is_block(self) -> bool:
+        """Whether the 16 values in each row of a face share one exponent byte."""
+        return self in (Format.BFP8_B, Format.BFP4_B)
+
+    @property
+    def tile_bytes(self) -> int:
+        exponents = TILE * TILE // FACE if self.is_block else 0
+        return exponents + TILE * TILE * self.bits // 8
+
+
+class Fidelity(StrEnum):
+    """How many passes the multipliers make over their operands' mantissas."""
+
+    LOFI = "lofi"
+    HIFI2 = "hifi2"
+    HIFI3 = "hifi3"
+    HIFI4 = "hifi4"
+
+    @property
+    def phases(self) -> int:
+        return list(Fidelity).index(self) + 1
+
+
+def align_up(size: int, alignment: int) -> int:
+    return -(-size // alignment) * alignment
+
+
+@dataclass(frozen=True, kw_only=True)
+class TensixChip(Chip):
+    """A grid of Tensix cores, each with its own L1, and banked DRAM across a NoC."""
+
+    family: ClassVar[str] = "tensix"
+
+    grid: tuple[int, int]
+    """Worker cores, as (rows, columns)."""
+    l1_bytes: int
+    l1_base: int
+    """The first L1 address that firmware leaves to programs, as of ttnn 0.81.1."""
+    dram_banks: int
+    dram_bank_bytes: int
+    dram_alignment: int
+    """Pages start on multiples of this, and a read's two ends must agree modulo it."""
+    l1_alignment: int = 16
+    """The two ends of every other transfer must agree modulo this."""
+    noc_packet_bytes: int
+    circular_buffers: int
+    buffer_pages: int = 65_535
+    """The most pages in one circular buffer, whose counters have 16 bits."""
+    semaphores: int = 16
+    runtime_arguments: int = 341
+    """The most 32-bit runtime arguments that one kernel can take on one core."""
+    program_bytes: int = 70_656
+    """The room that the binaries and arguments of one core's kernels share."""
+    dst_bytes: int = 32_768
+
+    @property
+    def cores(self) -> int:
+        return self.grid[0] * self.grid[1]
+
+    @property
+    def l1_capacity(self) -> int:
+        """The bytes of L1 that a program's buffers can use."""
+        return self.l1_bytes - self.l1_base
+
+    def dst_tiles(self, dest: Format, full_sync: bool = False) -> int:
+        """Tiles in one DST section: half the file, unless math and pack take turns."""
+        return self.dst_bytes // dest.tile_bytes // (1 if full_sync else 2)
+
+
+WORMHOLE = TensixChip(
+    name="wormhole",
+    grid=(8, 8),
+    l1_bytes=1_499_136,
+    l1_base=105_824,
+    dram_banks=12,
+    dram_bank_bytes=1 << 30,
+    dram_alignment=32,
+    noc_packet_bytes=8192,
+    circular_buffers=32,
+)
+
+BLACKHOLE = TensixChip(
+    name="blackhole",
+    grid=(10, 11),
+    l1_bytes=1_572_864,
+    l1_base=111_744,
+    dram_banks=8,
+    dram_bank_bytes=4_278_190_080,
+    dram_alignment=64,
+    noc_packet_bytes=16_384,
+    circular_buffers=64,
+)
+
+CHIPS = (WORMHOLE, BLACKHOLE)
