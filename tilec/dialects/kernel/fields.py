@@ -105,9 +105,7 @@ class Field(_Descriptor, ABC, Generic[T]):
 class Value(Field[T]):
     """An operand that passes `test`."""
 
-    def __init__(
-        self, expected: str, test: Callable[[SSAValue], bool], default: T = REQUIRED
-    ):
+    def __init__(self, expected: str, test: Callable[[SSAValue], bool], default: T = REQUIRED):
         super().__init__(expected, default)
         self.test = test
 

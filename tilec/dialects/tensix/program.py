@@ -2,15 +2,15 @@
 
 from typing import ClassVar
 
+from tilec.diagnostics import Error, Note
+from tilec.dialects.config import chip_of
 from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Operation
 from xdsl.irdl import irdl_op_definition, region_def, traits_def
 from xdsl.traits import NoTerminator
 
-from tilec.diagnostics import Error, Note
 from tilec.dialects.cb import BufferOp, ScratchOp
-from tilec.dialects.config import chip_of
 from tilec.dialects.kernel import CallOp, DeclarationOp, Engine, StatementOp
 from tilec.dialects.kernel.call import KernelRegion, ProgramRegion
 from tilec.dialects.kernel.fields import Choice, Flag, Text
@@ -127,6 +127,8 @@ class KernelOp(DeclarationOp, KernelRegion):
 
     def verify_fields(self) -> None:
         _verify_on_chip(self, self.cores)
+        if self.engine is Engine.SEQUENTIAL:
+            return  # It is still being lowered, and may hold anything.
         for op in self.body.walk():
             if not isinstance(op, StatementOp) and not _is_scalar_code(op):
                 raise Error(
@@ -134,6 +136,15 @@ class KernelOp(DeclarationOp, KernelRegion):
                     at=op,
                     fix="use cb, noc and tensix ops, and arith, scf.for and scf.if on integers",
                 )
+
+
+def check_split(program: ProgramOp) -> None:
+    """Refuse a program that no chip can run yet."""
+    for kernel in program.kernels:
+        if kernel.engine is Engine.SEQUENTIAL:
+            raise Error(
+                "a sequential kernel cannot run", at=kernel, fix="split it into reader, compute and writer"
+            )
 
 
 def kernel_of(op: Operation) -> KernelOp:

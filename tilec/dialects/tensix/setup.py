@@ -9,10 +9,10 @@ from abc import ABC
 from enum import StrEnum, auto
 from typing import ClassVar
 
+from tilec.diagnostics import Error
 from xdsl.ir import SSAValue
 from xdsl.irdl import irdl_op_definition
 
-from tilec.diagnostics import Error
 from tilec.dialects.cb import buffer_field
 from tilec.dialects.kernel import Engine, Index, StatementOp
 from tilec.dialects.kernel.fields import Choice, Dynamic, Flag, Number, Value
@@ -345,6 +345,5 @@ class TypecastInitOp(VectorInitOp):
 
 
 def verify_typecast(op: ComputeOp, source: Format, target: Format) -> None:
-    casts = ("f32 to bf16", "f32 to i32", "i32 to f32")
-    if f"{source} to {target}" not in casts:
-        raise Error(f"no typecast from {source} to {target}", at=op, fix=f"use {', '.join(casts)}")
+    if (source, target) != (Format.F32, Format.BF16):
+        raise Error(f"there is no typecast from {source} to {target}", at=op, fix="let the packer convert")

@@ -6,9 +6,9 @@ Each works on `count` consecutive slots, all of which must have been written.
 from abc import ABC
 from typing import Any, ClassVar
 
+from tilec.diagnostics import Error
 from xdsl.irdl import irdl_op_definition
 
-from tilec.diagnostics import Error
 from tilec.dialects.kernel import Index
 from tilec.dialects.kernel.fields import Choice, Dynamic, Number, Real
 from tilec.dialects.tensix.matrix import MathOp
@@ -123,7 +123,7 @@ class WhereOp(VectorOp):
 
 @irdl_op_definition
 class TypecastOp(VectorOp):
-    """Converts in place: f32 to bf16 with ties to even, f32 to i32 toward zero, or i32 to f32."""
+    """Rounds f32 to bf16 in place, with ties to even where the packer takes them away from zero."""
 
     name = "tensix.typecast"
     SYNTAX: ClassVar = "$source to $target dst[$dst]"

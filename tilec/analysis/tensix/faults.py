@@ -1,0 +1,72 @@
+"""The ways in which a Tensix program can be wrong, under names that stay the same."""
+
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+
+from tilec.diagnostics import Error, Note
+from xdsl.ir import Operation, SSAValue
+
+from tilec.dialects import cb, noc
+from tilec.dialects.tensix import Core, Cores
+
+
+class Fault(StrEnum):
+    """The `kind` of an error. Calling one makes the error."""
+
+    TWO_PRODUCERS = "two-producers"
+    TWO_CONSUMERS = "two-consumers"
+    DEADLOCK = "deadlock"
+    PAGES_LEFT = "pages-left"
+    PUSH_WITHOUT_RESERVE = "push-without-reserve"
+    POP_WITHOUT_WAIT = "pop-without-wait"
+    ACROSS_WRAP = "across-wrap"
+    OUTSIDE_WINDOW = "outside-window"
+    READ_IN_FLIGHT = "read-in-flight"
+    WRITE_IN_FLIGHT = "write-in-flight"
+    IN_FLIGHT_AT_EXIT = "in-flight-at-exit"
+    MISALIGNED = "misaligned"
+    OUT_OF_BOUNDS = "out-of-bounds"
+    NO_SUCH_CORE = "no-such-core"
+    BAD_MULTICAST = "bad-multicast"
+    SEMAPHORE_RACE = "semaphore-race"
+    RACE = "race"
+    L1_OVERFLOW = "l1-overflow"
+    DRAM_OVERFLOW = "dram-overflow"
+    OUT_OF_RESOURCES = "out-of-resources"
+    DST_OVERFLOW = "dst-overflow"
+    DST_ORDER = "dst-order"
+    DST_UNDEFINED = "dst-undefined"
+    DST_REUSE = "dst-reuse"
+    STARTUP = "startup"
+    MISSING_INIT = "missing-init"
+    MISSING_UNINIT = "missing-uninit"
+    WRONG_FORMAT = "wrong-format"
+    WRONG_ENTRY = "wrong-entry"
+    UNINITIALIZED = "uninitialized-read"
+    UNWRITTEN_OUTPUT = "unwritten-output"
+
+    def __call__(
+        self, message: str, at: Operation | None, fix: str | None = None, notes: Sequence[Note] = ()
+    ) -> Error:
+        return Error(message, at, fix=fix, kind=self.value, notes=notes)
+
+
+def name_of(thing: cb.BufferOp | cb.ScratchOp | noc.SemaphoreOp | SSAValue) -> str:
+    """A buffer, semaphore or tensor in the user's terms: `buffer %in`."""
+    value = thing if isinstance(thing, SSAValue) else thing.result
+    noun = "tensor" if isinstance(thing, SSAValue) else thing.name.partition(".")[2]
+    if value.name_hint:
+        return f"{noun} %{value.name_hint}"
+    if isinstance(thing, cb.BufferOp) and thing.index is not None:
+        return f"buffer {thing.index}"
+    return f"the {value.type}" if isinstance(thing, SSAValue) else f"the {noun}"
+
+
+def counted(count: object, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def on_cores(cores: Iterable[Core]) -> str:
+    """`core [0, 0]`, or `cores [0:8, 1:8]`."""
+    cores = Cores.of(cores)
+    return f"{'core' if len(cores) == 1 else 'cores'} {cores}"

@@ -1,0 +1,154 @@
+"""Where things are: a tensor's pages in DRAM, and a program's buffers in L1."""
+
+from dataclasses import dataclass
+from itertools import count, pairwise
+from math import prod
+
+from tilec.diagnostics import Error, Note
+from tilec.dialects.tile.memory import storage_of
+from tilec.dialects.tile.types import element_of, layout_of, shape_of
+from xdsl.ir import Attribute, SSAValue
+
+from tilec.analysis.tensix.faults import Fault, name_of
+from tilec.dialects import cb, noc, tensix
+from tilec.hardware.tensix import TILE, Format, TensixChip, align_up
+
+Memory = cb.BufferOp | cb.ScratchOp
+
+
+@dataclass(frozen=True)
+class Paging:
+    """How a tensor is cut into pages: one for each row, or for each tile of each padded matrix."""
+
+    format: Format
+    tiled: bool
+    shape: tuple[int, int, int]
+    """The logical shape as (matrices, rows, columns)."""
+
+    @property
+    def tiles(self) -> tuple[int, int]:
+        """Tile rows and tile columns in one matrix."""
+        return -(-self.shape[1] // TILE), -(-self.shape[2] // TILE)
+
+    @property
+    def pages(self) -> int:
+        return self.shape[0] * (prod(self.tiles) if self.tiled else self.shape[1])
+
+    @property
+    def page_bytes(self) -> int:
+        return self.format.tile_bytes if self.tiled else self.shape[2] * self.format.bits // 8
+
+    def page_stride(self, chip: TensixChip) -> int:
+        """Bytes from one page to the next in a bank. A transfer may run on into the padding."""
+        return align_up(self.page_bytes, chip.dram_alignment)
+
+    def bank_bytes(self, chip: TensixChip) -> int:
+        """What the tensor takes of every bank: page p is in bank p modulo their number."""
+        return -(-self.pages // chip.dram_banks) * self.page_stride(chip)
+
+
+def paging_of_type(type: Attribute) -> Paging:
+    *batch, rows, columns = (1, 1, *shape_of(type))
+    layout = layout_of(type)
+    name = (layout and layout.block_format) or str(element_of(type))
+    if name not in tuple(Format):
+        raise Error(f"Tensix memory cannot hold {name}", fix=f"use one of {', '.join(Format)}")
+    return Paging(Format(name), layout is not None, (prod(batch), rows, columns))
+
+
+def paging_of(tensor: SSAValue) -> Paging:
+    """The pages that NoC ops on `tensor` count. A view has the pages of the tensor under it."""
+    return paging_of_type(storage_of(tensor).type)
+
+
+@dataclass(frozen=True)
+class Placement:
+    index: int
+    address: int
+
+
+def place_memories(program: tensix.ProgramOp, chip: TensixChip) -> dict[Memory, Placement]:
+    """The index and L1 address of every buffer. Those with no address stack up in order, as in Metalium."""
+    memories = program.memories
+    taken = {memory.index for memory in memories}
+    free = (index for index in count() if index not in taken)
+    placed: dict[Memory, Placement] = {}
+    top = chip.l1_base
+    for memory in memories:
+        if (owner := owner_of(memory)) is not memory:
+            address = placed[owner].address
+        else:
+            address = align_up(top, chip.dram_alignment) if memory.address is None else memory.address
+            top = max(top, address + memory.size)
+        placed[memory] = Placement(next(free) if memory.index is None else memory.index, address)
+    _check_indices(placed, chip)
+    _check_addresses(
+        {memory: at.address for memory, at in placed.items() if owner_of(memory) is memory}, chip
+    )
+    return placed
+
+
+def owner_of(memory: Memory) -> Memory:
+    """The declaration that owns the bytes of `memory`, which may share them."""
+    return cb.buffer_of(memory.shares) if isinstance(memory, cb.BufferOp) and memory.shares else memory
+
+
+def tensors_of(kernel: tensix.KernelOp) -> list[SSAValue]:
+    """The tensors whose addresses `kernel` needs, in order of appearance."""
+    ops = list(kernel.body.walk())
+    named = [op.value for op in ops if isinstance(op, tensix.AddressArgOp)]
+    return list(dict.fromkeys(named + [op.tensor for op in ops if isinstance(op, noc.PageOp)]))
+
+
+def check_resources(program: tensix.ProgramOp, chip: TensixChip) -> None:
+    """Check that the chip has the semaphores and the room for arguments that `program` asks for."""
+    if len(semaphores := program.semaphores) > chip.semaphores:
+        message = f"the program has {len(semaphores)} semaphores, but a core has {chip.semaphores}"
+        raise Fault.OUT_OF_RESOURCES(message, semaphores[chip.semaphores], "reuse semaphores")
+    for kernel in program.kernels:
+        ops = list(kernel.body.ops)
+        words = len(tensors_of(kernel)) + sum(isinstance(op, tensix.RuntimeArgOp) for op in ops)
+        words += sum(max(map(len, op.value)) for op in ops if isinstance(op, tensix.ArrayArgOp))
+        if words > chip.runtime_arguments:
+            message = f"the kernel takes {words} runtime arguments, but the limit is {chip.runtime_arguments}"
+            raise Fault.OUT_OF_RESOURCES(message, kernel, "read long tables from DRAM")
+
+
+def _check_indices(placed: dict[Memory, Placement], chip: TensixChip) -> None:
+    owners: dict[int, Memory] = {}
+    for memory, at in placed.items():
+        if at.index >= chip.circular_buffers:
+            message = (
+                f"{name_of(memory)} has index {at.index}, but a core has {chip.circular_buffers} buffers"
+            )
+            raise Fault.OUT_OF_RESOURCES(message, memory)
+        if (first := owners.setdefault(at.index, memory)) is not memory:
+            raise Fault.OUT_OF_RESOURCES(f"index {at.index} already belongs to {name_of(first)}", memory)
+        if isinstance(memory, cb.BufferOp) and memory.pages > chip.buffer_pages:
+            message = f"{name_of(memory)} has {memory.pages} pages, but the limit is {chip.buffer_pages}"
+            raise Fault.OUT_OF_RESOURCES(message, memory, "use fewer and larger pages")
+
+
+def _check_addresses(addresses: dict[Memory, int], chip: TensixChip) -> None:
+    ordered = sorted(addresses, key=addresses.__getitem__)
+    for memory in ordered:
+        if addresses[memory] % chip.l1_alignment:
+            message = f"address {addresses[memory]} is not a multiple of {chip.l1_alignment}"
+            raise Fault.MISALIGNED(message, memory)
+        if addresses[memory] < chip.l1_base:
+            message = f"address {addresses[memory]} belongs to the firmware, which ends at {chip.l1_base}"
+            raise Fault.L1_OVERFLOW(message, memory, "leave the address out")
+    for lower, upper in pairwise(ordered):
+        if (end := addresses[lower] + lower.size) > addresses[upper]:
+            message = f"{name_of(upper)} starts at {addresses[upper]}, but {name_of(lower)} ends at {end}"
+            raise Fault.L1_OVERFLOW(
+                message, upper, "leave the addresses out, or say `shares` if this is meant"
+            )
+    if ordered and (end := addresses[ordered[-1]] + ordered[-1].size) > chip.l1_bytes:
+        raise Fault.L1_OVERFLOW(
+            f"the buffers end at byte {end:,}, but L1 on {chip.name} has {chip.l1_bytes:,}, "
+            f"of which {chip.l1_capacity:,} are free",
+            ordered[-1].parent_op(),
+            f"free {end - chip.l1_bytes:,} bytes, with fewer pages or smaller blocks",
+            [Note(f"{name_of(memory)} takes {memory.size:,} bytes", memory) for memory in ordered],
+        )

@@ -1,0 +1,137 @@
+"""The rules of a circular buffer, on one core.
+
+Each end sees only the window that it reserved or awaited, however many pages happen to be there. So
+whether an op is legal depends on its own kernel alone, and never on the schedule.
+"""
+
+from tilec.diagnostics import Error, Note
+from xdsl.ir import Operation
+
+from tilec.analysis.tensix import effects as fx
+from tilec.analysis.tensix.faults import Fault, counted, name_of, on_cores
+from tilec.analysis.tensix.semantics import effects_of
+from tilec.dialects import cb, tensix
+
+
+class QueueEnd:
+    """The producer's or the consumer's end of a buffer."""
+
+    __slots__ = ("buffer", "capacity", "cursor", "is_back", "page_size", "position", "total", "window")
+
+    def __init__(self, buffer: cb.BufferOp, is_back: bool) -> None:
+        self.buffer, self.is_back = buffer, is_back
+        self.capacity, self.page_size = buffer.pages, buffer.page_size
+        self.total = 0
+        """Pages pushed, or popped, so far."""
+        self.position = 0
+        """The page that the pointer is at."""
+        self.window = 0
+        """Pages reserved, or awaited, from there on."""
+        self.cursor = 0
+        """Tiles packed in order since the last push."""
+
+    def needs(self, pages: int) -> int:
+        """The `total` that the other end must reach before a reserve or a wait returns."""
+        return self.total + pages - (self.capacity if self.is_back else 0)
+
+    def claim(self, pages: int) -> None:
+        """A reserve or a wait has returned."""
+        self.window = max(self.window, pages)
+
+    def advance(self, pages: int, op: Operation) -> None:
+        """A push or a pop."""
+        position = self.position + pages
+        if not 0 <= pages <= self.window:
+            raise unclaimed(op, self.buffer, self.is_back, pages, self.window)
+        if position > self.capacity:
+            raise across_wrap(op, self.buffer, self.position, pages)
+        self.position = position % self.capacity
+        self.total += pages
+        self.window -= pages
+        self.cursor = 0
+
+    def check_access(self, start: int, stop: int, op: Operation) -> None:
+        """Check that bytes `start` to `stop`, counted from the buffer's base, are in the window."""
+        first = self.position * self.page_size
+        if start < first or stop > first + self.window * self.page_size:
+            raise outside_window(op, self.buffer, self.is_back, start - first, stop - first, self.window)
+        if stop > self.capacity * self.page_size:
+            raise across_wrap(op, self.buffer, self.position, -((first - stop) // self.page_size))
+
+
+def is_at_back(span: fx.Span) -> bool:
+    """Whether a span of a buffer belongs in the reserved window rather than the awaited one."""
+    return span.origin in (fx.End.BACK, fx.End.CURSOR) or isinstance(span.origin, cb.GetWritePtrOp)
+
+
+def check_owners(program: tensix.ProgramOp) -> dict[tuple[cb.BufferOp, bool], list[tensix.KernelOp]]:
+    """Check that a buffer has one producer and one consumer on each core; list them by (buffer, is_back)."""
+    users: dict[tuple[cb.BufferOp, bool], dict[tensix.KernelOp, Operation]] = {}
+    for kernel in program.kernels:
+        for op in kernel.body.walk():
+            for effect in effects_of(op) if isinstance(op, cb.QueueOp) else ():
+                assert isinstance(effect, fx.Queue)
+                is_back = isinstance(effect, fx.Reserve | fx.Push)
+                users.setdefault((effect.buffer, is_back), {}).setdefault(kernel, op)
+    for (buffer, is_back), kernels in users.items():
+        _check_one_owner(buffer, is_back, kernels)
+    return {end: list(kernels) for end, kernels in users.items()}
+
+
+def _check_one_owner(buffer: cb.BufferOp, is_back: bool, kernels: dict[tensix.KernelOp, Operation]) -> None:
+    earlier: list[tensix.KernelOp] = []
+    for kernel, op in kernels.items():
+        for other in earlier:
+            if both := set(kernel.cores) & set(other.cores):
+                fault, role = (
+                    (Fault.TWO_PRODUCERS, "producer") if is_back else (Fault.TWO_CONSUMERS, "consumer")
+                )
+                raise fault(
+                    f"{name_of(buffer)} has two {role}s on {on_cores(both)}: "
+                    f"the {other.engine} and the {kernel.engine}",
+                    op,
+                    f"give each {role} a buffer of its own",
+                    [Note(f"the {other.engine} uses it here", kernels[other])],
+                )
+        earlier.append(kernel)
+
+
+def _claiming(is_back: bool) -> tuple[str, str]:
+    return ("reserved", cb.ReserveBackOp.name) if is_back else ("awaited", cb.WaitFrontOp.name)
+
+
+def unclaimed(op: Operation, buffer: cb.BufferOp, is_back: bool, pages: object, window: object) -> Error:
+    fault, verb = (Fault.PUSH_WITHOUT_RESERVE, "pushes") if is_back else (Fault.POP_WITHOUT_WAIT, "pops")
+    claimed, claim = _claiming(is_back)
+    message = f"this {verb} {counted(pages, 'page')} of {name_of(buffer)}, with {window} {claimed}"
+    return fault(message, op, f"call {claim} for {counted(pages, 'page')} first")
+
+
+def across_wrap(op: Operation, buffer: cb.BufferOp, position: object, pages: object) -> Error:
+    return Fault.ACROSS_WRAP(
+        f"a block of {counted(pages, 'page')} from page {position} runs past the end of {name_of(buffer)}, "
+        f"which has {buffer.pages}",
+        op,
+        "size the buffer so that a block ends exactly where it does",
+    )
+
+
+def outside_window(
+    op: Operation, buffer: cb.BufferOp, is_back: bool, start: object, stop: object, window: object
+) -> Error:
+    """`start` and `stop` are bytes from the buffer's pointer."""
+    claimed, claim = _claiming(is_back)
+    return Fault.OUTSIDE_WINDOW(
+        f"this touches bytes {start} to {stop} from the {'back' if is_back else 'front'} of {name_of(buffer)}, "
+        f"with {counted(window, 'page')} of {buffer.page_size} bytes {claimed}",
+        op,
+        f"cover them with {claim} first, and take the pointer from the same end",
+    )
+
+
+def pages_left(op: Operation, buffer: cb.BufferOp, pushed: object, popped: object) -> Error:
+    return Fault.PAGES_LEFT(
+        f"{name_of(buffer)} is not empty at the end: {counted(pushed, 'page')} pushed, {popped} popped",
+        op,
+        "pop every page that is pushed",
+    )

@@ -1,0 +1,110 @@
+"""The rules of the NoC: bounds, alignment, multicast, and what must wait for which barrier.
+
+- The target of a read may not be touched, pushed or popped before the read barrier.
+- The source of a write may not be changed or popped before a flush or the write barrier.
+- Nothing may be in flight when a kernel ends.
+"""
+
+from tilec.diagnostics import Error, Note
+from xdsl.ir import Operation, SSAValue
+
+from tilec.analysis.tensix.faults import Fault, counted, name_of
+from tilec.analysis.tensix.layout import Paging
+from tilec.dialects import cb, noc
+from tilec.dialects.tensix import Core, Cores
+from tilec.hardware.tensix import TensixChip
+
+Place = cb.BufferOp | cb.ScratchOp | noc.SemaphoreOp
+
+
+def alignment_of(op: Operation, chip: TensixChip) -> int:
+    """The number modulo which the two addresses of a transfer must agree. DRAM pages start at 0 modulo it."""
+    return chip.dram_alignment if isinstance(op, noc.AsyncReadOp) else chip.l1_alignment
+
+
+def misaligned(op: Operation, chip: TensixChip, source: int, target: int) -> Error:
+    alignment = alignment_of(op, chip)
+    return Fault.MISALIGNED(
+        f"the source is at {source % alignment} and the target at {target % alignment} modulo {alignment}, "
+        f"but on {chip.name} they must agree",
+        op,
+        f"make offsets and page sizes multiples of {alignment}, or stage the bytes and use noc.local_copy",
+    )
+
+
+def no_such_page(op: Operation, tensor: SSAValue, paging: Paging, page: object) -> Error:
+    return Fault.OUT_OF_BOUNDS(
+        f"{name_of(tensor)} has {counted(paging.pages, 'page')}, so no page {page}", op
+    )
+
+
+def outside_page(op: Operation, tensor: SSAValue, paging: Paging, offset: object, size: object) -> Error:
+    """For a size below 1, or bytes beyond `paging.page_stride`."""
+    return Fault.OUT_OF_BOUNDS(
+        f"this moves {size} bytes from byte {offset} of a page of {name_of(tensor)}, "
+        f"which has {paging.page_bytes}",
+        op,
+        "move at least one byte, and stay inside the page: the next one is in another bank",
+    )
+
+
+def outside_memory(op: Operation, memory: cb.BufferOp | cb.ScratchOp, start: object, stop: object) -> Error:
+    """For scratch, and for a buffer on another core."""
+    message = f"this touches bytes {start} to {stop} of {name_of(memory)}, which has {memory.size}"
+    return Fault.OUT_OF_BOUNDS(message, op)
+
+
+def read_in_flight(op: Operation, place: Place, read: Operation) -> Error:
+    return Fault.READ_IN_FLIGHT(
+        f"{op.name} uses bytes of {name_of(place)} that a read may not have filled yet",
+        op,
+        f"put {noc.AsyncReadBarrierOp.name} before it",
+        [Note("the read starts here", read)],
+    )
+
+
+def write_in_flight(op: Operation, place: Place, write: Operation) -> Error:
+    return Fault.WRITE_IN_FLIGHT(
+        f"{op.name} gives up or changes bytes of {name_of(place)} that a write may not have sent yet",
+        op,
+        f"put {noc.AsyncWritesFlushedOp.name} before it",
+        [Note("the write starts here", write)],
+    )
+
+
+def in_flight_at_exit(transfer: Operation) -> Error:
+    if isinstance(transfer, noc.AsyncReadOp | noc.AsyncReadL1Op):
+        noun, barrier = "read", noc.AsyncReadBarrierOp
+    elif isinstance(transfer, noc.SemaphoreIncOp):
+        noun, barrier = "increment", noc.AsyncAtomicBarrierOp
+    else:
+        noun, barrier = "write", noc.AsyncWriteBarrierOp
+    message = f"the kernel can end with this {noun} still in flight"
+    return Fault.IN_FLIGHT_AT_EXIT(message, transfer, f"end the kernel with {barrier.name}")
+
+
+def destinations(
+    op: Operation, sender: Core, rows: range, columns: range, dests: int | None, cores: Cores
+) -> list[Core]:
+    """The cores that a remote op reaches. `dests` is None for a unicast, and `cores` are the program's."""
+    reached: list[Core] = []
+    loopback = not isinstance(op, noc.MulticastOp) or op.loopback
+    for core in ((row, column) for row in rows for column in columns):
+        if core not in cores:
+            message = f"core {list(core)} is not among the program's cores, {cores}"
+            raise Fault.NO_SUCH_CORE(message, op)
+        if loopback or core != sender:
+            reached.append(core)
+    if dests is None:
+        return reached
+    if reached in ([], [sender]):
+        raise Fault.BAD_MULTICAST("this multicast reaches no other core, and would hang", op, "skip it")
+    if loopback and sender not in reached:
+        raise Fault.BAD_MULTICAST("the sender is outside the rectangle", op, "drop `loopback`")
+    if dests != len(reached):
+        raise Fault.BAD_MULTICAST(
+            f"this multicast reaches {counted(len(reached), 'core')}, but waits for {dests} to answer",
+            op,
+            f"say `dests {len(reached)}`: the sender counts only with `loopback`",
+        )
+    return reached
