@@ -67,6 +67,7 @@ func.func @main(%x: tensor<64x64xbf16>, %table: tensor<16xi32>) {
       tensix.sfpu_unary exp dst[0] count 4
       tensix.sfpu_binary lt dst[0], dst[2] -> dst[0] count 2 rhs_step 0
       tensix.sfpu_scalar rsub dst[0], 0.1
+      tensix.sfpu_reduce sum row dst[0] count 2
       tensix.fill -inf -> dst[1]
       tensix.fill -0.0 -> dst[1]
       tensix.fill nan -> dst[1]

@@ -71,7 +71,7 @@ class CallOp(IRDLOperation, ABC):
     inputs = var_operand_def()
     stored = prop_def(DictionaryAttr, prop_name="fields")
 
-    def __init__(self, *positional: Any, **named: Any):
+    def __init__(self, *positional: Any, **named: Any) -> None:
         named |= zip(list(self.declared_fields())[: len(positional)], positional, strict=True)
         Operation.__init__(
             self,

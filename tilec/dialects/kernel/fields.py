@@ -61,7 +61,7 @@ _Descriptor = object if TYPE_CHECKING else property
 class Field(_Descriptor, ABC, Generic[T]):
     """One argument of an op, which reads as an attribute of that op."""
 
-    def __init__(self, expected: str, default: T = REQUIRED):
+    def __init__(self, expected: str, default: T = REQUIRED) -> None:
         self.expected = expected
         self.default = default
         self.name = ""
@@ -105,7 +105,7 @@ class Field(_Descriptor, ABC, Generic[T]):
 class Value(Field[T]):
     """An operand that passes `test`."""
 
-    def __init__(self, expected: str, test: Callable[[SSAValue], bool], default: T = REQUIRED):
+    def __init__(self, expected: str, test: Callable[[SSAValue], bool], default: T = REQUIRED) -> None:
         super().__init__(expected, default)
         self.test = test
 
@@ -130,7 +130,7 @@ def _index_attribute(value: int) -> Attribute:
 class Number(Field[T]):
     """A literal that fits a 32-bit word."""
 
-    def __init__(self, default: T = REQUIRED, minimum: int = 0):
+    def __init__(self, default: T = REQUIRED, minimum: int = 0) -> None:
         super().__init__(f"a whole number from {minimum} to {WORD - 1}", default)
         self.minimum = minimum
 
@@ -153,7 +153,7 @@ class Number(Field[T]):
 class Dynamic(Number[T]):
     """A literal number or an `index` operand."""
 
-    def __init__(self, default: T = REQUIRED, minimum: int = 0):
+    def __init__(self, default: T = REQUIRED, minimum: int = 0) -> None:
         super().__init__(default, minimum)
         self.expected += ", or an index value"
 
@@ -168,7 +168,7 @@ class Dynamic(Number[T]):
 class Flag(Field[bool]):
     """A keyword that is there or not."""
 
-    def __init__(self):
+    def __init__(self) -> None:
         super().__init__("true", False)
 
     def encode(self, value: Any) -> Attribute:
@@ -184,7 +184,7 @@ class Flag(Field[bool]):
 class Choice(Field[T]):
     """A member of an enumeration, written as a bare word."""
 
-    def __init__(self, choices: type[StrEnum], default: T = REQUIRED):
+    def __init__(self, choices: type[StrEnum], default: T = REQUIRED) -> None:
         super().__init__(f"one of {', '.join(choices)}", default)
         self.members = {member.value: cast(T, member) for member in choices}
 
@@ -204,7 +204,7 @@ class Choice(Field[T]):
 class Text(Field[str]):
     """A quoted string."""
 
-    def __init__(self, default: str = REQUIRED):
+    def __init__(self, default: str = REQUIRED) -> None:
         super().__init__("a string", default)
 
     def encode(self, value: Any) -> Attribute:
@@ -230,7 +230,7 @@ def _to_f32(value: float) -> float:
 class Real(Field[float]):
     """An f32 literal, which may be `inf`, `-inf` or `nan`."""
 
-    def __init__(self):
+    def __init__(self) -> None:
         super().__init__("a number, inf or nan")
 
     def encode(self, value: Any) -> Attribute:
@@ -246,7 +246,8 @@ class Real(Field[float]):
 
     def print(self, printer: Printer, value: Any) -> None:
         if not math.isfinite(value):
-            return printer.print_string(str(value))
+            printer.print_string(str(value))
+            return
         rounded = (float(f"{value:.{digits}e}") for digits in range(9))
         text = repr(next(short for short in rounded if _to_f32(short) == value))
         printer.print_string(text if "." in text else text.replace("e", ".0e"))

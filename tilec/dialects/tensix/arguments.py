@@ -27,7 +27,7 @@ T = TypeVar("T")
 class _Words(Field[T]):
     """A 32-bit word, or lists of them nested to one of the given depths."""
 
-    def __init__(self, expected: str, depths: tuple[int, ...]):
+    def __init__(self, expected: str, depths: tuple[int, ...]) -> None:
         super().__init__(f"{expected}, from 0 to {WORD - 1}")
         self.depths = depths
 

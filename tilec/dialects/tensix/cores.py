@@ -1,6 +1,6 @@
 """Sets of cores, written as rectangles: `[0:3, 0:8], [3, 0:5]`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -43,7 +43,7 @@ class Cores:
         cores = {(r, c) for rows, columns in self.rectangles for r in rows for c in columns}
         return {core: position for position, core in enumerate(sorted(cores))}
 
-    def __iter__(self):
+    def __iter__(self) -> Iterator[Core]:
         return iter(self.positions)
 
     def __len__(self) -> int:
@@ -62,7 +62,7 @@ class Cores:
 class CoresField(Field[Cores | None]):
     """A set of cores; builders may pass any iterable of (row, column)."""
 
-    def __init__(self):
+    def __init__(self) -> None:
         super().__init__("rectangles of cores that are not empty", None)
 
     def encode(self, value: Any) -> Attribute:

@@ -89,6 +89,7 @@ class Function(StrEnum):
     """All of `tensix.sfpu_scalar`. This and the rest only name an init."""
     FILL = auto()
     WHERE = auto()
+    REDUCE = auto()
 
 
 class ComputeOp(StatementOp, ABC):
@@ -322,7 +323,7 @@ class VectorInitOp(InitOp, ABC):
 
 @irdl_op_definition
 class SfpuInitOp(VectorInitOp):
-    """Prepares the vector unit for one function, or for `scalar`, `fill` or `where`."""
+    """Prepares the vector unit for one function, or for `scalar`, `fill`, `where` or `reduce`."""
 
     name = "tensix.sfpu_init"
     SYNTAX: ClassVar = "$function"

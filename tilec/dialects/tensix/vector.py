@@ -12,7 +12,7 @@ from xdsl.irdl import irdl_op_definition
 from tilec.dialects.kernel import Index
 from tilec.dialects.kernel.fields import Choice, Dynamic, Number, Real
 from tilec.dialects.tensix.matrix import MathOp
-from tilec.dialects.tensix.setup import Function, SfpuInitOp, TypecastInitOp, verify_typecast
+from tilec.dialects.tensix.setup import Along, Function, Pool, SfpuInitOp, TypecastInitOp, verify_typecast
 from tilec.hardware.tensix import Format
 
 
@@ -119,6 +119,29 @@ class WhereOp(VectorOp):
 
     def init_fields(self) -> dict[str, Any]:
         return {"function": Function.WHERE}
+
+
+@irdl_op_definition
+class SfpuReduceOp(VectorOp):
+    """Reduces each row of a tile into column 0, or each column into row 0, in place and in full f32.
+
+    The rest of the slot becomes undefined.
+    """
+
+    name = "tensix.sfpu_reduce"
+    SYNTAX: ClassVar = "$pool $along dst[$dst]"
+
+    pool = Choice[Pool](Pool)
+    along = Choice[Along](Along)
+
+    def init_fields(self) -> dict[str, Any]:
+        return {"function": Function.REDUCE}
+
+    def verify_fields(self) -> None:
+        if self.along is Along.SCALAR:
+            raise Error(
+                "the vector unit reduces one axis at a time", at=self, fix="reduce rows, then columns"
+            )
 
 
 @irdl_op_definition

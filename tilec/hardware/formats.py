@@ -1,0 +1,112 @@
+"""The bytes of Tensix's number formats, and how the host and the packer round to them.
+
+A tile is four 16x16 faces (top left, top right, bottom left, bottom right), each stored by rows. In a
+block format, 64 exponents come first, one for each row of a face; then a sign and a magnitude for each
+value, the earlier of two in the low nibble for bfp4_b.
+"""
+
+from enum import Enum, auto
+from typing import Any
+
+import numpy as np
+from ml_dtypes import bfloat16
+from numpy.typing import NDArray
+
+from tilec.hardware.tensix import FACE, TILE, Format
+
+Array = NDArray[Any]
+
+DTYPES: dict[Format, np.dtype[Any]] = {
+    Format.F32: np.dtype(np.float32),
+    Format.BF16: np.dtype(bfloat16),
+    Format.I32: np.dtype(np.int32),
+}
+"""The formats that NumPy can hold as they are."""
+
+FACE_ROWS = TILE * TILE // FACE
+_FRACTION = 23
+
+
+class Rounding(Enum):
+    HOST = auto()
+    """As ttnn converts a tensor: to nearest, with ties to even."""
+    PACKER = auto()
+    """As the chip packs DST: ties away from zero, twice over for block formats; bfp4_b is then cut."""
+
+
+def truncate(values: Array, fraction_bits: int) -> Array:
+    """f32 `values` with all but their first `fraction_bits` cleared. tf32 keeps 10, and bf16 keeps 7."""
+    mask = 0xFFFFFFFF >> (_FRACTION - fraction_bits) << (_FRACTION - fraction_bits)
+    return (values.view(np.uint32) & mask).view(np.float32)
+
+
+def round_away(values: Array, fraction_bits: int) -> Array:
+    """f32 `values` rounded to `fraction_bits`, with ties away from zero."""
+    nudged = (values.view(np.uint32) + (1 << (_FRACTION - fraction_bits - 1))).view(np.float32)
+    if np.isnan(values.max()):
+        np.copyto(nudged, truncate(values, 7), where=np.isnan(values))  # A carry would leave the exponent.
+    return truncate(nudged, fraction_bits)
+
+
+def narrow(values: Array, format: Format, rounding: Rounding) -> Array:
+    """`values` in the dtype of a format that is not a block format."""
+    if format is Format.BF16 and rounding is Rounding.PACKER and values.dtype == np.float32:
+        return (round_away(values, 7).view(np.uint32) >> 16).astype(np.uint16).view(bfloat16)
+    return values.astype(DTYPES[format], copy=False)
+
+
+def to_faces(matrices: Array) -> Array:
+    """Matrices of whole tiles, `[..., rows, columns]`, as `[tiles, 1024]` in the order of storage."""
+    split = _face_rows(matrices).reshape(-1, 2, FACE, matrices.shape[-1] // TILE, 2)
+    return np.ascontiguousarray(split.transpose(0, 3, 1, 4, 2)).view(matrices.dtype).reshape(-1, TILE * TILE)
+
+
+def from_faces(tiles: Array, width: int) -> Array:
+    """`[tiles, 1024]` in the order of storage, as one matrix that is `width` tiles wide."""
+    split = _face_rows(tiles).reshape(-1, width, 2, 2, FACE)
+    return np.ascontiguousarray(split.transpose(0, 2, 4, 1, 3)).view(tiles.dtype).reshape(-1, width * TILE)
+
+
+def _face_rows(values: Array) -> Array:
+    """Sixteen values as one opaque item, which NumPy moves several times faster."""
+    return np.ascontiguousarray(values).view(f"V{FACE * values.itemsize}")
+
+
+def encode(tiles: Array, format: Format, rounding: Rounding) -> Array:
+    """`[tiles, 1024]` values in the order of storage, as `[tiles, format.tile_bytes]` bytes."""
+    if not format.is_block:
+        return narrow(tiles, format, rounding).view(np.uint8)
+    values = tiles.astype(np.float32, copy=False).reshape(-1, FACE_ROWS, FACE)
+    bits = (round_away(values, 6) if rounding is Rounding.PACKER else values).view(np.uint32)
+    exponents = (bits >> _FRACTION) & 0xFF
+    shared = exponents.max(axis=-1, keepdims=True)
+    significands = np.where(exponents == 0, 0, bits & (1 << _FRACTION) - 1 | 1 << _FRACTION)
+    aligned = significands >> np.minimum(shared - exponents, 31)
+    width = format.bits - 1
+    if rounding is Rounding.PACKER:
+        magnitudes = np.minimum(aligned + (1 << 16) >> 17, 127) >> 7 - width
+    else:
+        dropped = _FRACTION + 1 - width
+        half_to_even = (1 << dropped - 1) - 1 + (aligned >> dropped & 1)
+        magnitudes = np.minimum(aligned + half_to_even >> dropped, (1 << width) - 1)
+    # A sign on a zero magnitude would mean minus infinity.
+    codes = (
+        np.where(magnitudes == 0, 0, bits >> 31 << width | magnitudes).astype(np.uint8).reshape(len(bits), -1)
+    )
+    if format is Format.BFP4_B:
+        codes = codes[:, 0::2] | codes[:, 1::2] << 4
+    return np.concatenate([shared[..., 0].astype(np.uint8), codes], axis=1)
+
+
+def decode(pages: Array, format: Format) -> Array:
+    """`[tiles, format.tile_bytes]` bytes as `[tiles, 1024]` values: f32, for a block format."""
+    if not format.is_block:
+        return pages.view(DTYPES[format])
+    exponents, codes = pages[:, :FACE_ROWS, None].astype(np.int32), pages[:, FACE_ROWS:]
+    if format is Format.BFP4_B:
+        codes = np.stack([codes & 0xF, codes >> 4], axis=-1)
+    sign = 1 << format.bits - 1
+    magnitudes = np.arange(sign, dtype=np.float32) / (sign // 2)
+    meanings = np.concatenate([magnitudes, [np.float32("-inf")], -magnitudes[1:]])
+    with np.errstate(over="ignore"):
+        return np.ldexp(meanings[codes.reshape(-1, FACE_ROWS, FACE)], exponents - 127).reshape(len(pages), -1)
