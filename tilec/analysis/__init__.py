@@ -1,0 +1,1 @@
+"""Whole-program facts about IR."""

@@ -1,0 +1,74 @@
+"""`tilec.compile` and `tilec.pipeline`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from xdsl.dialects import func
+from xdsl.rewriter import Rewriter
+
+from tilec.diagnostics import UsageError, collect_remarks, warn
+from tilec.dialects.config import chip_of, entry_function, options_of
+from tilec.frontends.sources import Source, load_source, new_context
+from tilec.hardware import catalog
+from tilec.hardware.chip import Chip
+from tilec.options import OPTIONS, Options, read_options
+from tilec.passes.configure import Configure, needs_lowering
+from tilec.passes.pipeline import Pipeline, import_foreign_ops
+from tilec.program import Program
+
+_STILL_APPLY_WHEN_LOWERED = {"api"}
+
+
+def pipeline(target: catalog.TargetLike = "wormhole") -> Pipeline:
+    """The passes that `compile` runs for a target, as a value to change and hand back to it."""
+    return Pipeline.default(catalog.chip(target))
+
+
+def compile(
+    source: Source,
+    target: catalog.TargetLike | None = None,
+    *,
+    example_inputs: Sequence[Any] | None = None,
+    pipeline: Pipeline | None = None,
+    **options: Any,
+) -> Program:
+    """Compile a file, IR text, a module or a NumPy function, at any level, and prove the result legal.
+
+    `target` is a chip's name, a TOML file or a `tilec.chip(...)`; lowered IR names its own, and the default
+    is `wormhole`. The options are those of the command line. Faults raise `tilec.Error`.
+    """
+    given = read_options(options)
+    chip = None if target is None else catalog.chip(target)
+    if pipeline is not None:
+        chip = chip or pipeline.chip
+        if chip.family != pipeline.chip.family:
+            raise UsageError(
+                f"this pipeline is for {pipeline.chip.name}, not {chip.name}", fix="drop `target`"
+            )
+    context = new_context()
+    with collect_remarks() as remarks:
+        module = load_source(context, source, Options(**given), example_inputs)
+        entry = entry_function(module, given.get("entry"))
+        for op in list(module.ops):
+            if isinstance(op, func.FuncOp) and op is not entry:
+                Rewriter.erase_op(op)
+        import_foreign_ops(context, module)
+        lowered = not needs_lowering(module)
+        original = None if lowered else module.clone()
+        ignored = _moot_options(given, options_of(module)) if lowered else []
+        if ignored:
+            warn(f"this IR is already lowered, so {', '.join(ignored)} cannot change it", module)
+        Configure(chip, {k: v for k, v in given.items() if k not in ignored}).apply(context, module)
+        chip = chip_of(module, Chip)
+        (pipeline or Pipeline.default(chip)).apply(context, module, checks=given.get("verify", True))
+    return Program(module, chip, replace(options_of(module), **given), original, remarks)
+
+
+def _moot_options(given: dict[str, Any], recorded: Options) -> list[str]:
+    shaping = (
+        name for name in given.keys() - _STILL_APPLY_WHEN_LOWERED if OPTIONS[name].metadata["shapes_code"]
+    )
+    return sorted(name for name in shaping if given[name] != getattr(recorded, name))

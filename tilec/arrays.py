@@ -1,0 +1,104 @@
+"""The host's arrays: checking them against a program, making random ones, and `.npy` files."""
+
+from __future__ import annotations
+
+import io
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from xdsl.dialects import func
+
+from tilec.diagnostics import Error, Position, located
+from tilec.dialects import tile
+from tilec.dialects.signature import host_type, input_names
+from tilec.dialects.tile.arrays import DTYPES, Array, dtype_of
+
+
+def converted(array: Array, element: tile.Element) -> Array:
+    with np.errstate(all="ignore"):
+        return array.astype(dtype_of(element), order="C", copy=not array.flags.writeable)
+
+
+def check_inputs(function: func.FuncOp, inputs: Sequence[Any]) -> list[Array]:
+    """`inputs` in the element types of the function's arguments."""
+    names, types = input_names(function), host_type(function).inputs.data
+    if len(inputs) != len(types):
+        wanted = ", ".join(f"{name}: {type}" for name, type in zip(names, types, strict=True))
+        raise Error(
+            f"@{function.sym_name.data} takes {len(types)} input{'s' * (len(types) != 1)}, not {len(inputs)}",
+            function,
+            fix=f"give {wanted or 'none'}",
+        )
+    with located(function):
+        return [
+            converted(check_input(array, type, name), tile.element_of(argument))
+            for array, type, name, argument in zip(inputs, types, names, function.args, strict=True)
+        ]
+
+
+def check_input(given: Any, type: Any, name: str) -> Array:
+    try:
+        array = np.asarray(given)
+    except (TypeError, ValueError) as error:
+        raise Error(f"input '{name}' is not an array: {error}", fix="give a NumPy array") from None
+    shape, element = tile.shape_of(type), tile.element_of(type)
+    if array.dtype.kind not in "biuf" and array.dtype != DTYPES["bf16"]:
+        raise Error(f"input '{name}' holds {array.dtype}, not real numbers", fix=f"give {dtype_of(element)}")
+    if array.shape != shape:
+        raise Error(
+            f"input '{name}' must be {tile.spell_shape(shape)}, but it is {tile.spell_shape(array.shape)}",
+            fix="give an array of that shape, or compile for this one",
+        )
+    result = converted(array, element)
+    if not tile.is_float(element) and not np.array_equal(result, array):
+        raise Error(f"input '{name}' has values that {element} cannot hold", fix="convert it with astype")
+    return result
+
+
+def random_inputs(function: func.FuncOp, seed: int = 0) -> list[Array]:
+    generator = np.random.default_rng(seed)
+
+    def draw(shape: tile.Shape, element: tile.Element) -> Array:
+        if tile.is_float(element):
+            return generator.standard_normal(shape, np.float32)
+        low, high = {"b": (0, 2), "u": (0, 16)}.get(dtype_of(element).kind, (-8, 8))
+        return generator.integers(low, high, shape, np.int8)
+
+    types = host_type(function).inputs
+    return [converted(draw(tile.shape_of(t), tile.element_of(t)), tile.element_of(t)) for t in types]
+
+
+def read_npy(path: Path) -> Array:
+    """An array from a `.npy` file. Nothing is ever unpickled."""
+    at, fix = Position(str(path)), "save one array of numbers with np.save"
+    try:
+        with path.open("rb") as stream:
+            version = np.lib.format.read_magic(stream)
+            read_header = getattr(np.lib.format, f"read_array_header_{min(version[0], 2)}_0")
+            shape, fortran_order, dtype = read_header(stream)
+            if dtype.hasobject:
+                raise Error("this file holds pickled objects, which are never loaded", at, fix=fix)
+            data = stream.read()
+    except OSError as error:
+        raise Error(f"cannot read this file: {error.strerror}", at, fix="check the path") from None
+    except Error:
+        raise
+    except Exception:  # NumPy raises many kinds for a damaged header
+        raise Error("this is not a .npy file", at, fix=fix) from None
+    if len(data) < (size := math.prod(shape) * dtype.itemsize) or not size:
+        raise Error(
+            f"this file has {len(data):,} bytes of data where its header promises {size:,}", at, fix=fix
+        )
+    if dtype == np.dtype("V2"):  # how NumPy writes bfloat16, a type that it does not know
+        dtype = DTYPES["bf16"]
+    return np.frombuffer(data, dtype, math.prod(shape)).reshape(shape, order="F" if fortran_order else "C")
+
+
+def npy_bytes(array: Array) -> bytes:
+    """An array as a `.npy` file. bfloat16 is widened to float32, so that plain NumPy can read it."""
+    stream = io.BytesIO()
+    np.save(stream, array.astype(np.float32) if array.dtype == DTYPES["bf16"] else array, allow_pickle=False)
+    return stream.getvalue()

@@ -1,0 +1,1 @@
+"""`tilec` and `tilec-opt`: thin layers over the Python API."""

@@ -1,0 +1,30 @@
+"""The options of `tilec.compile` as command-line flags."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterable
+from typing import Any
+
+from tilec.options import FLAG, OPTIONS, spell
+
+_SPELLINGS = {"opt": ("-O", "--opt"), "arguments": ("--set", "--arguments")}
+
+
+def add_option_flags(parser: argparse.ArgumentParser, names: Iterable[str] = OPTIONS) -> None:
+    group = parser.add_argument_group("compiler options")
+    for name in names:
+        option = OPTIONS[name]
+        syntax, help = option.metadata["syntax"], option.metadata["help"]
+        flags = _SPELLINGS.get(name, (f"--{name.replace('_', '-')}",))
+        if syntax is FLAG:
+            group.add_argument(*flags, dest=name, action=argparse.BooleanOptionalAction, help=help)
+            continue
+        if option.default is not None:
+            help += f" (default {spell(name, option.default)})"
+        action = "append" if name == "arguments" else "store"
+        group.add_argument(*flags, dest=name, action=action, metavar=syntax.placeholder, help=help)
+
+
+def given_options(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: value for name in OPTIONS if (value := getattr(args, name, None)) is not None}

@@ -1,0 +1,148 @@
+"""`tilec-opt`: xdsl-opt with tilec's dialects and passes, located errors and `expected-error` checks."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass, PassPipeline
+from xdsl.utils.arg_spec import parse_pipeline
+from xdsl.utils.exceptions import ArgSpecParseError
+from xdsl.xdsl_opt_main import xDSLOptMain
+
+import tilec
+from tilec.cli.expectations import unmet_expectations
+from tilec.cli.flags import add_option_flags, given_options
+from tilec.cli.plugins import describe_passes, load_passes
+from tilec.cli.reporting import collect_warnings, exit_status
+from tilec.diagnostics import Error, SourceName, UsageError, collect_remarks, suggest
+from tilec.files import STDIN, display_name, read_text, write_files
+from tilec.frontends.sources import new_context, parse_source
+from tilec.ir.verify import verify
+from tilec.options import Options
+from tilec.universe import UNIVERSE
+
+_SPLIT_MARKER = "// -----"
+
+
+class _Help(argparse.Action):
+    """Describing the passes imports them all, so it is done only when asked."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:  # pyright: ignore
+        print(parser.format_help(), describe_passes(UNIVERSE.all_passes), sep="\n")
+        parser.exit()
+
+
+class TilecOpt(xDSLOptMain):
+    version_format = f"tilec-opt {tilec.__version__}, on xDSL {{xdsl_version}}"
+
+    def register_all_dialects(self) -> None:
+        self.ctx = new_context()
+
+    def register_all_passes(self) -> None:
+        super().register_all_passes()
+        self.available_passes |= UNIVERSE.all_passes
+
+    def register_all_targets(self) -> None:
+        super().register_all_targets()
+        self.available_targets |= UNIVERSE.all_targets
+
+    def register_all_arguments(self, arg_parser: argparse.ArgumentParser) -> None:
+        super().register_all_arguments(arg_parser)
+        actions = {action.dest: action for action in arg_parser._actions}  # pyright: ignore[reportPrivateUsage]
+        actions["help"].__class__ = _Help
+        actions["passes"].help = "passes to run, as 'first,second{option=value}': those below, or xDSL's own"
+        actions["verify_diagnostics"].help = "check the input's expected-error comments against what happens"
+        arg_parser.add_argument(
+            "--load",
+            action="append",
+            default=[],
+            metavar="FILE.py",
+            help="add the passes that a file defines",
+        )
+        add_option_flags(arg_parser, ("entry", "arguments", "locations", "max_source", "max_nesting"))
+
+    def setup_pipeline(self) -> None:
+        for path in self.args.load:
+            self.available_passes |= load_passes(Path(path))
+        try:
+            specs = list(parse_pipeline(self.args.passes))
+            for spec in specs:
+                if spec.name not in self.available_passes:
+                    close = suggest(spec.name, self.available_passes)
+                    fix = close if close.endswith("?") else "tilec-opt --help lists the passes"
+                    raise UsageError(f"unknown pass '{spec.name}'", fix=fix)
+            self.pipeline = PassPipeline(tuple(self.available_passes[s.name]().from_spec(s) for s in specs))
+        except (ArgSpecParseError, ValueError) as error:
+            raise UsageError(f"cannot read the pipeline: {error}", fix="write 'a,b{x=1 y=2}'") from None
+
+    def run(self) -> int:  # pyright: ignore[reportIncompatibleMethodOverride]
+        options = Options.of(given_options(self.args))
+        self.args.print_debuginfo |= options.locations or any(
+            getattr(each, "options", {}).get("locations", False) for each in self.pipeline.passes
+        )
+        path = Path(self.args.input_file or STDIN)
+        outputs: list[str] = []
+        failed = False
+        for chunk in self._chunks(read_text(path, options.max_source)):
+            output, succeeded = self._process(SourceName(display_name(path), chunk), options)
+            outputs.append(output)
+            failed |= not succeeded
+        text = f"{_SPLIT_MARKER}\n".join(outputs)
+        if self.args.output_file in (None, "-"):
+            sys.stdout.write(text)
+        elif not failed:
+            write_files({Path(self.args.output_file): text})
+        return int(failed)
+
+    def _chunks(self, text: str) -> Iterator[str]:
+        """The inputs in a file, each padded so that its line numbers are the file's."""
+        lines_before = 0
+        for chunk in re.split(f"{_SPLIT_MARKER}-*", text) if self.args.split_input_file else [text]:
+            yield "\n" * lines_before + chunk
+            lines_before += chunk.count("\n")
+
+    def _process(self, source: SourceName, options: Options) -> tuple[str, bool]:
+        output, error = "", None
+        with collect_remarks() as remarks, collect_warnings() as warnings:
+            try:
+                module = parse_source(self.ctx, source.text, source, options)
+                self.apply_passes(module)
+                output = self.output_resulting_program(module)
+            except Error as raised:
+                error = raised
+        if not (self.args.verify_diagnostics or self.args.parsing_diagnostics):
+            for message in (*warnings, *(note.headline for note in remarks), *filter(None, [error])):
+                print(message, file=sys.stderr)
+            return output, error is None
+        complaints = unmet_expectations(source, error, [*warnings, *remarks])
+        for complaint in complaints:
+            print(complaint, file=sys.stderr)
+        return f"{error}\n" if error else output, not complaints
+
+    def apply_passes(self, prog: ModuleOp) -> None:
+        if not self.args.disable_verify:
+            verify(prog)
+        if self.pipeline.passes:
+            from tilec.passes.pipeline import run_passes
+
+            run_passes(self._announced(prog), self.ctx, prog, verify_each=not self.args.disable_verify)
+
+    def _announced(self, module: ModuleOp) -> Iterator[ModulePass]:
+        for each in self.pipeline.passes:
+            start = time.perf_counter()
+            yield each
+            if self.args.time_passes:
+                print(f"{each.name}: {time.perf_counter() - start:.3f} s", file=sys.stderr)
+            if self.args.print_between_passes:
+                print(f"// IR after {each.name}:\n{module}\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    return exit_status(lambda: TilecOpt("Runs passes on MLIR or Block text.", arguments).run())

@@ -1,0 +1,61 @@
+"""How both commands end: one message and an exit status, never a traceback."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tilec.diagnostics import CompilerWarning, Error, Note, UsageError
+
+
+@contextmanager
+def collect_warnings() -> Generator[list[Note]]:
+    notes: list[Note] = []
+
+    def collect(warning: Warning | str, *_: object) -> None:
+        notes.append(
+            warning.note if isinstance(warning, CompilerWarning) else Note(str(warning), None, "warning")
+        )
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", CompilerWarning)
+        warnings.showwarning = collect  # pyright: ignore[reportAttributeAccessIssue]
+        yield notes
+
+
+def print_error(error: Error) -> None:
+    print(error, file=sys.stderr)
+
+
+def exit_status(command: Callable[[], int], report: Callable[[Error], None] = print_error) -> int:
+    """Run a command. A faulty program or input gives 1 and wrong usage gives 2."""
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="backslashreplace")
+    try:
+        return command()
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(Path(os.devnull).open("w").fileno(), sys.stdout.fileno())  # noqa: SIM115
+        return 141
+    except Exception as cause:
+        if os.environ.get("TILEC_TRACEBACK"):
+            raise
+        error = cause if isinstance(cause, Error) else _internal_error(cause)
+        report(error)
+        return 2 if isinstance(error, UsageError) else 1
+
+
+def _internal_error(cause: Exception) -> Error:
+    if isinstance(cause, MemoryError):
+        return Error("this computer ran out of memory", fix="use smaller tensors")
+    return Error(
+        f"tilec failed with {type(cause).__name__}: {cause}",
+        kind="internal",
+        fix="this is a bug in tilec; TILEC_TRACEBACK=1 shows where",
+    )

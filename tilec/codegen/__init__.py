@@ -1,0 +1,1 @@
+"""IR as source text: one printer for `scf` and `arith`, under the emitters and the interpreter."""

@@ -1,0 +1,198 @@
+"""Errors, warnings and remarks, each tied to a line of the user's source."""
+
+from __future__ import annotations
+
+import difflib
+import linecache
+import warnings
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr
+from xdsl.ir import Operation, SSAValue
+from xdsl.utils.exceptions import DiagnosticException
+
+_QUOTED_COLUMNS = 160
+
+
+class SourceName(str):
+    """A file's name that carries the file's text, so that standard input and strings can be quoted too."""
+
+    text: str
+
+    def __new__(cls, name: str, text: str = "") -> Self:
+        self = super().__new__(cls, name)
+        self.text = text
+        return self
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+
+@dataclass(frozen=True, order=True)
+class Position:
+    """A place in a source file, counted from 1. Line 0 stands for the file as a whole."""
+
+    file: str
+    line: int = 0
+    column: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}" if self.line else self.file
+
+    @property
+    def location(self) -> FileLineColLoc:
+        """This position as an op's `location`."""
+        return FileLineColLoc(StringAttr(self.file), IntAttr(self.line), IntAttr(self.column))
+
+    @property
+    def text(self) -> str:
+        """The source line, or nothing if it cannot be had."""
+        if isinstance(self.file, SourceName):
+            lines = self.file.lines
+            return lines[self.line - 1].rstrip() if 0 < self.line <= len(lines) else ""
+        return linecache.getline(self.file, self.line).rstrip()
+
+    def quote(self) -> list[str]:
+        """The source line with a caret under this column."""
+        start = max(0, self.column - _QUOTED_COLUMNS // 2) if len(self.text) > _QUOTED_COLUMNS else 0
+        shown = "".join(c if c.isprintable() else " " for c in self.text[start : start + _QUOTED_COLUMNS])
+        return [shown, " " * (self.column - 1 - start) + "^"] if shown.strip() else []
+
+
+Place = Operation | SSAValue | Position | None
+
+
+def position_of(place: Place) -> Position | None:
+    """Where `place` came from. An op with no location of its own takes its parent's."""
+    if isinstance(place, SSAValue):
+        owner = place.owner
+        place = owner if isinstance(owner, Operation) else owner.parent_op()
+    while isinstance(place, Operation):
+        if isinstance(at := place.location, FileLineColLoc):
+            return Position(at.filename.data, at.line.data, at.column.data)
+        place = place.parent_op()
+    return place
+
+
+class Note:
+    """One message at one position: a part of an error, a warning or a remark."""
+
+    def __init__(self, message: str, at: Place = None, severity: str = "note") -> None:
+        self.message = message
+        self.position = position_of(at)
+        self.severity = severity
+
+    @property
+    def headline(self) -> str:
+        return f"{self.position or 'tilec'}: {self.severity}: {self.message}"
+
+    def __str__(self) -> str:
+        first, *rest = self.headline.split("\n")
+        return "\n".join([first, *(self.position.quote() if self.position else []), *rest])
+
+    def __repr__(self) -> str:
+        return f"<{self.headline}>"
+
+    def to_json(self) -> dict[str, Any]:
+        at = self.position
+        where = {"file": at.file, "line": at.line, "column": at.column} if at else {}
+        return {"severity": self.severity, "message": self.message, **where}
+
+
+class Error(DiagnosticException):
+    """A fault in a program or its input: where it is, what is wrong and how to mend it.
+
+    `kind` is the stable name of a class of faults, such as `deadlock`.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        at: Place = None,
+        *,
+        fix: str | None = None,
+        kind: str | None = None,
+        notes: Sequence[Note] = (),
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.position = position_of(at)
+        self.fix = fix
+        self.kind = kind
+        self.notes = list(notes)
+
+    def locate(self, at: Place) -> Self:
+        """Give the error a position, unless it has one."""
+        self.position = self.position or position_of(at)
+        return self
+
+    def __str__(self) -> str:
+        first, newline, rest = self.message.partition("\n")
+        tag = f" [{self.kind}]" if self.kind else ""
+        parts = [Note(first + tag + newline + rest, self.position, "error"), *self.notes]
+        return "\n".join([*map(str, parts), *([f"fix: {self.fix}"] if self.fix else [])])
+
+    def to_json(self) -> dict[str, Any]:
+        return Note(self.message, self.position, "error").to_json() | {
+            "kind": self.kind,
+            "fix": self.fix,
+            "notes": [note.to_json() for note in self.notes],
+        }
+
+
+class UsageError(Error):
+    """A wrong option rather than a wrong program."""
+
+
+class CompilerWarning(UserWarning):
+    """Something legal that is probably not what was meant."""
+
+    def __init__(self, note: Note) -> None:
+        super().__init__(str(note))
+        self.note = note
+
+
+@contextmanager
+def located(at: Place) -> Generator[None]:
+    """Give `at` as the position of any error that is raised without one."""
+    try:
+        yield
+    except Error as error:
+        error.locate(at)
+        raise
+
+
+def warn(message: str, at: Place = None) -> None:
+    warnings.warn(CompilerWarning(Note(message, at, "warning")), stacklevel=2)
+
+
+_remarks: ContextVar[list[Note] | None] = ContextVar("remarks", default=None)
+
+
+def remark(message: str, at: Place = None) -> None:
+    """Tell the user what the compiler decided, and why."""
+    if (collected := _remarks.get()) is not None:
+        collected.append(Note(message, at, "remark"))
+
+
+@contextmanager
+def collect_remarks() -> Generator[list[Note]]:
+    token = _remarks.set(collected := list[Note]())
+    try:
+        yield collected
+    finally:
+        _remarks.reset(token)
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A fix for a name that is not among the `known` ones."""
+    by_folded = {candidate.lower(): candidate for candidate in known}
+    if close := difflib.get_close_matches(name.lower(), by_folded, n=1):
+        return f"did you mean '{by_folded[close[0]]}'?"
+    return f"choose from {', '.join(by_folded.values())}"

@@ -1,0 +1,96 @@
+"""The `tile` dialect: tensor programs, on whole tensors and on blocks.
+
+On whole tensors, ops have NumPy's meaning and a function is a pure graph. Tiling turns it into launches.
+There, a tensor outside a launch lives in DRAM and is filled in place, and a tensor inside a launch is a
+block in local memory, computed by the same primitives. Every front end reaches that level and every back
+end starts from it.
+"""
+
+from xdsl.ir import Dialect
+
+from tilec.dialects.tile.base import TensorOp
+from tilec.dialects.tile.composites import (
+    AttentionOp,
+    Conv2dOp,
+    GeluOp,
+    LayerNormOp,
+    MaskedMatmulOp,
+    MaskedOp,
+    RmsNormOp,
+    SoftmaxOp,
+)
+from tilec.dialects.tile.contractions import MatmulOp, ReduceOp, ScheduledOp
+from tilec.dialects.tile.elementwise import (
+    AbsOp,
+    AddOp,
+    BinaryOp,
+    CastOp,
+    CompareOp,
+    ConversionOp,
+    DivOp,
+    ElementwiseOp,
+    ExpOp,
+    LogOp,
+    MaximumOp,
+    MinimumOp,
+    MulOp,
+    NegOp,
+    PowOp,
+    ReciprocalOp,
+    RsqrtOp,
+    SelectOp,
+    SigmoidOp,
+    SqrtOp,
+    SubOp,
+    TanhOp,
+    TilizeOp,
+    UnaryOp,
+    UntilizeOp,
+)
+from tilec.dialects.tile.index import Index, IndexLike
+from tilec.dialects.tile.launch import LaunchOp
+from tilec.dialects.tile.memory import (
+    AllocOp,
+    BlockAccessOp,
+    FreeOp,
+    IndexedOp,
+    LoadOp,
+    LookupOp,
+    StoreOp,
+    ViewOp,
+    accesses,
+    storage_of,
+)
+from tilec.dialects.tile.shapes import BroadcastOp, ConcatOp, ReshapeOp, SliceOp, TransposeOp
+from tilec.dialects.tile.sources import AccumulatorOp, ConstantOp, FillOp, IotaOp
+from tilec.dialects.tile.types import (
+    ELEMENT_TYPES,
+    Element,
+    Shape,
+    TiledAttr,
+    broadcast_shape,
+    bytes_of,
+    check_tensor,
+    compute_type,
+    element_of,
+    is_float,
+    layout_of,
+    shape_of,
+    spell_shape,
+    tensor,
+    type_of,
+)
+
+Tile = Dialect(
+    "tile",
+    [
+        *(FillOp, ConstantOp, IotaOp),
+        *(NegOp, AbsOp, ExpOp, LogOp, SqrtOp, RsqrtOp, ReciprocalOp, TanhOp, SigmoidOp, PowOp),
+        *(AddOp, SubOp, MulOp, DivOp, MaximumOp, MinimumOp, CompareOp, SelectOp),
+        *(CastOp, TilizeOp, UntilizeOp, BroadcastOp, ReshapeOp, TransposeOp, SliceOp, ConcatOp),
+        *(ReduceOp, MatmulOp),
+        *(GeluOp, SoftmaxOp, LayerNormOp, RmsNormOp, Conv2dOp, MaskedMatmulOp, AttentionOp),
+        *(AllocOp, ViewOp, FreeOp, LaunchOp, LoadOp, StoreOp, LookupOp, AccumulatorOp),
+    ],
+    [TiledAttr],
+)

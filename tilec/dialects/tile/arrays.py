@@ -1,0 +1,50 @@
+"""Between IR tensors and NumPy arrays. Importing this imports NumPy, which the dialect itself avoids."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+from xdsl.dialects.builtin import BytesAttr, DenseIntOrFPElementsAttr
+
+from tilec.diagnostics import Error
+from tilec.dialects.tile.sources import ConstantOp
+from tilec.dialects.tile.types import ELEMENT_TYPES, Element, TiledAttr, tensor
+
+Array = NDArray[Any]
+
+DTYPES: dict[str, np.dtype[Any]] = {
+    "bf16": np.dtype(ml_dtypes.bfloat16),
+    "i1": np.dtype(np.bool_),
+    "ui8": np.dtype(np.uint8),
+    **{f"f{bits}": np.dtype(f"float{bits}") for bits in (16, 32, 64)},
+    **{f"i{bits}": np.dtype(f"int{bits}") for bits in (8, 16, 32, 64)},
+}
+_DTYPE_OF = {element: DTYPES[name] for name, element in ELEMENT_TYPES.items()}
+_ELEMENT_OF = {dtype: element for element, dtype in _DTYPE_OF.items()}
+
+
+def dtype_of(element: Element) -> np.dtype[Any]:
+    return _DTYPE_OF[element]
+
+
+def element_for(dtype: np.dtype[Any]) -> Element:
+    if (element := _ELEMENT_OF.get(dtype if dtype.isnative else dtype.newbyteorder())) is None:
+        raise Error(f"arrays of {dtype} are not supported", fix=f"use {', '.join(map(str, DTYPES.values()))}")
+    return element
+
+
+def constant(array: Array, layout: TiledAttr | None = None) -> ConstantOp:
+    element = element_for(array.dtype)
+    data = array.astype(dtype_of(element), copy=False)
+    encoded = (-data.astype(np.int8) if data.dtype == np.bool_ else data).tobytes()  # xDSL keeps true as -1
+    return ConstantOp(DenseIntOrFPElementsAttr(tensor(array.shape, element, layout), BytesAttr(encoded)))
+
+
+def array_of(op: ConstantOp) -> Array:
+    """A constant's data, read-only."""
+    dtype, encoded = dtype_of(op.result.type.element_type), op.value.data.data
+    flat = np.frombuffer(encoded, np.int8) != 0 if dtype == np.bool_ else np.frombuffer(encoded, dtype)
+    return flat.reshape(op.shape)

@@ -1,0 +1,260 @@
+"""Ops that work on each element alone. On whole tensors they broadcast as NumPy does."""
+
+from __future__ import annotations
+
+from abc import ABC
+from typing import ClassVar
+
+from xdsl.dialects.builtin import IntegerAttr, StringAttr, TensorType, i1
+from xdsl.ir import Attribute, SSAValue
+from xdsl.irdl import irdl_op_definition, operand_def, prop_def
+
+from tilec.diagnostics import Error
+from tilec.dialects.tile.base import TensorOp
+from tilec.dialects.tile.syntax import INTEGER, integer
+from tilec.dialects.tile.types import (
+    Element,
+    TiledAttr,
+    broadcast_shape,
+    element_of,
+    is_float,
+    layout_of,
+    shape_of,
+    tensor,
+)
+
+PREDICATES = ("eq", "ne", "lt", "le", "gt", "ge")
+
+
+class ElementwiseOp(TensorOp, ABC):
+    FLOAT_ONLY: ClassVar[bool] = False
+
+    def __init__(self, operands: list[SSAValue], element: Element, **properties: Attribute) -> None:
+        super().__init__(operands, tensor(broadcast_shape(*map(shape_of, operands)), element), **properties)
+
+    def check(self) -> None:
+        self.expect_shape(broadcast_shape(*map(shape_of, self.operands)))
+        self.check_elements()
+        if self.FLOAT_ONLY:
+            self.expect_floats()
+
+    def check_elements(self) -> None:
+        self.expect_one_element_type(*self.operands, self.result)
+
+
+class UnaryOp(ElementwiseOp, ABC):
+    input = operand_def(TensorType)
+
+    def __init__(self, input: SSAValue) -> None:
+        super().__init__([input], element_of(input))
+
+
+class FloatUnaryOp(UnaryOp, ABC):
+    FLOAT_ONLY: ClassVar[bool] = True
+
+
+class BinaryOp(ElementwiseOp, ABC):
+    lhs = operand_def(TensorType)
+    rhs = operand_def(TensorType)
+
+    def __init__(self, lhs: SSAValue, rhs: SSAValue) -> None:
+        super().__init__([lhs, rhs], element_of(lhs))
+
+
+@irdl_op_definition
+class NegOp(UnaryOp):
+    """`-x`."""
+
+    name = "tile.neg"
+
+
+@irdl_op_definition
+class AbsOp(UnaryOp):
+    """The magnitude of `x`."""
+
+    name = "tile.abs"
+
+
+@irdl_op_definition
+class ExpOp(FloatUnaryOp):
+    """e to the power `x`."""
+
+    name = "tile.exp"
+
+
+@irdl_op_definition
+class LogOp(FloatUnaryOp):
+    """The natural logarithm."""
+
+    name = "tile.log"
+
+
+@irdl_op_definition
+class SqrtOp(FloatUnaryOp):
+    """The square root."""
+
+    name = "tile.sqrt"
+
+
+@irdl_op_definition
+class RsqrtOp(FloatUnaryOp):
+    """`1 / sqrt(x)`."""
+
+    name = "tile.rsqrt"
+
+
+@irdl_op_definition
+class ReciprocalOp(FloatUnaryOp):
+    """`1 / x`."""
+
+    name = "tile.reciprocal"
+
+
+@irdl_op_definition
+class TanhOp(FloatUnaryOp):
+    """The hyperbolic tangent."""
+
+    name = "tile.tanh"
+
+
+@irdl_op_definition
+class SigmoidOp(FloatUnaryOp):
+    """`1 / (1 + exp(-x))`."""
+
+    name = "tile.sigmoid"
+
+
+@irdl_op_definition
+class AddOp(BinaryOp):
+    """`lhs + rhs`. Integers wrap."""
+
+    name = "tile.add"
+
+
+@irdl_op_definition
+class SubOp(BinaryOp):
+    """`lhs - rhs`. Integers wrap."""
+
+    name = "tile.sub"
+
+
+@irdl_op_definition
+class MulOp(BinaryOp):
+    """`lhs * rhs`. Integers wrap."""
+
+    name = "tile.mul"
+
+
+@irdl_op_definition
+class DivOp(BinaryOp):
+    """`lhs / rhs`, on floats."""
+
+    name = "tile.div"
+    FLOAT_ONLY: ClassVar[bool] = True
+
+
+@irdl_op_definition
+class MaximumOp(BinaryOp):
+    """The larger operand; on Booleans, `or`."""
+
+    name = "tile.maximum"
+
+
+@irdl_op_definition
+class MinimumOp(BinaryOp):
+    """The smaller operand; on Booleans, `and`."""
+
+    name = "tile.minimum"
+
+
+@irdl_op_definition
+class PowOp(ElementwiseOp):
+    """An integer power, which becomes multiplications: `tile.pow %x exponent 3 : tensor<8xf32>`."""
+
+    name = "tile.pow"
+    CLAUSES: ClassVar = {"exponent": INTEGER}
+    input = operand_def(TensorType)
+    exponent = prop_def(IntegerAttr)
+
+    def __init__(self, input: SSAValue, exponent: int) -> None:
+        super().__init__([input], element_of(input), exponent=integer(exponent))
+
+    def check(self) -> None:
+        super().check()
+        if self.exponent.value.data < 0 and not is_float(element_of(self.input)):
+            raise Error("an integer cannot be raised to a negative power", fix="cast it to a float first")
+
+
+@irdl_op_definition
+class CompareOp(ElementwiseOp):
+    """1 where the comparison holds and 0 elsewhere, in any element type: `tile.compare lt %a, %b : ...`."""
+
+    name = "tile.compare"
+    MODE: ClassVar = "predicate"
+    lhs = operand_def(TensorType)
+    rhs = operand_def(TensorType)
+    predicate = prop_def(StringAttr)
+
+    def __init__(self, predicate: str, lhs: SSAValue, rhs: SSAValue, element: Element = i1) -> None:
+        super().__init__([lhs, rhs], element, predicate=StringAttr(predicate))
+
+    def check_elements(self) -> None:
+        self.expect_word(self.predicate, PREDICATES)
+        self.expect_one_element_type(self.lhs, self.rhs)
+
+
+@irdl_op_definition
+class SelectOp(ElementwiseOp):
+    """`if_true` where the condition is not zero, else `if_false`. The value not chosen has no effect."""
+
+    name = "tile.select"
+    condition = operand_def(TensorType)
+    if_true = operand_def(TensorType)
+    if_false = operand_def(TensorType)
+
+    def __init__(self, condition: SSAValue, if_true: SSAValue, if_false: SSAValue) -> None:
+        super().__init__([condition, if_true, if_false], element_of(if_true))
+
+    def check_elements(self) -> None:
+        self.expect_one_element_type(self.if_true, self.if_false, self.result)
+
+
+class ConversionOp(ElementwiseOp, ABC):
+    """The same values in another element type or layout."""
+
+    input = operand_def(TensorType)
+
+    def __init__(self, input: SSAValue, element: Element, layout: TiledAttr | None = None) -> None:
+        TensorOp.__init__(self, [input], tensor(shape_of(input), element, layout))
+
+    def check_elements(self) -> None:
+        pass
+
+
+@irdl_op_definition
+class CastOp(ConversionOp):
+    """Floats round to nearest even, integers wrap, and floats become integers by truncating and saturating."""
+
+    name = "tile.cast"
+
+
+@irdl_op_definition
+class TilizeOp(ConversionOp):
+    """A row-major tensor as 32x32 tiles, in the format of the result type."""
+
+    name = "tile.tilize"
+
+    def check_elements(self) -> None:
+        if layout_of(self.result) is None:
+            raise Error("tile.tilize gives a tiled tensor", fix="add #tile.tiled to the result type")
+
+
+@irdl_op_definition
+class UntilizeOp(ConversionOp):
+    """A tiled tensor as rows, in the element type of the result."""
+
+    name = "tile.untilize"
+
+    def check_elements(self) -> None:
+        if layout_of(self.result) is not None:
+            raise Error("tile.untilize gives a row-major tensor", fix="drop #tile.tiled from the result type")

@@ -1,0 +1,134 @@
+"""Launches: the same body run for each of a set of independent work items."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Self
+
+from xdsl.dialects.builtin import DenseArrayBase, IndexType, TensorType
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, BlockArgument, Operation, Region
+from xdsl.irdl import IRDLOperation, irdl_op_definition, opt_prop_def, prop_def, region_def, traits_def
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import HasParent, NoTerminator, RecursiveMemoryEffect
+
+from tilec.diagnostics import Error
+from tilec.dialects.tile.base import TensorOp
+from tilec.dialects.tile.memory import IndexedOp
+from tilec.dialects.tile.syntax import integers, integers_in, parse_integers
+from tilec.dialects.tile.types import Shape, shape_of
+
+
+@irdl_op_definition
+class LaunchOp(IRDLOperation):
+    """Runs its body once per work item: `tile.launch (%i, %j) in [4, 8] { ... }`.
+
+    Items go to cores in row-major order, in equal runs. With `spread [0, 1] over [8, 8]`, index 0 is
+    dealt over 8 rows of cores and index 1 over 8 columns, so a load that ignores one can be multicast.
+    """
+
+    name = "tile.launch"
+    item_counts = prop_def(DenseArrayBase, prop_name="counts")
+    spread_indices = opt_prop_def(DenseArrayBase, prop_name="spread")
+    core_grid = opt_prop_def(DenseArrayBase, prop_name="cores")
+    body = region_def("single_block")
+    traits = traits_def(NoTerminator(), RecursiveMemoryEffect(), HasParent(FuncOp))
+
+    def __init__(
+        self, counts: Sequence[int], spread: Sequence[int] | None = None, cores: Sequence[int] | None = None
+    ) -> None:
+        super().__init__(
+            properties={
+                "counts": integers(counts),
+                "spread": None if spread is None else integers(spread),
+                "cores": None if cores is None else integers(cores),
+            },
+            regions=[Region(Block(arg_types=[IndexType()] * len(counts)))],
+        )
+
+    @property
+    def counts(self) -> Shape:
+        return integers_in(self.item_counts)
+
+    @property
+    def items(self) -> int:
+        return math.prod(self.counts)
+
+    @property
+    def indices(self) -> Sequence[BlockArgument]:
+        return self.body.block.args
+
+    @property
+    def spread(self) -> Shape | None:
+        """Which index goes over core rows, and which over core columns."""
+        return None if self.spread_indices is None else integers_in(self.spread_indices)
+
+    @property
+    def cores(self) -> Shape | None:
+        """The rows and columns of cores that `spread` uses."""
+        return None if self.core_grid is None else integers_in(self.core_grid)
+
+    def verify_(self) -> None:
+        if min(self.counts, default=0) < 1 or self.body.block.arg_types != (IndexType(),) * len(self.counts):
+            raise Error("a launch needs an index for each count, and counts of at least 1", self)
+        spread, cores = self.spread or (), self.cores or ()
+        if (spread or cores) and (
+            len(cores) != 2 or min(cores) < 1 or len(spread) != 2 or len(self.indices_among(spread)) != 2
+        ):
+            raise Error("spread takes two different indices, over rows and columns of cores", self)
+        verify_blocks(self)
+
+    def indices_among(self, positions: Sequence[int]) -> set[int]:
+        return set(positions) & set(range(len(self.counts)))
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        indices = parse_indices_header(parser)
+        properties = {"counts": integers(parse_integers(parser))}
+        if parser.parse_optional_keyword("spread"):
+            properties["spread"] = integers(parse_integers(parser))
+            parser.parse_keyword("over")
+            properties["cores"] = integers(parse_integers(parser))
+        attributes = parser.parse_optional_attr_dict_with_keyword()
+        body = parser.parse_region(indices)
+        return cls.create(
+            properties=properties, attributes=attributes.data if attributes else {}, regions=[body]
+        )
+
+    def print(self, printer: Printer) -> None:
+        print_indices_header(printer, self.indices)
+        printer.print_string(str(list(self.counts)))
+        if self.spread and self.cores:
+            printer.print_string(f" spread {list(self.spread)} over {list(self.cores)}")
+        printer.print_op_attributes(self.attributes, print_keyword=True)
+        printer.print_string(" ")
+        printer.print_region(self.body, print_entry_block_args=False, print_empty_block=False)
+
+
+def parse_indices_header(parser: Parser) -> list[Parser.Argument]:
+    """`(%i, %j) in`"""
+    names = parser.parse_comma_separated_list(
+        Parser.Delimiter.PAREN, lambda: parser.parse_argument(expect_type=False)
+    )
+    parser.parse_keyword("in")
+    return [name.resolve(IndexType()) for name in names]
+
+
+def print_indices_header(printer: Printer, indices: Sequence[BlockArgument]) -> None:
+    printer.print_string(" (")
+    printer.print_list(indices, lambda index: printer.print_block_argument(index, print_type=False))
+    printer.print_string(") in ")
+
+
+def verify_blocks(launch: Operation) -> None:
+    """Inside a launch every tensor is a block, and DRAM is reached only by loads, stores and lookups."""
+    for op in launch.walk():
+        if isinstance(op, TensorOp) and len(shape_of(op.result)) != 2:
+            raise Error(f"a block has two axes, but this is {op.result.type}", op, fix="keep unit axes")
+        for operand in op.operands[isinstance(op, IndexedOp) :]:
+            if isinstance(operand.type, TensorType) and not launch.is_ancestor(operand.owner):
+                raise Error(
+                    f"{op.name} uses a DRAM tensor inside a launch", op, fix="tile.load a block of it"
+                )

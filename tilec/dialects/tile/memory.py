@@ -1,0 +1,318 @@
+"""Tensors in DRAM, and the blocks that move in and out of them."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar, Self
+
+from xdsl.dialects.builtin import AffineMapAttr, DenseArrayBase, IndexType, IntegerAttr, TensorType
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.irdl import (
+    IRDLOperation,
+    Operand,
+    irdl_op_definition,
+    operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import MemoryAllocEffect, MemoryFreeEffect, MemoryReadEffect, MemoryWriteEffect, Pure
+
+from tilec.diagnostics import Error, located
+from tilec.dialects.tile import syntax
+from tilec.dialects.tile.base import expect_declared_type
+from tilec.dialects.tile.index import (
+    Index,
+    IndexLike,
+    check_map,
+    from_map,
+    parse_indices,
+    print_indices,
+    to_map,
+)
+from tilec.dialects.tile.types import Shape, check_tensor, element_of, layout_of, shape_of, tensor
+
+
+@irdl_op_definition
+class AllocOp(IRDLOperation):
+    """A tensor in DRAM, not yet written, for launches to fill in place."""
+
+    name = "tile.alloc"
+    result = result_def(TensorType)
+    traits = traits_def(MemoryAllocEffect())
+    assembly_format = "attr-dict `:` type($result)"
+
+    def __init__(self, type: Attribute) -> None:
+        super().__init__(result_types=[type])
+
+    def verify_(self) -> None:
+        with located(self):
+            check_tensor(self.result)
+
+
+@irdl_op_definition
+class FreeOp(IRDLOperation):
+    """Gives a tensor's DRAM back, for later tensors to reuse."""
+
+    name = "tile.free"
+    tensor = operand_def(TensorType)
+    traits = traits_def(MemoryFreeEffect())
+    assembly_format = "$tensor attr-dict `:` type($tensor)"
+
+    def __init__(self, tensor: SSAValue) -> None:
+        super().__init__(operands=[tensor])
+
+
+@irdl_op_definition
+class ViewOp(IRDLOperation):
+    """The memory of a DRAM tensor under another shape. Nothing moves."""
+
+    name = "tile.view"
+    base = operand_def(TensorType)
+    result = result_def(TensorType)
+    traits = traits_def(Pure())
+    assembly_format = "$base attr-dict `:` type($base) `->` type($result)"
+
+    def __init__(self, base: SSAValue, shape: Sequence[int]) -> None:
+        super().__init__(operands=[base], result_types=[tensor(shape, element_of(base), layout_of(base))])
+
+    def verify_(self) -> None:
+        before, after = (
+            (math.prod(shape_of(v)), element_of(v), layout_of(v), layout_of(v) and shape_of(v)[-2:])
+            for v in (self.base, self.result)
+        )
+        if before != after:
+            raise Error(
+                f"{self.base.type} cannot be viewed as {self.result.type}",
+                self,
+                fix="keep the number of elements, their type, the layout and a tiled tensor's last two axes",
+            )
+
+
+def storage_of(value: SSAValue) -> SSAValue:
+    """The tensor that owns the memory behind `value`, looking through views."""
+    while isinstance(value.owner, ViewOp):
+        value = value.owner.base
+    return value
+
+
+class IndexedOp(IRDLOperation, ABC):
+    """An access to a DRAM tensor at an origin that is linear in its index operands."""
+
+    CLAUSES: ClassVar[dict[str, syntax.Clause]] = {}
+    if TYPE_CHECKING:  # each op defines it, because IRDL puts inherited operands last
+        tensor: Operand
+    index_map = prop_def(AffineMapAttr)
+
+    @property
+    def index_operands(self) -> Sequence[SSAValue]:
+        return [operand for operand in self.operands if isinstance(operand.type, IndexType)]
+
+    @property
+    def origin(self) -> tuple[Index, ...]:
+        """One index per axis of the tensor."""
+        return from_map(self.index_map, self.index_operands)
+
+    def verify_(self) -> None:
+        with located(self):
+            check_map(self.index_map, self.index_operands)
+            rank, given = len(shape_of(self.tensor)), len(self.index_map.data.results)
+            if given != rank:
+                raise Error(f"{self.tensor.type} takes {rank} indices, not {given}", fix="give one per axis")
+
+    @classmethod
+    def parse_access(cls, parser: Parser, *blocks: SSAValue) -> tuple[list[SSAValue], dict, dict]:
+        """The operands, properties and attributes, up to and including the colon."""
+        tensor = parser.parse_operand()
+        index_map, indices = to_map(parse_indices(parser))
+        properties = {"index_map": index_map} | syntax.parse_clauses(parser, cls.CLAUSES)
+        attributes = parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        return [tensor, *blocks, *indices], properties, attributes
+
+    def print_access(self, printer: Printer, *types: Attribute) -> None:
+        printer.print_string(" ")
+        printer.print_operand(self.tensor)
+        print_indices(printer, self.origin)
+        syntax.print_clauses(printer, self, self.CLAUSES)
+        printer.print_op_attributes(self.attributes)
+        printer.print_string(" : ")
+        printer.print_list(types, printer.print_attribute, " -> ")
+
+
+class BlockAccessOp(IndexedOp, ABC):
+    """A load or store. A block's columns run along the tensor's last axis and its rows along `row_axis`."""
+
+    rows_along = opt_prop_def(IntegerAttr)
+
+    @property
+    def block(self) -> SSAValue:
+        raise NotImplementedError
+
+    @property
+    def row_axis(self) -> int | None:
+        """None if the tensor has fewer than two axes."""
+        if self.rows_along is not None:
+            return self.rows_along.value.data
+        rank = len(shape_of(self.tensor))
+        return rank - 2 if rank > 1 else None
+
+    @property
+    def steps(self) -> Shape:
+        """The distance in the tensor between the block's rows, and between its columns."""
+        given = self.properties.get("steps")
+        return syntax.integers_in(given) if isinstance(given, DenseArrayBase) else (1, 1)
+
+    @staticmethod
+    def _row_axis_property(tensor: SSAValue, row_axis: int | None) -> IntegerAttr | None:
+        return None if row_axis in (None, len(shape_of(tensor)) - 2) else syntax.integer(row_axis or 0)
+
+    def verify_(self) -> None:
+        super().verify_()
+        rank, block = len(shape_of(self.tensor)), shape_of(self.block)
+        if self.block.type != tensor(block, element_of(self.tensor)) or len(block) != 2:
+            raise Error(
+                f"{self.block.type} is not a block of {self.tensor.type}",
+                self,
+                fix="a block has two axes, the tensor's element type and no layout",
+            )
+        if any(size != 1 for size in block[: max(0, 2 - rank)]):
+            raise Error(f"a tensor of rank {rank} has no {block[0]}x{block[1]} block", self)
+        if self.rows_along is not None and self.row_axis not in range(rank - 1):
+            raise Error(
+                f"rows cannot run along axis {self.row_axis}", self, fix="name an axis before the last"
+            )
+        if len(self.steps) != 2 or min(self.steps) < 1:
+            raise Error(f"steps cannot be {list(self.steps)}", self, fix="give two steps of at least 1")
+
+
+@irdl_op_definition
+class LoadOp(BlockAccessOp):
+    """Reads a block: `%x = tile.load %a[%i * 64, 0] : tensor<256x96xf32> -> tensor<64x96xf32>`."""
+
+    name = "tile.load"
+    CLAUSES: ClassVar = {"rows_along": syntax.INTEGER, "steps": syntax.INTEGERS}
+    tensor = operand_def(TensorType)
+    indices = var_operand_def(IndexType)
+    result = result_def(TensorType)
+    strides = opt_prop_def(DenseArrayBase, prop_name="steps")
+    traits = traits_def(MemoryReadEffect())
+
+    def __init__(
+        self,
+        source: SSAValue,
+        origin: Sequence[IndexLike],
+        shape: Sequence[int],
+        row_axis: int | None = None,
+        steps: Sequence[int] = (1, 1),
+    ) -> None:
+        index_map, indices = to_map(origin)
+        super().__init__(
+            operands=[source, indices],
+            result_types=[tensor(shape, element_of(source))],
+            properties={
+                "index_map": index_map,
+                "rows_along": self._row_axis_property(source, row_axis),
+                "steps": None if tuple(steps) == (1, 1) else syntax.integers(steps),
+            },
+        )
+
+    @property
+    def block(self) -> SSAValue:
+        return self.result
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        operands, properties, attributes = cls.parse_access(parser)
+        expect_declared_type(operands[0], parser.parse_type())
+        parser.parse_punctuation("->")
+        types = [parser.parse_type()]
+        return cls.create(operands=operands, result_types=types, properties=properties, attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        self.print_access(printer, self.tensor.type, self.result.type)
+
+
+@irdl_op_definition
+class StoreOp(BlockAccessOp):
+    """Writes a block: `tile.store %x, %c[%i * 64, 0] : tensor<64x96xf32> -> tensor<256x96xf32>`."""
+
+    name = "tile.store"
+    CLAUSES: ClassVar = {"rows_along": syntax.INTEGER}
+    tensor = operand_def(TensorType)
+    value = operand_def(TensorType)
+    indices = var_operand_def(IndexType)
+    traits = traits_def(MemoryWriteEffect())
+
+    def __init__(
+        self, value: SSAValue, target: SSAValue, origin: Sequence[IndexLike], row_axis: int | None = None
+    ) -> None:
+        index_map, indices = to_map(origin)
+        properties = {"index_map": index_map, "rows_along": self._row_axis_property(target, row_axis)}
+        super().__init__(operands=[target, value, indices], properties=properties)
+
+    @property
+    def block(self) -> SSAValue:
+        return self.value
+
+    def verify_(self) -> None:
+        super().verify_()
+        if not isinstance(storage_of(self.tensor).owner, AllocOp):
+            raise Error("inputs and constants are read-only", self, fix="store into a tile.alloc")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        value = parser.parse_operand()
+        parser.parse_punctuation(",")
+        operands, properties, attributes = cls.parse_access(parser, value)
+        expect_declared_type(value, parser.parse_type())
+        parser.parse_punctuation("->")
+        expect_declared_type(operands[0], parser.parse_type())
+        return cls.create(operands=operands, properties=properties, attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_operand(self.value)
+        printer.print_string(",")
+        self.print_access(printer, self.value.type, self.tensor.type)
+
+
+@irdl_op_definition
+class LookupOp(IndexedOp):
+    """Reads one element as an index: `%row = tile.lookup %table[%i * 5] : tensor<100xi32>`.
+
+    The tensor is a rank-1 constant table, or a column of 0 and 1 flags that an earlier launch wrote.
+    """
+
+    name = "tile.lookup"
+    tensor = operand_def(TensorType)
+    indices = var_operand_def(IndexType)
+    result = result_def(IndexType)
+    traits = traits_def(MemoryReadEffect())
+
+    def __init__(self, table: SSAValue, position: Sequence[IndexLike]) -> None:
+        index_map, indices = to_map(position)
+        super().__init__(
+            operands=[table, indices], result_types=[IndexType()], properties={"index_map": index_map}
+        )
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        operands, properties, attributes = cls.parse_access(parser)
+        expect_declared_type(operands[0], parser.parse_type())
+        types = [IndexType()]
+        return cls.create(operands=operands, result_types=types, properties=properties, attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        self.print_access(printer, self.tensor.type)
+
+
+def accesses(op: Operation) -> list[IndexedOp]:
+    """The loads, stores and lookups in `op`, in program order."""
+    return [inner for inner in op.walk() if isinstance(inner, IndexedOp)]

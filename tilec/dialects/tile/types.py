@@ -1,0 +1,143 @@
+"""Tensor types as tilec reads them: static shapes, a few element types, and two layouts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    AnyFloat,
+    IntegerType,
+    NoneAttr,
+    Signedness,
+    StringAttr,
+    TensorType,
+    bf16,
+    f16,
+    f32,
+    f64,
+    i1,
+    i8,
+    i16,
+    i32,
+    i64,
+)
+from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue
+from xdsl.irdl import irdl_attr_definition
+from xdsl.parser import AttrParser
+from xdsl.printer import Printer
+
+from tilec.diagnostics import Error
+
+Shape = tuple[int, ...]
+Element = AnyFloat | IntegerType
+Typed = SSAValue | Attribute
+
+ELEMENT_TYPES: dict[str, Element] = {
+    str(type): type
+    for type in (bf16, f16, f32, f64, i1, i8, IntegerType(8, Signedness.UNSIGNED), i16, i32, i64)
+}
+BLOCK_FORMATS = ("bfp8_b", "bfp4_b")
+
+
+@irdl_attr_definition
+class TiledAttr(ParametrizedAttribute):
+    """The encoding of a tensor stored as Tensix tiles: `#tile.tiled`, or `#tile.tiled<bfp8_b>`."""
+
+    name = "tile.tiled"
+    format: StringAttr
+
+    def __init__(self, block_format: str | None = None) -> None:
+        super().__init__(StringAttr(block_format or ""))
+
+    @property
+    def block_format(self) -> str | None:
+        return self.format.data or None
+
+    @classmethod
+    def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
+        if not parser.parse_optional_punctuation("<"):
+            return [StringAttr("")]
+        block_format = parser.parse_optional_keyword_in(BLOCK_FORMATS)
+        if block_format is None:
+            parser.raise_error(f"expected a block format: {' or '.join(BLOCK_FORMATS)}")
+        parser.parse_punctuation(">")
+        return [StringAttr(block_format)]
+
+    def print_parameters(self, printer: Printer) -> None:
+        if self.block_format:
+            printer.print_string(f"<{self.block_format}>")
+
+
+def tensor(shape: Sequence[int], element: Attribute, layout: TiledAttr | None = None) -> TensorType[Element]:
+    return TensorType(element, shape, layout or NoneAttr())  # pyright: ignore[reportReturnType]
+
+
+def type_of(typed: Typed) -> TensorType[Element]:
+    type = typed.type if isinstance(typed, SSAValue) else typed
+    if not isinstance(type, TensorType):
+        raise Error(f"expected a tensor of known rank, not {type}")
+    return type
+
+
+def shape_of(typed: Typed) -> Shape:
+    return type_of(typed).get_shape()
+
+
+def element_of(typed: Typed) -> Element:
+    return type_of(typed).element_type
+
+
+def layout_of(typed: Typed) -> TiledAttr | None:
+    """The tiled layout of a tensor; None if it is row-major."""
+    encoding = type_of(typed).encoding
+    return encoding if isinstance(encoding, TiledAttr) else None
+
+
+def is_float(element: Attribute) -> bool:
+    return isinstance(element, AnyFloat)
+
+
+def bytes_of(typed: Typed) -> int:
+    """The size of a tensor's elements, with no padding."""
+    return math.prod(shape_of(typed)) * element_of(typed).compile_time_size
+
+
+def compute_type(element: Element) -> Element:
+    """The type in which arithmetic on `element` is done."""
+    if element.bitwidth == 64:
+        return element
+    return f32 if is_float(element) else i32
+
+
+def spell_shape(shape: Sequence[int]) -> str:
+    return "x".join(map(str, shape)) or "a scalar"
+
+
+def broadcast_shape(*shapes: Shape) -> Shape:
+    """The shape that NumPy broadcasts `shapes` to."""
+    rank = max(map(len, shapes))
+    sizes = [set(axis) - {1} for axis in zip(*((1,) * (rank - len(s)) + s for s in shapes), strict=True)]
+    if any(len(axis) > 1 for axis in sizes):
+        raise Error(
+            f"shapes {' and '.join(map(spell_shape, shapes))} do not broadcast",
+            fix="counting from the last axis, make the sizes equal or 1",
+        )
+    return tuple(max(axis, default=1) for axis in sizes)
+
+
+def check_tensor(typed: Typed) -> None:
+    """Raise unless tilec can compute on this type."""
+    type = type_of(typed)
+    shape, element = type.get_shape(), type.element_type
+    if DYNAMIC_INDEX in shape:
+        raise Error(f"{type} has a dynamic dimension", fix="give every size; tilec compiles once per shape")
+    if 0 in shape:
+        raise Error(f"{type} has a dimension of size zero", fix="make every size at least 1")
+    if element not in ELEMENT_TYPES.values():
+        raise Error(f"{element} is not a supported element type", fix=f"use {', '.join(ELEMENT_TYPES)}")
+    if not isinstance(type.encoding, NoneAttr | TiledAttr):
+        raise Error(f"unknown layout {type.encoding}", fix="use #tile.tiled, or nothing for row-major")
+    if (layout := layout_of(type)) and layout.block_format and not is_float(element):
+        raise Error(f"{layout.block_format} stores floats, not {element}", fix="use bf16 or f32 elements")

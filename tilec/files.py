@@ -1,0 +1,90 @@
+"""Reading text as people save it, and writing files whole or not at all."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from tilec.diagnostics import Error, Position
+
+STDIN = Path("-")
+
+# UTF-32 comes first because its little-endian mark begins with UTF-16's.
+_BYTE_ORDER_MARKS = {
+    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
+    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
+}
+
+
+def display_name(path: Path) -> str:
+    return "<stdin>" if path == STDIN else str(path)
+
+
+def read_text(path: Path, max_bytes: int = sys.maxsize - 1) -> str:
+    """The text of a file, or of standard input for `-`, with plain newlines."""
+    at = Position(display_name(path))
+    try:
+        if path.is_file():
+            check_size(path.stat().st_size, max_bytes, at)
+        with sys.stdin.buffer if path == STDIN else path.open("rb") as stream:
+            data = bytearray()
+            while len(data) <= max_bytes and (piece := stream.read(1 << 20)):
+                data += piece
+    except OSError as error:
+        raise Error(f"cannot read this file: {error.strerror}", at, fix="check the path") from None
+    check_size(len(data), max_bytes, at)
+    text = _decode(bytes(data))
+    if "\0" in text:
+        raise Error("this is a binary file, not source text", at, fix="give MLIR or Block text")
+    return plain_text(text)
+
+
+def plain_text(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def check_size(size: int, max_bytes: int, at: Position) -> None:
+    if size > max_bytes:
+        raise Error(
+            f"this source is larger than the limit of {max_bytes:,} bytes",
+            at,
+            fix="raise the limit with --max-source",
+        )
+
+
+def _decode(data: bytes) -> str:
+    for marks, encoding in _BYTE_ORDER_MARKS.items():
+        if data.startswith(marks):
+            return data.decode(encoding, errors="replace")
+    if len(data) > 1 and data[:2].count(0) == 1:  # UTF-16 with no mark: source begins with ASCII
+        return data.decode("utf-16-le" if data[0] else "utf-16-be", errors="replace")
+    try:
+        return data.decode("utf-8")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
+
+
+def write_files(contents: Mapping[Path, str | bytes]) -> None:
+    """Write every file, or leave them all as they were."""
+    staged: dict[Path, Path] = {}
+    path = Path()
+    try:
+        for path, content in contents.items():
+            data = content.encode() if isinstance(content, str) else content
+            if path.exists() and not path.is_file():  # a device or pipe cannot be replaced
+                path.write_bytes(data)
+                continue
+            real = path.resolve()
+            real.parent.mkdir(parents=True, exist_ok=True)
+            staged[real] = real.with_name(f".{real.name}.{os.getpid()}.partial")
+            staged[real].write_bytes(data)
+        for path, partial in staged.items():
+            partial.replace(path)
+    except OSError as error:
+        raise Error(f"cannot write this file: {error.strerror}", Position(str(path))) from None
+    finally:
+        for partial in staged.values():
+            partial.unlink(missing_ok=True)

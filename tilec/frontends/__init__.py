@@ -1,0 +1,1 @@
+"""Front ends: each reads a program and gives a module."""

@@ -1,0 +1,82 @@
+"""Whatever a user hands to `tilec.compile`, as a verified module."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.universe import Universe
+
+from tilec._lazy import load
+from tilec.diagnostics import Error, Position, UsageError
+from tilec.files import check_size, display_name, plain_text, read_text
+from tilec.ir.text import parse_module
+from tilec.ir.verify import verify
+from tilec.options import Options
+
+Source = str | os.PathLike[str] | ModuleOp | Callable[..., Any]
+
+_STARTS_A_BLOCK_KERNEL = re.compile(r"(?:\s|//[^\n]*\n)*kernel\b")
+_FILE_NAME = re.compile(r"[^\n{}]*\.(mlir|block)", re.IGNORECASE)
+
+
+def mended_dialects() -> dict[str, Callable[[], Any]]:
+    """tilec's replacements for those of xDSL's dialects that misread what `mlir-opt` prints."""
+    try:
+        return import_module("tilec.frontends.linalg").DIALECTS
+    except ImportError:
+        return {}
+
+
+def new_context() -> Context:
+    """A context that knows xDSL's dialects, tilec's, and those of installed plug-ins."""
+    from tilec.universe import UNIVERSE
+
+    import_module("tilec.dialects")  # mends float constants before any is parsed
+    context = Context()
+    dialects = Universe.get_multiverse().all_dialects | UNIVERSE.all_dialects | mended_dialects()
+    for name, factory in dialects.items():
+        context.register_dialect(name, factory)
+    return context
+
+
+def parse_source(context: Context, text: str, name: str, options: Options) -> ModuleOp:
+    """MLIR or Block text, told apart by the file's extension or else by its first word."""
+    if name.lower().endswith(".block") or _STARTS_A_BLOCK_KERNEL.match(text):
+        return load("tilec.frontends.block:parse")(text, name, options)
+    if options.arguments:
+        raise UsageError("only a Block kernel has arguments to set", Position(name), fix="drop --set")
+    return parse_module(context, text, name, options)
+
+
+def load_source(
+    context: Context, source: Source, options: Options, example_inputs: Sequence[Any] | None = None
+) -> ModuleOp:
+    if isinstance(source, str) and _FILE_NAME.fullmatch(source):
+        source = Path(source)
+    match source:
+        case ModuleOp():
+            module = source.clone()
+        case str():
+            check_size(len(source), options.max_source, Position("<string>"))
+            module = parse_source(context, plain_text(source), "<string>", options)
+        case os.PathLike():
+            path = Path(source)
+            module = parse_source(context, read_text(path, options.max_source), display_name(path), options)
+        case _ if callable(source):
+            if example_inputs is None:
+                raise Error("a function needs example inputs", fix="pass example_inputs=(a, b, ...)")
+            module = load("tilec.frontends.numpy:trace")(source, example_inputs)
+        case _:
+            raise Error(
+                f"cannot compile a {type(source).__name__}",
+                fix="give a Path, IR text, a ModuleOp or a NumPy function",
+            )
+    verify(module)
+    return module

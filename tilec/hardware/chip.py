@@ -1,0 +1,73 @@
+"""What every chip description has in common."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
+
+from tilec.diagnostics import Error, suggest
+
+
+@dataclass(frozen=True)
+class Chip:
+    """A chip's limits. Fields hold numbers, strings, tuples or frozen dataclasses of those."""
+
+    family: ClassVar[str]
+    name: str
+
+
+@dataclass(frozen=True)
+class ReferenceChip(Chip):
+    """Plain NumPy, with no limits: the oracle."""
+
+    family: ClassVar[str] = "reference"
+
+
+REFERENCE = ReferenceChip("reference")
+
+Description = TypeVar("Description")
+
+
+def with_changes(description: Description, changes: Mapping[str, Any]) -> Description:
+    """A copy of a description with some fields replaced; a table changes a nested description."""
+    current = _fields(description)
+    replaced: dict[str, Any] = {}
+    for name, value in changes.items():
+        if name not in current:
+            raise Error(f"this chip description has no field '{name}'", fix=suggest(name, current))
+        replaced[name] = _like(current[name], value, name)
+    return dataclasses.replace(description, **replaced)  # pyright: ignore[reportArgumentType]
+
+
+def changes_from(base: Any, description: Any) -> dict[str, Any]:
+    """What `with_changes` needs to turn `base` into `description`."""
+    before = _fields(base)
+    return {
+        name: changes_from(before[name], value) if dataclasses.is_dataclass(value) else value
+        for name, value in _fields(description).items()
+        if value != before[name]
+    }
+
+
+def _fields(description: Any) -> dict[str, Any]:
+    return {field.name: getattr(description, field.name) for field in dataclasses.fields(description)}
+
+
+def _like(current: Any, value: Any, name: str) -> Any:
+    """`value` in the type of the `current` one that it replaces."""
+    match current, value:
+        case _, Mapping() if dataclasses.is_dataclass(current):
+            return with_changes(current, value)
+        case tuple((first, *_)), list() | tuple() if value:
+            return tuple(_like(first, item, name) for item in value)
+        case tuple(()), list() | tuple():
+            return tuple(value)
+        case float(), int() | float() if type(value) is not bool:
+            value = float(value)
+    if type(value) is not type(current):
+        raise Error(f"chip field '{name}' cannot be {value!r}", fix=f"give a value like {current!r}")
+    if type(value) in (int, float) and not (value > 0 or value == current == 0):
+        raise Error(f"chip field '{name}' cannot be {value!r}", fix="give a positive number")
+    return value

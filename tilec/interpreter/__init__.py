@@ -1,0 +1,1 @@
+"""Runs IR: a shared host, and one machine per family of chips."""

@@ -1,0 +1,155 @@
+"""The host's side of a run, the same for every target: it owns DRAM tensors and starts launches."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from xdsl.dialects import arith, func
+from xdsl.dialects.builtin import TensorType
+from xdsl.ir import Operation, SSAValue
+
+from tilec.diagnostics import Error, located
+from tilec.dialects import tile
+from tilec.dialects.tile.arrays import Array, array_of, dtype_of
+from tilec.interpreter.stats import Stats
+from tilec.options import Options
+
+Tensor = TypeVar("Tensor")
+Progress = Callable[[float], None]
+
+
+@dataclass
+class Run:
+    """What a machine is given for one run."""
+
+    chip: Any
+    options: Options = field(default_factory=Options)
+    stats: Stats = field(default_factory=Stats)
+    cache: MutableMapping[Any, Any] = field(default_factory=dict)
+    """Lasts from run to run of one program: the place for translated kernels."""
+    progress: Progress = lambda fraction: None
+    """To be called now and then with the fraction of the current launch that is done."""
+
+
+class Machine(ABC, Generic[Tensor]):
+    """A simulated chip with its DRAM. `Tensor` is its own handle for a tensor there."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    @abstractmethod
+    def allocate(self, type: TensorType) -> Tensor:
+        """A tensor whose memory is poisoned."""
+
+    @abstractmethod
+    def write(self, tensor: Tensor, array: Array) -> None:
+        """Fill a tensor from the host, with an array of its shape and element type."""
+
+    @abstractmethod
+    def read(self, tensor: Tensor) -> Array:
+        """A tensor's logical elements. It is an error if one was never written."""
+
+    @abstractmethod
+    def raw(self, tensor: Tensor) -> bytes:
+        """A tensor's pages, in order."""
+
+    @abstractmethod
+    def view(self, tensor: Tensor, type: TensorType) -> Tensor: ...
+
+    @abstractmethod
+    def free(self, tensor: Tensor) -> None: ...
+
+    @abstractmethod
+    def launch(self, op: Operation, tensors: Mapping[SSAValue, Tensor]) -> None:
+        """Run one launch to its end, or raise if `op` is not a launch for this machine."""
+
+
+class FlatMachine(Machine[Array], ABC):
+    """A machine whose tensors are plain row-major memory."""
+
+    POISON = 0xFF  # NaN in every float format
+
+    def allocate(self, type: TensorType) -> Array:
+        memory = np.full(tile.bytes_of(type), self.POISON, np.uint8)
+        return memory.view(dtype_of(tile.element_of(type))).reshape(tile.shape_of(type))
+
+    def write(self, tensor: Array, array: Array) -> None:
+        tensor[...] = array
+
+    def read(self, tensor: Array) -> Array:
+        return tensor
+
+    def raw(self, tensor: Array) -> bytes:
+        return tensor.tobytes()
+
+    def view(self, tensor: Array, type: TensorType) -> Array:
+        return tensor.reshape(tile.shape_of(type))
+
+    def free(self, tensor: Array) -> None:
+        pass
+
+
+def peak_dram_bytes(function: func.FuncOp) -> int:
+    """The most bytes that a function's tensors hold at once."""
+    live = peak = sum(map(tile.bytes_of, function.args))
+    for op in function.body.ops:
+        if isinstance(op, tile.FreeOp):
+            live -= tile.bytes_of(op.tensor)
+        elif isinstance(op, tile.AllocOp | tile.TensorOp):
+            peak = max(peak, live := live + tile.bytes_of(op.result))
+    return peak
+
+
+def execute(
+    function: func.FuncOp, machine: Machine[Tensor], inputs: Sequence[Array]
+) -> list[tuple[SSAValue, Tensor]]:
+    """Run a function on a machine, and return each result beside the tensor that holds it."""
+    tensors: dict[SSAValue, Tensor] = {}
+    run, whole_progress = machine.run, machine.run.progress
+    launches = sum(1 for op in function.body.ops if op.regions) or 1
+    run.progress = lambda fraction: whole_progress((run.stats.launches + fraction) / launches)
+    run.stats.peak_dram_bytes = peak_dram_bytes(function)
+
+    def place(value: SSAValue, array: Array | None = None) -> None:
+        with located(value):
+            tensors[value] = machine.allocate(tile.type_of(value))
+            if array is not None:
+                machine.write(tensors[value], array)
+
+    for argument, array in zip(function.args, inputs, strict=True):
+        place(argument, array)
+    for op in function.body.ops:
+        with located(op):
+            _check_alive(op, tensors)
+            match op:
+                case func.ReturnOp():
+                    return [(value, tensors[value]) for value in op.operands]
+                case tile.AllocOp():
+                    place(op.result)
+                case tile.ConstantOp():
+                    place(op.result, array_of(op))
+                case tile.ViewOp():
+                    tensors[op.result] = machine.view(tensors[op.base], tile.type_of(op.result))
+                case tile.FreeOp():
+                    owner = tile.storage_of(op.tensor)
+                    machine.free(tensors[owner])
+                    for alias in [value for value in tensors if tile.storage_of(value) is owner]:
+                        del tensors[alias]
+                case arith.ConstantOp():
+                    pass  # folded into the launches that use it
+                case _:
+                    machine.launch(op, tensors)
+                    run.progress(1.0)
+                    run.stats.launches += 1
+    raise Error("the function never returns", function, fix="end it with func.return")
+
+
+def _check_alive(op: Operation, tensors: Mapping[SSAValue, Any]) -> None:
+    for inner in op.walk():
+        for value in inner.operands:
+            if isinstance(value.owner, tile.AllocOp | tile.ViewOp | tile.ConstantOp) and value not in tensors:
+                raise Error("this tensor has been freed", inner, kind="use-after-free", fix="free it later")

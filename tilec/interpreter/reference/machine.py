@@ -1,0 +1,99 @@
+"""Evaluates whole-tensor ops one by one, and launches block by block."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, MutableMapping
+from typing import Any, ClassVar, cast
+
+import numpy as np
+from xdsl.dialects.builtin import TensorType
+from xdsl.ir import Operation, SSAValue
+
+from tilec.codegen.printer import Rules
+from tilec.codegen.translator import Translator
+from tilec.diagnostics import Error
+from tilec.dialects import tile
+from tilec.dialects.tile.arrays import Array, dtype_of
+from tilec.interpreter.host import FlatMachine
+from tilec.interpreter.reference.semantics import carried, evaluate
+from tilec.ir.rewriting import values_from_outside
+
+
+class BlockTranslator(Translator):
+    rules: ClassVar[Rules] = Rules()
+
+
+@BlockTranslator.rules.on(tile.TensorOp, tile.AccumulatorOp)
+def _translate_compute(out: BlockTranslator, op: Operation) -> None:
+    out.define(op.results[0], f"machine.compute({out.arguments([out.capture(op), *op.operands])})")
+
+
+@BlockTranslator.rules.on(tile.IndexedOp)
+def _translate_access(out: BlockTranslator, op: tile.IndexedOp) -> None:
+    access = f"{out.capture(op)}, {out[op.tensor]}, [{out.arguments(op.origin)}]"
+    if isinstance(op, tile.StoreOp):
+        out.line(f"machine.store({access}, {out[op.value]})")
+    else:
+        out.define(op.results[0], f"machine.{'load' if isinstance(op, tile.LoadOp) else 'lookup'}({access})")
+
+
+class Machine(FlatMachine):
+    def launch(self, op: Operation, tensors: Mapping[SSAValue, Array]) -> None:
+        if isinstance(op, tile.TensorOp):
+            operands = [carried(tensors[value], tile.element_of(value)) for value in op.operands]
+            cast(MutableMapping[SSAValue, Array], tensors)[op.result] = self.compute(op, *operands)
+            self.run.stats.ops[op.name] += 1
+        elif isinstance(op, tile.LaunchOp):
+            self._run_items(op, tensors)
+        else:
+            raise Error(
+                f"the reference target evaluates tile ops, not {op.name}", fix="name a chip as target"
+            )
+
+    def _run_items(self, op: tile.LaunchOp, tensors: Mapping[SSAValue, Array]) -> None:
+        used = [value for value in values_from_outside(op) if isinstance(value.type, TensorType)]
+        body = BlockTranslator().translate(op.body.block, ["machine", *op.indices, *used])
+        with body.locating_errors():
+            for item in itertools.product(*map(range, op.counts)):
+                body.function(self, *item, *(tensors[value] for value in used))
+        self.run.stats.ops += body.take_counts()
+
+    def compute(self, op: Operation, *operands: Any) -> Array:
+        result = evaluate(op, *operands)
+        if isinstance(op, tile.MatmulOp):
+            self.run.stats.matmul_macs += result.size * operands[0].shape[-1]
+        return result
+
+    def load(self, op: tile.LoadOp, tensor: Array, origin: list[int]) -> Array:
+        window = _window(op, tensor, origin)
+        block = self.allocate(tile.type_of(op.result))
+        block[: window.shape[0], : window.shape[1]] = window
+        self.run.stats.dram_read_bytes += window.size * dtype_of(tile.element_of(op.result)).itemsize
+        with np.errstate(invalid="ignore"):
+            return carried(block, tile.element_of(op.result))
+
+    def store(self, op: tile.StoreOp, tensor: Array, origin: list[int], block: Array) -> None:
+        window = _window(op, tensor, origin)
+        with np.errstate(all="ignore"):
+            window[...] = block[: window.shape[0], : window.shape[1]]
+        self.run.stats.dram_write_bytes += window.nbytes
+
+    def lookup(self, op: tile.LookupOp, tensor: Array, position: list[int]) -> int:
+        _check_inside(tensor, position)
+        return int(tensor[tuple(position)])
+
+
+def _check_inside(tensor: Array, origin: list[int]) -> None:
+    if not all(0 <= index < size for index, size in zip(origin, tensor.shape, strict=True)):
+        raise Error(f"{origin} is outside a tensor of {tile.spell_shape(tensor.shape)}", kind="out-of-bounds")
+
+
+def _window(op: tile.BlockAccessOp, tensor: Array, origin: list[int]) -> Array:
+    """The part of `tensor` under a block, as a view with two axes."""
+    _check_inside(tensor, origin)
+    missing = max(0, 2 - tensor.ndim)
+    index: list[Any] = [0] * missing + origin
+    for axis, size, step in zip((op.row_axis or 0, -1), tile.shape_of(op.block), op.steps, strict=True):
+        index[axis] = slice(index[axis], index[axis] + size * step, step)
+    return tensor[(np.newaxis,) * missing][tuple(index)]

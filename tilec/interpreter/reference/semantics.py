@@ -1,0 +1,179 @@
+"""What each `tile` op means. Floats are carried as float64, and round only where the program converts them."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tilec.codegen.printer import Rules
+from tilec.dialects import tile
+from tilec.dialects.tile.arrays import Array, array_of, dtype_of
+
+RULES = Rules()
+
+_FUNCTIONS: dict[type, Callable[..., Any]] = {
+    tile.NegOp: np.negative,
+    tile.AbsOp: np.abs,
+    tile.ExpOp: np.exp,
+    tile.LogOp: np.log,
+    tile.SqrtOp: np.sqrt,
+    tile.RsqrtOp: lambda x: 1 / np.sqrt(x),
+    tile.ReciprocalOp: lambda x: 1 / x,
+    tile.TanhOp: np.tanh,
+    tile.SigmoidOp: lambda x: 1 / (1 + np.exp(-x)),
+    tile.GeluOp: lambda x: x / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3))),
+    tile.AddOp: np.add,
+    tile.SubOp: np.subtract,
+    tile.MulOp: np.multiply,
+    tile.DivOp: np.divide,
+    tile.MaximumOp: np.maximum,
+    tile.MinimumOp: np.minimum,
+    tile.SelectOp: np.where,
+}
+
+
+def carried(array: Any, element: tile.Element) -> Array:
+    """`array` as the oracle holds values of `element`."""
+    return np.asarray(array).astype(np.float64 if tile.is_float(element) else dtype_of(element), copy=False)
+
+
+def evaluate(op: Any, *operands: Any) -> Array:
+    """The result of a `tile` op, given its operands."""
+    rule = RULES.find(type(op))
+    assert rule is not None, f"{op.name} has no meaning"
+    with np.errstate(all="ignore"):
+        return carried(rule(op, *operands), tile.element_of(op.result))
+
+
+@RULES.on(*_FUNCTIONS)
+def _elementwise(op: tile.ElementwiseOp, *operands: Array) -> Array:
+    return _FUNCTIONS[type(op)](*operands)
+
+
+@RULES.on(tile.PowOp)
+def _power(op: tile.PowOp, x: Array) -> Array:
+    return x**op.exponent.value.data
+
+
+@RULES.on(tile.CompareOp)
+def _compare(op: tile.CompareOp, lhs: Array, rhs: Array) -> Array:
+    return getattr(operator, op.predicate.data)(lhs, rhs)
+
+
+@RULES.on(tile.ConversionOp)
+def _convert(op: tile.ConversionOp, x: Array) -> Array:
+    dtype = dtype_of(tile.element_of(op.result))
+    if x.dtype.kind == "f" and dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        return np.where(x >= limits.max, limits.max, np.maximum(np.nan_to_num(x), limits.min).astype(dtype))
+    return x.astype(dtype)
+
+
+@RULES.on(tile.FillOp)
+def _fill(op: tile.FillOp) -> Array:
+    return np.full(op.shape, op.number)
+
+
+@RULES.on(tile.AccumulatorOp)
+def _accumulator(op: tile.AccumulatorOp) -> Array:
+    return np.zeros(tile.shape_of(op.result))
+
+
+RULES.on(tile.ConstantOp)(array_of)
+
+
+@RULES.on(tile.IotaOp)
+def _iota(op: tile.IotaOp, start: int = 0) -> Array:
+    return np.broadcast_to(np.indices(op.shape, sparse=True)[op.axis] + start, op.shape)
+
+
+@RULES.on(tile.BroadcastOp)
+def _broadcast(op: tile.BroadcastOp, x: Array) -> Array:
+    return np.broadcast_to(x, op.shape)
+
+
+@RULES.on(tile.ReshapeOp)
+def _reshape(op: tile.ReshapeOp, x: Array) -> Array:
+    return x.reshape(op.shape)
+
+
+@RULES.on(tile.TransposeOp)
+def _transpose(op: tile.TransposeOp, x: Array) -> Array:
+    return x.transpose(op.permutation)
+
+
+@RULES.on(tile.SliceOp)
+def _slice(op: tile.SliceOp, x: Array) -> Array:
+    onward = x[tuple(slice(start, None, step) for start, step in zip(op.starts, op.steps, strict=True))]
+    return onward[tuple(map(slice, op.shape))]
+
+
+@RULES.on(tile.ConcatOp)
+def _concat(op: tile.ConcatOp, *parts: Array) -> Array:
+    return np.concatenate(parts, op.axis)
+
+
+@RULES.on(tile.ReduceOp)
+def _reduce(op: tile.ReduceOp, x: Array) -> Array:
+    return getattr(x, op.kind.data)(axis=op.axis, keepdims=op.keepdims)
+
+
+def _widened(x: Array) -> Array:
+    return x if x.dtype.kind == "f" else x.astype(np.int64)
+
+
+@RULES.on(tile.MatmulOp)
+def _matmul(op: tile.MatmulOp, lhs: Array, rhs: Array, into: Any = 0) -> Array:
+    return _widened(lhs) @ _widened(rhs) + into
+
+
+def _softmax_of(x: Array, axis: int) -> Array:
+    weights = np.exp(x - x.max(axis, keepdims=True))
+    return weights / weights.sum(axis, keepdims=True)
+
+
+@RULES.on(tile.SoftmaxOp)
+def _softmax(op: tile.SoftmaxOp, x: Array) -> Array:
+    return _softmax_of(x, op.axis)
+
+
+@RULES.on(tile.LayerNormOp)
+def _layer_norm(op: tile.LayerNormOp, x: Array, weight: Array, bias: Array) -> Array:
+    deviation = np.sqrt(x.var(-1, keepdims=True) + op.eps.value.data)
+    return (x - x.mean(-1, keepdims=True)) / deviation * weight + bias
+
+
+@RULES.on(tile.RmsNormOp)
+def _rms_norm(op: tile.RmsNormOp, x: Array, weight: Array) -> Array:
+    return x / np.sqrt(np.square(x).mean(-1, keepdims=True) + op.eps.value.data) * weight
+
+
+@RULES.on(tile.Conv2dOp)
+def _conv2d(op: tile.Conv2dOp, x: Array, filters: Array) -> Array:
+    padded = np.pad(_widened(x), [(0, 0), *((pad, pad) for pad in op.padding), (0, 0)])
+    windows = np.lib.stride_tricks.sliding_window_view(padded, filters.shape[1:3], axis=(1, 2))  # pyright: ignore
+    strided = windows[:, :: op.stride[0], :: op.stride[1]]
+    return np.einsum("nhwcrs,orsc->nhwo", strided, _widened(filters), optimize=True)
+
+
+def _visible(op: tile.MaskedOp, mask: Array | None, shape: tile.Shape) -> Array:
+    if op.where is None:
+        return np.ones(shape, bool) if mask is None else mask != 0
+    from tilec.ttg.predicates import Predicate
+
+    return np.broadcast_to(Predicate.parse(op.where.data)(*np.indices(shape, sparse=True)), shape)
+
+
+@RULES.on(tile.MaskedMatmulOp)
+def _masked_matmul(op: tile.MaskedMatmulOp, lhs: Array, rhs: Array, mask: Array | None = None) -> Array:
+    return np.where(_visible(op, mask, op.shape[-2:]), _widened(lhs) @ _widened(rhs), 0)
+
+
+@RULES.on(tile.AttentionOp)
+def _attention(op: tile.AttentionOp, q: Array, k: Array, v: Array, mask: Array | None = None) -> Array:
+    visible = _visible(op, mask, (q.shape[-2], k.shape[-2]))
+    weights = _softmax_of(np.where(visible, q @ k.swapaxes(-1, -2) * op.scale, -np.inf), -1)
+    return np.where(visible, weights, 0) @ np.where(visible.any(0)[:, None], v, 0)

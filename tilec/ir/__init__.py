@@ -1,0 +1,1 @@
+"""Reading, printing, verifying, building and rewriting IR, with source locations kept."""

@@ -1,0 +1,77 @@
+"""xDSL's rewriting, with source locations kept."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TypeVar
+
+from xdsl.dialects.builtin import FileLineColLoc
+from xdsl.ir import Operation, SSAValue
+from xdsl.pattern_rewriter import (
+    GreedyRewritePatternApplier,
+    PatternRewriter,
+    PatternRewriteWalker,
+    RewritePattern,
+)
+from xdsl.rewriter import Rewriter
+from xdsl.transforms.dead_code_elimination import is_trivially_dead
+
+from tilec.diagnostics import located
+
+OpT = TypeVar("OpT", bound=Operation)
+
+
+def ops_in(root: Operation, kind: type[OpT]) -> list[OpT]:
+    """The ops of one kind under `root`, in program order. It is safe to rewrite while iterating."""
+    return [op for op in root.walk() if isinstance(op, kind)]
+
+
+def ancestors(op: Operation) -> Iterator[Operation]:
+    """The ops around `op`, innermost first."""
+    while (parent := op.parent_op()) is not None:
+        yield (op := parent)
+
+
+def inherit_location(op: OpT, source: Operation) -> OpT:
+    """Give `op` the location of `source`, unless it has its own."""
+    if not isinstance(op.location, FileLineColLoc):
+        op.location = source.location
+    return op
+
+
+def replace(op: Operation, *values: SSAValue) -> None:
+    """Erase `op`, with `values` taking over the uses and the names of its results."""
+    Rewriter.replace_op(op, [], values)
+
+
+def erase_unused(root: Operation) -> None:
+    """Erase the ops that have no effect and whose results nothing uses."""
+    for op in list(root.walk(reverse=True, region_first=True)):
+        if op is not root and op.results and is_trivially_dead(op):
+            Rewriter.erase_op(op)
+
+
+class _KeepLocations(RewritePattern):
+    def __init__(self, pattern: RewritePattern) -> None:
+        self.pattern = pattern
+
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
+        rewriter.operation_insertion_handler.append(lambda new: inherit_location(new, op))
+        try:
+            with located(op):
+                self.pattern.match_and_rewrite(op, rewriter)
+        finally:
+            rewriter.operation_insertion_handler.pop()
+
+
+def apply_patterns(root: Operation, *patterns: RewritePattern, repeat: bool = True) -> None:
+    """Apply `patterns` under `root`, until none matches or else once. New ops take the matched op's location."""
+    pattern = _KeepLocations(GreedyRewritePatternApplier(list(patterns), dce_enabled=False))
+    for region in root.regions:
+        PatternRewriteWalker(pattern, apply_recursively=repeat).rewrite_region(region)
+
+
+def values_from_outside(op: Operation) -> list[SSAValue]:
+    """The values that `op` and the ops in it use but do not define, in order of first use."""
+    used = (operand for inner in op.walk() for operand in inner.operands)
+    return [value for value in dict.fromkeys(used) if not op.is_ancestor(value.owner)]

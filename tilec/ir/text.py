@@ -1,0 +1,96 @@
+"""IR to and from text. Every parsed op knows its line and column."""
+
+# pyright: reportPrivateUsage=false
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from io import StringIO
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
+from xdsl.ir import Operation
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import MultipleSpansParseError, ParseError
+
+from tilec.diagnostics import Error, Position, SourceName, suggest
+from tilec.options import Options
+
+_BRACKET_OR_SKIPPED = re.compile(r'"(?:[^"\\\n]+|\\.)*"|//.*|->|[<>]=|[\[\](){}<>]')
+
+
+class Source:
+    """A text, and the position of each offset in it."""
+
+    def __init__(self, name: str, text: str) -> None:
+        self.name = SourceName(name, text)
+        self._line_starts = [0, *(match.end() for match in re.finditer("\n", text))]
+
+    def position(self, offset: int) -> Position:
+        line = bisect_right(self._line_starts, offset)
+        return Position(self.name, line, offset - self._line_starts[line - 1] + 1)
+
+    def check_nesting(self, limit: int) -> None:
+        """Refuse deep nesting before a recursive parser meets it."""
+        depth = 0
+        for match in _BRACKET_OR_SKIPPED.finditer(self.name.text):
+            if match.end() - match.start() == 1:
+                depth = depth + 1 if match[0] in "([{<" else max(0, depth - 1)
+            if depth > limit:
+                raise Error(
+                    f"brackets are nested more than {limit} deep",
+                    self.position(match.start()),
+                    fix="raise the limit with --max-nesting",
+                )
+
+
+class LocatingParser(Parser):
+    def __init__(self, context: Context, source: Source) -> None:
+        self.source = source
+        super().__init__(context, source.name.text, source.name)
+
+    def parse_operation(self) -> Operation:
+        start = self.source.position(self._current_token.span.start)
+        try:
+            op = super().parse_operation()
+        except (ParseError, RecursionError, MemoryError):
+            raise
+        except Error as error:
+            raise error.locate(start) from None
+        except Exception as error:  # xDSL reports some malformed ops through whatever fails first
+            raise Error(f"this op is malformed: {error or type(error).__name__}", start) from None
+        if not isinstance(op.location, FileLineColLoc):
+            op.location = start.location
+        return op
+
+    def _get_op_by_name(self, name: str) -> type[Operation]:
+        if op_type := self.ctx.get_optional_op(name, dialect_stack=self._parser_state.dialect_stack):
+            return op_type
+        prefix = name.partition(".")[0] + "."
+        siblings = [op.name for op in self.ctx.loaded_ops if op.name.startswith(prefix)]
+        raise Error(f"unknown op '{name}'", fix=suggest(name, siblings) if siblings else None)
+
+
+def parse_module(context: Context, text: str, name: str, options: Options | None = None) -> ModuleOp:
+    source = Source(name, text)
+    source.check_nesting((options or Options()).max_nesting)
+    if not re.search(r"^\s*(?!//)\S", text, re.MULTILINE):
+        raise Error("there is no IR here", Position(name), fix="write a func.func")
+    try:
+        module = LocatingParser(context, source).parse_module()
+    except ParseError as error:
+        span = error.refs[0][0] if isinstance(error, MultipleSpansParseError) and error.refs else error.span
+        raise Error(error.msg.strip(), source.position(min(span.start, len(text)))) from None
+    except RecursionError:
+        raise Error("this IR is nested too deeply to parse", Position(name), fix="flatten it") from None
+    if not isinstance(module.location, FileLineColLoc):
+        module.location = Position(source.name, 1, 1).location
+    return module
+
+
+def print_module(module: Operation, locations: bool = False) -> str:
+    stream = StringIO()
+    Printer(stream, print_debuginfo=locations).print_op(module)
+    return stream.getvalue()

@@ -1,0 +1,145 @@
+"""Every option, declared once for the Python API, the command line and pass pipelines."""
+
+from __future__ import annotations
+
+import dataclasses
+import operator
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from tilec.diagnostics import UsageError, suggest
+
+ORDERS = ("row", "column", "grouped", "z", "hilbert", "wavefront")
+
+
+@dataclass(frozen=True)
+class Syntax:
+    """How a value is spelt. `read` takes that text or the Python value, and raises on anything else."""
+
+    placeholder: str
+    wanted: str
+    read: Callable[[Any], Any]
+
+
+def _whole_number(value: Any, least: int) -> int:
+    number = int(value, 0) if isinstance(value, str) else operator.index(value)
+    if number < least or isinstance(value, bool):
+        raise ValueError
+    return number
+
+
+def number(least: int) -> Syntax:
+    return Syntax("N", f"a whole number of at least {least}", lambda value: _whole_number(value, least))
+
+
+def numbers(placeholder: str, least: int) -> Syntax:
+    count = len(re.split("[x,]", placeholder))
+
+    def read(value: Any) -> tuple[int, ...]:
+        parts = re.split("[xX,]", value) if isinstance(value, str) else tuple(value)
+        if len(parts) != count:
+            raise ValueError
+        return tuple(_whole_number(part, least) for part in parts)
+
+    return Syntax(placeholder, f"{count} whole numbers of at least {least}, as {placeholder}", read)
+
+
+def choice(*choices: Any) -> Syntax:
+    by_text = {str(each): each for each in choices}
+    return Syntax("|".join(by_text), f"one of {', '.join(by_text)}", lambda value: by_text[str(value)])
+
+
+def _read_assignments(value: Any) -> dict[str, int]:
+    if not isinstance(value, Mapping):
+        texts = value.split(",") if isinstance(value, str) else value
+        value = dict(text.split("=") for text in texts)
+    return {str(name).strip(): _whole_number(given, -(2**63)) for name, given in value.items()}
+
+
+def _read_size(value: Any) -> int:
+    if isinstance(value, str) and (match := re.fullmatch(r"(\d+)([KMGT])(?:I?B)?", value.upper())):
+        return int(match[1]) << 10 * (1 + "KMGT".index(match[2]))
+    return _whole_number(value, 1)
+
+
+_TRUTHS = {"true": True, "false": False, "1": True, "0": False}
+FLAG = Syntax("", "true or false", lambda value: _TRUTHS[str(value).lower()])
+_NAME = Syntax("NAME", "a name", lambda value: str.removeprefix(value, "@"))
+_SIZE = Syntax("BYTES", "a number of bytes, such as 4096, 64M or 2G", _read_size)
+_ASSIGNMENTS = Syntax("NAME=VALUE", "names with whole numbers, as NAME=VALUE", _read_assignments)
+
+
+def _option(default: Any, syntax: Syntax, help: str, *, shapes_code: bool = False) -> Any:
+    return field(default=default, metadata={"syntax": syntax, "help": help, "shapes_code": shapes_code})
+
+
+def _schedule(default: Any, syntax: Syntax, help: str) -> Any:
+    return _option(default, syntax, help, shapes_code=True)
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options that shape the code travel in the module; the others last for one call."""
+
+    opt: int = _schedule(1, choice(0, 1), "1: tuned. 0: one core, single-buffered, no fusion")
+    grid: tuple[int, int] | None = _schedule(None, numbers("ROWSxCOLUMNS", 1), "the cores to use")
+    core: tuple[int, int] = _schedule((0, 0), numbers("ROW,COLUMN", 0), "the first core of the grid")
+    low_perf: bool = _schedule(False, FLAG, "one tile per block")
+    block: tuple[int, int, int] | None = _schedule(
+        None, numbers("MxNxK", 1), "matmul block in elements; for attention, M queries by N keys"
+    )
+    depth: int | None = _schedule(None, number(1), "blocks that an input buffer holds")
+    fuse: bool = _schedule(True, FLAG, "join ops into one launch where they allow it")
+    fidelity: str = _schedule("hifi4", choice("lofi", "hifi2", "hifi3", "hifi4"), "Tensix multiplier passes")
+    dest: str = _schedule("f32", choice("f32", "bf16"), "format of the Tensix DST registers")
+    order: str | None = _schedule(None, choice(*ORDERS), "order in which output tiles are visited")
+    split_k: int | None = _schedule(None, number(1), "parts along K, combined in a fixed order")
+    api: str = _schedule("linx", choice("linx", "pto-isa"), "flavour of PTO C++")
+
+    entry: str | None = _option(None, _NAME, "the function or kernel to compile")
+    arguments: Mapping[str, int] | None = _option(None, _ASSIGNMENTS, "override a Block kernel's argument")
+    locations: bool = _option(False, FLAG, "print source locations with the IR")
+    verify: bool = _option(True, FLAG, "prove the whole program legal before it runs")
+    schedule_seed: int | None = _option(None, number(0), "shuffle the order in which kernels take turns")
+    max_source: int = _option(1 << 30, _SIZE, "refuse a larger source file")
+    max_nesting: int = _option(100, number(1), "refuse brackets nested deeper")
+    max_memory: int = _option(16 << 30, _SIZE, "refuse to simulate more memory")
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Options:
+        return cls(**read_options(given))
+
+    @property
+    def tuned(self) -> bool:
+        return self.opt > 0
+
+
+OPTIONS = {option.name: option for option in dataclasses.fields(Options)}
+
+
+def read_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The options in `given` as checked Python values. None leaves an option at its default."""
+    for name in given:
+        if name not in OPTIONS:
+            raise UsageError(f"unknown option '{name}'", fix=suggest(name, ["target", *OPTIONS]))
+    return {
+        name: read_value(name, OPTIONS[name].metadata["syntax"], value)
+        for name, value in given.items()
+        if value is not None
+    }
+
+
+def read_value(name: str, syntax: Syntax, value: Any) -> Any:
+    try:
+        return syntax.read(value)
+    except (ValueError, TypeError, KeyError):
+        raise UsageError(f"option '{name}' cannot be {value!r}", fix=f"give {syntax.wanted}") from None
+
+
+def spell(name: str, value: Any) -> str:
+    """An option's value as the command line takes it."""
+    if isinstance(value, tuple):
+        return ("," if "," in OPTIONS[name].metadata["syntax"].placeholder else "x").join(map(str, value))
+    return str(value).lower()

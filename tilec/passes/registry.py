@@ -1,0 +1,26 @@
+"""Passes by name. Each folder lists its own as strings, so that only the passes in use are imported."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+
+FOLDERS = ("linalg", "tile", "tensix", "pto", "nki")
+
+
+def folder(name: str) -> ModuleType:
+    return import_module(f"tilec.passes.{name}")
+
+
+def all_passes() -> dict[str, str]:
+    """Each pass's name, with a reference to its class."""
+    passes = {
+        "tilec-configure": "tilec.passes.configure:Configure",
+        "tilec-lower": "tilec.passes.pipeline:Lower",
+    }
+    for name in FOLDERS:
+        if find_spec(f"tilec.passes.{name}"):
+            listed = getattr(folder(name), "PASSES", {})
+            passes |= {key: f"tilec.passes.{name}.{where}" for key, where in listed.items()}
+    return passes

@@ -1,0 +1,167 @@
+"""What a back end tells the shared tiler: its limits, whether a launch fits, and which blocks it likes."""
+
+from __future__ import annotations
+
+import math
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Generic
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import TensorType
+from xdsl.ir import Attribute, Operation
+
+from tilec._lazy import load
+from tilec.dialects import tile
+from tilec.dialects.config import ChipT, chip_of, options_of
+from tilec.hardware.chip import Chip
+from tilec.options import Options
+
+UNLIMITED = sys.maxsize
+
+
+@dataclass(frozen=True)
+class BlockLimits:
+    element_types: tuple[str, ...]
+    """The types that tensors may have, such as `bf16`. Others are widened to one of these, or refused."""
+    local_bytes: int
+    """Room on one core for all live blocks."""
+    granule: int = 1
+    """Blocks are stored padded to multiples of this, on both sides."""
+    max_block: tuple[int, int] = (UNLIMITED, UNLIMITED)
+    max_block_bytes: int = UNLIMITED
+    max_matmul: tuple[int, int, int] = (UNLIMITED, UNLIMITED, UNLIMITED)
+    """The largest m, n and k of one `tile.matmul`."""
+    max_matmul_volume: int = UNLIMITED
+    max_tensors: int = 16
+    """The most DRAM tensors that fusion lets one launch touch."""
+    grid: tuple[int, int] = (1, 1)
+    """The rows and columns of cores that a launch may use."""
+    overhang: bool = False
+    """The last block on an axis that is not reduced may pass the tensor's edge, rather than be peeled."""
+    paged: bool = False
+    """DRAM is cut into pages of one row or one tile, so `#tile.tiled` exists and few reshapes are free."""
+    reads_flags: bool = False
+    """`tile.lookup` can read what an earlier launch computed."""
+
+    @property
+    def cores(self) -> int:
+        return math.prod(self.grid)
+
+
+@dataclass(frozen=True)
+class MapProblem:
+    """A launch with no matmul: `batch` planes of `rows` by `columns` elements."""
+
+    batch: int
+    rows: int
+    columns: int
+    inputs: tuple[TensorType, ...]
+    outputs: tuple[TensorType, ...]
+    reduces_rows: bool = False
+    """Some op reduces along axis 0 of the blocks."""
+    reduces_columns: bool = False
+    """Some op reduces along axis 1. Whole rows are tried first, and narrower blocks stream."""
+
+
+@dataclass(frozen=True)
+class MatmulProblem:
+    batch: int
+    m: int
+    n: int
+    k: int
+    lhs: TensorType
+    rhs: TensorType
+    result: TensorType
+
+
+@dataclass(frozen=True)
+class MatmulPlan:
+    block: tuple[int, int, int]
+    """m, n and k, in elements."""
+    cores: tuple[int, int] | None = None
+    """Spread blocks of m over this many rows of cores, and blocks of n over this many columns."""
+    split_k: int = 1
+    attributes: Mapping[str, Attribute] = field(default_factory=dict)
+    """Set on the launch, for the back end's own passes."""
+    reason: str = ""
+    """Told to the user in a remark."""
+
+
+class BlockTarget(ABC, Generic[ChipT]):
+    """Each family subclasses this as `Target` in its `target.py`.
+
+    The tiler builds a launch for each proposal in turn and keeps the first that `fits`. When proposals run
+    out it keeps halving the last one. With the option `block`, a plan must have that block.
+    """
+
+    def __init__(self, chip: ChipT, options: Options) -> None:
+        self.chip = chip
+        self.options = options
+
+    @property
+    @abstractmethod
+    def limits(self) -> BlockLimits: ...
+
+    def fits(self, launch: tile.LaunchOp) -> bool:
+        """Whether this back end can lower `launch`, which is already in its function."""
+        return all(map(self.allows, launch.walk())) and self.live_bytes(launch) <= self.limits.local_bytes
+
+    def allows(self, op: Operation) -> bool:
+        """Whether one op's blocks are within the limits."""
+        limits = self.limits
+        if isinstance(op, tile.MatmulOp):
+            sizes = (*op.shape, tile.shape_of(op.lhs)[1])
+            if math.prod(sizes) > limits.max_matmul_volume or _exceeds(sizes, limits.max_matmul):
+                return False
+        return not any(
+            _exceeds(tile.shape_of(type), limits.max_block) or tile.bytes_of(type) > limits.max_block_bytes
+            for type in op.result_types
+            if isinstance(type, TensorType)
+        )
+
+    def block_bytes(self, type: Attribute) -> int:
+        """The local memory that one block takes."""
+        padded = (round_up(size, self.limits.granule) for size in tile.shape_of(type))
+        return math.prod(padded) * tile.element_of(type).compile_time_size
+
+    def live_bytes(self, op: Operation) -> int:
+        """The most local memory that the blocks defined inside `op` hold at once."""
+        peak = 0
+        for block in (block for region in op.regions for block in region.blocks):
+            live = set()
+            for inner in reversed(block.ops):
+                results = {value for value in inner.results if isinstance(value.type, TensorType)}
+                used = (v for each in inner.walk() for v in each.operands if isinstance(v.type, TensorType))
+                live |= {value for value in used if block in (value.owner, value.owner.parent)}
+                held = live if isinstance(inner, scf.ForOp) else live | results
+                peak = max(peak, sum(self.block_bytes(v.type) for v in held) + self.live_bytes(inner))
+                live -= results
+        return peak
+
+    def map_blocks(self, problem: MapProblem) -> Iterator[tuple[int, int]]:
+        """Rows and columns of a block, best first."""
+        rows, columns = self.limits.max_block
+        yield min(problem.rows, rows, 128), min(problem.columns, columns, 2048)
+
+    def matmul_plans(self, problem: MatmulProblem) -> Iterator[MatmulPlan]:
+        """Schedules for a matmul, best first."""
+        sizes = zip((problem.m, problem.n, problem.k), self.limits.max_matmul, strict=True)
+        m, n, k = (min(round_up(size, self.limits.granule), most, 128) for size, most in sizes)
+        yield MatmulPlan(self.options.block or (m, n, k))
+
+
+def round_up(size: int, multiple: int) -> int:
+    return -(-size // multiple) * multiple
+
+
+def _exceeds(sizes: tuple[int, ...], limits: tuple[int, ...]) -> bool:
+    return any(size > limit for size, limit in zip(sizes, limits, strict=False))
+
+
+def target_of(op: Operation) -> BlockTarget[Chip]:
+    """The back end that the module around `op` is being compiled for."""
+    chip = chip_of(op, Chip)
+    return load(f"tilec.passes.{chip.family}.target:Target")(chip, options_of(op))

@@ -1,0 +1,132 @@
+"""A compiled program: run it, estimate it, or write it out for the vendor's toolchain."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+
+from tilec._lazy import load
+from tilec.diagnostics import Error, Note, located
+from tilec.dialects import tile
+from tilec.dialects.config import entry_function
+from tilec.dialects.signature import host_type
+from tilec.files import write_files
+from tilec.hardware.chip import REFERENCE, Chip
+from tilec.interpreter.stats import Stats
+from tilec.ir.text import print_module
+from tilec.options import Options
+
+if TYPE_CHECKING:
+    from tilec.analysis.estimate import Estimate
+    from tilec.dialects.tile.arrays import Array
+
+
+class Result:
+    """What one run gave."""
+
+    def __init__(self, outputs: Sequence[Array], stats: Stats, read_raw: Callable[[], list[bytes]]) -> None:
+        self.outputs = list(outputs)
+        self.stats = stats
+        self._read_raw = read_raw
+
+    @cached_property
+    def raw(self) -> list[bytes]:
+        """Each output as the chip holds it: its pages, in order."""
+        return self._read_raw()
+
+
+class Program:
+    """What `tilec.compile` returns. Call it with arrays to run the lowered IR on a simulated chip."""
+
+    def __init__(
+        self, module: ModuleOp, chip: Chip, options: Options, source: ModuleOp | None, remarks: Sequence[Note]
+    ) -> None:
+        self.module = module
+        """The lowered IR. Its text compiles again."""
+        self.chip = chip
+        self.options = options
+        self.remarks = list(remarks)
+        """What the compiler chose, and why."""
+        self._source = source
+        self._cache: dict[Any, Any] = {}
+
+    def __str__(self) -> str:
+        return print_module(self.module, self.options.locations)
+
+    def __repr__(self) -> str:
+        return f"<tilec.Program @{self.function.sym_name.data} for {self.chip.name}>"
+
+    @property
+    def function(self) -> func.FuncOp:
+        return entry_function(self.module)
+
+    @cached_property
+    def reference(self) -> Program | None:
+        """The same program on the `reference` target; None if it was given already lowered."""
+        return (
+            None if self._source is None else Program(self._source, REFERENCE, self.options, self._source, ())
+        )
+
+    def __call__(self, *inputs: Any) -> Any:
+        """The output, or a tuple if there are several."""
+        outputs = self.run(*inputs).outputs
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def run(self, *inputs: Any, progress: Callable[[float], None] | None = None) -> Result:
+        """Interpret the program. `progress` is called with the fraction that is done."""
+        from tilec.arrays import check_inputs, converted
+        from tilec.interpreter.host import Run, execute
+
+        function = self.function
+        self.check_runnable()
+        run = Run(self.chip, self.options, cache=self._cache, progress=progress or (lambda fraction: None))
+        machine = load(f"tilec.interpreter.{self.chip.family}:Machine")(run)
+        try:
+            results = execute(function, machine, check_inputs(function, inputs))
+            outputs = []
+            for (value, tensor), type in zip(results, host_type(function).outputs, strict=True):
+                with located(value):
+                    outputs.append(converted(machine.read(tensor), tile.element_of(type)))
+        except MemoryError:
+            raise Error("this computer ran out of memory", function, fix="use smaller tensors") from None
+        return Result(outputs, run.stats, lambda: [machine.raw(tensor) for _, tensor in results])
+
+    def check_runnable(self) -> None:
+        """Raise unless the host can pass this program's tensors and has the memory to simulate them."""
+        from tilec.interpreter.host import peak_dram_bytes
+
+        function = self.function
+        with located(function):
+            for type in (*function.function_type.inputs, *function.function_type.outputs):
+                tile.check_tensor(type)
+        needed = peak_dram_bytes(function)
+        if needed > self.options.max_memory:
+            raise Error(
+                f"the tensors take {needed:,} bytes, over this computer's limit of "
+                f"{self.options.max_memory:,} for simulated memory",
+                function,
+                fix="raise the limit with --max-memory; `check` and `estimate` need no data",
+            )
+
+    def estimate(self) -> Estimate:
+        """Modelled cycles, the roofline bound and the bottleneck. It needs no data."""
+        self._expect_chip("estimate")
+        return load(f"tilec.analysis.{self.chip.family}:estimate")(self.function)
+
+    def emit(self, directory: str | os.PathLike[str]) -> list[Path]:
+        """Write source for the vendor's toolchain, and return the files' paths."""
+        self._expect_chip("emit")
+        files = load(f"tilec.emit.{self.chip.family}:emit")(self.function, self.options)
+        contents = {Path(directory) / name: text for name, text in files.items()}
+        write_files(contents)
+        return list(contents)
+
+    def _expect_chip(self, action: str) -> None:
+        if self.chip == REFERENCE:
+            raise Error(f"the reference target is NumPy, so there is nothing to {action}", fix="name a chip")
