@@ -1,0 +1,144 @@
+"""What a cycle model says about a program. Every family fills in the same values; `tilec.reports` shows them.
+
+All times are in cycles of one clock, and all of them are modelled.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from tilec.diagnostics import Position
+
+
+class Calibration(StrEnum):
+    """How far the cycles can be trusted."""
+
+    CALIBRATED = "calibrated"
+    """The parameters were fitted to measurements on silicon, and checked against others."""
+    UNCALIBRATED = "uncalibrated"
+    """The cycles follow published formulas or rates, and were not checked against whole kernels."""
+    COUNTS_ONLY = "counts only"
+    """No timings are published, so there are no cycles."""
+
+
+@dataclass(frozen=True)
+class Stall:
+    """The cycles for which `unit` waits at one source line."""
+
+    position: Position | None
+    unit: str
+    reason: str
+    """What it waits for, such as `pages in buffer %a`."""
+    cycles: float
+
+
+@dataclass(frozen=True)
+class Roofline:
+    """The work that a schedule does, against the most that the chip can do in a cycle."""
+
+    macs: int
+    dram_bytes: int
+    macs_per_cycle: float
+    dram_bytes_per_cycle: float
+
+    @property
+    def cycles(self) -> float:
+        return max(self.macs / self.macs_per_cycle, self.dram_bytes / self.dram_bytes_per_cycle)
+
+
+@dataclass(frozen=True)
+class Allocation:
+    """A stretch of a core's local memory."""
+
+    name: str
+    address: int
+    size: int
+
+
+@dataclass(frozen=True)
+class LaunchEstimate:
+    """One launch. Launches run one after another."""
+
+    position: Position | None
+    cycles: int
+    bottleneck: str
+    roofline: Roofline
+    cores: Mapping[tuple[int, int], Mapping[str, float]] = field(default_factory=dict)
+    """For each (row, column) in use, the fraction of the launch for which each of its units is busy."""
+    memory: Sequence[Allocation] = ()
+    memory_bytes: int = 0
+    """The size of the local memory that `memory` maps."""
+
+
+class Activity(StrEnum):
+    BUSY = "busy"
+    STALLED = "stalled"
+    EXTRAPOLATED = "extrapolated"
+    """More of the steady state that came before, which the model did not step through."""
+
+
+@dataclass(frozen=True)
+class Slice:
+    name: str
+    start: float
+    cycles: float
+    activity: Activity = Activity.BUSY
+    position: Position | None = None
+
+
+@dataclass(frozen=True)
+class Track:
+    """What one unit does, as slices in order that do not overlap."""
+
+    group: str
+    """What the unit belongs to, such as `core [0, 1]`."""
+    name: str
+    slices: Sequence[Slice]
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """A level that changes, such as the pages in a buffer, as (cycle, level) in order."""
+
+    group: str
+    name: str
+    samples: Sequence[tuple[float, int]]
+
+
+@dataclass(frozen=True)
+class Timeline:
+    tracks: Sequence[Track]
+    gauges: Sequence[Gauge] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate:
+    """A program's modelled speed. With `Calibration.COUNTS_ONLY`, the times and the bottleneck are None."""
+
+    target: str
+    calibration: Calibration
+    cycles: int | None = None
+    clock_hertz: float | None = None
+    bound_cycles: int | None = None
+    """The roofline: the least that this much arithmetic and DRAM traffic could take. Never above `cycles`."""
+    bottleneck: str | None = None
+    """The unit that limits the program: a key of `utilisation`."""
+    utilisation: Mapping[str, float] = field(default_factory=dict)
+    """The fraction of the time for which each unit is busy, on the core where it is busiest."""
+    stalls: Sequence[Stall] = field(default=(), repr=False)
+    """Longest first."""
+    counts: Mapping[str, int] = field(default_factory=dict)
+    """What executes: `launches`, `dram_read_bytes`, `dram_write_bytes` and `matmul_macs`, as in a run's stats."""
+    ops: Mapping[str, int] = field(default_factory=dict, repr=False)
+    """How often each op executes, where the model counts that."""
+    notes: Sequence[str] = ()
+    """What had to be assumed, or why something is missing."""
+    launches: Sequence[LaunchEstimate] = field(default=(), repr=False)
+    timeline: Callable[[], Timeline] | None = field(default=None, repr=False, compare=False)
+    """Call it to trace the model. It is None if there are no times."""
+
+    @property
+    def seconds(self) -> float | None:
+        return None if self.cycles is None or self.clock_hertz is None else self.cycles / self.clock_hertz
