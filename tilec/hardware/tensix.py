@@ -9,6 +9,7 @@ from enum import StrEnum
 from typing import ClassVar
 
 from tilec.hardware.chip import Chip
+from tilec.hardware.tensix_timing import BLACKHOLE_TIMING, WORMHOLE_TIMING, Timing
 
 TILE = 32
 """Rows and columns of a tile."""
@@ -86,6 +87,7 @@ class TensixChip(Chip):
     program_bytes: int = 70_656
     """The room that the binaries and arguments of one core's kernels share."""
     dst_bytes: int = 32_768
+    timing: Timing
 
     @property
     def cores(self) -> int:
@@ -111,6 +113,7 @@ WORMHOLE = TensixChip(
     dram_alignment=32,
     noc_packet_bytes=8192,
     circular_buffers=32,
+    timing=WORMHOLE_TIMING,
 )
 
 BLACKHOLE = TensixChip(
@@ -123,6 +126,7 @@ BLACKHOLE = TensixChip(
     dram_alignment=64,
     noc_packet_bytes=16_384,
     circular_buffers=64,
+    timing=BLACKHOLE_TIMING,
 )
 
 CHIPS = (WORMHOLE, BLACKHOLE)

@@ -1,0 +1,92 @@
+"""How long things take on a Tensix chip, in cycles of its clock. Only the cycle model reads these.
+
+Each figure is *published* by Tenstorrent, *fitted* to Tenstorrent's measurements by
+`benchmarks/calibration.py`, or *assumed*. docs/cycle-model.md gives the sources and the errors.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Route:
+    """One kind of NoC transfer on an idle chip. Fitted."""
+
+    latency: float
+    """From starting a transfer of no size to passing its barrier."""
+    issue: float
+    """The processor's time to start one packet."""
+    bytes_per_cycle: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timing:
+    clock_hertz: float
+
+    dram: Route
+    """Between a core and one DRAM bank."""
+    l1_read: Route
+    l1_write: Route
+    multicast: Route
+
+    dram_read_rates: tuple[float, float]
+    """Bytes a cycle from all banks to cores all over the grid, on NoC 0 and on NoC 1. Published."""
+    dram_write_rates: tuple[float, float]
+    """The same for writes. Each direction has one NoC that crowds its data into the columns of DRAM."""
+    column_rate: float
+    """Bytes a cycle between DRAM and one column of cores, which share the column's links. Published."""
+
+    multiply_cycles: float = 16.0
+    """One product of two tiles, for each phase of fidelity. Published."""
+    elementwise_cycles: float = 8.0
+    """One pass of the matrix unit over a tile. Published."""
+    unpack_rates: tuple[float, float] = (64.0, 80.0)
+    """Bytes a cycle from L1 through one unpacker, and through both. Published for Wormhole."""
+    pack_rate: float = 64.0
+    """Published for Wormhole."""
+    unpack_exposed: float
+    """The share of unpacking that the matrix unit cannot hide behind its own work. Fitted."""
+    tilize_cycles: tuple[float, float]
+    """To unpack and to pack one bf16 tile. Published."""
+    untilize_cycles: tuple[float, float]
+    vector_cycles: float = 128.0
+    """A load, an instruction or two and a store, for each of a tile's 32 vectors. Assumed."""
+    series_cycles: float = 850.0
+    """A function that the vector unit iterates for. Published for rsqrt, and assumed for the rest."""
+
+    call_cycles: float = 16.0
+    """An init, or a change of format. Assumed."""
+    word_cycles: float = 5.0
+    """One load or store in L1 by a processor. Assumed."""
+    launch_cycles: float = 1000.0
+    """To start a launch that is already queued on the chip. Assumed."""
+
+
+WORMHOLE_TIMING = Timing(
+    clock_hertz=1.0e9,
+    dram=Route(390.0, 21.0, 22.2),
+    l1_read=Route(290.0, 25.0, 28.7),
+    l1_write=Route(300.0, 22.0, 31.0),
+    multicast=Route(580.0, 22.0, 30.0),
+    dram_read_rates=(190.0, 80.0),
+    dram_write_rates=(55.0, 145.0),
+    column_rate=44.0,
+    unpack_exposed=0.6,
+    tilize_cycles=(52.0, 45.0),
+    untilize_cycles=(38.0, 57.0),
+)
+
+# Nothing is published for a whole Blackhole's DRAM: these are Wormhole's shares of the banks' total,
+# and of a link's rate.
+BLACKHOLE_TIMING = Timing(
+    clock_hertz=1.35e9,
+    dram=Route(490.0, 22.0, 44.0),
+    l1_read=Route(370.0, 35.0, 61.5),
+    l1_write=Route(360.0, 24.0, 61.5),
+    multicast=Route(726.0, 23.0, 61.0),
+    dram_read_rates=(250.0, 162.0),
+    dram_write_rates=(112.0, 190.0),
+    column_rate=89.0,
+    unpack_exposed=0.6,
+    tilize_cycles=(25.0, 39.0),
+    untilize_cycles=(28.0, 82.0),
+)
