@@ -1,0 +1,175 @@
+"""Whole-tensor algebra over `tile` primitives, shared by the NumPy and linalg front ends."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Iterable, Sequence
+
+from xdsl.ir import SSAValue
+
+from tilec.diagnostics import located
+from tilec.dialects import tile
+from tilec.dialects.tile import Element, element_of, shape_of
+from tilec.ir.builder import Builder
+
+Labels = Sequence[Hashable]
+"""A name for each axis of a tensor, as in an einsum."""
+
+
+class Algebra:
+    """Builds checked ops. It leaves out those that change nothing, and builds no op twice."""
+
+    def __init__(self, builder: Builder) -> None:
+        self.builder = builder
+        self._built: dict[Hashable, SSAValue] = {}
+
+    def emit(self, op: tile.TensorOp) -> SSAValue:
+        key = (op.name, tuple(op.operands), op.result.type, tuple(op.properties.items()))
+        if key in self._built:
+            op.drop_all_references()
+            return self._built[key]
+        with located(self.builder.at):
+            op.verify_()
+        self._built[key] = self.builder.value(op)
+        return op.result
+
+    def fill(self, number: float, element: Element, shape: Sequence[int] = ()) -> SSAValue:
+        return self.emit(tile.FillOp(number, tile.tensor(shape, element)))
+
+    def iota(self, axis: int, shape: Sequence[int], element: Element) -> SSAValue:
+        """Indices along `axis`, in a shape that broadcasts to `shape`."""
+        line = [size if each == axis else 1 for each, size in enumerate(shape)]
+        return self.emit(tile.IotaOp(axis, tile.tensor(line, element)))
+
+    def cast(self, x: SSAValue, element: Element) -> SSAValue:
+        return x if element_of(x) == element else self.emit(tile.CastOp(x, element))
+
+    def broadcast(self, x: SSAValue, shape: Sequence[int]) -> SSAValue:
+        if shape_of(x) == tuple(shape):
+            return x
+        if (number := uniform_value(x)) is not None and tile.broadcast_shape(shape_of(x), (*shape,)) == shape:
+            return self.fill(number, element_of(x), shape)
+        return self.emit(tile.BroadcastOp(x, shape))
+
+    def reshape(self, x: SSAValue, shape: Sequence[int]) -> SSAValue:
+        if isinstance(x.owner, tile.ReshapeOp):
+            x = x.owner.input
+        return x if shape_of(x) == tuple(shape) else self.emit(tile.ReshapeOp(x, shape))
+
+    def transpose(self, x: SSAValue, permutation: Sequence[int]) -> SSAValue:
+        moved = [axis for axis in permutation if shape_of(x)[axis] > 1]
+        if moved == sorted(moved):
+            return self.reshape(x, [shape_of(x)[axis] for axis in permutation])
+        return self.emit(tile.TransposeOp(x, permutation))
+
+    def window(self, x: SSAValue, ranges: Sequence[range]) -> SSAValue:
+        """The elements of `x` at one range of indices per axis."""
+        if list(ranges) == [range(size) for size in shape_of(x)]:
+            return x
+        steps = [each.step if len(each) > 1 else 1 for each in ranges]
+        return self.emit(tile.SliceOp(x, [each.start for each in ranges], [*map(len, ranges)], steps))
+
+    def along(self, x: SSAValue, axis: int, indices: range) -> SSAValue:
+        return self.window(x, [indices if at == axis else range(n) for at, n in enumerate(shape_of(x))])
+
+    def concat(self, parts: Sequence[SSAValue], axis: int) -> SSAValue:
+        return parts[0] if len(parts) == 1 else self.emit(tile.ConcatOp(parts, axis))
+
+    def overwrite(self, x: SSAValue, starts: Sequence[int], patch: SSAValue) -> SSAValue:
+        """`x`, with `patch` in place of the window that begins at `starts`."""
+        ranges = [range(start, start + size) for start, size in zip(starts, shape_of(patch), strict=True)]
+        for axis, size in reversed([*enumerate(shape_of(x))]):
+            before, after = (
+                [self.window(x, [*ranges[:axis], side, *ranges[axis + 1 :]])] if side else []
+                for side in (range(ranges[axis].start), range(ranges[axis].stop, size))
+            )
+            patch, ranges[axis] = self.concat([*before, patch, *after], axis), range(size)
+        return patch
+
+    def pad(self, x: SSAValue, widths: Iterable[Sequence[int]], scalar: SSAValue) -> SSAValue:
+        """`x` with `scalar` added before and after it on each axis."""
+        for axis, sides in enumerate(widths):
+            shape = shape_of(x)
+            before, after = (
+                [self.broadcast(scalar, (*shape[:axis], width, *shape[axis + 1 :]))] if width else []
+                for width in sides
+            )
+            x = self.concat([*before, x, *after], axis)
+        return x
+
+    def reduce(self, kind: str, x: SSAValue, axes: Iterable[int], keepdims: bool = False) -> SSAValue:
+        axes, element = sorted(axes, reverse=True), element_of(x)
+        if len(axes) > 1 and kind in ("sum", "mean"):  # partial sums must not round
+            x = self.cast(x, tile.compute_type(element))
+        for axis in axes:
+            x = self.emit(tile.ReduceOp(kind, x, axis, keepdims))
+        return self.cast(x, element)
+
+    def reciprocal(self, x: SSAValue) -> SSAValue:
+        """`1 / x`, as one primitive where `x` is a square root or `1 + exp(-y)`."""
+        if isinstance(op := x.owner, tile.SqrtOp):
+            return self.emit(tile.RsqrtOp(op.input))
+        for one, other in [(op.lhs, op.rhs), (op.rhs, op.lhs)] if isinstance(op, tile.AddOp) else []:
+            if uniform_value(one) == 1 and isinstance(power := other.owner, tile.ExpOp):  # noqa: SIM102
+                if isinstance(negated := power.input.owner, tile.NegOp):
+                    return self.broadcast(self.emit(tile.SigmoidOp(negated.input)), shape_of(x))
+        return self.emit(tile.ReciprocalOp(x))
+
+    def divide(self, x: SSAValue, y: SSAValue) -> SSAValue:
+        if uniform_value(x) == 1 and not shape_of(x):
+            return self.reciprocal(y)
+        return self.emit(tile.DivOp(x, y))
+
+    def power(self, x: SSAValue, exponent: float) -> SSAValue:
+        if float(exponent).is_integer():
+            return x if exponent == 1 else self.emit(tile.PowOp(x, int(exponent)))
+        if abs(exponent) == 0.5:
+            return self.emit((tile.SqrtOp if exponent > 0 else tile.RsqrtOp)(x))
+        wide = tile.compute_type(element_of(x))
+        logarithm = self.emit(tile.LogOp(self.cast(x, wide)))
+        scaled = self.emit(tile.MulOp(logarithm, self.fill(exponent, wide)))
+        return self.cast(self.emit(tile.ExpOp(scaled)), element_of(x))
+
+    def matmul_operands(self, lhs: SSAValue, rhs: SSAValue) -> tuple[SSAValue, SSAValue]:
+        """Both operands as they were before being widened, since a matrix unit widens for free."""
+        narrow = _before_widening(lhs), _before_widening(rhs)
+        return narrow if element_of(narrow[0]) == element_of(narrow[1]) else (lhs, rhs)
+
+    def arrange(self, x: SSAValue, labels: Labels, wanted: Labels) -> SSAValue:
+        """`x` with its axes in the order of `wanted`, and an axis of size 1 for each label that it lacks."""
+        sizes = dict(zip(labels, shape_of(x), strict=True))
+        ordered = self.transpose(x, [labels.index(label) for label in wanted if label in sizes])
+        return self.reshape(ordered, [sizes.get(label, 1) for label in wanted])
+
+    def contract(self, lhs: SSAValue, left: Labels, rhs: SSAValue, right: Labels, result: Labels) -> SSAValue:
+        """An einsum of two tensors, as one matmul. Every label must appear in two of the three lists."""
+        element = element_of(lhs)
+        lhs, rhs = self.matmul_operands(lhs, rhs)
+        batch = [label for label in result if label in left and label in right]
+        rows = [label for label in left if label not in right]
+        columns = [label for label in right if label not in left]
+        summed = [label for label in left if label not in result]
+        sizes = dict(zip([*left, *right], [*shape_of(lhs), *shape_of(rhs)], strict=True))
+
+        def as_matrices(x: SSAValue, labels: Labels, down: Labels, across: Labels) -> SSAValue:
+            x = self.arrange(x, labels, [*batch, *down, *across])
+            matrix = (math.prod(sizes[label] for label in group) for group in (down, across))
+            return self.reshape(x, [*shape_of(x)[: len(batch)], *matrix])
+
+        operands = as_matrices(lhs, left, rows, summed), as_matrices(rhs, right, summed, columns)
+        product = self.emit(tile.MatmulOp(*operands, element))
+        unfolded = self.reshape(product, [*shape_of(product)[:-2], *(sizes[each] for each in rows + columns)])
+        return self.arrange(unfolded, batch + rows + columns, result)
+
+
+def uniform_value(x: SSAValue) -> float | None:
+    """The number that fills `x`, if one does."""
+    return x.owner.number if isinstance(x.owner, tile.FillOp) else None
+
+
+def _before_widening(x: SSAValue) -> SSAValue:
+    if not isinstance(x.owner, tile.CastOp):
+        return x
+    narrow, wide = element_of(x.owner.input), element_of(x)
+    same_kind = tile.is_float(narrow) == tile.is_float(wide)
+    return x.owner.input if same_kind and 1 < narrow.bitwidth < wide.bitwidth else x

@@ -1,0 +1,9 @@
+"""The NumPy front end: a function runs once on stand-in arrays, which record `tile` ops.
+
+`Traced` receives NumPy's calls. Importing the modules below registers a rule for each call that tilec knows.
+"""
+
+from tilec.frontends.numpy import elementwise, indexing, products, reductions, shapes
+from tilec.frontends.numpy.tracing import trace
+
+__all__ = ["trace"]

@@ -1,0 +1,210 @@
+"""Rules for ufuncs, and for the other functions that treat each element alone."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tilec.diagnostics import Error
+from tilec.dialects import tile
+from tilec.dialects.tile.arrays import DTYPES
+from tilec.frontends.numpy.graph import DType, Graph
+from tilec.frontends.numpy.positions import current_position
+from tilec.frontends.numpy.promotion import (
+    BOOL,
+    FLOAT,
+    INT,
+    common_dtype,
+    dtype_of,
+    float_dtype,
+    is_float,
+    lift,
+    value_as,
+)
+from tilec.frontends.numpy.traced import RULES, Traced, rule, unsupported
+
+_PRIMITIVES = {
+    np.add: tile.AddOp,
+    np.subtract: tile.SubOp,
+    np.multiply: tile.MulOp,
+    np.maximum: tile.MaximumOp,
+    np.minimum: tile.MinimumOp,
+    np.negative: tile.NegOp,
+    np.absolute: tile.AbsOp,
+}
+_ON_BOOLEANS = {tile.AddOp: tile.MaximumOp, tile.MulOp: tile.MinimumOp}
+_FLOAT_PRIMITIVES = {
+    np.exp: tile.ExpOp,
+    np.log: tile.LogOp,
+    np.sqrt: tile.SqrtOp,
+    np.tanh: tile.TanhOp,
+    np.fabs: tile.AbsOp,
+}
+_COMPARISONS = {
+    np.equal: "eq",
+    np.not_equal: "ne",
+    np.less: "lt",
+    np.less_equal: "le",
+    np.greater: "gt",
+    np.greater_equal: "ge",
+}
+_LOGIC = {
+    (np.logical_and, np.bitwise_and): np.minimum,
+    (np.logical_or, np.bitwise_or): np.maximum,
+    (np.logical_xor, np.bitwise_xor): np.not_equal,
+    (np.logical_not, np.invert): lambda x: np.equal(x, False),
+}
+_IDENTITIES: dict[Any, Callable[..., Any]] = {
+    np.positive: np.copy,
+    np.square: lambda x: x * x,
+    np.isnan: lambda x: x != x,
+    np.isinf: lambda x: abs(x) == math.inf,
+    np.isfinite: lambda x: abs(x) < math.inf,
+    np.sign: lambda x: np.where(x > 0, 1, np.where(x < 0, np.full_like(x, -1, shape=()), x)),
+}
+_FLOAT_IDENTITIES: dict[Any, Callable[..., Any]] = {
+    np.exp2: lambda x: np.exp(x * math.log(2)),
+    np.expm1: lambda x: np.exp(x) - 1,
+    np.log2: lambda x: np.log(x) / math.log(2),
+    np.log10: lambda x: np.log(x) / math.log(10),
+    np.log1p: lambda x: np.log(1 + x),
+    np.logaddexp: lambda x, y: np.maximum(x, y) + np.log1p(np.exp(np.where(x == y, 0, -abs(x - y)))),
+}
+
+
+def _primitive(op: Any, graph: Graph, *operands: Any) -> Traced:
+    dtype = common_dtype(*operands)
+    if dtype == BOOL:
+        if op in (tile.SubOp, tile.NegOp):
+            raise Error("Booleans cannot be subtracted or negated", fix="use ^ or ~, or convert with astype")
+        op = _ON_BOOLEANS.get(op, op)
+    return Traced(graph, graph.emit(op(*(value_as(graph, x, dtype) for x in operands))), dtype)
+
+
+def _float_primitive(op: Any, graph: Graph, x: Traced) -> Traced:
+    return _primitive(op, graph, lift(graph, x, float_dtype(x)))
+
+
+def _compare(predicate: str, graph: Graph, *operands: Any) -> Traced:
+    dtype = common_dtype(*operands)
+    if dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        if any(type(x) is int and not limits.min <= x <= limits.max for x in operands):
+            dtype = INT
+    lhs, rhs = (value_as(graph, x, dtype) for x in operands)
+    return Traced(graph, graph.emit(tile.CompareOp(predicate, lhs, rhs)), BOOL)
+
+
+def truth(graph: Graph, x: Any) -> Traced:
+    return lift(graph, x) if dtype_of(x) == BOOL else _compare("ne", graph, x, 0)
+
+
+def _logical(function: Callable[..., Any], graph: Graph, *operands: Any) -> Traced:
+    return function(*(truth(graph, x) for x in operands))
+
+
+def _bitwise(ufunc: np.ufunc, function: Callable[..., Any], graph: Graph, *operands: Any) -> Traced:
+    if (dtype := common_dtype(*operands)) != BOOL:
+        unsupported(f"np.{ufunc.__name__} on {dtype}", fix="use it on Booleans, as in (x > 0) & (x < 1)")
+    return function(*operands)
+
+
+def _identity(function: Callable[..., Any], graph: Graph, *operands: Any) -> Traced:
+    return function(*operands)
+
+
+def in_full_precision(function: Callable[..., Any], graph: Graph, *operands: Any) -> Traced:
+    """A float function of several steps, rounded to 16 bits only at its end."""
+    dtype = float_dtype(*operands)
+    wide = dtype if dtype.itemsize > 2 else DTYPES["f32"]
+    return lift(graph, function(*(lift(graph, x, wide) for x in operands)), dtype)
+
+
+for _how, _table in [
+    (_primitive, _PRIMITIVES),
+    (_float_primitive, _FLOAT_PRIMITIVES),
+    (_compare, _COMPARISONS),
+    (_identity, _IDENTITIES),
+    (in_full_precision, _FLOAT_IDENTITIES),
+]:
+    RULES.update({ufunc: partial(_how, entry) for ufunc, entry in _table.items()})  # pyright: ignore
+for (_on_truth, _on_bits), _function in _LOGIC.items():
+    RULES.update({_on_truth: partial(_logical, _function), _on_bits: partial(_bitwise, _on_bits, _function)})
+
+
+def quotient_dtype(*operands: Any) -> DType:
+    return dtype if is_float(dtype := common_dtype(*operands)) else FLOAT
+
+
+@rule(np.divide)
+def _divide(graph: Graph, x: Any, y: Any) -> Traced:
+    dtype = quotient_dtype(x, y)
+    return Traced(graph, graph.divide(value_as(graph, x, dtype), value_as(graph, y, dtype)), dtype)
+
+
+@rule(np.reciprocal)
+def _reciprocal(graph: Graph, x: Traced) -> Traced:
+    if not is_float(x.dtype):
+        unsupported(f"np.reciprocal on {x.dtype}", fix="write 1 / x")
+    return x.like(graph.reciprocal(x.value))
+
+
+@rule(np.power)
+def _power(graph: Graph, base: Any, exponent: Any) -> Traced:
+    dtype = common_dtype(base, exponent)
+    if _is_number(exponent) and math.isfinite(exponent) and dtype != BOOL:
+        return Traced(graph, graph.power(value_as(graph, base, dtype), float(exponent)), dtype)
+    if not (_is_number(base) and 0 < base < math.inf and is_float(dtype)):
+        unsupported("this form of np.power", fix="for a positive base, write np.exp(y * np.log(x))")
+    return in_full_precision(lambda x: np.exp(x * math.log(base)), graph, lift(graph, exponent, dtype))
+
+
+def _is_number(x: Any) -> bool:
+    return not isinstance(x, Traced) and np.ndim(x) == 0
+
+
+@rule(np.where)
+def where(graph: Graph, condition: Any, *choices: Any) -> Traced:
+    if len(choices) != 2:
+        unsupported("np.where without both choices", fix="give np.where(condition, x, y)")
+    dtype = common_dtype(*choices)
+    if_true, if_false = (value_as(graph, x, dtype) for x in choices)
+    return Traced(graph, graph.emit(tile.SelectOp(truth(graph, condition).value, if_true, if_false)), dtype)
+
+
+@rule(np.clip)
+def _clip(
+    graph: Graph, a: Any, a_min: Any = None, a_max: Any = None, min: Any = None, max: Any = None
+) -> Any:
+    result: Any = lift(graph, a)
+    for limit, bound in [(np.maximum, a_min), (np.maximum, min), (np.minimum, a_max), (np.minimum, max)]:
+        result = result if bound is None else limit(result, bound)
+    return result
+
+
+@rule("astype", getattr(np, "astype", "astype"))
+def astype(graph: Graph, x: Any, dtype: Any, copy: bool = True) -> Traced:
+    dtype = np.dtype(dtype)
+    if not isinstance(x, Traced):
+        return lift(graph, np.asarray(x).astype(dtype))
+    if dtype == x.dtype and not copy:
+        return x
+    if dtype == FLOAT:
+        graph.warn_if_narrowed("this result", dtype, current_position())
+    return truth(graph, x) if dtype == BOOL else lift(graph, x, dtype)
+
+
+@rule("out")
+def _store(graph: Graph, out: Any, result: Traced) -> Traced:
+    if not isinstance(out, Traced):
+        unsupported("changing a plain array in place", fix="write `a = a + b` for `a += b`")
+    if not is_float(out.dtype) and not np.can_cast(result.dtype, out.dtype, "same_kind"):
+        raise Error(
+            f"cannot store {result.dtype} in place in {out.dtype}", fix="write `a = a + b` for `a += b`"
+        )
+    out.write(graph.broadcast(value_as(graph, result, out.dtype), out.shape))
+    return out

@@ -1,0 +1,72 @@
+"""The function that a trace builds, and how NumPy's data and dtypes enter it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import f32, i32
+from xdsl.ir import Block, SSAValue
+
+from tilec.diagnostics import Error, Position, warn
+from tilec.dialects import tile
+from tilec.dialects.tile.arrays import Array, constant, dtype_of, element_for
+from tilec.frontends.algebra import Algebra
+from tilec.frontends.numpy.positions import current_position
+from tilec.ir.builder import Builder
+
+DType = np.dtype[Any]
+
+
+class Graph(Algebra):
+    """Unless it is `exact`, a graph holds NumPy's 64-bit defaults in 32 bits, as the chips do."""
+
+    def __init__(self, exact: bool = False) -> None:
+        self.block = Block()
+        super().__init__(Builder.at_end(self.block))
+        self.exact = exact
+        self.finished = False
+        self._warned = False
+
+    def emit(self, op: tile.TensorOp) -> SSAValue:
+        self.builder.at = current_position()
+        return super().emit(op)
+
+    def element(self, dtype: DType) -> tile.Element:
+        element = element_for(dtype)
+        if element.bitwidth < 64 or self.exact:
+            return element
+        return f32 if tile.is_float(element) else i32
+
+    def argument(self, shape: Sequence[int], dtype: DType) -> SSAValue:
+        type = tile.tensor(shape, self.element(dtype))
+        tile.check_tensor(type)
+        return self.block.insert_arg(type, len(self.block.args))
+
+    def warn_if_narrowed(self, what: str, dtype: DType, at: Position | None) -> None:
+        if not self._warned and (element := self.element(dtype)) != element_for(dtype):
+            self._warned = True
+            warn(f"{what} is {dtype.name}, which is computed as {element}; use {dtype_of(element)}", at)
+
+    def capture(self, data: Any, dtype: DType) -> SSAValue:
+        """A number or a plain array as a constant. One value, or a count from 0, needs no memory."""
+        given, element = np.asarray(data), self.element(dtype)
+        element_for(given.dtype if given.ndim or given.dtype.kind not in "uO" else dtype)
+        tile.check_tensor(tile.tensor(given.shape, element))
+        with np.errstate(all="ignore"):
+            array = given.astype(dtype_of(element))
+        if array.dtype.kind in "iu" and (lost := given[array != given]).size:
+            raise Error(f"{lost[0]} does not fit in {element}", fix="convert to a wider type with astype")
+        if array.tobytes() == array.flat[:1].tobytes() * array.size:
+            return self.fill(array.flat[0].item(), element, array.shape)
+        if _counts_from_zero(array):
+            return self.iota(array.shape.index(array.size), array.shape, element)
+        if given.dtype == np.float64 and not np.array_equal(array, given, equal_nan=True):
+            self.warn_if_narrowed("a captured array", dtype, current_position())
+        return self.emit(constant(array))
+
+
+def _counts_from_zero(array: Array) -> bool:
+    is_a_line = array.size in array.shape and array.dtype != np.bool_
+    return is_a_line and np.array_equal(array.ravel(), np.arange(array.size))

@@ -1,0 +1,44 @@
+"""Where in the user's Python a traced op or a fault comes from."""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+import traceback
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from tilec.diagnostics import Position
+
+
+def _is_users(frame: FrameType) -> bool:
+    return frame.f_globals.get("__name__", "").partition(".")[0] not in ("tilec", "numpy", "contextlib")
+
+
+def _position(frame: FrameType, instruction: int) -> Position:
+    line, _, column, _ = next(itertools.islice(frame.f_code.co_positions(), instruction // 2, None))
+    return Position(frame.f_code.co_filename, line or frame.f_lineno, (column or 0) + 1)
+
+
+def current_position() -> Position | None:
+    """The expression that the user's code is evaluating."""
+    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    return next((_position(frame, frame.f_lasti) for frame in frames if _is_users(frame)), None)
+
+
+def position_of_fault(error: BaseException) -> Position | None:
+    """The user's innermost expression that `error` passed through."""
+    position, entry = None, error.__traceback__
+    while entry is not None:
+        if _is_users(entry.tb_frame):
+            position = _position(entry.tb_frame, entry.tb_lasti)
+        entry = entry.tb_next
+    return position
+
+
+def position_of_function(function: Callable[..., Any]) -> Position | None:
+    function = inspect.unwrap(function)
+    if not inspect.isfunction(function) or function.__module__ == "tilec.composites":
+        return current_position()
+    return Position(function.__code__.co_filename, function.__code__.co_firstlineno, 1)

@@ -1,0 +1,94 @@
+"""Runs a function on stand-in arrays, and wraps what they recorded as a module."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Region
+
+from tilec.diagnostics import Error, Position, located
+from tilec.frontends.numpy.graph import Graph
+from tilec.frontends.numpy.positions import position_of_fault, position_of_function
+from tilec.frontends.numpy.promotion import dtype_of, is_weak, lift
+from tilec.frontends.numpy.traced import Traced
+from tilec.ir.rewriting import erase_unused
+
+_PLAIN_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+
+
+def trace(function: Callable[..., Any], example_inputs: Sequence[Any]) -> ModuleOp:
+    """`function` as `tile` ops on whole tensors, for inputs of the shapes and dtypes of the examples."""
+    if not isinstance(example_inputs, tuple | list):
+        raise Error("example_inputs must be a tuple of arrays", fix="for one input, write (x,)")
+    graph, at = Graph(), position_of_function(function)
+    with located(at):
+        names = _input_names(function, len(example_inputs))
+        inputs = [_stand_in(graph, x, name, at) for x, name in zip(example_inputs, names, strict=True)]
+        try:
+            results = [lift(graph, result).value for result in _results(_call(function, inputs))]
+        finally:
+            graph.finished = True
+    graph.builder.at = at
+    graph.builder.insert(func.ReturnOp(*results))
+    signature = graph.block.arg_types, [value.type for value in results]
+    module = ModuleOp([main := func.FuncOp("main", signature, Region(graph.block))])
+    if at is not None:
+        module.location = main.location = at.location
+    erase_unused(main)
+    return module
+
+
+def _input_names(function: Callable[..., Any], count: int) -> list[str]:
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # some built-in functions have none
+        return [f"arg{index}" for index in range(count)]
+    try:
+        bound = signature.bind(*range(count)).arguments
+    except TypeError as error:
+        raise Error(
+            f"{count} example input{'s' * (count != 1)} cannot be passed to this function: {error}",
+            fix="give one example for each parameter",
+        ) from None
+    single = {index: name for name, index in bound.items()}
+    return [single.get(index, f"arg{index}") for index in range(count)]
+
+
+def _stand_in(graph: Graph, example: Any, name: str, at: Position | None) -> Traced:
+    try:
+        dtype = dtype_of(example)
+        argument = graph.argument(np.shape(example), dtype)
+    except ValueError as error:
+        raise Error(f"input '{name}' is not an array: {error}", fix="give a NumPy array") from None
+    except Error as error:
+        raise Error(f"input '{name}': {error.message}", fix=error.fix) from None
+    argument.name_hint = name if _PLAIN_NAME.fullmatch(name) else None
+    if not is_weak(example):
+        graph.warn_if_narrowed(f"input '{name}'", dtype, at)
+    return Traced(graph, argument, dtype, is_weak(example))
+
+
+def _call(function: Callable[..., Any], inputs: Sequence[Traced]) -> Any:
+    try:
+        return function(*inputs)
+    except Error as error:
+        raise error.locate(position_of_fault(error)) from None
+    except Exception as error:
+        if isinstance(cause := error.__cause__, Error):  # NumPy rewraps a refused conversion
+            raise cause.locate(position_of_fault(error)) from None
+        raise Error(f"tracing raised {type(error).__name__}: {error}", position_of_fault(error)) from error
+
+
+def _results(returned: Any) -> list[Any]:
+    results = list(returned) if isinstance(returned, tuple | list) and returned else [returned]
+    for result in results:
+        if not isinstance(result, Traced | np.ndarray | np.generic | int | float):
+            what = "nothing" if result is None else f"a {type(result).__name__}"
+            raise Error(f"this function returns {what}", fix="return an array, or a tuple of arrays")
+    return results
