@@ -1,0 +1,134 @@
+"""Accumulation groups: a matmul may add only onto PSUM values that a matmul started."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import cast
+
+import numpy as np
+from xdsl.dialects import scf
+from xdsl.ir import Block, Operation, SSAValue
+
+from tilec.analysis.nki.iterations import Iterations, Point, at, is_run_time, varies
+from tilec.diagnostics import Error
+from tilec.dialects import nki
+from tilec.dialects.tile.arrays import Array
+from tilec.hardware.nki import NeuronCore
+
+
+class Writer(IntEnum):
+    """What last wrote an element of PSUM, from the least to the most fit to add onto."""
+
+    NOTHING = 0
+    OTHER = 1
+    MATMUL = 2
+
+
+def record_matmul(op: nki.NcMatmulOp, accumulate: bool | None, writers: Array, chip: NeuronCore) -> None:
+    """Note in `writers`, the state of the window that `op` writes, that it ran; raise if it may not."""
+    if accumulate is not False and (worst := int(writers.min())) != Writer.MATMUL:
+        if accumulate and worst == Writer.NOTHING:
+            raise _unsound(op, "PSUM that no matmul has started")
+        if not chip.accumulates_onto_any_write and (writers == Writer.OTHER).any():
+            raise _unsound(op, f"PSUM that another instruction wrote, which is undefined on {chip.name}")
+    writers[:] = Writer.MATMUL
+
+
+def _unsound(op: nki.NcMatmulOp, cause: str) -> Error:
+    return Error(
+        f"nc_matmul accumulates onto {cause}",
+        op,
+        fix="start each group with accumulate=false, as in accumulate=(k > 0); "
+        "add any other term afterwards with tensor_tensor",
+        kind="accumulation-group",
+    )
+
+
+def check_accumulation(kernel: nki.KernelOp, iterations: Iterations, chip: NeuronCore) -> None:
+    for op in kernel.walk():
+        if isinstance(op, nki.NdarrayOp) and nki.memory_of(op.result) is nki.Memory.PSUM:
+            _History(op, iterations, chip).check()
+
+
+class _History:
+    """Replays the writes into one PSUM tile, unrolling only the loops that they depend on."""
+
+    def __init__(self, tile: nki.NdarrayOp, iterations: Iterations, chip: NeuronCore) -> None:
+        self.tile, self.iterations, self.chip = tile, iterations, chip
+        self.writes = dict(_writes(tile.result))
+        self.controls = dict.fromkeys(parent for op in self.writes for parent in self._parents(op))
+        self.indices = list(self._indices())
+        self.writers = np.zeros(nki.extent(tile.result), np.int8)
+
+    def check(self) -> None:
+        matmuls = (op for op in self.writes if isinstance(op, nki.NcMatmulOp))
+        if all(op.argument("accumulate") is False for op in matmuls):
+            return
+        domain = self.iterations.around(self.tile)
+        depths = list(enumerate(domain.extents))[::-1]
+        matters = np.ones([extent if self._matters(depth) else 1 for depth, extent in depths], bool)
+        for point in domain.points(matters):
+            self.writers[:] = Writer.NOTHING
+            self._replay(cast(Block, self.tile.parent), point)
+
+    def _parents(self, op: Operation) -> Iterator[scf.ForOp | scf.IfOp]:
+        while op.parent is not self.tile.parent:
+            yield (op := cast(scf.ForOp | scf.IfOp, op.parent_op()))
+
+    def _indices(self) -> Iterator[Array]:
+        """Everything that decides which writes happen, where and how."""
+        for op, window in self.writes.items():
+            if isinstance(op, nki.NcMatmulOp) and op.accumulate is not None:
+                yield self.iterations.value(op.accumulate)
+            if isinstance(window.owner, nki.SliceOp):
+                yield from map(self.iterations.index, window.owner.origin)
+        yield from map(self.iterations.control, self.controls)
+
+    def _matters(self, depth: int) -> bool:
+        return any(varies(index, depth) for index in self.indices)
+
+    def _replay(self, block: Block, point: Point) -> None:
+        for op in block.ops:
+            if op in self.writes:
+                self._write(op, point)
+            elif isinstance(op, scf.ForOp) and op in self.controls:
+                self._replay_loop(op, point)
+            elif isinstance(op, scf.IfOp) and op in self.controls:
+                taken = at(self.iterations.value(op.cond), point)
+                for branch in (op.true_region if taken else op.false_region).blocks:
+                    self._replay(branch, point)
+
+    def _replay_loop(self, loop: scf.ForOp, point: Point) -> None:
+        trips = at(self.iterations.trips(loop), point)
+        if is_run_time(loop):
+            # It may run any number of times, so only what holds either way counts afterwards.
+            before = self.writers.copy()
+            for _ in range(2):
+                self._replay(loop.body.block, (*point, 0))
+            np.minimum(self.writers, before, out=self.writers)
+            return
+        # When all iterations are alike, the second meets every state that later ones would.
+        for trip in range(trips if self._matters(len(point)) else min(trips, 2)):
+            self._replay(loop.body.block, (*point, trip))
+
+    def _write(self, op: Operation, point: Point) -> None:
+        window = self.writers
+        if isinstance(view := self.writes[op].owner, nki.SliceOp):
+            for axis, span in enumerate(view.spans):
+                start = at(self.iterations.index(span.start), point)
+                window = window[(*[slice(None)] * axis, slice(start, start + span.reach, span.step))]
+        if not isinstance(op, nki.NcMatmulOp):
+            window[:] = Writer.OTHER
+            return
+        accumulate = cast(bool | None, op.argument("accumulate"))
+        if op.accumulate is not None:
+            accumulate = bool(at(self.iterations.value(op.accumulate), point))
+        record_matmul(op, accumulate, window, self.chip)
+
+
+def _writes(tile: SSAValue) -> Iterator[tuple[Operation, SSAValue]]:
+    """Each instruction that writes into `tile`, with the window that it writes."""
+    for use in tile.uses:
+        if isinstance(user := use.operation, nki.SliceOp):
+            yield from _writes(user.result)
+        elif isinstance(user, nki.Instruction) and tile in user.writes:
+            yield user, tile

@@ -1,0 +1,236 @@
+"""Every iteration of a kernel's loops, without unrolling them.
+
+An index value is an array with one axis for each loop that it depends on; the loop at depth d
+owns axis -(d + 1), so NumPy's broadcasting does the rest. Loops that nothing depends on cost
+nothing, and the answers are exact under ragged edges and table-driven bounds.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import IntegerAttr, i1
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue
+
+from tilec.diagnostics import Error
+from tilec.dialects import nki, tile
+from tilec.dialects.tile.arrays import Array, array_of
+
+Point = tuple[int, ...]
+"""How many iterations each enclosing loop has finished, outermost first."""
+
+_MOST_POINTS = 2**25
+
+_ARITHMETIC: dict[type[Operation], Callable[..., Array]] = {
+    arith.AddiOp: np.add,
+    arith.SubiOp: np.subtract,
+    arith.MuliOp: np.multiply,
+    arith.DivUIOp: np.floor_divide,
+    arith.CeilDivUIOp: lambda a, b: -(-a // b),
+    arith.RemUIOp: np.remainder,
+    arith.AndIOp: np.bitwise_and,
+    arith.OrIOp: np.bitwise_or,
+    arith.XOrIOp: np.bitwise_xor,
+    arith.ShLIOp: np.left_shift,
+    arith.ShRUIOp: np.right_shift,
+    arith.SelectOp: np.where,
+    arith.IndexCastOp: np.asarray,
+    **dict.fromkeys((arith.MinSIOp, arith.MinUIOp), np.minimum),
+    **dict.fromkeys((arith.MaxSIOp, arith.MaxUIOp), np.maximum),
+}
+_ORDERINGS = (np.less, np.less_equal, np.greater, np.greater_equal)
+_PREDICATES = (np.equal, np.not_equal, *_ORDERINGS, *_ORDERINGS)
+
+
+@dataclass(frozen=True)
+class Domain:
+    """The iterations in which a block runs: a mask over the enclosing loops' extents."""
+
+    mask: Array
+    extents: tuple[int, ...]
+
+    @property
+    def size(self) -> int:
+        unmasked = (n for depth, n in enumerate(self.extents) if not varies(self.mask, depth))
+        return int(np.count_nonzero(self.mask)) * math.prod(unmasked)
+
+    def first(self, where: Array) -> Point | None:
+        """The first iteration where `where` holds."""
+        return next(self.points(where), None) if where.any() else None
+
+    def points(self, where: Array) -> Iterator[Point]:
+        """The iterations where `where` holds, in order, taking one for each axis that it lacks."""
+        mask = self.mask
+        for depth in range(mask.ndim):
+            if varies(mask, depth) and not varies(where, depth):
+                first = mask.cumsum(axis=-(depth + 1)) == 1
+                mask = mask & first
+        for found in np.argwhere((mask & where).T) if self.size else ():
+            yield (*map(int, found), *[0] * (len(self.extents) - len(found)))
+
+
+def varies(array: Array, depth: int) -> bool:
+    return array.ndim > depth and array.shape[-(depth + 1)] != 1
+
+
+def restricted(array: Array, point: Point) -> Array:
+    """An index in one iteration of the outer loops, over all those of any loops further in."""
+    depths = reversed(range(min(array.ndim, len(point))))
+    return array[(..., *(point[depth] if varies(array, depth) else 0 for depth in depths))]
+
+
+def at(array: Array, point: Point) -> int:
+    """The value of an index in one iteration."""
+    return int(restricted(array, point).item())
+
+
+def is_run_time(loop: scf.ForOp) -> bool:
+    """Whether the bound is data, such as a flag. Such a loop counts as running once."""
+    bound = loop.ub.owner
+    return isinstance(bound, nki.RegisterLoadOp) or (
+        isinstance(bound, tile.LookupOp) and not is_table(bound.tensor)
+    )
+
+
+def is_table(tensor: SSAValue) -> bool:
+    return isinstance(tile.storage_of(tensor).owner, tile.ConstantOp)
+
+
+class Iterations:
+    """The index values and trip counts inside a `nki.kernel` or a `tile.launch`."""
+
+    def __init__(self, launch: Operation) -> None:
+        self.launch = launch
+        self._values: dict[SSAValue, Array] = {}
+        self._trips: dict[scf.ForOp, Array] = {}
+        self._domains: dict[Block, Domain] = {}
+
+    def executions(self, block: Block | None) -> int:
+        assert block is not None
+        return self.domain(block).size
+
+    def domain(self, block: Block) -> Domain:
+        if block not in self._domains:
+            self._domains[block] = self._domain(block)
+        return self._domains[block]
+
+    def around(self, op: Operation) -> Domain:
+        assert op.parent is not None
+        return self.domain(op.parent)
+
+    def control(self, op: scf.ForOp | scf.IfOp) -> Array:
+        """What decides how often the body runs: the trip count, or the condition."""
+        return self.trips(op) if isinstance(op, scf.ForOp) else self.value(op.cond)
+
+    def trips(self, loop: scf.ForOp) -> Array:
+        if loop not in self._trips:
+            self._trips[loop] = self._count_trips(loop)
+        return self._trips[loop]
+
+    def _count_trips(self, loop: scf.ForOp) -> Array:
+        if is_run_time(loop):
+            return np.array(1)
+        lower, upper, step = map(self.value, (loop.lb, loop.ub, loop.step))
+        if (point := self.around(loop).first(step < 1)) is not None:
+            raise Error(f"this loop's step is {at(step, point)}", loop, fix="step by at least 1")
+        return np.asarray(np.maximum(0, -((lower - upper) // np.maximum(step, 1))))
+
+    def always_runs(self, loop: scf.ForOp) -> bool:
+        return not is_run_time(loop) and self.around(loop).first(self.trips(loop) == 0) is None
+
+    def index(self, index: tile.Index) -> Array:
+        terms = [self.value(value) * coefficient for value, coefficient in index.terms]
+        return self._combine(lambda *parts: reduce(np.add, parts), np.array(index.constant), *terms)
+
+    def value(self, value: SSAValue) -> Array:
+        if value not in self._values:
+            with np.errstate(divide="ignore"):
+                self._values[value] = np.asarray(self._evaluate(value), np.int64)
+        return self._values[value]
+
+    def _evaluate(self, value: SSAValue) -> Array:
+        if isinstance(value, BlockArgument):
+            return self._loop_index(value)
+        match op := value.owner:
+            case arith.ConstantOp(value=IntegerAttr() as number):
+                return np.array(abs(number.value.data) if value.type == i1 else number.value.data)
+            case arith.CmpiOp():
+                compare = _PREDICATES[op.predicate.value.data]
+                return self._combine(compare, self.value(op.lhs), self.value(op.rhs))
+            case tile.LookupOp() if isinstance(table := tile.storage_of(op.tensor).owner, tile.ConstantOp):
+                position = tuple(map(self.index, op.origin))
+                shape = tile.shape_of(op.tensor)
+                # Iterations that never run may index past the table's end.
+                return array_of(table).ravel()[np.ravel_multi_index(position, shape, mode="clip")]
+            case Operation() if type(op) in _ARITHMETIC:
+                return self._combine(_ARITHMETIC[type(op)], *map(self.value, op.operands))
+            case _:
+                raise _not_traceable(value)
+
+    def _loop_index(self, argument: BlockArgument) -> Array:
+        match loop := argument.block.parent_op():
+            case tile.LaunchOp():
+                return self._counter(loop.counts[argument.index], argument.index)
+            case scf.ForOp() if argument.index == 0:
+                *outer, extent = self.domain(argument.block).extents
+                counter = self._counter(extent, len(outer))
+                return self._combine(
+                    lambda lower, step, n: lower + step * n,
+                    self.value(loop.lb),
+                    self.value(loop.step),
+                    counter,
+                )
+            case _:
+                raise _not_traceable(argument)
+
+    def _domain(self, block: Block) -> Domain:
+        parent = block.parent_op()
+        assert parent is not None
+        if parent is self.launch:
+            return Domain(np.array(True), parent.counts if isinstance(parent, tile.LaunchOp) else ())
+        outer = self.around(parent)
+        if isinstance(parent, scf.IfOp):
+            taken = (self.value(parent.cond) != 0) == (block.parent is parent.true_region)
+            return Domain(self._combine(np.logical_and, outer.mask, taken), outer.extents)
+        if not isinstance(parent, scf.ForOp):
+            raise Error(
+                f"a NeuronCore kernel cannot hold {parent.name}", parent, fix="use scf.for and scf.if"
+            )
+        trips = self.trips(parent)
+        reached = self._combine(np.multiply, outer.mask, trips)
+        extent, mask = int(reached.max()), outer.mask
+        if extent == 0:
+            extent, mask = 1, np.array(False)
+        elif np.any(mask & (reached != extent)):
+            mask = self._combine(np.less, self._counter(extent, len(outer.extents)), reached)
+        return Domain(mask, (*outer.extents, extent))
+
+    def _counter(self, extent: int, depth: int) -> Array:
+        self._check_size(extent)
+        return np.arange(extent).reshape(extent, *[1] * depth)
+
+    def _combine(self, function: Callable[..., Any], *arrays: Array) -> Array:
+        self._check_size(math.prod(np.broadcast_shapes(*(array.shape for array in arrays))))
+        return np.asarray(function(*arrays))
+
+    def _check_size(self, points: int) -> None:
+        if points > _MOST_POINTS:
+            raise Error(
+                f"NKI unrolls every loop, and these run {points} iterations; the limit is {_MOST_POINTS}",
+                self.launch,
+                fix="use larger blocks, or smaller tensors",
+                kind="unrolled-size",
+            )
+
+
+def _not_traceable(value: SSAValue) -> Error:
+    return Error(
+        "this index is not known when the kernel is traced",
+        value,
+        fix="compute it from loop indices and constant tables; divide with arith.divui and arith.remui",
+        kind="run-time-index",
+    )

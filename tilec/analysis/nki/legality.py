@@ -1,0 +1,85 @@
+"""The rules that need a whole kernel in view."""
+
+from collections import Counter
+
+from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import IndexType, IntegerType, TensorType
+from xdsl.ir import Operation
+
+from tilec.analysis.nki.accumulation import check_accumulation
+from tilec.analysis.nki.iterations import Iterations, is_table
+from tilec.analysis.nki.liveness import check_capacity
+from tilec.analysis.nki.windows import check_windows
+from tilec.diagnostics import Error
+from tilec.dialects import nki, tile
+from tilec.dialects.config import chip_of
+from tilec.hardware.nki import NeuronCore
+
+
+def check_kernel(kernel: nki.KernelOp) -> None:
+    chip, iterations = chip_of(kernel, NeuronCore), Iterations(kernel)
+    check_form(kernel)
+    check_windows(kernel, iterations, chip)
+    check_accumulation(kernel, iterations, chip)
+    check_capacity(kernel, chip)
+
+
+def unrolled_instructions(kernel: nki.KernelOp) -> Counter[str]:
+    """How many of each instruction AWS's compiler is handed, once the loops are unrolled."""
+    iterations, counts = Iterations(kernel), Counter[str]()
+    for op in kernel.walk():
+        if isinstance(op, nki.Instruction):
+            counts[op.name] += iterations.executions(op.parent)
+    return counts
+
+
+def check_form(kernel: nki.KernelOp) -> None:
+    """The kernel holds only what NKI can express."""
+    for op in kernel.body.walk():
+        if isinstance(op, nki.Instruction):
+            _check_buffers(op)
+        elif isinstance(op, scf.ForOp | scf.IfOp) and op.results:
+            raise Error(
+                f"{op.name} cannot carry values in a NeuronCore kernel",
+                op,
+                fix="make a tile before it, and update that in place",
+            )
+        elif isinstance(op, tile.LookupOp) and not is_table(op.tensor):
+            raise Error(
+                "tile.lookup reads at trace time, so its tensor must be a tile.constant",
+                op,
+                fix="load the value into a 1x1 i32 tile and use nki.register_load",
+                kind="run-time-index",
+            )
+        elif not _is_allowed(op):
+            raise Error(
+                f"a NeuronCore kernel cannot hold {op.name}",
+                op,
+                fix="use nki ops, scf.for, scf.if, tile.lookup and arith on indices",
+            )
+
+
+def _is_allowed(op: Operation) -> bool:
+    structure = nki.NdarrayOp | nki.SliceOp | nki.RegisterLoadOp | tile.LookupOp
+    if isinstance(op, structure | scf.ForOp | scf.IfOp | scf.YieldOp):
+        return True
+    scalar = all(isinstance(result.type, IndexType | IntegerType) for result in op.results)
+    return scalar and op.dialect_name() == arith.Arith.name
+
+
+def _check_buffers(op: nki.Instruction) -> None:
+    for keyword, value in op.buffers.items():
+        whole = nki.base_of(value)
+        if isinstance(whole.type, TensorType):
+            if keyword in op.OUTPUTS and not isinstance(tile.storage_of(whole).owner, tile.AllocOp):
+                raise Error("inputs and constants are read-only", op, fix="store into a tile.alloc")
+        elif not isinstance(whole.owner, nki.NdarrayOp) or not isinstance(whole.owner.parent_op(), _SCOPES):
+            raise Error(
+                f"{keyword} of {op.function} is a tile from outside the kernel",
+                op,
+                fix="make it with nki.ndarray in the kernel, and pass data in through HBM",
+                kind="memory-space",
+            )
+
+
+_SCOPES = (nki.KernelOp, scf.ForOp, scf.IfOp)

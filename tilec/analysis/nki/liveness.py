@@ -1,0 +1,95 @@
+"""How much of SBUF and PSUM is in use at each instruction."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import cast
+
+from xdsl.dialects import scf
+from xdsl.ir import Operation, SSAValue
+
+from tilec.diagnostics import Error, Note, warn
+from tilec.dialects import nki
+from tilec.dialects.nki import Memory, TileType
+from tilec.hardware.nki import NeuronCore
+
+_TILES_LISTED = 6
+
+
+@dataclass(frozen=True)
+class Peak:
+    """The moment when a memory is fullest, and what each live tile takes: bytes or banks."""
+
+    op: Operation
+    tiles: dict[SSAValue, int]
+
+    @property
+    def total(self) -> int:
+        return sum(self.tiles.values())
+
+    def notes(self, unit: str) -> list[Note]:
+        largest = sorted(self.tiles, key=lambda each: -self.tiles[each])
+        notes = [Note(f"{each.type} takes {self.tiles[each]} {unit}", each) for each in largest]
+        if rest := largest[_TILES_LISTED:]:
+            others = sum(self.tiles[each] for each in rest)
+            notes[_TILES_LISTED:] = [Note(f"the other {len(rest)} take {others} {unit}", self.op)]
+        return notes
+
+
+def touched_tiles(op: Operation) -> list[SSAValue]:
+    """The whole tiles whose contents `op` reads or writes."""
+    operands = () if isinstance(op, nki.SliceOp) else op.operands
+    return [nki.base_of(value) for value in operands if isinstance(value.type, TileType)]
+
+
+def peak(kernel: nki.KernelOp, memory: Memory, chip: NeuronCore) -> Peak:
+    """Tiles all start at partition 0, so their bytes per partition add up; PSUM goes by banks."""
+    ops = list(kernel.walk())
+    unit = chip.psum_bank_bytes if memory is Memory.PSUM else 1
+    ranges = {tile: span for tile, span in _live_ranges(ops).items() if nki.memory_of(tile) is memory}
+    sizes = {tile: math.ceil(cast(TileType, tile.type).bytes_per_partition / unit) for tile in ranges}
+    changes = [0] * (len(ops) + 1)
+    for tile, span in ranges.items():
+        changes[span.start] += sizes[tile]
+        changes[span.stop] -= sizes[tile]
+    in_use = list(accumulate(changes))
+    fullest = in_use.index(max(in_use))
+    return Peak(ops[fullest], {tile: sizes[tile] for tile in ranges if fullest in ranges[tile]})
+
+
+def _live_ranges(ops: list[Operation]) -> dict[SSAValue, range]:
+    """From first use to last, and all through any loop that uses a tile made outside it."""
+    position = {op: number for number, op in enumerate(ops)}
+    uses = defaultdict[SSAValue, list[int]](list)
+    for op in ops:
+        for tile in touched_tiles(op):
+            uses[tile].append(position[op])
+            loop = op
+            while (loop := loop.parent_op()) in position and not loop.is_ancestor(tile.owner):
+                if isinstance(loop, scf.ForOp) and (end := loop.body.block.last_op) is not None:
+                    uses[tile] += [position[loop], position[end]]
+    return {tile: range(min(found), max(found) + 1) for tile, found in uses.items()}
+
+
+def check_capacity(kernel: nki.KernelOp, chip: NeuronCore) -> None:
+    sbuf, psum = peak(kernel, Memory.SBUF, chip), peak(kernel, Memory.PSUM, chip)
+    in_use = f"{len(sbuf.tiles)} live tiles take {sbuf.total} bytes of each SBUF partition here"
+    if sbuf.total > chip.sbuf_bytes:
+        raise Error(
+            f"{in_use}, but {chip.name} has {chip.sbuf_bytes}",
+            sbuf.op,
+            fix=f"free {sbuf.total - chip.sbuf_bytes} bytes: work on fewer free elements at a time",
+            kind="sbuf-overflow",
+            notes=sbuf.notes("bytes"),
+        )
+    if sbuf.total > chip.usable_sbuf_bytes:
+        warn(f"{in_use}, and AWS's compiler may leave a kernel only {chip.usable_sbuf_bytes}", sbuf.op)
+    if psum.total > chip.psum_banks:
+        raise Error(
+            f"live tiles take {psum.total} PSUM banks here, but {chip.name} has {chip.psum_banks}",
+            psum.op,
+            fix="tensor_copy finished results into SBUF before starting more",
+            kind="psum-overflow",
+            notes=psum.notes("of them"),
+        )

@@ -1,0 +1,170 @@
+"""When each instruction of a kernel runs: a list schedule over the five engines.
+
+It stands in for AWS's scheduler. An instruction takes the first free stretch of its engine after its
+data is ready; a tile made in a loop has two buffers; and a run of like iterations is extrapolated
+from its first few.
+"""
+
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from xdsl.dialects import scf
+from xdsl.ir import Block, Operation, SSAValue
+
+from tilec.analysis.estimate import Activity, Slice
+from tilec.analysis.nki.iterations import Iterations, Point, at, restricted, varies
+from tilec.analysis.nki.timing import Timing
+from tilec.diagnostics import position_of
+from tilec.dialects import nki, tile
+from tilec.dialects.nki import Engine
+from tilec.ir.rewriting import ops_in
+
+_WARM_UP, _MEASURED = 2, 2
+"""Iterations to fill both buffers, and then to measure the period."""
+_GAPS_KEPT = 16
+_SLICES_KEPT = 20_000
+
+Wait = tuple[nki.Instruction, SSAValue, bool]
+"""An instruction, the buffer that holds it up, and whether it waits to overwrite that."""
+
+
+@dataclass
+class _Gap:
+    start: float
+    end: float
+    wait: Wait
+    weight: float
+
+
+@dataclass
+class _Queue:
+    """One engine: when it falls idle for good, and the idle stretches before that."""
+
+    free: float = 0.0
+    gaps: deque[_Gap] = field(default_factory=lambda: deque(maxlen=_GAPS_KEPT))
+
+
+@dataclass
+class _Buffer:
+    written: float = 0.0
+    read: float = 0.0
+    twin_free: float = 0.0
+    """When the tile's other buffer was last used."""
+
+
+class Schedule:
+    def __init__(self, kernel: nki.KernelOp, iterations: Iterations, timing: Timing) -> None:
+        self.iterations = iterations
+        self.durations = {op: timing.instruction(op) for op in ops_in(kernel, nki.Instruction)}
+        self.stalls = defaultdict[Wait, float](float)
+        self.slices = defaultdict[Engine, list[Slice]](list)
+        self._dma_latency = timing.of_nanoseconds(timing.chip.timing.dma_latency_ns)
+        self._uses = {op: (op.runs_on, _bases(op.reads), _bases(op.writes)) for op in self.durations}
+        self._queues = defaultdict[Engine, _Queue](_Queue)
+        self._buffers = defaultdict[SSAValue, _Buffer](_Buffer)
+        self._busy = defaultdict[Engine, float](float)
+        self.end = self._run(kernel.body.block, (), 1.0)
+
+    def _run(self, block: Block, point: Point, weight: float) -> float:
+        """Schedule one execution that stands for `weight` of them, and return when it is over."""
+        end = 0.0
+        for op in block.ops:
+            if isinstance(op, nki.NdarrayOp):
+                old = self._buffers[op.result]
+                self._buffers[op.result] = _Buffer(0.0, old.twin_free, max(old.written, old.read))
+            elif isinstance(op, scf.ForOp):
+                for trips in self._like_iterations(op, point):
+                    end = max(end, self._repeat(op, point, trips, weight))
+            elif isinstance(op, scf.IfOp):
+                region = op.true_region if at(self.iterations.value(op.cond), point) else op.false_region
+                end = max([end, *(self._run(branch, point, weight) for branch in region.blocks)])
+            elif op in self.durations:
+                end = max(end, self._issue(op, weight))
+        return end
+
+    def _like_iterations(self, loop: scf.ForOp, point: Point) -> list[range]:
+        """Runs of iterations in which the inner loops and branches all go the same way."""
+        trips = range(at(self.iterations.trips(loop), point))
+        inner = (op for op in loop.body.walk() if isinstance(op, scf.ForOp | scf.IfOp))
+        controls = [each for each in map(self.iterations.control, inner) if varies(each, len(point))]
+        if not controls:
+            return [trips]
+        runs = groupby(trips, lambda trip: [restricted(each, (*point, trip)).tobytes() for each in controls])
+        return [range(run[0], run[-1] + 1) for run in (list(group) for _, group in runs)]
+
+    def _repeat(self, loop: scf.ForOp, point: Point, trips: range, weight: float) -> float:
+        body, skipped = loop.body.block, max(0, len(trips) - _WARM_UP - _MEASURED)
+        warm = max((self._run(body, (*point, trip), weight) for trip in trips[:_WARM_UP]), default=0.0)
+        before, weight = dict(self._busy), weight * (1 + skipped / _MEASURED)
+        measured = trips[_WARM_UP : _WARM_UP + _MEASURED]
+        end = max([warm, *(self._run(body, (*point, trip), weight) for trip in measured)])
+        if not skipped:
+            return end
+        work = {engine: busy - before.get(engine, 0.0) for engine, busy in self._busy.items()}
+        delay = skipped * max([end - warm, *work.values()]) / _MEASURED
+        for engine in (engine for engine, cycles in work.items() if cycles):
+            queue = self._queues[engine]
+            self._record(
+                engine, loop, f"{skipped:,} more iterations", queue.free, delay, Activity.EXTRAPOLATED
+            )
+            self._busy[engine] += work[engine] * skipped / _MEASURED
+            queue.free += delay
+            queue.gaps.clear()
+        self._delay_buffers(loop, delay)
+        return end + delay
+
+    def _delay_buffers(self, loop: scf.ForOp, delay: float) -> None:
+        uses = [self._uses[op] for op in ops_in(loop, nki.Instruction)]
+        written = {base for _, _, writes in uses for base in writes}
+        for base in written.union(*(reads for _, reads, _ in uses)):
+            buffer = self._buffers[base]
+            buffer.read += delay
+            buffer.written += delay * (base in written)
+            buffer.twin_free += delay * loop.is_ancestor(base.owner)
+
+    def _issue(self, op: nki.Instruction, weight: float) -> float:
+        engine, reads, writes = self._uses[op]
+        waits = [(self._buffers[base].written, base, False) for base in reads]
+        waits += [(self._buffers[base].read, base, True) for base in writes]
+        ready, *cause = max(waits, key=lambda wait: wait[0])
+        duration = self.durations[op]
+        start = self._reserve(self._queues[engine], ready, duration, (op, *cause), weight)
+        self._busy[engine] += duration
+        self._record(engine, op, op.function, start, duration)
+        end = start + duration + self._dma_latency * (engine is Engine.DMA)
+        for base in reads:
+            self._buffers[base].read = max(self._buffers[base].read, start + duration)
+        for base in writes:
+            self._buffers[base].written = max(self._buffers[base].written, end)
+        return end
+
+    def _reserve(self, queue: _Queue, ready: float, duration: int, wait: Wait, weight: float) -> float:
+        for gap in queue.gaps:
+            if (start := max(ready, gap.start)) + duration <= gap.end:
+                self.stalls[gap.wait] -= (start + duration - gap.start) * gap.weight
+                idle, gap.start = start - gap.start, start + duration
+                break
+        else:
+            start = max(ready, queue.free)
+            if idle := start - queue.free:
+                queue.gaps.append(_Gap(queue.free, start, wait, weight))
+            queue.free = start + duration
+        self.stalls[wait] += idle * weight
+        return start
+
+    def _record(
+        self,
+        engine: Engine,
+        op: Operation,
+        name: str,
+        start: float,
+        cycles: float,
+        activity: Activity = Activity.BUSY,
+    ) -> None:
+        if len(self.slices[engine]) < _SLICES_KEPT:
+            self.slices[engine].append(Slice(name, start, cycles, activity, position_of(op)))
+
+
+def _bases(values: list[SSAValue]) -> list[SSAValue]:
+    return [tile.storage_of(nki.base_of(value)) for value in values]

@@ -1,0 +1,288 @@
+"""Instructions that move or generate values: DMA, copies, transposes, memset and iota."""
+
+from math import prod
+from typing import ClassVar, cast
+
+from xdsl.dialects.builtin import (
+    I32,
+    ArrayAttr,
+    BoolAttr,
+    FloatAttr,
+    IndexType,
+    IntegerAttr,
+    IntegerType,
+    Signedness,
+    TensorType,
+    f32,
+)
+from xdsl.ir import SSAValue
+from xdsl.irdl import (
+    base,
+    irdl_op_definition,
+    operand_def,
+    opt_operand_def,
+    opt_prop_def,
+    prop_def,
+)
+
+from tilec.dialects.nki import rules
+from tilec.dialects.nki.attributes import (
+    Engine,
+    EngineAttr,
+    Memory,
+    TileType,
+    element_size,
+    extent,
+    memory_of,
+    shaped,
+)
+from tilec.dialects.nki.keywords import Instruction
+from tilec.hardware.nki import NeuronCore
+
+BUFFER = base(TileType) | base(TensorType)
+"""Instructions accept any memory here, so that the wrong one gets an error that explains it."""
+
+KEEP_PARTITION = 255
+"""In a shuffle mask, leaves that partition of `dst` as it is."""
+
+
+@irdl_op_definition
+class DmaCopyOp(Instruction):
+    """Copy between HBM and SBUF, in row-major order, converting through f32 if types differ."""
+
+    name = "nki.dma_copy"
+    KEYWORDS: ClassVar = ("dst", "src")
+    ENGINES: ClassVar = (Engine.DMA,)
+
+    dst = operand_def(BUFFER)
+    src = operand_def(BUFFER)
+
+    def check(self, chip: NeuronCore) -> None:
+        rules.check_engine(self)
+        written, read = prod(extent(self.dst)), prod(extent(self.src))
+        if written != read:
+            raise self.fault(
+                "shape-mismatch",
+                f"dma_copy reads {read} elements ({rules.describe(self.src)}) "
+                f"but writes {written} ({rules.describe(self.dst)})",
+                "slice both sides to one shape",
+            )
+
+
+@irdl_op_definition
+class DmaTransposeOp(Instruction):
+    """Load a block from HBM or SBUF into SBUF, transposed. From trn2 on."""
+
+    name = "nki.dma_transpose"
+    KEYWORDS: ClassVar = ("dst", "src")
+    ENGINES: ClassVar = (Engine.DMA,)
+
+    dst = operand_def(BUFFER)
+    src = operand_def(BUFFER)
+
+    def check(self, chip: NeuronCore) -> None:
+        if not chip.has_dma_transpose:
+            raise self.fault("engine", f"{chip.name} has no dma_transpose", "use dma_copy, then nc_transpose")
+        rules.check_engine(self)
+        if memory_of(self.dst) is not Memory.SBUF:
+            raise self.fault(
+                "memory-space",
+                "dst of dma_transpose is in HBM, but it writes only SBUF",
+                "transpose into a tile, then store that with dma_copy",
+            )
+        _check_transposed(self, "src")
+        rules.check_same_type(self, "src")
+        if element_size(element_type := shaped(self.src).element_type) == 1:
+            raise self.fault(
+                "element-type",
+                f"dma_transpose moves elements of 2 or 4 bytes, but {element_type} has 1",
+                "use dma_copy, then nc_transpose",
+            )
+
+
+@irdl_op_definition
+class NcTransposeOp(Instruction):
+    """Swap partitions and free elements: 128x128 on the Tensor Engine, 32x32 on Vector.
+
+    The Tensor Engine writes PSUM. On trn1 it multiplies by an identity matrix, so its result
+    is f32, and an infinity or a NaN spoils a whole row of it.
+    """
+
+    name = "nki.nc_transpose"
+    KEYWORDS: ClassVar = ("dst", "data", "engine")
+    ENGINES: ClassVar = (Engine.TENSOR, Engine.VECTOR)
+
+    dst = operand_def(BUFFER)
+    data = operand_def(BUFFER)
+    engine = prop_def(EngineAttr)
+
+    def check(self, chip: NeuronCore) -> None:
+        rules.check_engine(self)
+        on_tensor = self.runs_on is Engine.TENSOR
+        limit = chip.stationary_free if on_tensor else chip.quadrant_partitions
+        if max(extent(self.data)) > limit:
+            raise self.fault(
+                "transpose-size",
+                f"data of nc_transpose is {rules.describe(self.data)}, but "
+                f"{rules.ENGINE_TITLES[self.runs_on]} transposes at most {limit}x{limit}",
+                f"transpose slices of {limit}x{limit}",
+            )
+        _check_transposed(self, "data")
+        if chip.has_exact_tensor_transpose or not on_tensor:
+            rules.check_same_type(self, "data")
+        elif (element_type := shaped(self.dst).element_type) != f32:
+            raise self.fault(
+                "element-type",
+                f"dst of nc_transpose is {element_type}, but on {chip.name} "
+                "the Tensor Engine writes only f32",
+                "make dst f32, and convert when copying it out of PSUM",
+            )
+
+
+def _check_transposed(op: Instruction, source: str) -> None:
+    rows, columns = extent(op.buffers[source])
+    rules.check_extent(op, "dst", (columns, rows), f"{source} is {rows}x{columns}")
+
+
+@irdl_op_definition
+class TensorCopyOp(Instruction):
+    """Copy between tiles in SBUF or PSUM, converting to the type of `dst`."""
+
+    name = "nki.tensor_copy"
+    KEYWORDS: ClassVar = ("dst", "src", "engine")
+    ENGINES: ClassVar = (Engine.VECTOR, Engine.SCALAR, Engine.GPSIMD)
+
+    dst = operand_def(BUFFER)
+    src = operand_def(BUFFER)
+    engine = opt_prop_def(EngineAttr)
+
+    def check(self, chip: NeuronCore) -> None:
+        rules.check_engine(self)
+        rules.check_elementwise(self, "src")
+        if self.runs_on is Engine.SCALAR and not chip.has_scalar_engine_copy:
+            raise self.fault(
+                "engine",
+                f"tensor_copy cannot run on the Scalar Engine of {chip.name}",
+                "use engine=vector, or activation with op=copy",
+            )
+
+
+@irdl_op_definition
+class TensorCopyPredicatedOp(Instruction):
+    """Copy `src`, a tile or a constant, where `predicate` is not zero; keep `dst` elsewhere."""
+
+    name = "nki.tensor_copy_predicated"
+    KEYWORDS: ClassVar = ("dst", "src", "predicate", "reverse_pred")
+    ENGINES: ClassVar = (Engine.VECTOR,)
+
+    dst = operand_def(BUFFER)
+    src = opt_operand_def(BUFFER)
+    predicate = operand_def(BUFFER)
+    src_literal = opt_prop_def(FloatAttr)
+    reverse_pred = opt_prop_def(BoolAttr)
+
+    @property
+    def reads(self) -> list[SSAValue]:
+        return list(self.buffers.values())
+
+    def check(self, chip: NeuronCore) -> None:
+        rules.check_engine(self)
+        rules.check_together(self, "src", "predicate")
+        rules.check_elementwise(self, "predicate")
+        if self.src is not None:
+            rules.check_elementwise(self, "src")
+            rules.check_same_type(self, "src")
+            rules.check_one_in_psum(self, "src", "predicate")
+        mask = shaped(self.predicate).element_type
+        if not isinstance(mask, IntegerType) or mask.signedness.data is not Signedness.UNSIGNED:
+            raise self.fault(
+                "element-type",
+                f"predicate of tensor_copy_predicated is {mask}, but it must be unsigned",
+                "write the comparison into a ui8 tile",
+            )
+
+
+@irdl_op_definition
+class NcStreamShuffleOp(Instruction):
+    """Within each quadrant of 32 partitions, copy partition `shuffle_mask[i]` to partition i."""
+
+    name = "nki.nc_stream_shuffle"
+    KEYWORDS: ClassVar = ("dst", "src", "shuffle_mask")
+    ENGINES: ClassVar = (Engine.VECTOR,)
+
+    dst = operand_def(BUFFER)
+    src = operand_def(BUFFER)
+    shuffle_mask = prop_def(ArrayAttr[IntegerAttr[I32]])
+
+    def check(self, chip: NeuronCore) -> None:
+        rules.check_engine(self)
+        rules.check_same_type(self, "src")
+        (written, _), (available, free) = extent(self.dst), extent(self.src)
+        rules.check_extent(self, "dst", (written, free), f"src has {free} free elements")
+        mask, quadrant = [entry.value.data for entry in self.shuffle_mask], chip.quadrant_partitions
+        if len(mask) != quadrant:
+            raise self.fault(
+                "shuffle-mask",
+                f"shuffle_mask has {len(mask)} entries, but a quadrant has {quadrant} partitions",
+                f"give {quadrant} entries, with {KEEP_PARTITION} for partitions to leave alone",
+            )
+        for partition in range(written):
+            entry = mask[partition % quadrant]
+            in_quadrant = min(quadrant, available - partition // quadrant * quadrant)
+            if entry != KEEP_PARTITION and not 0 <= entry < in_quadrant:
+                raise self.fault(
+                    "shuffle-mask",
+                    f"partition {partition} of dst copies partition {entry} of its quadrant, "
+                    f"where src has {max(in_quadrant, 0)}",
+                    "a shuffle stays inside its quadrant: cross quadrants with nc_matmul or DMA",
+                )
+
+
+@irdl_op_definition
+class MemsetOp(Instruction):
+    """Fill a tile with a constant."""
+
+    name = "nki.memset"
+    KEYWORDS: ClassVar = ("dst", "value", "engine")
+    ENGINES: ClassVar = (Engine.VECTOR, Engine.GPSIMD)
+
+    dst = operand_def(BUFFER)
+    value = prop_def(FloatAttr)
+    engine = opt_prop_def(EngineAttr)
+
+    def check(self, chip: NeuronCore) -> None:
+        rules.check_engine(self)
+        element_type, value = shaped(self.dst).element_type, self.value.value.data
+        if isinstance(element_type, IntegerType) and not value.is_integer():
+            raise self.fault(
+                "element-type",
+                f"memset cannot write {self.argument('value')} into {element_type}",
+                "use a whole number",
+            )
+
+
+@irdl_op_definition
+class IotaOp(Instruction):
+    """Write `offset + partition * channel_multiplier`, plus a pattern of [step, count] pairs."""
+
+    name = "nki.iota"
+    KEYWORDS: ClassVar = ("dst", "pattern", "offset", "channel_multiplier")
+    ENGINES: ClassVar = (Engine.GPSIMD,)
+
+    dst = operand_def(BUFFER)
+    offset = opt_operand_def(IndexType)
+    pattern = prop_def(ArrayAttr[ArrayAttr[IntegerAttr[I32]]])
+    offset_literal = opt_prop_def(IntegerAttr[I32])
+    channel_multiplier = opt_prop_def(IntegerAttr[I32])
+
+    def check(self, chip: NeuronCore) -> None:
+        rules.check_engine(self)
+        pairs, free = cast(tuple[tuple[int, ...], ...], self.argument("pattern")), extent(self.dst)[1]
+        well_formed = 1 <= len(pairs) <= 4 and all(len(p) == 2 and p[1] > 0 for p in pairs)
+        if not well_formed or prod(count for _, count in pairs) != free:
+            raise self.fault(
+                "shape-mismatch",
+                "pattern of iota must be one to four [step, count] pairs "
+                f"whose counts multiply to the {free} free elements of dst",
+                f"write pattern=[[1, {free}]] to count along the free dimension",
+            )

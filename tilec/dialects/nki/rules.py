@@ -1,0 +1,158 @@
+"""The rules that several instructions share."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import IntegerType, f32
+from xdsl.ir import SSAValue
+
+from tilec.dialects.nki.attributes import (
+    BITWISE,
+    Engine,
+    Memory,
+    Operator,
+    check_element_type,
+    dimensions,
+    extent,
+    memory_of,
+    shaped,
+)
+from tilec.dialects.nki.keywords import Instruction
+
+_ON_CHIP = (Memory.SBUF, Memory.PSUM)
+
+_REACH: dict[Engine, tuple[Sequence[Memory], Sequence[Memory]]] = {
+    Engine.TENSOR: ([Memory.SBUF], [Memory.PSUM]),
+    Engine.VECTOR: (_ON_CHIP, _ON_CHIP),
+    Engine.SCALAR: (_ON_CHIP, _ON_CHIP),
+    Engine.GPSIMD: ([Memory.SBUF], [Memory.SBUF]),
+    Engine.DMA: ([Memory.HBM, Memory.SBUF], [Memory.HBM, Memory.SBUF]),
+}
+"""The memories that each engine reads, and those that it writes."""
+
+ENGINE_TITLES = {
+    Engine.TENSOR: "the Tensor Engine",
+    Engine.VECTOR: "the Vector Engine",
+    Engine.SCALAR: "the Scalar Engine",
+    Engine.GPSIMD: "the GpSimd Engine",
+    Engine.DMA: "DMA",
+}
+
+
+def describe(value: SSAValue) -> str:
+    return dimensions(extent(value))
+
+
+def check_engine(op: Instruction) -> None:
+    """The engine can run the instruction, and reaches the memory of each argument."""
+    engine = op.runs_on
+    if engine not in op.ENGINES:
+        raise op.fault(
+            "engine",
+            f"{op.function} cannot run on {ENGINE_TITLES[engine]}",
+            f"use engine={' or '.join(op.ENGINES)}",
+        )
+    for keyword, value in op.buffers.items():
+        check_element_type(shaped(value).element_type)
+        written, memory = keyword in op.OUTPUTS, memory_of(value)
+        if memory in (reach := _REACH[engine][written]):
+            continue
+        mover = "dma_copy" if memory is Memory.HBM else "tensor_copy"
+        staging = reach[0] if written and engine is Engine.TENSOR else Memory.SBUF
+        raise op.fault(
+            "memory-space",
+            f"{keyword} of {op.function} ({describe(value)}) is in {memory.upper()}, but "
+            f"{ENGINE_TITLES[engine]} {'writes' if written else 'reads'} only "
+            + " and ".join(each.upper() for each in reach),
+            f"write into a tile in {staging.upper()}, then move the result with {mover}"
+            if written
+            else f"{mover} it into SBUF first",
+        )
+
+
+def check_extent(op: Instruction, keyword: str, expected: tuple[int, int], reason: str) -> None:
+    if extent(value := op.buffers[keyword]) != expected:
+        raise op.fault(
+            "shape-mismatch",
+            f"{keyword} of {op.function} is {describe(value)}, but {reason}",
+            f"make {keyword} {dimensions(expected)}",
+        )
+
+
+def check_elementwise(op: Instruction, *keywords: str) -> None:
+    """These arguments have the extent of `dst`: no instruction broadcasts a full operand."""
+    dst = op.buffers["dst"]
+    for keyword in keywords:
+        if extent(value := op.buffers[keyword]) == extent(dst):
+            continue
+        message = f"{keyword} of {op.function} is {describe(value)}, but dst is {describe(dst)}"
+        if any(size not in (1, full) for size, full in zip(extent(value), extent(dst), strict=True)):
+            raise op.fault("shape-mismatch", message, "use tiles or slices of one shape")
+        raise op.fault(
+            "implicit-broadcast",
+            f"{message}, and nothing is broadcast implicitly",
+            "pass a per-partition vector as the operand of tensor_scalar"
+            if extent(value)[0] == extent(dst)[0]
+            else "copy the row to every partition first, by nc_matmul with a stationary row of ones",
+        )
+
+
+def check_per_partition(op: Instruction, keyword: str, *, needs_f32: bool = True) -> None:
+    """If the argument is a tile, it holds one value for each partition of `dst`."""
+    if (value := op.buffers.get(keyword)) is None:
+        return
+    partitions = extent(op.buffers["dst"])[0]
+    reason = f"it must hold one value for each of {partitions} partitions"
+    check_extent(op, keyword, (partitions, 1), reason)
+    if needs_f32 and (element_type := shaped(value).element_type) != f32:
+        raise op.fault(
+            "element-type",
+            f"{keyword} of {op.function} is {element_type}, but a per-partition operand must be f32",
+            "widen it with tensor_copy",
+        )
+
+
+def check_same_type(op: Instruction, keyword: str) -> None:
+    source, result = (shaped(op.buffers[each]).element_type for each in (keyword, "dst"))
+    if source != result:
+        raise op.fault(
+            "element-type",
+            f"{op.function} cannot convert {source} to {result}",
+            f"make dst {source}, and convert with tensor_copy",
+        )
+
+
+def check_one_in_psum(op: Instruction, first: str, second: str) -> None:
+    if memory_of(op.buffers[first]) is memory_of(op.buffers[second]) is Memory.PSUM:
+        raise op.fault(
+            "memory-space",
+            f"{first} and {second} of {op.function} are both in PSUM, which has one read port",
+            "tensor_copy one of them into SBUF first",
+        )
+
+
+def check_operator(op: Instruction, keyword: str, allowed: Sequence[Operator]) -> None:
+    if (operator := op.argument(keyword)) is None:
+        return
+    if operator not in allowed:
+        raise op.fault(
+            "operator",
+            f"{op.function} does not take {keyword}={operator}",
+            f"use one of {', '.join(allowed)}",
+        )
+    for name, value in op.buffers.items() if operator in BITWISE else ():
+        if not isinstance(element_type := shaped(value).element_type, IntegerType):
+            raise op.fault(
+                "element-type",
+                f"{operator} works on integers, but {name} is {element_type}",
+                "use integer tiles, or a logical operator",
+            )
+
+
+def check_together(op: Instruction, first: str, second: str) -> None:
+    """Two optional arguments that mean nothing apart."""
+    if (op.argument(first) is None) != (op.argument(second) is None):
+        raise op.fault(
+            "missing-argument",
+            f"{op.function} takes {first} and {second} together",
+            "give both of them",
+        )

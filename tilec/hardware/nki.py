@@ -1,0 +1,147 @@
+"""The NeuronCores of AWS Trainium, as the Neuron Kernel Interface (NKI) 0.6.0 sees them.
+
+The figures are those of the architecture guides and the `nki.isa` reference in
+https://github.com/aws-neuron/aws-neuron-sdk. None has been checked on a device.
+"""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
+
+from tilec.hardware.chip import Chip
+
+KIB = 1024
+
+
+class DataType(NamedTuple):
+    """An element type: its name in `nki.language` and NumPy, and its size in bytes."""
+
+    name: str
+    size: int
+
+
+DATA_TYPES = {
+    "f32": DataType("float32", 4),
+    "bf16": DataType("bfloat16", 2),
+    "f16": DataType("float16", 2),
+    "f8E4M3": DataType("float8_e4m3", 1),
+    "f8E4M3FN": DataType("float8_e4m3fn", 1),
+    "f8E5M2": DataType("float8_e5m2", 1),
+    "i8": DataType("int8", 1),
+    "i16": DataType("int16", 2),
+    "i32": DataType("int32", 4),
+    "ui8": DataType("uint8", 1),
+    "ui16": DataType("uint16", 2),
+    "ui32": DataType("uint32", 4),
+}
+"""What tiles may hold, by the type's spelling in IR."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EngineTiming:
+    """Clocks, and the constants in the cycle formulas that AWS published for trn1."""
+
+    tensor_ghz: float
+    vector_ghz: float
+    scalar_ghz: float
+    gpsimd_ghz: float
+    dma_bytes_per_ns: float
+    """Of one DMA engine."""
+    partitions_per_dma_engine: int = 8
+    dma_shortest_run_bytes: int = 256
+    """Below this many bytes a partition, a transfer is bound by its overhead."""
+    dma_latency_ns: float = 1300.0
+    dma_transpose_speed_from_hbm: float = 0.9
+    dma_transpose_speed_from_sbuf: float = 0.5
+    shortest_instruction_cycles: int = 64
+    f32_matmul_slowdown: int = 4
+    reciprocal_cycles_per_element: int = 8
+    gpsimd_elements_per_cycle: int = 8
+    """One for each GpSimd core. An assumption: AWS gives no formula for this engine."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class NeuronCore(Chip):
+    """One NeuronCore: two partitioned memories, four compute engines and DMA."""
+
+    family: ClassVar[str] = "nki"
+
+    partitions: int = 128
+    quadrant_partitions: int = 32
+    """Compute accesses start on a quadrant, and Vector Engine shuffles stay inside one."""
+    sbuf_bytes: int
+    """Per partition."""
+    usable_sbuf_bytes: int
+    """What AWS's compiler leaves to a kernel, according to github.com/leanprover/KLR."""
+    psum_banks: int = 8
+    psum_bank_bytes: int = 2 * KIB
+    """Per partition."""
+    banks_per_psum_tile: int = 1
+    stationary_free: int = 128
+    matmul_result_types: tuple[str, ...] = ("f32",)
+    matmul_operand_types: tuple[str, ...] = ("f32", "bf16", "f16", "f8E4M3", "f8E5M2")
+    has_dma_transpose: bool
+    has_exact_tensor_transpose: bool
+    """Without it, the Tensor Engine multiplies by an identity: f32 out, and inf spreads NaN."""
+    has_scalar_engine_copy: bool
+    has_constant_bias: bool
+    accumulates_onto_any_write: bool = False
+    """Whether `nc_matmul` may add onto PSUM values that another instruction wrote."""
+    timing: EngineTiming
+
+    @property
+    def psum_tile_bytes(self) -> int:
+        """The most that one PSUM tile holds in a partition. It caps a matmul's moving tile."""
+        return self.banks_per_psum_tile * self.psum_bank_bytes
+
+    @property
+    def psum_bank_elements(self) -> int:
+        """The f32 values of one partition of a bank: a matmul width legal on every chip."""
+        return self.psum_bank_bytes // DATA_TYPES["f32"].size
+
+    def start_partitions(self, count: int) -> range:
+        """Where a compute access over `count` partitions may begin."""
+        span = self.quadrant_partitions
+        while span < count:
+            span *= 2
+        return range(0, self.partitions, span)
+
+
+TRN1 = NeuronCore(
+    name="trn1",
+    sbuf_bytes=192 * KIB,
+    usable_sbuf_bytes=180224,
+    has_dma_transpose=False,
+    has_exact_tensor_transpose=False,
+    has_scalar_engine_copy=False,
+    has_constant_bias=False,
+    timing=EngineTiming(
+        tensor_ghz=2.8, vector_ghz=1.12, scalar_ghz=1.4, gpsimd_ghz=1.4, dma_bytes_per_ns=17.0
+    ),
+)
+
+TRN2 = NeuronCore(
+    name="trn2",
+    sbuf_bytes=224 * KIB,
+    usable_sbuf_bytes=212984,
+    has_dma_transpose=True,
+    has_exact_tensor_transpose=True,
+    has_scalar_engine_copy=True,
+    has_constant_bias=True,
+    timing=EngineTiming(
+        tensor_ghz=2.4, vector_ghz=0.96, scalar_ghz=1.2, gpsimd_ghz=1.2, dma_bytes_per_ns=23.0
+    ),
+)
+
+TRN3 = replace(
+    TRN2,
+    name="trn3",
+    sbuf_bytes=256 * KIB,
+    usable_sbuf_bytes=245752,
+    banks_per_psum_tile=8,
+    matmul_result_types=("f32", "bf16"),
+    matmul_operand_types=(*TRN2.matmul_operand_types, "f8E4M3FN"),
+    accumulates_onto_any_write=True,
+    timing=replace(TRN2.timing, vector_ghz=1.2, dma_bytes_per_ns=33.0),
+)
+
+CHIPS = (TRN1, TRN2, TRN3)

@@ -1,0 +1,3 @@
+"""A simulated NeuronCore."""
+
+from tilec.interpreter.nki.machine import Machine

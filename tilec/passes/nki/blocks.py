@@ -1,0 +1,91 @@
+"""Facts about blocks on a NeuronCore that layout assignment and lowering must agree on."""
+
+from collections.abc import Iterator
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import TensorType, f32
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+
+from tilec.analysis.nki.iterations import Iterations
+from tilec.diagnostics import Error
+from tilec.dialects import tile
+from tilec.hardware.nki import NeuronCore
+
+MOVED_BY = "nki.engine"
+"""On a `tile.transpose`: the engine that moves the data. One without it is only a view."""
+
+
+def pieces(size: int, longest: int) -> list[tuple[int, int]]:
+    """The start and length of each piece when `size` elements are cut."""
+    return [(start, min(longest, size - start)) for start in range(0, size, longest)]
+
+
+def fits_psum(partitions: int, free: int, chip: NeuronCore, banks_in_use: int = 0) -> bool:
+    """Whether an accumulator leaves a bank for the transposes and broadcasts of its loop."""
+    return banks_in_use + psum_banks(partitions, free, chip) < chip.psum_banks
+
+
+def psum_banks(partitions: int, free: int, chip: NeuronCore) -> int:
+    return len(pieces(partitions, chip.partitions)) * len(pieces(free, chip.psum_bank_elements))
+
+
+def is_widening(op: Operation | None) -> bool:
+    """A cast that costs nothing, because engines read any type and compute in f32."""
+    return isinstance(op, tile.CastOp) and tile.element_of(op.result) in (f32, tile.element_of(op.input))
+
+
+def swaps_axes(op: tile.TransposeOp) -> bool:
+    return op.permutation != (0, 1)
+
+
+def stored_type(value: SSAValue) -> Attribute:
+    """The type of the tiles that hold `value`, which may be narrower than its own."""
+    op = value.owner
+    if isinstance(op, Operation) and (is_widening(op) or isinstance(op, tile.TransposeOp)):
+        return stored_type(op.operands[0])
+    return tile.element_of(value)
+
+
+def is_square(op: Operation) -> bool:
+    return isinstance(op, tile.MulOp) and op.lhs is op.rhs
+
+
+def chain_from(start: tile.AccumulatorOp, iterations: Iterations) -> list[SSAValue]:
+    """The values through which a sum of matmuls can stay in PSUM, or none if it cannot start."""
+    chain = [start.result, *_links(start.result, iterations)]
+    return chain if len(chain) > 1 else []
+
+
+def _links(value: SSAValue, iterations: Iterations) -> Iterator[SSAValue]:
+    if (use := value.get_unique_use()) is None or use.operation.parent is not block_of(value):
+        return
+    match user := use.operation:
+        case tile.MatmulOp() if user.into is value:
+            yield user.result
+            yield from _links(user.result, iterations)
+        case scf.ForOp() if iterations.always_runs(user):
+            position = user.iter_args.index(value)
+            body = user.body.block
+            inside = list(_links(body.args[position + 1], iterations))
+            assert body.last_op is not None
+            if inside and inside[-1] is body.last_op.operands[position] and inside[-1].has_one_use():
+                yield from (body.args[position + 1], *inside, user.results[position])
+                yield from _links(user.results[position], iterations)
+        case _:
+            return
+
+
+def block_of(value: SSAValue) -> Block | None:
+    return value.owner if isinstance(value.owner, Block) else value.owner.parent
+
+
+def is_block(value: SSAValue) -> bool:
+    return isinstance(value.type, TensorType)
+
+
+def unsupported(op: Operation) -> Error:
+    return Error(
+        f"{op.name} is not a block primitive that a NeuronCore can run",
+        op,
+        fix="compile from whole tensors, or decompose it first",
+    )

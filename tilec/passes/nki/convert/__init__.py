@@ -1,0 +1,1 @@
+"""Instruction selection: from partition-first blocks to `nki` instructions on tiles."""

@@ -1,0 +1,154 @@
+"""Elementwise primitives, broadcasts and reductions, as instructions."""
+
+from xdsl.dialects.builtin import IntegerType, Signedness, f32
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from tilec.dialects import nki, tile
+from tilec.dialects.nki import Operator
+from tilec.passes.nki.convert.tiles import Extent, OnChip, Piece, Strips, TileBuilder, Uniform
+
+_ACTIVATIONS: dict[type[Operation], Operator] = {
+    tile.AbsOp: Operator.ABS,
+    tile.ExpOp: Operator.EXP,
+    tile.LogOp: Operator.LOG,
+    tile.SqrtOp: Operator.SQRT,
+    tile.RsqrtOp: Operator.RSQRT,
+    tile.TanhOp: Operator.TANH,
+    tile.SigmoidOp: Operator.SIGMOID,
+    tile.MulOp: Operator.SQUARE,
+}
+ARITHMETIC: dict[type[Operation], Operator] = {
+    tile.AddOp: Operator.ADD,
+    tile.SubOp: Operator.SUBTRACT,
+    tile.MulOp: Operator.MULTIPLY,
+    tile.MaximumOp: Operator.MAXIMUM,
+    tile.MinimumOp: Operator.MINIMUM,
+}
+COMPARISONS = {
+    "eq": Operator.EQUAL,
+    "ne": Operator.NOT_EQUAL,
+    "lt": Operator.LESS,
+    "le": Operator.LESS_EQUAL,
+    "gt": Operator.GREATER,
+    "ge": Operator.GREATER_EQUAL,
+}
+_COMMUTATIVE = {*ARITHMETIC.values(), Operator.EQUAL, Operator.NOT_EQUAL} - {Operator.SUBTRACT}
+_MASK = IntegerType(8, Signedness.UNSIGNED)
+
+
+def unary(b: TileBuilder, op: tile.TensorOp, block: OnChip) -> Strips:
+    """A function of one block; the square counts as one."""
+    element = tile.element_of(op.result)
+    if isinstance(op, tile.NegOp):
+        return binary(b, Operator.MULTIPLY, block, b.constant_block(block.extent, -1.0), element)
+    data = b.strips(block).tiles
+    if isinstance(op, tile.ReciprocalOp):
+        return b.compute(block.extent, element, lambda dst, n: nki.ReciprocalOp(dst=dst, data=data[n]))
+    function = _ACTIVATIONS[type(op)]
+    return b.compute(
+        block.extent, element, lambda dst, n: nki.ActivationOp(dst=dst, op=function, data=data[n])
+    )
+
+
+def binary(b: TileBuilder, operator: Operator, lhs: OnChip, rhs: OnChip, element: Attribute) -> Strips:
+    if isinstance(lhs, Strips) and isinstance(rhs, Strips):
+        return b.compute(
+            lhs.extent,
+            element,
+            lambda dst, n: nki.TensorTensorOp(dst=dst, data1=lhs.tiles[n], data2=rhs.tiles[n], op=operator),
+        )
+    whole, uniform = (lhs, rhs) if isinstance(rhs, Uniform) else (rhs, lhs)
+    assert isinstance(uniform, Uniform)
+    data = b.strips(whole).tiles
+    reverse = (uniform is not rhs and operator not in _COMMUTATIVE) or None
+    return b.compute(
+        lhs.extent,
+        element,
+        lambda dst, n: nki.TensorScalarOp(
+            dst=dst, data=data[n], op0=operator, operand0=uniform.operands[n], reverse0=reverse
+        ),
+    )
+
+
+def select(b: TileBuilder, op: tile.SelectOp, condition: OnChip, if_true: OnChip, if_false: OnChip) -> Strips:
+    """A predicated copy, so that an infinity on the side not chosen does no harm."""
+    if isinstance(op.condition.owner, tile.CompareOp):
+        mask = b.strips(condition, _MASK)
+    else:
+        mask = binary(b, Operator.NOT_EQUAL, condition, b.constant_block(condition.extent, 0.0), _MASK)
+    element = tile.element_of(op.result)
+    is_constant = isinstance(if_true, Uniform) and not isinstance(if_true.operands[0], SSAValue)
+    chosen = if_true.operands if is_constant else b.strips(if_true, element).tiles
+    result = b.copy(if_false, element)
+    for dst, src, predicate in zip(result.tiles, chosen, mask.tiles, strict=True):
+        b.insert(nki.TensorCopyPredicatedOp(dst=dst, src=src, predicate=predicate))
+    return result
+
+
+def iota(b: TileBuilder, op: tile.IotaOp, start: tile.Index) -> Strips:
+    (partitions, free), down = op.shape, op.axis == 0
+
+    def count(dst: SSAValue, n: int) -> nki.Instruction:
+        first = start + b.strip_rows(partitions)[n][0] * down
+        offset = b.index(first) if first.terms else first.constant
+        return nki.IotaOp(
+            dst=dst, pattern=((int(not down), free),), offset=offset, channel_multiplier=int(down)
+        )
+
+    return b.compute((partitions, free), tile.element_of(op.result), count)
+
+
+def broadcast(b: TileBuilder, block: OnChip, extent: Extent) -> OnChip:
+    if isinstance(block, Uniform) and not isinstance(number := block.operands[0], SSAValue):
+        return b.constant_block(extent, number)
+    if isinstance(block, Uniform):
+        block = Strips((block.extent[0], 1), [each for each in block.operands if isinstance(each, SSAValue)])
+    if block.extent[0] != extent[0]:
+        block = _spread_row(b, block, extent[0])
+    return block if block.extent == extent else Uniform(extent, b.strips(block, f32).tiles)
+
+
+def _spread_row(b: TileBuilder, row: Strips, partitions: int) -> Strips:
+    """Only the Tensor Engine crosses all partitions: multiply by a stationary row of ones."""
+    heights = [height for _, height in b.strip_rows(partitions)]
+    ones, spread = b.ones((1, heights[0]), row.element), b.tile((heights[0], row.extent[1]))
+
+    def multiply(bank: SSAValue, columns: Piece) -> None:
+        moving = b.window(row.tiles[0], columns=columns)
+        b.insert(nki.NcMatmulOp(dst=bank, stationary=ones, moving=moving, accumulate=False))
+
+    b.through_psum(spread, multiply)
+    return Strips((partitions, row.extent[1]), [b.window(spread, (0, height)) for height in heights])
+
+
+def reduce(b: TileBuilder, op: tile.ReduceOp, block: OnChip) -> Strips:
+    source, element = b.strips(block), tile.element_of(op.result)
+    operator = Operator.ADD if op.kind.data == "sum" else Operator.MAXIMUM
+    if op.axis == 1:
+        return b.compute(
+            (source.extent[0], 1),
+            element,
+            lambda dst, n: nki.TensorReduceOp(dst=dst, op=operator, data=source.tiles[n], axis=1),
+        )
+    result = b.allocate((1, source.extent[1]), element)
+    (_sum_partitions if operator is Operator.ADD else _max_partitions)(b, result.tiles[0], source)
+    return result
+
+
+def _sum_partitions(b: TileBuilder, row: SSAValue, source: Strips) -> None:
+    ones = b.ones((nki.extent(source.tiles[0])[0], 1), source.element)
+
+    def add_strips(bank: SSAValue, columns: Piece) -> None:
+        for n, strip in enumerate(source.tiles):
+            stationary, moving = b.window(ones, (0, nki.extent(strip)[0])), b.window(strip, columns=columns)
+            b.insert(nki.NcMatmulOp(dst=bank, stationary=stationary, moving=moving, accumulate=n > 0))
+
+    b.through_psum(row, add_strips)
+
+
+def _max_partitions(b: TileBuilder, row: SSAValue, source: Strips) -> None:
+    b.insert(nki.TensorPartitionReduceOp(dst=row, op=Operator.MAXIMUM, data=source.tiles[0]))
+    for strip in source.tiles[1:]:
+        partial = b.tile(nki.extent(row), name="partial")
+        b.insert(nki.TensorPartitionReduceOp(dst=partial, op=Operator.MAXIMUM, data=strip))
+        b.insert(nki.TensorTensorOp(dst=row, data1=row, data2=partial, op=Operator.MAXIMUM))

@@ -1,0 +1,231 @@
+"""Launches become kernels: work items become loops, and each primitive its instructions."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+from xdsl.context import Context
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from tilec.analysis.nki.iterations import Iterations, is_run_time, is_table
+from tilec.diagnostics import Error
+from tilec.dialects import nki, tile
+from tilec.dialects.config import chip_of
+from tilec.dialects.nki import Engine, EngineAttr
+from tilec.hardware.nki import NeuronCore
+from tilec.ir.builder import Builder, constant_value
+from tilec.ir.rewriting import erase_unused, ops_in
+from tilec.passes.nki.blocks import MOVED_BY, chain_from, fits_psum, is_square, is_widening, unsupported
+from tilec.passes.nki.convert import elementwise, transfers
+from tilec.passes.nki.convert.matmul import Accumulator, Operands, product
+from tilec.passes.nki.convert.tiles import OnChip, Strips, TileBuilder
+from tilec.passes.nki.rebuild import Rebuilder, yielded
+
+
+@dataclass(frozen=True)
+class ConvertTileToNki(ModulePass):
+    """Replaces each `tile.launch` by a `nki.kernel`. Run `nki-assign-layouts` first.
+
+    A block's first dimension goes on the partitions, in as many tiles as that takes. Constants and
+    broadcasts along the free dimension become operands of `tensor_scalar`, and widening casts vanish.
+    """
+
+    name = "convert-tile-to-nki"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for launch in ops_in(op, tile.LaunchOp):
+            convert(launch)
+
+
+def convert(launch: tile.LaunchOp) -> nki.KernelOp:
+    kernel = Builder.before(launch).insert(nki.KernelOp())
+    builder = TileBuilder(InsertPoint.at_end(kernel.body.block), launch)
+    builder.chip = chip_of(launch, NeuronCore)
+    converter = _Converter(builder, Iterations(launch))
+    with ExitStack() as loops:
+        for index, count in zip(launch.indices, launch.counts, strict=True):
+            converter.indices[index] = (
+                builder.constant(0)
+                if count == 1
+                else loops.enter_context(builder.loop(count, name=index.name_hint)).index
+            )
+        converter.rebuild_block(launch.body.block)
+    Rewriter.erase_op(launch, safe_erase=False)
+    erase_unused(kernel)
+    return kernel
+
+
+def _mover(op: Operation | None) -> Engine | None:
+    engine = op.attributes.get(MOVED_BY) if isinstance(op, tile.TransposeOp) else None
+    return engine.data if isinstance(engine, EngineAttr) else None
+
+
+def _not_arranged(op: Operation) -> Error:
+    return Error(f"this {op.name} has no layout yet", op, fix="run nki-assign-layouts first")
+
+
+class _Converter(Rebuilder):
+    builder: TileBuilder  # pyright: ignore[reportIncompatibleVariableOverride]
+
+    def __init__(self, builder: TileBuilder, iterations: Iterations) -> None:
+        super().__init__()
+        self.builder, self.iterations = builder, iterations
+        self.blocks: dict[SSAValue, OnChip] = {}
+        self.sums: dict[SSAValue, Accumulator] = {}
+        self.open_chains: dict[SSAValue, int] = {}
+        """The last value of each chain that is in PSUM now, and the banks that it holds."""
+
+    def origin(self, op: tile.IndexedOp) -> list[tile.Index]:
+        return [_folded(index) for index in super().origin(op)]
+
+    def _block(self, value: SSAValue, user: Operation) -> OnChip:
+        if value not in self.blocks:
+            raise _not_arranged(user)
+        return self.blocks[value]
+
+    def _viewed(self, value: SSAValue) -> SSAValue | None:
+        """What `value` is the transpose of, if that transpose moves nothing."""
+        op = value.owner
+        return op.input if isinstance(op, tile.TransposeOp) and _mover(op) is None else None
+
+    def rebuild(self, op: Operation) -> None:
+        if isinstance(op, tile.LookupOp) and not is_table(op.tensor):
+            self.indices[op.result] = transfers.load_register(self.builder, op.tensor, self.origin(op))
+        else:
+            super().rebuild(op)
+
+    def rebuild_primitive(self, op: Operation) -> None:
+        b = self.builder
+        b.hint = next((result.name_hint for result in op.results), None) or op.name.removeprefix("tile.")
+        match op:
+            case tile.LoadOp():
+                self._load(op)
+            case tile.StoreOp():
+                self._store(op)
+            case tile.AccumulatorOp():
+                self._start_chain(op)
+            case tile.MatmulOp():
+                self._matmul(op)
+            case tile.TransposeOp():
+                if (engine := _mover(op)) is not None and op.result not in self.blocks:
+                    self.blocks[op.result] = b.transpose(b.strips(self._block(op.input, op)), engine)
+            case tile.IotaOp():
+                start = tile.Index() if op.start is None else _folded(tile.Index.of(self.index(op.start)))
+                self.blocks[op.result] = elementwise.iota(b, op, start)
+            case tile.TensorOp():
+                self.blocks[op.result] = self._compute(op, [self._block(each, op) for each in op.operands])
+            case _:
+                raise unsupported(op)
+
+    def _compute(self, op: tile.TensorOp, operands: list[OnChip]) -> OnChip:
+        b, element, extent = self.builder, tile.element_of(op.result), nki.extent(op.result)
+        match op:
+            case tile.FillOp():
+                return b.constant_block(extent, op.number)
+            case tile.CastOp():
+                return operands[0] if is_widening(op) else b.strips(operands[0], element)
+            case tile.BroadcastOp():
+                return elementwise.broadcast(b, operands[0], extent)
+            case tile.ReduceOp() if op.kind.data in ("sum", "max"):
+                return elementwise.reduce(b, op, operands[0])
+            case tile.SelectOp():
+                return elementwise.select(b, op, *operands)
+            case tile.CompareOp():
+                return elementwise.binary(
+                    b, elementwise.COMPARISONS[op.predicate.data], *operands[:2], element=element
+                )
+            case _ if isinstance(op, tile.UnaryOp) or is_square(op):
+                return elementwise.unary(b, op, operands[0])
+            case _ if type(op) in elementwise.ARITHMETIC:
+                return elementwise.binary(b, elementwise.ARITHMETIC[type(op)], *operands[:2], element=element)
+            case _:
+                raise unsupported(op)
+
+    def _load(self, op: tile.LoadOp) -> None:
+        user = op.result.get_user_of_unique_use()
+        transposed = user is not None and _mover(user) is Engine.DMA
+        result = user.results[0] if user is not None and transposed else op.result
+        self.builder.hint = result.name_hint or f"{op.tensor.name_hint or 'input'}_tile"
+        self.blocks[result] = transfers.load(self.builder, op, self.origin(op), int(transposed))
+
+    def _store(self, op: tile.StoreOp) -> None:
+        vector = self._viewed(op.value) if 1 in tile.shape_of(op.value) else None
+        block = self._block(op.value if vector is None else vector, op)
+        strips = self.builder.strips(block, tile.element_of(op.value))
+        transfers.store(self.builder, op, self.origin(op), int(vector is not None), strips)
+
+    def _start_chain(self, op: tile.AccumulatorOp) -> None:
+        b, extent, chain = self.builder, nki.extent(op.result), chain_from(op, self.iterations)
+        if chain and fits_psum(*extent, b.chip, sum(self.open_chains.values())):
+            self.sums[op.result] = Accumulator.allocate(b, extent)
+            self.open_chains[chain[-1]] = len(self.sums[op.result].banks)
+        else:
+            self.blocks[op.result] = b.constant_block(extent, 0.0)
+
+    def _extend_chain(self, value: SSAValue, accumulator: Accumulator) -> None:
+        if self.open_chains.pop(value, None):
+            self.builder.hint = value.name_hint or "product"
+            self.blocks[value] = accumulator.evict(self.builder)
+        else:
+            self.sums[value] = accumulator
+
+    def _matmul(self, op: tile.MatmulOp) -> None:
+        if (stationary := self._viewed(op.lhs)) is None:
+            raise _not_arranged(op)
+        b = self.builder
+        operands = Operands.of(
+            b, self._block(stationary, op), self._block(op.rhs, op), tile.element_of(op.rhs)
+        )
+        if op.into is not None and op.into in self.sums:
+            self._extend_chain(op.result, self.sums[op.into].plus(b, operands))
+        else:
+            into = None if op.into is None else self._block(op.into, op)
+            self.blocks[op.result] = product(b, operands, into, tile.element_of(op.result))
+
+    def rebuild_loop(self, op: scf.ForOp) -> None:
+        """Carried blocks live in tiles made before the loop, which each iteration ends by updating."""
+        b, (index, *arguments) = self.builder, op.body.block.args
+        carried = list(zip(op.iter_args, arguments, yielded(op).operands, op.results, strict=True))
+        updates: list[tuple[Strips, SSAValue]] = []
+        for initial, argument, following, result in carried:
+            if initial not in self.sums:
+                b.hint = argument.name_hint or "carried"
+                home = b.copy(self._block(initial, op), tile.element_of(initial))
+                self.blocks[argument] = self.blocks[result] = home
+                updates.append((home, following))
+        start, stop, step = map(self.index, (op.lb, op.ub, op.step))
+        with b.loop(stop, start=start, step=step, name=index.name_hint) as loop:
+            # A flag's loop runs at most once, so its index is known although its bound is not.
+            self.indices[index] = start if is_run_time(op) else loop.index
+            for initial, argument, _, _ in carried:
+                if initial in self.sums:
+                    self.sums[argument] = self.sums[initial].in_iteration(b, loop.index, start)
+            self.rebuild_block(op.body.block)
+            b.at = op
+            self._update([(home, self._block(following, op)) for home, following in updates])
+        for initial, _, _, result in carried:
+            if initial in self.sums:
+                self._extend_chain(result, replace(self.sums[initial], started=True))
+
+    def _update(self, updates: list[tuple[Strips, OnChip]]) -> None:
+        """Assign all at once: a new value that lies in a carried tile is set aside first."""
+        b, homes = self.builder, {tile for home, _ in updates for tile in home.tiles}
+        staged: list[tuple[Strips, OnChip]] = []
+        for home, block in updates:
+            sources = block.tiles if isinstance(block, Strips) else block.operands
+            aliased = any(isinstance(each, SSAValue) and nki.base_of(each) in homes for each in sources)
+            if block is not home:
+                staged.append((home, b.copy(block, home.element) if aliased else block))
+        for home, block in staged:
+            b.write(home, block)
+
+
+def _folded(index: tile.Index) -> tile.Index:
+    """`index` with its constant terms added up."""
+    for value, factor in index.terms:
+        if (number := constant_value(value)) is not None:
+            index += (tile.Index(number) - value) * factor
+    return index

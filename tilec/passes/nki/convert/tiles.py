@@ -1,0 +1,160 @@
+"""The forms that a block takes on chip, and a builder that moves between them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import f32
+from xdsl.ir import Attribute, SSAValue
+
+from tilec.dialects import nki
+from tilec.dialects.nki import Engine, Memory, Operator
+from tilec.dialects.tile import Index, IndexLike
+from tilec.hardware.nki import NeuronCore
+from tilec.ir.builder import Builder
+from tilec.passes.nki.blocks import pieces
+
+Extent = tuple[int, int]
+Piece = tuple[IndexLike, int]
+"""A start and a length."""
+
+
+@dataclass(frozen=True)
+class Strips:
+    """A block in SBUF: one tile for every 128 rows."""
+
+    extent: Extent
+    tiles: Sequence[SSAValue]
+
+    @property
+    def element(self) -> Attribute:
+        return nki.shaped(self.tiles[0]).element_type
+
+
+@dataclass(frozen=True)
+class Uniform:
+    """A block that is constant along the free dimension, and so takes no room as an operand.
+
+    Each strip has one number, or a column of f32.
+    """
+
+    extent: Extent
+    operands: Sequence[float | SSAValue]
+
+
+OnChip = Strips | Uniform
+
+
+class TileBuilder(Builder):
+    chip: NeuronCore
+    hint: str | None = None
+    """The name for new tiles."""
+
+    def tile(
+        self, extent: Extent, element: Attribute = f32, memory: Memory = Memory.SBUF, name: str | None = None
+    ) -> SSAValue:
+        return self.value(nki.NdarrayOp(nki.TileType(extent, element, memory)), name or self.hint)
+
+    def ones(self, extent: Extent, element: Attribute) -> SSAValue:
+        ones = self.tile(extent, element, name="ones")
+        self.insert(nki.MemsetOp(dst=ones, value=1.0))
+        return ones
+
+    def window(self, tile: SSAValue, rows: Piece | None = None, columns: Piece | None = None) -> SSAValue:
+        """Part of a tile, sliced from the whole one. None keeps all of an axis."""
+        partitions, free = extent = nki.extent(tile)
+        (row, height), (column, width) = rows or (0, partitions), columns or (0, free)
+        if (height, width) == extent:
+            return tile
+        top, left = tile.owner.origin if isinstance(tile.owner, nki.SliceOp) else (Index(), Index())
+        return self.value(nki.SliceOp(nki.base_of(tile), [top + row, left + column], (height, width)))
+
+    def strip_rows(self, partitions: int) -> list[tuple[int, int]]:
+        return pieces(partitions, self.chip.partitions)
+
+    def bank_columns(self, free: int) -> list[tuple[int, int]]:
+        return pieces(free, self.chip.psum_bank_elements)
+
+    def allocate(self, extent: Extent, element: Attribute) -> Strips:
+        return Strips(
+            extent, [self.tile((rows, extent[1]), element) for _, rows in self.strip_rows(extent[0])]
+        )
+
+    def compute(
+        self, extent: Extent, element: Attribute, instruction: Callable[[SSAValue, int], nki.Instruction]
+    ) -> Strips:
+        """A new block. `instruction(dst, n)` fills its strip number n."""
+        tiles: list[SSAValue] = []
+        for n, (_, rows) in enumerate(self.strip_rows(extent[0])):
+            tiles.append(self.tile((rows, extent[1]), element))
+            self.insert(instruction(tiles[n], n))
+        return Strips(extent, tiles)
+
+    def constant_block(self, extent: Extent, number: float) -> Uniform:
+        return Uniform(extent, [number] * len(self.strip_rows(extent[0])))
+
+    def write(self, target: Strips, block: OnChip) -> None:
+        sources = block.tiles if isinstance(block, Strips) else block.operands
+        for dst, source in zip(target.tiles, sources, strict=True):
+            if not isinstance(source, SSAValue):
+                self.insert(nki.MemsetOp(dst=dst, value=source))
+            elif nki.extent(source) == nki.extent(dst):
+                self.insert(nki.TensorCopyOp(dst=dst, src=source))
+            else:
+                # Times one is exact for every value, where adding to zero would lose -0.0.
+                self.insert(nki.MemsetOp(dst=dst, value=1.0))
+                self.insert(nki.TensorScalarOp(dst=dst, data=dst, op0=Operator.MULTIPLY, operand0=source))
+
+    def copy(self, block: OnChip, element: Attribute) -> Strips:
+        self.write(target := self.allocate(block.extent, element), block)
+        return target
+
+    def strips(self, block: OnChip, element: Attribute | None = None) -> Strips:
+        """`block` written out in full, in `element` if one is given."""
+        if isinstance(block, Strips) and element in (None, block.element):
+            return block
+        return self.copy(block, element or f32)
+
+    def through_psum(self, dst: SSAValue, fill: Callable[[SSAValue, Piece], None]) -> None:
+        """Fill `dst` a bank at a time. `fill(bank, columns)` issues the matmuls."""
+        partitions, free = nki.extent(dst)
+        for columns in self.bank_columns(free):
+            bank = self.tile((partitions, columns[1]), memory=Memory.PSUM, name="psum")
+            fill(bank, columns)
+            self.insert(nki.TensorCopyOp(dst=self.window(dst, columns=columns), src=bank))
+
+    def transpose(self, source: Strips, engine: Engine) -> Strips:
+        target = self.allocate(source.extent[::-1], source.element)
+        for dst, columns in zip(target.tiles, self.strip_rows(source.extent[1]), strict=True):
+            for data, rows in zip(source.tiles, self.strip_rows(source.extent[0]), strict=True):
+                if engine is Engine.TENSOR:
+                    self._transpose_by_tensor(
+                        self.window(dst, columns=rows), self.window(data, columns=columns)
+                    )
+                else:
+                    self._transpose_by_vector(dst, rows, data, columns)
+        return target
+
+    def _transpose_by_tensor(self, dst: SSAValue, data: SSAValue) -> None:
+        element = nki.shaped(data).element_type if self.chip.has_exact_tensor_transpose else f32
+        bank = self.tile(nki.extent(dst), element, Memory.PSUM, "psum")
+        self.insert(nki.NcTransposeOp(dst=bank, data=data, engine=Engine.TENSOR))
+        self.insert(nki.TensorCopyOp(dst=dst, src=bank))
+
+    def _transpose_by_vector(self, dst: SSAValue, rows: Piece, data: SSAValue, columns: Piece) -> None:
+        for row, height in self._quadrants(rows[1], "row"):
+            for column, width in self._quadrants(columns[1], "column"):
+                source = self.window(data, (row, height), (column + columns[0], width))
+                target = self.window(dst, (column, width), (row + rows[0], height))
+                self.insert(nki.NcTransposeOp(dst=target, data=source, engine=Engine.VECTOR))
+
+    def _quadrants(self, size: int, name: str) -> Iterator[tuple[Index, int]]:
+        """Each run of 32. The caller's code for the whole ones lands in a loop."""
+        side = self.chip.quadrant_partitions
+        whole = size - size % side
+        if whole > side:
+            with self.loop(whole, step=side, name=name) as loop:
+                yield Index.of(loop.index), side
+        elif whole:
+            yield Index(), side
+        if size > whole:
+            yield Index(whole), size - whole

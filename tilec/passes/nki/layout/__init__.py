@@ -1,0 +1,1 @@
+"""Layout assignment: which dimension of each block lies across the partitions."""

@@ -1,0 +1,72 @@
+"""The layout pass: state the problem, solve it, explain the answer and apply it."""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from tilec.diagnostics import position_of, remark
+from tilec.dialects import tile
+from tilec.dialects.config import chip_of
+from tilec.dialects.nki.rules import ENGINE_TITLES
+from tilec.hardware.nki import NeuronCore
+from tilec.ir.rewriting import ops_in
+from tilec.passes.nki.layout.arrange import arrange
+from tilec.passes.nki.layout.model import LayoutModel, extent_in, is_vector
+from tilec.passes.nki.layout.solver import Assignment
+
+
+@dataclass(frozen=True)
+class AssignLayouts(ModulePass):
+    """Chooses each block's partition dimension, for the fewest modelled cycles, and puts it first.
+
+    The result is still `tile` and means the same. A `tile.transpose` that moves data names its engine;
+    one that does not is the view that turns a stationary KxM tile into a matmul's left operand, or a
+    vector into what is stored. A remark explains each transpose that moves data.
+    """
+
+    name = "nki-assign-layouts"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for launch in ops_in(op, tile.LaunchOp):
+            model = LayoutModel(launch, chip_of(launch, NeuronCore))
+            assignment = model.problem.solve()
+            for value in model.layouts:
+                _explain(value, model, assignment)
+            arrange(model, assignment)
+
+
+def _explain(value: SSAValue, model: LayoutModel, assignment: Assignment) -> None:
+    layout, trips = model.layouts[value].under(assignment), model.trips(value)
+    block = f"this {tile.spell_shape(tile.shape_of(value))} block"
+    times = "once" if trips == 1 else f"{trips:,} times"
+    if layout and isinstance(value.owner, tile.LoadOp) and not is_vector(value):
+        needs = _needs(model.wanting(value, layout, assignment), layout)
+        remark(f"{block} is transposed by DMA as it loads, {times}: {needs}", value)
+    if users := model.wanting(value, 1 - layout, assignment):
+        engine = model.transposer(value, layout, users)
+        cycles = model.costs.transpose(extent_in(value, layout), engine)
+        remark(
+            f"{block} is transposed by {ENGINE_TITLES[engine]}, {times} at {cycles:,} modelled cycles: "
+            f"it is made with dimension {layout} on the partitions, but {_needs(users, 1 - layout)}",
+            value,
+        )
+
+
+def _needs(users: list[Operation], layout: int) -> str:
+    first, *others = dict.fromkeys(users)
+    where = f" at line {position.line}" if (position := position_of(first)) else ""
+    match first:
+        case tile.MatmulOp():
+            why = "contracts over"
+        case tile.StoreOp():
+            why = "writes rows along"
+        case scf.ForOp() | scf.YieldOp():
+            why = "carries it with partitions along"
+        case _:
+            why = "is cheapest overall with partitions along"
+    shared = f" (shared with {len(others)} more)" if others else ""
+    return f"{first.name}{where} {why} dimension {layout}{shared}"

@@ -1,0 +1,254 @@
+"""A launch's layout problem: a choice of partition dimension for each block, and what it costs.
+
+Most ops make their result in one layout and want their operands in layouts that follow from it.
+Where a wish and a layout differ, one transposed copy is made, next to the value's definition, for
+all who need it. Transposes in the source, widening casts, broadcasts, fills and iotas have no
+layout of their own: each is derived anew in whichever layouts are wanted.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import f32
+from xdsl.ir import Block, Operation, SSAValue
+
+from tilec.analysis.nki.iterations import Iterations
+from tilec.analysis.nki.timing import Timing
+from tilec.diagnostics import Error
+from tilec.dialects import tile
+from tilec.dialects.nki import Engine
+from tilec.hardware.nki import NeuronCore
+from tilec.passes.nki.blocks import (
+    block_of,
+    chain_from,
+    fits_psum,
+    is_block,
+    is_square,
+    is_widening,
+    stored_type,
+    swaps_axes,
+    unsupported,
+)
+from tilec.passes.nki.layout.costs import BlockCosts, Extent
+from tilec.passes.nki.layout.solver import ONE, ZERO, Assignment, Choice, Problem
+
+
+class Wish(NamedTuple):
+    """`user` needs a value with dimension `layout` on the partitions."""
+
+    layout: Choice
+    user: Operation
+
+
+def extent_in(value: SSAValue, layout: int) -> Extent:
+    shape = tile.shape_of(value)
+    return shape[layout], shape[1 - layout]
+
+
+def is_derived(op: Operation | Block) -> bool:
+    derived = tile.TransposeOp | tile.BroadcastOp | tile.FillOp | tile.IotaOp
+    return isinstance(op, derived) or (isinstance(op, Operation) and is_widening(op))
+
+
+def is_vector(value: SSAValue) -> bool:
+    """A single row or column, which plain DMA moves in either layout."""
+    return 1 in tile.shape_of(value)
+
+
+class LayoutModel:
+    def __init__(self, launch: tile.LaunchOp, chip: NeuronCore) -> None:
+        self.launch, self.chip = launch, chip
+        self.iterations, self.costs = Iterations(launch), BlockCosts(Timing(chip))
+        self.problem = Problem()
+        self.layouts: dict[SSAValue, Choice] = {}
+        """The partition dimension in which each value is made, derived values aside."""
+        self.operand_layouts: dict[Operation, dict[int, Choice]] = defaultdict(dict)
+        self.wishes: dict[SSAValue, list[Wish]] = defaultdict(list)
+        self._chain_starts: dict[SSAValue, SSAValue] = {}
+        for op in launch.body.walk():
+            if not is_derived(op):
+                self._add(op)
+
+    def trips(self, value: SSAValue) -> int:
+        return self.iterations.executions(block_of(value))
+
+    def wanting(self, value: SSAValue, layout: int, assignment: Assignment) -> list[Operation]:
+        """The ops that need `value` in `layout`, directly or through derived values."""
+        return [wish.user for wish in self.wishes[value] if wish.layout.under(assignment) == layout]
+
+    def transposer(self, value: SSAValue, made_in: int, users: list[Operation]) -> Engine:
+        """The cheapest engine that gives `users` a faithful copy of `value` in its other layout.
+
+        An inexact Tensor Engine turns infinities into NaN. Only a matmul, which does much the
+        same, may read such a copy: masks and running maxima must not.
+        """
+        faithful = self.chip.has_exact_tensor_transpose or all(
+            isinstance(user, tile.MatmulOp) and user.into is not value for user in users
+        )
+        engines = [Engine.TENSOR, Engine.VECTOR] if faithful else [Engine.VECTOR]
+        return min(engines, key=lambda engine: self.costs.transpose(extent_in(value, made_in), engine))
+
+    def _add(self, op: Operation) -> None:
+        match op:
+            case tile.LoadOp():
+                self._add_load(op)
+            case tile.StoreOp():
+                layout = self.problem.choose() if is_vector(op.value) else ZERO
+                element = tile.element_of(op.value)
+                self._pay(op, layout, lambda p: self.costs.transfer(extent_in(op.value, p), element))
+                self._want(op, op.operands.index(op.value), layout)
+            case tile.AccumulatorOp():
+                self._add_accumulator(op)
+            case tile.MatmulOp():
+                self._add_matmul(op)
+            case tile.ReduceOp() if op.kind.data in ("sum", "max"):
+                self._add_alike(op, lambda p: self._reduction(op, p))
+            case tile.UnaryOp() | tile.BinaryOp() | tile.CompareOp() | tile.SelectOp() | tile.CastOp():
+                self._add_alike(op, lambda p: self._elementwise(op, p))
+            case scf.ForOp():
+                self._add_loop(op)
+            case scf.YieldOp() if isinstance(loop := op.parent_op(), scf.ForOp):
+                for position, result in enumerate(loop.results):
+                    self._want(op, position, self.layouts[result])
+            case _ if any(map(is_block, op.results)):
+                raise unsupported(op)
+            case _:
+                pass
+
+    def _add_load(self, op: tile.LoadOp) -> None:
+        vector, element = is_vector(op.result), tile.element_of(op.result)
+        can_transpose = vector or (self.chip.has_dma_transpose and op.steps[1] == 1)
+        layout = self.layouts[op.result] = self.problem.choose() if can_transpose else ZERO
+        self._pay(
+            op, layout, lambda p: self.costs.transfer(extent_in(op.result, p), element, p == 1 and not vector)
+        )
+
+    def _add_alike(self, op: tile.TensorOp, cost: Callable[[int], int]) -> None:
+        """An op whose operands and result all have one layout."""
+        layout = self.layouts[op.result] = self.problem.choose()
+        self._pay(op, layout, cost)
+        for position in range(len(op.operands)):
+            self._want(op, position, layout)
+
+    def _add_accumulator(self, op: tile.AccumulatorOp) -> None:
+        layout = self.layouts[op.result] = self.problem.choose()
+        self._chain_starts |= dict.fromkeys(chain_from(op, self.iterations), op.result)
+        self._pay(op, layout, lambda p: self.costs.leave_psum(extent_in(op.result, p)))
+
+    def _layout_of(self, value: SSAValue) -> Choice:
+        """All the links of a chain share their accumulator's layout."""
+        start = self._chain_starts.get(value)
+        return self.problem.choose() if start is None else self.layouts[start]
+
+    def _add_matmul(self, op: tile.MatmulOp) -> None:
+        """K is on the partitions of both operands; the result's layout says which is stationary."""
+        layout = self.layouts[op.result] = self._layout_of(op.result)
+        narrow = f32 not in (stored_type(op.lhs), stored_type(op.rhs))
+        element = stored_type(op.lhs) if narrow else tile.element_of(op.lhs)
+
+        def cost(p: int) -> int:
+            extent = extent_in(op.result, p)
+            stays = op.result in self._chain_starts and fits_psum(*extent, self.chip)
+            products = self.costs.matmul(extent, tile.shape_of(op.lhs)[1], element)
+            return products + (0 if stays else self.costs.leave_psum(extent))
+
+        self._pay(op, layout, cost)
+        for position, wanted in enumerate((ONE, ZERO, layout)[: len(op.operands)]):
+            self._want(op, position, wanted)
+
+    def _add_loop(self, op: scf.ForOp) -> None:
+        first = len(op.operands) - len(op.results)
+        for position, result in enumerate(op.results):
+            if not is_block(result):
+                raise Error(
+                    "a loop on a NeuronCore can carry only blocks",
+                    op,
+                    fix="compute indices from the loop's own",
+                )
+            layout = self._layout_of(result)
+            self.layouts[result] = self.layouts[op.body.block.args[position + 1]] = layout
+            self._want(op, first + position, layout)
+
+    def _elementwise(self, op: tile.TensorOp, layout: int) -> int:
+        costs, extent = self.costs, extent_in(op.result, layout)
+        match op:
+            case tile.ReciprocalOp():
+                return costs.reciprocal(extent)
+            case tile.NegOp() | tile.CastOp():
+                return costs.sweep(extent)
+            case _ if isinstance(op, tile.UnaryOp) or is_square(op):
+                return costs.sweep(extent, Engine.SCALAR)
+            case tile.SelectOp():
+                return costs.sweep(extent) + costs.sweep(extent, passes=2)
+            case _ if any(_is_uniform_along_free(operand, layout) for operand in op.operands):
+                return costs.sweep(extent)
+            case _:
+                return costs.sweep(extent, passes=2)
+
+    def _reduction(self, op: tile.ReduceOp, layout: int) -> int:
+        extent = extent_in(op.input, layout)
+        if op.axis != layout:
+            return self.costs.reduce_free(extent)
+        if op.kind.data == "sum":
+            return self.costs.sum_partitions(extent, stored_type(op.input))
+        return self.costs.max_partitions(extent)
+
+    def _pay(self, op: Operation, layout: Choice, cost: Callable[[int], int]) -> None:
+        """Charge `cost(p)` for each execution of `op` if `layout` is p, once for all who ask."""
+        trips = self.iterations.executions(op.parent)
+        for p in (0, 1):
+            self.problem.charge((op, p), trips * cost(p), [layout.equals(p)])
+
+    def _want(self, user: Operation, position: int, layout: Choice) -> None:
+        self.operand_layouts[user][position] = layout
+        self._wish(user.operands[position], Wish(layout, user))
+
+    def _wish(self, value: SSAValue, wish: Wish) -> None:
+        self.wishes[value].append(wish)
+        match op := value.owner:
+            case tile.TransposeOp() if swaps_axes(op):
+                self._wish(op.input, wish._replace(layout=wish.layout.flipped()))
+            case tile.BroadcastOp():
+                self._pay(op, wish.layout, lambda p: self._broadcast(op, p))
+                self._wish(op.input, wish)
+            case tile.IotaOp():
+                self._pay(op, wish.layout, lambda p: self.costs.sweep(extent_in(value, p), Engine.GPSIMD))
+            case Operation() if is_derived(op):
+                for operand in op.operands:
+                    self._wish(operand, wish)
+            case _:
+                self._pay_for_copy(value, wish)
+
+    def _broadcast(self, op: tile.BroadcastOp, layout: int) -> int:
+        """Along the free dimension a broadcast is only an operand of `tensor_scalar`."""
+        source, result = extent_in(op.input, layout), extent_in(op.result, layout)
+        if source[0] == result[0]:
+            return 0
+        return self.costs.spread_row((result[0], source[1]), stored_type(op.input))
+
+    def _pay_for_copy(self, value: SSAValue, wish: Wish) -> None:
+        """The cheapest transpose if anyone needs one, and the rest if this user needs more."""
+        for p in (0, 1):
+            differs = [self.layouts[value].equals(p), wish.layout.equals(1 - p)]
+            cheapest, needed = (
+                self.trips(value)
+                * self.costs.transpose(extent_in(value, p), self.transposer(value, p, users))
+                for users in ([], [wish.user])
+            )
+            self.problem.charge((value, p, "copy"), cheapest, differs)
+            if needed > cheapest:
+                self.problem.charge((value, p, "faithful copy"), needed - cheapest, differs)
+
+
+def _is_uniform_along_free(value: SSAValue, layout: int) -> bool:
+    match op := value.owner:
+        case tile.BroadcastOp():
+            return extent_in(op.input, layout)[1] == 1
+        case tile.TransposeOp():
+            return _is_uniform_along_free(op.input, layout ^ swaps_axes(op))
+        case Operation() if is_widening(op):
+            return _is_uniform_along_free(op.operands[0], layout)
+        case _:
+            return isinstance(op, tile.FillOp)

@@ -1,0 +1,77 @@
+"""What the shared tiler needs to know about a NeuronCore."""
+
+from collections.abc import Iterator
+
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from tilec.analysis.nki.liveness import peak
+from tilec.dialects import nki, tile
+from tilec.hardware.nki import NeuronCore
+from tilec.passes.nki.blocks import is_block, pieces
+from tilec.passes.nki.convert.launch import convert
+from tilec.passes.nki.expand_division import expand_division
+from tilec.passes.nki.fuse_instructions import fuse_instructions
+from tilec.passes.nki.layout.arrange import arrange
+from tilec.passes.nki.layout.model import LayoutModel
+from tilec.passes.tile.target import BlockLimits, BlockTarget, MapProblem, MatmulPlan, MatmulProblem
+
+_F32_BYTES = 4
+_COPIES_OF_A_BLOCK = 4
+"""At most: in each layout, as it is stored and converted for a user."""
+_STREAMED_COLUMNS = 2048
+"""DMA saturates from 4 KiB a partition."""
+
+
+class Target(BlockTarget[NeuronCore]):
+    """Any shape can be lowered, in strips, so the only limit is room in SBUF."""
+
+    @property
+    def limits(self) -> BlockLimits:
+        local_bytes = self.chip.partitions * self.chip.usable_sbuf_bytes
+        return BlockLimits(("f32", "bf16", "f16"), local_bytes, reads_flags=True)
+
+    def fits(self, launch: tile.LaunchOp) -> bool:
+        """Room depends on layouts, so a close call is settled by lowering a copy."""
+        room = self.chip.usable_sbuf_bytes
+        blocks = [value for op in launch.walk() for value in op.results if is_block(value)]
+        if _COPIES_OF_A_BLOCK * sum(self._most_bytes(*tile.shape_of(each)) for each in blocks) <= room:
+            return True
+        loaded = (tile.bytes_of(op.block) for op in launch.walk() if isinstance(op, tile.BlockAccessOp))
+        return max(loaded, default=0) <= self.limits.local_bytes and self._lowered_bytes(launch) <= room
+
+    def _most_bytes(self, rows: int, columns: int) -> int:
+        """What a block of f32 takes of each partition, in its worse layout."""
+        strips = [len(pieces(size, self.chip.partitions)) for size in (rows, columns)]
+        return _F32_BYTES * max(strips[0] * columns, strips[1] * rows)
+
+    def _lowered_bytes(self, launch: tile.LaunchOp) -> int:
+        Rewriter.insert_op(copy := launch.clone(), InsertPoint.before(launch))
+        expand_division(copy)
+        model = LayoutModel(copy, self.chip)
+        kernel = convert(arrange(model, model.problem.solve()))
+        fuse_instructions(kernel)
+        needed = peak(kernel, nki.Memory.SBUF, self.chip).total
+        Rewriter.erase_op(kernel, safe_erase=False)
+        return needed
+
+    def map_blocks(self, problem: MapProblem) -> Iterator[tuple[int, int]]:
+        rows = min(problem.rows, self.chip.partitions)
+        if problem.reduces_columns and problem.columns > _STREAMED_COLUMNS:
+            yield rows, problem.columns
+        columns = min(problem.columns, _STREAMED_COLUMNS)
+        yield rows, columns
+        while columns > self.chip.partitions:
+            yield rows, (columns := columns // 2)
+
+    def matmul_plans(self, problem: MatmulProblem) -> Iterator[MatmulPlan]:
+        """A square of four banks: either side can be stationary, and it outruns DMA in bf16."""
+        if self.options.block:
+            yield MatmulPlan(self.options.block)
+            return
+        side = self.chip.psum_bank_elements
+        while side >= self.chip.partitions:
+            m, n, k = (min(size, side) for size in (problem.m, problem.n, problem.k))
+            yield MatmulPlan(
+                (m, n, k), reason=f"a PSUM bank holds {self.chip.psum_bank_elements} sums a partition"
+            )
+            side //= 2

@@ -1,0 +1,28 @@
+"""The whole-kernel verifier, as a pass."""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from tilec.analysis.nki.legality import check_kernel, unrolled_instructions
+from tilec.diagnostics import remark
+from tilec.dialects import nki
+from tilec.ir.rewriting import ops_in
+
+
+@dataclass(frozen=True)
+class Verify(ModulePass):
+    """Checks what no single op shows, over every iteration of every loop.
+
+    That is: start partitions, slice bounds, accumulation groups, and live SBUF bytes and PSUM banks.
+    A remark gives each kernel's unrolled instruction count, on which AWS's compile time depends.
+    """
+
+    name = "nki-verify"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for kernel in ops_in(op, nki.KernelOp):
+            check_kernel(kernel)
+            remark(f"this kernel unrolls to {unrolled_instructions(kernel).total():,} instructions", kernel)
