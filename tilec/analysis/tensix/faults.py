@@ -26,6 +26,7 @@ class Fault(StrEnum):
     IN_FLIGHT_AT_EXIT = "in-flight-at-exit"
     MISALIGNED = "misaligned"
     OUT_OF_BOUNDS = "out-of-bounds"
+    OVERLAP = "overlap"
     NO_SUCH_CORE = "no-such-core"
     BAD_MULTICAST = "bad-multicast"
     SEMAPHORE_RACE = "semaphore-race"

@@ -1,0 +1,9 @@
+"""A Tensix chip in Python: bytes go from DRAM over the NoC into L1, through DST and back.
+
+`translate` turns each kernel into a generator, and `launch` switches between the generators where they
+block. The other modules are the parts of the chip that they call.
+"""
+
+from tilec.interpreter.tensix.machine import Machine
+
+__all__ = ["Machine"]

@@ -1,0 +1,113 @@
+"""Tensors in DRAM, and the host's conversions to and from their pages."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from tilec.analysis.tensix.layout import Paging
+from tilec.hardware.formats import DTYPES, FACE_ROWS, Array, Rounding, encode, narrow, to_faces
+from tilec.hardware.tensix import TILE, TensixChip
+from tilec.interpreter.tensix.memory import NEVER_WRITTEN, POISON, Memory
+from tilec.interpreter.tensix.tiles import Block, decode_tiles, shadows_of_bytes, shadows_of_values
+
+_STRIP_ELEMENTS = 1 << 18
+"""Conversions take about this many elements at a time, so that their temporaries stay in the cache."""
+
+
+class Tensor(Memory):
+    """Pages, one stride apart. Seen as `[slots, banks, stride]`, that is how the banks interleave them."""
+
+    def __init__(self, paging: Paging, chip: TensixChip) -> None:
+        self.paging = paging
+        self.pages, self.stride = paging.pages, paging.page_stride(chip)
+        self.size = self.pages * self.stride
+
+    @cached_property
+    def data(self) -> bytearray:  # pyright: ignore[reportIncompatibleVariableOverride]
+        return bytearray(POISON) * self.size
+
+    @cached_property
+    def shadow(self) -> bytearray | None:  # pyright: ignore[reportIncompatibleVariableOverride]
+        return bytearray([NEVER_WRITTEN]) * self.size
+
+    @cached_property
+    def view(self) -> memoryview:
+        return memoryview(self.data)
+
+    def pages_of(self, store: bytearray) -> Array:
+        return np.frombuffer(store, np.uint8).reshape(self.pages, self.stride)[:, : self.paging.page_bytes]
+
+    def make_writable(self) -> None:
+        if self.shadow is None:
+            self.shadow = bytearray(self.size)
+
+    def drop_shadow_if_defined(self) -> None:
+        if self.shadow is not None and not np.frombuffer(self.shadow, np.uint8).any():
+            self.shadow = None
+
+    def write(self, array: Array, padding: int) -> None:
+        """Fill it as the host does. `padding` is the shadow for what a tile holds beyond the logical shape."""
+        paging, pages = self.paging, self.pages_of(self.data)
+        _, rows, columns = paging.shape
+        matrices = array.reshape(paging.shape)
+        if paging.tiled:
+            padded = self._padded(matrices, 0)
+            for tiles, strip in self._strips():
+                pages[tiles] = encode(to_faces(padded[strip]), paging.format, Rounding.HOST)
+        else:
+            values = np.ascontiguousarray(narrow(matrices, paging.format, Rounding.HOST))
+            pages[...] = values.view(np.uint8).reshape(pages.shape)
+        ragged = paging.tiled and (rows % TILE or columns % TILE)
+        self.shadow = bytearray([padding]) * self.size if ragged or self.stride > paging.page_bytes else None
+        if self.shadow is not None:
+            self.pages_of(self.shadow)[...] = self._padding_shadows(padding) if ragged else 0
+
+    def read(self) -> Block:
+        """The logical elements, as `[matrices, rows, columns]`."""
+        paging, data = self.paging, self.pages_of(self.data)
+        shadows = None if self.shadow is None else self.pages_of(self.shadow)
+        matrices, rows, columns = paging.shape
+        if not paging.tiled:
+            marks = (
+                shadows_of_values(shadows, paging.format) if shadows is not None and shadows.any() else None
+            )
+            block = Block(data.view(DTYPES[paging.format]).copy(), marks)
+            return block.moved(lambda array: array.reshape(paging.shape))
+        shape = (matrices * paging.tiles[0] * TILE, paging.tiles[1] * TILE)
+        whole = Block(np.empty(shape, DTYPES.get(paging.format, np.float32)))
+        whole.undefined = None if shadows is None else np.empty(shape, np.uint8)
+        for tiles, strip in self._strips():
+            marks = None if shadows is None else shadows[tiles]
+            part = decode_tiles(data[tiles], marks, paging.format, paging.tiles[1])
+            whole.values[strip] = part.values
+            if whole.undefined is not None:
+                whole.undefined[strip] = part.undefined
+        return whole.moved(lambda array: array.reshape(matrices, -1, shape[1])[:, :rows, :columns])
+
+    def _strips(self) -> list[tuple[slice, slice]]:
+        """Some tile rows at a time: their pages, and their rows among all the padded matrices."""
+        width = self.paging.tiles[1]
+        step = -(-_STRIP_ELEMENTS // (width * TILE * TILE))
+        tops = range(0, self.pages // width, step)
+        return [
+            (slice(top * width, (top + step) * width), slice(top * TILE, (top + step) * TILE)) for top in tops
+        ]
+
+    def _padded(self, matrices: Array, filler: int) -> Array:
+        count, rows, columns = matrices.shape
+        shape = (count, *(tiles * TILE for tiles in self.paging.tiles))
+        if shape != matrices.shape:
+            padded = np.full(shape, filler, matrices.dtype)
+            padded[:, :rows, :columns] = matrices
+            matrices = padded
+        return matrices.reshape(-1, shape[2])
+
+    def _padding_shadows(self, padding: int) -> Array:
+        format = self.paging.format
+        marks = to_faces(self._padded(np.zeros(self.paging.shape, np.uint8), padding))
+        if not format.is_block:
+            return shadows_of_bytes(marks, format)
+        codes = marks.reshape(len(marks), -1, 8 // format.bits).min(axis=-1)
+        return np.concatenate([np.zeros((len(marks), FACE_ROWS), np.uint8), codes], axis=1)

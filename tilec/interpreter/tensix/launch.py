@@ -1,0 +1,185 @@
+"""One launch: its cores are set up, and their kernels take turns until all end or none can go on."""
+
+from __future__ import annotations
+
+import random
+from collections import deque
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from xdsl.ir import Operation, SSAValue
+
+from tilec.analysis.tensix import queues, transfers
+from tilec.analysis.tensix.faults import Fault, name_of, on_cores
+from tilec.analysis.tensix.layout import Memory, owner_of
+from tilec.diagnostics import Error, Note
+from tilec.dialects import cb, noc
+from tilec.dialects.tensix import Core
+from tilec.interpreter.host import Run
+from tilec.interpreter.tensix.dram import Tensor
+from tilec.interpreter.tensix.memory import Origins, Region
+from tilec.interpreter.tensix.network import Network, Rectangle
+from tilec.interpreter.tensix.ordering import Clock, History, TensorHistory
+from tilec.interpreter.tensix.plan import Plan
+from tilec.interpreter.tensix.ports import Port, Scratch
+from tilec.interpreter.tensix.semaphores import Semaphore, Watch
+from tilec.interpreter.tensix.thread import Thread
+
+_TURNS_PER_REPORT = 64
+
+
+class Worker:
+    """The L1 of one core, and what its kernels share there."""
+
+    def __init__(self, core: Core, plan: Plan, origins: Mapping[Memory, int]) -> None:
+        self.regions: dict[Memory, Region] = {}
+        for memory, (owner, address, size) in plan.memories.items():
+            region = self.regions.get(owner) or Region(memory, address, size, origins[memory])
+            self.regions[memory] = region
+            if memory in plan.contended:
+                region.history = History(f"{region.name} on {on_cores([core])}")
+        self.semaphores = {semaphore: Semaphore(semaphore, core) for semaphore in plan.semaphores}
+        self.ports: dict[tuple[cb.BufferOp, bool], Port] = {}
+        for buffer in plan.buffers:
+            front, back = (Port(buffer, is_back, self.regions[buffer]) for is_back in (False, True))
+            front.other, back.other = back, front
+            if buffer in plan.ordering_buffers:
+                front.stamps, back.stamps = deque(), deque()
+            self.ports[buffer, False], self.ports[buffer, True] = front, back
+
+    def close(self) -> None:
+        """Give the memory back now, since cycles among ports and kernels would hold it until a collection."""
+        for region in self.regions.values():
+            vars(region).clear()
+
+    def check_empty(self) -> None:
+        for (buffer, is_back), back in self.ports.items():
+            if is_back and back.total != back.other.total:
+                raise queues.pages_left(back.last_op or buffer, buffer, back.total, back.other.total)
+
+
+@dataclass
+class Context:
+    """Where a translated kernel finds the things that it names."""
+
+    launch: Launch
+    core: Worker
+    thread: Thread
+    network: Network
+
+    def port(self, buffer: cb.BufferOp, is_back: bool) -> Port:
+        if self.thread.kernel in self.launch.plan.owners.get((buffer, is_back), ()):
+            return self.core.ports[buffer, is_back]
+        return Port(buffer, is_back, self.core.regions[buffer])
+
+    def scratch(self, scratch: cb.ScratchOp) -> Scratch:
+        return Scratch(self.core.regions[scratch])
+
+    def tensor(self, tensor: SSAValue) -> Tensor:
+        return self.launch.tensors[tensor]
+
+    def watch(self, semaphore: noc.SemaphoreOp) -> Watch:
+        return Watch(self.core.semaphores[semaphore], self.thread)
+
+
+class Launch:
+    def __init__(self, plan: Plan, run: Run, tensors: Mapping[SSAValue, Tensor], origins: Origins) -> None:
+        self.plan, self.tensors, self.origins = plan, tensors, origins
+        self.chip, self.stats, self._progress = run.chip, run.stats, run.progress
+        seed = run.options.schedule_seed
+        self._random = None if seed is None else random.Random(seed)
+        self.cores: dict[Core, Worker] = {}
+        self._written = {tensors[value]: value for value in plan.written}
+        self._written_before = self.stats.dram_write_bytes
+        self._nothing_known = np.zeros(len(plan.threads), np.int64)
+        self._destinations: dict[tuple[Operation, Core, Rectangle], list[Core]] = {}
+        self._shadows = {
+            memory: origins.number(f"bytes of {name_of(owner_of(memory))} that nothing had written", memory)
+            for memory in plan.memories
+        }
+
+    def run(self) -> None:
+        for tensor, value in self._written.items():
+            tensor.make_writable()
+            tensor.history = TensorHistory(name_of(value), tensor.stride)
+        groups = list(self.plan.groups)
+        if self._random is not None:
+            self._random.shuffle(groups)
+        with np.errstate(all="ignore"):
+            stuck = [thread for cores in groups for thread in self._run_together(cores)]
+        if stuck:
+            raise _deadlock(stuck)
+        for tensor in self._written:
+            tensor.history = None
+            tensor.drop_shadow_if_defined()
+
+    def destinations(self, op: Operation, sender: Core, place: Rectangle) -> list[Core]:
+        if (key := (op, sender, place)) not in self._destinations:
+            rows, columns = range(*place[:2]), range(*place[2:4])
+            self._destinations[key] = transfers.destinations(
+                op, sender, rows, columns, place[4], self.plan.cores
+            )
+        return self._destinations[key]
+
+    def _run_together(self, cores: list[Core]) -> list[Thread]:
+        """Run cores that may talk to one another, and return the kernels that could not finish."""
+        self.cores = {core: Worker(core, self.plan, self._shadows) for core in cores}
+        ready: deque[Thread] = deque()
+        late: deque[Thread] = deque()
+        for (core, kernel), number in self.plan.threads.items():
+            if core in self.cores:
+                thread = Thread(kernel, Clock(number, core, self._nothing_known), ready, late)
+                context = Context(self, self.cores[core], thread, Network(self, thread))
+                thread.steps = self.plan.translators[kernel].steps(context)
+                ready.append(thread)
+        threads = list(ready)
+        self._take_turns(ready, late)
+        stuck = [thread for thread in threads if thread.blocker is not None]
+        for worker in self.cores.values():
+            if not stuck:
+                worker.check_empty()
+                worker.close()
+        return stuck
+
+    def _take_turns(self, ready: deque[Thread], late: deque[Thread]) -> None:
+        turns, total = 0, sum(tensor.size for tensor in self._written) or 1
+        while queue := ready or late:
+            if self._random is not None:
+                queue.rotate(self._random.randrange(len(queue)))
+            thread = queue.popleft()
+            try:
+                thread.stopped_at = next(thread.steps, None)
+            except (Error, ZeroDivisionError) as error:
+                with self.plan.translators[thread.kernel].translation.locating_errors():
+                    raise _on_core(error, thread, self.plan) from None
+            if thread.stopped_at is not None and thread.blocker is None:
+                ready.append(thread)
+            if (turns := turns + 1) % _TURNS_PER_REPORT == 0:
+                self._progress(min((self.stats.dram_write_bytes - self._written_before) / total, 1.0))
+
+
+def _on_core(error: Exception, thread: Thread, plan: Plan) -> Exception:
+    is_local = isinstance(error, Error) and error.kind not in (Fault.RACE, Fault.SEMAPHORE_RACE)
+    if is_local and len(plan.cores) > 1:
+        error.notes.append(Note(f"in the {thread.kernel.engine} on {on_cores([thread.core])}", thread.kernel))
+    return error
+
+
+def _deadlock(threads: Iterable[Thread]) -> Error:
+    """Who waits where for what, with cores that wait alike named together."""
+    alike: dict[tuple[Operation | None, str, str], list[Core]] = {}
+    for thread in sorted(threads, key=lambda thread: thread.clock.owner):
+        assert thread.blocker is not None
+        alike.setdefault((thread.stopped_at, thread.kernel.engine, thread.blocker.describe()), []).append(
+            thread.core
+        )
+    notes = [
+        Note(f"the {who} on {on_cores(cores)} waits {what}", op) for (op, who, what), cores in alike.items()
+    ]
+    return Fault.DEADLOCK(
+        "deadlock: every kernel has either ended or is waiting",
+        next(iter(alike))[0],
+        "match each wait with a push or a signal, and give each buffer room for what must be in it at once",
+        notes,
+    )

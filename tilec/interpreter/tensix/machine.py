@@ -1,0 +1,98 @@
+"""The chip as its host sees it: tensors in DRAM, and programs to launch."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from xdsl.dialects.builtin import TensorType
+from xdsl.ir import Operation, SSAValue
+
+from tilec.analysis.tensix.faults import Fault
+from tilec.analysis.tensix.layout import paging_of_type
+from tilec.diagnostics import Error
+from tilec.dialects import tensix, tile
+from tilec.dialects.tile.arrays import Array, dtype_of
+from tilec.interpreter import host
+from tilec.interpreter.tensix.dram import Tensor
+from tilec.interpreter.tensix.launch import Launch
+from tilec.interpreter.tensix.memory import NEVER_WRITTEN, Origins
+from tilec.interpreter.tensix.plan import Plan
+
+
+class Handle(NamedTuple):
+    """A tensor in DRAM, under its own type or that of a view."""
+
+    tensor: Tensor
+    type: TensorType
+
+
+class Machine(host.Machine[Handle]):
+    def __init__(self, run: host.Run) -> None:
+        super().__init__(run)
+        self._origins = Origins()
+        self._bank_bytes = 0
+        """How much of every bank is in use."""
+
+    def allocate(self, type: TensorType) -> Handle:
+        chip, paging = self.run.chip, paging_of_type(type)
+        needed, free = paging.bank_bytes(chip), chip.dram_bank_bytes - self._bank_bytes
+        if needed > free:
+            raise Fault.DRAM_OVERFLOW(
+                f"{type} needs {needed:,} bytes in each of the {chip.dram_banks} DRAM banks of {chip.name}, "
+                f"but {free:,} of {chip.dram_bank_bytes:,} are free",
+                None,
+                "use smaller tensors or a narrower format",
+            )
+        self._bank_bytes += needed
+        return Handle(Tensor(paging, chip), type)
+
+    def write(self, tensor: Handle, array: Array) -> None:
+        with np.errstate(all="ignore"):
+            tensor.tensor.write(array, self._origins.number(f"the padding of an input, {tensor.type}", None))
+
+    def read(self, tensor: Handle) -> Array:
+        block = tensor.tensor.read().moved(lambda array: array.reshape(tile.shape_of(tensor.type)))
+        if block.undefined is not None and block.undefined.any():
+            raise self._undefined_result(block.undefined)
+        return block.values.astype(dtype_of(tile.element_of(tensor.type)), order="C", copy=False)
+
+    def raw(self, tensor: Handle) -> bytes:
+        return tensor.tensor.pages_of(tensor.tensor.data).tobytes()
+
+    def view(self, tensor: Handle, type: TensorType) -> Handle:
+        return Handle(tensor.tensor, type)
+
+    def free(self, tensor: Handle) -> None:
+        self._bank_bytes -= tensor.tensor.paging.bank_bytes(self.run.chip)
+
+    def launch(self, op: Operation, tensors: Mapping[SSAValue, Handle]) -> None:
+        if not isinstance(op, tensix.ProgramOp):
+            raise Error(
+                f"{op.name} cannot run on {self.run.chip.name}", op, fix="lower it to a tensix.program"
+            )
+        run, shuffled = self.run, self.run.options.schedule_seed is not None
+        if (plan := run.cache.get((op, shuffled))) is None:
+            plan = run.cache[op, shuffled] = Plan(op, run.chip, shuffled)
+        try:
+            Launch(
+                plan, run, {value: handle.tensor for value, handle in tensors.items()}, self._origins
+            ).run()
+        finally:
+            for translator in plan.translators.values():
+                run.stats.ops.update(translator.translation.take_counts())
+
+    def _undefined_result(self, undefined: Array) -> Error:
+        first = np.unravel_index(np.argmax(undefined != 0), undefined.shape)
+        origin = int(undefined[first])
+        alike = undefined == NEVER_WRITTEN if origin == NEVER_WRITTEN else undefined != 0
+        elements = f"{np.count_nonzero(alike):,} of the {undefined.size:,} elements of this result"
+        where = f"the first is {[int(index) for index in first]}"
+        if origin == NEVER_WRITTEN:
+            return Fault.UNWRITTEN_OUTPUT(f"{elements} were never written; {where}", None, "write every page")
+        fix = (
+            "fill those bytes first, or mask them with tensix.where: undefined times zero is still undefined"
+        )
+        message = f"{elements} depend on uninitialized memory; {where}"
+        return Fault.UNINITIALIZED(message, None, fix, self._origins.explain(origin))

@@ -1,0 +1,184 @@
+"""Bytes, and which of them are undefined.
+
+Beside each byte lies a shadow byte: 0 if the value is defined, or else a number that `Origins` can
+explain. Shadows travel with the data, through transfers and arithmetic alike. So padding may hold
+anything, and it is a fault only when it reaches a result or decides what a kernel does.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property, lru_cache
+from math import gcd, prod
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tilec.analysis.tensix.faults import name_of
+from tilec.diagnostics import Note, Place
+from tilec.dialects import cb
+from tilec.hardware.formats import Array
+
+if TYPE_CHECKING:
+    from tilec.interpreter.tensix.ordering import History
+
+POISON = b"\xff"
+"""What memory holds at first: NaN in bf16 and f32."""
+
+NEVER_WRITTEN = 255
+"""The shadow of DRAM that nothing has written to."""
+
+_CACHED_BLOCKS = 16
+
+
+class Origins:
+    """The places that undefined values come from, numbered for the shadows."""
+
+    _UNKNOWN = NEVER_WRITTEN - 1
+
+    def __init__(self) -> None:
+        self._numbers: dict[tuple[str, Place], int] = {}
+
+    def number(self, description: str, place: Place) -> int:
+        return min(self._numbers.setdefault((description, place), len(self._numbers) + 1), self._UNKNOWN)
+
+    def explain(self, number: int) -> list[Note]:
+        if number >= self._UNKNOWN:
+            return []
+        description, place = list(self._numbers)[number - 1]
+        return [Note(f"it comes from {description}", place)]
+
+
+class Pattern:
+    """Runs of `size` bytes, repeated by nested loops of (count, stride). Make one with `pattern`."""
+
+    __slots__ = ("above", "below", "dense", "grain", "repeats", "runs", "shape", "size", "strides")
+
+    def __init__(self, size: int, repeats: tuple[tuple[int, int], ...]) -> None:
+        self.size, self.repeats = size, repeats
+        self.runs = prod(max(count, 0) for count, _ in repeats)
+        self.shape = (*(count for count, _ in repeats), size)
+        self.strides = (*(stride for _, stride in repeats), 1)
+        reaches = [(count - 1) * stride for count, stride in repeats]
+        self.below = sum(min(reach, 0) for reach in reaches)
+        self.above = sum(max(reach, 0) for reach in reaches) + size
+        self.grain = gcd(*(stride for count, stride in repeats if count > 1))
+        """Every run starts a multiple of this after the first."""
+        self.dense = all(
+            n == 1 or step == prod(self.shape[axis + 1 :]) for axis, (n, step) in enumerate(repeats)
+        )
+        """Whether the runs follow one another with no gap."""
+
+    def starts(self) -> Array:
+        """The offset of each run."""
+        starts = np.zeros(1, np.int64)
+        for count, stride in self.repeats:
+            starts = np.add.outer(starts, np.arange(count) * stride).ravel()
+        return starts
+
+
+@lru_cache(maxsize=4096)
+def pattern(size: int, repeats: tuple[tuple[int, int], ...] = ()) -> Pattern:
+    return Pattern(size, repeats)
+
+
+@lru_cache(maxsize=4096)
+def overlaps_itself(runs: Pattern) -> bool:
+    return bool((np.diff(np.sort(runs.starts())) < runs.size).any())
+
+
+class Memory:
+    """A tensor in DRAM, or one allocation in one core's L1. With no shadow, all of it is defined."""
+
+    data: bytearray
+    shadow: bytearray | None
+    history: History | None = None
+    """Set if kernels might race for these bytes."""
+
+
+class Runs:
+    """A pattern of bytes at a place in a memory. `low` and `high` bound them."""
+
+    __slots__ = ("high", "low", "memory", "pattern", "start")
+
+    def __init__(self, memory: Any, start: int, pattern: Pattern) -> None:
+        self.memory, self.start, self.pattern = memory, start, pattern
+        self.low, self.high = start + pattern.below, start + pattern.above
+
+    def within(self, store: bytearray) -> Array:
+        """These bytes of the memory's data or shadow, as a view with an axis for each loop."""
+        return np.ndarray(self.pattern.shape, np.uint8, store, self.start, self.pattern.strides)
+
+    def undefined(self) -> Array | None:
+        """The shadows of these bytes, unless all are 0."""
+        shadow = self.memory.shadow
+        if shadow is None or (
+            self.pattern.dense and shadow.startswith(bytes(self.high - self.low), self.low)
+        ):
+            return None
+        marks = self.within(shadow)
+        return marks if marks.any() else None
+
+    def mark(self, undefined: Array | None) -> None:
+        """Set the shadows of these bytes."""
+        shadow = self.memory.shadow
+        if undefined is not None:
+            self.within(shadow)[...] = undefined.reshape(self.pattern.shape)
+        elif self.pattern.dense:
+            shadow[self.low : self.high] = bytearray(self.high - self.low)
+        else:
+            self.within(shadow)[...] = 0
+
+    def store(self, data: Array, undefined: Array | None = None) -> None:
+        self.within(self.memory.data)[...] = data.reshape(self.pattern.shape)
+        self.mark(undefined)
+
+    def copy_from(self, source: Runs, undefined: Array | None) -> None:
+        if self.pattern.dense and source.pattern.dense:
+            self.memory.view[self.low : self.high] = source.memory.view[source.low : source.high]
+        else:
+            self.within(self.memory.data)[...] = source.within(source.memory.data)
+        self.mark(undefined)
+
+    def covers(self, other: Runs) -> bool:
+        if self.pattern.dense:
+            return self.low <= other.low and other.high <= self.high
+        return self.start == other.start and self.pattern is other.pattern
+
+    def overlaps(self, other: Runs) -> bool:
+        if self.memory is not other.memory or self.high <= other.low or other.high <= self.low:
+            return False
+        mine, theirs = self.pattern, other.pattern
+        if mine.dense and theirs.dense:
+            return True
+        grain = gcd(mine.grain, theirs.grain)
+        if grain and mine.size <= (other.start - self.start) % grain <= grain - theirs.size:
+            return False
+        starts, others = np.sort(mine.starts()) + self.start, theirs.starts() + other.start
+        passed = np.searchsorted(starts, others - mine.size, side="right")
+        return bool((passed < np.searchsorted(starts, others + theirs.size)).any())
+
+
+class Region(Memory):
+    """The L1 of one buffer, or of several that share it, on one core."""
+
+    def __init__(self, declaration: cb.BufferOp | cb.ScratchOp, address: int, size: int, origin: int) -> None:
+        self.declaration, self.address = declaration, address
+        self.data = bytearray(POISON) * size
+        self.shadow = bytearray([origin]) * size
+        self.view = memoryview(self.data)
+        self.blocks: dict[tuple[int, Pattern, Any], tuple[int, int, Any]] = {}
+        """Tiles as the compute engine last saw them, so that it need not decode the bytes again."""
+
+    @cached_property
+    def name(self) -> str:
+        return name_of(self.declaration)
+
+    def remember(self, runs: Runs, key: Any, block: Any) -> None:
+        if len(self.blocks) >= _CACHED_BLOCKS:
+            del self.blocks[next(iter(self.blocks))]
+        self.blocks[runs.start, runs.pattern, key] = runs.low, runs.high, block
+
+    def forget(self, runs: Runs) -> None:
+        """`runs` are about to change."""
+        low, high = runs.low, runs.high
+        self.blocks = {key: seen for key, seen in self.blocks.items() if seen[1] <= low or high <= seen[0]}

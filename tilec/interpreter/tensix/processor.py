@@ -1,0 +1,66 @@
+"""What a processor does to local L1 by itself: words, fills, copies and table entries."""
+
+import numpy as np
+from xdsl.ir import Operation
+
+from tilec.analysis.tensix.faults import Fault, name_of
+from tilec.dialects import cb
+from tilec.hardware.formats import DTYPES, Rounding, encode, to_faces
+from tilec.hardware.tensix import TILE, Format
+from tilec.interpreter.tensix.dram import Tensor
+from tilec.interpreter.tensix.memory import Origins, Runs, pattern
+
+
+def _check_words(runs: Runs, width: int, op: Operation) -> None:
+    if (runs.start | runs.pattern.size | runs.pattern.grain) % width:
+        message = f"words of {width} bytes need an offset, a size and a stride that are multiples of {width}"
+        raise Fault.MISALIGNED(
+            f"{message}; this starts at byte {runs.start} and takes {runs.pattern.size}", op
+        )
+
+
+def load(source: Runs, origins: Origins, op: Operation) -> int:
+    """An unsigned word. A kernel may do anything with it, so it must be defined."""
+    _check_words(source, source.pattern.size, op)
+    if (undefined := source.undefined()) is not None:
+        message = f"this reads an uninitialized word at byte {source.start} of {source.memory.name}"
+        raise Fault.UNINITIALIZED(message, op, "write it first", origins.explain(int(undefined.max())))
+    return int.from_bytes(source.memory.data[source.low : source.high], "little")
+
+
+def fill(target: Runs, value: int, width: int, op: Operation) -> None:
+    _check_words(target, width, op)
+    target.within(target.memory.data).view(f"<u{width}")[...] = value % (1 << 8 * width)
+    target.mark(None)
+
+
+def copy(source: Runs, target: Runs, op: Operation) -> None:
+    if source.overlaps(target):
+        raise Fault.OVERLAP("the source and the target of this copy overlap", op, "copy through a scratch")
+    target.copy_from(source, source.undefined())
+
+
+def iota(target: Runs, axis: int, op: Operation) -> None:
+    _check_words(target, Format.BF16.bits // 8, op)
+    target.store(encode(to_faces(np.indices((TILE, TILE), np.float32)[axis]), Format.BF16, Rounding.HOST))
+
+
+def read_entry(page: Runs, table: Tensor, entry: int, origins: Origins, op: cb.ReadEntryOp) -> int:
+    """An entry of a table from a page of L1, which must really hold it: the proof relies on that."""
+    paging = table.paging
+    matrices, rows, columns = paging.shape
+    is_flag = paging.format is not Format.I32
+    if paging.tiled or (is_flag and columns != 1):
+        raise Fault.WRONG_ENTRY("a table must be row-major, and either i32 or one column of floats", op)
+    if not 0 <= entry < (entries := matrices * rows * columns):
+        raise Fault.OUT_OF_BOUNDS(f"{name_of(op.table)} has {entries} entries, so no entry {entry}", op)
+    width = DTYPES[paging.format].itemsize
+    offset = 0 if is_flag else width * entry % page.pattern.size
+    word = load(Runs(page.memory, page.start + offset, pattern(width)), origins, op)
+    start = entry // columns * table.stride + entry % columns * width
+    if word != (true := int.from_bytes(table.data[start : start + width], "little")):
+        message = (
+            f"entry {entry} of {name_of(op.table)} is {true}, but the front page holds {word} in its place"
+        )
+        raise Fault.WRONG_ENTRY(message, op, "read the part of the table around that entry into the page")
+    return int(word % (1 << 8 * width - 1) != 0) if is_flag else word

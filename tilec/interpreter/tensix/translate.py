@@ -1,0 +1,344 @@
+"""A kernel as a Python generator. Checks come from each op's effects; the rules here add the data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from xdsl.dialects import scf
+from xdsl.ir import Operation, SSAValue
+
+from tilec.analysis.tensix import effects as fx
+from tilec.analysis.tensix.engine import EngineState, operands_that_matter
+from tilec.analysis.tensix.faults import Fault
+from tilec.analysis.tensix.layout import paging_of
+from tilec.analysis.tensix.queues import is_at_back
+from tilec.analysis.tensix.semantics import effects_of
+from tilec.codegen.printer import Rules
+from tilec.codegen.translator import Translator
+from tilec.dialects import cb, noc, tensix
+from tilec.hardware.tensix import Format, TensixChip
+from tilec.interpreter.tensix import compute, processor
+from tilec.interpreter.tensix.dst import Registers
+from tilec.interpreter.tensix.matmul import Matmul
+from tilec.interpreter.tensix.memory import pattern
+
+if TYPE_CHECKING:
+    from tilec.interpreter.tensix.launch import Context
+
+rules = Rules()
+
+
+class Transitions(dict[Any, "Transitions"]):
+    """A state of the compute engine that remembers, by `(op, *operands)`, which state each op led to."""
+
+    def __init__(self, state: EngineState, seen: dict[EngineState, Transitions]) -> None:
+        super().__init__()
+        self.state, self._seen = state, seen
+        self.reducing = dict(state.mode.fields).get("along") if state.mode else None
+
+    def __missing__(self, key: Any) -> Transitions:
+        step, *values = key if isinstance(key, tuple) else (key,)
+        state = self.state.after(step.op, dict(zip(step.operands, values, strict=True)).__getitem__)
+        if state not in self._seen:
+            self._seen[state] = Transitions(state, self._seen)
+        self[key] = self._seen[state]
+        return self[key]
+
+
+class _Step:
+    """An op as a key that hashes quickly."""
+
+    def __init__(self, op: tensix.ComputeOp) -> None:
+        self.op, self.operands = op, operands_that_matter(op)
+
+
+class KernelTranslator(Translator):
+    """Translates one kernel, for all its cores. What differs among them comes in through `inputs`."""
+
+    rules: ClassVar = rules
+
+    def __init__(self, kernel: tensix.KernelOp, chip: TensixChip, gives_way: bool) -> None:
+        super().__init__()
+        self.program, self.chip, self.gives_way = kernel.program, chip, gives_way
+        self._inputs: dict[Hashable, tuple[str, Callable[[Context], Any]]] = {}
+        start = Transitions(EngineState.at_start(self.program, chip), {})
+        self.translation = self.translate(
+            kernel.body.block, ["thread", "network", "registers", "engine", "inputs"], generator=True
+        )
+        self.start = start
+
+    def steps(self, context: Context) -> Any:
+        """The generator for one core. It returns the compute engine's last state."""
+        inputs = [find(context) for _, find in self._inputs.values()]
+        registers = Registers(self.start.state.slots)
+        return self.translation.function(context.thread, context.network, registers, self.start, inputs)
+
+    def print_block(self, block: Any) -> None:
+        if not isinstance(kernel := block.parent_op(), tensix.KernelOp):
+            super().print_block(block)
+            return
+        heading = len(self.lines)
+        self.line("pass")
+        indent = self.lines[heading].removesuffix("pass")
+        super().print_block(block)
+        self.lines[heading] = f"{indent}[{', '.join(name for name, _ in self._inputs.values())}] = inputs"
+        self.line("network.check_idle()")
+        self.line(f"engine.state.check_finished({self.capture(kernel)})")
+
+    def input(self, key: Hashable, find: Callable[[Context], Any]) -> str:
+        """A variable for something that each core has its own of."""
+        if key not in self._inputs:
+            self._inputs[key] = self.fresh(), find
+        return self._inputs[key][0]
+
+    def call(self, function: str | Callable[..., Any], *arguments: Any) -> str:
+        """A call, with strings as source, amounts as their values, and other objects as themselves."""
+
+        def source(argument: Any) -> str:
+            if isinstance(argument, fx.Amount):
+                return self.amount(argument)
+            return argument if type(argument) is str else self.capture(argument)
+
+        return f"{source(function)}({', '.join(map(source, arguments))})"
+
+    def amount(self, amount: fx.Amount) -> str:
+        match amount:
+            case fx.Sum(terms):
+                return f"({' + '.join(map(self.amount, terms))})"
+            case fx.Product(factors):
+                return " * ".join(map(self.amount, factors))
+        return str(amount) if isinstance(amount, int) else f"({self[amount]})"
+
+    def variable(self, source: str) -> str:
+        self.line(f"{(name := self.fresh())} = {source}")
+        return name
+
+    def port(self, buffer: cb.BufferOp, is_back: bool) -> str:
+        return self.input((buffer, is_back), lambda context: context.port(buffer, is_back))
+
+    def tensor(self, tensor: SSAValue) -> str:
+        return self.input(tensor, lambda context: context.tensor(tensor))
+
+    def semaphore(self, semaphore: noc.SemaphoreOp) -> str:
+        return self.input(semaphore, lambda context: context.core.semaphores[semaphore])
+
+    @property
+    def origins(self) -> str:
+        return self.input("origins", lambda context: context.launch.origins)
+
+    def pattern(self, size: fx.Amount, repeats: fx.Repeats) -> str:
+        if all(isinstance(amount, int) for amount in (size, *(n for loop in repeats for n in loop))):
+            return self.capture(pattern(size, repeats))  # pyright: ignore[reportArgumentType]
+        loops = "".join(f"({self.amount(count)}, {self.amount(stride)})," for count, stride in repeats)
+        return self.call(pattern, size, f"({loops})")
+
+    def start_of(self, span: fx.Span) -> str:
+        """The first byte of a span, from the base of its memory."""
+        origin, memory = span.origin, span.memory
+        if isinstance(origin, cb.PointerOp):
+            return self.amount(fx.plus(origin.result, span.offset))
+        if isinstance(memory, cb.ScratchOp):
+            return self.amount(span.offset)
+        port = self.port(memory, is_at_back(span))
+        page = f"({port}.position + {port}.cursor)" if origin is fx.End.CURSOR else f"{port}.position"
+        return f"{page} * {memory.page_size} + {self.amount(span.offset)}"
+
+    def place(self, span: fx.Span) -> tuple[str, str, str]:
+        """The port, start and pattern of a span."""
+        if isinstance(memory := span.memory, cb.ScratchOp):
+            port = self.input(memory, lambda context: context.scratch(memory))
+        else:
+            port = self.port(memory, is_at_back(span))
+        return port, self.start_of(span), self.pattern(span.size, span.repeats)
+
+    def touch(self, op: Operation) -> list[str]:
+        """Check the local L1 that `op` touches, and give a variable for each part."""
+        touches = [effect for effect in effects_of(op) if isinstance(effect, fx.Touch)]
+        calls = (self.call("thread.touch", *self.place(t.span), str(t.writes), op) for t in touches)
+        return [self.variable(call) for call in calls]
+
+    def rectangle(self, remote: fx.Remote) -> str:
+        dests = "None" if remote.dests is None else remote.dests
+        return self.call("", remote.row, remote.row_end, remote.column, remote.column_end, dests)
+
+    def unless_empty(self, span: fx.Span) -> Any:
+        """A suite that is skipped when a loop of the span has no iterations."""
+        counts = [f"{self.amount(count)} > 0" for count, _ in span.repeats]
+        return self.suite(f"if {' and '.join(counts) or True}")
+
+    def give_way(self, op: Operation) -> None:
+        if self.gives_way:
+            self.line(f"yield {self.capture(op)}")
+
+
+@rules.on(tensix.BufferArgOp, tensix.AddressArgOp)
+def _placeholder(t: KernelTranslator, op: Operation) -> None:
+    """These only name arguments; ops reach buffers and tensors directly."""
+
+
+@rules.on(tensix.CompileArgOp)
+def _compile_argument(t: KernelTranslator, op: tensix.CompileArgOp) -> None:
+    t.bind(op.result, str(op.value))
+
+
+@rules.on(tensix.RuntimeArgOp, tensix.ArrayArgOp)
+def _runtime_argument(t: KernelTranslator, op: tensix.RuntimeArgOp | tensix.ArrayArgOp) -> None:
+    values = op.by_core()
+    t.bind(op.result, t.input(op, lambda context: values[context.thread.core]))
+
+
+@rules.on(tensix.ArrayGetOp)
+def _array_get(t: KernelTranslator, op: tensix.ArrayGetOp) -> None:
+    def get(words: list[int], position: int) -> int:
+        if not 0 <= position < len(words):
+            raise Fault.OUT_OF_BOUNDS(
+                f"this core's list has {len(words)} entries, so no entry {position}", op
+            )
+        return words[position]
+
+    t.define(op.result, t.call(get, op.array, op.position))
+
+
+@rules.on(tensix.CoreRowOp, tensix.CoreColumnOp)
+def _coordinate(t: KernelTranslator, op: tensix.IndexOp) -> None:
+    t.define(op.result, f"thread.core[{int(isinstance(op, tensix.CoreColumnOp))}]")
+
+
+@rules.on(cb.QueueOp)
+def _queue(t: KernelTranslator, op: cb.QueueOp) -> None:
+    (effect,) = effects_of(op)
+    assert isinstance(effect, fx.Queue)
+    port = t.port(effect.buffer, isinstance(effect, fx.Reserve | fx.Push))
+    if isinstance(effect, fx.Reserve | fx.Wait):
+        t.line(f"while not {t.call(f'{port}.try_claim', 'thread', effect.pages)}: yield {t.capture(op)}")
+    else:
+        t.line(t.call(f"{port}.release", "thread", effect.pages, op))
+        t.give_way(op)
+
+
+@rules.on(cb.PointerOp)
+def _pointer(t: KernelTranslator, op: cb.PointerOp) -> None:
+    buffer = cb.buffer_of(op.buffer)
+    t.define(op.result, f"{t.port(buffer, isinstance(op, cb.GetWritePtrOp))}.position * {buffer.page_size}")
+
+
+@rules.on(cb.ReadEntryOp)
+def _read_entry(t: KernelTranslator, op: cb.ReadEntryOp) -> None:
+    t.define(
+        op.result, t.call(processor.read_entry, *t.touch(op), t.tensor(op.table), op.entry, t.origins, op)
+    )
+
+
+@rules.on(noc.LocalLoadOp, tensix.ReadTileValueOp)
+def _load(t: KernelTranslator, op: noc.LocalLoadOp | tensix.ReadTileValueOp) -> None:
+    t.define(op.result, t.call(processor.load, *t.touch(op), t.origins, op))
+
+
+@rules.on(noc.LocalStoreOp, noc.LocalFillOp, noc.LocalCopyOp, noc.LocalIotaOp)
+def _local(t: KernelTranslator, op: noc.NocOp) -> None:
+    target = effects_of(op)[-1]
+    assert isinstance(target, fx.Touch)
+    with t.unless_empty(target.span):
+        match op:
+            case noc.LocalStoreOp() | noc.LocalFillOp():
+                t.line(t.call(processor.fill, *t.touch(op), op.value, op.width, op))
+            case noc.LocalIotaOp():
+                t.line(t.call(processor.iota, *t.touch(op), op.axis, op))
+            case _:
+                t.line(t.call(processor.copy, *t.touch(op), op))
+
+
+@rules.on(noc.PageOp)
+def _page_transfer(t: KernelTranslator, op: noc.PageOp) -> None:
+    match effects_of(op):
+        case [fx.Read(fx.Pages() as pages, span)] | [fx.Write(fx.Span() as span, fx.Pages() as pages)]:
+            stride = paging_of(pages.tensor).page_stride(t.chip)
+            shape = t.pattern(
+                pages.size, tuple((count, fx.times(step, stride)) for count, step in pages.repeats)
+            )
+            far = t.call("network.pages", t.tensor(pages.tensor), pages.page, pages.offset, shape, op)
+            with t.unless_empty(span):
+                port, *where = t.place(span)
+                far, near = t.variable(far), t.call(f"{port}.locate", *where, op)
+                if isinstance(op, noc.AsyncReadOp):
+                    t.line(t.call("network.read_pages", far, near, op))
+                else:
+                    t.line(t.call("network.write_pages", near, far, op))
+            if span.repeats:
+                t.line(f"else: network.stats.ops[{t.capture(op.name)}] -= 1")
+
+
+@rules.on(noc.NocOp)
+def _network(t: KernelTranslator, op: noc.NocOp) -> None:
+    match effects_of(op)[0]:
+        case fx.Read(fx.Remote(fx.Span() as far) as remote, near):
+            target = t.call("network.local", *t.place(near), op)
+            t.line(t.call("network.read_l1", t.rectangle(remote), far, t.start_of(far), target, op))
+        case fx.Write(fx.Span() as near, fx.Remote(fx.Span() as far) as remote):
+            source = t.call("network.local", *t.place(near), op)
+            t.line(t.call("network.write_l1", source, t.rectangle(remote), far, t.start_of(far), op))
+        case fx.Write(noc.SemaphoreOp() as source, fx.Remote() as remote):
+            t.line(
+                t.call("network.send_semaphore", t.semaphore(source), t.rectangle(remote), remote.place, op)
+            )
+        case fx.Increment(remote, value):
+            t.line(t.call("network.increment", t.rectangle(remote), remote.place, value, op))
+        case fx.SemaphoreSet(semaphore, value):
+            t.line(t.call("network.set_semaphore", t.semaphore(semaphore), value, op))
+        case fx.SemaphoreWait(semaphore, value, exact):
+            watch = t.input((semaphore, "watch"), lambda context: context.watch(semaphore))
+            if not exact:
+                t.line(f"thread.wake(late=True); yield {t.capture(None)}")
+            t.line(f"while not {t.call(f'{watch}.wait', value, str(exact), op)}: yield {t.capture(op)}")
+        case fx.Barrier() as barrier:
+            actions = ("finish_reads", "flush", "finish_writes", "finish_atomics")
+            wanted = (barrier.reads, barrier.flushes, barrier.writes, barrier.atomics)
+            t.line("; ".join(f"network.{action}()" for action, on in zip(actions, wanted, strict=True) if on))
+    t.give_way(op)
+
+
+@rules.on(tensix.ComputeOp)
+def _compute(t: KernelTranslator, op: tensix.ComputeOp) -> None:
+    step = _Step(op)
+    t.line(f"engine = engine[{', '.join([t.capture(step), *map(t.amount, step.operands)])}]")
+    touched = t.touch(op)
+    match op:
+        case tensix.TileRegsCommitOp():
+            t.line("registers.commit()")
+        case tensix.TileRegsReleaseOp():
+            t.line("registers.release()")
+        case tensix.PackL1AccOp():
+            t.line(f"registers.accumulates_in_l1 = {t.amount(op.enabled)}")
+        case tensix.MatmulBlockOp():
+            matmul = Matmul(op, t.program)
+            t.line(
+                t.call(
+                    matmul.defer if _can_defer(op, matmul) else matmul.run, "registers.math", *touched, op.dst
+                )
+            )
+            t.line(f"network.stats.matmul_macs += {matmul.macs}")
+        case tensix.MathOp() | tensix.PackOp():
+            rule, fields = compute.RULES[type(op)]
+            arguments = [getattr(op, field) for field in fields]
+            t.line(t.call(rule(op, t.program), "registers", *touched, *arguments, *_circumstances(t, op)))
+    if isinstance(op, tensix.PackOp) and op.tile is None:
+        t.line(f"{t.port(cb.buffer_of(op.output), True)}.cursor += {op.count}")
+
+
+def _circumstances(t: KernelTranslator, op: Operation) -> list[str]:
+    if isinstance(op, tensix.ReduceOp | tensix.SfpuReduceOp):
+        description = "the part of a tile that lies outside this reduction's result"
+        return [t.input(op, lambda context: context.launch.origins.number(description, op))]
+    return ["engine.reducing"] if isinstance(op, tensix.PackOp) else []
+
+
+def _can_defer(op: tensix.MatmulBlockOp, matmul: Matmul) -> bool:
+    """Whether `op` is small and dense, and all that a loop does to DST."""
+    loop = op.parent_op()
+    alone = isinstance(loop, scf.ForOp) and all(
+        other is op or not isinstance(other, tensix.ComputeOp) for other in loop.walk()
+    )
+    operands = [effect.span for effect in effects_of(op) if isinstance(effect, fx.Touch)]
+    dense = all(pattern(span.size, span.repeats).dense for span in operands)  # pyright: ignore[reportArgumentType]
+    return alone and dense and matmul.dest is Format.F32 and matmul.batch > 1
