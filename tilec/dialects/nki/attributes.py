@@ -128,7 +128,7 @@ class TileType(ParametrizedAttribute, TypeAttribute, ShapedType, ChipChecked):
     element_type: Attribute
     buffer: MemoryAttr
 
-    def __init__(self, shape: Sequence[int], element_type: Attribute, memory: Memory = Memory.SBUF):
+    def __init__(self, shape: Sequence[int], element_type: Attribute, memory: Memory = Memory.SBUF) -> None:
         super().__init__(ArrayAttr(map(IntAttr, shape)), element_type, MemoryAttr(memory))
 
     def get_num_dims(self) -> int:

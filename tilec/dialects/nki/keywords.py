@@ -53,7 +53,7 @@ class Instruction(IRDLOperation, ABC):
     ENGINES: ClassVar[tuple[Engine, ...]]
     """The engines that can run it, the usual one first."""
 
-    def __init__(self, **arguments: Argument | None):
+    def __init__(self, **arguments: Argument | None) -> None:
         definition = self.get_irdl_definition()
         operands: dict[str, SSAValue | None] = {name: None for name, _ in definition.operands}
         properties: dict[str, Attribute] = {}

@@ -101,16 +101,18 @@ _MERGES: tuple[Merge, ...] = (_write_to_destination, _read_from_source, _second_
 def _absorb_a_producer(consumer: Instruction, chip: NeuronCore) -> Instruction | None:
     """Merge one producer into `consumer`, at the consumer's place, and return the result."""
     for keyword, value in consumer.buffers.items():
-        producer = None if keyword in consumer.OUTPUTS else _sole_producer(value, consumer)
-        for merge in _MERGES if producer else ():
-            assert producer is not None
-            merged = merge(producer, consumer, keyword)
-            if merged is not None and _is_legal(merged, chip):
-                Builder.before(consumer).insert(merged)
-                for op in (consumer, producer, value.owner):
-                    assert isinstance(op, Operation)
-                    Rewriter.erase_op(op)
-                return merged
+        if keyword in consumer.OUTPUTS or (producer := _sole_producer(value, consumer)) is None:
+            continue
+        for merge in _MERGES:
+            if (merged := merge(producer, consumer, keyword)) is None:
+                continue
+            if not _is_legal(merged, chip):
+                merged.erase()
+                continue
+            Builder.before(consumer).insert(merged)
+            Rewriter.erase_op(consumer)
+            Rewriter.erase_op(producer)
+            return merged
     return None
 
 

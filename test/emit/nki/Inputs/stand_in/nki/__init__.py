@@ -1,0 +1,35 @@
+"""A stand-in for AWS's `nki` package, so that tests can execute emitted kernels with NumPy.
+
+It binds the signatures that NKI 0.6.0 documents and enforces the documented rules one call at a time.
+It imports nothing from tilec, so a mistake in the emitter or the interpreter is not repeated here.
+"""
+
+import functools
+
+import numpy as np
+
+from nki import language
+
+
+def jit(kernel):
+    @functools.wraps(kernel)
+    def on_device(*arguments):
+        raise RuntimeError("there is no device: use nki.simulate")
+
+    return on_device
+
+
+def simulate(kernel):
+    def run(*arrays):
+        inputs = [language.NkiTensor(np.array(array, ndmin=1, order="C"), language.hbm) for array in arrays]
+        for tensor in inputs:
+            tensor.data.flags.writeable = False
+        with np.errstate(all="ignore"):
+            returned = kernel.__wrapped__(*inputs)
+        results = returned if isinstance(returned, tuple) else (returned,)
+        language.require(all(each.buffer is language.shared_hbm for each in results), "return shared_hbm")
+        language.require(len(set(map(id, results))) == len(results), "return each tensor once")
+        arrays = tuple(each.data for each in results)
+        return arrays if isinstance(returned, tuple) else arrays[0]
+
+    return run
