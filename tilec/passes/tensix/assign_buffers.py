@@ -1,0 +1,250 @@
+"""Turns held blocks into one sequential program over circular buffers."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import TensorType
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from tilec.dialects import cb, stage, tensix, tile
+from tilec.dialects.config import chip_of, options_of
+from tilec.dialects.kernel import Engine
+from tilec.dialects.stage import HoldOp, Padding, Sharers, Sums
+from tilec.dialects.tile import Index
+from tilec.hardware.tensix import Format, TensixChip
+from tilec.ir.rewriting import ops_in
+from tilec.passes.tensix import blocks
+from tilec.passes.tensix.blocks import is_tiled, name_of, readers_of, tile_count, tile_shape, uncast
+from tilec.passes.tensix.buffers import WIDEST_ROW_SLOT, BufferPool, Kind, Role
+from tilec.passes.tensix.builder import KernelBuilder
+from tilec.passes.tensix.kernel_pass import KernelPass, drop_carried
+from tilec.passes.tensix.rows import Rows
+from tilec.passes.tensix.windows import window_of
+
+
+@dataclass(frozen=True)
+class AssignBuffersPass(KernelPass):
+    """Gives each held block a circular buffer, from when it is made until it is last read.
+
+    Loads and stores become `stage.read` and `stage.write`, with a tilize or an untilize for a
+    row-major tensor. Blocks of one size and format that are never alive together share a buffer.
+    """
+
+    name = "tensix-assign-buffers"
+
+    def rewrite(self, kernel: tensix.KernelOp) -> None:
+        assigner = _Assigner(kernel)
+        assigner.visit(kernel.body.block)
+        assigner.pool.set_depths()
+
+
+class _Assigner:
+    def __init__(self, kernel: tensix.KernelOp) -> None:
+        self.pool = BufferPool(kernel)
+        self.dest = kernel.program.dest
+        self.tuned = options_of(kernel).tuned
+        self.updated = blocks.updated_tensors(kernel)
+        self.sharers = {hold.sharers for hold in ops_in(kernel, HoldOp)}
+        self.chain_ends = {blocks.chain_start(hold.input): hold for hold in ops_in(kernel, HoldOp)}
+        self.promised: dict[Operation | tuple[Operation, int], SSAValue] = {}
+        """Buffers taken ahead of the op that ends their use: a store, a chain's end, a loop's value."""
+        self.last_read_at: defaultdict[Operation, list[tuple[SSAValue, int]]] = defaultdict(list)
+        self.scratches: dict[Engine, cb.ScratchOp] = {}
+        self.token: SSAValue | None = None
+
+    def visit(self, block: Block) -> None:
+        for op in list(block.ops):
+            after = KernelBuilder.after(op)
+            match op:
+                case HoldOp():
+                    self._fill(op)
+                case tile.LoadOp() if isinstance(store := op.result.get_user_of_unique_use(), tile.StoreOp):
+                    self.promised[store] = self._read(op, Role.COPY)
+                case tile.StoreOp():
+                    self._store(op)
+                case tile.AccumulatorOp() if (end := self.chain_ends[op]).sums_in is not Sums.DST:
+                    self.promised[end] = self._buffer_for(end)
+                case tile.LookupOp():
+                    self._look_up(op)
+                case scf.ForOp():
+                    self._carry(op)
+                case _:
+                    for inner in (inner for region in op.regions for inner in region.blocks):
+                        self.visit(inner)
+            for buffer, pages in self.last_read_at.pop(op, ()):
+                if pages:
+                    after.add(cb.PopFrontOp(buffer, pages))
+                self.pool.give_back(buffer)
+
+    def _fill(self, hold: HoldOp) -> None:
+        code, load = KernelBuilder.before(hold), hold.input.owner
+        if not isinstance(load, tile.LoadOp):
+            buffer = self.promised.pop(hold, None) or self._buffer_for(hold)
+            code.add(stage.PutOp(hold.input, buffer, hold.sums_in or Sums.DST))
+        elif is_tiled(load):
+            buffer = self._read(load, Role.INPUT, hold)
+        else:
+            rows, buffer = self._read(load, Role.INPUT, hold), self._buffer_for(hold)
+            code.add(stage.TilizeOp(rows, buffer, *tile_shape(hold.result)))
+            self.pool.give_back(rows)
+        if (owner := _dedicated_to(hold)) is None:
+            self._read_from(buffer, hold.result, code, hold.padded_with is Padding.REPEAT)
+        else:
+            hold.result.replace_all_uses_with(code.add(stage.FrontOp(buffer, hold.result.type)).result)
+            self.promised[owner] = buffer
+        Rewriter.erase_op(hold)
+        if isinstance(load, tile.LoadOp):
+            Rewriter.erase_op(load)
+
+    def _buffer_for(self, hold: HoldOp) -> SSAValue:
+        """The buffer that the compute engine packs `hold` into."""
+        owner, tiles = _dedicated_to(hold), tile_count(hold.result)
+        if isinstance(owner, tile.StoreOp):
+            return self.pool.take(Kind(Role.OUTPUT, hold.format, tiles), _tensor_name(owner, "out"), hold)
+        if owner in self.promised:
+            return self.promised[owner]
+        role = Role.LOCAL if owner is None else Role.CARRIED
+        name = name_of(hold.result if owner is None else _carried(*owner), "partial")
+        return self.pool.take(
+            Kind(role, hold.format, tiles, False, self._is_direct(hold.format, hold)), name, hold
+        )
+
+    def _is_direct(self, format: Format, hold: HoldOp | None = None) -> bool:
+        """Whether to unpack straight to DST. Only that keeps f32, and only the matrix unit cannot use it."""
+        readers = list(readers_of(hold.result)) if hold and hold.format is Format.F32 else []
+        only_multiplied = readers and all(isinstance(reader, tile.MatmulOp) for reader in readers)
+        return format is Format.F32 and self.dest is Format.F32 and not only_multiplied
+
+    def _read_from(
+        self, buffer: SSAValue, block: SSAValue, code: KernelBuilder, repeated: bool = False
+    ) -> None:
+        """Wait for `block` in `buffer`, and see that it is popped after its last reader."""
+        home, pages = code.point.block, tile_count(block)
+        readers = {home.find_ancestor_op_in_block(reader) for reader in readers_of(block)}
+        last = next((op for op in reversed(home.ops) if op in readers), None)
+        # Untilizing waits and pops as it goes, but a later store must not overtake this block's load.
+        is_untilized = isinstance(last, tile.StoreOp)
+        if not is_untilized or self.updated:
+            code.add(cb.WaitFrontOp(buffer, pages))
+        front = code.add(stage.FrontOp(buffer, block.type, repeated), block.name_hint)
+        block.replace_all_uses_with(front.result)
+        if last is None:
+            code.add(cb.PopFrontOp(buffer, pages))
+            self.pool.give_back(buffer)
+        else:
+            self.last_read_at[last].append((buffer, 0 if is_untilized else pages))
+
+    def _read(self, load: tile.LoadOp, role: Role, hold: HoldOp | None = None) -> SSAValue:
+        code = KernelBuilder.before(load)
+        if tile.storage_of(load.tensor) in self.updated:
+            code.add(stage.FenceOp(self._token(load)))
+        sharers = hold.sharers if hold else Sharers.NONE
+        is_direct = hold is not None and self._is_direct(blocks.format_in_dram(load), hold)
+        buffer = self._transfer_buffer(load, role, is_direct, sharers)
+        # Each processor multicasts along the axis that suits its NoC, and neither waits for the other.
+        engine = Engine.WRITER if sharers is Sharers.ROW and Sharers.COLUMN in self.sharers else Engine.READER
+        padding = hold.padded_with if hold else Padding.ANY
+        fields = window_of(load, code) | {"padding": padding, "shared": sharers, "by": engine}
+        self._align(code.call(stage.ReadOp, buffer=buffer, **fields), engine)
+        return buffer
+
+    def _store(self, store: tile.StoreOp) -> None:
+        code, block = KernelBuilder.before(store), store.value
+        if (buffer := self.promised.pop(store, None)) is None:
+            front = uncast(block).owner
+            assert isinstance(front, stage.FrontOp)
+            buffer = self._transfer_buffer(store, Role.OUTPUT)
+            code.add(stage.UntilizeOp(buffer, front.buffer, *tile_shape(block)))
+        self._align(code.call(stage.WriteOp, buffer=buffer, **window_of(store, code)), Engine.WRITER)
+        self.pool.give_back(buffer)
+        Rewriter.erase_op(store)
+        if isinstance(block.owner, tile.LoadOp):
+            Rewriter.erase_op(block.owner)
+
+    def _transfer_buffer(
+        self, access: tile.BlockAccessOp, role: Role, is_direct: bool = False, sharers: Sharers = Sharers.NONE
+    ) -> SSAValue:
+        height, width = tile_shape(access.block)
+        name = _tensor_name(access, "out" if role is Role.OUTPUT else "in")
+        if is_tiled(access):
+            slot, slots = height * width, 1
+        else:
+            slot = min(width, WIDEST_ROW_SLOT) if self.tuned else width
+            slots = height * math.ceil(width / slot)
+        kind = Kind(role, blocks.format_in_dram(access), slot, not is_tiled(access), is_direct, sharers)
+        return self.pool.take(kind, name, access, slots)
+
+    def _align(self, transfer: stage.TransferOp, engine: Engine) -> None:
+        """Route rows that the NoC cannot align through the scratch area of their engine."""
+        if tile.layout_of(transfer.tensor) is None and (size := Rows(transfer).scratch_bytes):
+            if engine not in self.scratches:
+                scratch = cb.ScratchOp(size)
+                self.scratches[engine] = KernelBuilder.declaring(transfer).add(scratch, f"{engine}_scratch")
+            scratch = self.scratches[engine]
+            scratch.update(size=max(size, scratch.size))
+            transfer.update(through=scratch.result)
+
+    def _token(self, user: Operation) -> SSAValue:
+        if self.token is None:
+            token = cb.BufferOp(1, Format.I32, page_bytes=chip_of(user, TensixChip).dram_alignment)
+            self.token = KernelBuilder.declaring(user).add(token, "written").result
+        return self.token
+
+    def _look_up(self, lookup: tile.LookupOp) -> None:
+        code = KernelBuilder.before(lookup)
+        entry = lookup.origin[0] if lookup.origin else Index()
+        result = code.call(stage.LookupOp, lookup.tensor, entry).result
+        result.name_hint = lookup.result.name_hint
+        lookup.result.replace_all_uses_with(result)
+        Rewriter.erase_op(lookup)
+
+    def _carry(self, loop: scf.ForOp) -> None:
+        """A carried block is at the front of its buffer at the start of each trip, and after the last."""
+        body, after = loop.body.block, KernelBuilder.after(loop)
+        assert body.last_op is not None
+        carried = [
+            (position, self.promised[loop, position])
+            for position, start in enumerate(loop.iter_args)
+            if isinstance(start.type, TensorType) and not blocks.continues_chain(start)
+        ]
+        start = KernelBuilder(InsertPoint.at_start(body), loop)
+        for position, buffer in carried:
+            block = _carried(loop, position)
+            start.add(cb.WaitFrontOp(buffer, tile_count(block)))
+            block.replace_all_uses_with(start.add(stage.FrontOp(buffer, block.type), block.name_hint).result)
+        self.visit(body)
+        for position, buffer in carried:
+            KernelBuilder.before(body.last_op).add(cb.PopFrontOp(buffer, tile_count(loop.results[position])))
+            self._read_from(buffer, loop.results[position], after)
+        if carried:
+            drop_carried(loop, [position for position, _ in carried])
+
+
+def _dedicated_to(hold: HoldOp) -> tile.StoreOp | tuple[scf.ForOp, int] | None:
+    """The tiled store, or the loop and position, that `hold` exists for."""
+    block = hold.result
+    while (use := block.get_unique_use()) is not None:
+        match user := use.operation:
+            case tile.CastOp():
+                block = user.result
+            case tile.StoreOp() if is_tiled(user):
+                return user
+            case scf.ForOp():
+                return user, user.iter_args.index(block)
+            case scf.YieldOp() if isinstance(loop := user.parent_op(), scf.ForOp):
+                return loop, use.index
+            case _:
+                break
+    return None
+
+
+def _carried(loop: scf.ForOp, position: int) -> SSAValue:
+    return loop.body.block.args[position + 1]
+
+
+def _tensor_name(access: tile.BlockAccessOp, suffix: str) -> str:
+    name = access.tensor.name_hint or tile.storage_of(access.tensor).name_hint
+    return f"{name}_{suffix}" if name else suffix

@@ -1,0 +1,165 @@
+"""Questions about blocks that several passes ask: their tiles, their format, and who reads them."""
+
+import math
+from collections.abc import Iterator
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import bf16
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.rewriter import Rewriter
+
+from tilec.analysis.tensix.layout import paging_of
+from tilec.dialects import stage, tensix, tile
+from tilec.dialects.config import chip_of
+from tilec.hardware.tensix import TILE, Format, TensixChip
+from tilec.ir.rewriting import ops_in
+
+
+def tiles_in(elements: int) -> int:
+    return -(-elements // TILE)
+
+
+def tile_shape(block: SSAValue) -> tuple[int, int]:
+    rows, columns = tile.shape_of(block)
+    return tiles_in(rows), tiles_in(columns)
+
+
+def tile_count(block: SSAValue) -> int:
+    return math.prod(tile_shape(block))
+
+
+def largest_divisor(number: int, limit: int) -> int:
+    return next(n for n in range(max(1, min(number, limit)), 0, -1) if number % n == 0)
+
+
+def dst_capacity(op: Operation) -> int:
+    """The tiles in a section of DST, in the program around `op`."""
+    program = tensix.kernel_of(op).program
+    return chip_of(op, TensixChip).dst_tiles(program.dest, program.full_sync)
+
+
+def is_tiled(access: tile.IndexedOp) -> bool:
+    return tile.layout_of(access.tensor) is not None
+
+
+def format_in_dram(access: tile.IndexedOp) -> Format:
+    return paging_of(access.tensor).format
+
+
+def uncast(block: SSAValue) -> SSAValue:
+    """`block` before any casts. Only the format of a hold rounds, so held casts do nothing."""
+    while isinstance(block.owner, tile.CastOp):
+        block = block.owner.input
+    return block
+
+
+def users_of(block: SSAValue) -> list[Operation]:
+    """The distinct ops that use `block`, or a cast of it."""
+    users: dict[Operation, None] = {}
+    for use in block.uses:
+        user = use.operation
+        users |= dict.fromkeys(users_of(user.result) if isinstance(user, tile.CastOp) else [user])
+    return list(users)
+
+
+def readers_of(block: SSAValue) -> Iterator[Operation]:
+    """The ops at which the tiles of a held `block` are read: the ends of the expressions that use it."""
+    for user in users_of(block):
+        if isinstance(user, tile.TensorOp) and not isinstance(user, stage.HoldOp | tile.MatmulOp):
+            yield from readers_of(user.result)
+        else:
+            yield user
+
+
+def constant_in(block: SSAValue) -> float | None:
+    """The value of every element, if `block` is a fill or a rearrangement of one."""
+    while isinstance(op := uncast(block).owner, tile.BroadcastOp | tile.TransposeOp):
+        block = op.input
+    return op.number if isinstance(op, tile.FillOp) else None
+
+
+def is_exact_in_bf16(block: SSAValue) -> bool:
+    """Whether packing `block` as bf16 rounds it no further than the program asks."""
+    match op := block.owner:
+        case _ if tile.element_of(block) == bf16:
+            return True
+        case stage.HoldOp():
+            return op.format is not Format.F32
+        case tile.LoadOp():
+            return format_in_dram(op).is_block
+        case tile.CastOp() | tile.BroadcastOp() | tile.TransposeOp() | stage.MaskOp():
+            return is_exact_in_bf16(op.input)
+        case _:
+            return isinstance(op, tile.CompareOp)
+
+
+def continues_chain(block: SSAValue) -> bool:
+    """Whether `block` is a partial sum that a later product adds to."""
+    if (use := block.get_unique_use()) is None:
+        return False
+    match user := use.operation:
+        case tile.MatmulOp():
+            return user.into is block
+        case scf.ForOp():
+            return continues_chain(user.body.block.args[user.iter_args.index(block) + 1])
+        case scf.YieldOp() if isinstance(loop := user.parent_op(), scf.ForOp):
+            carried = loop.body.block.args[use.index + 1]
+            return carried is not block and continues_chain(carried)
+        case _:
+            return False
+
+
+def chain_start(block: SSAValue) -> tile.AccumulatorOp | None:
+    """The accumulator that `block` comes from, if it is a link in a chain of products."""
+    while not isinstance(owner := block.owner, tile.AccumulatorOp):
+        if isinstance(owner, tile.MatmulOp) and owner.into is not None:
+            block = owner.into
+        elif isinstance(owner, scf.ForOp):
+            block = owner.iter_args[owner.results.index(block)]
+        elif isinstance(owner, Block) and isinstance(loop := owner.parent_op(), scf.ForOp):
+            block = loop.iter_args[owner.args.index(block) - 1]
+        else:
+            return None
+        if not continues_chain(block):
+            return None
+    return owner
+
+
+def chain_steps(start: tile.AccumulatorOp) -> list[Operation]:
+    """The products, and the loops of products, that follow `start` in its own block."""
+    steps: list[Operation] = []
+    link: SSAValue = start.result
+    while continues_chain(link):
+        step = link.get_user_of_unique_use()
+        assert step is not None
+        link = step.results[step.iter_args.index(link) if isinstance(step, scf.ForOp) else 0]
+        steps.append(step)
+    return steps
+
+
+def updated_tensors(op: Operation) -> set[SSAValue]:
+    """The tensors that are both loaded and stored inside `op`. Their accesses must keep their order."""
+    loaded = {tile.storage_of(load.tensor) for load in ops_in(op, tile.LoadOp)}
+    return loaded & {tile.storage_of(store.tensor) for store in ops_in(op, tile.StoreOp)}
+
+
+def name_of(block: SSAValue, default: str) -> str:
+    """A name for the buffer that holds `block`."""
+    while block.name_hint is None and isinstance(
+        op := block.owner, stage.HoldOp | stage.MaskOp | tile.CastOp
+    ):
+        block = op.input
+    return block.name_hint or default
+
+
+def buffer_under(block: SSAValue) -> SSAValue:
+    """The buffer that `block` is at the front of."""
+    front = uncast(block).owner
+    assert isinstance(front, stage.FrontOp)
+    return front.buffer
+
+
+def erase_unused_blocks(kernel: tensix.KernelOp) -> None:
+    for op in reversed(ops_in(kernel, tile.TensorOp)):
+        if not op.result.uses:
+            Rewriter.erase_op(op)

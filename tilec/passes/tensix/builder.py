@@ -1,0 +1,148 @@
+"""Writes kernel code: ops, loops, branches and index arithmetic that folds as it goes."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from xdsl.dialects import arith
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import InsertPoint
+
+from tilec.diagnostics import position_of
+from tilec.dialects import cb, tensix
+from tilec.dialects.kernel import CallOp
+from tilec.dialects.tile import Index, IndexLike
+from tilec.ir.builder import Builder
+from tilec.passes.tensix.indices import bounds_of, linear, unit_of
+
+OpT = TypeVar("OpT", bound=Operation)
+CallT = TypeVar("CallT", bound=CallOp)
+
+
+class KernelBuilder(Builder):
+    """A builder that folds index arithmetic by what is known of its ranges, and writes buffer sections."""
+
+    @classmethod
+    def before(cls, op: Operation) -> KernelBuilder:
+        return cls(InsertPoint.before(op), position_of(op))
+
+    @classmethod
+    def after(cls, op: Operation) -> KernelBuilder:
+        return cls(InsertPoint.after(op), position_of(op))
+
+    @classmethod
+    def at_start(cls, kernel: tensix.KernelOp) -> KernelBuilder:
+        """After the kernel's arguments, and before its code."""
+        code = (op for op in kernel.body.ops if not isinstance(op, tensix.ArgumentOp))
+        return cls(InsertPoint(kernel.body.block, next(code, None)), kernel)
+
+    @classmethod
+    def at_exit(cls, kernel: tensix.KernelOp) -> KernelBuilder:
+        return cls(InsertPoint.at_end(kernel.body.block), kernel)
+
+    @classmethod
+    def declaring(cls, origin: Operation) -> KernelBuilder:
+        """Among the declarations of the program around `origin`."""
+        return cls(InsertPoint.before(tensix.kernel_of(origin).program.kernels[0]), origin)
+
+    def add(self, op: OpT, name: str | None = None) -> OpT:
+        self.insert(op)
+        if name is not None and op.results:
+            op.results[0].name_hint = name
+        return op
+
+    def call(self, kind: type[CallT], *positional: Any, **named: Any) -> CallT:
+        """Add an op whose numeric fields may be given as `Index` expressions."""
+        named = dict(zip(kind.declared_fields(), positional, strict=False)) | named
+        for name, value in named.items():
+            if isinstance(value, Index):
+                named[name] = self.field(value, name)
+        return self.add(kind(**named))
+
+    def field(self, index: IndexLike, name: str | None = None) -> int | SSAValue:
+        """`index` as a literal if it is constant, and else as a value."""
+        if not (expanded := linear(index)).terms:
+            return expanded.constant
+        return self.index(index, name)
+
+    def minimum(self, lhs: IndexLike, rhs: IndexLike, name: str | None = None) -> Index:
+        excess = bounds_of(Index.of(lhs) - rhs)
+        if excess.most <= 0 or excess.least >= 0:
+            return Index.of(lhs if excess.most <= 0 else rhs)
+        return Index.of(self.value(arith.MinUIOp(self.index(lhs), self.index(rhs)), name))
+
+    def left_of(self, total: IndexLike, start: IndexLike) -> Index:
+        """How far `total` reaches past `start`; 0 if it does not."""
+        return Index.of(total) - self.minimum(total, start)
+
+    def divide(self, index: IndexLike, divisor: int) -> Index:
+        least, most = bounds_of(index)
+        if least // divisor == most // divisor:
+            return Index(least // divisor)
+        return Index.of(index) if divisor == 1 else super().divide(linear(index), divisor)
+
+    def remainder(self, index: IndexLike, divisor: int) -> Index:
+        least, most = bounds_of(index)
+        if least // divisor == most // divisor:
+            return Index.of(index) - least // divisor * divisor
+        constant = linear(index).constant
+        if unit_of(Index.of(index) - constant) % divisor == 0:
+            return Index(constant % divisor)
+        return super().remainder(linear(index), divisor)
+
+    @contextmanager
+    def repeat(self, name: str, stop: IndexLike, start: IndexLike = 0, step: int = 1) -> Generator[Index]:
+        """Loop over the code written in the `with` body. A single trip needs no loop."""
+        extent = linear(Index.of(stop) - start)
+        if not extent.terms and 0 < extent.constant <= step:
+            yield Index.of(start)
+        else:
+            with self.loop(stop, start=start, step=step, name=name) as loop:
+                yield Index.of(loop.index)
+
+    def test(self, lhs: IndexLike, predicate: str, rhs: IndexLike, name: str) -> SSAValue:
+        condition = self.compare(predicate, lhs, rhs)
+        condition.name_hint = name
+        return condition
+
+    def if_less(self, lhs: IndexLike, rhs: IndexLike, name: str) -> Generator[None]:
+        """Iterate over this to write code for when `lhs < rhs`: none if that is never so."""
+        margin = bounds_of(Index.of(rhs) - lhs)
+        if margin.least > 0:
+            yield
+        elif margin.most > 0:
+            with self.when(self.test(lhs, "ult", rhs, name)):
+                yield
+
+    @contextmanager
+    def producing(self, buffer: SSAValue, pages: IndexLike) -> Generator[None]:
+        self.call(cb.ReserveBackOp, buffer, pages)
+        yield
+        self.call(cb.PushBackOp, buffer, pages)
+
+    @contextmanager
+    def consuming(self, buffer: SSAValue, pages: IndexLike) -> Generator[None]:
+        self.call(cb.WaitFrontOp, buffer, pages)
+        yield
+        self.call(cb.PopFrontOp, buffer, pages)
+
+    def write_pointer(self, buffer: SSAValue) -> SSAValue:
+        return self.add(cb.GetWritePtrOp(buffer), "back").result
+
+    def read_pointer(self, buffer: SSAValue) -> SSAValue:
+        return self.add(cb.GetReadPtrOp(buffer), "front").result
+
+    @contextmanager
+    def math(self) -> Generator[None]:
+        """The half of a DST section in which math fills it."""
+        self.add(tensix.TileRegsAcquireOp())
+        yield
+        self.add(tensix.TileRegsCommitOp())
+
+    def pack(self, buffer: SSAValue, **fields: Any) -> None:
+        """The half of a DST section in which the packer drains it, from slot 0."""
+        self.add(tensix.TileRegsWaitOp())
+        self.call(tensix.PackOp, 0, buffer, **fields)
+        self.add(tensix.TileRegsReleaseOp())

@@ -1,0 +1,150 @@
+"""Deals a launch's work items to cores."""
+
+import math
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, f32
+from xdsl.ir import Block
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from tilec.diagnostics import Error, located
+from tilec.dialects import tensix, tile
+from tilec.dialects.config import chip_of, options_of
+from tilec.dialects.kernel import Engine
+from tilec.dialects.tile import Index
+from tilec.hardware.tensix import Fidelity, Format, TensixChip
+from tilec.ir.rewriting import ops_in
+from tilec.options import Options
+from tilec.passes.tensix.blocks import format_in_dram, updated_tensors
+from tilec.passes.tensix.builder import KernelBuilder
+from tilec.passes.tensix.kernel_pass import top_level
+
+_MOVES = (tile.CastOp, tile.TransposeOp, tile.BroadcastOp, tile.LoadOp, tile.FillOp)
+
+
+@dataclass(frozen=True)
+class DistributePass(ModulePass):
+    """Turns each `tile.launch` into a `tensix.program` with one sequential kernel.
+
+    The kernel loops over the items of its core, which runtime arguments name. Items go to the
+    cores in equal runs, and the last core takes what is left.
+    """
+
+    name = "tensix-distribute"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for launch in top_level(op, tile.LaunchOp):
+            distribute(launch)
+
+
+def usable_grid(chip: TensixChip, options: Options) -> tuple[int, int]:
+    """The rows and columns of cores that the options allow, from `options.core` on."""
+    room = chip.grid[0] - options.core[0], chip.grid[1] - options.core[1]
+    rows, columns = options.grid or (room if options.tuned and min(room) > 0 else (1, 1))
+    if rows > room[0] or columns > room[1]:
+        raise Error(
+            f"{rows}x{columns} cores from core {options.core[0]},{options.core[1]} do not fit "
+            f"{chip.name}, whose grid is {chip.grid[0]}x{chip.grid[1]}",
+            fix="use a smaller --grid, or a --core nearer to 0,0",
+            kind="no-such-core",
+        )
+    return rows, columns
+
+
+def distribute(launch: tile.LaunchOp) -> tensix.KernelOp:
+    options = options_of(launch)
+    with located(launch):
+        grid = usable_grid(chip_of(launch, TensixChip), options)
+    program = tensix.ProgramOp(fidelity=Fidelity(options.fidelity), dest=_dst_format(launch, options))
+    KernelBuilder.before(launch).add(program)
+    kernel = tensix.KernelOp(Engine.SEQUENTIAL)
+    KernelBuilder(InsertPoint.at_end(program.body.block), launch).add(kernel)
+
+    # A core that repeats an item to keep step with its neighbours must not see its own results.
+    is_spread = launch.spread is not None and not updated_tensors(launch)
+    with ExitStack() as loops:
+        dealer = _Dealer(launch, KernelBuilder.at_exit(kernel), loops)
+        cores, indices = dealer.spread(grid) if is_spread else dealer.in_runs(grid)
+        values = [dealer.code.index(index, name) for index, name in zip(indices, dealer.names, strict=True)]
+        body: Block = launch.body.detach_block(0)
+        Rewriter.inline_block(body, dealer.code.point, values)
+    program.update(on=[(options.core[0] + row, options.core[1] + column) for row, column in cores])
+    Rewriter.erase_op(launch)
+    return kernel
+
+
+def _dst_format(launch: tile.LaunchOp, options: Options) -> Format:
+    """A launch that only moves data takes the narrowest DST that keeps it exact. Indices need f32."""
+    ops = [op for op in launch.walk() if isinstance(op, tile.TensorOp | tile.LoadOp)]
+    if not all(isinstance(op, _MOVES) for op in ops):
+        return Format.F32 if ops_in(launch, tile.IotaOp) else Format(options.dest)
+    loads_f32 = any(format_in_dram(load) is Format.F32 for load in ops_in(launch, tile.LoadOp))
+    fills_f32 = any(tile.element_of(fill.result) == f32 for fill in ops_in(launch, tile.FillOp))
+    return Format.F32 if loads_f32 or fills_f32 else Format.BF16
+
+
+_Deal = tuple[list[tensix.Core], list[Index]]
+
+
+class _Dealer:
+    """Opens the loops over one core's items. Each method gives the cores used and the item's indices."""
+
+    def __init__(self, launch: tile.LaunchOp, code: KernelBuilder, loops: ExitStack) -> None:
+        self.launch, self.code, self.loops = launch, code, loops
+        self.names = [index.name_hint or "ijklmn"[min(n, 5)] for n, index in enumerate(launch.indices)]
+
+    def in_runs(self, grid: tuple[int, int]) -> _Deal:
+        items = self.launch.items
+        run = -(-items // math.prod(grid))
+        firsts = range(0, items, run)
+        cores = [divmod(core, grid[1]) for core in range(len(firsts))]
+        if len(cores) == 1:
+            return cores, [
+                self._loop(name, n) for name, n in zip(self.names, self.launch.counts, strict=True)
+            ]
+        if run == 1:
+            return cores, self._unravel(self._argument("item", list(firsts)))
+        first = self._argument("first_item", list(firsts))
+        end = self._argument("end_item", [min(start + run, items) for start in firsts])
+        return cores, self._unravel(self._loop("item", end, first))
+
+    def spread(self, grid: tuple[int, int]) -> _Deal:
+        counts, spread = self.launch.counts, self.launch.spread or ()
+        lines = map(min, self.launch.cores or (), grid)
+        runs = [-(-counts[position] // line) for position, line in zip(spread, lines, strict=True)]
+        rows, columns = (-(-counts[position] // run) for position, run in zip(spread, runs, strict=True))
+        cores = [(row, column) for row in range(rows) for column in range(columns)]
+        firsts = {
+            position: self._argument(
+                self.names[position] if runs[axis] == 1 else f"first_{self.names[position]}",
+                [core[axis] * runs[axis] for core in cores],
+            )
+            for axis, position in enumerate(spread)
+        }
+        indices: list[Index] = []
+        for position, (name, count) in enumerate(zip(self.names, counts, strict=True)):
+            if position in firsts:
+                # Multicast needs every core at every step, so a short last core repeats its last item.
+                step = self._loop(f"{name}_step", runs[spread.index(position)])
+                indices.append(self.code.minimum(firsts[position] + step, count - 1, name))
+            else:
+                indices.append(self._loop(name, count))
+        return cores, indices
+
+    def _argument(self, name: str, by_core: list[int]) -> Index:
+        if len(set(by_core)) == 1:
+            return Index(by_core[0])
+        return Index.of(self.code.add(tensix.RuntimeArgOp(name, by_core), name).result)
+
+    def _loop(self, name: str, stop: Index | int, start: Index | int = 0) -> Index:
+        return self.loops.enter_context(self.code.repeat(name, stop, start))
+
+    def _unravel(self, item: Index) -> list[Index]:
+        counts = self.launch.counts
+        return [
+            self.code.remainder(self.code.divide(item, math.prod(counts[axis + 1 :])), counts[axis])
+            for axis in range(len(counts))
+        ]

@@ -1,0 +1,61 @@
+"""Expressions: the trees of elementwise ops that are computed in DST, a few tiles at a time.
+
+A tree's leaves are fills, iotas, and blocks in L1, which may be broadcast or transposed on the way.
+"""
+
+from xdsl.ir import SSAValue
+
+from tilec.dialects import stage, tile
+from tilec.passes.tensix.blocks import constant_in, tile_shape, uncast
+
+MASK_SLOTS = 3
+"""The block, the test and the replacement."""
+
+IOTA_SLOTS = 2
+
+
+def scalar_form(op: tile.TensorOp) -> tuple[SSAValue, float] | None:
+    """The block and the constant, if the vector unit can take the constant as an immediate."""
+    if isinstance(op, tile.AddOp | tile.SubOp | tile.MulOp | tile.DivOp):
+        if (constant := constant_in(op.rhs)) is not None:
+            return op.lhs, constant
+        if not isinstance(op, tile.DivOp) and (constant := constant_in(op.lhs)) is not None:
+            return op.rhs, constant
+    return None
+
+
+def branches_of(block: SSAValue) -> list[SSAValue]:
+    """The distinct blocks that must be in DST to compute `block`; none for a leaf."""
+    match op := uncast(block).owner:
+        case tile.ElementwiseOp():
+            scalar = scalar_form(op)
+            return list(dict.fromkeys(map(uncast, op.operands if scalar is None else scalar[:1])))
+        case stage.MaskOp() | tile.ReduceOp():
+            return [uncast(op.input)]
+        case _:
+            return []
+
+
+def in_order_of_need(block: SSAValue) -> list[SSAValue]:
+    """The branches, hungriest first: the order that takes the fewest slots (Sethi and Ullman)."""
+    return sorted(branches_of(block), key=slots_for, reverse=True)
+
+
+def slots_for(block: SSAValue) -> int:
+    """The DST slots that one tile of `block` takes to compute."""
+    needs = sorted(map(slots_for, branches_of(block)), reverse=True)
+    slots = max((need + waiting for waiting, need in enumerate(needs)), default=1)
+    match op := uncast(block).owner:
+        case tile.IotaOp():
+            return IOTA_SLOTS
+        case stage.MaskOp():
+            return max(slots, MASK_SLOTS)
+        case tile.ReduceOp():
+            return slots + (tile_shape(op.input)[op.axis] > 1)
+        case _:
+            return slots
+
+
+def nodes_of(block: SSAValue) -> list[SSAValue]:
+    """Every block of the tree, as often as it is computed."""
+    return [uncast(block), *(node for branch in branches_of(block) for node in nodes_of(branch))]

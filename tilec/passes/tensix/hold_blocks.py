@@ -1,0 +1,281 @@
+"""Decides which blocks rest in L1. The others only ever exist in DST."""
+
+from dataclasses import dataclass
+
+from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import TensorType, bf16
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.rewriter import Rewriter
+
+from tilec.diagnostics import Error
+from tilec.dialects import stage, tensix, tile
+from tilec.dialects.config import chip_of
+from tilec.dialects.stage import HoldOp, Padding, Sums
+from tilec.hardware.tensix import Format, TensixChip
+from tilec.passes.tensix import blocks
+from tilec.passes.tensix.blocks import chain_start, is_exact_in_bf16, is_tiled, uncast, users_of
+from tilec.passes.tensix.builder import KernelBuilder
+from tilec.passes.tensix.expressions import branches_of, in_order_of_need, nodes_of, slots_for
+from tilec.passes.tensix.kernel_pass import KernelPass
+
+_CHEAP = (tile.AddOp, tile.SubOp, tile.MulOp, tile.NegOp, tile.AbsOp, tile.MaximumOp, tile.MinimumOp)
+
+_MOST_LEAVES = 8
+"""Each leaf may keep a buffer busy until the whole tree is computed, and buffers are few."""
+
+_WIDE_ROW_SHARE = 6
+"""A row is not widened to f32 if that would take more than this fraction of L1."""
+
+
+@dataclass(frozen=True)
+class HoldBlocksPass(KernelPass):
+    """Puts a `stage.hold` on each block that must be in L1, and picks its format.
+
+    Those are what is loaded, stored, reduced, multiplied, broadcast, transposed, rounded or carried
+    round a loop, what would be costly to compute twice, and what does not fit DST.
+    """
+
+    name = "tensix-hold-blocks"
+
+    def rewrite(self, kernel: tensix.KernelOp) -> None:
+        _Holder(kernel).visit(kernel.body.block)
+
+
+class _Holder:
+    def __init__(self, kernel: tensix.KernelOp) -> None:
+        self.chip = chip_of(kernel, TensixChip)
+        self.dest = kernel.program.dest
+        self.capacity = blocks.dst_capacity(kernel)
+        self.keeps_order = bool(blocks.updated_tensors(kernel))
+
+    def visit(self, block: Block) -> None:
+        for op in list(block.ops):
+            self._hold_operands(op)
+            for region in op.regions:
+                for inner in region.blocks:
+                    self.visit(inner)
+            for result in op.results:
+                if isinstance(result.type, TensorType):
+                    self._hold_result(result)
+
+    def _hold_operands(self, op: Operation) -> None:
+        match op:
+            case tile.MatmulOp():
+                self._feed_matrix_unit(op)
+            case tile.BroadcastOp() | tile.TransposeOp() if blocks.constant_in(op.input) is None:
+                self._rest(op.input)
+                if isinstance(op, tile.BroadcastOp):
+                    self._prepare_row_broadcast(op)
+            case tile.StoreOp() if not isinstance(op.value.owner, tile.LoadOp):
+                if is_tiled(op):
+                    self._dedicate(op, 1, blocks.format_in_dram(op))
+                else:
+                    self._feed_untilize(op)
+            case scf.ForOp() | scf.YieldOp():
+                for position, operand in enumerate(op.operands):
+                    if isinstance(operand.type, TensorType) and not blocks.continues_chain(operand):
+                        self._dedicate(op, position, self._carried_format(operand))
+            case _:
+                pass
+
+    def _hold_result(self, block: SSAValue) -> None:
+        match op := block.owner:
+            case tile.LoadOp() if not self._goes_straight_to_writer(op):
+                if not isinstance(block.get_user_of_unique_use(), HoldOp):
+                    self._hold(block, blocks.format_in_dram(op))
+            case tile.CastOp() if tile.element_of(block) == bf16 and not is_exact_in_bf16(op.input):
+                self._round(op)
+            case tile.MatmulOp(into=None):
+                self._hold(block, self.dest)
+            case _ if (start := chain_start(block)) is not None:
+                self._hold_end_of_chain(start, block)
+            case tile.ElementwiseOp() | tile.ReduceOp() | stage.MaskOp() if not isinstance(op, tile.CastOp):
+                self._trim(block)
+                if isinstance(op, tile.ReduceOp) or not _is_worth_repeating(block):
+                    self._rest(block)
+            case _:
+                pass
+
+    def _hold(self, block: SSAValue, format: Format) -> HoldOp:
+        """Keep `block` in L1 from where it is computed, for all its users."""
+        assert isinstance(block.owner, Operation)
+        hold = KernelBuilder.after(block.owner).add(HoldOp(block, format))
+        block.replace_uses_with_if(hold.result, lambda use: use.operation is not hold)
+        return hold
+
+    def _rest(self, block: SSAValue) -> None:
+        if not _is_resting(block):
+            self._hold(uncast(block), self._exact_format(block))
+
+    def _copy_for(self, user: Operation, position: int, format: Format) -> None:
+        copy = KernelBuilder.before(user).add(HoldOp(user.operands[position], format))
+        user.operands[position] = copy.result
+
+    def _format_of(self, resting: SSAValue) -> Format:
+        hold = uncast(resting).owner
+        return hold.format if isinstance(hold, HoldOp) else self._carried_format(uncast(resting))
+
+    def _carried_format(self, block: SSAValue) -> Format:
+        return Format.BF16 if tile.element_of(block) == bf16 else self.dest
+
+    def _trim(self, block: SSAValue) -> None:
+        """Hold branches of the tree under `block` until it fits DST."""
+        while slots_for(block) > self.capacity:
+            self._rest(in_order_of_need(block)[0])
+        while _leaves(block) > _MOST_LEAVES:
+            self._rest(max(branches_of(block), key=_leaves))
+
+    def _round(self, cast: tile.CastOp) -> None:
+        """Only the packer rounds to bf16."""
+        hold = cast.input.owner
+        if isinstance(hold, HoldOp) and hold.result.has_one_use() and _can_pack_as(hold, Format.BF16):
+            hold.set(format=Format.BF16)
+        else:
+            self._hold(cast.result, Format.BF16)
+
+    def _dedicate(self, user: Operation, position: int, format: Format) -> None:
+        """Give `user` a hold of its own, which will be the writer's buffer or a loop's."""
+        hold = uncast(user.operands[position]).owner
+        is_store = isinstance(user, tile.StoreOp)
+        if (
+            isinstance(hold, HoldOp)
+            and hold.parent is user.parent
+            and _has_one_use(hold.result)
+            and not (is_store and self.keeps_order)
+            and (_can_pack_as(hold, format) or (is_store and _sums_in_place(hold, format)))
+        ):
+            hold.set(format=format)
+        else:
+            self._copy_for(user, position, format)
+
+    def _feed_untilize(self, store: tile.StoreOp) -> None:
+        """Untilizing pops tiles as it goes, so no one else may need them."""
+        resting = uncast(store.value)
+        is_here = isinstance(resting.owner, Operation) and resting.owner.parent is store.parent
+        if not (_is_resting(resting) and is_here and _has_one_use(resting)):
+            self._copy_for(store, 1, self._exact_format(store.value))
+
+    def _exact_format(self, block: SSAValue) -> Format:
+        return Format.BF16 if is_exact_in_bf16(block) else self.dest
+
+    def _feed_matrix_unit(self, matmul: tile.MatmulOp) -> None:
+        """The matrix unit cannot mix f32 with narrower formats, or read what unpacks to DST."""
+        for position in (0, 1):
+            self._rest(matmul.operands[position])
+        formats = [self._format_of(operand) for operand in matmul.operands[:2]]
+        for position, format in enumerate(formats):
+            resting = uncast(matmul.operands[position])
+            is_private = (
+                isinstance(hold := resting.owner, HoldOp)
+                and hold.sums_in is not Sums.RELOAD
+                and all(isinstance(user, tile.MatmulOp) for user in users_of(resting))
+            )
+            if Format.F32 in formats and not (format is Format.F32 and is_private):
+                self._copy_for(matmul, position, Format.F32)
+
+    def _prepare_row_broadcast(self, op: tile.BroadcastOp) -> None:
+        """The chip broadcasts a 16-bit row into a 32-bit DST as zeros."""
+        rows, columns = tile.shape_of(op.input)
+        if rows > 1 or columns == 1 or self.dest is not Format.F32 or self._format_of(op.input) is Format.F32:
+            return
+        hold = uncast(op.input).owner
+        if not isinstance(hold, HoldOp):
+            self._copy_for(op, 0, Format.F32)
+        elif self._is_too_wide_to_widen(hold):
+            hold.set(padding=Padding.REPEAT)
+        elif _has_one_use(hold.result) and _can_pack_as(hold, Format.F32):
+            hold.set(format=Format.F32)
+        else:
+            self._copy_for(op, 0, Format.F32)
+
+    def _is_too_wide_to_widen(self, hold: HoldOp) -> bool:
+        """Whether the reader had better repeat the row, which it can do if it need not clear the padding."""
+        widened = blocks.tile_count(hold.result) * Format.F32.tile_bytes
+        is_row_major = isinstance(load := hold.input.owner, tile.LoadOp) and not is_tiled(load)
+        is_wide = widened * _WIDE_ROW_SHARE > self.chip.l1_capacity
+        return is_wide and is_row_major and hold.padded_with is not Padding.ZERO
+
+    def _goes_straight_to_writer(self, load: tile.LoadOp) -> bool:
+        """A copy in one layout and format does not need the compute engine."""
+        store = load.next_op
+        while store is not None and store.dialect_name() == arith.Arith.name:
+            store = store.next_op
+        return (
+            isinstance(store, tile.StoreOp)
+            and store is load.result.get_user_of_unique_use()
+            and tile.layout_of(store.tensor) == tile.layout_of(load.tensor)
+            and not self.keeps_order
+        )
+
+    def _hold_end_of_chain(self, start: tile.AccumulatorOp, block: SSAValue) -> None:
+        if blocks.continues_chain(block):
+            return
+        if start.parent is not block.owner.parent:
+            raise Error("a chain of products must end in the region where it starts", block)
+        steps = blocks.chain_steps(start)
+        if len(steps) == 1 and isinstance(product := steps[0], tile.MatmulOp):
+            product.operands = product.operands[:2]
+            Rewriter.erase_op(start)
+            self._hold(block, self.dest)
+        else:
+            self._hold(block, self.dest).set(sums=self._place_for_sums(block, steps))
+
+    def _place_for_sums(self, sums: SSAValue, steps: list[Operation]) -> Sums:
+        tiles = blocks.tile_count(sums)
+        if steps and tiles <= self.capacity and not _may_use_dst_between(steps[0], steps[-1]):
+            return Sums.DST
+        # Reloading is as exact, and a simulator can check it. It only costs too much on large blocks.
+        is_large = tiles > 2 * self.capacity
+        return Sums.PACKER if is_large and self.dest is Format.BF16 else Sums.RELOAD
+
+
+def _is_resting(block: SSAValue) -> bool:
+    return isinstance(uncast(block).owner, HoldOp | Block | scf.ForOp)
+
+
+def _has_one_use(block: SSAValue) -> bool:
+    user = block.get_user_of_unique_use()
+    return user is not None and (not isinstance(user, tile.CastOp) or _has_one_use(user.result))
+
+
+def _leaves(block: SSAValue) -> int:
+    return len({node for node in nodes_of(block) if not branches_of(node)})
+
+
+def _is_worth_repeating(block: SSAValue) -> bool:
+    """Whether to compute `block` at each use, which saves a buffer, a pack and the copies back."""
+    op, users = block.owner, users_of(block)
+    if any(user.parent is not op.parent for user in users):
+        return False
+    is_cheap = isinstance(op, _CHEAP) and not any(map(branches_of, branches_of(block)))
+    return len(users) <= (2 if is_cheap else 1)
+
+
+def _can_pack_as(hold: HoldOp, format: Format) -> bool:
+    """Whether the packer fills `hold` once, and would round no less in another format."""
+    if _holds_tiled_load(hold) or hold.sums_in in (Sums.RELOAD, Sums.PACKER):
+        return False
+    source = uncast(hold.input)
+    return format.bits <= hold.format.bits or is_exact_in_bf16(source)
+
+
+def _sums_in_place(hold: HoldOp, format: Format) -> bool:
+    """The packer can sum in the writer's buffer, as only the finished block is pushed."""
+    return hold.sums_in is Sums.PACKER and hold.format is format
+
+
+def _may_use_dst_between(first: Operation, last: Operation) -> bool:
+    """Whether anything but products of tiled loads happens from `first` to `last`."""
+    top: Operation | None = first
+    while top is not None and top is not last.next_op:
+        for op in top.walk():
+            is_tiled_load = isinstance(op, HoldOp) and _holds_tiled_load(op)
+            is_work = isinstance(op, tile.TensorOp | tile.StoreOp) and not is_tiled_load
+            if is_work and not isinstance(op, tile.CastOp | tile.MatmulOp):
+                return True
+        top = top.next_op
+    return False
+
+
+def _holds_tiled_load(hold: HoldOp) -> bool:
+    return isinstance(load := hold.input.owner, tile.LoadOp) and is_tiled(load)

@@ -1,0 +1,248 @@
+"""Lowers elementwise trees and reductions to the vector unit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from xdsl.ir import SSAValue
+from xdsl.rewriter import Rewriter
+
+from tilec.diagnostics import Error
+from tilec.dialects import cb, noc, stage, tensix, tile
+from tilec.dialects.tensix import Along, Broadcast, Function, Pool
+from tilec.dialects.tile import Index
+from tilec.hardware.tensix import TILE, Format
+from tilec.ir.rewriting import ops_in
+from tilec.passes.tensix import blocks
+from tilec.passes.tensix.blocks import buffer_under, tile_shape, uncast
+from tilec.passes.tensix.builder import KernelBuilder
+from tilec.passes.tensix.expressions import in_order_of_need, nodes_of, scalar_form, slots_for
+from tilec.passes.tensix.kernel_pass import KernelPass
+from tilec.passes.tensix.mask_padding import IDENTITIES
+
+_RENAMED = {"maximum": Function.MAX, "minimum": Function.MIN, "sum": Function.ADD}
+
+
+@dataclass(frozen=True)
+class LowerExpressionsPass(KernelPass):
+    """Expands each remaining `stage.put` into a loop of DST sections.
+
+    A section computes the whole tree under the put, for as many tiles as fit. A reduction folds its
+    tiles into one slot, and then folds that tile.
+    """
+
+    name = "tensix-lower-expressions"
+
+    def rewrite(self, kernel: tensix.KernelOp) -> None:
+        ramps = _Ramps(kernel)
+        for put in ops_in(kernel, stage.PutOp):
+            code, block = KernelBuilder.before(put), uncast(put.block)
+            with code.producing(put.buffer, blocks.tile_count(block)):
+                if isinstance(block.owner, tile.ReduceOp):
+                    _Section(code, ramps).reduce(block.owner, put.buffer)
+                else:
+                    _Section(code, ramps).map(block, put.buffer, blocks.dst_capacity(put))
+            Rewriter.erase_op(put)
+        blocks.erase_unused_blocks(kernel)
+
+
+class _Ramps(dict[int, SSAValue]):
+    """For each axis, a buffer with one tile that counts from 0 to 31 along it. The reader writes it once."""
+
+    def __init__(self, kernel: tensix.KernelOp) -> None:
+        self.kernel = kernel
+
+    def __missing__(self, axis: int) -> SSAValue:
+        name = ("row_numbers", "column_numbers")[axis]
+        self[axis] = buffer = (
+            KernelBuilder.declaring(self.kernel).add(cb.BufferOp(1, Format.BF16), name).result
+        )
+        code = KernelBuilder.at_start(self.kernel)
+        with code.producing(buffer, 1):
+            code.add(noc.LocalIotaOp(axis, code.write_pointer(buffer)))
+        code.add(cb.WaitFrontOp(buffer, 1))
+        KernelBuilder.at_exit(self.kernel).add(cb.PopFrontOp(buffer, 1))
+        return buffer
+
+
+@dataclass(frozen=True)
+class _Section:
+    """Computes `count` tiles of a block from tile (`row`, `column`) on. A slot is `count` tiles of DST."""
+
+    code: KernelBuilder
+    ramps: _Ramps
+    row: Index = field(default_factory=Index)
+    column: Index = field(default_factory=Index)
+    count: int = 1
+
+    def map(self, block: SSAValue, output: SSAValue, capacity: int) -> None:
+        rows, columns = tile_shape(block)
+        on_matrix_unit = _suits_matrix_unit(block, output)
+        by_position = any(isinstance(node.owner, stage.MaskOp | tile.IotaOp) for node in nodes_of(block))
+        most = 1 if by_position else capacity if on_matrix_unit else capacity // slots_for(block)
+        count = blocks.largest_divisor(columns, most)
+        with self.code.repeat("row", rows) as row, self.code.repeat("column", columns, step=count) as column:
+            section = replace(self, row=row, column=column, count=count)
+            with self.code.math():
+                if on_matrix_unit:
+                    section._add_or_subtract(block)
+                else:
+                    section._compute(block, 0)
+            self.code.pack(output, count=count)
+
+    def reduce(self, op: tile.ReduceOp, output: SSAValue) -> None:
+        code, tiles, pool = self.code, tile_shape(op.input), op.kind.data
+        names = ("row", "column")
+
+        def section(kept: Index, folded: Index) -> _Section:
+            return replace(self, **{names[1 - op.axis]: kept, names[op.axis]: folded})
+
+        with code.repeat(names[1 - op.axis], tiles[1 - op.axis]) as kept:
+            with code.math():
+                if tiles[op.axis] == 1:
+                    section(kept, Index())._compute(op.input, 0)
+                else:
+                    self._fill(IDENTITIES[pool], 0)
+                    with code.repeat(names[op.axis], tiles[op.axis]) as folded:
+                        section(kept, folded)._compute(op.input, 1)
+                        self._binary(_function(pool), 0, 1, 0)
+                along = Along.COLUMN if op.axis == 0 else Along.ROW
+                code.add(tensix.SfpuReduceOp(dst=0, pool=Pool(pool), along=along))
+            code.pack(output)
+
+    def _compute(self, block: SSAValue, slot: int) -> None:
+        """Leave `block` in `slot`, using only the slots above it."""
+        block = uncast(block)
+        slots = {branch: slot + n for n, branch in enumerate(in_order_of_need(block))}
+        for branch, own in slots.items():
+            self._compute(branch, own)
+        op = block.owner
+        assert isinstance(op, tile.TensorOp)
+        outer, self.code.at = self.code.at, op
+        if (constant := blocks.constant_in(block)) is not None:
+            self._fill(constant, slot)
+        elif isinstance(op, tile.ElementwiseOp):
+            self._elementwise(op, [slots.get(uncast(operand), slot) for operand in op.operands], slot)
+        else:
+            self._fetch(op, slot)
+        self.code.at = outer
+
+    def _elementwise(self, op: tile.ElementwiseOp, operands: list[int], slot: int) -> None:
+        name = op.predicate.data if isinstance(op, tile.CompareOp) else op.name.removeprefix("tile.")
+        if isinstance(op, tile.SelectOp):
+            self._select(op, operands, slot)
+        elif (scalar := scalar_form(op)) is not None:
+            is_reversed = isinstance(op, tile.SubOp) and scalar[0] is not op.lhs
+            function = Function.RSUB if is_reversed else _function(name)
+            self._vector(tensix.SfpuScalarOp, slot, function=function, value=scalar[1])
+        elif isinstance(op, tile.UnaryOp):
+            self._vector(tensix.SfpuUnaryOp, slot, function=_function(name))
+        elif isinstance(op, tile.BinaryOp | tile.CompareOp):
+            self._binary(_function(name), operands[0], operands[1], slot)
+        else:
+            raise Error(f"{op.name} is not a block primitive", op, fix="run the tile passes first")
+
+    def _select(self, op: tile.SelectOp, operands: list[int], slot: int) -> None:
+        condition, on_true, on_false = (operand * self.count for operand in operands)
+        if not isinstance(uncast(op.condition).owner, tile.CompareOp) and condition not in (
+            on_true,
+            on_false,
+        ):
+            # The vector unit tests bits, and so would take -0.0 for true.
+            self._vector(tensix.SfpuUnaryOp, operands[0], function=Function.ABS)
+        self._vector(tensix.WhereOp, slot, condition=condition, on_true=on_true, on_false=on_false)
+
+    def _fetch(self, op: tile.TensorOp, slot: int) -> None:
+        match op:
+            case stage.FrontOp():
+                self._unpack(tensix.CopyOp, op.buffer, self._tile_in(op.result), slot)
+            case tile.TransposeOp():
+                width = tile_shape(op.input)[1]
+                first = self.column * width + self.row
+                self._unpack(tensix.TransposeOp, buffer_under(op.input), first, slot, step=width)
+            case tile.BroadcastOp():
+                self._broadcast(op, slot)
+            case tile.IotaOp():
+                self._unpack(tensix.CopyOp, self.ramps[op.axis], Index(), slot)
+                first = self._position(op.axis) + (0 if op.start is None else op.start)
+                self._vector(tensix.FillIndexOp, slot + 1, value=first)
+                self._binary(Function.ADD, slot, slot + 1, slot)
+            case stage.MaskOp():
+                self._mask(op, slot)
+            case _:
+                raise Error(f"{op.name} is not a block primitive", op, fix="run the tile passes first")
+
+    def _broadcast(self, op: tile.BroadcastOp, slot: int) -> None:
+        front, buffer = uncast(op.input).owner, buffer_under(op.input)
+        match tile.shape_of(op.input):
+            case 1, 1:
+                self._unpack(tensix.BroadcastOp, buffer, Index(), slot, broadcast=Broadcast.SCALAR, step=0)
+            case _, 1:
+                self._unpack(tensix.BroadcastOp, buffer, self.row, slot, broadcast=Broadcast.COLUMN, step=0)
+            case 1, _ if isinstance(front, stage.FrontOp) and front.padding is None:
+                self._unpack(tensix.BroadcastOp, buffer, self.column, slot, broadcast=Broadcast.ROW)
+            case rows, _:
+                self._unpack(
+                    tensix.CopyOp, buffer, self.column if rows == 1 else self._tile_in(op.input), slot
+                )
+
+    def _mask(self, op: stage.MaskOp, slot: int) -> None:
+        position = self._position(op.axis)
+        for _ in self.code.if_less(op.valid, position + TILE, "at_edge"):
+            self._unpack(tensix.CopyOp, self.ramps[op.axis], Index(), slot + 1)
+            self._vector(tensix.FillIndexOp, slot + 2, value=self.code.left_of(op.valid, position))
+            self._binary(Function.LT, slot + 1, slot + 2, slot + 1)
+            self._fill(op.value.value.data, slot + 2)
+            self._vector(tensix.WhereOp, slot, condition=slot + 1, on_true=slot, on_false=slot + 2)
+
+    def _add_or_subtract(self, block: SSAValue) -> None:
+        op = block.owner
+        assert isinstance(op, tile.BinaryOp)
+        first = self.code.field(self._tile_in(block), "tile")
+        function = tensix.Arithmetic(op.name.removeprefix("tile."))
+        lhs, rhs = map(buffer_under, op.operands)
+        self.code.add(tensix.BinaryOp(lhs, first, rhs, first, 0, function, count=self.count))
+
+    def _position(self, axis: int) -> Index:
+        """The first tile's first element, along one axis of the block."""
+        return (self.row, self.column)[axis] * TILE
+
+    def _tile_in(self, block: SSAValue) -> Index:
+        return self.row * tile_shape(block)[1] + self.column
+
+    def _unpack(
+        self,
+        kind: type[tensix.UnaryOp],
+        buffer: SSAValue,
+        first: Index,
+        slot: int,
+        step: int = 1,
+        **fields: Broadcast,
+    ) -> None:
+        self.code.call(
+            kind, buffer, first, slot * self.count, self.count, step if self.count > 1 else 1, **fields
+        )
+
+    def _vector(self, kind: type[tensix.VectorOp], slot: int, **fields: object) -> None:
+        self.code.call(kind, slot * self.count, self.count, **fields)
+
+    def _fill(self, value: float, slot: int) -> None:
+        self._vector(tensix.FillOp, slot, value=value)
+
+    def _binary(self, function: Function, lhs: int, rhs: int, slot: int) -> None:
+        self._vector(tensix.SfpuBinaryOp, slot, function=function, lhs=lhs * self.count, rhs=rhs * self.count)
+
+
+def _function(name: str) -> Function:
+    return _RENAMED.get(name) or Function(name)
+
+
+def _suits_matrix_unit(block: SSAValue, output: SSAValue) -> bool:
+    """The matrix unit adds straight from L1, far faster than the vector unit, but not in f32."""
+    if not isinstance(op := block.owner, tile.AddOp | tile.SubOp):
+        return False
+    if not all(isinstance(uncast(operand).owner, stage.FrontOp) for operand in op.operands):
+        return False
+    return all(
+        cb.buffer_of(each).format is not Format.F32 for each in (*map(buffer_under, op.operands), output)
+    )

@@ -1,0 +1,137 @@
+"""Lowers block transfers to the NoC."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+from xdsl.ir import SSAValue
+from xdsl.rewriter import Rewriter
+
+from tilec.analysis.tensix.layout import paging_of
+from tilec.dialects import cb, noc, stage, tensix, tile
+from tilec.dialects.config import options_of
+from tilec.dialects.kernel import Engine
+from tilec.dialects.stage import Padding, Sharers
+from tilec.dialects.tile import Index
+from tilec.ir.rewriting import ops_in
+from tilec.passes.tensix.blocks import tiles_in
+from tilec.passes.tensix.buffers import row_slots, slot_of
+from tilec.passes.tensix.builder import KernelBuilder
+from tilec.passes.tensix.kernel_pass import KernelPass
+from tilec.passes.tensix.multicast import Group
+from tilec.passes.tensix.rows import RowSlot
+
+
+@dataclass(frozen=True)
+class LowerTransfersPass(KernelPass):
+    """Expands `stage.read`, `stage.write` and `stage.fence` into `cb` and `noc` ops.
+
+    A slot takes one batch of transfers and one barrier or flush, except that at `-O0` tiles are
+    written one by one. One core reads a `shared` block and multicasts it.
+    """
+
+    name = "tensix-lower-transfers"
+    ENGINES: ClassVar = (Engine.READER, Engine.WRITER)
+
+    def rewrite(self, kernel: tensix.KernelOp) -> None:
+        reads, writes = ops_in(kernel, stage.ReadOp), ops_in(kernel, stage.WriteOp)
+        shared = dict.fromkeys(read.shared for read in reads if read.shared is not Sharers.NONE)
+        groups = {sharers: Group(kernel, sharers) for sharers in shared}
+        for read in reads:
+            _read(read, groups.get(read.shared))
+        for write in writes:
+            _write(write)
+        fences = ops_in(kernel, stage.FenceOp)
+        for fence in fences:
+            _fence(fence, kernel.engine)
+        for op in (*reads, *writes, *fences):
+            Rewriter.erase_op(op)
+
+        # The firmware drains nothing when a kernel ends.
+        if groups:
+            KernelBuilder.at_exit(kernel).add(noc.AsyncAtomicBarrierOp())
+        if groups or writes:
+            KernelBuilder.at_exit(kernel).add(noc.AsyncWriteBarrierOp())
+
+
+def _read(op: stage.ReadOp, group: Group | None) -> None:
+    code, page_size = KernelBuilder.before(op), cb.buffer_of(op.buffer).page_size
+
+    def filling(tiles: int) -> Iterator[SSAValue]:
+        with code.producing(op.buffer, slot_of(op.buffer)):
+            slot = code.write_pointer(op.buffer)
+            for _ in [None] if group is None else group.share(code, slot, tiles * page_size):
+                yield slot
+
+    if paging_of(op.tensor).tiled:
+        for slot in filling(op.height * op.width):
+            _move_tiles(code, noc.AsyncReadOp, op, slot)
+            code.add(noc.AsyncReadBarrierOp())
+        return
+    for row, column, width in _slots(code, op):
+        for slot in filling(width):
+            rows = RowSlot(op, code, row, column, width)
+            rows.read(slot)
+            if op.padding is Padding.ZERO:
+                rows.clear_padding(slot)
+            elif op.padding is Padding.REPEAT:
+                rows.repeat_first_row(slot)
+
+
+def _write(op: stage.WriteOp) -> None:
+    code = KernelBuilder.before(op)
+    if not paging_of(op.tensor).tiled:
+        for row, column, width in _slots(code, op):
+            with code.consuming(op.buffer, slot_of(op.buffer)):
+                RowSlot(op, code, row, column, width).write(code.read_pointer(op.buffer))
+    elif options_of(op).tuned:
+        with code.consuming(op.buffer, op.height * op.width):
+            _move_tiles(code, noc.AsyncWriteOp, op, code.read_pointer(op.buffer))
+            code.add(noc.AsyncWritesFlushedOp())
+    else:
+        with code.repeat("row", op.height) as row, code.repeat("column", op.width) as column:
+            with code.consuming(op.buffer, 1):
+                for _ in code.if_less(row, op.inside[0], "has_row"):
+                    for _ in code.if_less(column, op.inside[1], "has_column"):
+                        write_tile(code, op, first_page(op) + row * _tiles_across(op) + column)
+
+
+def write_tile(code: KernelBuilder, op: stage.WriteOp, page: Index) -> None:
+    paging = paging_of(op.tensor)
+    code.call(
+        noc.AsyncWriteOp, tile.storage_of(op.tensor), page, code.read_pointer(op.buffer), paging.page_bytes
+    )
+    code.add(noc.AsyncWritesFlushedOp())
+
+
+def first_page(op: stage.TransferOp) -> Index:
+    return Index.of(op.row) * _tiles_across(op) + op.column
+
+
+def _tiles_across(op: stage.TransferOp) -> int:
+    return paging_of(op.tensor).tiles[1]
+
+
+def _slots(code: KernelBuilder, op: stage.TransferOp) -> Iterator[tuple[Index, Index, int]]:
+    return row_slots(code, tiles_in(op.height), tiles_in(op.width), slot_of(op.buffer))
+
+
+def _move_tiles(code: KernelBuilder, kind: type[noc.PageOp], op: stage.TransferOp, slot: SSAValue) -> None:
+    size, (rows, columns) = paging_of(op.tensor).page_bytes, op.inside
+    across = {"count": columns, "stride": size} if op.width > 1 else {}
+    down = (
+        {"rows": rows, "row_page_step": _tiles_across(op), "row_stride": op.width * size}
+        if op.height > 1
+        else {}
+    )
+    code.call(kind, tile.storage_of(op.tensor), first_page(op), slot, size, **across, **down)
+
+
+def _fence(op: stage.FenceOp, engine: Engine) -> None:
+    code = KernelBuilder.before(op)
+    if engine is Engine.WRITER:
+        with code.producing(op.token, 1):
+            code.add(noc.AsyncWriteBarrierOp())
+    else:
+        code.add(cb.WaitFrontOp(op.token, 1))
+        code.add(cb.PopFrontOp(op.token, 1))

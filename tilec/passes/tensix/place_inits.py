@@ -1,0 +1,56 @@
+"""Sets the compute engine up for each op, in the simplest way that is right."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from tilec.analysis.tensix.effects import Converter
+from tilec.analysis.tensix.semantics import converters_of
+from tilec.dialects import tensix
+from tilec.dialects.kernel import Engine
+from tilec.ir.rewriting import ops_in
+from tilec.passes.tensix.builder import KernelBuilder
+from tilec.passes.tensix.kernel_pass import KernelPass
+
+RECONFIGS: dict[Converter, type[tensix.ReconfigOp]] = {
+    Converter.SRCA: tensix.ReconfigSrcAOp,
+    Converter.SRCB: tensix.ReconfigSrcBOp,
+    Converter.PACK: tensix.ReconfigPackOp,
+}
+
+
+@dataclass(frozen=True)
+class PlaceInitsPass(KernelPass):
+    """Starts the engine, and surrounds every compute op with its own formats, init and uninit.
+
+    A kernel that already starts the engine is taken to manage it.
+    """
+
+    name = "tensix-place-inits"
+    ENGINES: ClassVar = (Engine.COMPUTE,)
+
+    def rewrite(self, kernel: tensix.KernelOp) -> None:
+        if ops_in(kernel, tensix.HwStartupOp):
+            return
+        first = {}
+        for op in ops_in(kernel, tensix.ComputeOp):
+            code = KernelBuilder.before(op)
+            for converter, buffer in converters_of(op).items():
+                first.setdefault(converter, buffer)
+                code.add(RECONFIGS[converter](buffer))
+            if isinstance(op, tensix.ReduceOp):
+                _init_reduce(op)
+            elif isinstance(op, tensix.MathOp) and (uninit := code.add(op.init()).uninit()) is not None:
+                KernelBuilder.after(op).add(uninit)
+        if first:
+            srca = first.get(Converter.SRCA) or first[Converter.PACK]
+            buffers = (first.get(converter, srca) for converter in RECONFIGS)
+            KernelBuilder.at_start(kernel).add(tensix.HwStartupOp(*buffers))
+
+
+def _init_reduce(op: tensix.ReduceOp) -> None:
+    """A reduction on the matrix unit also sets the packer up, and must stay in force until the pack."""
+    ops = ops_in(tensix.kernel_of(op), tensix.ComputeOp)
+    pack = next(later for later in ops[ops.index(op) :] if isinstance(later, tensix.PackOp))
+    uninit = KernelBuilder.before(op).add(op.init(output=pack.output)).uninit()
+    assert uninit is not None
+    KernelBuilder.after(pack).add(uninit)

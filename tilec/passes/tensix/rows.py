@@ -1,0 +1,196 @@
+"""Moves the rows of a row-major block between their pages in DRAM and a slot in L1."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from xdsl.ir import SSAValue
+
+from tilec.analysis.tensix.layout import paging_of
+from tilec.diagnostics import Error
+from tilec.dialects import noc, stage, tensix, tile
+from tilec.dialects.config import chip_of
+from tilec.dialects.tile import Index
+from tilec.hardware.tensix import TILE, TensixChip, align_up
+from tilec.passes.tensix.builder import KernelBuilder
+from tilec.passes.tensix.indices import unit_of
+
+_SCRATCH_ROW_BYTES = 2048
+
+
+class _Run(NamedTuple):
+    """Rows that one op can move: they are evenly spaced, and start at one offset in their pages."""
+
+    page: Index
+    offset: Index
+    count: Index
+    page_step: int
+    first: Index
+    """The row of the slot that the run starts at."""
+
+
+class Rows:
+    """The geometry of a row-major transfer. A view may put several of its rows in one page."""
+
+    def __init__(self, op: stage.TransferOp) -> None:
+        self.op, self.chip = op, chip_of(op, TensixChip)
+        self.storage, paging = tile.storage_of(op.tensor), paging_of(op.tensor)
+        self.element = paging.format.bits // 8
+        self.row_bytes = (1, *tile.shape_of(op.tensor))[-1] * self.element
+        self.rows_in_page, rest = divmod(paging.page_bytes, self.row_bytes)
+        if rest:
+            raise Error(
+                f"rows of {self.row_bytes} bytes would cross the {paging.page_bytes}-byte pages under this view",
+                op,
+                fix="view the tensor with a last axis that divides its own",
+            )
+        self.alignment = self.chip.dram_alignment if isinstance(op, stage.ReadOp) else self.chip.l1_alignment
+        self.stride = self.element * op.column_step
+        self.piece = min(op.width, max(1, _SCRATCH_ROW_BYTES // self.stride))
+        """The columns that pass through scratch at a time."""
+        span = (self.piece - 1) * self.stride + self.element
+        self.scratch_pitch = align_up(span + self.alignment, self.chip.dram_alignment)
+
+    @property
+    def scratch_bytes(self) -> int:
+        """0 if every row can go straight between its page and the slot, whose rows are aligned."""
+        op = self.op
+        rows_apart = math.gcd(unit_of(op.row), op.row_step if op.height > 1 else 0, self.rows_in_page)
+        unit = math.gcd(unit_of(op.column) * self.element, rows_apart % self.rows_in_page * self.row_bytes)
+        is_direct = op.column_step == 1 and unit % self.alignment == 0
+        return 0 if is_direct else min(op.height, TILE) * self.scratch_pitch
+
+
+class RowSlot(Rows):
+    """One slot of a row-major block: up to 32 rows of `width` tiles, from tile (`row`, `column`) on."""
+
+    def __init__(
+        self, op: stage.TransferOp, code: KernelBuilder, row: Index, column: Index, width: int
+    ) -> None:
+        super().__init__(op)
+        self.code, self.start, self.width = code, (row * TILE, column * TILE), width * TILE
+        self.pitch = self.width * self.element
+        self.rows = code.minimum(code.left_of(op.inside[0], self.start[0]), TILE, "slot_rows")
+        self.columns = code.minimum(code.left_of(op.inside[1], self.start[1]), self.width, "slot_columns")
+
+    def read(self, slot: SSAValue) -> None:
+        for _ in self._if_inside():
+            if self.op.through is None:
+                self._move_directly(noc.AsyncReadOp, slot)
+                self.code.add(noc.AsyncReadBarrierOp())
+            else:
+                self._read_through(self.op.through, slot)
+
+    def write(self, slot: SSAValue) -> None:
+        for _ in self._if_inside():
+            if self.op.through is None:
+                self._move_directly(noc.AsyncWriteOp, slot)
+                self.code.add(noc.AsyncWritesFlushedOp())
+            else:
+                self._write_through(self.op.through, slot)
+
+    def clear_padding(self, slot: SSAValue) -> None:
+        code, pitch = self.code, self.pitch
+        for _ in code.if_less(self.columns, self.width, "is_narrow"):
+            used = self.columns * self.element
+            rows = min(self.op.height, TILE)
+            code.call(noc.LocalFillOp, 0, slot, Index(pitch) - used, used, self.element, rows, pitch)
+        for _ in code.if_less(self.rows, TILE, "is_short"):
+            code.call(noc.LocalFillOp, 0, slot, (Index(TILE) - self.rows) * pitch, self.rows * pitch)
+
+    def repeat_first_row(self, slot: SSAValue) -> None:
+        """Double the rows until they fill the slot. The NoC copies far faster than the processor."""
+        code = self.code
+        row, column = code.add(tensix.CoreRowOp(), "core_row"), code.add(tensix.CoreColumnOp(), "core_column")
+        for doubling in range(TILE.bit_length() - 1):
+            size = self.pitch << doubling
+            code.add(noc.AsyncReadL1Op(slot, slot, size, target_offset=size, row=row, column=column))
+            code.add(noc.AsyncReadBarrierOp())
+
+    def _if_inside(self) -> Iterator[None]:
+        for _ in self.code.if_less(self.start[0], self.op.inside[0], "has_rows"):
+            yield from self.code.if_less(self.start[1], self.op.inside[1], "has_columns")
+
+    def _runs(self, column: Index) -> Iterator[_Run]:
+        op, code = self.op, self.code
+        first = self.start[0] * op.row_step + op.row
+        offset = (self.start[1] + column) * self.stride + Index.of(op.column) * self.element
+
+        def run(row: Index, count: Index, number: Index) -> _Run:
+            page, place = code.divide(row, self.rows_in_page), code.remainder(row, self.rows_in_page)
+            page_step = 1 if count == Index(1) else op.row_step // self.rows_in_page
+            return _Run(page, place * self.row_bytes + offset, count, page_step, number)
+
+        if op.height == 1 or op.row_step % self.rows_in_page == 0:
+            yield run(first, self.rows, Index())
+        else:
+            with code.repeat("row", self.rows) as number:
+                yield run(first + number * op.row_step, Index(1), number)
+
+    def _move(
+        self, kind: type[noc.PageOp], run: _Run, pointer: SSAValue, size: Index, at: Index, pitch: int
+    ) -> None:
+        fields = (self.storage, run.page, pointer, size, run.offset, at + run.first * pitch)
+        self.code.call(kind, *fields, run.count, run.page_step, 0 if run.count == Index(1) else pitch)
+
+    def _move_directly(self, kind: type[noc.PageOp], slot: SSAValue) -> None:
+        for run in self._runs(Index()):
+            self._move(kind, run, slot, self.columns * self.element, Index(), self.pitch)
+
+    def _pieces(self) -> Iterator[tuple[Index, Index]]:
+        """The first column and the number of columns of each piece that fits the scratch area."""
+        if min(self.op.width, self.width) <= self.piece:
+            yield Index(), self.columns
+            return
+        with self.code.repeat("first_column", self.columns, step=self.piece) as first:
+            yield first, self.code.minimum(self.columns - first, self.piece, "piece_columns")
+
+    def _aligned(self, run: _Run) -> tuple[Index, Index]:
+        """The run's offset as an aligned part, and the bytes left over."""
+        aligned = self.code.divide(run.offset, self.alignment) * self.alignment
+        return aligned, self.code.remainder(run.offset, self.alignment)
+
+    def _read_through(self, scratch: SSAValue, slot: SSAValue) -> None:
+        code = self.code
+        for first, columns in self._pieces():
+            for run in self._runs(first):
+                aligned, skew = self._aligned(run)
+                size = skew + (columns - 1) * self.stride + self.element
+                self._move(
+                    noc.AsyncReadOp, run._replace(offset=aligned), scratch, size, Index(), self.scratch_pitch
+                )
+            code.add(noc.AsyncReadBarrierOp())
+            for run in self._runs(first):
+                source = scratch, self._aligned(run)[1] + run.first * self.scratch_pitch, self.scratch_pitch
+                self._copy(
+                    source, (slot, first * self.element + run.first * self.pitch, self.pitch), run, columns
+                )
+
+    def _write_through(self, scratch: SSAValue, slot: SSAValue) -> None:
+        for first, columns in self._pieces():
+            for run in self._runs(first):
+                aligned, skew = self._aligned(run)
+                target = scratch, skew + run.first * self.scratch_pitch, self.scratch_pitch
+                self._copy(
+                    (slot, first * self.element + run.first * self.pitch, self.pitch), target, run, columns
+                )
+                run = run._replace(offset=aligned + skew)
+                self._move(noc.AsyncWriteOp, run, scratch, columns * self.element, skew, self.scratch_pitch)
+            self.code.add(noc.AsyncWritesFlushedOp())
+
+    def _copy(
+        self,
+        source: tuple[SSAValue, Index, int],
+        target: tuple[SSAValue, Index, int],
+        run: _Run,
+        columns: Index,
+    ) -> None:
+        """Copy a run between two (pointer, offset, pitch), closing the gaps between stepped columns."""
+        if self.stride == self.element:
+            size, repeats = columns * self.element, (run.count, source[2], target[2])
+        else:
+            size, repeats = (
+                self.element,
+                (columns, self.stride, self.element, run.count, source[2], target[2]),
+            )
+        self.code.call(noc.LocalCopyOp, source[0], target[0], size, source[1], target[1], *repeats)

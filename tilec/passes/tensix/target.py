@@ -1,0 +1,104 @@
+"""What the shared tiler needs to know about Tensix: its limits, its liking in blocks, and what fits."""
+
+import math
+from collections.abc import Iterator
+
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from tilec.analysis.tensix.layout import paging_of_type
+from tilec.dialects import tile
+from tilec.hardware.tensix import TILE, Format, TensixChip, align_up
+from tilec.passes.tensix import matmul_plan
+from tilec.passes.tensix.allocate import least_bytes
+from tilec.passes.tensix.assign_buffers import AssignBuffersPass
+from tilec.passes.tensix.blocks import largest_divisor, tiles_in
+from tilec.passes.tensix.buffers import WIDEST_ROW_SLOT
+from tilec.passes.tensix.distribute import distribute, usable_grid
+from tilec.passes.tensix.hold_blocks import HoldBlocksPass
+from tilec.passes.tensix.mask_padding import MaskPaddingPass
+from tilec.passes.tensix.move_loads import MoveLoadsPass
+from tilec.passes.tensix.share_loads import ShareLoadsPass
+from tilec.passes.tile.target import BlockLimits, BlockTarget, MapProblem, MatmulPlan, MatmulProblem
+
+_BUFFER_PASSES = (MoveLoadsPass(), MaskPaddingPass(), HoldBlocksPass(), ShareLoadsPass(), AssignBuffersPass())
+
+_LATE_BUFFERS, _LATE_BYTES = 5, 3 * Format.BF16.tile_bytes
+"""Room for what later passes may declare: two tiles of indices, and three queues of table entries."""
+
+_FEWEST_TILES = 4
+"""A smaller block costs more in latency than its core gains."""
+
+
+class Target(BlockTarget[TensixChip]):
+    @property
+    def limits(self) -> BlockLimits:
+        return BlockLimits(
+            element_types=(Format.BF16.value, Format.F32.value),
+            local_bytes=self.chip.l1_capacity,
+            granule=TILE,
+            grid=usable_grid(self.chip, self.options),
+            overhang=True,
+            paged=True,
+            reads_flags=True,
+        )
+
+    def fits(self, launch: tile.LaunchOp) -> bool:
+        """Give a copy of the launch its buffers, and measure them. The user's own block need not overlap."""
+        Rewriter.insert_op(trial := launch.clone(), InsertPoint.before(launch))
+        kernel = distribute(trial)
+        for each in _BUFFER_PASSES:
+            each.rewrite(kernel)
+        program = kernel.program
+        size = least_bytes(program, self.chip, overlapping=self.options.block is None)
+        count = len(program.memories)
+        Rewriter.erase_op(program)
+        return (
+            size + _LATE_BYTES <= self.chip.l1_capacity
+            and count + _LATE_BUFFERS <= self.chip.circular_buffers
+        )
+
+    def matmul_plans(self, problem: MatmulProblem) -> Iterator[MatmulPlan]:
+        return matmul_plan.matmul_plans(problem, self.chip, self.options, self.limits.grid)
+
+    def map_blocks(self, problem: MapProblem) -> Iterator[tuple[int, int]]:
+        rows, columns = tiles_in(problem.rows), tiles_in(problem.columns)
+        if self.options.low_perf:
+            shapes = [(1, 1)]
+        elif problem.reduces_rows or problem.reduces_columns:
+            shapes = _whole_then_streamed(problem, rows, columns)
+        elif self.options.tuned:
+            shapes = [self._tuned_shape(problem.batch, rows, columns)]
+        else:
+            widest = self._widest_plain_block(problem)
+            shapes = [(1, largest_divisor(columns, most)) for most in (widest, widest // 4)]
+        for height, width in dict.fromkeys(shapes):
+            yield min(height * TILE, problem.rows), min(width * TILE, problem.columns)
+
+    def _widest_plain_block(self, problem: MapProblem) -> int:
+        """The rule of tt-metal's single-core tilize: the tiles in and out share half of L1, less its base."""
+        tensors = (*problem.inputs, *problem.outputs)
+        column = sum(paging_of_type(type).format.tile_bytes for type in tensors)
+        return (self.chip.l1_bytes // 2 - self.chip.l1_base) // column
+
+    def _tuned_shape(self, batch: int, rows: int, columns: int) -> tuple[int, int]:
+        """Wide, for long transfers, yet small enough that each core has blocks to overlap.
+
+        The last block of a row may overhang, so the width need not divide the tensor's.
+        """
+        share = batch * rows * columns // (4 * self.limits.cores)
+        tiles = min(max(share, _FEWEST_TILES), WIDEST_ROW_SLOT)
+        if columns <= tiles:
+            return tiles // columns, columns
+        return 1, align_up(math.ceil(columns / math.ceil(columns / tiles)), _FEWEST_TILES)
+
+
+def _whole_then_streamed(problem: MapProblem, rows: int, columns: int) -> list[tuple[int, int]]:
+    """One tile across the reduced axis, and along it all the tiles, or as many as stream well."""
+    lengths = (rows * columns, WIDEST_ROW_SLOT)
+    return [
+        (
+            min(rows, length) if problem.reduces_rows else 1,
+            min(columns, length) if problem.reduces_columns else 1,
+        )
+        for length in lengths
+    ]

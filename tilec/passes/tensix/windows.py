@@ -1,0 +1,72 @@
+"""Where a load's or a store's block lies in its tensor, as `stage` transfers state it."""
+
+import math
+from typing import Any
+
+from tilec.diagnostics import Error
+from tilec.dialects import tile
+from tilec.dialects.tile import Index
+from tilec.hardware.tensix import TILE
+from tilec.passes.tensix.blocks import is_tiled, tile_shape, tiles_in
+from tilec.passes.tensix.builder import KernelBuilder
+from tilec.passes.tensix.indices import bounds_of, unit_of
+
+
+def edge_distance(access: tile.BlockAccessOp, axis: int) -> Index:
+    """The elements from the block's origin to the tensor's far edge, along axis 0 or 1 of the block."""
+    shape = tile.shape_of(access.tensor)
+    position = access.row_axis if axis == 0 else len(shape) - 1
+    if position is None or position < 0:
+        return Index(1)
+    return Index(shape[position]) - access.origin[position]
+
+
+def overhangs(access: tile.BlockAccessOp, axis: int) -> bool:
+    """Whether the block may reach past the tensor's edge. Its origin never does."""
+    distance = edge_distance(access, axis)
+    span = (tile.shape_of(access.block)[axis] - 1) * access.steps[axis] + 1
+    return max(bounds_of(distance).least, unit_of(distance)) < span
+
+
+def window_of(access: tile.BlockAccessOp, code: KernelBuilder) -> dict[str, Any]:
+    """The fields of a `stage.read` or `stage.write` that say which part of the tensor moves."""
+    unit = TILE if is_tiled(access) else 1
+    shape = [1, 1, *tile.shape_of(access.tensor)]
+    origin = [Index(), Index(), *access.origin]
+    if is_tiled(access):
+        _check_tiled(access)
+        shape[-2:] = map(tiles_in, shape[-2:])
+        origin[-2:] = (code.divide(index, TILE) for index in origin[-2:])
+    strides = [math.prod(shape[axis + 1 : -1]) for axis in range(len(shape) - 1)]
+    sizes = tile_shape(access.block) if is_tiled(access) else tile.shape_of(access.block)
+
+    def inside(axis: int, name: str) -> Index | None:
+        if not overhangs(access, axis):
+            return None
+        step = unit * access.steps[axis]
+        left = code.divide(edge_distance(access, axis) + (step - 1), step)
+        count = code.minimum(left, sizes[axis], name)
+        return None if count == Index(sizes[axis]) else count
+
+    row_stride = 1 if access.row_axis is None else strides[access.row_axis + 2]
+    return {
+        "tensor": access.tensor,
+        "row": sum((index * stride for index, stride in zip(origin, strides, strict=False)), Index()),
+        "column": origin[-1],
+        "height": sizes[0],
+        "width": sizes[1],
+        "rows": inside(0, "rows"),
+        "columns": inside(1, "columns"),
+        "row_step": row_stride * access.steps[0] if sizes[0] > 1 else 1,
+        "column_step": access.steps[1] if sizes[1] > 1 else 1,
+    }
+
+
+def _check_tiled(access: tile.BlockAccessOp) -> None:
+    is_plain = access.rows_along is None and access.steps == (1, 1)
+    if not is_plain or any(index.constant % TILE for index in access.origin[-2:] if not index.terms):
+        raise Error(
+            f"a block of a tiled tensor starts on a multiple of {TILE}, and has no steps or rows_along",
+            access,
+            fix="align the block, or make the tensor row-major",
+        )
