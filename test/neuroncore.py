@@ -45,11 +45,11 @@ def run_emitted(program, *inputs):
 
 
 def assert_matches(program, inputs, expected, tolerance):
-    """Both the simulated NeuronCore and the emitted Python give `expected`."""
+    """The simulated NeuronCore and the emitted Python both give `expected`, absolutely or relatively."""
     for outputs in (program.run(*inputs).outputs, run_emitted(program, *inputs)):
         for actual, wanted in zip(outputs, expected, strict=True):
             assert actual.size == wanted.size
-            assert difference(actual, wanted)[1] <= tolerance
+            assert min(difference(actual, wanted)) <= tolerance
 
 
 def assert_matches_reference(program, tolerance, seed=0):

@@ -96,7 +96,7 @@ def _all_bf16(op: nki.Instruction) -> bool:
 
 
 def _sbuf_passes(op: nki.Instruction) -> int:
-    """Two full inputs take turns on SBUF's read port, unless bf16 arithmetic packs them."""
+    """Two full inputs from SBUF take two cycles an element, except in plain bf16 arithmetic."""
     packed = op.argument("op") in (Operator.ADD, Operator.SUBTRACT, Operator.MULTIPLY)
     from_psum = any(memory_of(value) is Memory.PSUM for value in op.reads)
     return 1 if from_psum or (packed and _all_bf16(op)) else 2

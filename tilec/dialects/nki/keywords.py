@@ -136,14 +136,14 @@ class Instruction(IRDLOperation, ABC):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        arguments: dict[str, Argument] = {}
+        start, arguments = parser.pos, dict[str, Argument]()
         parser.parse_comma_separated_list(
             Parser.Delimiter.PAREN, lambda: cls._parse_argument(parser, arguments)
         )
         definition = cls.get_irdl_definition()
         for name, field in (*definition.operands, *definition.properties.items()):
             if name in cls.KEYWORDS and name not in arguments and not isinstance(field, OptionalDef):
-                parser.raise_error(f"{cls.name} needs the argument '{name}'", parser.pos - 1)
+                parser.raise_error(f"{cls.name} needs the argument '{name}'", start)
         instruction = cls(**arguments)
         instruction.attributes |= parser.parse_optional_attr_dict()
         return instruction

@@ -125,7 +125,7 @@ def check_one_in_psum(op: Instruction, first: str, second: str) -> None:
     if memory_of(op.buffers[first]) is memory_of(op.buffers[second]) is Memory.PSUM:
         raise op.fault(
             "memory-space",
-            f"{first} and {second} of {op.function} are both in PSUM, which has one read port",
+            f"{first} and {second} of {op.function} are both in PSUM, but only one may be",
             "tensor_copy one of them into SBUF first",
         )
 
