@@ -114,8 +114,8 @@ class _Assigner:
 
     def _is_direct(self, format: Format, hold: HoldOp | None = None) -> bool:
         """Whether to unpack straight to DST. Only that keeps f32, and only the matrix unit cannot use it."""
-        readers = list(readers_of(hold.result)) if hold and hold.format is Format.F32 else []
-        only_multiplied = readers and all(isinstance(reader, tile.MatmulOp) for reader in readers)
+        users = blocks.users_of(hold.result) if hold and hold.format is Format.F32 else []
+        only_multiplied = users and all(isinstance(user, tile.MatmulOp) for user in users)
         return format is Format.F32 and self.dest is Format.F32 and not only_multiplied
 
     def _read_from(

@@ -65,7 +65,8 @@ def users_of(block: SSAValue) -> list[Operation]:
 def readers_of(block: SSAValue) -> Iterator[Operation]:
     """The ops at which the tiles of a held `block` are read: the ends of the expressions that use it."""
     for user in users_of(block):
-        if isinstance(user, tile.TensorOp) and not isinstance(user, stage.HoldOp | tile.MatmulOp):
+        is_link = isinstance(user, tile.MatmulOp) and user.into is not None
+        if isinstance(user, tile.TensorOp) and not isinstance(user, stage.HoldOp) and not is_link:
             yield from readers_of(user.result)
         else:
             yield user

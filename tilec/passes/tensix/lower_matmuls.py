@@ -87,7 +87,7 @@ class _Product:
         self.part = self.height * self.width
 
     def lower_single(self, matmul: tile.MatmulOp) -> None:
-        code = KernelBuilder.before(matmul)
+        code = KernelBuilder.before(self.put)
         with code.producing(self.buffer, self.tiles):
             self._multiply_and_pack(code, matmul)
 

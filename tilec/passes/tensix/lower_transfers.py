@@ -89,11 +89,14 @@ def _write(op: stage.WriteOp) -> None:
             _move_tiles(code, noc.AsyncWriteOp, op, code.read_pointer(op.buffer))
             code.add(noc.AsyncWritesFlushedOp())
     else:
-        with code.repeat("row", op.height) as row, code.repeat("column", op.width) as column:
-            with code.consuming(op.buffer, 1):
-                for _ in code.if_less(row, op.inside[0], "has_row"):
-                    for _ in code.if_less(column, op.inside[1], "has_column"):
-                        write_tile(code, op, first_page(op) + row * _tiles_across(op) + column)
+        with (
+            code.repeat("row", op.height) as row,
+            code.repeat("column", op.width) as column,
+            code.consuming(op.buffer, 1),
+        ):
+            for _ in code.if_less(row, op.inside[0], "has_row"):
+                for _ in code.if_less(column, op.inside[1], "has_column"):
+                    write_tile(code, op, first_page(op) + row * _tiles_across(op) + column)
 
 
 def write_tile(code: KernelBuilder, op: stage.WriteOp, page: Index) -> None:

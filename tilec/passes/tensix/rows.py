@@ -29,6 +29,17 @@ class _Run(NamedTuple):
     """The row of the slot that the run starts at."""
 
 
+class _Place(NamedTuple):
+    """Rows in L1."""
+
+    pointer: SSAValue
+    offset: Index
+    pitch: int
+
+    def offset_of(self, run: _Run) -> Index:
+        return self.offset + run.first * self.pitch
+
+
 class Rows:
     """The geometry of a row-major transfer. A view may put several of its rows in one page."""
 
@@ -118,8 +129,9 @@ class RowSlot(Rows):
 
         def run(row: Index, count: Index, number: Index) -> _Run:
             page, place = code.divide(row, self.rows_in_page), code.remainder(row, self.rows_in_page)
-            page_step = 1 if count == Index(1) else op.row_step // self.rows_in_page
-            return _Run(page, place * self.row_bytes + offset, count, page_step, number)
+            return _Run(
+                page, place * self.row_bytes + offset, count, op.row_step // self.rows_in_page, number
+            )
 
         if op.height == 1 or op.row_step % self.rows_in_page == 0:
             yield run(first, self.rows, Index())
@@ -127,15 +139,15 @@ class RowSlot(Rows):
             with code.repeat("row", self.rows) as number:
                 yield run(first + number * op.row_step, Index(1), number)
 
-    def _move(
-        self, kind: type[noc.PageOp], run: _Run, pointer: SSAValue, size: Index, at: Index, pitch: int
-    ) -> None:
-        fields = (self.storage, run.page, pointer, size, run.offset, at + run.first * pitch)
-        self.code.call(kind, *fields, run.count, run.page_step, 0 if run.count == Index(1) else pitch)
+    def _move(self, kind: type[noc.PageOp], run: _Run, place: _Place, size: Index) -> None:
+        repeats = () if run.count == Index(1) else (run.count, run.page_step, place.pitch)
+        self.code.call(
+            kind, self.storage, run.page, place.pointer, size, run.offset, place.offset_of(run), *repeats
+        )
 
     def _move_directly(self, kind: type[noc.PageOp], slot: SSAValue) -> None:
         for run in self._runs(Index()):
-            self._move(kind, run, slot, self.columns * self.element, Index(), self.pitch)
+            self._move(kind, run, _Place(slot, Index(), self.pitch), self.columns * self.element)
 
     def _pieces(self) -> Iterator[tuple[Index, Index]]:
         """The first column and the number of columns of each piece that fits the scratch area."""
@@ -145,52 +157,35 @@ class RowSlot(Rows):
         with self.code.repeat("first_column", self.columns, step=self.piece) as first:
             yield first, self.code.minimum(self.columns - first, self.piece, "piece_columns")
 
-    def _aligned(self, run: _Run) -> tuple[Index, Index]:
-        """The run's offset as an aligned part, and the bytes left over."""
-        aligned = self.code.divide(run.offset, self.alignment) * self.alignment
-        return aligned, self.code.remainder(run.offset, self.alignment)
+    def _skewed(self, column: Index) -> Iterator[tuple[_Run, Index]]:
+        """Each run, and how far into its rows of scratch it must lie to agree with DRAM in alignment."""
+        for run in self._runs(column):
+            skew = self.code.remainder(run.offset, self.alignment)
+            aligned = self.code.divide(run.offset, self.alignment) * self.alignment
+            yield run._replace(offset=aligned + skew), skew
 
     def _read_through(self, scratch: SSAValue, slot: SSAValue) -> None:
-        code = self.code
         for first, columns in self._pieces():
-            for run in self._runs(first):
-                aligned, skew = self._aligned(run)
-                size = skew + (columns - 1) * self.stride + self.element
-                self._move(
-                    noc.AsyncReadOp, run._replace(offset=aligned), scratch, size, Index(), self.scratch_pitch
-                )
-            code.add(noc.AsyncReadBarrierOp())
-            for run in self._runs(first):
-                source = scratch, self._aligned(run)[1] + run.first * self.scratch_pitch, self.scratch_pitch
-                self._copy(
-                    source, (slot, first * self.element + run.first * self.pitch, self.pitch), run, columns
-                )
+            size = (columns - 1) * self.stride + self.element
+            for run, skew in self._skewed(first):
+                self._move(noc.AsyncReadOp, run, _Place(scratch, skew, self.scratch_pitch), size)
+            self.code.add(noc.AsyncReadBarrierOp())
+            for run, skew in self._skewed(first):
+                target = _Place(slot, first * self.element, self.pitch)
+                self._copy(_Place(scratch, skew, self.scratch_pitch), target, run, columns)
 
     def _write_through(self, scratch: SSAValue, slot: SSAValue) -> None:
         for first, columns in self._pieces():
-            for run in self._runs(first):
-                aligned, skew = self._aligned(run)
-                target = scratch, skew + run.first * self.scratch_pitch, self.scratch_pitch
-                self._copy(
-                    (slot, first * self.element + run.first * self.pitch, self.pitch), target, run, columns
-                )
-                run = run._replace(offset=aligned + skew)
-                self._move(noc.AsyncWriteOp, run, scratch, columns * self.element, skew, self.scratch_pitch)
+            for run, skew in self._skewed(first):
+                staged = _Place(scratch, skew, self.scratch_pitch)
+                self._copy(_Place(slot, first * self.element, self.pitch), staged, run, columns)
+                self._move(noc.AsyncWriteOp, run, staged, columns * self.element)
             self.code.add(noc.AsyncWritesFlushedOp())
 
-    def _copy(
-        self,
-        source: tuple[SSAValue, Index, int],
-        target: tuple[SSAValue, Index, int],
-        run: _Run,
-        columns: Index,
-    ) -> None:
-        """Copy a run between two (pointer, offset, pitch), closing the gaps between stepped columns."""
-        if self.stride == self.element:
-            size, repeats = columns * self.element, (run.count, source[2], target[2])
-        else:
-            size, repeats = (
-                self.element,
-                (columns, self.stride, self.element, run.count, source[2], target[2]),
-            )
-        self.code.call(noc.LocalCopyOp, source[0], target[0], size, source[1], target[1], *repeats)
+    def _copy(self, source: _Place, target: _Place, run: _Run, columns: Index) -> None:
+        """Copy a run within L1, closing the gaps between stepped columns."""
+        size, repeats = columns * self.element, (run.count, source.pitch, target.pitch)
+        if self.stride != self.element:
+            size, repeats = self.element, (columns, self.stride, self.element, *repeats)
+        offsets = source.offset_of(run), target.offset_of(run)
+        self.code.call(noc.LocalCopyOp, source.pointer, target.pointer, size, *offsets, *repeats)

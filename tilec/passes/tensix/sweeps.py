@@ -144,9 +144,11 @@ def _write_tiles(code: KernelBuilder, op: stage.WriteOp, blocks: int) -> None:
     code.add(tensix.BufferArgOp("output_cb_index", op.buffer))
     code.add(tensix.AddressArgOp("dst_addr", tile.storage_of(op.tensor)))
     args = _runtime(code, num_pages=blocks * op.height * op.width, start_id=0)
-    with code.repeat("page", args["start_id"] + args["num_pages"], args["start_id"]) as page:
-        with code.consuming(op.buffer, 1):
-            write_tile(code, op, page)
+    with (
+        code.repeat("page", args["start_id"] + args["num_pages"], args["start_id"]) as page,
+        code.consuming(op.buffer, 1),
+    ):
+        write_tile(code, op, page)
     code.add(noc.AsyncWriteBarrierOp())
 
 
