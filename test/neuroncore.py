@@ -125,7 +125,9 @@ class _Graph:
         shape = tile.shape_of(x)
         operands = [x, self.pick(shape) if self.rng.random() < 0.8 else self.fill(0.75, shape)]
         self.rng.shuffle(operands)
-        return self.add(self.rng.choice([tile.AddOp, tile.SubOp, tile.MulOp, tile.MaximumOp, tile.MinimumOp])(*operands))
+        return self.add(
+            self.rng.choice([tile.AddOp, tile.SubOp, tile.MulOp, tile.MaximumOp, tile.MinimumOp])(*operands)
+        )
 
     def transpose(self, x):
         return self.add(tile.TransposeOp(x))
@@ -168,7 +170,9 @@ class _Graph:
     def finish(self):
         outputs = []
         for value in [each for each in self.blocks if each.first_use is None]:
-            outputs.append(Builder.before(self.launch).value(tile.AllocOp(tile.tensor((2, *tile.shape_of(value)), f32))))
+            outputs.append(
+                Builder.before(self.launch).value(tile.AllocOp(tile.tensor((2, *tile.shape_of(value)), f32)))
+            )
             self.builder.insert(tile.StoreOp(value, outputs[-1], [self.launch.indices[0], 0, 0]))
         self.function.body.block.add_op(func.ReturnOp(*outputs))
         self.function.update_function_type()

@@ -5,7 +5,7 @@ builtin.module attributes {tile.target = "trn2"} {
   func.func @left_operand_stationary(%a: tensor<128x256xbf16>, %b: tensor<256x512xbf16>) -> tensor<128x512xf32> {
     %c = tile.alloc : tensor<128x512xf32>
     tile.launch (%i) in [1] {
-      // expected-remark @below {{this 128x256 block is transposed by DMA as it loads, once: tile.matmul at line 11 contracts over dimension 1}}
+      // expected-remark @below {{this 128x256 block is transposed by DMA as it loads, once: tile.matmul at line 11 needs dimension 1 on the partitions, to contract over it}}
       %x = tile.load %a[0, 0] : tensor<128x256xbf16> -> tensor<128x256xbf16>
       %y = tile.load %b[0, 0] : tensor<256x512xbf16> -> tensor<256x512xbf16>
       %p = tile.matmul %x, %y : tensor<128x256xbf16>, tensor<256x512xbf16> -> tensor<128x512xf32>

@@ -1,5 +1,5 @@
 // RUN: tilec-opt %s -p nki-expand-division,nki-assign-layouts,convert-tile-to-nki --split-input-file | FileCheck %s
-// RUN: tilec-opt %s -p convert-tile-to-nki --split-input-file 2>&1 | FileCheck %s --check-prefix NO-LAYOUT
+// RUN: not tilec-opt %s -p convert-tile-to-nki --split-input-file 2>&1 | FileCheck %s --check-prefix NO-LAYOUT
 
 // NO-LAYOUT: error: this tile.matmul has no layout yet
 // NO-LAYOUT: fix: run nki-assign-layouts first

@@ -5,18 +5,18 @@ import random
 
 import pytest
 from neuroncore import CHIPS, random_blocks
-
 from xdsl.context import Context
+
 import tilec
-from tilec.dialects.config import set_chip
-from tilec.passes.nki.convert.launch import convert
-from tilec.passes.nki.expand_division import ExpandDivision
-from tilec.passes.nki.fuse_instructions import fuse_instructions
 from tilec.accuracy import difference
 from tilec.arrays import random_inputs
 from tilec.dialects import tile
+from tilec.dialects.config import set_chip
 from tilec.hardware.catalog import named_chip
 from tilec.ir.rewriting import ops_in
+from tilec.passes.nki.convert.launch import convert
+from tilec.passes.nki.expand_division import ExpandDivision
+from tilec.passes.nki.fuse_instructions import fuse_instructions
 from tilec.passes.nki.layout.arrange import arrange
 from tilec.passes.nki.layout.model import LayoutModel
 from tilec.passes.nki.layout.solver import Choice, Problem

@@ -6,9 +6,9 @@ from math import prod
 from typing import cast
 
 from xdsl.dialects.builtin import ArrayAttr, IntAttr, ShapedType, TensorType
+from xdsl.dialects.utils import EnumAttribute
 from xdsl.ir import (
     Attribute,
-    EnumAttribute,
     Operation,
     ParametrizedAttribute,
     SpacedOpaqueSyntaxAttribute,

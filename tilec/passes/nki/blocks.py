@@ -11,6 +11,9 @@ from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.hardware.nki import NeuronCore
 
+ELEMENT_TYPES = ("f32", "bf16", "f16")
+"""Engines compute in f32, so wide integers would lose bits."""
+
 MOVED_BY = "nki.engine"
 """On a `tile.transpose`: the engine that moves the data. One without it is only a view."""
 
@@ -83,9 +86,37 @@ def is_block(value: SSAValue) -> bool:
     return isinstance(value.type, TensorType)
 
 
-def unsupported(op: Operation) -> Error:
-    return Error(
-        f"{op.name} is not a block primitive that a NeuronCore can run",
-        op,
-        fix="compile from whole tensors, or decompose it first",
+_PRIMITIVES = {
+    *(tile.LoadOp, tile.FillOp, tile.IotaOp, tile.AccumulatorOp, tile.MatmulOp, tile.ReduceOp),
+    *(tile.NegOp, tile.AbsOp, tile.ExpOp, tile.LogOp, tile.SqrtOp, tile.RsqrtOp, tile.ReciprocalOp),
+    *(tile.TanhOp, tile.SigmoidOp, tile.AddOp, tile.SubOp, tile.MulOp, tile.MaximumOp, tile.MinimumOp),
+    *(tile.CompareOp, tile.SelectOp, tile.CastOp, tile.BroadcastOp, tile.TransposeOp),
+}
+
+
+def check_lowerable(launch: tile.LaunchOp) -> None:
+    for op in launch.body.walk():
+        if isinstance(op, scf.ForOp):
+            if not all(map(is_block, op.results)):
+                raise Error(
+                    "a NeuronCore loop carries only blocks", op, fix="compute indices from the loop's own"
+                )
+        elif isinstance(op, tile.DivOp):
+            raise Error("a NeuronCore cannot divide", op, fix="run nki-expand-division first")
+        elif any(map(is_block, op.results)) and not _is_primitive(op):
+            raise Error(
+                f"this {op.name} is not a block primitive that a NeuronCore can run",
+                op,
+                fix="compile from whole tensors, which are decomposed into primitives on floats",
+            )
+
+
+def _is_primitive(op: Operation) -> bool:
+    if type(op) not in _PRIMITIVES or (isinstance(op, tile.ReduceOp) and op.kind.data not in ("sum", "max")):
+        return False
+    one_shape = all(
+        tile.shape_of(each) == tile.shape_of(op.results[0]) for each in op.operands if is_block(each)
     )
+    return (one_shape or not isinstance(op, tile.ElementwiseOp)) and str(
+        tile.element_of(op.results[0])
+    ) in ELEMENT_TYPES

@@ -5,9 +5,10 @@ from abc import ABC, abstractmethod
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
 
+from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.ir.builder import Builder
-from tilec.passes.nki.blocks import is_block, unsupported
+from tilec.passes.nki.blocks import is_block
 
 
 class Rebuilder(ABC):
@@ -54,7 +55,7 @@ class Rebuilder(ABC):
 
     def _rebuild_branch(self, op: scf.IfOp) -> None:
         if op.results:
-            raise unsupported(op)
+            raise Error("a branch on a NeuronCore has no results", op, fix="use arith.select")
         with self.builder.when(self.index(op.cond)) as branch:
             self.rebuild_block(op.true_region.block)
         for block in op.false_region.blocks:

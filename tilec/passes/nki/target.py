@@ -7,7 +7,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from tilec.analysis.nki.liveness import peak
 from tilec.dialects import nki, tile
 from tilec.hardware.nki import NeuronCore
-from tilec.passes.nki.blocks import is_block, pieces
+from tilec.passes.nki.blocks import ELEMENT_TYPES, is_block, pieces
 from tilec.passes.nki.convert.launch import convert
 from tilec.passes.nki.expand_division import expand_division
 from tilec.passes.nki.fuse_instructions import fuse_instructions
@@ -28,7 +28,7 @@ class Target(BlockTarget[NeuronCore]):
     @property
     def limits(self) -> BlockLimits:
         local_bytes = self.chip.partitions * self.chip.usable_sbuf_bytes
-        return BlockLimits(("f32", "bf16", "f16"), local_bytes, reads_flags=True)
+        return BlockLimits(ELEMENT_TYPES, local_bytes, reads_flags=True)
 
     def fits(self, launch: tile.LaunchOp) -> bool:
         """Room depends on layouts, so a close call is settled by lowering a copy."""

@@ -4,8 +4,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from xdsl.context import Context
-from xdsl.dialects import scf
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import IndexType, ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
@@ -18,7 +18,7 @@ from tilec.dialects.nki import Engine, EngineAttr
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.builder import Builder, constant_value
 from tilec.ir.rewriting import erase_unused, ops_in
-from tilec.passes.nki.blocks import MOVED_BY, chain_from, fits_psum, is_square, is_widening, unsupported
+from tilec.passes.nki.blocks import MOVED_BY, chain_from, check_lowerable, fits_psum, is_square, is_widening
 from tilec.passes.nki.convert import elementwise, transfers
 from tilec.passes.nki.convert.matmul import Accumulator, Operands, product
 from tilec.passes.nki.convert.tiles import OnChip, Strips, TileBuilder
@@ -41,6 +41,7 @@ class ConvertTileToNki(ModulePass):
 
 
 def convert(launch: tile.LaunchOp) -> nki.KernelOp:
+    check_lowerable(launch)
     kernel = Builder.before(launch).insert(nki.KernelOp())
     builder = TileBuilder(InsertPoint.at_end(kernel.body.block), launch)
     builder.chip = chip_of(launch, NeuronCore)
@@ -54,8 +55,17 @@ def convert(launch: tile.LaunchOp) -> nki.KernelOp:
             )
         converter.rebuild_block(launch.body.block)
     Rewriter.erase_op(launch, safe_erase=False)
+    _gather_constants(kernel)
     erase_unused(kernel)
     return kernel
+
+
+def _gather_constants(kernel: nki.KernelOp) -> None:
+    """One of each, at the top."""
+    builder = Builder(InsertPoint.at_start(kernel.body.block), kernel)
+    for op in ops_in(kernel, arith.ConstantOp):
+        if isinstance(op.result.type, IndexType) and (number := constant_value(op.result)) is not None:
+            op.result.replace_all_uses_with(builder.constant(number))
 
 
 def _mover(op: Operation | None) -> Engine | None:
@@ -117,8 +127,6 @@ class _Converter(Rebuilder):
                 self.blocks[op.result] = elementwise.iota(b, op, start)
             case tile.TensorOp():
                 self.blocks[op.result] = self._compute(op, [self._block(each, op) for each in op.operands])
-            case _:
-                raise unsupported(op)
 
     def _compute(self, op: tile.TensorOp, operands: list[OnChip]) -> OnChip:
         b, element, extent = self.builder, tile.element_of(op.result), nki.extent(op.result)
@@ -129,7 +137,7 @@ class _Converter(Rebuilder):
                 return operands[0] if is_widening(op) else b.strips(operands[0], element)
             case tile.BroadcastOp():
                 return elementwise.broadcast(b, operands[0], extent)
-            case tile.ReduceOp() if op.kind.data in ("sum", "max"):
+            case tile.ReduceOp():
                 return elementwise.reduce(b, op, operands[0])
             case tile.SelectOp():
                 return elementwise.select(b, op, *operands)
@@ -139,10 +147,8 @@ class _Converter(Rebuilder):
                 )
             case _ if isinstance(op, tile.UnaryOp) or is_square(op):
                 return elementwise.unary(b, op, operands[0])
-            case _ if type(op) in elementwise.ARITHMETIC:
-                return elementwise.binary(b, elementwise.ARITHMETIC[type(op)], *operands[:2], element=element)
             case _:
-                raise unsupported(op)
+                return elementwise.binary(b, elementwise.ARITHMETIC[type(op)], *operands[:2], element=element)
 
     def _load(self, op: tile.LoadOp) -> None:
         user = op.result.get_user_of_unique_use()

@@ -93,6 +93,7 @@ class _Arranger(Rebuilder):
         match op:
             case tile.LoadOp():
                 loaded = self.builder.value(op.clone(dict(self.indices)))
+                loaded.name_hint = None
                 return self._transpose(loaded, Engine.DMA) if layout else loaded
             case tile.MatmulOp():
                 # Both operands arrive as K x something. (A @ B).T is B.T @ A.T: the same pair, swapped.

@@ -51,7 +51,7 @@ def _explain(value: SSAValue, model: LayoutModel, assignment: Assignment) -> Non
         cycles = model.costs.transpose(extent_in(value, layout), engine)
         remark(
             f"{block} is transposed by {ENGINE_TITLES[engine]}, {times} at {cycles:,} modelled cycles: "
-            f"it is made with dimension {layout} on the partitions, but {_needs(users, 1 - layout)}",
+            f"{_needs(users, 1 - layout)}",
             value,
         )
 
@@ -61,12 +61,14 @@ def _needs(users: list[Operation], layout: int) -> str:
     where = f" at line {position.line}" if (position := position_of(first)) else ""
     match first:
         case tile.MatmulOp():
-            why = "contracts over"
+            why = "to contract over it"
         case tile.StoreOp():
-            why = "writes rows along"
+            why = "to write whole rows"
+        case tile.ReduceOp():
+            why = "where reducing is cheaper"
         case scf.ForOp() | scf.YieldOp():
-            why = "carries it with partitions along"
+            why = "the layout in which the loop carries it"
         case _:
-            why = "is cheapest overall with partitions along"
+            why = "to match its other operands and its users"
     shared = f" (shared with {len(others)} more)" if others else ""
-    return f"{first.name}{where} {why} dimension {layout}{shared}"
+    return f"{first.name}{where} needs dimension {layout} on the partitions, {why}{shared}"

@@ -16,20 +16,18 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tilec.analysis.nki.iterations import Iterations
 from tilec.analysis.nki.timing import Timing
-from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.dialects.nki import Engine
 from tilec.hardware.nki import NeuronCore
 from tilec.passes.nki.blocks import (
     block_of,
     chain_from,
+    check_lowerable,
     fits_psum,
-    is_block,
     is_square,
     is_widening,
     stored_type,
     swaps_axes,
-    unsupported,
 )
 from tilec.passes.nki.layout.costs import BlockCosts, Extent
 from tilec.passes.nki.layout.solver import ONE, ZERO, Assignment, Choice, Problem
@@ -59,6 +57,7 @@ def is_vector(value: SSAValue) -> bool:
 
 class LayoutModel:
     def __init__(self, launch: tile.LaunchOp, chip: NeuronCore) -> None:
+        check_lowerable(launch)
         self.launch, self.chip = launch, chip
         self.iterations, self.costs = Iterations(launch), BlockCosts(Timing(chip))
         self.problem = Problem()
@@ -103,7 +102,7 @@ class LayoutModel:
                 self._add_accumulator(op)
             case tile.MatmulOp():
                 self._add_matmul(op)
-            case tile.ReduceOp() if op.kind.data in ("sum", "max"):
+            case tile.ReduceOp():
                 self._add_alike(op, lambda p: self._reduction(op, p))
             case tile.UnaryOp() | tile.BinaryOp() | tile.CompareOp() | tile.SelectOp() | tile.CastOp():
                 self._add_alike(op, lambda p: self._elementwise(op, p))
@@ -112,8 +111,6 @@ class LayoutModel:
             case scf.YieldOp() if isinstance(loop := op.parent_op(), scf.ForOp):
                 for position, result in enumerate(loop.results):
                     self._want(op, position, self.layouts[result])
-            case _ if any(map(is_block, op.results)):
-                raise unsupported(op)
             case _:
                 pass
 
@@ -161,12 +158,6 @@ class LayoutModel:
     def _add_loop(self, op: scf.ForOp) -> None:
         first = len(op.operands) - len(op.results)
         for position, result in enumerate(op.results):
-            if not is_block(result):
-                raise Error(
-                    "a loop on a NeuronCore can carry only blocks",
-                    op,
-                    fix="compute indices from the loop's own",
-                )
             layout = self._layout_of(result)
             self.layouts[result] = self.layouts[op.body.block.args[position + 1]] = layout
             self._want(op, first + position, layout)

@@ -56,14 +56,22 @@ def _two_tiles(first, second):
 
 
 def dma_copy(
-    dst, src, priority=None, oob_mode=oob_mode.error, dge_mode=dge_mode.unknown, engine=engine.unknown, name=None
+    dst,
+    src,
+    priority=None,
+    oob_mode=oob_mode.error,
+    dge_mode=dge_mode.unknown,
+    engine=engine.unknown,
+    name=None,
 ):
     require(nl.psum not in (dst.buffer, src.buffer), "DMA does not reach PSUM")
     values = src.data if src.dtype is dst.dtype else src.data.astype(np.float32)
     dst.data[...] = values.reshape(dst.shape)
 
 
-def dma_transpose(dst, src, axes=None, priority=None, dge_mode=dge_mode.unknown, oob_mode=oob_mode.error, name=None):
+def dma_transpose(
+    dst, src, axes=None, priority=None, dge_mode=dge_mode.unknown, oob_mode=oob_mode.error, name=None
+):
     require(generation() > 2 and dst.buffer is nl.sbuf and src.buffer is not nl.psum, "into SBUF, from trn2")
     require(dst.dtype is src.dtype and dst.shape == src.shape[::-1], "same type, permuted shape")
     dst.data[...] = src.data.T
@@ -133,7 +141,9 @@ def memset(dst, value, engine=engine.unknown, name=None):
 
 def iota(dst, pattern, offset=0, channel_multiplier=0, name=None):
     require(dst.buffer is nl.sbuf and isinstance(pattern, list), "into SBUF, with a list")
-    row = [sum(steps) for steps in itertools.product(*([step * n for n in range(num)] for step, num in pattern))]
+    row = [
+        sum(steps) for steps in itertools.product(*([step * n for n in range(num)] for step, num in pattern))
+    ]
     _write(dst, np.add.outer(offset + channel_multiplier * np.arange(dst.shape[0]), row))
 
 
@@ -143,7 +153,16 @@ def tensor_tensor(dst, data1, data2, op, engine=engine.unknown, name=None):
 
 
 def tensor_scalar(
-    dst, data, op0, operand0, reverse0=False, op1=None, operand1=None, reverse1=False, engine=engine.unknown, name=None
+    dst,
+    data,
+    op0,
+    operand0,
+    reverse0=False,
+    op1=None,
+    operand1=None,
+    reverse1=False,
+    engine=engine.unknown,
+    name=None,
 ):
     result = _apply(op0, _read(data, op0), _scalar(operand0, data, op0), reverse0)
     _write(dst, result if op1 is None else _apply(op1, result, _scalar(operand1, data, op1), reverse1))
@@ -151,7 +170,10 @@ def tensor_scalar(
 
 def scalar_tensor_tensor(dst, data, op0, operand0, op1, operand1, reverse0=False, reverse1=False, name=None):
     _two_tiles(data, operand1)
-    _write(dst, _apply(op1, _apply(op0, _read(data), _scalar(operand0, data), reverse0), _read(operand1), reverse1))
+    _write(
+        dst,
+        _apply(op1, _apply(op0, _read(data), _scalar(operand0, data), reverse0), _read(operand1), reverse1),
+    )
 
 
 def tensor_reduce(dst, op, data, axis, negate=False, keepdims=False, name=None):
@@ -165,7 +187,17 @@ def tensor_partition_reduce(dst, op, data, name=None):
     _write(dst, op.reduce(_read(data, op), axis=0)[None, :])
 
 
-def activation(dst, op, data, bias=None, scale=1.0, reduce_op=None, reduce_res=None, reduce_cmd=reduce_cmd.idle, name=None):
+def activation(
+    dst,
+    op,
+    data,
+    bias=None,
+    scale=1.0,
+    reduce_op=None,
+    reduce_res=None,
+    reduce_cmd=reduce_cmd.idle,
+    name=None,
+):
     values = _read(data) * _scalar(scale, data)
     if isinstance(bias, nl.NkiTensor):
         require(bias.shape == (data.shape[0], 1), "one bias for each partition")
