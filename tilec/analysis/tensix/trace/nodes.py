@@ -1,0 +1,57 @@
+"""The shape of a trace."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from xdsl.ir import Operation, SSAValue
+
+from tilec.analysis.tensix.effects import Amount, evaluate
+from tilec.analysis.tensix.trace.forms import Form, Number
+from tilec.dialects.tensix import Core, KernelOp
+
+
+class Event(NamedTuple):
+    """One op, with the operands that were demanded."""
+
+    op: Operation
+    values: Mapping[SSAValue, Number]
+
+    def number(self, amount: Amount) -> Number:
+        return amount if isinstance(amount, int) else evaluate(amount, self.values.__getitem__)
+
+
+class Loop(NamedTuple):
+    """`body`, `trips` times. Forms in it count the trips with the counter at `depth`."""
+
+    trips: Number
+    body: Trace
+    depth: int
+    op: Operation
+
+
+class Branch(NamedTuple):
+    """An `scf.if` that was not decided. Its condition is 1 or 0."""
+
+    condition: Form
+    then: Trace
+    otherwise: Trace
+    op: Operation
+
+
+Trace = tuple[Event | Loop | Branch, ...]
+
+
+class Group(NamedTuple):
+    """Cores that run the same kernels in the same way. Per-core forms list values in this order."""
+
+    cores: tuple[Core, ...]
+    traces: dict[KernelOp, Trace]
+
+
+def nodes_in(trace: Trace) -> Iterator[Event | Loop | Branch]:
+    for node in trace:
+        yield node
+        if not isinstance(node, Event):
+            yield from nodes_in(node.body if isinstance(node, Loop) else node.then + node.otherwise)

@@ -1,0 +1,113 @@
+"""The part of a kernel that a trace depends on. Page numbers, for one, are seldom needed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import IndexType, IntegerType, i1
+from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
+
+from tilec.analysis.tensix.trace.forms import Number
+from tilec.analysis.tensix.trace.nodes import Event
+from tilec.dialects import noc, tensix
+from tilec.dialects.kernel.fields import constant_of
+
+
+class Demand:
+    """What the reader of a trace needs to know. The less that is, the shorter the trace."""
+
+    reads_tables = True
+    """Whether constant tables give their entries. If not, an entry is a symbol within the table's range."""
+    budget = 1_000_000
+    """How many ops may be looked at, for one program."""
+
+    def operands(self, op: Operation) -> Sequence[SSAValue] | None:
+        """The values to record with `op`, or None to leave it out."""
+        raise NotImplementedError
+
+    def exact(self, event: Event) -> Iterable[Number]:
+        """The numbers that must be the same on every trip and every core."""
+        return ()
+
+    def exact_by_core(self, event: Event) -> Iterable[Number]:
+        """The numbers that must be the same on every trip, but may differ from core to core."""
+        return ()
+
+    def is_certain(self, op: Operation) -> bool:
+        """Whether the loops and branches around `op` must be decided, as far as no data decides them."""
+        return True
+
+    def assumed(self, symbol: Number) -> Number:
+        """A value to assume for something that is read at run time."""
+        return symbol
+
+
+class Slice:
+    """The ops of a kernel that are events, and those that compute or control them."""
+
+    def __init__(self, kernel: tensix.KernelOp, demand: Demand) -> None:
+        self.events: dict[Operation, Sequence[SSAValue]] = {}
+        self.values: set[SSAValue] = set()
+        self.constants: dict[SSAValue, Number] = {}
+        self.certain: set[Operation] = set()
+        """The loops and branches that must be decided."""
+        self._kernel, self._kept, self._pending = kernel, set[Operation](), list[SSAValue]()
+        self._blocks: dict[Block, list[Operation]] = {}
+        for op in kernel.body.walk():
+            if (operands := demand.operands(op)) is not None:
+                self.events[op] = operands
+                self._pending += operands
+                self._keep(op, demand.is_certain(op))
+        while self._pending:
+            if (value := self._pending.pop()) not in self.values:
+                self.values.add(value)
+                self._need(value)
+
+    def ops_of(self, block: Block) -> list[Operation]:
+        if block not in self._blocks:
+            self._blocks[block] = [op for op in block.ops if op in self._kept]
+        return self._blocks[block]
+
+    def _keep(self, op: Operation | None, is_certain: bool) -> None:
+        while op is not None and op is not self._kernel:
+            if is_certain:
+                self.certain.add(op)
+            if op not in self._kept and isinstance(op, scf.ForOp | scf.IfOp):
+                self._pending += op.operands[:3]
+            self._kept.add(op)
+            op = op.parent_op()
+
+    def _need(self, value: SSAValue) -> None:
+        if (constant := constant_of(value)) is not None:
+            self.constants[value] = constant & 1 if value.type == i1 else constant
+            return
+        op = value.owner.parent_op() if isinstance(value, BlockArgument) else value.owner
+        assert isinstance(op, Operation) and isinstance(value, BlockArgument | OpResult)
+        if not self._kernel.is_ancestor(op):
+            return
+        self._keep(op, isinstance(op, scf.ForOp) and value is not op.body.block.args[0])
+        if isinstance(op, scf.ForOp):
+            if (position := value.index - isinstance(value, BlockArgument)) >= 0:
+                block = op.body.block
+                self._pending += (op.iter_args[position], block.args[position + 1], yielded(block)[position])
+        elif isinstance(op, scf.IfOp):
+            self._pending += (yielded(region.block)[value.index] for region in op.regions)
+        elif not isinstance(op, noc.LocalLoadOp | tensix.ReadTileValueOp):
+            self._pending += (each for each in op.operands if isinstance(each.type, IndexType | IntegerType))
+
+
+def yielded(block: Block) -> Sequence[SSAValue]:
+    return block.last_op.operands if isinstance(block.last_op, scf.YieldOp) else ()
+
+
+def increment_of(loop: scf.ForOp, position: int) -> tuple[SSAValue, int] | None:
+    """If each trip adds or subtracts the same value to a carried one: that value, and 1 or -1."""
+    carried, update = loop.body.block.args[position + 1], yielded(loop.body.block)[position].owner
+    if not isinstance(update, arith.AddiOp | arith.SubiOp):
+        return None
+    adds = isinstance(update, arith.AddiOp)
+    first, second = (update.rhs, update.lhs) if adds and update.rhs is carried else (update.lhs, update.rhs)
+    if first is carried and (constant_of(second) is not None or not loop.is_ancestor(second.owner)):
+        return second, 1 if adds else -1
+    return None

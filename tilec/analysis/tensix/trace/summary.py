@@ -1,0 +1,296 @@
+"""Makes traces, by running each loop's body once on a counter that stands for all its trips.
+
+When a number that is demanded turns out to vary, the outermost loop (or the group of cores) that it
+varies with is divided, and each part is tried again. Only a number that differs on every trip has the
+loop walked.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+
+from xdsl.dialects import scf
+from xdsl.ir import Block, Operation, SSAValue
+
+from tilec.analysis.tensix.trace import forms
+from tilec.analysis.tensix.trace.arithmetic import function_of
+from tilec.analysis.tensix.trace.cuts import Cut, Fold, division_for, sides_for
+from tilec.analysis.tensix.trace.forms import CORES, Form, Kind, Number
+from tilec.analysis.tensix.trace.nodes import Branch, Event, Group, Loop, Trace
+from tilec.analysis.tensix.trace.slices import Demand, Slice, increment_of, yielded
+from tilec.analysis.tensix.trace.tables import Table, entry_among
+from tilec.diagnostics import Error
+from tilec.dialects import cb, noc, tensix
+from tilec.dialects.kernel.fields import WORD
+from tilec.dialects.tile.memory import storage_of
+
+_Lines = dict[SSAValue, tuple[Number, Number]]
+"""The values that are linear in a loop's trip number, as (start, step)."""
+
+_UNCOUNTED = CORES - 1
+"""The depth of a loop whose counter nothing uses."""
+
+
+class UndecidedError(Error):
+    """A demanded number depends on data, which is then `form`, or would take too long to find."""
+
+    def __init__(self, message: str, at: Operation, form: Form | None = None) -> None:
+        super().__init__(message, at)
+        self.form = form
+
+
+class _Varies(Exception):
+    """Unwinds to the outermost loop that `form` varies with."""
+
+    def __init__(self, form: Form) -> None:
+        self.form, self.depth = form, min(form.depths)
+
+
+def summarize(program: tensix.ProgramOp, demand: Demand) -> list[Group]:
+    """The traces of every kernel, for each group of cores that `demand` cannot tell apart."""
+    by_kernels: defaultdict[tuple[tensix.KernelOp, ...], list[tensix.Core]] = defaultdict(list)
+    placed = [(kernel, kernel.cores) for kernel in program.kernels]
+    for core in program.cores:
+        by_kernels[tuple(kernel for kernel, cores in placed if core in cores)].append(core)
+    runner = _Runner(program, demand)
+    groups = [group for kernels, cores in by_kernels.items() for group in runner.groups(kernels, cores)]
+    return sorted(groups, key=lambda group: group.cores)
+
+
+class _Runner:
+    def __init__(self, program: tensix.ProgramOp, demand: Demand) -> None:
+        self.demand, self.budget = demand, demand.budget
+        self.slices = {kernel: Slice(kernel, demand) for kernel in program.kernels}
+        self.table = cache(lambda tensor: Table(tensor, program))
+        self.argument = cache(lambda op: op.by_core())
+        self.values: dict[SSAValue, Number] = {}
+        self.cores: Sequence[tensix.Core] = ()
+        self.open: list[bool] = []
+        """For each counter in use, whether its loop has a known length, and so can be divided."""
+
+    def groups(self, kernels: Sequence[tensix.KernelOp], cores: Sequence[tensix.Core]) -> list[Group]:
+        self.cores, traces = cores, dict[tensix.KernelOp, Trace]()
+        try:
+            for kernel in kernels:
+                self.slice, self.open = self.slices[kernel], []
+                self.values = dict(self.slice.constants)
+                traces[kernel] = self._block(kernel.body.block)
+        except _Varies as varies:
+            sides: defaultdict[int, list[tensix.Core]] = defaultdict(list)
+            for core, side in zip(cores, sides_for(varies.form), strict=True):
+                sides[side].append(core)
+            return [group for side in sides.values() for group in self.groups(kernels, side)]
+        return [Group(tuple(cores), traces)]
+
+    def _value(self, value: SSAValue) -> Number:
+        if (number := self.values.get(value)) is None:
+            raise UndecidedError("it uses a number from outside the kernel", next(iter(value.uses)).operation)
+        return number
+
+    def _block(self, block: Block) -> Trace:
+        ops = self.slice.ops_of(block)
+        self.budget -= 1 + len(ops)
+        trace: list[Event | Loop | Branch] = []
+        for op in ops:
+            if isinstance(op, scf.ForOp):
+                trace += self._loop(op)
+            elif isinstance(op, scf.IfOp):
+                trace += self._branch(op)
+            elif function := function_of(op):
+                self.values[op.results[0]] = function(*map(self._value, op.operands))
+            else:
+                if op in self.slice.events:
+                    trace.append(self._event(op))
+                if op.results and op.results[0] in self.slice.values:
+                    self.values[op.results[0]] = self._source(op)
+        return tuple(trace)
+
+    def _event(self, op: Operation) -> Event:
+        event = Event(op, {value: self._value(value) for value in self.slice.events[op]})
+        if any(isinstance(number, Form) for number in event.values.values()):
+            for number in self.demand.exact(event):
+                self._exactly(number, op)
+            for number in self.demand.exact_by_core(event):
+                self._by_core(number, op)
+        return event
+
+    def _decide(self, number: Number) -> None:
+        """Have whatever `number` varies with divided, unless data decides it."""
+        if isinstance(number, Form) and not number.has_data:
+            depth = min(number.depths)
+            if depth == CORES or self.open[depth]:
+                raise _Varies(number)
+
+    def _exactly(self, number: Number, op: Operation) -> int:
+        self._decide(number)
+        if isinstance(number, Form):
+            raise UndecidedError(f"a number that {op.name} needs is only known at run time", op, number)
+        return number
+
+    def _by_core(self, number: Number, op: Operation) -> Number:
+        return number if isinstance(number, Form) and number.by_core else self._exactly(number, op)
+
+    def _source(self, op: Operation) -> Number:
+        """The result of an op that is not arithmetic."""
+        match op:
+            case tensix.CompileArgOp():
+                return op.value
+            case tensix.RuntimeArgOp():
+                return forms.per_core(map(self.argument(op).__getitem__, self.cores))
+            case tensix.CoreRowOp() | tensix.CoreColumnOp():
+                return forms.per_core(core[isinstance(op, tensix.CoreColumnOp)] for core in self.cores)
+            case tensix.ArrayGetOp():
+                lists = [self.argument(op.array.owner)[core] for core in self.cores]
+                entry = self._entry(lists, index := self._index(op.position))
+                return entry_among(lists, index) if entry is None else entry
+            case cb.ReadEntryOp() if (table := self.table(storage_of(op.table))).is_steady:
+                index = self._index(op.entry)
+                if table.entries is None or not self.demand.reads_tables:
+                    return self.demand.assumed(table.symbol(index, Kind.DATA))
+                entry = self._entry([table.entries] * len(self.cores), index)
+                return table.symbol(index, Kind.LOOKUP) if entry is None else entry
+            case cb.ReadEntryOp() | noc.LocalLoadOp() | tensix.ReadTileValueOp():
+                return forms.atom(Kind.DATA, (op, object()), 0, 256 ** op.fields().get("width", 4) - 1)
+        raise Error(f"a kernel cannot compute {op.name}", op, fix="use unsigned arithmetic on indices")
+
+    def _index(self, index: int | SSAValue) -> Number:
+        return index if isinstance(index, int) else self._value(index)
+
+    def _entry(self, lists: Sequence[Sequence[int]], index: Number) -> Number | None:
+        """An entry of each core's list, unless the index varies. It is then fixed only if that is demanded."""
+        if isinstance(index, Form) and not index.by_core:
+            return None
+        positions = [forms.on_core(index, at) for at in range(len(lists))]
+        if not all(0 <= position < len(entries) for entries, position in zip(lists, positions, strict=True)):
+            self._decide(index)
+            return forms.atom(Kind.DATA, ("an entry past the end of its table",), 0, WORD - 1)
+        return forms.per_core(entries[position] for entries, position in zip(lists, positions, strict=True))
+
+    def _branch(self, op: scf.IfOp) -> Trace:
+        condition = self._value(op.cond)
+        if op in self.slice.certain:
+            self._decide(condition)
+        if isinstance(condition, int):
+            trace, results = self._arm(op, 0 if condition else 1)
+        else:
+            (then, if_true), (otherwise, if_false) = self._arm(op, 0), self._arm(op, 1)
+            results = {key: forms.choice(condition, if_true[key], if_false[key]) for key in if_true}
+            trace = (Branch(condition, then, otherwise, op),) if then or otherwise else ()
+        self.values |= results
+        return trace
+
+    def _arm(self, op: scf.IfOp, which: int) -> tuple[Trace, dict[SSAValue, Number]]:
+        if not op.regions[which].blocks:
+            return (), {}
+        trace = self._block(block := op.regions[which].block)
+        pairs = zip(op.results, yielded(block), strict=True)
+        return trace, {result: self._value(value) for result, value in pairs if result in self.slice.values}
+
+    def _loop(self, op: scf.ForOp) -> Trace:
+        start, step = self._value(op.lb), self._exactly(self._value(op.step), op)
+        if step <= 0:
+            raise Error(f"this loop has a step of {step}, so it never ends", op, fix="use a positive step")
+        trips = forms.maximum(forms.quotient(self._value(op.ub) - start + (step - 1), step), 0)
+        if op in self.slice.certain:
+            self._decide(trips)
+        index, *carried = op.body.block.args
+        lines: _Lines = {index: (start, step)}
+        others: dict[int, Number] = {}
+        for position, argument in enumerate(carried):
+            if argument not in self.slice.values:
+                continue
+            if increment := increment_of(op, position):
+                lines[argument] = (
+                    self._value(op.iter_args[position]),
+                    self._value(increment[0]) * increment[1],
+                )
+            else:
+                others[position] = self._value(op.iter_args[position])
+        trace = self._carrying(op, lines, trips, others) if others else self._trips(op, lines, 0, trips)
+        for position, result in enumerate(op.results):
+            if line := lines.get(carried[position]):
+                self.values[result] = line[0] + line[1] * trips
+            elif position in others:
+                self.values[result] = others[position]
+        return trace
+
+    def _trip(self, op: scf.ForOp, lines: _Lines, trip: Number) -> Trace:
+        if self.budget < 0:
+            raise _too_long(op)
+        for value, (start, step) in lines.items():
+            self.values[value] = start + step * trip
+        return self._block(op.body.block)
+
+    def _trips(self, op: scf.ForOp, lines: _Lines, first: Number, trips: Number, period: int = 0) -> Trace:
+        """`trips` trips from `first` on; or with a `period`, so many runs of that many."""
+        depth, trace = len(self.open), list[Event | Loop | Branch]()
+
+        def run(trip: Number) -> Trace:
+            return (
+                self._trips(op, lines, first + trip * period, period)
+                if period
+                else self._trip(op, lines, first + trip)
+            )
+
+        def rolled(done: int, count: Number) -> Trace:
+            self.open.append(isinstance(count, int))
+            try:
+                body = run(done + forms.counter(depth, forms.most(count)))
+            finally:
+                self.open.pop()
+            return (Loop(count, body, depth, op),) if body else ()
+
+        if isinstance(trips, Form):
+            return rolled(0, trips)
+        pending = [range(trips)] if trips else []
+        while pending:
+            part = pending.pop()
+            try:
+                trace += run(part.start) if len(part) == 1 else rolled(part.start, len(part))
+            except _Varies as varies:
+                if varies.depth != depth or len(part) == 1:
+                    raise
+                match division_for(varies.form, depth, len(part)):
+                    case Cut(at):
+                        pending += part[at:], part[:at]
+                    case Fold(length):
+                        runs, scale = len(part) // length, period or 1
+                        trace += self._trips(op, lines, first + part.start * scale, runs, length * scale)
+                        pending += [part[runs * length :]] if len(part) % length else []
+                    case None if len(part) > self.budget:
+                        raise _too_long(op) from None
+                    case None:
+                        pending += (part[at : at + 1] for at in reversed(range(len(part))))
+        return tuple(trace)
+
+    def _carrying(self, op: scf.ForOp, lines: _Lines, trips: Number, carried: dict[int, Number]) -> Trace:
+        """Walk a loop that carries values of no simple form, until they come round again."""
+        block = op.body.block
+        if isinstance(trips, Form):
+            for position in carried:
+                carried[position] = forms.atom(Kind.DATA, (op, object()), 0, WORD - 1)
+                self.values[block.args[position + 1]] = carried[position]
+            return self._trips(op, lines, 0, trips)
+        can_repeat = not any(value in self.slice.values for value in lines)
+        seen: dict[tuple[Number, ...], tuple[int, int]] = {}
+        trace, trip = list[Event | Loop | Branch](), 0
+        while trip < trips:
+            earlier, length = seen.setdefault(tuple(carried.values()), (trip, len(trace)))
+            if can_repeat and earlier < trip:
+                rounds, can_repeat = (trips - trip) // (trip - earlier), False
+                trace[length:] = [Loop(rounds + 1, tuple(trace[length:]), _UNCOUNTED, op)]
+                trip += rounds * (trip - earlier)
+                continue
+            self.values |= {block.args[position + 1]: number for position, number in carried.items()}
+            trace += self._trip(op, lines, trip)
+            carried |= {position: self._value(yielded(block)[position]) for position in carried}
+            for number in carried.values():
+                self._decide(number)
+            trip += 1
+        return tuple(trace)
+
+
+def _too_long(op: scf.ForOp) -> UndecidedError:
+    return UndecidedError("the trips of this loop differ, and are too many to follow one by one", op)

@@ -1,0 +1,65 @@
+"""The tables that kernels look numbers up in."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+from xdsl.dialects.builtin import IntegerType
+from xdsl.ir import SSAValue
+
+from tilec.analysis.tensix.faults import name_of
+from tilec.analysis.tensix.trace import forms
+from tilec.analysis.tensix.trace.forms import Form, Kind, Number
+from tilec.dialects import noc, tensix
+from tilec.dialects.kernel.fields import WORD
+from tilec.dialects.tile.memory import storage_of
+from tilec.dialects.tile.sources import ConstantOp
+from tilec.dialects.tile.types import element_of
+
+
+class Table:
+    """A tensor, as `cb.read_entry` sees it during one program."""
+
+    def __init__(self, tensor: SSAValue, program: tensix.ProgramOp) -> None:
+        self.tensor = storage_of(tensor)
+        self.holds_flags = not isinstance(element_of(tensor), IntegerType)
+        writers = (use.operation for view in _views_of(self.tensor) for use in view.uses)
+        self._writers = [op for op in writers if isinstance(op, noc.AsyncWriteOp)]
+        self.is_steady = not any(map(program.is_ancestor, self._writers))
+        """Whether an entry has the same value whenever it is read."""
+
+    def __str__(self) -> str:
+        return name_of(self.tensor)
+
+    @cached_property
+    def entries(self) -> Sequence[int] | None:
+        """None if only a run will tell."""
+        if not isinstance(op := self.tensor.owner, ConstantOp) or self._writers:
+            return None
+        return [
+            int(entry != 0) if self.holds_flags else int(entry) % WORD for entry in op.value.iter_values()
+        ]
+
+    @cached_property
+    def _extent(self) -> tuple[int, int, int]:
+        if not self.entries:
+            return 0, 1 if self.holds_flags else WORD - 1, 1
+        return min(self.entries), max(self.entries), math.gcd(*self.entries)
+
+    def symbol(self, index: Number, kind: Kind) -> Number:
+        return forms.atom(kind, (self, index), *self._extent)
+
+
+def entry_among(lists: Sequence[Sequence[int]], index: Form) -> Number:
+    """An entry of a list of runtime arguments, which each core has its own of."""
+    distinct = {tuple(each): None for each in lists}
+    entries = [entry for each in distinct for entry in each] or [0]
+    which = forms.per_core(map(list(distinct).index, map(tuple, lists)))
+    operands = (tuple(distinct), which, index)
+    return forms.atom(Kind.LOOKUP, operands, min(entries), max(entries), math.gcd(*entries))
+
+
+def _views_of(tensor: SSAValue) -> list[SSAValue]:
+    results = (result for use in tensor.uses for result in use.operation.results)
+    views = [result for result in results if storage_of(result) is storage_of(tensor)]
+    return [tensor, *(inner for view in views for inner in _views_of(view))]
