@@ -1,0 +1,124 @@
+"""Runs a program's control flow alone. A loop whose index steers nothing is multiplied out, not walked."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+from xdsl.dialects import func, scf
+from xdsl.ir import Block, Operation, SSAValue
+
+from tilec.analysis.estimate import Calibration, Estimate
+from tilec.analysis.pto.counts import CountingTranslator, Counts
+from tilec.codegen.printer import Expression, Rules
+from tilec.diagnostics import Error
+from tilec.dialects import pto, tile
+from tilec.dialects.config import chip_of
+from tilec.dialects.pto.memory import flat_offset
+from tilec.hardware.pto import PtoChip
+from tilec.ir.rewriting import ops_in
+
+_NO_TIMINGS = "PTO has no published timings, so these are counts and not cycles."
+_FLAGS_SET = "Flags that are only known at run time are taken to be 1, so the counts are upper bounds."
+
+
+def estimate(function: func.FuncOp) -> Estimate:
+    total, kernels = Counts(), ops_in(function, pto.KernelOp)
+    for kernel in kernels:
+        _count_kernel(kernel, total)
+    reads_flags = any(_table_of(lookup) is None for lookup in ops_in(function, tile.LookupOp))
+    return Estimate(
+        target=chip_of(function, PtoChip).name,
+        calibration=Calibration.COUNTS_ONLY,
+        counts={"launches": len(kernels), **{name: n for name, n in vars(total).items() if name != "ops"}},
+        ops=dict(total.ops),
+        notes=[_NO_TIMINGS, *[_FLAGS_SET] * reads_flags],
+    )
+
+
+def _count_kernel(kernel: pto.KernelOp, total: Counts) -> None:
+    steering = _steering(kernel)
+    walked = [
+        count if index in steering else 1 for index, count in zip(kernel.indices, kernel.counts, strict=True)
+    ]
+    translator = _ControlTranslator(steering, math.prod(kernel.counts) // math.prod(walked))
+    body = translator.translate(kernel.body.block, kernel.indices)
+    with body.locating_errors():
+        for item in itertools.product(*map(range, walked)):
+            body.function(*item)
+    translator.counts(total)
+
+
+def _steering(kernel: pto.KernelOp) -> set[SSAValue]:
+    """The values on which any loop bound or branch depends."""
+    pending: list[SSAValue] = []
+    for op in kernel.walk():
+        if isinstance(op, scf.ForOp | scf.IfOp | scf.YieldOp):
+            pending += (value for value in op.operands if not isinstance(value.type, pto.TileType))
+        if isinstance(op, scf.ForOp) and not all(isinstance(r.type, pto.TileType) for r in op.results):
+            pending.append(op.body.block.args[0])
+    found: set[SSAValue] = set()
+    while pending:
+        if (value := pending.pop()) not in found:
+            found.add(value)
+            pending += value.owner.operands if isinstance(value.owner, Operation) else ()
+    return found
+
+
+class _ControlTranslator(CountingTranslator):
+    rules: ClassVar[Rules] = Rules()
+
+    def __init__(self, steering: set[SSAValue], weight: int) -> None:
+        super().__init__()
+        self._steering = steering
+        self._weight = str(weight)
+
+    def count(self, block: Block, times: Expression | str = "1") -> None:
+        super().count(block, f"{self._weight} * {times}")
+
+    def print_op(self, op: Operation) -> None:
+        if op.regions or isinstance(op, scf.YieldOp) or self._steering.intersection(op.results):
+            super().print_op(op)
+        else:
+            for result in op.results:
+                self.bind(result, "None")
+
+    def print_for(self, op: scf.ForOp) -> None:
+        index, *carried = op.body.block.args
+        if index in self._steering:
+            super().print_for(op)
+            return
+        for value in (*carried, *op.results):
+            self.bind(value, "None")
+        trips, outer = self.fresh(), self._weight
+        self.line(f"{trips} = {self.trips(op)}")
+        self.count(op.body.block, trips)
+        self._weight = f"{outer} * {trips}"
+        with self.suite(f"if {trips}"):
+            for inner in list(op.body.ops)[:-1]:
+                self.print_op(inner)
+        self._weight = outer
+
+
+@_ControlTranslator.rules.on(tile.LookupOp)
+def _translate_lookup(out: _ControlTranslator, op: tile.LookupOp) -> None:
+    table = _table_of(op)
+    out.define(op.result, "1" if table is None else f"{out.capture(_reader(table))}({out[flat_offset(op)]})")
+
+
+def _table_of(op: tile.LookupOp) -> tile.ConstantOp | None:
+    source = tile.storage_of(op.tensor).owner
+    return source if isinstance(source, tile.ConstantOp) else None
+
+
+def _reader(table: tile.ConstantOp) -> Callable[[int], int]:
+    entries: Sequence[float] = table.value.get_values()
+
+    def read(offset: int) -> int:
+        if not 0 <= offset < len(entries):
+            raise Error(f"this reads element {offset} of a tensor of {len(entries)}", kind="out-of-bounds")
+        return int(entries[offset])
+
+    return read

@@ -1,0 +1,127 @@
+"""A kernel's ops as C++ statements."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import ClassVar
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr, StringAttr
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from tilec.codegen.cpp import CppPrinter
+from tilec.codegen.printer import Binding, Expression, Rules
+from tilec.dialects import pto, tile
+from tilec.dialects.pto import Layout, Location, TileType
+from tilec.dialects.pto.memory import flat_offset
+from tilec.emit.pto.apis import Api
+
+
+class KernelPrinter(CppPrinter):
+    rules: ClassVar[Rules] = Rules()
+    INDEX: ClassVar[str] = "int64_t"
+
+    def __init__(self, api: Api) -> None:
+        super().__init__(taken=("tilec", "pto", "scalar", "half", "bfloat16_t"))
+        self.api = api
+        self._variables: dict[str, TileType] = {}
+
+    def number(self, value: float, element: Attribute) -> str:
+        """A literal of exactly this element type."""
+        type = self.api.element(element)
+        text = self.literal(value).text
+        if type == "double":
+            text = text.removesuffix("f")
+        elif isinstance(value, int) and abs(value) >= 2**63:
+            text = f"{value % 2**64}ull"
+        return text if type == "float" else f"({type}){text}"
+
+    def extreme(self, op: Operation, which: str, lhs: Expression, rhs: Expression) -> Expression:
+        return Expression(f"tilec::scalar::{which}<{self.INDEX}>({lhs}, {rhs})")
+
+    def declare(self, value: SSAValue) -> str:
+        name, type = self.name(value, "t"), pto.tile_of(value)
+        self.line(f"{self.api.tile(type)} {name};")
+        self._variables[name] = type
+        return name
+
+    def define_variable(self, value: SSAValue, initial: Expression | None) -> None:
+        if not isinstance(value.type, TileType):
+            super().define_variable(value, initial)
+            self._variables.pop(self[value].text, None)  # a tile in an earlier scope may have had this name
+        elif initial is not None and _continues_in_place(value):
+            self.bind(value, initial)
+        else:
+            name = self.declare(value)
+            if initial is not None:
+                self.line(self.api.copy(name, initial.text, value.type))
+
+    def assign(self, values: Mapping[str, Expression]) -> None:
+        tiles = {name: value.text for name, value in values.items() if name in self._variables}
+        for name, source in tiles.items():
+            if source in values:  # it is about to be overwritten too
+                tiles[name] = self.fresh(f"old_{source}")
+                self.line(f"decltype({source}) {tiles[name]};")
+                self.line(self.api.copy(tiles[name], source, self._variables[name]))
+        for name, source in tiles.items():
+            self.line(self.api.copy(name, source, self._variables[name]))
+        super().assign({name: value for name, value in values.items() if name not in tiles})
+
+    def pointer(self, op: tile.IndexedOp) -> str:
+        offset = flat_offset(op)
+        return (
+            str(self[op.tensor])
+            if offset == tile.Index()
+            else f"{self[op.tensor]} + {self[offset].within(Binding.PRODUCT)}"
+        )
+
+    def print_kernel(self, op: pto.KernelOp, *, shrinks_for_smoke: bool) -> None:
+        with self.scope(), ExitStack() as loops:
+            for index, count in zip(op.indices, op.counts, strict=True):
+                stop = f"(PTO_QEMU_SMOKE ? 1 : {count})" if shrinks_for_smoke and count > 1 else str(count)
+                bounds = map(Expression, ("0", stop, "1"))
+                loops.enter_context(self.loop(self.name(index, "item"), *bounds))
+            self.print_block(op.body.block)
+
+
+def _continues_in_place(carried: SSAValue) -> bool:
+    """Whether a loop may accumulate into the variable of the chain that enters it."""
+    loop = carried.owner.parent_op()
+    assert isinstance(loop, scf.ForOp)
+    initial = loop.iter_args[loop.body.block.args.index(carried) - 1]
+    defined_beside = loop.parent in (initial.owner, initial.owner.parent)
+    return pto.tile_of(carried).location is Location.ACC and initial.has_one_use() and defined_beside
+
+
+@KernelPrinter.rules.on(pto.ElementwiseOperation, pto.MovementOperation, pto.TMatmulOp)
+def _print_compute(out: KernelPrinter, op: Operation) -> None:
+    arguments = [
+        str(out[value]) if isinstance(value.type, TileType) else f"int64_t({out[value]})"
+        for value in op.operands
+    ]
+    if isinstance(scalar := op.properties.get("scalar"), FloatAttr | IntegerAttr):
+        arguments.append(out.number(scalar.value.data, scalar.type))
+    if isinstance(predicate := op.properties.get("predicate"), StringAttr):
+        arguments.append(f"tilec::k{predicate.data.title()}")
+    out.line(f"{out.api.call(op)}({out.arguments([out.declare(op.results[0]), *arguments])});")
+
+
+@KernelPrinter.rules.on(pto.TMatmulAccOp)
+def _print_accumulate(out: KernelPrinter, op: pto.TMatmulAccOp) -> None:
+    out.bind(op.result, out[op.accumulator])
+    out.line(f"{out.api.call(op)}({out.arguments([op.result, op.accumulator, op.lhs, op.rhs])});")
+
+
+@KernelPrinter.rules.on(pto.TransferOperation)
+def _print_transfer(out: KernelPrinter, op: pto.TransferOperation) -> None:
+    descriptor = op.descriptor
+    order = "tilec::kRowMajor" if descriptor.order is Layout.ROW_MAJOR else "tilec::kColMajor"
+    pointer = out.pointer(op)
+    arguments = (out.declare(op.tile), pointer) if isinstance(op, pto.TLoadOp) else (pointer, op.tile)
+    out.line(f"{out.api.call(op)}<{order}, {descriptor.pitch}>({out.arguments(arguments)});")
+
+
+@KernelPrinter.rules.on(tile.LookupOp)
+def _print_lookup(out: KernelPrinter, op: tile.LookupOp) -> None:
+    out.define(op.result, f"{out.INDEX}({out[op.tensor]}[{out[flat_offset(op)]}])")

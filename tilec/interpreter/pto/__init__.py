@@ -1,0 +1,3 @@
+"""A simulator for lowered PTO kernels."""
+
+from tilec.interpreter.pto.machine import Machine

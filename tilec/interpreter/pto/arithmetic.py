@@ -1,0 +1,117 @@
+"""What each op computes, on the valid regions of its operands and in its own element type."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from xdsl.ir import Operation
+
+from tilec.diagnostics import Error
+from tilec.dialects import pto
+from tilec.dialects.tile.arrays import DTYPES, Array
+
+Function = Callable[..., Array]
+
+_DTYPES: dict[str, Any] = DTYPES | {
+    **{f"ui{bits}": f"uint{bits}" for bits in (16, 32, 64)},
+    "i4": ml_dtypes.int4,
+    "ui4": ml_dtypes.uint4,
+    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
+    "f8E4M3": ml_dtypes.float8_e4m3,
+    "f8E5M2": ml_dtypes.float8_e5m2,
+    "f4E2M1FN": ml_dtypes.float4_e2m1fn,
+}
+_PRODUCTS_AT_ONCE = 1 << 16
+"""Few enough to stay in the host's cache."""
+
+_ELEMENTWISE: dict[type, Function] = {
+    pto.TNegOp: np.negative,
+    pto.TAbsOp: np.abs,
+    pto.TReluOp: lambda x: np.maximum(x, x.dtype.type(0)),
+    pto.TExpOp: np.exp,
+    pto.TLogOp: np.log,
+    pto.TSqrtOp: np.sqrt,
+    pto.TRsqrtOp: lambda x: np.reciprocal(np.sqrt(x)),
+    pto.TRecipOp: np.reciprocal,
+    pto.TSubOp: np.subtract,
+    **dict.fromkeys((pto.TAddOp, pto.TAddSOp), np.add),
+    **dict.fromkeys((pto.TMulOp, pto.TMulSOp), np.multiply),
+    **dict.fromkeys((pto.TDivOp, pto.TDivSOp), np.divide),
+    **dict.fromkeys((pto.TMaxOp, pto.TMaxSOp), np.maximum),
+    **dict.fromkeys((pto.TMinOp, pto.TMinSOp), np.minimum),
+    pto.TSelOp: lambda mask, if_true, if_false: np.where(mask != 0, if_true, if_false),
+    pto.TMovOp: lambda x: x,
+    pto.TTransOp: np.transpose,
+}
+
+
+def dtype_of(type: pto.TileType) -> np.dtype[Any]:
+    if (dtype := _DTYPES.get(str(type.element_type))) is None:
+        raise Error(f"the encoding of {type.data_type.name} is not published, so it cannot be simulated")
+    return np.dtype(dtype)
+
+
+def function_of(op: Operation) -> Function:
+    """What `op` makes of its operands. It must never change them."""
+    type = pto.tile_of(op.results[0])
+    dtype, shape = dtype_of(type), type.valid
+    match op:
+        case pto.ScalarOperation():
+            function, scalar = _ELEMENTWISE[op.__class__], np.asarray(op.scalar.value.data).astype(dtype)
+            return lambda x: function(x, scalar)
+        case pto.TExpandSOp():
+            filled = np.full(shape, op.scalar.value.data).astype(dtype)
+            return lambda: filled
+        case pto.TCIOp():
+            columns = np.broadcast_to(np.arange(shape[1]), shape)
+            return lambda start: (columns + start).astype(dtype)
+        case pto.TCmpOp():
+            holds = getattr(operator, op.predicate.data)
+            return lambda lhs, rhs: holds(lhs, rhs).astype(dtype)
+        case pto.TCvtOp() if pto.tile_of(op.input).data_type.is_float and not type.data_type.is_float:
+            return partial(_truncate, dtype=dtype)
+        case pto.TCvtOp():
+            return lambda x: x.astype(dtype)
+        case pto.TRowSumOp() | pto.TColSumOp():
+            return partial(np.add.reduce, axis=op.AXIS, dtype=dtype, keepdims=True)
+        case pto.TRowMaxOp() | pto.TColMaxOp():
+            return partial(np.maximum.reduce, axis=op.AXIS, keepdims=True)
+        case pto.ExpandOperation():
+            return lambda x: x.repeat(shape[op.AXIS], op.AXIS)
+        case pto.TMatmulOp():
+            return partial(accumulate, np.zeros(shape, dtype))
+        case pto.TMatmulAccOp():
+            return accumulate
+    return _ELEMENTWISE[op.__class__]
+
+
+def _truncate(x: Array, dtype: np.dtype[Any]) -> Array:
+    bounds, wide = ml_dtypes.iinfo(dtype), np.trunc(np.nan_to_num(x.astype(np.float64)))
+    inside = np.clip(wide, bounds.min, bounds.max).astype(dtype)
+    return np.where(wide >= bounds.max, dtype.type(bounds.max), inside)
+
+
+def accumulate(total: Array, lhs: Array, rhs: Array) -> Array:
+    """`total + lhs @ rhs`, with each product rounded and then added, in the order of k.
+
+    So the result has the same bits however k is divided among matmuls. BLAS would reorder the sum.
+    """
+    lhs, rhs = lhs.astype(total.dtype, copy=False), rhs.astype(total.dtype, copy=False)
+    if total.dtype.kind in "iu":
+        return total + np.einsum("mk,kn->mn", lhs, rhs)
+    if len(rhs) == 1 or total.dtype not in (np.float32, np.float64):
+        for k in range(len(rhs)):
+            total = total + lhs[:, k : k + 1] * rhs[k]
+        return total
+    step = max(1, _PRODUCTS_AT_ONCE // total.size)
+    for k in range(0, len(rhs), step):
+        terms = np.einsum("mk,kn->kmn", lhs[:, k : k + step], rhs[k : k + step], order="C")
+        terms[0] += total
+        # NumPy reduces the first of several axes in order, but a lone axis pairwise.
+        total = np.add.reduce(terms) if total.size > 1 else np.add.accumulate(terms)[-1]
+    return total

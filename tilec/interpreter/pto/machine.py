@@ -1,0 +1,84 @@
+"""One PTO core and its DRAM."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from xdsl.dialects.builtin import TensorType
+from xdsl.ir import Operation, SSAValue
+
+from tilec.analysis.pto.counts import tensors_of
+from tilec.diagnostics import Error
+from tilec.dialects import pto, tile
+from tilec.dialects.tile.arrays import Array, dtype_of
+from tilec.interpreter import host
+from tilec.interpreter.pto.memory import Memory, describe, poisoned
+from tilec.interpreter.pto.translate import KernelTranslator
+
+_PROGRESS_REPORTS = 100
+
+
+@dataclass(frozen=True)
+class Tensor:
+    memory: Memory
+    shape: tile.Shape
+
+
+class Machine(host.Machine[Tensor]):
+    def allocate(self, type: TensorType) -> Tensor:
+        if tile.layout_of(type) is not None:
+            raise Error("PTO has no #tile.tiled layout", fix="use row-major tensors")
+        size = math.prod(shape := tile.shape_of(type))
+        return Tensor(Memory(poisoned((size,), dtype_of(tile.element_of(type))), np.ones(size, bool)), shape)
+
+    def write(self, tensor: Tensor, array: Array) -> None:
+        tensor.memory.elements.reshape(tensor.shape)[...] = array
+        tensor.memory.undefined = None
+
+    def read(self, tensor: Tensor) -> Array:
+        if (undefined := tensor.memory.undefined) is not None:
+            raise Error(
+                f"{undefined.sum():,} of this output's {undefined.size:,} elements are left undefined, "
+                f"the first being {describe(int(undefined.argmax()), tensor.shape)}",
+                fix="store to every element; the padding of a tile does not count",
+                kind="unwritten-output",
+            )
+        return tensor.memory.elements.reshape(tensor.shape)
+
+    def raw(self, tensor: Tensor) -> bytes:
+        return tensor.memory.elements.tobytes()
+
+    def view(self, tensor: Tensor, type: TensorType) -> Tensor:
+        return Tensor(tensor.memory, tile.shape_of(type))
+
+    def free(self, tensor: Tensor) -> None:
+        pass
+
+    def launch(self, op: Operation, tensors: Mapping[SSAValue, Tensor]) -> None:
+        if not isinstance(op, pto.KernelOp) or op.draft is not None:
+            raise Error(f"PTO runs finished kernels, not this {op.name}", fix="run the whole pto pipeline")
+        used = tensors_of(op)
+        if op not in self.run.cache:
+            translator = KernelTranslator(op)
+            self.run.cache[op] = translator, translator.translate(op.body.block, [*op.indices, *used])
+        translator, body = self.run.cache[op]
+        memories = [tensors[value].memory for value in used]
+        items = math.prod(op.counts)
+        between_reports = -(-items // _PROGRESS_REPORTS)
+        translator.reset()
+        with body.locating_errors(), np.errstate(all="ignore"):
+            for done, item in enumerate(itertools.product(*map(range, op.counts))):
+                if done % between_reports == 0:
+                    self.run.progress(done / items)
+                body.function(*item, *memories)
+        for memory in memories:
+            memory.settle()
+        counts, stats = translator.counts(), self.run.stats
+        stats.dram_read_bytes += counts.dram_read_bytes
+        stats.dram_write_bytes += counts.dram_write_bytes
+        stats.matmul_macs += counts.matmul_macs
+        stats.ops += counts.ops

@@ -1,0 +1,64 @@
+"""Brings each chain's first matmul out of its loops."""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from tilec.dialects import tile
+from tilec.ir.builder import Builder, constant_value
+from tilec.ir.rewriting import erase_unused, ops_in, replace
+from tilec.passes.tile.chains import Chain, chains_in, dissolve_interrupted_chains
+
+
+@dataclass(frozen=True)
+class PeelChains(ModulePass):
+    """Peel the first iteration off every loop that starts an accumulator chain.
+
+    PTO's accumulator cannot be zeroed or loaded: only a plain TMATMUL starts a sum. A chain that another
+    matmul interrupts becomes ordinary additions, since there is one accumulator.
+    """
+
+    name = "pto-peel-chains"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for launch in ops_in(op, tile.LaunchOp):
+            peel_chains(launch)
+
+
+def peel_chains(launch: Operation) -> None:
+    dissolve_interrupted_chains(launch)
+    while loop := next(filter(None, map(_first_loop, chains_in(launch))), None):
+        _peel(loop)
+    erase_unused(launch)
+
+
+def _first_loop(chain: Chain) -> scf.ForOp | None:
+    return next((loop for loop in chain.loops if chain.start.result in loop.iter_args), None)
+
+
+def _peel(loop: scf.ForOp) -> None:
+    builder = Builder.before(loop)
+    *body, end = loop.body.ops
+    first: dict[SSAValue, SSAValue] = dict(zip(loop.body.block.args, (loop.lb, *loop.iter_args), strict=True))
+    for op in body:
+        builder.insert(op.clone(first))
+    carried = [first.get(value, value) for value in end.operands]
+    second, stop = known(loop.lb) + known(loop.step), known(loop.ub)
+    if not (stop - second).terms and stop.constant <= second.constant:
+        replace(loop, *carried)
+    else:
+        loop.operands = [builder.index(second), loop.ub, loop.step, *carried]
+
+
+def known(index: tile.IndexLike) -> tile.Index:
+    """`index`, with the values that are constants folded in."""
+    index = tile.Index.of(index)
+    folded = tile.Index(index.constant)
+    for value, factor in index.terms:
+        number = constant_value(value)
+        folded += tile.Index.of(value if number is None else number) * factor
+    return folded
