@@ -1,4 +1,6 @@
-// Every cb, noc and tensix op, written as it prints. test_syntax.py checks that.
+// RUN: %roundtrip | FileCheck %s
+// Every cb, noc and tensix op, written as it prints. test_tensix_syntax.py compares each line.
+// CHECK: tensix.program on [0:2, 0:4], [2, 0] fidelity hifi2 dest bf16 full_sync named "everything" {
 func.func @main(%x: tensor<64x64xbf16>, %table: tensor<16xi32>) {
   tensix.program on [0:2, 0:4], [2, 0] fidelity hifi2 dest bf16 full_sync named "everything" {
     %a = cb.buffer 4 x bf16 index 0 address 131072

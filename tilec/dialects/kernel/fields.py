@@ -54,6 +54,16 @@ def _integer(attribute: Attribute) -> int | None:
     return attribute.value.data if isinstance(attribute, IntegerAttr) else None
 
 
+def _parse_defined_operand(parser: Parser) -> SSAValue | None:
+    """These ops spell no types, so an operand has to be defined before it is used."""
+    if (operand := parser.parse_optional_unresolved_operand()) is None:
+        return None
+    values = parser.ssa_values.get(operand.operand_name, ())
+    if operand.index >= len(values):
+        parser.raise_error(f"{operand.span.text} is not defined before this use", operand.span)
+    return values[operand.index]
+
+
 # xDSL admits properties into an op's class body, but no other descriptors.
 _Descriptor = object if TYPE_CHECKING else property
 
@@ -119,7 +129,9 @@ class Value(Field[T]):
         return None
 
     def parse(self, parser: Parser) -> T:
-        return cast(T, parser.parse_operand(f"expected {self.expected}"))
+        if (operand := _parse_defined_operand(parser)) is None:
+            parser.raise_error(f"expected {self.expected}")
+        return cast(T, operand)
 
 
 @cache
@@ -161,7 +173,7 @@ class Dynamic(Number[T]):
         return isinstance(value.type, IndexType)
 
     def parse(self, parser: Parser) -> T:
-        operand = parser.parse_optional_operand()
+        operand = _parse_defined_operand(parser)
         return super().parse(parser) if operand is None else cast(T, operand)
 
 
