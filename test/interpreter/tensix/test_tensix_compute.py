@@ -205,7 +205,7 @@ def test_transpose():
 @pytest.mark.parametrize(("along", "axes"), [("row", (0, 2)), ("column", (0, 1)), ("scalar", (0, 1, 2))])
 @pytest.mark.parametrize("pool", ["sum", "max"])
 def test_reduce_scales_and_packs_zeros_around_the_result(pool, along, axes):
-    x = whole(3) - 5
+    x = whole(3) - 5 * (pool == "max")  # An empty slot must not count as zero.
     math = f"""tensix.reduce_init {pool} {along} %a, %b -> %out
     tensix.reduce {pool} {along} %a[0], %b[0] -> dst[0] count 2
     tensix.reduce {pool} {along} %a[2], %b[0] -> dst[0]"""
