@@ -5,7 +5,6 @@ import random
 
 import pytest
 from neuroncore import CHIPS, random_blocks
-from xdsl.context import Context
 
 import tilec
 from tilec.accuracy import difference
@@ -15,7 +14,7 @@ from tilec.dialects.config import set_chip
 from tilec.hardware.catalog import named_chip
 from tilec.ir.rewriting import ops_in
 from tilec.passes.nki.convert.launch import convert
-from tilec.passes.nki.expand_division import ExpandDivision
+from tilec.passes.nki.expand_division import expand_division
 from tilec.passes.nki.fuse_instructions import fuse_instructions
 from tilec.passes.nki.layout.arrange import arrange
 from tilec.passes.nki.layout.model import LayoutModel
@@ -29,8 +28,10 @@ def brute_force(problem):
 
 
 def model_of(module, seed):
+    set_chip(module, chip := named_chip(CHIPS[seed % 3]))
     (launch,) = ops_in(module, tile.LaunchOp)
-    return LayoutModel(launch, named_chip(CHIPS[seed % 3]))
+    expand_division(launch)
+    return LayoutModel(launch, chip)
 
 
 def has_odd_cycle(model):
@@ -84,7 +85,7 @@ def test_any_assignment_keeps_the_meaning(seed):
     module = random_blocks(seed, 6, (1, 7, 33, 130))
     original = tilec.compile(module.clone(), "reference")
     inputs, rng = random_inputs(original.function, seed), random.Random(seed)
-    model = model_of(lowerable(module, CHIPS[seed % 3]), seed)
+    model = model_of(module, seed)
     arrange(model, [rng.randrange(2) for _ in range(model.problem.bits)])
     lowered = module.clone()
     for launch in ops_in(lowered, tile.LaunchOp):
@@ -93,9 +94,3 @@ def test_any_assignment_keeps_the_meaning(seed):
     for program in (tilec.compile(module, "reference"), tilec.compile(lowered)):
         for actual, wanted in zip(program.run(*inputs).outputs, original.run(*inputs).outputs, strict=True):
             assert min(difference(actual, wanted)) < 1e-5
-
-
-def lowerable(module, target):
-    set_chip(module, named_chip(target))
-    ExpandDivision().apply(Context(), module)
-    return module

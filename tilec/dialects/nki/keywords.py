@@ -23,7 +23,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import IRDLOperation, OptionalDef
-from xdsl.parser import Parser
+from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 
 from tilec.diagnostics import Error
@@ -157,14 +157,22 @@ class Instruction(IRDLOperation, ABC):
                 f"{cls.name} takes keyword arguments, each once: {', '.join(cls.KEYWORDS)}", start
             )
         parser.parse_punctuation("=")
-        if (operand := parser.parse_optional_operand()) is not None:
+        if (operand := parser.parse_optional_unresolved_operand()) is not None:
             if keyword not in dict(definition.operands):
                 parser.raise_error(f"'{keyword}' takes a literal, not a value", start)
-            arguments[keyword] = operand
+            arguments[keyword] = _defined(parser, operand)
         elif cls._property_name(keyword) in definition.properties:
             arguments[keyword] = _parse_literal(parser)
         else:
             parser.raise_error(f"'{keyword}' takes a value, such as %tile", start)
+
+
+def _defined(parser: Parser, operand: UnresolvedOperand) -> SSAValue:
+    """Instructions spell no types, so their operands must be defined above them."""
+    values = parser.ssa_values.get(operand.operand_name, ())
+    if operand.index >= len(values):
+        parser.raise_error(f"%{operand.operand_name} is not defined above this line", operand.span)
+    return values[operand.index]
 
 
 def _parse_literal(parser: Parser) -> Literal:

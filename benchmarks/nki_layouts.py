@@ -1,0 +1,186 @@
+"""Layouts on Trainium: tilec's ILP against Mirage's objective and against always-first-dimension.
+
+Each of Mirage's six test graphs is lowered three times, with only the layouts changed. Transposes and
+modelled cycles are counted on the lowered IR. Then a 500-op graph is solved against the clock.
+
+    python benchmarks/nki_layouts.py
+"""
+
+import math
+import random
+import resource
+import subprocess
+import sys
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from xdsl.passes import ModulePass
+
+import tilec
+from tilec.dialects import tile
+from tilec.dialects.config import chip_of
+from tilec.hardware.nki import NeuronCore
+from tilec.ir.rewriting import ops_in
+from tilec.passes.nki.layout.arrange import arrange
+from tilec.passes.nki.layout.model import LayoutModel
+from tilec.passes.nki.layout.solver import Problem
+
+
+def rms(x):
+    return x / np.sqrt((x * x).mean(axis=-1, keepdims=True))
+
+
+def fused_rms_norm(x, w):
+    return (x @ w) / np.sqrt((x * x).mean(axis=-1, keepdims=True))
+
+
+def gated_mlp(x, w1, w2):
+    gate = x @ w1
+    return gate / (1 + np.exp(-gate)) * (x @ w2)
+
+
+def attention(q, k, v):
+    weights = np.exp(q @ k)
+    return (weights @ v) / weights.sum(axis=-1, keepdims=True)
+
+
+GRAPHS = {
+    "rms_norm(X) @ W": (lambda x, w: rms(x) @ w, [(16, 4096), (4096, 6144)]),
+    "fused rms_norm": (fused_rms_norm, [(16, 4096), (4096, 4096)]),
+    "gated MLP": (gated_mlp, [(16, 4096), (4096, 4096), (4096, 4096)]),
+    "attention": (attention, [(2, 256, 64), (2, 64, 4096), (2, 4096, 64)]),
+    "LoRA": (lambda x, w, a, b: x @ w + (x @ a) @ b, [(16, 256), (256, 4096), (256, 16), (16, 4096)]),
+    "norm transformer": (lambda x, h, alpha: rms(x + alpha * (rms(h) + x)), [(8, 4096)] * 3),
+}
+MUST = 10**12
+
+
+def first_dimension(launch, chip):
+    return dict.fromkeys(LayoutModel(launch, chip).layouts, 0)
+
+
+def mirage(launch, chip):
+    """The objective of `resolve_tensor_layout` in Mirage's src/nki_transpiler/transpile.cc.
+
+    Loads and stores are free in either layout, and every other use in the wrong layout costs 1.
+    """
+    model = LayoutModel(launch, replace(chip, has_dma_transpose=True))
+    problem = Problem(model.problem.bits)
+    for value, layout in model.layouts.items():
+        for use, wish in enumerate(model.wishes[value]):
+            for p in () if isinstance(wish.user, tile.StoreOp) else (0, 1):
+                problem.charge((value, use), 1, [layout.equals(p), wish.layout.equals(1 - p)])
+        if isinstance(op := value.owner, tile.ReduceOp):
+            problem.charge(op, MUST, [layout.equals(op.axis)])
+        elif isinstance(op, tile.MatmulOp):
+            calls = [math.ceil(p / 128) * math.ceil(f / 512) for p, f in (op.shape, op.shape[::-1])]
+            if calls[0] != calls[1]:
+                problem.charge(op, MUST, [layout.equals(calls.index(max(calls)))])
+    assignment = problem.solve()
+    return {value: layout.under(assignment) for value, layout in model.layouts.items()}
+
+
+@dataclass(frozen=True)
+class Baseline(ModulePass):
+    """Takes another rule's layouts, and still shares copies and picks the best way to store."""
+
+    name = "baseline-layouts"
+    choose: object
+
+    def apply(self, ctx, op):
+        for launch in ops_in(op, tile.LaunchOp):
+            chip = chip_of(launch, NeuronCore)
+            model = LayoutModel(launch, chip)
+            for value, layout in self.choose(launch, chip).items():
+                model.problem.charge(value, MUST, [model.layouts[value].equals(1 - layout)])
+            arrange(model, model.problem.solve())
+
+
+def measure(function, shapes, target, baseline):
+    """Transposes on an engine and in DMA, the engines' summed busy cycles, and the cycles with overlap."""
+    pipeline = tilec.pipeline(target)
+    if baseline is not None:
+        pipeline = pipeline.insert_after("nki-assign-layouts", Baseline(baseline)).without(
+            "nki-assign-layouts"
+        )
+    inputs = [np.empty(shape, np.float16) for shape in shapes]
+    estimate = tilec.compile(function, example_inputs=inputs, pipeline=pipeline).estimate()
+    work = round(sum(estimate.utilisation.values()) * estimate.cycles)
+    return (
+        estimate.ops.get("nki.nc_transpose", 0),
+        estimate.ops.get("nki.dma_transpose", 0),
+        work,
+        estimate.cycles,
+    )
+
+
+def compare_layouts():
+    print("Each cell: transposes on an engine + in DMA, modelled engine cycles, modelled elapsed cycles\n")
+    print("| graph | chip | tilec | Mirage's objective | first dimension |\n|---|---|---|---|---|")
+    never_worse = True
+    for target in ("trn1", "trn2"):
+        for name, (function, shapes) in GRAPHS.items():
+            ours, *others = (
+                measure(function, shapes, target, rule) for rule in (None, mirage, first_dimension)
+            )
+            cells = [f"{ours[0]} + {ours[1]}, {ours[2]:,}, {ours[3]:,}"]
+            cells += [
+                f"{each[0]} + {each[1]}, {each[2] / ours[2]:.2f}x, {each[3] / ours[3]:.2f}x"
+                for each in others
+            ]
+            print(f"| {name} | {target} | {' | '.join(cells)} |")
+            never_worse &= all(ours[2] <= each[2] and ours[3] <= each[3] for each in others)
+    return never_worse
+
+
+def large_graph(ops, seed):
+    """One launch of square blocks, thick with transposes and so with odd cycles."""
+    rng, block, column = random.Random(seed), "tensor<128x128xf32>", "tensor<128x1xf32>"
+    lines = [f"%v0 = tile.load %a[0, 0] : {block} -> {block}"]
+    for n in range(1, ops):
+        x, y = f"%v{n - 1}", f"%v{rng.randrange(max(0, n - 20), n)}"
+        forms = [
+            *[f"%v{n} = tile.add {x}, {y} : {block}"] * 4,
+            *[f"%v{n} = tile.transpose {x} : {block}"] * 2,
+            f"%v{n} = tile.exp {x} : {block}",
+            f"%v{n} = tile.matmul {x}, {y} : {block}, {block} -> {block}",
+            f"%r{n} = tile.reduce max {x} axis 1 : {block} -> {column}\n"
+            f"%v{n} = tile.broadcast %r{n} : {column} -> {block}",
+        ]
+        lines.append(rng.choice(forms))
+    body = "\n".join([*lines, f"tile.store %v{ops - 1}, %c[0, 0] : {block} -> {block}"])
+    source = f"""func.func @main(%a: {block}) -> {block} {{
+        %c = tile.alloc : {block}
+        tile.launch (%i) in [1] {{ {body} }}
+        func.return %c : {block}
+    }}"""
+    return ops_in(tilec.compile(source, "reference").module, tile.LaunchOp)[0]
+
+
+def empty_xdsl_opt_seconds():
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run([Path(sys.executable).with_name("xdsl-opt")], input=b"", capture_output=True, check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def time_the_solver():
+    """Building and solving the model, in CPU time: the slowest of five graphs."""
+    seconds = []
+    for seed in range(5):
+        launch, start = large_graph(500, seed), time.process_time()
+        LayoutModel(launch, tilec.chip("trn2")).problem.solve()
+        seconds.append(time.process_time() - start)
+    baseline = min(empty_xdsl_opt_seconds() for _ in range(3))
+    ratio = max(seconds) / baseline
+    print(
+        f"500 ops: {max(seconds):.2f} s, {ratio:.2f} times an empty xdsl-opt ({baseline:.2f} s); the goal is 3"
+    )
+    return ratio <= 3
+
+
+if __name__ == "__main__":
+    fast = time_the_solver()
+    sys.exit(0 if compare_layouts() and fast else 1)

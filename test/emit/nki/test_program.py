@@ -1,0 +1,53 @@
+"""What surrounds the instructions in `kernel.py`: names, constants and results."""
+
+import ast
+
+import ml_dtypes
+import numpy as np
+import pytest
+from neuroncore import STAND_IN, assert_matches, normal
+
+import tilec
+
+VECTOR = "tensor<4xf32>"
+
+
+@pytest.mark.parametrize("name", ["nl", "range", r"x():\0A  import os #\22\22\22", "é"])
+def test_names_stay_names(name, tmp_path):
+    source = f"""func.func @"{name}"(%nisa: {VECTOR}, %lambda: {VECTOR}) -> {VECTOR} {{
+      %nki = tile.sub %nisa, %lambda : {VECTOR}
+      func.return %nki : {VECTOR}
+    }}"""
+    program, a, b = tilec.compile(source, "trn2"), normal(4), normal(4, seed=1)
+    assert_matches(program, [a, b], [a - b], 0)
+    tree = ast.parse(program.emit(tmp_path)[0].read_text())
+    imported = {alias.name for node in ast.walk(tree) if isinstance(node, ast.Import) for alias in node.names}
+    assert imported == {"nki", "nki.isa", "nki.language"}
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16])
+@pytest.mark.parametrize("size", [3, 300], ids=["listed", "encoded"])
+def test_constants_are_exact(dtype, size):
+    constant, x = normal(size, dtype=dtype), np.ones(size, dtype)
+    constant[:2] = -np.inf, np.nan
+    program = tilec.compile(lambda x: x * constant, "trn1", example_inputs=[x])
+    assert_matches(program, [x], [constant], 0)
+
+
+def test_results_that_share_memory_get_their_own():
+    def function(x):
+        y = -x
+        return x, y.reshape(6), y, y, x.sum()
+
+    x = normal(2, 3)
+    assert_matches(tilec.compile(function, "trn3", example_inputs=[x]), [x], function(x), 1e-6)
+
+
+def test_the_stand_in_shares_no_code_with_tilec():
+    for path in STAND_IN.rglob("*.py"):
+        imports = (
+            node
+            for node in ast.walk(ast.parse(path.read_text()))
+            if isinstance(node, ast.Import | ast.ImportFrom)
+        )
+        assert not any("tilec" in ast.unparse(node) for node in imports)

@@ -1,0 +1,135 @@
+"""Whole programs on Trainium: the simulated core and the emitted Python both agree with NumPy."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+from neuroncore import CHIPS, assert_matches, assert_matches_reference, normal, random_blocks, run_emitted
+from random_programs import check, random_program
+
+import tilec
+from tilec.accuracy import difference, tolerance_of
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_blocks(seed):
+    assert_matches_reference(tilec.compile(random_blocks(seed, 6), CHIPS[seed % 3]), 1e-5, seed)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_random_programs(seed):
+    case = random_program(seed, dtypes=("f32", "bf16", "f16"))
+    program = check(case, CHIPS[seed % 3])
+    for emitted, simulated in zip(
+        run_emitted(program, *case.inputs), program.run(*case.inputs).outputs, strict=True
+    ):
+        assert min(difference(emitted, simulated)) <= tolerance_of(program)
+
+
+def compiled(function, target, *inputs, tolerance=1e-5, **options):
+    """`function` on `target`, after checking it against itself on plain arrays."""
+    program = tilec.compile(function, target, example_inputs=inputs, **options)
+    assert_matches(program, inputs, [function(*(each.astype(np.float32) for each in inputs))], tolerance)
+    return program
+
+
+@pytest.mark.parametrize("target", CHIPS)
+@pytest.mark.parametrize(
+    ("dtype", "tolerance"), [(np.float32, 1e-5), (ml_dtypes.bfloat16, 2**-8), (np.float16, 2**-11)]
+)
+def test_ragged_matmul(target, dtype, tolerance):
+    a, b = normal(530, 641, dtype=dtype), normal(641, 515, dtype=dtype)
+    stats = compiled(np.matmul, target, a, b, tolerance=tolerance).run(a, b).stats
+    assert stats.matmul_macs == 530 * 641 * 515
+
+
+def test_an_accumulator_too_large_for_psum_sums_in_sbuf():
+    a, b = normal(1100, 70), normal(70, 600)
+    assert compiled(np.matmul, "trn2", a, b, block=(1100, 600, 32)).run(a, b).stats.ops["nki.tensor_tensor"]
+
+
+ROWS = {
+    "softmax": lambda x: tilec.softmax(x),
+    "layer_norm": lambda x: tilec.layer_norm(x, normal(x.shape[-1]), normal(x.shape[-1], seed=1), 1e-5),
+    "rms_norm": lambda x: tilec.rms_norm(x, normal(x.shape[-1]), 1e-5),
+}
+
+
+@pytest.mark.parametrize("name", ROWS)
+def test_fused_rows_stay_on_chip(name):
+    x = normal(300, 3000)
+    stats = compiled(ROWS[name], "trn2", x).run(x).stats
+    assert (stats.launches, stats.dram_write_bytes) == (1, x.nbytes)
+    assert stats.dram_read_bytes < 1.05 * x.nbytes
+
+
+@pytest.mark.parametrize("name", ROWS)
+def test_rows_too_wide_for_sbuf_stream(name):
+    compiled(ROWS[name], "trn1", normal(3, 70_001))
+
+
+@pytest.mark.parametrize("target", CHIPS)
+@pytest.mark.parametrize("mask", [None, lambda q, k: (k <= q) & (q - k < 40)], ids=["dense", "window"])
+def test_attention(target, mask):
+    q, k, v = (normal(2, 200, 48, seed=seed) for seed in range(3))
+    compiled(lambda q, k, v: tilec.attention(q, k, v, mask=mask), target, q, k, v)
+
+
+@pytest.mark.parametrize("target", CHIPS[:2])
+def test_convolution(target):
+    x, w = normal(2, 9, 11, 5), normal(7, 3, 3, 5)
+    compiled(lambda x, w: tilec.conv2d(x, w, stride=2, padding=1), target, x, w)
+
+
+def test_transposing_keeps_infinities_on_trn1():
+    x = normal(130, 130)
+    x[3, 5], x[129, 7], x[64, 64] = np.inf, -np.inf, np.nan
+    compiled(lambda x: np.maximum(x, x.T), "trn1", x, tolerance=0)
+
+
+TABLE_AND_FLAGS = """
+func.func @main(%x: tensor<6x8xf32>, %flags: tensor<3x1xf32>) -> tensor<3x8xf32> {
+  %y = tile.alloc : tensor<3x8xf32>
+  %table = tile.constant dense<[0, 2, 5, 5, 1, 6]> : tensor<6xi32>
+  tile.launch (%i) in [3] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %first = tile.lookup %table[%i * 2] : tensor<6xi32>
+    %last = tile.lookup %table[%i * 2 + 1] : tensor<6xi32>
+    %zero = tile.fill 0.0 : tensor<1x8xf32>
+    %sum = scf.for %row = %first to %last step %c1 iter_args(%partial = %zero) -> (tensor<1x8xf32>) {
+      %term = tile.load %x[%row, 0] : tensor<6x8xf32> -> tensor<1x8xf32>
+      %next = tile.add %partial, %term : tensor<1x8xf32>
+      scf.yield %next : tensor<1x8xf32>
+    }
+    %flag = tile.lookup %flags[%i, 0] : tensor<3x1xf32>
+    %result = scf.for %once = %c0 to %flag step %c1 iter_args(%kept = %sum) -> (tensor<1x8xf32>) {
+      %changed = tile.exp %kept : tensor<1x8xf32>
+      scf.yield %changed : tensor<1x8xf32>
+    }
+    tile.store %result, %y[%i, 0] : tensor<1x8xf32> -> tensor<3x8xf32>
+  }
+  func.return %y : tensor<3x8xf32>
+}"""
+
+
+def test_loops_bounded_by_tables_and_by_flags():
+    x, flags = normal(6, 8), np.array([[1], [1], [0]], np.float32)
+    expected = np.stack([np.exp(x[0:2].sum(axis=0)), np.ones(8), x[1:6].sum(axis=0)])
+    assert_matches(tilec.compile(TABLE_AND_FLAGS, "trn2"), [x, flags], [expected], 1e-6)
+
+
+def test_lowered_text_compiles_again():
+    program = tilec.compile(random_blocks(3, 6), "trn1")
+    assert str(tilec.compile(str(program))) == str(program)
+
+
+def test_the_ir_does_not_grow_with_the_tensors():
+    def size(n):
+        square = f"tensor<{n}x{n}xbf16>"
+        source = f"""func.func @main(%a: {square}, %b: {square}) -> {square} {{
+          %c = tile.matmul %a, %b : {square}, {square} -> {square}
+          func.return %c : {square}
+        }}"""
+        return len(list(tilec.compile(source, "trn2").module.walk()))
+
+    assert size(16384) <= size(2048) + 2
