@@ -161,7 +161,12 @@ def large_graph(ops, seed):
 
 def empty_xdsl_opt_seconds():
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([Path(sys.executable).with_name("xdsl-opt")], input=b"", capture_output=True, check=True)
+    subprocess.run(
+        [Path(sys.executable).with_name("xdsl-opt")],
+        input=b"builtin.module {}",
+        capture_output=True,
+        check=True,
+    )
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 

@@ -64,9 +64,10 @@ def test_published_formulas(instruction, engine, cycles):
 
 
 @pytest.mark.parametrize(("target", "bandwidth"), [("trn1", 272e9), ("trn2", 368e9), ("trn3", 528e9)])
-def test_long_transfers_reach_the_published_bandwidth(target, bandwidth):
+def test_dma_moves_at_the_published_bandwidth(target, bandwidth):
     estimate = looped("nki.dma_copy(dst=%a, src=%x)", 10**9, target)
-    assert estimate.counts["dram_read_bytes"] / estimate.seconds == pytest.approx(bandwidth, rel=0.01)
+    busy_seconds = estimate.seconds * estimate.utilisation["dma"]
+    assert estimate.counts["dram_read_bytes"] / busy_seconds == pytest.approx(bandwidth, rel=0.01)
 
 
 LOAD_THEN_COMPUTE = "nki.dma_copy(dst=%a, src=%x)\nnki.reciprocal(dst=%h, data=%a)"

@@ -20,8 +20,8 @@ from tilec.dialects import nki, tile
 from tilec.dialects.nki import Engine
 from tilec.ir.rewriting import ops_in
 
-_WARM_UP, _MEASURED = 2, 2
-"""Iterations to fill both buffers, and then to measure the period."""
+_WARM_UP, _MEASURED = 3, 2
+"""Iterations to reach the steady state, and then to measure the period."""
 _GAPS_KEPT = 16
 _SLICES_KEPT = 20_000
 

@@ -1,15 +1,15 @@
 """Facts about blocks on a NeuronCore that layout assignment and lowering must agree on."""
 
-from collections.abc import Iterator
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import TensorType, f32
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
 
 from tilec.analysis.nki.iterations import Iterations
 from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.hardware.nki import NeuronCore
+from tilec.passes.tile.chains import chains_in
 
 ELEMENT_TYPES = ("f32", "bf16", "f16")
 """Engines compute in f32, so wide integers would lose bits."""
@@ -53,29 +53,22 @@ def is_square(op: Operation) -> bool:
     return isinstance(op, tile.MulOp) and op.lhs is op.rhs
 
 
-def chain_from(start: tile.AccumulatorOp, iterations: Iterations) -> list[SSAValue]:
-    """The values through which a sum of matmuls can stay in PSUM, or none if it cannot start."""
-    chain = [start.result, *_links(start.result, iterations)]
-    return chain if len(chain) > 1 else []
+def psum_chains(iterations: Iterations) -> dict[Operation, list[SSAValue]]:
+    """The links of each chain that can stay in PSUM: a matmul always starts it, and none looks in."""
 
+    def hands_on(link: SSAValue, following: SSAValue) -> bool:
+        user = link.get_user_of_unique_use()
+        if isinstance(user, scf.YieldOp) and isinstance(following, OpResult):
+            return user.operands[following.index] is link
+        return user is not None and user.parent is block_of(link)
 
-def _links(value: SSAValue, iterations: Iterations) -> Iterator[SSAValue]:
-    if (use := value.get_unique_use()) is None or use.operation.parent is not block_of(value):
-        return
-    match user := use.operation:
-        case tile.MatmulOp() if user.into is value:
-            yield user.result
-            yield from _links(user.result, iterations)
-        case scf.ForOp() if iterations.always_runs(user):
-            position = user.iter_args.index(value)
-            body = user.body.block
-            inside = list(_links(body.args[position + 1], iterations))
-            assert body.last_op is not None
-            if inside and inside[-1] is body.last_op.operands[position] and inside[-1].has_one_use():
-                yield from (body.args[position + 1], *inside, user.results[position])
-                yield from _links(user.results[position], iterations)
-        case _:
-            return
+    return {
+        chain.start: chain.links
+        for chain in chains_in(iterations.launch)
+        if chain.matmuls
+        and all(map(iterations.always_runs, chain.loops))
+        and all(map(hands_on, chain.links, chain.links[1:]))
+    }
 
 
 def block_of(value: SSAValue) -> Block | None:

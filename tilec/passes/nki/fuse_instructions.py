@@ -16,7 +16,7 @@ from tilec.dialects.config import chip_of
 from tilec.dialects.nki import Instruction, Memory, Operator
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.builder import Builder
-from tilec.ir.rewriting import erase_unused, ops_in
+from tilec.ir.rewriting import ops_in
 
 Merge = Callable[[Instruction, Instruction, str], Instruction | None]
 """Given a producer, its only consumer and the keyword that links them, one instruction for both."""
@@ -45,7 +45,6 @@ def fuse_instructions(kernel: nki.KernelOp) -> None:
             consumer = _absorb_a_producer(consumer, chip)
     for reduction in ops_in(kernel, nki.TensorReduceOp):
         _sum_in_activation(reduction)
-    erase_unused(kernel)
 
 
 def _write_to_destination(producer: Instruction, consumer: Instruction, keyword: str) -> Instruction | None:
@@ -110,8 +109,8 @@ def _absorb_a_producer(consumer: Instruction, chip: NeuronCore) -> Instruction |
                 merged.erase()
                 continue
             Builder.before(consumer).insert(merged)
-            Rewriter.erase_op(consumer)
-            Rewriter.erase_op(producer)
+            for op in (consumer, producer, cast(Operation, value.owner)):
+                Rewriter.erase_op(op)
             return merged
     return None
 

@@ -18,7 +18,7 @@ from tilec.dialects.nki import Engine, EngineAttr
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.builder import Builder, constant_value
 from tilec.ir.rewriting import erase_unused, ops_in
-from tilec.passes.nki.blocks import MOVED_BY, chain_from, check_lowerable, fits_psum, is_square, is_widening
+from tilec.passes.nki.blocks import MOVED_BY, check_lowerable, fits_psum, is_square, is_widening, psum_chains
 from tilec.passes.nki.convert import elementwise, transfers
 from tilec.passes.nki.convert.matmul import Accumulator, Operands, product
 from tilec.passes.nki.convert.tiles import OnChip, Strips, TileBuilder
@@ -82,7 +82,7 @@ class _Converter(Rebuilder):
 
     def __init__(self, builder: TileBuilder, iterations: Iterations) -> None:
         super().__init__()
-        self.builder, self.iterations = builder, iterations
+        self.builder, self.chains = builder, psum_chains(iterations)
         self.blocks: dict[SSAValue, OnChip] = {}
         self.sums: dict[SSAValue, Accumulator] = {}
         self.open_chains: dict[SSAValue, int] = {}
@@ -164,7 +164,7 @@ class _Converter(Rebuilder):
         transfers.store(self.builder, op, self.origin(op), int(vector is not None), strips)
 
     def _start_chain(self, op: tile.AccumulatorOp) -> None:
-        b, extent, chain = self.builder, nki.extent(op.result), chain_from(op, self.iterations)
+        b, extent, chain = self.builder, nki.extent(op.result), self.chains.get(op)
         if chain and fits_psum(*extent, b.chip, sum(self.open_chains.values())):
             self.sums[op.result] = Accumulator.allocate(b, extent)
             self.open_chains[chain[-1]] = len(self.sums[op.result].banks)

@@ -21,11 +21,11 @@ from tilec.dialects.nki import Engine
 from tilec.hardware.nki import NeuronCore
 from tilec.passes.nki.blocks import (
     block_of,
-    chain_from,
     check_lowerable,
     fits_psum,
     is_square,
     is_widening,
+    psum_chains,
     stored_type,
     swaps_axes,
 )
@@ -65,7 +65,8 @@ class LayoutModel:
         """The partition dimension in which each value is made, derived values aside."""
         self.operand_layouts: dict[Operation, dict[int, Choice]] = defaultdict(dict)
         self.wishes: dict[SSAValue, list[Wish]] = defaultdict(list)
-        self._chain_starts: dict[SSAValue, SSAValue] = {}
+        chains = psum_chains(self.iterations).values()
+        self._chain_starts = {link: links[0] for links in chains for link in links}
         for op in launch.body.walk():
             if not is_derived(op):
                 self._add(op)
@@ -131,7 +132,6 @@ class LayoutModel:
 
     def _add_accumulator(self, op: tile.AccumulatorOp) -> None:
         layout = self.layouts[op.result] = self.problem.choose()
-        self._chain_starts |= dict.fromkeys(chain_from(op, self.iterations), op.result)
         self._pay(op, layout, lambda p: self.costs.leave_psum(extent_in(op.result, p)))
 
     def _layout_of(self, value: SSAValue) -> Choice:
