@@ -7,9 +7,9 @@ from enum import auto
 
 from xdsl.dialects import builtin
 from xdsl.dialects.builtin import IntAttr, IntegerType, Signedness
+from xdsl.dialects.utils import EnumAttribute
 from xdsl.ir import (
     Attribute,
-    EnumAttribute,
     Operation,
     ParametrizedAttribute,
     SpacedOpaqueSyntaxAttribute,
