@@ -13,6 +13,7 @@ from tilec.diagnostics import Error, Note, warn
 from tilec.dialects import nki
 from tilec.dialects.nki import Memory, TileType
 from tilec.hardware.nki import NeuronCore
+from tilec.ir.rewriting import ancestors
 
 _TILES_LISTED = 6
 
@@ -65,8 +66,9 @@ def _live_ranges(ops: list[Operation]) -> dict[SSAValue, range]:
     for op in ops:
         for tile in touched_tiles(op):
             uses[tile].append(position[op])
-            loop = op
-            while (loop := loop.parent_op()) in position and not loop.is_ancestor(tile.owner):
+            for loop in ancestors(op):
+                if loop.is_ancestor(tile.owner):
+                    break
                 if isinstance(loop, scf.ForOp) and (end := loop.body.block.last_op) is not None:
                     uses[tile] += [position[loop], position[end]]
     return {tile: range(min(found), max(found) + 1) for tile, found in uses.items()}

@@ -79,7 +79,7 @@ class Schedule:
             elif isinstance(op, scf.IfOp):
                 region = op.true_region if at(self.iterations.value(op.cond), point) else op.false_region
                 end = max([end, *(self._run(branch, point, weight) for branch in region.blocks)])
-            elif op in self.durations:
+            elif isinstance(op, nki.Instruction):
                 end = max(end, self._issue(op, weight))
         return end
 
@@ -127,9 +127,9 @@ class Schedule:
         engine, reads, writes = self._uses[op]
         waits = [(self._buffers[base].written, base, False) for base in reads]
         waits += [(self._buffers[base].read, base, True) for base in writes]
-        ready, *cause = max(waits, key=lambda wait: wait[0])
+        ready, buffer, overwrites = max(waits, key=lambda wait: wait[0])
         duration = self.durations[op]
-        start = self._reserve(self._queues[engine], ready, duration, (op, *cause), weight)
+        start = self._reserve(self._queues[engine], ready, duration, (op, buffer, overwrites), weight)
         self._busy[engine] += duration
         self._record(engine, op, op.function, start, duration)
         end = start + duration + self._dma_latency * (engine is Engine.DMA)

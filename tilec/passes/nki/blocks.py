@@ -1,6 +1,5 @@
 """Facts about blocks on a NeuronCore that layout assignment and lowering must agree on."""
 
-
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import TensorType, f32
 from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue

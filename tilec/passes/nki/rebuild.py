@@ -1,6 +1,7 @@
 """Writing a launch's body anew, op by op: what layout assignment and lowering have in common."""
 
 from abc import ABC, abstractmethod
+from typing import Generic, TypeVar
 
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
@@ -10,13 +11,14 @@ from tilec.dialects import tile
 from tilec.ir.builder import Builder
 from tilec.passes.nki.blocks import is_block
 
+BuilderT = TypeVar("BuilderT", bound=Builder)
 
-class Rebuilder(ABC):
+
+class Rebuilder(ABC, Generic[BuilderT]):
     """Copies branches and index arithmetic, and leaves loops and the ops on blocks to a subclass."""
 
-    builder: Builder
-
-    def __init__(self) -> None:
+    def __init__(self, builder: BuilderT) -> None:
+        self.builder = builder
         self.indices: dict[SSAValue, SSAValue] = {}
 
     @abstractmethod

@@ -77,8 +77,10 @@ def select(b: TileBuilder, op: tile.SelectOp, condition: OnChip, if_true: OnChip
     else:
         mask = binary(b, Operator.NOT_EQUAL, condition, b.constant_block(condition.extent, 0.0), _MASK)
     element = tile.element_of(op.result)
-    is_constant = isinstance(if_true, Uniform) and not isinstance(if_true.operands[0], SSAValue)
-    chosen = if_true.operands if is_constant else b.strips(if_true, element).tiles
+    if isinstance(if_true, Uniform) and not isinstance(if_true.operands[0], SSAValue):
+        chosen = if_true.operands
+    else:
+        chosen = b.strips(if_true, element).tiles
     result = b.copy(if_false, element)
     for dst, src, predicate in zip(result.tiles, chosen, mask.tiles, strict=True):
         b.insert(nki.TensorCopyPredicatedOp(dst=dst, src=src, predicate=predicate))

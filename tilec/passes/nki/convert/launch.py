@@ -13,9 +13,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from tilec.analysis.nki.iterations import Iterations, is_run_time, is_table
 from tilec.diagnostics import Error
 from tilec.dialects import nki, tile
-from tilec.dialects.config import chip_of
 from tilec.dialects.nki import Engine, EngineAttr
-from tilec.hardware.nki import NeuronCore
 from tilec.ir.builder import Builder, constant_value
 from tilec.ir.rewriting import erase_unused, ops_in
 from tilec.passes.nki.blocks import MOVED_BY, check_lowerable, fits_psum, is_square, is_widening, psum_chains
@@ -43,8 +41,7 @@ class ConvertTileToNki(ModulePass):
 def convert(launch: tile.LaunchOp) -> nki.KernelOp:
     check_lowerable(launch)
     kernel = Builder.before(launch).insert(nki.KernelOp())
-    builder = TileBuilder(InsertPoint.at_end(kernel.body.block), launch)
-    builder.chip = chip_of(launch, NeuronCore)
+    builder = TileBuilder(kernel)
     converter = _Converter(builder, Iterations(launch))
     with ExitStack() as loops:
         for index, count in zip(launch.indices, launch.counts, strict=True):
@@ -77,12 +74,10 @@ def _not_arranged(op: Operation) -> Error:
     return Error(f"this {op.name} has no layout yet", op, fix="run nki-assign-layouts first")
 
 
-class _Converter(Rebuilder):
-    builder: TileBuilder  # pyright: ignore[reportIncompatibleVariableOverride]
-
+class _Converter(Rebuilder[TileBuilder]):
     def __init__(self, builder: TileBuilder, iterations: Iterations) -> None:
-        super().__init__()
-        self.builder, self.chains = builder, psum_chains(iterations)
+        super().__init__(builder)
+        self.chains = psum_chains(iterations)
         self.blocks: dict[SSAValue, OnChip] = {}
         self.sums: dict[SSAValue, Accumulator] = {}
         self.open_chains: dict[SSAValue, int] = {}

@@ -78,7 +78,7 @@ class Accumulator:
 
     def evict(self, b: TileBuilder) -> Strips:
         result = b.allocate(self.extent, f32)
-        strips = dict(zip(b.strip_rows(self.extent[0]), result.tiles, strict=True))
+        strips = dict[Piece, SSAValue](zip(b.strip_rows(self.extent[0]), result.tiles, strict=True))
         for (rows, columns), bank in self.banks.items():
             b.insert(nki.TensorCopyOp(dst=b.window(strips[rows], columns=columns), src=bank))
         return result

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import f32
 from xdsl.ir import Attribute, SSAValue
+from xdsl.rewriter import InsertPoint
 
 from tilec.dialects import nki
+from tilec.dialects.config import chip_of
 from tilec.dialects.nki import Engine, Memory, Operator
 from tilec.dialects.tile import Index, IndexLike
 from tilec.hardware.nki import NeuronCore
@@ -45,9 +47,11 @@ OnChip = Strips | Uniform
 
 
 class TileBuilder(Builder):
-    chip: NeuronCore
-    hint: str | None = None
-    """The name for new tiles."""
+    def __init__(self, kernel: nki.KernelOp) -> None:
+        super().__init__(InsertPoint.at_end(kernel.body.block), kernel)
+        self.chip = chip_of(kernel, NeuronCore)
+        self.hint: str | None = None
+        """The name for new tiles."""
 
     def tile(
         self, extent: Extent, element: Attribute = f32, memory: Memory = Memory.SBUF, name: str | None = None
@@ -123,7 +127,7 @@ class TileBuilder(Builder):
             self.insert(nki.TensorCopyOp(dst=self.window(dst, columns=columns), src=bank))
 
     def transpose(self, source: Strips, engine: Engine) -> Strips:
-        target = self.allocate(source.extent[::-1], source.element)
+        target = self.allocate((source.extent[1], source.extent[0]), source.element)
         for dst, columns in zip(target.tiles, self.strip_rows(source.extent[1]), strict=True):
             for data, rows in zip(source.tiles, self.strip_rows(source.extent[0]), strict=True):
                 if engine is Engine.TENSOR:

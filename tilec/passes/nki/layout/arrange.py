@@ -29,10 +29,10 @@ def arrange(model: LayoutModel, assignment: Assignment) -> tile.LaunchOp:
     return new
 
 
-class _Arranger(Rebuilder):
+class _Arranger(Rebuilder[Builder]):
     def __init__(self, model: LayoutModel, assignment: Assignment, builder: Builder) -> None:
-        super().__init__()
-        self.model, self.assignment, self.builder = model, assignment, builder
+        super().__init__(builder)
+        self.model, self.assignment = model, assignment
         self.versions: dict[tuple[SSAValue, int], SSAValue] = {}
         """Each old value in each layout that is wanted. In layout 1 it is the transpose."""
 

@@ -92,7 +92,7 @@ class _LinearProgram:
 
     costs: list[float]
     rows: list[dict[int, int]] = field(default_factory=list[dict[int, int]])
-    floors: list[int] = field(default_factory=list[int])
+    floors: list[float] = field(default_factory=list[float])
 
     def add(self, charge: Charge) -> None:
         """A variable that pays the cost, which each condition forces to 1 when it holds."""
