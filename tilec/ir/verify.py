@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from xdsl.dialects.builtin import FunctionType
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from tilec.diagnostics import Error, located
@@ -14,10 +14,10 @@ def verify(root: Operation) -> None:
     """Raise a located error for the first op in `root` that is ill-formed."""
     declared_chip(root)
     options_of(root)
-    _verify(root, set(), set())
+    _verify(root, set())
 
 
-def _verify(op: Operation, defined: set[SSAValue], legal_types: set[Attribute]) -> None:
+def _verify(op: Operation, defined: set[SSAValue]) -> None:
     with located(op):
         for operand in op.operands:
             if operand not in defined:
@@ -27,14 +27,14 @@ def _verify(op: Operation, defined: set[SSAValue], legal_types: set[Attribute]) 
                     fix="move its definition above this op",
                     kind="use-before-definition",
                 )
-        _check_types(op, legal_types)
+        _check_types(op)
         for region in op.regions:
             scope: list[SSAValue] = []
             for block in region.blocks:
                 defined.update(block.args)
                 scope += block.args
                 for inner in block.ops:
-                    _verify(inner, defined, legal_types)
+                    _verify(inner, defined)
                     scope += inner.results
             defined.difference_update(scope)
         _verify_alone(op)
@@ -52,11 +52,10 @@ def _verify_alone(op: Operation) -> None:
         raise Error(f"{op.name} is ill-formed: {' '.join(str(error).split())}") from None
 
 
-def _check_types(op: Operation, legal_types: set[Attribute]) -> None:
+def _check_types(op: Operation) -> None:
     types = [*op.result_types, *(t for r in op.regions for block in r.blocks for t in block.arg_types)]
     if isinstance(signature := op.properties.get("function_type"), FunctionType):
         types += [*signature.inputs, *signature.outputs]
     for type in types:
-        if isinstance(type, ChipChecked) and type not in legal_types:
+        if isinstance(type, ChipChecked):
             type.verify_for_chip(op)
-            legal_types.add(type)

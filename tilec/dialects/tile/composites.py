@@ -27,15 +27,13 @@ class GeluOp(FloatUnaryOp):
 
 
 class NormalizeOp(TensorOp, ABC):
-    input = operand_def(TensorType)
-
     def __init__(self, input: SSAValue, *others: SSAValue, **properties: Attribute) -> None:
         super().__init__([input, *others], tensor(shape_of(input), element_of(input)), **properties)
 
     def check(self) -> None:
         self.expect_floats()
         self.expect_one_element_type(*self.operands, self.result)
-        self.expect_shape(shape_of(self.input))
+        self.expect_shape(shape_of(self.operands[0]))
         self.expect_shape(broadcast_shape(*map(shape_of, self.operands)))
         self.expect_axis(0, len(self.shape))
 
@@ -46,6 +44,7 @@ class SoftmaxOp(NormalizeOp):
 
     name = "tile.softmax"
     CLAUSES: ClassVar = {"axis": INTEGER}
+    input = operand_def(TensorType)
     along = prop_def(IntegerAttr, prop_name="axis")
 
     def __init__(self, input: SSAValue, axis: int) -> None:
@@ -66,6 +65,7 @@ class LayerNormOp(NormalizeOp):
 
     name = "tile.layer_norm"
     CLAUSES: ClassVar = {"eps": FLOAT}
+    input = operand_def(TensorType)
     weight = operand_def(TensorType)
     bias = operand_def(TensorType)
     eps = prop_def(FloatAttr)
@@ -80,6 +80,7 @@ class RmsNormOp(NormalizeOp):
 
     name = "tile.rms_norm"
     CLAUSES: ClassVar = {"eps": FLOAT}
+    input = operand_def(TensorType)
     weight = operand_def(TensorType)
     eps = prop_def(FloatAttr)
 

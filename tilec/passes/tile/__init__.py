@@ -1,4 +1,11 @@
 """Passes on `tile`, shared by every target: from whole tensors to launches over blocks that fit."""
 
-PASSES: dict[str, str] = {}
+PASSES = {
+    "tile-decompose": "decompose:Decompose",
+    "tile-legalize-types": "legalize_types:LegalizeTypes",
+    "tile-fuse": "fuse:Fuse",
+    "tile-to-blocks": "to_blocks:ToBlocks",
+    "tile-choose-layouts": "choose_layouts:ChooseLayouts",
+    "tile-free-tensors": "free_tensors:FreeTensors",
+}
 LOWERING = tuple(PASSES)

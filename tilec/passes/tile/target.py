@@ -20,6 +20,8 @@ from tilec.hardware.chip import Chip
 from tilec.options import Options
 
 UNLIMITED = sys.maxsize
+AS_GIVEN = "tile.as_given"
+"""Marks a launch whose block the user chose. It is never cut: if it does not fit, that is an error."""
 
 
 @dataclass(frozen=True)

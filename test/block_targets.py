@@ -1,0 +1,54 @@
+"""Made-up targets that stop at the block level, where the `reference` target can run the tiler's output."""
+
+import sys
+from types import ModuleType
+
+import numpy as np
+
+from tilec.accuracy import difference
+from tilec.frontends.sources import load_source, new_context
+from tilec.hardware.chip import REFERENCE
+from tilec.options import Options, read_options
+from tilec.passes import tile as tile_passes
+from tilec.passes.configure import Configure
+from tilec.passes.pipeline import make_passes, run_passes
+from tilec.passes.tile.target import BlockLimits, BlockTarget
+from tilec.program import Program
+
+ALL_TYPES = ("f32", "bf16", "f16", "i32", "i8")
+LIMITS = {
+    "paged": BlockLimits(
+        ("bf16", "f32"), 1 << 17, 32, grid=(2, 2), overhang=True, paged=True, reads_flags=True
+    ),
+    "flat": BlockLimits(ALL_TYPES, 1 << 20, max_block=(16, 24), max_matmul=(16, 12, 8)),
+}
+
+
+def use_limits(monkeypatch, name):
+    """Let the `reference` chip have a back end with these limits."""
+
+    class Target(BlockTarget):
+        limits = LIMITS[name]
+
+    module = ModuleType("target")
+    module.Target = Target
+    monkeypatch.setitem(sys.modules, "tilec.passes.reference.target", module)
+
+
+def to_blocks(source, example_inputs=None, **options):
+    context, given = new_context(), read_options(options)
+    module = load_source(context, source, Options(**given), example_inputs)
+    original = module.clone()
+    run_passes([Configure(REFERENCE, given), *make_passes(tile_passes.LOWERING)], context, module)
+    return Program(module, REFERENCE, Options(**given), original, ())
+
+
+def assert_equals_source(program, *inputs, tolerance=1e-5):
+    result = program.run(*inputs)
+    for actual, expected in zip(result.outputs, program.reference.run(*inputs).outputs, strict=True):
+        assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+        if actual.dtype.kind in "biu":
+            np.testing.assert_array_equal(actual, expected)
+        else:
+            assert min(difference(actual, expected)) <= tolerance
+    return result

@@ -1,0 +1,209 @@
+"""Composites and conveniences, rewritten as the primitives that the tiler knows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from xdsl.context import Context
+from xdsl.dialects import arith, func
+from xdsl.dialects.builtin import ModuleOp, f32, i1
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
+
+from tilec.codegen.printer import Rules
+from tilec.diagnostics import Error, located
+from tilec.dialects import tile
+from tilec.dialects.config import functions_of
+from tilec.ir.rewriting import apply_patterns, erase_unused
+from tilec.passes.tile.formulas import Formula
+
+RULES = Rules()
+Rewritten = Formula | None
+Lift = Callable[[SSAValue], Formula]
+
+
+@RULES.on(tile.SoftmaxOp)
+def _softmax(op: tile.SoftmaxOp, of: Lift) -> Formula:
+    x = of(op.input).widened()
+    weights = (x - x.reduce("max", op.axis)).apply(tile.ExpOp)
+    return weights * weights.reduce("sum", op.axis).apply(tile.ReciprocalOp)
+
+
+def _normalized(x: Formula, eps: float) -> Formula:
+    return x * ((x * x).reduce("mean", -1) + eps).apply(tile.RsqrtOp)
+
+
+@RULES.on(tile.LayerNormOp)
+def _layer_norm(op: tile.LayerNormOp, of: Lift) -> Formula:
+    x, weight, bias = (of(value).widened() for value in (op.input, op.weight, op.bias))
+    return _normalized(x - x.reduce("mean", -1), op.eps.value.data) * weight + bias
+
+
+@RULES.on(tile.RmsNormOp)
+def _rms_norm(op: tile.RmsNormOp, of: Lift) -> Formula:
+    return _normalized(of(op.input).widened(), op.eps.value.data) * of(op.weight).widened()
+
+
+@RULES.on(tile.GeluOp)
+def _gelu(op: tile.GeluOp, of: Lift) -> Formula:
+    # (1 + tanh(u)) / 2 is sigmoid(2u), which keeps its precision where the result is tiny.
+    x, slope = of(op.input).widened(), 2 * math.sqrt(2 / math.pi)
+    return x * (x * (x * x * (0.044715 * slope) + slope)).apply(tile.SigmoidOp)
+
+
+@RULES.on(tile.PowOp)
+def _power(op: tile.PowOp, of: Lift) -> Formula:
+    def power(x: Formula, exponent: int) -> Formula:
+        if exponent < 2:
+            return x if exponent else x.full(1, x.shape)
+        half = power(x, exponent // 2)
+        return half * half * x if exponent % 2 else half * half
+
+    exponent = op.exponent.value.data
+    result = power(of(op.input), abs(exponent))
+    return result.apply(tile.ReciprocalOp) if exponent < 0 else result
+
+
+@RULES.on(tile.ReduceOp)
+def _reduce(op: tile.ReduceOp, of: Lift) -> Rewritten:
+    x, kind = of(op.input), op.kind.data
+    if x.shape[op.axis] == 1:
+        return x.reshape(op.shape)
+    if not op.keepdims:
+        return x.reduce(kind, op.axis).reshape(op.shape)
+    if kind == "mean":
+        return x.widened().reduce("sum", op.axis) * (1 / x.shape[op.axis])
+    if kind == "min":
+        return _order_reversed(_order_reversed(x).reduce("max", op.axis))
+    if kind == "sum" and x.element == i1:
+        return x.reduce("max", op.axis)
+    return None
+
+
+def _order_reversed(x: Formula) -> Formula:
+    if tile.is_float(x.element):
+        return x.apply(tile.NegOp)
+    return x.compare("eq", 0) if x.element == i1 else x.full(255 if str(x.element) == "ui8" else -1) - x
+
+
+@RULES.on(tile.Conv2dOp)
+def _pad_convolution(op: tile.Conv2dOp, of: Lift) -> Rewritten:
+    if op.padding == (0, 0):
+        return None
+    x = of(op.input)
+    for axis, width in zip((2, 1), reversed(op.padding), strict=True):
+        if width:
+            zeros = x.full(0, (*x.shape[:axis], width, *x.shape[axis + 1 :])).value
+            x = x.build(tile.ConcatOp([zeros, x.value, zeros], axis))
+    unpadded = op.clone()
+    unpadded.operands[0] = x.value
+    del unpadded.properties["padding"]
+    return x.build(unpadded)
+
+
+@RULES.on(tile.MatmulOp, tile.MaskedMatmulOp)
+def _match_operand_types(op: tile.MatmulOp | tile.MaskedMatmulOp, of: Lift) -> Rewritten:
+    if tile.element_of(op.lhs) == tile.element_of(op.rhs):
+        return None
+    wide = max((tile.compute_type(tile.element_of(v)) for v in (op.lhs, op.rhs)), key=lambda t: t.bitwidth)
+    matched = op.clone()
+    for position, operand in enumerate((op.lhs, op.rhs)):
+        matched.operands[position] = of(operand).cast(wide).value
+    return of(op.lhs).build(matched)
+
+
+@RULES.on(tile.ReshapeOp)
+def _reshape(op: tile.ReshapeOp, of: Lift) -> Rewritten:
+    if isinstance(earlier := op.input.owner, tile.ReshapeOp):
+        return of(earlier.input).reshape(op.shape)
+    return _rearranged_fill(op, of) or (of(op.input) if op.input.type == op.result.type else None)
+
+
+@RULES.on(tile.BroadcastOp)
+def _broadcast(op: tile.BroadcastOp, of: Lift) -> Rewritten:
+    x = of(op.input)
+    if len(x.shape) < len(op.shape) or x.shape == op.shape:
+        return x.broadcast(op.shape)
+    return _rearranged_fill(op, of)
+
+
+@RULES.on(tile.TransposeOp, tile.SliceOp)
+def _rearranged_fill(op: tile.TensorOp, of: Lift) -> Rewritten:
+    source = op.operands[0]
+    if isinstance(source.owner, tile.FillOp) and tile.layout_of(op.result) is None:
+        return of(source).full(source.owner.number, op.shape)
+    return None
+
+
+@RULES.on(tile.ConversionOp)
+def _convert(op: tile.ConversionOp, of: Lift) -> Rewritten:
+    x, element = of(op.input), tile.element_of(op.result)
+    if element == i1 != x.element:
+        return x.compare("ne", 0)
+    if isinstance(fill := op.input.owner, tile.FillOp) and element == f32 and not tile.layout_of(op.result):
+        return x.build(tile.FillOp(fill.number, op.result.type))
+    return None
+
+
+_BOOLEAN_MEANING: dict[type, type[tile.BinaryOp]] = {tile.AddOp: tile.MaximumOp, tile.MulOp: tile.MinimumOp}
+_IDENTITIES: dict[type, int] = {tile.AddOp: 0, tile.SubOp: 0, tile.MulOp: 1, tile.DivOp: 1}
+
+
+@RULES.on(tile.BinaryOp, tile.CompareOp, tile.SelectOp)
+def _elementwise(op: Any, of: Lift) -> Rewritten:
+    operands = [of(value).broadcast(op.shape) for value in op.operands]
+    first, last = operands[0], op.operands[-1].owner
+    if isinstance(last, tile.FillOp) and last.number == _IDENTITIES.get(type(op)):
+        return first
+    if first.element == i1 and type(op) in _BOOLEAN_MEANING:
+        return first.build(_BOOLEAN_MEANING[type(op)](first.value, operands[1].value))
+    if isinstance(op, tile.SelectOp) and first.element != i1:
+        operands[0] = first.compare("ne", 0)
+    if all(new.value is old for new, old in zip(operands, op.operands, strict=True)):
+        return None
+    explicit = op.clone()
+    explicit.operands = [operand.value for operand in operands]
+    return first.build(explicit)
+
+
+class DecomposeOp(RewritePattern):
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
+        rule = RULES.find(type(op))
+        if rule is None or not isinstance(op.parent_op(), func.FuncOp):
+            return
+        if (result := rule(op, lambda value: Formula(value, rewriter))) is not None:
+            rewriter.replace(op, [], [result.as_type(op.results[0].type).value])
+
+
+@dataclass(frozen=True)
+class Decompose(ModulePass):
+    """Rewrites whole-tensor ops as primitives with explicit broadcasts, computing composites in 32 bits.
+
+    Attention and convolution stay whole until tiling; a convolution's padding becomes a concatenation.
+    """
+
+    name = "tile-decompose"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for function in functions_of(op):
+            _check_is_tile_program(function)
+        apply_patterns(op, DecomposeOp())
+        erase_unused(op)
+
+
+def _check_is_tile_program(function: func.FuncOp) -> None:
+    with located(function):
+        if len(function.body.blocks) > 1:
+            raise Error("a function with branches cannot be compiled", fix="use tile.select")
+        for type in (*function.function_type.inputs, *function.function_type.outputs):
+            tile.check_tensor(type)
+    for op in function.body.ops:
+        if op.dialect_name() in ("func", "scf", "cf", "arith", "math", "memref", "affine", "builtin", "test"):
+            if not isinstance(op, func.ReturnOp | arith.ConstantOp):
+                raise Error(f"{op.name} is not supported outside a launch", op, fix="use tile or linalg ops")
+        elif isinstance(op, tile.IndexedOp | tile.AccumulatorOp) or getattr(op, "into", None) is not None:
+            raise Error(f"this {op.name} works on blocks", op, fix="move it into a tile.launch")

@@ -1,0 +1,124 @@
+"""Launches built around a matmul or a convolution, with the elementwise ops after it as their epilogue."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from xdsl.dialects.builtin import UnitAttr
+from xdsl.ir import SSAValue
+
+from tilec.diagnostics import Error, remark
+from tilec.dialects import tile
+from tilec.passes.tile.target import AS_GIVEN, MatmulPlan, MatmulProblem
+from tilec.passes.tile.tiling.body import Chunks
+from tilec.passes.tile.tiling.launches import Axis, Launcher, Output, batch_counts, batch_indices
+from tilec.passes.tile.tiling.primitives import Product, depth_of
+
+
+@dataclass
+class ProductLaunch:
+    launcher: Launcher
+    output: Output
+    op: Product
+
+    partials: SSAValue | None = None
+    """Set when K was split: the launch has written one sum per part here, and nothing to the output."""
+
+    @property
+    def order(self) -> str | None:
+        return self.launcher.options.order if self.op.order is None else self.op.order.data
+
+    def build(self, last_resort: bool) -> bool:
+        """Build the launch, unless no block fits. The user's own block is built whether it fits or not."""
+        launcher, given = self.launcher, self.launcher.options.block is not None
+        plans = self._plans()
+        plan = next(plans)
+        while not launcher.attempt(lambda plan=plan: self._launch(plan), force=given):
+            if (smaller := next(plans, None)) is None:
+                return last_resort and launcher.attempt(lambda plan=plan: self._launch(plan), force=True)
+            plan = smaller
+        remark(self._describe(plan), self.op)
+        return True
+
+    def _plans(self) -> Iterator[MatmulPlan]:
+        op, launcher = self.op, self.launcher
+        *batch, m, n = op.shape
+        lhs, rhs = (tile.type_of(_loaded_from(operand)) for operand in op.operands[:2])
+        problem = MatmulProblem(
+            math.prod(batch), m, n, depth_of(op), lhs, rhs, tile.type_of(self.output.tensor)
+        )
+        granule, given = launcher.limits.granule, launcher.options.block
+        if given is not None and any(size % granule for size in given):
+            raise Error(
+                f"block {tile.spell_shape(given)} is not made of whole {granule}x{granule} tiles",
+                op,
+                fix=f"use multiples of {granule} on {launcher.target.chip.name}",
+            )
+        asked = launcher.options.split_k if op.split_k is None else op.split_k.value.data
+        plan = MatmulPlan((m, n, problem.k))
+        for plan in launcher.target.matmul_plans(problem):
+            yield self._with_parts(plan, asked)
+        for block in list(launcher.then_halved([plan.block], (m, n, problem.k)))[1:]:
+            yield self._with_parts(replace(plan, block=block, reason="the largest that fits"), asked)
+
+    def _with_parts(self, plan: MatmulPlan, asked: int | None) -> MatmulPlan:
+        (m, n, k), depth, parts = plan.block, depth_of(self.op), asked or plan.split_k
+        granule = self.launcher.limits.granule
+        if parts > 1 and self.launcher.options.block is None:
+            k = min(k, max(granule, depth // parts // granule * granule))
+        return replace(plan, block=(m, n, k), split_k=max(1, min(parts, depth // k)))
+
+    def _describe(self, plan: MatmulPlan) -> str:
+        choices = [
+            f"blocks of {tile.spell_shape(plan.block)}",
+            *(
+                [f"{tile.spell_shape(plan.cores)} cores"]
+                if plan.cores and not self._uses_tables(plan)
+                else []
+            ),
+            *([f"{self.order} order"] if self.order else []),
+            *([f"K in {plan.split_k} parts"] if plan.split_k > 1 else []),
+        ]
+        return f"{self.op.name} uses {', '.join(choices)}" + (f": {plan.reason}" if plan.reason else "")
+
+    def _uses_tables(self, plan: MatmulPlan) -> bool:
+        return self.order is not None or plan.split_k > 1 or isinstance(self.op, tile.MaskedOp)
+
+    def _launch(self, plan: MatmulPlan) -> None:
+        self.partials = None
+        if self._uses_tables(plan):
+            from tilec.passes.tile.tiling.graph_products import launch_over_graph
+
+            self.partials = launch_over_graph(self.launcher, self.output, self.op, plan, self.order or "row")
+        else:
+            self._launch_over_grid(plan)
+        launch = self.launcher.before.prev_op
+        assert isinstance(launch, tile.LaunchOp)
+        launch.attributes |= plan.attributes
+        if self.launcher.options.block and all(map(self.launcher.target.allows, launch.walk())):
+            launch.attributes[AS_GIVEN] = UnitAttr()
+
+    def _launch_over_grid(self, plan: MatmulPlan) -> None:
+        frame, batch = self.op.shape, self.op.shape[:-2]
+        rows, columns = (Axis(extent, size) for extent, size in zip(frame[-2:], plan.block, strict=False))
+        counts = batch_counts(batch) | {"row": rows.count, "column": columns.count}
+        cores = plan.cores and (min(plan.cores[0], rows.count), min(plan.cores[1], columns.count))
+        spread = (len(counts) - 2, len(counts) - 1) if cores else None
+        with self.launcher.launch(counts, spread, cores) as (builder, indices):
+            self.launcher.at_edges(
+                builder,
+                [*map(Axis, batch), rows, columns],
+                [*batch_indices(batch, indices), *indices[-2:]],
+                lambda body, window: self.output.write(body, window, frame),
+                Chunks(*plan.block),
+                exact=not self.output.reaches_far_edges,
+            )
+
+
+def _loaded_from(value: SSAValue) -> SSAValue:
+    """The DRAM tensor behind an operand, whose type tells a target what a block costs to load."""
+    while isinstance(op := value.owner, tile.TensorOp) and op.operands:
+        value = op.operands[0]
+    return value

@@ -1,0 +1,84 @@
+"""Windows: the part of a tensor that one block holds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.ir import SSAValue
+
+from tilec.dialects import tile
+from tilec.dialects.tile import Index
+
+
+@dataclass(frozen=True)
+class Span:
+    """`size` positions along one axis."""
+
+    start: Index = Index()
+    size: int = 1
+    step: int = 1
+
+
+Window = tuple[Span, ...]
+
+
+class Unreachable(Exception):
+    """No block can be moved between this window and DRAM."""
+
+
+class NeedsRows(Unreachable):
+    """The window cuts across the tiles of `tensor`, so only a row-major copy can serve."""
+
+    def __init__(self, tensor: SSAValue) -> None:
+        self.tensor = tensor
+
+
+def wide_axes(window: Window) -> list[int]:
+    return [axis for axis, span in enumerate(window) if span.size > 1]
+
+
+def block_shape(window: Window) -> tuple[int, int]:
+    """The block that holds a window: its wide axes in order, with the last axis always across."""
+    match wide_axes(window):
+        case [rows, columns]:
+            return window[rows].size, window[columns].size
+        case [axis]:
+            return (1, window[axis].size) if axis == len(window) - 1 else (window[axis].size, 1)
+        case []:
+            return 1, 1
+    raise Unreachable
+
+
+def side_of(window: Window, axis: int) -> int:
+    """The axis of the block along which a wide axis of the window runs."""
+    wide = wide_axes(window)
+    return wide.index(axis) if len(wide) == 2 else int(axis == len(window) - 1)
+
+
+def with_span(window: Window, axis: int, span: Span) -> Window:
+    return (*window[:axis], span, *window[axis:][1:])
+
+
+def reshaped(window: Window, source: Sequence[int], target: Sequence[int]) -> Window:
+    """A window of `source` as one of `target`, a shape that differs only in its unit axes."""
+    spans = iter([span for span, size in zip(window, source, strict=True) if size > 1])
+    return tuple(next(spans) if size > 1 else Span() for size in target)
+
+
+def broadcast_from(window: Window, shape: Sequence[int]) -> Window:
+    """The window of an operand of `shape` that broadcasts to `window`."""
+    aligned = window[len(window) - len(shape) :]
+    return tuple(span if size > 1 else Span() for span, size in zip(aligned, shape, strict=True))
+
+
+def row_axis_in(tensor: SSAValue, window: Window, granule: int) -> int | None:
+    """The axis of a DRAM tensor along which the rows of the window's block run."""
+    rows = [axis for axis in wide_axes(window) if axis != len(window) - 1]
+    if len(rows) > 1 or any(span.step < 0 for span in window):
+        raise Unreachable
+    if tile.layout_of(tensor) is not None:
+        on_tiles = all(span.start.alignment % granule == 0 and span.step == 1 for span in window[-2:])
+        if not on_tiles or rows not in ([], [len(window) - 2]):
+            raise NeedsRows(tensor)
+    return rows[0] if rows else None

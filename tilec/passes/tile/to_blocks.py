@@ -1,0 +1,219 @@
+"""Turns whole-tensor ops into launches over blocks."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, TensorType
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from tilec._lazy import load
+from tilec.diagnostics import located
+from tilec.dialects import tile
+from tilec.dialects.config import functions_of
+from tilec.ir.builder import Builder
+from tilec.ir.rewriting import erase_unused
+from tilec.passes.tile.formulas import Formula
+from tilec.passes.tile.fuse import STORED, is_pending, needs_own_launch, only_moves_unit_axes
+from tilec.passes.tile.target import BlockTarget, target_of
+from tilec.passes.tile.tiling.launches import Launcher, Output
+from tilec.passes.tile.tiling.maps import MapLaunch, frame_of
+from tilec.passes.tile.tiling.primitives import Product
+from tilec.passes.tile.tiling.products import ProductLaunch
+from tilec.passes.tile.tiling.windows import NeedsRows, Unreachable
+
+
+def fused_ops(value: SSAValue) -> list[tile.TensorOp]:
+    """The whole-tensor ops between DRAM and `value`, each after those that it uses."""
+    ops: dict[Any, None] = {}
+
+    def visit(op: Any) -> None:
+        if is_pending(op) and op not in ops:
+            for operand in op.operands:
+                visit(operand.owner)
+            ops[op] = None
+
+    visit(value.owner)
+    return list(ops)
+
+
+class Tiler:
+    """Puts values into DRAM, with launches built ahead of one op."""
+
+    def __init__(self, target: BlockTarget, before: Operation) -> None:
+        self.launcher = Launcher(target, before)
+        self.host = self.launcher.host
+        self.paged = target.limits.paged
+
+    def allocate(self, type: TensorType, like: SSAValue) -> SSAValue:
+        return self.host.value(tile.AllocOp(type), like.name_hint)
+
+    def row_major(self, value: SSAValue) -> SSAValue:
+        """A new row-major tensor that holds `value`."""
+        tensor = self.allocate(tile.tensor(tile.shape_of(value), tile.element_of(value)), value)
+        self.write(Output.whole(value, tensor))
+        return tensor
+
+    def stored(self, value: SSAValue) -> SSAValue:
+        """`value` in DRAM. Its other users read it from there too."""
+        op = value.owner
+        if not (isinstance(op, tile.TensorOp) and is_pending(op)):
+            return value
+        outer, self.host.at = self.host.at, op
+        with located(op):
+            if (tensor := self._as_view(op)) is None:
+                tensor = self.allocate(tile.type_of(value), value)
+                self.write(Output.whole(value, tensor))
+        self.host.at = outer
+        value.replace_all_uses_with(tensor)
+        return tensor
+
+    def _as_view(self, op: tile.TensorOp) -> SSAValue | None:
+        # A function's result needs memory of its own shape.
+        if not isinstance(op, tile.ReshapeOp) or not all(is_pending(use.operation) for use in op.result.uses):
+            return None
+        if tile.layout_of(op.input) != tile.layout_of(op.result) or not self._can_view(op.input, op.shape):
+            return None
+        return self._view(self.stored(op.input), op.shape)
+
+    def _can_view(self, tensor: SSAValue, shape: tile.Shape) -> bool:
+        pages = tile.shape_of(tile.storage_of(tensor))
+        if tile.layout_of(tensor) is not None:
+            return pages[-2:] == shape[-2:]
+        return not self.paged or math.prod(pages[-1:]) % math.prod(shape[-1:]) == 0
+
+    def _view(self, tensor: SSAValue, shape: tile.Shape) -> SSAValue:
+        base = tile.storage_of(tensor)
+        return base if tile.shape_of(base) == shape else self.host.value(tile.ViewOp(base, shape))
+
+    def write(self, output: Output) -> None:
+        op = output.value.owner
+        regroups = isinstance(op, tile.ReshapeOp) and not only_moves_unit_axes(op)
+        if (regroups or isinstance(op, tile.ConcatOp)) and tile.layout_of(output.tensor) is not None:
+            self._write_through_rows(output)
+        elif isinstance(op, tile.ConcatOp):
+            self._write_parts(op, output)
+        elif regroups and isinstance(op, tile.ReshapeOp):
+            self._write_regrouped(op, output.tensor)
+        else:
+            self._write_fused(output)
+
+    def _write_through_rows(self, output: Output) -> None:
+        self.write(Output(self.row_major(output.value), output.tensor, output.offsets))
+
+    def _fusible(self, value: SSAValue) -> SSAValue:
+        """`value`, in a form that a launch which is not its own can compute."""
+        op = value.owner
+        return (
+            self.stored(value)
+            if isinstance(op, Operation) and is_pending(op) and needs_own_launch(op)
+            else value
+        )
+
+    def _write_parts(self, op: tile.ConcatOp, output: Output) -> None:
+        offsets = list(output.offsets)
+        for position in range(len(op.inputs)):
+            part = op.inputs[position]
+            part = part if isinstance(part.owner, tile.ConcatOp) else self._fusible(part)
+            self.write(Output(part, output.tensor, tuple(offsets)))
+            offsets[op.axis] += tile.shape_of(part)[op.axis]
+
+    def _write_regrouped(self, op: tile.ReshapeOp, tensor: SSAValue) -> None:
+        source = self._fusible(op.input)
+        if self._can_view(tensor, tile.shape_of(source)):
+            self.write(Output.whole(source, self._view(tensor, tile.shape_of(source))))
+            return
+        # Rows of either shape are made of runs of this length, so no run crosses a page on either side.
+        source = self.stored(source) if tile.layout_of(source) is None else self.row_major(source)
+        run = math.gcd(tile.shape_of(tile.storage_of(source))[-1], op.shape[-1])
+        runs = (math.prod(op.shape) // run, run)
+        self.write(Output.whole(self._view(source, runs), self._view(tensor, runs)))
+
+    def _write_fused(self, output: Output) -> None:
+        """Build one launch if possible; otherwise store what is in the way, and try again."""
+        for op in fused_ops(output.value)[:-1]:
+            if op.result.first_use is not None:
+                self._fusible(op.result)
+        while True:
+            ops = fused_ops(output.value)
+            earlier = [op for op in ops[:-1] if op.operands]
+            try:
+                if self._launch(output, ops, last_resort=not earlier):
+                    return
+            except NeedsRows as blocked:
+                if blocked.tensor is output.tensor:
+                    self._write_through_rows(output)
+                    return
+                copy = self.row_major(blocked.tensor)
+                blocked.tensor.replace_uses_with_if(copy, lambda use, ops=ops: use.operation in ops)
+                continue
+            except Unreachable:
+                if not earlier:
+                    raise
+            self.stored(earlier[len(earlier) // 2].result)
+
+    def _launch(self, output: Output, ops: list[tile.TensorOp], last_resort: bool) -> bool:
+        if ops and isinstance(ops[-1], tile.AttentionOp):
+            return load("tilec.passes.tile.tiling.attention:launch_attention")(self, output, ops[-1])
+        products = [op for op in ops if isinstance(op, Product)]
+        if not products:
+            operands = [operand for op in ops for operand in op.operands] if ops else [output.value]
+            inputs = [value for value in dict.fromkeys(operands) if not is_pending(value.owner)]
+            return MapLaunch(self.launcher, output, ops, inputs).build(last_resort)
+        if frame_of(output, products[-1:]) != products[-1].shape:
+            raise Unreachable
+        product = ProductLaunch(self.launcher, output, products[-1])
+        if not product.build(last_resort):
+            return False
+        if product.partials is not None:
+            self._combine_parts(output, product.op, product.partials)
+        return True
+
+    def _combine_parts(self, output: Output, product: Product, partials: SSAValue) -> None:
+        """Finish a split-K product: sum its parts in order, and only then run the epilogue."""
+        total = Formula(partials, Builder.before(product)).reduce("sum", 0).reshape(product.shape)
+        if output.value is product.result:
+            output = Output(total.value, output.tensor, output.offsets)
+        else:
+            product.result.replace_all_uses_with(total.as_type(product.result.type).value)
+        self.write(output)
+
+
+def _give_results_own_memory(function: func.FuncOp) -> None:
+    """Copy a result that is an input, a constant or another result, since the caller owns each separately."""
+    returned, seen = function.get_return_op(), set[SSAValue]()
+    assert returned is not None
+    for position, value in enumerate(returned.operands):
+        storage = tile.storage_of(value)
+        if storage in seen or not (is_pending(value.owner) or isinstance(storage.owner, tile.AllocOp)):
+            copy = tile.CastOp(value, tile.element_of(value), tile.layout_of(value))
+            returned.operands[position] = Builder.before(returned).value(copy)
+        seen.add(storage)
+
+
+@dataclass(frozen=True)
+class ToBlocks(ModulePass):
+    """Gives each `tile.stored` value a DRAM tensor and a launch that fills it, a block at a time.
+
+    The target proposes block sizes and says which fit. A row that is too wide streams, and a fused group
+    that cannot fit at any size is cut in two.
+    """
+
+    name = "tile-to-blocks"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        target = target_of(op)
+        for function in functions_of(op):
+            _give_results_own_memory(function)
+            for inner in list(function.body.ops):
+                if not (isinstance(inner, tile.TensorOp) and is_pending(inner)):
+                    continue
+                users = [use.operation for use in inner.result.uses]
+                if users and (STORED in inner.attributes or not all(map(is_pending, users))):
+                    Tiler(target, inner).stored(inner.result)
+            erase_unused(function)
