@@ -1,0 +1,238 @@
+"""The compute engine: unpack, math and pack run one kernel, each at its own place in it.
+
+Most of a compute kernel touches nothing but DST and buffers of its own. What such a stretch takes depends
+only on the engine's state, so it is played once for each state, whichever core or iteration meets it.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from tilec.analysis.tensix import effects as fx
+from tilec.analysis.tensix.cycles import events as ev
+from tilec.analysis.tensix.cycles.threads import Account, Span, Thread, Waiting
+from tilec.dialects.cb import BufferOp
+from tilec.dialects.tensix import Core
+
+if TYPE_CHECKING:
+    from tilec.analysis.tensix.cycles.simulation import Simulation
+
+UNPACK, MATH, PACK = UNITS = "unpack", "math", "pack"
+_TRACED_REPEATS = 256
+
+
+class _State(NamedTuple):
+    """The engine's times, counted from the unpack thread's."""
+
+    math: int
+    pack: int
+    released: tuple[int, ...]
+    committed: tuple[int, ...]
+    own: tuple[tuple[BufferOp, tuple[tuple[int, int], ...]], ...]
+
+
+@dataclass(eq=False)
+class Stretch(ev.Event):
+    """Events that no other kernel can see or hold up."""
+
+    body: ev.Trace
+    outcomes: dict[_State, tuple[int, _State, Account]] = field(default_factory=dict)
+
+
+class Stretches:
+    """Finds the stretches in traces. `own` are the buffers of which the compute engine has both ends."""
+
+    def __init__(self, own: Collection[BufferOp]) -> None:
+        self.own = own
+        self._traces: dict[ev.Trace, ev.Trace] = {}
+
+    def of(self, trace: ev.Trace) -> ev.Trace:
+        if trace not in self._traces:
+            events: list[ev.Event] = []
+            for private, run in groupby(trace, self._is_private):
+                body = tuple(run)
+                events += [Stretch(body[0].op, body)] if private else map(self._within, body)
+            self._traces[trace] = tuple(events)
+        return self._traces[trace]
+
+    def _within(self, event: ev.Event) -> ev.Event:
+        return (
+            ev.Repeat(event.op, event.count, self.of(event.body)) if isinstance(event, ev.Repeat) else event
+        )
+
+    def _is_private(self, event: ev.Event) -> bool:
+        if isinstance(event, ev.Repeat):
+            return all(map(self._is_private, event.body))
+        return not isinstance(event, ev.Queue) or event.buffer in self.own
+
+
+class Compute(Thread):
+    """`time` is that of the unpack thread, which the other two are never behind."""
+
+    def __init__(self, simulation: Simulation, core: Core, trace: ev.Trace) -> None:
+        super().__init__(simulation, core, simulation.stretches.of(trace))
+        self.math = self.pack = 0
+        self._released = [0] * (1 if simulation.program.full_sync else 2)
+        """When each free section of DST became so."""
+        self._committed: list[int] = []
+        self._own: list[BufferOp] = [buffer for buffer in self.buffers if buffer in simulation.stretches.own]
+
+    @property
+    def end(self) -> int:
+        return max(self.time, self.math, self.pack)
+
+    def waiting(self, event: ev.Event) -> Waiting:
+        return Waiting({ev.Wait: UNPACK, ev.Reserve: PACK}.get(type(event), MATH), event)
+
+    def delay(self, cycles: int) -> None:
+        self._restore(self._state(), self.time + cycles)
+
+    def _state(self) -> _State:
+        now = self.time
+
+        def pages(buffer: BufferOp) -> tuple[tuple[int, int], ...]:
+            runs = self.buffers[buffer].filled.runs
+            old = sum(count for count, time in runs if time <= now)
+            return (
+                *([(old, 0)] if old else ()),
+                *((count, time - now) for count, time in runs if time > now),
+            )
+
+        return _State(
+            max(self.math - now, 0),
+            max(self.pack - now, 0),
+            tuple(max(time - now, 0) for time in self._released),
+            tuple(max(time - now, 0) for time in self._committed),
+            tuple((buffer, pages(buffer)) for buffer in self._own if self.buffers[buffer].filled.runs),
+        )
+
+    def _restore(self, state: _State, now: int) -> None:
+        self.time, self.math, self.pack = now, now + state.math, now + state.pack
+        self._released = [now + time for time in state.released]
+        self._committed = [now + time for time in state.committed]
+        for buffer in self._own:
+            self.buffers[buffer].filled.runs.clear()
+        for buffer, runs in state.own:
+            self.buffers[buffer].filled.runs.extend((count, now + time) for count, time in runs)
+
+    def _stretch(self, event: Stretch) -> None:
+        if self.spans is not None:
+            self._play_alone(event.body)
+            return
+        start, before = self.time, self._state()
+        if (outcome := event.outcomes.get(before)) is None:
+            spent = self._measure(event.body)
+            event.outcomes[before] = self.time - start, self._state(), spent
+        else:
+            cycles, after, spent = outcome
+            self._restore(after, start + cycles)
+        self._charge(spent)
+
+    def _measure(self, trace: ev.Trace) -> Account:
+        """Play `trace`, and return what it costs in place of charging it."""
+        account, self.account = self.account, defaultdict[Hashable, float](float)
+        self._play_alone(trace)
+        spent, self.account = self.account, account
+        return spent
+
+    def _charge(self, spent: Account, times: int = 1) -> None:
+        for key, cycles in spent.items():
+            self.account[key] += cycles * times
+
+    def _play_alone(self, trace: ev.Trace) -> None:
+        for event in trace:
+            if isinstance(event, ev.Repeat):
+                self._repeat_alone(event)
+            elif isinstance(event, ev.Queue):
+                self._own_queue(event)
+            else:
+                self.HANDLERS[type(event)](self, event)
+
+    def _repeat_alone(self, loop: ev.Repeat) -> None:
+        """Once an iteration leaves the state as it found it, so will all the others."""
+        for left in reversed(range(loop.count)):
+            start, before = self.time, self._state()
+            self._charge(spent := self._measure(loop.body))
+            if left and self._state() == before and (self.spans is None or left > _TRACED_REPEATS):
+                cycles = left * (self.time - start)
+                if self.spans is not None:
+                    starts = self.time, self.time + before.math, self.time + before.pack
+                    self.spans += [
+                        Span(unit, at, cycles, None) for unit, at in zip(UNITS, starts, strict=True)
+                    ]
+                self._charge(spent, left)
+                self.delay(cycles)
+                return
+
+    def _own_queue(self, event: ev.Queue) -> None:
+        """The kernel's own pops come before its reserves, so only a wait can take time."""
+        filled, time = self.buffers[event.buffer].filled, self.time
+        if isinstance(event, ev.Wait):
+            self._wait_until(event, filled.time_of(event.pages) or 0)
+        elif isinstance(event, ev.Push):
+            filled.add(event.pages, time := max(self.pack, time))
+        elif isinstance(event, ev.Pop):
+            filled.remove(event.pages)
+        if self.spans is not None and isinstance(event, ev.Push | ev.Pop):
+            self.record_level(event, time)
+
+    def _wait_until(self, event: ev.Event, time: int) -> None:
+        self.stall(event, max(self.time, self.math), time)  # Until math runs dry, the wait costs nothing.
+        self.time = max(self.time, time)
+
+    def _wait(self, event: ev.Wait) -> bool:
+        if (time := self.claim(event)) is not None:
+            self._wait_until(event, time)
+        return time is None
+
+    def _reserve(self, event: ev.Reserve) -> bool:
+        if (time := self.claim(event)) is not None:
+            self.pack = self.stall(event, max(self.pack, self.time), time)
+        return time is None
+
+    def _push(self, event: ev.Push) -> None:
+        self.hand_over(event, max(self.pack, self.time))
+
+    def _pop(self, event: ev.Pop) -> None:
+        self.hand_over(event, self.time)
+
+    def _math(self, event: ev.Math) -> None:
+        start = max(self.time, self.math)
+        self.work(UNPACK, event, start, event.unpack)
+        self.work(MATH, event, start, event.math)
+        self.math = start + max(event.unpack, event.math)
+        if event.unpack:
+            self.time = self.math
+
+    def _pack(self, event: ev.Pack) -> None:
+        start = max(self.time, self.pack)
+        self.work(PACK, event, start, event.cycles)
+        self.pack = start + event.cycles
+
+    def _handover(self, event: ev.Handover) -> None:
+        match event.step:
+            case fx.Handover.ACQUIRE if self._released:
+                self.math = self.stall(event, max(self.time, self.math), self._released.pop(0))
+            case fx.Handover.COMMIT:
+                self._committed.append(self.math)
+            case fx.Handover.WAIT if self._committed:
+                self.pack = max(self.pack, self._committed.pop(0))
+            case fx.Handover.RELEASE:
+                self._released.append(self.pack)
+            case _:
+                pass  # Only a program that skipped the proof gets here.
+
+    HANDLERS: ClassVar = {
+        Stretch: _stretch,
+        ev.Wait: _wait,
+        ev.Reserve: _reserve,
+        ev.Push: _push,
+        ev.Pop: _pop,
+        ev.Math: _math,
+        ev.Pack: _pack,
+        ev.Handover: _handover,
+    }

@@ -1,0 +1,202 @@
+"""What a kernel does on one core, as far as time goes: sizes and costs, but no data and no addresses.
+
+Events compare by identity, and cores that behave alike share them.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from xdsl.ir import Operation
+
+from tilec.analysis.tensix import effects as fx
+from tilec.dialects.cb import BufferOp
+from tilec.dialects.noc import SemaphoreOp
+from tilec.dialects.tensix import Core
+from tilec.hardware.tensix_timing import Route
+
+
+class Port(NamedTuple):
+    """The producing or the consuming side of a buffer or a semaphore. Core None is the kernel's own."""
+
+    channel: BufferOp | SemaphoreOp
+    core: Core | None
+    produces: bool
+
+
+Totals = Mapping[Port | str, int]
+"""How much passes through each port, and the counts that `Estimate.counts` reports."""
+
+
+@dataclass(eq=False)
+class Event:
+    op: Operation
+
+    @property
+    def totals(self) -> Totals:
+        return {}
+
+
+Trace = tuple[Event, ...]
+
+
+@dataclass(eq=False)
+class Repeat(Event):
+    count: int
+    body: Trace
+
+    @cached_property
+    def each(self) -> Totals:
+        return totals_of(self.body)
+
+    @property
+    def totals(self) -> Totals:
+        return {key: amount * self.count for key, amount in self.each.items()}
+
+
+@dataclass(eq=False)
+class Queue(Event):
+    buffer: BufferOp
+    pages: int
+
+
+class Reserve(Queue):
+    pass
+
+
+class Wait(Queue):
+    pass
+
+
+class Push(Queue):
+    @property
+    def totals(self) -> Totals:
+        return {Port(self.buffer, None, True): self.pages}
+
+
+class Pop(Queue):
+    @property
+    def totals(self) -> Totals:
+        return {Port(self.buffer, None, False): self.pages}
+
+
+@dataclass(eq=False)
+class Local(Event):
+    """A reader's or a writer's own loads and stores."""
+
+    cycles: int
+
+
+@dataclass(eq=False)
+class Transfer(Event):
+    """`count` transfers of `size` bytes each, to or from DRAM banks or other cores."""
+
+    reads: bool
+    route: Route
+    count: int
+    size: int
+    banks: range = range(0)
+    """The banks that this op can reach, in all its executions."""
+    deepest: int = 0
+    """The most of these transfers that fall on one bank."""
+    cores: tuple[Core, ...] = ()
+    multicast: bool = False
+
+    @property
+    def totals(self) -> Totals:
+        name = "dram_read_bytes" if self.reads else "dram_write_bytes"
+        return {name: self.count * self.size} if self.banks else {}
+
+
+@dataclass(eq=False)
+class Barrier(Event):
+    kinds: fx.Barrier
+
+
+@dataclass(eq=False)
+class Signal(Event):
+    """Adds `change` to a semaphore of some cores, or copies a local semaphore there."""
+
+    route: Route
+    semaphore: SemaphoreOp
+    cores: tuple[Core, ...]
+    change: int | SemaphoreOp
+
+    @property
+    def totals(self) -> Totals:
+        amount = self.change if isinstance(self.change, int) else 1
+        return {Port(self.semaphore, core, True): amount for core in self.cores}
+
+
+@dataclass(eq=False)
+class SemaphoreSet(Event):
+    semaphore: SemaphoreOp
+    value: int
+
+
+@dataclass(eq=False)
+class SemaphoreWait(Event):
+    semaphore: SemaphoreOp
+    value: int
+    exact: bool
+    signals: int
+    """What one such wait uses up, if it stands in a loop: so many increments, or one copy."""
+
+    @property
+    def totals(self) -> Totals:
+        return {Port(self.semaphore, None, False): self.signals}
+
+
+@dataclass(eq=False)
+class Math(Event):
+    """Work for the math thread. With an `unpack` above 0, the unpack thread feeds it and keeps step."""
+
+    unpack: int
+    math: int
+    macs: int = 0
+
+    @property
+    def totals(self) -> Totals:
+        return {"matmul_macs": self.macs}
+
+
+@dataclass(eq=False)
+class Pack(Event):
+    cycles: int
+
+
+@dataclass(eq=False)
+class Handover(Event):
+    step: fx.Handover
+
+
+def totals_of(trace: Iterable[Event]) -> Counter[Port | str]:
+    totals = Counter[Port | str]()
+    for event in trace:
+        totals.update(event.totals)
+    return totals
+
+
+def repeated(op: Operation, count: int, body: Trace) -> Trace:
+    """`body`, `count` times over, with as few levels of loop as it needs."""
+    if count <= 1 or not body:
+        return body * count
+    if len(body) == 1 and isinstance(inner := body[0], Repeat):
+        return (Repeat(op, count * inner.count, inner.body),)
+    # With no barrier in the loop, the backlog grows without reaching a steady state: it is one batch.
+    if all(isinstance(event, Transfer | Local) for event in body):
+        return tuple(_batch(event, count) for event in body)
+    return (Repeat(op, count, body),)
+
+
+def _batch(event: Event, times: int) -> Event:
+    if isinstance(event, Local):
+        return replace(event, cycles=event.cycles * times)
+    assert isinstance(event, Transfer)
+    count = event.count * times
+    deepest = max(event.deepest, -(-count // len(event.banks))) if event.banks else 0
+    return replace(event, count=count, deepest=deepest)

@@ -1,0 +1,146 @@
+"""One launch: simulated, and read off as utilisation, stalls and a bottleneck."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from functools import cached_property
+
+from tilec.analysis.estimate import Allocation, LaunchEstimate, Roofline, Stall
+from tilec.analysis.tensix.cycles import events as ev
+from tilec.analysis.tensix.cycles.compute import UNITS as COMPUTE_UNITS
+from tilec.analysis.tensix.cycles.network import DRAM, NOC, Resource, peak_dram_rate
+from tilec.analysis.tensix.cycles.simulation import Simulation
+from tilec.analysis.tensix.cycles.threads import Waiting
+from tilec.analysis.tensix.cycles.traces import Traces
+from tilec.analysis.tensix.faults import Fault, name_of, on_cores
+from tilec.analysis.tensix.layout import owner_of, place_memories
+from tilec.diagnostics import Position, position_of
+from tilec.dialects import tensix
+from tilec.dialects.kernel import Engine
+from tilec.hardware.tensix import TILE, TensixChip
+
+LAUNCHING = "launching"
+CORE_UNITS = (Engine.READER.value, *COMPUTE_UNITS, Engine.WRITER.value)
+UNITS = (*CORE_UNITS, DRAM, NOC, LAUNCHING)
+
+
+class Launch:
+    def __init__(self, program: tensix.ProgramOp, chip: TensixChip, extrapolating: bool = True) -> None:
+        tensix.check_split(program)
+        self.program, self.chip, self.extrapolating = program, chip, extrapolating
+        self.traces = Traces(program, chip)
+        self.overhead = math.ceil(chip.timing.launch_cycles)
+        self.counts = Counter[str]()
+        self._busy_by_core = defaultdict[tensix.Core, Counter[str]](Counter)
+        self._loads = Counter[Resource]()
+        self._waits = defaultdict[Waiting, dict[tensix.Core, float]](dict)
+        self._end = 0
+        self._read(self.simulate())
+
+    def simulate(self, recording: bool = False) -> Simulation:
+        simulation = Simulation(
+            self.program,
+            self.chip,
+            self.traces.by_thread,
+            recording=recording,
+            extrapolating=self.extrapolating,
+        )
+        if not (stuck := simulation.run()):
+            return simulation
+        # Skipping takes a wait in a loop to use up the signals that end it, and odd protocols do otherwise.
+        if any(team.skips for team in simulation.teams):
+            self.extrapolating = False
+            return self.simulate(recording)
+        event = stuck[0].stopped_at
+        assert event is not None
+        cores = on_cores(thread.core for thread in stuck if thread.stopped_at is event)
+        raise Fault.DEADLOCK(
+            f"the {stuck[0].waiting(event).unit} on {cores} waits for ever for {reason_for(event)}",
+            event.op,
+            "the model takes numbers that are read at run time to be 1"
+            if self.traces.assumes
+            else "run `tilec check` for the cause",
+        )
+
+    def _read(self, simulation: Simulation) -> None:
+        for thread, totals in simulation.totals.items():
+            self._end = max(self._end, thread.end + thread.team.skipped)
+            self.counts.update({name: count for name, count in totals.items() if isinstance(name, str)})
+            for key, cycles in thread.account.items():
+                if isinstance(key, Waiting):
+                    self._waits[key][thread.core] = cycles
+                elif isinstance(key, Resource):
+                    self._loads[key] += round(cycles)
+                else:
+                    self._busy_by_core[thread.core][str(key)] += round(cycles)
+
+    @cached_property
+    def busy(self) -> dict[str, int]:
+        """The cycles of each unit, where it is busiest."""
+        busy = dict.fromkeys(UNITS, 0)
+        for unit in CORE_UNITS:
+            busy[unit] = max((units[unit] for units in self._busy_by_core.values()), default=0)
+        for resource, load in self._loads.items():
+            busy[resource.unit] = max(busy[resource.unit], load)
+        return busy | {LAUNCHING: self.overhead}
+
+    @cached_property
+    def cycles(self) -> int:
+        """Teams that skip apart can each be a little hopeful, but none can outrun what they share."""
+        return self.overhead + max(self._end, *self._loads.values(), 0)
+
+    def stalls(self) -> list[Stall]:
+        """By source line, on the core that stalls there longest."""
+        lines = defaultdict[tuple[Position | None, str, str], Counter[tensix.Core]](Counter)
+        for (unit, event), by_core in self._waits.items():
+            line = lines[position_of(event.op), unit, reason_for(event)]
+            line.update({core: round(cycles) for core, cycles in by_core.items()})
+        return [Stall(*line, max(by_core.values())) for line, by_core in lines.items()]
+
+    def summary(self) -> LaunchEstimate:
+        program, chip = self.program, self.chip
+        core_macs = TILE**3 / (program.fidelity.phases * chip.timing.multiply_cycles)
+        roofline = Roofline(
+            self.counts["matmul_macs"],
+            self.counts["dram_read_bytes"] + self.counts["dram_write_bytes"],
+            len(program.cores) * core_macs,
+            peak_dram_rate(chip),
+        )
+        cores = {
+            core: {unit: min(self._busy_by_core[core][unit] / self.cycles, 1) for unit in CORE_UNITS}
+            for core in program.cores
+        }
+        memory = [
+            Allocation(name_of(memory), place.address, memory.size)
+            for memory, place in place_memories(program, chip).items()
+            if owner_of(memory) is memory
+        ]
+        bottleneck = max(self.busy, key=self.busy.__getitem__)
+        memory = [Allocation("firmware", 0, chip.l1_base), *memory]
+        return LaunchEstimate(
+            position_of(program), self.cycles, bottleneck, roofline, cores, memory, chip.l1_bytes
+        )
+
+
+def reason_for(event: ev.Event) -> str:
+    """What a thread that stalls at `event` is waiting for."""
+    match event:
+        case ev.Wait():
+            return f"pages in {name_of(event.buffer)}"
+        case ev.Reserve():
+            return f"room in {name_of(event.buffer)}"
+        case ev.SemaphoreWait():
+            return name_of(event.semaphore)
+        case ev.Barrier(kinds=kinds) if kinds.reads:
+            return "transfers to finish" if kinds.writes else "reads to land"
+        case ev.Barrier(kinds=kinds):
+            return (
+                "increments to arrive"
+                if kinds.atomics
+                else "writes to arrive"
+                if kinds.writes
+                else "writes to leave"
+            )
+        case _:
+            return "the packer to release DST"

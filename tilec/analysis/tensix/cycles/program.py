@@ -1,0 +1,60 @@
+"""The estimate for a whole function: its launches, one after another."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from xdsl.dialects import func
+
+from tilec.analysis.estimate import Calibration, Estimate, Stall
+from tilec.analysis.tensix.cycles.launch import UNITS, Launch
+from tilec.analysis.tensix.cycles.timeline import timeline_of
+from tilec.dialects import tensix
+from tilec.dialects.config import chip_of
+from tilec.hardware.catalog import named_chip
+from tilec.hardware.tensix import TensixChip
+
+_COUNTS = ("dram_read_bytes", "dram_write_bytes", "matmul_macs")
+
+
+def estimate(function: func.FuncOp, *, extrapolating: bool = True) -> Estimate:
+    """Model a lowered function. Without `extrapolating`, every iteration of every loop is played."""
+    chip = chip_of(function, TensixChip)
+    launches = [
+        Launch(op, chip, extrapolating) for op in function.body.ops if isinstance(op, tensix.ProgramOp)
+    ]
+    summaries = [launch.summary() for launch in launches]
+    cycles = sum(summary.cycles for summary in summaries)
+    busy = {unit: sum(launch.busy[unit] for launch in launches) for unit in UNITS}
+    counts = {name: sum(launch.counts[name] for launch in launches) for name in _COUNTS}
+    notes = []
+    if any(launch.traces.assumes for launch in launches):
+        notes.append("flags and other numbers that are read at run time are taken to be 1")
+    stock = named_chip(chip.name)
+    as_measured = isinstance(stock, TensixChip) and chip.timing == stock.timing
+    if not as_measured:
+        notes.append(f"the timings differ from those fitted for {chip.name}")
+    return Estimate(
+        target=chip.name,
+        calibration=Calibration.CALIBRATED if as_measured else Calibration.UNCALIBRATED,
+        cycles=cycles,
+        clock_hertz=chip.timing.clock_hertz,
+        bound_cycles=int(sum(summary.roofline.cycles for summary in summaries)),
+        bottleneck=max(busy, key=busy.__getitem__),
+        utilisation={unit: min(busy[unit] / max(cycles, 1), 1) for unit in UNITS},
+        stalls=_merged([stall for launch in launches for stall in launch.stalls()]),
+        counts={"launches": len(launches), **counts},
+        notes=notes,
+        launches=summaries,
+        timeline=partial(timeline_of, launches),
+    )
+
+
+def _merged(stalls: Sequence[Stall]) -> list[Stall]:
+    lines = Counter[Stall]()
+    for stall in stalls:
+        lines[replace(stall, cycles=0)] += round(stall.cycles)
+    return [replace(line, cycles=cycles) for line, cycles in lines.most_common() if cycles]

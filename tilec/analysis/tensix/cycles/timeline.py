@@ -1,0 +1,107 @@
+"""Plays launches again, keeping what each unit does, and lays that out in time."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import accumulate
+
+from tilec.analysis.estimate import Activity, Gauge, Slice, Timeline, Track
+from tilec.analysis.tensix.cycles import events as ev
+from tilec.analysis.tensix.cycles.compute import UNITS, Compute
+from tilec.analysis.tensix.cycles.launch import CORE_UNITS, Launch, reason_for
+from tilec.analysis.tensix.cycles.threads import Span, Thread
+from tilec.analysis.tensix.faults import name_of
+from tilec.diagnostics import Position, position_of
+from tilec.dialects import tensix
+
+_MORE = "steady state"
+
+
+def timeline_of(launches: Sequence[Launch]) -> Timeline:
+    slices = defaultdict[tuple[tensix.Core, str], list[Slice]](list)
+    samples = defaultdict[tuple[tensix.Core, str], list[tuple[float, int]]](list)
+    describe, start = cache(_describe), 0
+    for launch in launches:
+        simulation = launch.simulate(recording=True)
+        for thread in simulation.threads:
+            clock = _Clock(start + launch.overhead, thread.team.skips)
+            for unit, spans in _by_unit(thread).items():
+                pieces = (
+                    piece
+                    for span in spans
+                    for piece in clock.place(span, *describe(span.event, span.stalled))
+                )
+                slices[thread.core, unit] += sorted(
+                    (*pieces, *clock.skipped()), key=lambda piece: piece.start
+                )
+            for op, buffer in thread.buffers.items():
+                if buffer.changes and buffer.producer is thread:
+                    samples[thread.core, name_of(op)] += _levels(buffer.changes, clock)
+        start += launch.cycles
+    order = sorted(slices, key=lambda key: (key[0], CORE_UNITS.index(key[1])))
+    return Timeline(
+        [Track(f"core {list(core)}", unit, _joined(slices[core, unit])) for core, unit in order],
+        [Gauge(f"core {list(core)}", name, levels) for (core, name), levels in samples.items()],
+    )
+
+
+class _Clock:
+    """From a team's times to the program's, with what the team skipped put back in."""
+
+    def __init__(self, origin: int, skips: Sequence[tuple[int, int]]) -> None:
+        ordered = sorted(skips)
+        self._times = [time for time, _ in ordered]
+        self._offsets = list(accumulate((cycles for _, cycles in ordered), initial=origin))
+
+    def at(self, time: int) -> int:
+        return time + self._offsets[bisect_right(self._times, time)]
+
+    def place(self, span: Span, name: str, activity: Activity, position: Position | None) -> Iterator[Slice]:
+        start, stop = span.start, span.start + span.cycles
+        for cut in (*self._times[bisect_right(self._times, start) : bisect_left(self._times, stop)], stop):
+            if cut > start:
+                yield Slice(name, self.at(start), cut - start, activity, position)
+            start = cut
+
+    def skipped(self) -> Iterator[Slice]:
+        for time, before, after in zip(self._times, self._offsets, self._offsets[1:], strict=False):
+            yield Slice(_MORE, time + before, after - before, Activity.EXTRAPOLATED)
+
+
+def _by_unit(thread: Thread) -> dict[str, list[Span]]:
+    units = {unit: list[Span]() for unit in (UNITS if isinstance(thread, Compute) else ())}
+    for span in thread.spans or ():
+        units.setdefault(span.unit, []).append(span)
+    return units
+
+
+def _describe(event: ev.Event | None, stalled: bool) -> tuple[str, Activity, Position | None]:
+    if event is None:
+        return _MORE, Activity.EXTRAPOLATED, None
+    if stalled:
+        return f"waits for {reason_for(event)}", Activity.STALLED, position_of(event.op)
+    return event.op.name, Activity.BUSY, position_of(event.op)
+
+
+def _levels(changes: Iterable[tuple[int, int]], clock: _Clock) -> list[tuple[float, int]]:
+    times, steps = zip(*sorted(changes), strict=True)
+    return list(dict(zip(map(clock.at, times), accumulate(steps), strict=True)).items())
+
+
+def _joined(slices: Iterable[Slice]) -> list[Slice]:
+    """One slice for each run of the same op with no gap."""
+    joined: list[Slice] = []
+    for each in slices:
+        last = joined[-1] if joined else None
+        if last and (last.start + last.cycles, last.name, last.position) == (
+            each.start,
+            each.name,
+            each.position,
+        ):
+            joined[-1] = Slice(last.name, last.start, last.cycles + each.cycles, last.activity, last.position)
+        else:
+            joined.append(each)
+    return joined
