@@ -139,8 +139,8 @@ def execute(
                     machine.free(tensors[owner])
                     for alias in [value for value in tensors if tile.storage_of(value) is owner]:
                         del tensors[alias]
-                case arith.ConstantOp():
-                    pass  # folded into the launches that use it
+                case arith.ConstantOp() | tile.GraphOp():
+                    pass  # read by the launches that use it
                 case _:
                     machine.launch(op, tensors)
                     run.progress(1.0)

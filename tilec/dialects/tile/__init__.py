@@ -47,6 +47,7 @@ from tilec.dialects.tile.elementwise import (
     UnaryOp,
     UntilizeOp,
 )
+from tilec.dialects.tile.graph import EntryOp, GraphOp, GraphType
 from tilec.dialects.tile.index import Index, IndexLike
 from tilec.dialects.tile.launch import LaunchOp
 from tilec.dialects.tile.memory import (
@@ -91,6 +92,7 @@ Tile = Dialect(
         *(ReduceOp, MatmulOp),
         *(GeluOp, SoftmaxOp, LayerNormOp, RmsNormOp, Conv2dOp, MaskedMatmulOp, AttentionOp),
         *(AllocOp, ViewOp, FreeOp, LaunchOp, LoadOp, StoreOp, LookupOp, AccumulatorOp),
+        *(GraphOp, EntryOp),
     ],
-    [TiledAttr],
+    [TiledAttr, GraphType],
 )

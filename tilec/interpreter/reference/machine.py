@@ -38,6 +38,15 @@ def _translate_access(out: BlockTranslator, op: tile.IndexedOp) -> None:
         out.define(op.results[0], f"machine.{'load' if isinstance(op, tile.LoadOp) else 'lookup'}({access})")
 
 
+@BlockTranslator.rules.on(tile.EntryOp)
+def _translate_entry(out: BlockTranslator, op: tile.EntryOp) -> None:
+    graph = op.graph_op.graph
+    entries = graph.entries
+    depth = [entries["k_start"] // graph.tile[2], -(-entries["k_end"].astype(int) // graph.tile[2])]
+    table = np.stack([*graph.positions, *depth, entries["role"]], axis=1).tolist()
+    out.line(f"{', '.join(map(out.name, op.results))} = {out.capture(table)}[{out[op.step]}]")
+
+
 class Machine(FlatMachine):
     def launch(self, op: Operation, tensors: Mapping[SSAValue, Array]) -> None:
         if isinstance(op, tile.TensorOp):

@@ -5,6 +5,7 @@ PASSES = {
     "tile-legalize-types": "legalize_types:LegalizeTypes",
     "tile-fuse": "fuse:Fuse",
     "tile-to-blocks": "to_blocks:ToBlocks",
+    "tile-lower-graphs": "lower_graphs:LowerGraphs",
     "tile-choose-layouts": "choose_layouts:ChooseLayouts",
     "tile-free-tensors": "free_tensors:FreeTensors",
 }

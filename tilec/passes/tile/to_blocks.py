@@ -12,7 +12,6 @@ from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from tilec._lazy import load
 from tilec.diagnostics import located
 from tilec.dialects import tile
 from tilec.dialects.config import functions_of
@@ -48,6 +47,7 @@ class Tiler:
     def __init__(self, target: BlockTarget, before: Operation) -> None:
         self.launcher = Launcher(target, before)
         self.host = self.launcher.host
+        self._prepared: set[Operation] = set()
         self.paged = target.limits.paged
 
     def allocate(self, type: TensorType, like: SSAValue) -> SSAValue:
@@ -93,6 +93,8 @@ class Tiler:
 
     def write(self, output: Output) -> None:
         op = output.value.owner
+        if isinstance(op, tile.MaskedOp):
+            self._prepare_mask(op)
         regroups = isinstance(op, tile.ReshapeOp) and not only_moves_unit_axes(op)
         if (regroups or isinstance(op, tile.ConcatOp)) and tile.layout_of(output.tensor) is not None:
             self._write_through_rows(output)
@@ -102,6 +104,17 @@ class Tiler:
             self._write_regrouped(op, output.tensor)
         else:
             self._write_fused(output)
+
+    def _prepare_mask(self, op: Any) -> None:
+        if op.mask is not None:
+            self.stored(op.mask)
+        if isinstance(op, tile.AttentionOp) and (op.mask or op.where) is not None and op not in self._prepared:
+            from tilec.passes.tile.tiling.attention import without_unseen_values
+
+            self._prepared.add(op)
+            if (values := without_unseen_values(op, Builder.before(op))) is not op.values:
+                op.operands[2] = values
+                self.stored(values)
 
     def _write_through_rows(self, output: Output) -> None:
         self.write(Output(self.row_major(output.value), output.tensor, output.offsets))
@@ -159,7 +172,10 @@ class Tiler:
 
     def _launch(self, output: Output, ops: list[tile.TensorOp], last_resort: bool) -> bool:
         if ops and isinstance(ops[-1], tile.AttentionOp):
-            return load("tilec.passes.tile.tiling.attention:launch_attention")(self, output, ops[-1])
+            from tilec.passes.tile.tiling.attention import AttentionLaunch
+
+            AttentionLaunch(self.launcher, output, ops[-1]).build()
+            return True
         products = [op for op in ops if isinstance(op, Product)]
         if not products:
             operands = [operand for op in ops for operand in op.operands] if ops else [output.value]

@@ -52,6 +52,10 @@ class Body:
         self.chunks = chunks
         self._scopes = [_Scope()]
 
+    def branch(self) -> Body:
+        """A body for one side of an `scf.if`, whose blocks the other side must not see."""
+        return Body(self.builder, self.granule, self.chunks)
+
     def build(self, op: Operation) -> Formula:
         return Formula(self.builder.value(op), self.builder)
 

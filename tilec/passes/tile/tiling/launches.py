@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
+from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.dialects.tile import Index
 from tilec.ir.builder import Builder
@@ -109,6 +110,15 @@ class Launcher:
                 version((*window, Span(Index(whole * axis.size), rest)))
 
         version(())
+
+    def check_given_block(self, op: Operation) -> None:
+        granule, given = self.limits.granule, self.options.block
+        if given is not None and any(size % granule for size in given):
+            raise Error(
+                f"block {tile.spell_shape(given)} is not made of whole {granule}x{granule} tiles",
+                op,
+                fix=f"use multiples of {granule} on {self.target.chip.name}",
+            )
 
     def attempt(self, build: Callable[[], object], force: bool = False) -> bool:
         """Build some launches, and keep them if they fit. What is not kept leaves no trace."""

@@ -120,3 +120,8 @@ class MapLaunch:
             indices = [given[launched.index(a)] if a in launched else Index() for a in range(len(frame))]
             exact = not self.output.reaches_far_edges
             self.launcher.at_edges(builder, axes, indices, build, Chunks(rows, columns), exact)
+
+
+def fill_with_zeros(launcher: Launcher, tensor: SSAValue) -> None:
+    zeros = launcher.host.insert(tile.FillOp(0, tensor.type))
+    MapLaunch(launcher, Output.whole(zeros.result, tensor), [zeros], []).build(last_resort=True)

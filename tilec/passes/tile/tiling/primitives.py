@@ -145,15 +145,15 @@ def depth_of(op: Product) -> int:
     return tile.shape_of(op.operands[0])[-1]
 
 
+def sum_type(op: Product) -> tile.Element:
+    widened = (tile.compute_type(tile.element_of(value)) for value in (op.operands[0], op.result))
+    return max(widened, key=lambda element: element.bitwidth)
+
+
 def accumulator(body: Body, op: Product, window: Window) -> Formula:
     if any(axis < len(window) - 2 for axis in wide_axes(window)):
         raise Unreachable
-    wide = max((tile.compute_type(tile.element_of(v)) for v in (op.operands[0], op.result)), key=_bits)
-    return body.build(tile.AccumulatorOp(tile.tensor(block_shape(window), wide))).named("sum")
-
-
-def _bits(element: tile.Element) -> int:
-    return element.bitwidth
+    return body.build(tile.AccumulatorOp(tile.tensor(block_shape(window), sum_type(op)))).named("sum")
 
 
 def accumulate(body: Body, op: Product, window: Window, depth: Span, total: Formula) -> Formula:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import SSAValue
 
-from tilec.diagnostics import Error, remark
+from tilec.diagnostics import remark
 from tilec.dialects import tile
 from tilec.passes.tile.target import AS_GIVEN, MatmulPlan, MatmulProblem
 from tilec.passes.tile.tiling.body import Chunks
@@ -49,13 +49,7 @@ class ProductLaunch:
         problem = MatmulProblem(
             math.prod(batch), m, n, depth_of(op), lhs, rhs, tile.type_of(self.output.tensor)
         )
-        granule, given = launcher.limits.granule, launcher.options.block
-        if given is not None and any(size % granule for size in given):
-            raise Error(
-                f"block {tile.spell_shape(given)} is not made of whole {granule}x{granule} tiles",
-                op,
-                fix=f"use multiples of {granule} on {launcher.target.chip.name}",
-            )
+        launcher.check_given_block(op)
         asked = launcher.options.split_k if op.split_k is None else op.split_k.value.data
         plan = MatmulPlan((m, n, problem.k))
         for plan in launcher.target.matmul_plans(problem):
@@ -89,13 +83,13 @@ class ProductLaunch:
     def _launch(self, plan: MatmulPlan) -> None:
         self.partials = None
         if self._uses_tables(plan):
-            from tilec.passes.tile.tiling.graph_products import launch_over_graph
+            from tilec.passes.tile.tiling.graph_products import GraphProduct
 
-            self.partials = launch_over_graph(self.launcher, self.output, self.op, plan, self.order or "row")
+            self.partials = GraphProduct(self.launcher, self.output, self.op, plan).build(self.order or "row")
         else:
             self._launch_over_grid(plan)
         launch = self.launcher.before.prev_op
-        assert isinstance(launch, tile.LaunchOp)
+        assert launch is not None
         launch.attributes |= plan.attributes
         if self.launcher.options.block and all(map(self.launcher.target.allows, launch.walk())):
             launch.attributes[AS_GIVEN] = UnitAttr()

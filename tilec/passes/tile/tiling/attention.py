@@ -1,0 +1,185 @@
+"""Attention with an online softmax: a block of queries walks over tiles of keys, and no score is stored."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from tilec.diagnostics import Error, remark
+from tilec.dialects import tile
+from tilec.dialects.tile import Index
+from tilec.dialects.tile.arrays import constant, dtype_of
+from tilec.ir.builder import Builder
+from tilec.passes.tile.formulas import Formula
+from tilec.passes.tile.tiling.attention_policy import AttentionPlan, Walks, plans
+from tilec.passes.tile.tiling.body import Body, Chunks
+from tilec.passes.tile.tiling.launches import Axis, Launcher, Output, batch_counts, batch_indices
+from tilec.passes.tile.tiling.maps import fill_with_zeros
+from tilec.passes.tile.tiling.masking import (
+    TileMasks,
+    insert_graph,
+    known_mask,
+    look_up,
+    run_time_mask,
+    table,
+)
+from tilec.passes.tile.tiling.primitives import operand_block
+from tilec.passes.tile.tiling.windows import Span, Window
+from tilec.ttg.coverage import columns_in_use
+
+# The running maximum starts above any masked score. Both are finite, so that a row with no key so far
+# computes exp(a large negative) = 0, where infinities would give exp(-inf + inf) = NaN.
+_NO_SCORE_YET, _MASKED_SCORE = -1e30, -2e30
+
+State = list[Formula]
+"""Per query: the largest score so far, the sum of weights, and the weighted sum of values."""
+
+
+class Walk:
+    """One block of queries on its way over the keys."""
+
+    def __init__(self, body: Body, op: tile.AttentionOp, window: Window) -> None:
+        self.body, self.op, self.window = body, op, window
+        self.batch, self.queries, self.channels = window[:-2], window[-2], window[-1]
+        self.depth = Span(size=tile.shape_of(op.keys)[-1])
+        self.element = tile.compute_type(tile.element_of(op.result))
+
+    def start(self) -> State:
+        column = (self.queries.size, 1)
+        return [
+            self.body.fill(_NO_SCORE_YET, column, self.element).named("peak"),
+            self.body.fill(0, column, self.element).named("total"),
+            self.body.fill(0, (self.queries.size, self.channels.size), self.element).named("blend"),
+        ]
+
+    def step(self, keys: Span, state: State, mask: Formula | None = None) -> State:
+        op, (peak, total, blend) = self.op, state
+        queries = self._block(op.queries, self.queries, self.depth)
+        scores = self._product(queries, self._block(op.keys, keys, self.depth).transposed()) * op.scale
+        if mask is not None:
+            scores = scores.where(mask.cast(self.element), _MASKED_SCORE)
+        new_peak = peak.apply(tile.MaximumOp, scores.named("scores").reduce("max", 1)).named("new_peak")
+        weights = (scores - new_peak).apply(tile.ExpOp).named("weights")
+        decay = (peak - new_peak).apply(tile.ExpOp).named("decay")
+        values = self._block(op.values, keys, self.channels)
+        new_total = total * decay + weights.reduce("sum", 1)
+        return [new_peak, new_total, blend * decay + self._product(weights.cast(values.element), values)]
+
+    def finish(self, state: State, output: Output) -> None:
+        _, total, blend = state
+        # A row with any key has a total of at least 1, so the floor only turns an empty row's 0 / 0 into 0.
+        result = blend * total.apply(tile.MaximumOp, 0.5).apply(tile.ReciprocalOp)
+        output.write(self.body, self.window, self.op.shape, result)
+
+    def _block(self, operand: SSAValue, rows: Span, columns: Span) -> Formula:
+        return operand_block(self.body, operand, (*self.batch, rows, columns))
+
+    def _product(self, lhs: Formula, rhs: Formula) -> Formula:
+        return self.body.build(tile.MatmulOp(lhs.value, rhs.value, self.element))
+
+
+class AttentionLaunch:
+    def __init__(self, launcher: Launcher, output: Output, op: tile.AttentionOp) -> None:
+        self.launcher, self.output, self.op = launcher, output, op
+        self.batch = op.shape[:-2]
+
+    def build(self) -> None:
+        """Build the launch with the first plan that fits, or else with the smallest, to be cut further."""
+        launcher, op = self.launcher, self.op
+        if op.split_k is not None:
+            raise Error("attention is not split along K: a row's keys share one softmax", op, fix="drop split_k")
+        launcher.check_given_block(op)
+        plan = None
+        for plan in plans(launcher, op):
+            if launcher.attempt(lambda plan=plan: self._launch(plan), force=launcher.options.block is not None):
+                break
+        else:
+            launcher.attempt(lambda: plan and self._launch(plan), force=True)
+        remark(str(plan), op)
+
+    def _launch(self, plan: AttentionPlan) -> None:
+        self.queries = Axis(self.op.shape[-2], plan.tile[0])
+        self.keys = Axis(tile.shape_of(self.op.keys)[-2], plan.tile[1])
+        if plan.walks is None:
+            self._launch_dense()
+        elif len(plan.walks.graph):
+            self._launch_over_graph(plan.walks)
+        else:
+            fill_with_zeros(self.launcher, self.output.tensor)
+
+    def _walk(self, builder: Builder, position: list[Index], visit: Callable[[Walk], State]) -> None:
+        def build(body: Body, window: Window) -> None:
+            walk = Walk(body, self.op, window)
+            walk.finish(visit(walk), self.output)
+
+        channels = self.op.shape[-1]
+        axes = [*map(Axis, self.batch), self.queries, Axis(channels, channels)]
+        self.launcher.at_edges(builder, axes, [*position, Index()], build, Chunks())
+
+    def _launch_dense(self) -> None:
+        def visit(walk: Walk) -> State:
+            return walk.body.sweep(self.keys.extent, self.keys.size, walk.start(), walk.step, "key")
+
+        with self.launcher.launch(batch_counts(self.batch) | {"row": self.queries.count}) as (builder, indices):
+            self._walk(builder, [*batch_indices(self.batch, indices), indices[-1]], visit)
+
+    def _launch_over_graph(self, walks: Walks) -> None:
+        launcher = self.launcher
+        self.masks = TileMasks.of(launcher, self.op, walks.graph)
+        self.graph = insert_graph(launcher, self.op, walks.graph)
+        turns = [(plane, block, *walks.steps[block]) for turn in walks.turns for plane, block in turn]
+        walk_table = table(launcher, turns, "walks")
+        first_walks = table(launcher, np.cumsum([0, *map(len, walks.turns)]), "first_walks")
+        with launcher.launch({"core": len(walks.turns)}) as (builder, (core,)):
+            first, end = (look_up(builder, first_walks, [core + at], n) for at, n in enumerate(("first", "end")))
+            with builder.loop(end, start=first, name="walk") as loop:
+                names = ("plane", "row", "first_main", "first_masked", "first_ragged", "end_step")
+                words = Index.of(loop.index) * len(names)
+                plane, row, *steps = (look_up(builder, walk_table, [words + at], n) for at, n in enumerate(names))
+                position = [*self._unravelled(builder, plane), row]
+                self._walk(builder, position, lambda walk: self._visit_steps(walk, row, steps))
+
+    def _unravelled(self, builder: Builder, plane: Index) -> list[Index]:
+        position = [builder.divide(plane, math.prod(self.batch[axis + 1 :])) for axis in range(len(self.batch))]
+        return [*position[:1], *map(builder.remainder, position[1:], self.batch[1:])]
+
+    def _visit_steps(self, walk: Walk, row: Index, steps: list[Index]) -> State:
+        body, keys = walk.body, self.keys
+        whole, rest = divmod(keys.extent, keys.size)
+
+        def visit(masked: bool, ragged: Span | None = None) -> Callable[[Index, State], State]:
+            def step(at: Index, state: State) -> State:
+                column = Index.of(body.builder.insert(tile.EntryOp(self.graph, body.builder.index(at))).column)
+                span = ragged or keys.span(column)
+
+                def once(_: Index, state: State) -> State:
+                    mask = self.masks.block(body, at, walk.queries, span) if masked else None
+                    return walk.step(span, state, mask)
+
+                return body.repeat(0, self.masks.trips(body.builder, row, column), state, once, "once")
+
+            return step
+
+        state = walk.start()
+        if run_time_mask(self.op) is None:
+            state = body.repeat(steps[0], steps[1], state, visit(masked=False), "step")
+        state = body.repeat(steps[1], steps[2], state, visit(masked=True), "step")
+        if whole and rest:
+            state = body.repeat(steps[2], steps[3], state, visit(True, Span(Index(whole * keys.size), rest)), "step")
+        return state
+
+
+def without_unseen_values(op: tile.AttentionOp, builder: Builder) -> SSAValue:
+    """The values, with zeros in the rows that no query may see: a weight of 0 would not silence a NaN there."""
+    values = Formula(op.values, builder)
+    if (mask := run_time_mask(op)) is not None:
+        seen = Formula(mask, builder).compare("ne", 0, tile.element_of(mask)).reduce("max", 0).transposed()
+        return values.where(seen, 0).value
+    shape = (op.shape[-2], values.shape[-2])
+    in_use = columns_in_use(shape, known_mask(op, shape))
+    if in_use.all():
+        return op.values
+    return values.where(values.build(constant(in_use[:, None].astype(dtype_of(values.element)))), 0).value

@@ -1,0 +1,112 @@
+"""How attention is cut up: its tile size, and which core takes which block of queries."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from tilec import ttg
+from tilec.dialects import tile
+from tilec.dialects.tile.arrays import Array
+from tilec.passes.tile.tiling.launches import Launcher
+from tilec.passes.tile.tiling.masking import graph_for
+
+_SIZES = (128, 64, 32, 16, 8)
+_FAIR_IMBALANCE = 1.1
+
+
+@dataclass(frozen=True)
+class Walks:
+    """A graph whose steps are grouped by block of queries, and those blocks dealt out to cores."""
+
+    graph: ttg.TileGraph
+    steps: Array
+    """Per block of queries: where its Main steps, its masked steps and its ragged step begin, then its end."""
+    turns: list[list[tuple[int, int]]]
+    """Per core: the plane of the batch and the block of queries of each walk."""
+
+    @property
+    def imbalance(self) -> float:
+        """The busiest core's tiles over the mean."""
+        loads = [sum(self.steps[block, 3] - self.steps[block, 0] for _, block in turn) for turn in self.turns]
+        return max(loads) * len(loads) / sum(loads) if any(loads) else 1.0
+
+
+@dataclass(frozen=True)
+class AttentionPlan:
+    tile: tuple[int, int]
+    walks: Walks | None
+    """None if there is no mask, and so no need for tables."""
+    reason: str
+
+    def __str__(self) -> str:
+        text = f"tile.attention uses tiles of {tile.spell_shape(self.tile)}: {self.reason}"
+        if self.walks is None:
+            return text
+        graph, cores = self.walks.graph, len(self.walks.turns)
+        text += f"; {len(graph)} of {math.prod(graph.grid.counts)} tiles are active"
+        balance = f", and the busiest of {cores} cores has {self.walks.imbalance:.2f} times the mean"
+        return text + balance * (cores > 1)
+
+
+def plans(launcher: Launcher, op: tile.AttentionOp) -> Iterator[AttentionPlan]:
+    """Plans from the best downwards: the largest tile that wastes little and keeps every core busy."""
+    options, limits = launcher.options, launcher.limits
+    if options.block is not None:
+        yield _plan(launcher, op, options.block[:2], "as given")
+        return
+    sizes = [size for size in _SIZES if size % limits.granule == 0]
+    reason = "the largest, which reloads keys least"
+    for size in sizes:
+        plan = _plan(launcher, op, (size, size), reason)
+        objection = None if size == sizes[-1] else _objection(plan, op, limits.cores)
+        if objection is None:
+            yield plan
+        reason = f"{size}x{size} would {objection or 'not fit'}"
+
+
+def _objection(plan: AttentionPlan, op: tile.AttentionOp, cores: int) -> str | None:
+    blocks = math.prod(op.shape[:-2]) * -(-op.shape[-2] // plan.tile[0])
+    if blocks < cores:
+        return f"leave {cores - blocks} of {cores} cores idle"
+    if plan.walks is None:
+        return None
+    if plan.walks.imbalance > _FAIR_IMBALANCE:
+        return f"give one core {plan.walks.imbalance:.2f} times the mean work"
+    graph = plan.walks.graph
+    if plan.tile[0] > _SIZES[2] and 2 * np.count_nonzero(graph.l2_table["role"] == ttg.Role.BOUNDARY) > len(graph):
+        return "put most tiles on the mask's edge"
+    return None
+
+
+def _plan(launcher: Launcher, op: tile.AttentionOp, size: tuple[int, int], reason: str) -> AttentionPlan:
+    if op.where is None and op.mask is None:
+        return AttentionPlan(size, None, reason)
+    keys, depth = tile.shape_of(op.keys)[-2:]
+    order = launcher.options.order if op.order is None else op.order.data
+    graph = graph_for(op, (op.shape[-2], keys, depth), (*size, depth), order or "row")
+
+    rows, columns = graph.positions
+    is_ragged = (columns == keys // size[1]) & (keys > size[1])
+    group = rows * 3 + np.where(is_ragged, 2, graph.entries["role"] != ttg.Role.MAIN)
+    regrouped = np.argsort(group, kind="stable")
+    blocks = np.arange(graph.grid.counts[0])
+    steps = np.searchsorted(group[regrouped], blocks[:, None] * 3 + np.arange(4))
+    turns = _deal(steps[:, 3] - steps[:, 0], math.prod(op.shape[:-2]), launcher.limits.cores)
+    return AttentionPlan(size, Walks(graph.reordered(regrouped), steps, turns), reason)
+
+
+def _deal(tiles: Array, planes: int, cores: int) -> list[list[tuple[int, int]]]:
+    """Longest walk first, each to the core that has least so far."""
+    turns: list[list[tuple[int, int]]] = [[] for _ in range(min(cores, planes * len(tiles)))]
+    loads = [(0, core) for core in range(len(turns))]
+    for block in np.argsort(-tiles, kind="stable").tolist():
+        for plane in range(planes):
+            load, core = loads[0]
+            turns[core].append((plane, block))
+            heapq.heapreplace(loads, (load + int(tiles[block]) + 1, core))  # loading and storing count as a tile
+    return [sorted(turn) for turn in turns]

@@ -1,0 +1,82 @@
+"""Products whose work items come from a tile graph: masked, reordered, or split along K."""
+
+from __future__ import annotations
+
+from xdsl.ir import SSAValue
+
+from tilec.dialects import tile
+from tilec.dialects.tile import Index
+from tilec.passes.tile.formulas import Formula
+from tilec.passes.tile.target import MatmulPlan
+from tilec.passes.tile.tiling.body import Body, Chunks
+from tilec.passes.tile.tiling.launches import Axis, Launcher, Output, batch_counts, batch_indices
+from tilec.passes.tile.tiling.maps import fill_with_zeros
+from tilec.passes.tile.tiling.masking import TileMasks, graph_for, insert_graph
+from tilec.passes.tile.tiling.primitives import Product, accumulate, accumulator, depth_of, sum_type
+from tilec.passes.tile.tiling.windows import Span, Window
+
+
+class GraphProduct:
+    def __init__(self, launcher: Launcher, output: Output, op: Product, plan: MatmulPlan) -> None:
+        self.launcher, self.output, self.op, self.plan = launcher, output, op, plan
+        self.depth = Axis(depth_of(op), plan.block[2])
+        self.partials: SSAValue | None = None
+        self.masks: TileMasks | None = None
+
+    def build(self, order: str) -> SSAValue | None:
+        """Build the launches. With K in parts, return the tensor of their sums, which is yet to be reduced."""
+        launcher, op, (*batch, m, n) = self.launcher, self.op, self.op.shape
+        graph = graph_for(op, (m, n, self.depth.extent), self.plan.block, order, self.plan.split_k)
+        if self.plan.split_k > 1:
+            type = tile.tensor((self.plan.split_k, *op.shape), sum_type(op))
+            self.partials = launcher.host.value(tile.AllocOp(type), "partials")
+        if isinstance(op, tile.MaskedOp):
+            fill_with_zeros(launcher, self.partials or self.output.tensor)
+            if not len(graph):
+                return self.partials
+            self.masks = TileMasks.of(launcher, op, graph)
+        tables = insert_graph(launcher, op, graph, in_waves=order == "wavefront")
+        axes = [*map(Axis, batch), Axis(m, self.plan.block[0]), Axis(n, self.plan.block[1])]
+        with launcher.launch(batch_counts(batch) | {"step": len(graph)}) as (builder, indices):
+            entry = builder.insert(tile.EntryOp(tables, builder.index(indices[-1])))
+            position = [*batch_indices(batch, indices), Index.of(entry.row), Index.of(entry.column)]
+
+            def build(body: Body, window: Window) -> None:
+                trips = self.masks.trips(builder, *position[-2:]) if self.masks else 1
+                body.repeat(0, trips, [], lambda *_: self._tile(body, window, entry) or [], "once")
+
+            launcher.at_edges(builder, axes, position, build, Chunks(*self.plan.block))
+        return self.partials
+
+    def _tile(self, body: Body, window: Window, entry: tile.EntryOp) -> None:
+        if self.partials is None:
+            total = self._masked(body, window, entry, body.block(self.op.result, window)) if self.masks else None
+            self.output.write(body, window, self.op.shape, total)
+            return
+        whole, rest = divmod(self.depth.extent, self.depth.size)
+        if not rest:
+            self._part(body, window, entry, Index.of(entry.k_end))
+            return
+        with body.builder.when(body.builder.compare("ule", entry.k_end, whole)) as branch:
+            self._part(body.branch(), window, entry, Index.of(entry.k_end))
+        with body.builder.otherwise(branch):
+            self._part(body.branch(), window, entry, Index(whole), Span(Index(whole * self.depth.size), rest))
+
+    def _part(self, body: Body, window: Window, entry: tile.EntryOp, stop: Index, tail: Span | None = None) -> None:
+        op, size, tiles = self.op, self.depth.size, self.depth.count
+
+        def step(k: Index, total: list[Formula]) -> list[Formula]:
+            return [accumulate(body, op, window, Span(k * size, size), total[0])]
+
+        (total,) = body.repeat(entry.k_start, stop, [accumulator(body, op, window)], step, "k")
+        total = total if tail is None else accumulate(body, op, window, tail, total)
+        # Part p starts at tile floor(p * tiles / parts), which this inverts.
+        part = body.builder.divide(Index.of(entry.k_start) * self.plan.split_k + (tiles - 1), tiles)
+        assert self.partials is not None
+        body.store(self._masked(body, window, entry, total), self.partials, (Span(part), *window))
+
+    def _masked(self, body: Body, window: Window, entry: tile.EntryOp, total: Formula) -> Formula:
+        if self.masks is None:
+            return total
+        total = total.widened()
+        return total.where(self.masks.block(body, Index.of(entry.step), *window[-2:]).cast(total.element), 0)
