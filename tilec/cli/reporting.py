@@ -7,7 +7,6 @@ import sys
 import warnings
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
-from pathlib import Path
 
 from tilec.diagnostics import CompilerWarning, Error, Note, UsageError
 
@@ -41,7 +40,7 @@ def exit_status(command: Callable[[], int], report: Callable[[Error], None] = pr
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        os.dup2(Path(os.devnull).open("w").fileno(), sys.stdout.fileno())  # noqa: SIM115
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except Exception as cause:
         if os.environ.get("TILEC_TRACEBACK"):

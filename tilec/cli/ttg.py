@@ -29,7 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="show this program's first graph")
     parser.add_argument("--target", help="the chip that FILE is tiled for")
     parser.add_argument("--shape", metavar="MxN[xK]", help="or build a graph of this shape")
-    parser.add_argument("--tile", metavar="MxN[xK]", default="32", help="one number means a square (default 32)")
+    parser.add_argument(
+        "--tile", metavar="MxN[xK]", default="32", help="one number means a square (default 32)"
+    )
     masks = parser.add_mutually_exclusive_group()
     masks.add_argument("--mask", help="'causal', a formula such as 'abs(q - k) < 256', or a .npy of Booleans")
     masks.add_argument("--band", type=int, metavar="WIDTH", help="keep whole tiles, as tilec.ttg.tile_band")

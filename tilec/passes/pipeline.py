@@ -14,7 +14,7 @@ from tilec._lazy import load
 from tilec.diagnostics import Error, Note, suggest
 from tilec.dialects.config import chip_of
 from tilec.hardware.chip import Chip
-from tilec.ir.verify import verify
+from tilec.ir.verify import Fingerprints, verify
 from tilec.passes.configure import Configure, TakesOptions, needs_lowering
 from tilec.passes.registry import all_passes, folder
 
@@ -40,27 +40,27 @@ def run_passes(
     passes: Iterable[ModulePass], context: Context, module: ModuleOp, verify_each: bool = True
 ) -> None:
     """Apply passes, verifying after each."""
-    original, done = module.clone(), list[ModulePass]()
+    original, done, unchanged = module.clone(), list[ModulePass](), Fingerprints()
 
-    def failure(failed: ModulePass, cause: Exception) -> PassFailure:
+    def failure(cause: Exception) -> PassFailure:
         # Replaying is cheaper than keeping a copy of the IR before every pass that succeeds.
-        for earlier in done:
+        for earlier in done[:-1]:
             earlier.apply(context, original)
-        return PassFailure(failed, cause, original)
+        return PassFailure(done[-1], cause, original)
 
     for each in passes:
+        done.append(each)
         try:
             each.apply(context, module)
         except (Error, MemoryError):
             raise
         except Exception as cause:
-            raise failure(each, cause) from cause
+            raise failure(cause) from cause
         try:
             if verify_each:
-                verify(module)
+                verify(module, unchanged)
         except Error as cause:
-            raise failure(each, cause) from cause
-        done.append(each)
+            raise failure(cause) from cause
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,9 @@ from tilec.ttg.masks import Booleans, Mask
 
 
 def _fault(message: str) -> Error:
-    return Error(message, kind="bad-tile-graph", fix="build the tables with tilec.ttg.build, for this shape and tile")
+    return Error(
+        message, kind="bad-tile-graph", fix="build the tables with tilec.ttg.build, for this shape and tile"
+    )
 
 
 def check_graph(graph: TileGraph, mask: Mask | None, in_waves: bool = False) -> None:

@@ -43,7 +43,10 @@ class Grid:
             down = rows[start : start + step, None, None] * self.tile[0] + np.arange(self.tile[0])[:, None]
             across = columns[start : start + step, None, None] * self.tile[1] + np.arange(self.tile[1])
             inside = (down < self.shape[0]) & (across < self.shape[1])
-            yield mask(np.minimum(down, self.shape[0] - 1), np.minimum(across, self.shape[1] - 1)) & inside, inside
+            yield (
+                mask(np.minimum(down, self.shape[0] - 1), np.minimum(across, self.shape[1] - 1)) & inside,
+                inside,
+            )
 
 
 def active_tiles(grid: Grid, mask: Mask) -> tuple[Indices, Indices, Booleans]:
@@ -71,7 +74,10 @@ def _candidates(grid: Grid, mask: Mask) -> tuple[Indices, Indices, Booleans]:
         if side == 1:
             return rows, columns, full
         side //= 2
-        rows, columns = (rows[:, None] + [0, 0, side, side]).ravel(), (columns[:, None] + [0, side] * 2).ravel()
+        rows, columns = (
+            (rows[:, None] + [0, 0, side, side]).ravel(),
+            (columns[:, None] + [0, side] * 2).ravel(),
+        )
         inside = (rows < grid.counts[0]) & (columns < grid.counts[1])
         rows, columns = rows[inside], columns[inside]
 

@@ -15,7 +15,9 @@ def svg(graph: TileGraph, title: str) -> str:
     tile_m, tile_n, _ = graph.tile
     scale = _SIDE / max(m, n)
     line = min(tile_m, tile_n, m, n) / 14
-    tiles = list(dict.fromkeys((int(e["region_m"]), int(e["region_n"]), Role(e["role"])) for e in graph.entries))
+    tiles = list(
+        dict.fromkeys((int(e["region_m"]), int(e["region_n"]), Role(e["role"])) for e in graph.entries)
+    )
     boxes = [(left, top, min(tile_n, n - left), min(tile_m, m - top), role) for top, left, role in tiles]
     centres = [(left + width / 2, top + height / 2) for left, top, width, height, _ in boxes]
     legend = (

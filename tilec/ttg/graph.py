@@ -54,7 +54,9 @@ class TileGraph:
     def positions(self) -> tuple[Indices, Indices]:
         """The row and column, counted in tiles, of each entry in execution order."""
         entries = self.entries
-        return entries["region_m"].astype(np.int64) // self.tile[0], entries["region_n"].astype(np.int64) // self.tile[1]
+        return entries["region_m"].astype(np.int64) // self.tile[0], entries["region_n"].astype(
+            np.int64
+        ) // self.tile[1]
 
     def reordered(self, steps: Indices) -> TileGraph:
         return replace(self, l1_map=self.l1_map[steps])

@@ -87,7 +87,9 @@ class Opaque:
 
     def __call__(self, rows: Any, columns: Any) -> Booleans:
         try:
-            kept = np.broadcast_to(self.function(rows, columns), np.broadcast_shapes(rows.shape, columns.shape))
+            kept = np.broadcast_to(
+                self.function(rows, columns), np.broadcast_shapes(rows.shape, columns.shape)
+            )
         except Exception as error:
             raise Error(
                 f"the mask fails on index arrays: {error}",
@@ -122,8 +124,11 @@ def as_mask(given: Any, shape: Pair, tile: Pair | None = None) -> Mask:
     needed = tuple(-(-extent // size) for extent, size in zip(shape, given.block, strict=True))
     if given.blocks.shape != needed:
         raise Error(
-            "the mask has {}x{} entries, which does not match {}x{} elements".format(*given.blocks.shape, *shape),
-            fix="build it for these lengths: one entry per element" + (", or {}x{}".format(*needed) * (needed != shape)),
+            "the mask has {}x{} entries, which does not match {}x{} elements".format(
+                *given.blocks.shape, *shape
+            ),
+            fix="build it for these lengths: one entry per element"
+            + (", or {}x{}".format(*needed) * (needed != shape)),
         )
     return given
 

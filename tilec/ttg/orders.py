@@ -47,7 +47,9 @@ def _hilbert(rows: Indices, columns: Indices, counts: Pair) -> Indices:
         ]
         passed = rank + half * rise + length * (width - rise)
         way_back = np.stack((rise - 1 - aside, length - 1 - along, rise, length - half, passed))
-        state[:, undecided] = np.select([holds for holds, _ in parts], [np.stack(p) for _, p in parts], way_back)
+        state[:, undecided] = np.select(
+            [holds for holds, _ in parts], [np.stack(p) for _, p in parts], way_back
+        )
     return state[4] + state[0] + state[1]
 
 

@@ -68,14 +68,21 @@ class Predicate:
 
     @staticmethod
     def constant(value: object) -> Predicate:
-        if isinstance(value, bool) or not isinstance(value, int | np.integer) or abs(value) > _LARGEST_CONSTANT:
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, int | np.integer)
+            or abs(value) > _LARGEST_CONSTANT
+        ):
             raise NotAFormula
         return Predicate(int(value))
 
     @staticmethod
     def parse(text: str) -> Predicate:
         try:
-            if len(text) <= _LONGEST_TEXT and (found := _read(ast.parse(text.strip(), mode="eval").body)).is_truth:
+            if (
+                len(text) <= _LONGEST_TEXT
+                and (found := _read(ast.parse(text.strip(), mode="eval").body)).is_truth
+            ):
                 return found
         except (SyntaxError, ValueError, KeyError, RecursionError, NotAFormula):
             pass
@@ -111,7 +118,9 @@ class Predicate:
     def bounds(self, rows: Interval, columns: Interval) -> Interval:
         return self._evaluate(OPERATIONS, {"q": rows, "k": columns}, lambda value: Interval(value, value))
 
-    def _evaluate(self, operations: Mapping[str, Any], names: dict[str, Any], lift: Callable[[int], Any]) -> Any:
+    def _evaluate(
+        self, operations: Mapping[str, Any], names: dict[str, Any], lift: Callable[[int], Any]
+    ) -> Any:
         if isinstance(self.head, int):
             return lift(self.head)
         if not self.operands:
@@ -143,7 +152,11 @@ def _read(node: ast.expr) -> Predicate:
 
 
 def _negated(operand: Predicate) -> Predicate:
-    return Predicate(-operand.head) if isinstance(operand.head, int) else Predicate.apply("-", Predicate(0), operand)
+    return (
+        Predicate(-operand.head)
+        if isinstance(operand.head, int)
+        else Predicate.apply("-", Predicate(0), operand)
+    )
 
 
 def _joined(symbol: str, operands: list[Predicate]) -> Predicate:
@@ -159,7 +172,9 @@ class _Traced(np.lib.mixins.NDArrayOperatorsMixin):  # pyright: ignore[reportAtt
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> _Traced:
         if options or method != "__call__":
             raise NotAFormula
-        operands = [each.formula if isinstance(each, _Traced) else Predicate.constant(each) for each in inputs]
+        operands = [
+            each.formula if isinstance(each, _Traced) else Predicate.constant(each) for each in inputs
+        ]
         if ufunc is np.negative:
             return _Traced(_negated(*operands))
         return _Traced(Predicate.apply(_SYMBOL_OF_UFUNC[ufunc], *operands))

@@ -58,7 +58,9 @@ def test_speculative_tiles_are_skipped_where_the_target_reads_flags(limits):
 @pytest.mark.parametrize("split_k, k", [(1, 40), (2, 128), (3, 130), (9, 70)])
 def test_order_and_split_k_with_an_epilogue(order, split_k, k):
     a, b, bias = normal((2, 70, k), (k, 45), (45,))
-    result = run(lambda a, b, bias: np.tanh(a @ b + bias), a, b, bias, order=order, split_k=split_k, block=(32,) * 3)
+    result = run(
+        lambda a, b, bias: np.tanh(a @ b + bias), a, b, bias, order=order, split_k=split_k, block=(32,) * 3
+    )
     assert_close(result, np.tanh(a @ b + bias))
 
 

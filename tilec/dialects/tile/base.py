@@ -14,6 +14,7 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 
 from tilec.diagnostics import Error, located, suggest
+from tilec.dialects.operands import parse_value
 from tilec.dialects.tile.syntax import WORD, Clause, parse_clauses, print_clauses
 from tilec.dialects.tile.types import Shape, Typed, check_tensor, element_of, is_float, shape_of, spell_shape
 
@@ -80,7 +81,7 @@ class TensorOp(IRDLOperation, ABC):
 
     @classmethod
     def parse_operands(cls, parser: Parser) -> list[SSAValue]:
-        return parser.parse_comma_separated_list(Parser.Delimiter.NONE, parser.parse_operand)
+        return parser.parse_comma_separated_list(Parser.Delimiter.NONE, lambda: parse_value(parser))
 
     def print_operands(self, printer: Printer) -> None:
         printer.print_list(self.operands, printer.print_operand)

@@ -13,6 +13,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from tilec.diagnostics import Error
+from tilec.dialects.operands import parse_value
 from tilec.dialects.tile.base import TensorOp, expect_declared_type
 from tilec.dialects.tile.syntax import INTEGER, WORD, integer
 from tilec.dialects.tile.types import (
@@ -133,7 +134,7 @@ class MatmulOp(ScheduledOp):
         operands = super().parse_operands(parser)
         if len(operands) != 2:
             raise Error(f"tile.matmul takes two operands, not {len(operands)}")
-        return [*operands, parser.parse_operand()] if parser.parse_optional_keyword("into") else operands
+        return [*operands, parse_value(parser)] if parser.parse_optional_keyword("into") else operands
 
     def print_operands(self, printer: Printer) -> None:
         printer.print_list(self.typed_operands, printer.print_operand)

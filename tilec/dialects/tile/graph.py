@@ -97,9 +97,7 @@ class GraphOp(IRDLOperation):
     in_waves = opt_prop_def(UnitAttr)
     result = result_def(GraphType)
     traits = traits_def(Pure())
-    assembly_format = (
-        "(`in_waves` $in_waves^)? (`where` $where^)? `map` $l1_map `table` $l2_table attr-dict `->` type($result)"
-    )
+    assembly_format = "(`in_waves` $in_waves^)? (`where` $where^)? `map` $l1_map `table` $l2_table attr-dict `->` type($result)"
 
     def __init__(self, graph: TileGraph, where: str | None = None, in_waves: bool = False) -> None:
         def words(array: Any, shape: Shape) -> DenseIntOrFPElementsAttr:
@@ -122,7 +120,9 @@ class GraphOp(IRDLOperation):
     def verify_(self) -> None:
         tables = self.l1_map.type, self.l2_table.type
         if [(element_of(t), shape_of(t)[1:]) for t in tables] != [(i32, ()), (i32, (ENTRY_WORDS,))]:
-            raise Error(f"a graph's tables must be Nxi32 and Nx{ENTRY_WORDS}xi32", self, kind="bad-tile-graph")
+            raise Error(
+                f"a graph's tables must be Nxi32 and Nx{ENTRY_WORDS}xi32", self, kind="bad-tile-graph"
+            )
         with located(self):
             _check(self.result.type, self.l1_map, self.l2_table, self.where, self.in_waves is not None)
 
@@ -182,7 +182,9 @@ class EntryOp(IRDLOperation):
 
     def verify_(self) -> None:
         steps, type = shape_of(self.graph_op.l1_map.type)[0], self.graph_op.result.type
-        if (launch := self.launch) and (items := launch.counts[list(launch.indices).index(self.step)]) != steps:
+        if (launch := self.launch) and (
+            items := launch.counts[list(launch.indices).index(self.step)]
+        ) != steps:
             self._mismatch(f"the launch has {items} work items, but its graph has {steps} entries")
         for store in (use.operation for use in self.row.uses if isinstance(use.operation, StoreOp)):
             if [index.values for index in store.origin[-2:]] != [(self.row,), (self.column,)]:

@@ -25,6 +25,7 @@ from xdsl.printer import Printer
 from xdsl.traits import MemoryAllocEffect, MemoryFreeEffect, MemoryReadEffect, MemoryWriteEffect, Pure
 
 from tilec.diagnostics import Error, located
+from tilec.dialects.operands import parse_value
 from tilec.dialects.tile import syntax
 from tilec.dialects.tile.base import expect_declared_type
 from tilec.dialects.tile.index import (
@@ -129,7 +130,7 @@ class IndexedOp(IRDLOperation, ABC):
     @classmethod
     def parse_access(cls, parser: Parser, *blocks: SSAValue) -> tuple[list[SSAValue], dict, dict]:
         """The operands, properties and attributes, up to and including the colon."""
-        tensor = parser.parse_operand()
+        tensor = parse_value(parser)
         index_map, indices = to_map(parse_indices(parser))
         properties = {"index_map": index_map} | syntax.parse_clauses(parser, cls.CLAUSES)
         attributes = parser.parse_optional_attr_dict()
@@ -268,7 +269,7 @@ class StoreOp(BlockAccessOp):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        value = parser.parse_operand()
+        value = parse_value(parser)
         parser.parse_punctuation(",")
         operands, properties, attributes = cls.parse_access(parser, value)
         expect_declared_type(value, parser.parse_type())

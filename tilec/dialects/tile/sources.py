@@ -20,6 +20,7 @@ from xdsl.printer import Printer
 from xdsl.traits import MemoryAllocEffect
 
 from tilec.diagnostics import Error
+from tilec.dialects.operands import parse_value
 from tilec.dialects.tile.base import TensorOp
 from tilec.dialects.tile.syntax import integer, parse_number, spell_number
 from tilec.dialects.tile.types import Element, element_of, shape_of
@@ -132,7 +133,7 @@ class IotaOp(TensorOp):
     def parse(cls, parser: Parser) -> Self:
         parser.parse_keyword("axis")
         axis = parser.parse_integer()
-        start = parser.parse_operand() if parser.parse_optional_keyword("from") else None
+        start = parse_value(parser) if parser.parse_optional_keyword("from") else None
         attributes, type = _parse_tail(parser)
         op = cls(axis, type, start)
         op.attributes |= attributes

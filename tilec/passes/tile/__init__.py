@@ -6,6 +6,7 @@ PASSES = {
     "tile-fuse": "fuse:Fuse",
     "tile-to-blocks": "to_blocks:ToBlocks",
     "tile-lower-graphs": "lower_graphs:LowerGraphs",
+    "tile-cut-blocks": "cut_blocks:CutBlocks",
     "tile-choose-layouts": "choose_layouts:ChooseLayouts",
     "tile-free-tensors": "free_tensors:FreeTensors",
 }

@@ -17,6 +17,7 @@ from tilec.passes.tile.target import target_of
 
 STORED = "tile.stored"
 _MOST_OPS = 48  # keeps a kernel within the instruction memory of any target
+_OPS_IN_A_LOOP = 6
 
 
 class Costly(Flag):
@@ -107,7 +108,7 @@ class Fusion:
         for operand in sorted(op.operands, key=lambda value: -len(self._cone(value))):
             cone = {op.result}.union(*map(self._cone, op.operands))
             tensors = sum(self.fused(value) is None for value in cone)
-            work = sum(not is_free(inner) for value in cone if (inner := self.fused(value)))
+            work = sum(_code_size(inner) for value in cone if (inner := self.fused(value)))
             if tensors < self.most_tensors and work <= _MOST_OPS:
                 return
             self.store(operand)
@@ -127,6 +128,10 @@ class Fusion:
             if len(users) > 1 and op.operands and not is_free(op):
                 op.attributes[STORED] = UnitAttr()
             launches[op] = {op} if STORED in op.attributes else users
+
+
+def _code_size(op: Operation) -> int:
+    return _OPS_IN_A_LOOP if isinstance(op, tile.ReduceOp | tile.ScheduledOp) else int(not is_free(op))
 
 
 def _may_follow(op: tile.TensorOp) -> Costly:

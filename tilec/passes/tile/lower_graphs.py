@@ -56,7 +56,9 @@ def _look_up(entry: tile.EntryOp, l1_map: SSAValue, l2_table: SSAValue) -> None:
     words = [Index.of(builder.value(tile.LookupOp(l2_table, [first_word + at]))) for at in range(ENTRY_WORDS)]
     words[3] += depth - 1  # a ragged end of K is still a tile
     sizes = (rows, columns, depth, depth, 1)
-    replace(entry, *(builder.index(builder.divide(word, size)) for word, size in zip(words, sizes, strict=True)))
+    replace(
+        entry, *(builder.index(builder.divide(word, size)) for word, size in zip(words, sizes, strict=True))
+    )
 
 
 def _split_into_waves(graph: tile.GraphOp) -> None:
@@ -65,7 +67,9 @@ def _split_into_waves(graph: tile.GraphOp) -> None:
     steps: dict[tile.LaunchOp, int] = {}
     for entry in _entries(graph):
         if entry.launch is None:
-            raise Error("waves need one work item per entry", entry, fix="use an index of the launch as the step")
+            raise Error(
+                "waves need one work item per entry", entry, fix="use an index of the launch as the step"
+            )
         steps[entry.launch] = list(entry.launch.indices).index(entry.step)
     _, starts, lengths = np.unique(np.add(*graph.graph.positions), return_index=True, return_counts=True)
     for launch, position in steps.items():

@@ -108,7 +108,11 @@ class Tiler:
     def _prepare_mask(self, op: Any) -> None:
         if op.mask is not None:
             self.stored(op.mask)
-        if isinstance(op, tile.AttentionOp) and (op.mask or op.where) is not None and op not in self._prepared:
+        if (
+            isinstance(op, tile.AttentionOp)
+            and (op.mask or op.where) is not None
+            and op not in self._prepared
+        ):
             from tilec.passes.tile.tiling.attention import without_unseen_values
 
             self._prepared.add(op)

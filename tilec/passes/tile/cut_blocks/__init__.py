@@ -12,7 +12,7 @@ from tilec.diagnostics import remark
 from tilec.dialects import tile
 from tilec.ir.rewriting import ops_in
 from tilec.passes.tile.cut_blocks.cutter import cut_launch
-from tilec.passes.tile.target import BlockLimits, target_of
+from tilec.passes.tile.target import AS_GIVEN, BlockLimits, target_of
 
 _WORD_BYTES = 4
 _LEAST_USEFUL_BYTES = 256
@@ -30,7 +30,7 @@ class CutBlocks(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for launch in ops_in(op, tile.LaunchOp):
-            if not target_of(launch).fits(launch):
+            if AS_GIVEN not in launch.attributes and not target_of(launch).fits(launch):
                 _cut_to_fit(launch)
 
 

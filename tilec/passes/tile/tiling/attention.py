@@ -90,11 +90,15 @@ class AttentionLaunch:
         """Build the launch with the first plan that fits, or else with the smallest, to be cut further."""
         launcher, op = self.launcher, self.op
         if op.split_k is not None:
-            raise Error("attention is not split along K: a row's keys share one softmax", op, fix="drop split_k")
+            raise Error(
+                "attention is not split along K: a row's keys share one softmax", op, fix="drop split_k"
+            )
         launcher.check_given_block(op)
         plan = None
         for plan in plans(launcher, op):
-            if launcher.attempt(lambda plan=plan: self._launch(plan), force=launcher.options.block is not None):
+            if launcher.attempt(
+                lambda plan=plan: self._launch(plan), force=launcher.options.block is not None
+            ):
                 break
         else:
             launcher.attempt(lambda: plan and self._launch(plan), force=True)
@@ -123,7 +127,10 @@ class AttentionLaunch:
         def visit(walk: Walk) -> State:
             return walk.body.sweep(self.keys.extent, self.keys.size, walk.start(), walk.step, "key")
 
-        with self.launcher.launch(batch_counts(self.batch) | {"row": self.queries.count}) as (builder, indices):
+        with self.launcher.launch(batch_counts(self.batch) | {"row": self.queries.count}) as (
+            builder,
+            indices,
+        ):
             self._walk(builder, [*batch_indices(self.batch, indices), indices[-1]], visit)
 
     def _launch_over_graph(self, walks: Walks) -> None:
@@ -134,16 +141,22 @@ class AttentionLaunch:
         walk_table = table(launcher, turns, "walks")
         first_walks = table(launcher, np.cumsum([0, *map(len, walks.turns)]), "first_walks")
         with launcher.launch({"core": len(walks.turns)}) as (builder, (core,)):
-            first, end = (look_up(builder, first_walks, [core + at], n) for at, n in enumerate(("first", "end")))
+            first, end = (
+                look_up(builder, first_walks, [core + at], n) for at, n in enumerate(("first", "end"))
+            )
             with builder.loop(end, start=first, name="walk") as loop:
                 names = ("plane", "row", "first_main", "first_masked", "first_ragged", "end_step")
                 words = Index.of(loop.index) * len(names)
-                plane, row, *steps = (look_up(builder, walk_table, [words + at], n) for at, n in enumerate(names))
+                plane, row, *steps = (
+                    look_up(builder, walk_table, [words + at], n) for at, n in enumerate(names)
+                )
                 position = [*self._unravelled(builder, plane), row]
                 self._walk(builder, position, lambda walk: self._visit_steps(walk, row, steps))
 
     def _unravelled(self, builder: Builder, plane: Index) -> list[Index]:
-        position = [builder.divide(plane, math.prod(self.batch[axis + 1 :])) for axis in range(len(self.batch))]
+        position = [
+            builder.divide(plane, math.prod(self.batch[axis + 1 :])) for axis in range(len(self.batch))
+        ]
         return [*position[:1], *map(builder.remainder, position[1:], self.batch[1:])]
 
     def _visit_steps(self, walk: Walk, row: Index, steps: list[Index]) -> State:
@@ -152,7 +165,9 @@ class AttentionLaunch:
 
         def visit(masked: bool, ragged: Span | None = None) -> Callable[[Index, State], State]:
             def step(at: Index, state: State) -> State:
-                column = Index.of(body.builder.insert(tile.EntryOp(self.graph, body.builder.index(at))).column)
+                column = Index.of(
+                    body.builder.insert(tile.EntryOp(self.graph, body.builder.index(at))).column
+                )
                 span = ragged or keys.span(column)
 
                 def once(_: Index, state: State) -> State:
@@ -168,7 +183,9 @@ class AttentionLaunch:
             state = body.repeat(steps[0], steps[1], state, visit(masked=False), "step")
         state = body.repeat(steps[1], steps[2], state, visit(masked=True), "step")
         if whole and rest:
-            state = body.repeat(steps[2], steps[3], state, visit(True, Span(Index(whole * keys.size), rest)), "step")
+            state = body.repeat(
+                steps[2], steps[3], state, visit(True, Span(Index(whole * keys.size), rest)), "step"
+            )
         return state
 
 

@@ -78,7 +78,9 @@ def _objection(plan: AttentionPlan, op: tile.AttentionOp, cores: int) -> str | N
     if plan.walks.imbalance > _FAIR_IMBALANCE:
         return f"give one core {plan.walks.imbalance:.2f} times the mean work"
     graph = plan.walks.graph
-    if plan.tile[0] > _SIZES[2] and 2 * np.count_nonzero(graph.l2_table["role"] == ttg.Role.BOUNDARY) > len(graph):
+    if plan.tile[0] > _SIZES[2] and 2 * np.count_nonzero(graph.l2_table["role"] == ttg.Role.BOUNDARY) > len(
+        graph
+    ):
         return "put most tiles on the mask's edge"
     return None
 
@@ -108,5 +110,7 @@ def _deal(tiles: Array, planes: int, cores: int) -> list[list[tuple[int, int]]]:
         for plane in range(planes):
             load, core = loads[0]
             turns[core].append((plane, block))
-            heapq.heapreplace(loads, (load + int(tiles[block]) + 1, core))  # loading and storing count as a tile
+            heapq.heapreplace(
+                loads, (load + int(tiles[block]) + 1, core)
+            )  # loading and storing count as a tile
     return [sorted(turn) for turn in turns]

@@ -50,7 +50,9 @@ class GraphProduct:
 
     def _tile(self, body: Body, window: Window, entry: tile.EntryOp) -> None:
         if self.partials is None:
-            total = self._masked(body, window, entry, body.block(self.op.result, window)) if self.masks else None
+            total = (
+                self._masked(body, window, entry, body.block(self.op.result, window)) if self.masks else None
+            )
             self.output.write(body, window, self.op.shape, total)
             return
         whole, rest = divmod(self.depth.extent, self.depth.size)
@@ -62,7 +64,9 @@ class GraphProduct:
         with body.builder.otherwise(branch):
             self._part(body.branch(), window, entry, Index(whole), Span(Index(whole * self.depth.size), rest))
 
-    def _part(self, body: Body, window: Window, entry: tile.EntryOp, stop: Index, tail: Span | None = None) -> None:
+    def _part(
+        self, body: Body, window: Window, entry: tile.EntryOp, stop: Index, tail: Span | None = None
+    ) -> None:
         op, size, tiles = self.op, self.depth.size, self.depth.count
 
         def step(k: Index, total: list[Formula]) -> list[Formula]:

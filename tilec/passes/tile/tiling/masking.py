@@ -46,12 +46,16 @@ def known_mask(op: tile.TensorOp, shape: tuple[int, int]) -> Mask:
     return as_mask(None, shape)
 
 
-def graph_for(op: tile.TensorOp, shape: Sequence[int], block: Sequence[int], order: str, parts: int = 1) -> ttg.TileGraph:
+def graph_for(
+    op: tile.TensorOp, shape: Sequence[int], block: Sequence[int], order: str, parts: int = 1
+) -> ttg.TileGraph:
     graph = ttg.build(shape, block, known_mask(op, (shape[0], shape[1])), order, parts)
     return graph if run_time_mask(op) is None else graph.speculative()
 
 
-def insert_graph(launcher: Launcher, op: tile.TensorOp, graph: ttg.TileGraph, in_waves: bool = False) -> SSAValue:
+def insert_graph(
+    launcher: Launcher, op: tile.TensorOp, graph: ttg.TileGraph, in_waves: bool = False
+) -> SSAValue:
     where = op.where.data if isinstance(op, tile.MaskedOp) and op.where is not None else None
     return launcher.host.value(tile.GraphOp(graph, where, in_waves), "graph")
 
@@ -72,8 +76,12 @@ class TileMasks:
             flags = _compute_flags(launcher, mask, graph) if launcher.limits.reads_flags else None
             return TileMasks(mask, flags=flags, tiles_across=graph.grid.counts[1])
         patterns, which = tile_patterns(op, graph)
-        element = next(tile.ELEMENT_TYPES[t] for t in ("i8", "bf16", "f32") if t in launcher.limits.element_types)
-        on_tiles = launcher.limits.paged and all(size % launcher.limits.granule == 0 for size in graph.tile[:2])
+        element = next(
+            tile.ELEMENT_TYPES[t] for t in ("i8", "bf16", "f32") if t in launcher.limits.element_types
+        )
+        on_tiles = launcher.limits.paged and all(
+            size % launcher.limits.granule == 0 for size in graph.tile[:2]
+        )
         stack = constant(patterns.astype(dtype_of(element)), tile.TiledAttr() if on_tiles else None)
         return TileMasks(launcher.host.value(stack, "masks"), table(launcher, which, "mask_of_step"))
 

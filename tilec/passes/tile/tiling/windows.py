@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from xdsl.ir import SSAValue
 
@@ -15,7 +15,7 @@ from tilec.dialects.tile import Index
 class Span:
     """`size` positions along one axis."""
 
-    start: Index = Index()
+    start: Index = field(default_factory=Index)
     size: int = 1
     step: int = 1
 
