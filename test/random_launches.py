@@ -81,7 +81,9 @@ class RandomLaunch:
         return block if before == after else self.emit(text, shape)
 
     def apply(self, op, *blocks):
-        return self.emit(f"tile.{op} {', '.join(name for name, _ in blocks)} : {spell(blocks[0][1])}", blocks[0][1])
+        return self.emit(
+            f"tile.{op} {', '.join(name for name, _ in blocks)} : {spell(blocks[0][1])}", blocks[0][1]
+        )
 
     def clamp(self, block):
         block = self.apply("minimum", block, self.fill(LIMIT, block[1]))
@@ -98,7 +100,9 @@ class RandomLaunch:
         steps = (1, 1) if layout else choose(((1, 1), (1, 1), (2, 1), (1, 2), (3, 70)))
         moving = [choose(["", "", *self.counters]) for _ in shape]
         starts = [choose((0, 0, unit)) for _ in shape]
-        origin = [f"{index} * {unit} + {s}" if index else str(s) for index, s in zip(moving, starts, strict=True)]
+        origin = [
+            f"{index} * {unit} + {s}" if index else str(s) for index, s in zip(moving, starts, strict=True)
+        ]
         rows, columns = (
             start + 3 * unit * bool(index) + (size - 1) * step + choose((1, 1, 6))
             for start, index, size, step in zip(starts, moving, shape, steps, strict=True)
@@ -158,7 +162,9 @@ class RandomLaunch:
         (name, shape), axis = self.block(), self.random.randrange(2)
         kept = (1, shape[1]) if axis == 0 else (shape[0], 1)
         kind = self.random.choice(("sum", "max"))
-        return self.clamp(self.emit(f"tile.reduce {kind} {name} axis {axis} : {spell(shape)} -> {spell(kept)}", kept))
+        return self.clamp(
+            self.emit(f"tile.reduce {kind} {name} axis {axis} : {spell(shape)} -> {spell(kept)}", kept)
+        )
 
     def rearrange(self, _):
         name, shape = self.block()
@@ -173,7 +179,9 @@ class RandomLaunch:
 
     def multiply(self, shape, into=""):
         depth, element = self.random.choice(self.sizes), self.random.choice(("bf16", "f32"))
-        lhs, rhs = (self.cast(self.block(each), "f32", element) for each in ((shape[0], depth), (depth, shape[1])))
+        lhs, rhs = (
+            self.cast(self.block(each), "f32", element) for each in ((shape[0], depth), (depth, shape[1]))
+        )
         types = f"{spell(lhs[1], element)}, {spell(rhs[1], element)} -> {spell(shape)}"
         return self.emit(f"tile.matmul {lhs[0]}, {rhs[0]}{into and f' into {into}'} : {types}", shape)
 

@@ -104,7 +104,7 @@ class _Assigner:
         owner, tiles = _dedicated_to(hold), tile_count(hold.result)
         if isinstance(owner, tile.StoreOp):
             return self.pool.take(Kind(Role.OUTPUT, hold.format, tiles), _tensor_name(owner, "out"), hold)
-        if owner in self.promised:
+        if owner is not None and owner in self.promised:
             return self.promised[owner]
         role = Role.LOCAL if owner is None else Role.CARRIED
         name = name_of(hold.result if owner is None else _carried(*owner), "partial")

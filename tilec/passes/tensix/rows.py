@@ -23,7 +23,7 @@ class _Run(NamedTuple):
 
     page: Index
     offset: Index
-    count: Index
+    rows: Index
     page_step: int
     first: Index
     """The row of the slot that the run starts at."""
@@ -140,7 +140,7 @@ class RowSlot(Rows):
                 yield run(first + number * op.row_step, Index(1), number)
 
     def _move(self, kind: type[noc.PageOp], run: _Run, place: _Place, size: Index) -> None:
-        repeats = () if run.count == Index(1) else (run.count, run.page_step, place.pitch)
+        repeats = () if run.rows == Index(1) else (run.rows, run.page_step, place.pitch)
         self.code.call(
             kind, self.storage, run.page, place.pointer, size, run.offset, place.offset_of(run), *repeats
         )
@@ -184,7 +184,7 @@ class RowSlot(Rows):
 
     def _copy(self, source: _Place, target: _Place, run: _Run, columns: Index) -> None:
         """Copy a run within L1, closing the gaps between stepped columns."""
-        size, repeats = columns * self.element, (run.count, source.pitch, target.pitch)
+        size, repeats = columns * self.element, (run.rows, source.pitch, target.pitch)
         if self.stride != self.element:
             size, repeats = self.element, (columns, self.stride, self.element, *repeats)
         offsets = source.offset_of(run), target.offset_of(run)
