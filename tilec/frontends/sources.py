@@ -16,9 +16,11 @@ from xdsl.universe import Universe
 from tilec._lazy import load
 from tilec.diagnostics import Error, Position, UsageError
 from tilec.files import check_size, display_name, plain_text, read_text
+from tilec.frontends import linalg
 from tilec.ir.text import parse_module
 from tilec.ir.verify import verify
 from tilec.options import Options
+from tilec.universe import UNIVERSE
 
 Source = str | os.PathLike[str] | ModuleOp | Callable[..., Any]
 
@@ -26,21 +28,11 @@ _STARTS_A_BLOCK_KERNEL = re.compile(r"(?:\s|//[^\n]*\n)*kernel\b")
 _FILE_NAME = re.compile(r"[^\n{}]*\.(mlir|block)", re.IGNORECASE)
 
 
-def mended_dialects() -> dict[str, Callable[[], Any]]:
-    """tilec's replacements for those of xDSL's dialects that misread what `mlir-opt` prints."""
-    try:
-        return import_module("tilec.frontends.linalg").DIALECTS
-    except ImportError:
-        return {}
-
-
 def new_context() -> Context:
     """A context that knows xDSL's dialects, tilec's, and those of installed plug-ins."""
-    from tilec.universe import UNIVERSE
-
     import_module("tilec.dialects")  # mends float constants before any is parsed
     context = Context()
-    dialects = Universe.get_multiverse().all_dialects | UNIVERSE.all_dialects | mended_dialects()
+    dialects = Universe.get_multiverse().all_dialects | UNIVERSE.all_dialects | linalg.DIALECTS
     for name, factory in dialects.items():
         context.register_dialect(name, factory)
     return context
@@ -62,7 +54,7 @@ def load_source(
         source = Path(source)
     match source:
         case ModuleOp():
-            module = source.clone()
+            module = linalg.adopt(context, source)
         case str():
             check_size(len(source), options.max_source, Position("<string>"))
             module = parse_source(context, plain_text(source), "<string>", options)

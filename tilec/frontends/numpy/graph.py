@@ -12,8 +12,8 @@ from xdsl.ir import Block, SSAValue
 from tilec.diagnostics import Error, Position, warn
 from tilec.dialects import tile
 from tilec.dialects.tile.arrays import Array, constant, dtype_of, element_for
-from tilec.frontends.algebra import Algebra
 from tilec.frontends.numpy.positions import current_position
+from tilec.ir.algebra import Algebra
 from tilec.ir.builder import Builder
 
 DType = np.dtype[Any]

@@ -42,19 +42,32 @@ class Algebra:
         return self.emit(tile.IotaOp(axis, tile.tensor(line, element)))
 
     def cast(self, x: SSAValue, element: Element) -> SSAValue:
-        return x if element_of(x) == element else self.emit(tile.CastOp(x, element))
+        if element_of(x) == element:
+            return x
+        if (number := uniform_value(x)) is not None and tile.is_float(element):
+            return self.fill(number, element, shape_of(x))
+        return self.emit(tile.CastOp(x, element))
 
     def broadcast(self, x: SSAValue, shape: Sequence[int]) -> SSAValue:
         if shape_of(x) == tuple(shape):
             return x
-        if (number := uniform_value(x)) is not None and tile.broadcast_shape(shape_of(x), (*shape,)) == shape:
+        fits = tile.broadcast_shape(shape_of(x), (*shape,)) == (*shape,)
+        if fits and (number := uniform_value(x)) is not None:
             return self.fill(number, element_of(x), shape)
         return self.emit(tile.BroadcastOp(x, shape))
 
     def reshape(self, x: SSAValue, shape: Sequence[int]) -> SSAValue:
         if isinstance(x.owner, tile.ReshapeOp):
             x = x.owner.input
-        return x if shape_of(x) == tuple(shape) else self.emit(tile.ReshapeOp(x, shape))
+        if shape_of(x) == tuple(shape):
+            return x
+        if (number := uniform_value(x)) is not None and math.prod(shape) == math.prod(shape_of(x)):
+            return self.fill(number, element_of(x), shape)
+        if isinstance(op := x.owner, tile.ReduceOp):
+            before = shape_of(op.input)
+            if tuple(shape) == (*before[: op.axis], 1, *before[op.axis + 1 :]):
+                return self.emit(tile.ReduceOp(op.kind.data, op.input, op.axis, keepdims=True))
+        return self.emit(tile.ReshapeOp(x, shape))
 
     def transpose(self, x: SSAValue, permutation: Sequence[int]) -> SSAValue:
         moved = [axis for axis in permutation if shape_of(x)[axis] > 1]

@@ -1,0 +1,41 @@
+"""The parts of MLIR's location syntax that xDSL's parser lacks."""
+
+# pyright: reportPrivateUsage=false
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+
+from xdsl.dialects.builtin import FileLineColLoc, FusedLoc, LocationAttr, NoneAttr
+from xdsl.parser import Parser
+
+_ALIAS_DEFINITION = re.compile(r"^[ \t]*(#[\w$.]+)\s*=\s*loc\(", re.MULTILINE)
+
+
+class FullLocationParser(Parser):
+    """Also reads aliases that are defined further down, as `mlir-opt` prints them, ranges and fusion metadata."""
+
+    @cached_property
+    def _alias_offsets(self) -> dict[str, int]:
+        return {match[1]: match.end() for match in _ALIAS_DEFINITION.finditer(self.lexer.input.content)}
+
+    def _parse_location(self) -> LocationAttr:
+        alias = self._current_token
+        if alias.text in self._alias_offsets and alias.text not in self.attribute_aliases:
+            self._resume_from(self._alias_offsets[alias.text])
+            location = self._parse_location()
+            self._resume_from(alias.span.end)
+            return location
+        if self.parse_optional_keyword("fused"):
+            if self.parse_optional_punctuation("<"):
+                self.parse_attribute()
+                self.parse_punctuation(">")
+            parts = self.parse_comma_separated_list(self.Delimiter.SQUARE, self._parse_location)
+            return FusedLoc(tuple(parts), NoneAttr())
+        location = super()._parse_location()
+        if isinstance(location, FileLineColLoc) and self.parse_optional_keyword("to"):
+            self.parse_optional_integer()
+            self.parse_punctuation(":")
+            self.parse_integer()
+        return location
