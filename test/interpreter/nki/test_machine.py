@@ -132,3 +132,9 @@ def test_the_machine_finds_what_the_verifier_does(kind):
         kernel(FAULTS[kind], verify=False)(normal(32, 32))
     assert static.value.kind == dynamic.value.kind == kind
     assert (static.value.message, static.value.position) == (dynamic.value.message, dynamic.value.position)
+
+
+def test_the_example():
+    a, b = normal(512, 128, dtype=ml_dtypes.bfloat16), normal(512, 512, dtype=ml_dtypes.bfloat16)
+    program = tilec.compile(Path(__file__).parents[3] / "examples" / "nki" / "matmul.mlir")
+    assert_matches(program, [a, b], [a.astype(np.float32).T @ b.astype(np.float32)], 1e-5)

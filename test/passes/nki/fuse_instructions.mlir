@@ -60,6 +60,23 @@ func.func @no_constant_bias_on_trn1() {
 
 // -----
 
+func.func @subtracted_bias() {
+  nki.kernel {
+    %x = nki.ndarray : !nki.tile<128x512xf32, sbuf>
+    %t = nki.ndarray : !nki.tile<128x512xf32, sbuf>
+    %top = nki.ndarray : !nki.tile<128x1xf32, sbuf>
+    nki.tensor_scalar(dst=%t, data=%x, op0=subtract, operand0=%top)
+    nki.activation(dst=%x, op=exp, data=%t)
+  }
+  func.return
+}
+// CHECK-LABEL: @subtracted_bias
+// CHECK-NOT:  %t =
+// CHECK:      nki.tensor_scalar(dst=%bias, data=%top, op0=multiply, operand0=-1.0)
+// CHECK-NEXT: nki.activation(dst=%x, op=exp, data=%x, bias=%bias)
+
+// -----
+
 func.func @second_stage_on_the_right() {
   nki.kernel {
     %t = nki.ndarray : !nki.tile<128x64xf32, sbuf>

@@ -40,6 +40,8 @@ class FuseInstructions(ModulePass):
 
 def fuse_instructions(kernel: nki.KernelOp) -> None:
     chip = chip_of(kernel, NeuronCore)
+    for activation in ops_in(kernel, nki.ActivationOp):
+        _negate_subtrahend(activation, chip)
     for consumer in ops_in(kernel, Instruction):
         while consumer is not None:
             consumer = _absorb_a_producer(consumer, chip)
@@ -150,6 +152,21 @@ def _is_legal(op: Instruction, chip: NeuronCore) -> bool:
     except Error:
         return False
     return True
+
+
+def _negate_subtrahend(activation: nki.ActivationOp, chip: NeuronCore) -> None:
+    """A bias is added, so `exp(x - m)` needs `-m`, which is one short instruction instead of a long one."""
+    difference = _sole_producer(activation.data, activation)
+    if not isinstance(difference, nki.TensorScalarOp) or difference.operand0 is None:
+        return
+    is_plain = difference.arguments.keys() == {"dst", "data", "op0", "operand0"}
+    is_long = nki.extent(difference.dst)[1] > chip.timing.shortest_instruction_cycles
+    if is_plain and is_long and difference.op0.data is Operator.SUBTRACT:
+        builder, column = Builder.before(difference), difference.operand0
+        bias = builder.value(nki.NdarrayOp(nki.TileType(nki.extent(column), f32)), "bias")
+        builder.insert(nki.TensorScalarOp(dst=bias, data=column, op0=Operator.MULTIPLY, operand0=-1.0))
+        builder.insert(nki.TensorScalarOp(**difference.arguments | {"op0": Operator.ADD, "operand0": bias}))
+        Rewriter.erase_op(difference)
 
 
 def _sum_in_activation(reduction: nki.TensorReduceOp) -> None:
