@@ -1,0 +1,191 @@
+"""How `cb` and `noc` ops print: as calls of Metalium's dataflow API."""
+
+from collections.abc import Generator
+from contextlib import contextmanager
+
+from xdsl.dialects import arith
+from xdsl.ir import SSAValue
+
+from tilec.analysis.tensix.layout import paging_of
+from tilec.codegen.printer import Expression, infix
+from tilec.dialects import cb, noc, tile
+from tilec.dialects.kernel import Engine, StatementOp
+from tilec.emit.tensix.printer import RULES, KernelPrinter, Term
+from tilec.hardware.tensix import Format
+
+CORES_HEADER = "tilec_cores.h"
+L1_HEADER = "tilec_l1.h"
+_WORD_BYTES = 4
+
+
+def _function_of(op: StatementOp) -> str:
+    return op.name.replace(".", "_")
+
+
+@RULES.on(cb.QueueOp)
+def _queue(k: KernelPrinter, op: cb.QueueOp) -> None:
+    k.call(_function_of(op), op.buffer, op.pages)
+
+
+@RULES.on(cb.PointerOp)
+def _pointer(k: KernelPrinter, op: cb.PointerOp) -> None:
+    function = op.name.removeprefix("cb.")
+    address = k.apply(function, op.buffer)
+    k.line(f"const uint32_t {k.name(op.result, function.removeprefix('get_'))} = {address};")
+
+
+@RULES.on(cb.ReadEntryOp)
+def _read_entry(k: KernelPrinter, op: cb.ReadEntryOp) -> None:
+    format = paging_of(op.table).format
+    if format is Format.I32:
+        words = cb.buffer_of(op.buffer).page_size // _WORD_BYTES
+        k.define(op.result, _front_word(k, op.buffer, infix(k[op.entry], "%", k[words])))
+    else:
+        magnitude = Expression(f"0x{(1 << format.bits - 1) - 1:X}")
+        k.define(op.result, infix(infix(_front_word(k, op.buffer, 0), "&", magnitude), "!=", k[0]))
+
+
+def _front_word(k: KernelPrinter, buffer: SSAValue, position: Term) -> Expression:
+    if k.kernel.engine is Engine.COMPUTE:
+        return k.apply("read_tile_value", buffer, 0, position)
+    address = k.sum(k.apply("get_read_ptr", buffer), (position, _WORD_BYTES))
+    return k.apply("l1_load<uint32_t>", address, header=L1_HEADER)
+
+
+@contextmanager
+def _each_page(k: KernelPrinter, op: noc.PageOp) -> Generator[tuple[Expression, Expression]]:
+    """Loops over an op's transfers, and gives the DRAM and L1 addresses of each."""
+    with k.repeat(op.rows, "row") as row, k.repeat(op.count, "page") as step:
+        page = k.sum(op.page, (row, op.row_page_step), (step, op.page_step))
+        offset = [] if op.page_offset == 0 else [op.page_offset]
+        yield (
+            k.apply(f"{k[tile.storage_of(op.tensor)]}.get_noc_addr", page, *offset),
+            k.sum(op.pointer, op.offset, (row, op.row_stride), (step, op.stride)),
+        )
+
+
+@RULES.on(noc.AsyncReadOp)
+def _read(k: KernelPrinter, op: noc.AsyncReadOp) -> None:
+    with _each_page(k, op) as (dram, l1):
+        k.call("noc_async_read", dram, l1, op.size)
+
+
+@RULES.on(noc.AsyncWriteOp)
+def _write(k: KernelPrinter, op: noc.AsyncWriteOp) -> None:
+    with _each_page(k, op) as (dram, l1):
+        k.call("noc_async_write", l1, dram, op.size)
+
+
+def _ends(k: KernelPrinter, op: noc.L1CopyOp) -> tuple[Expression, Expression]:
+    return k.sum(op.source, op.source_offset), k.sum(op.target, op.target_offset)
+
+
+def _on_core(k: KernelPrinter, row: Term, column: Term, address: Term) -> Expression:
+    return k.apply("on_core", row, column, address, header=CORES_HEADER)
+
+
+def _multicast(k: KernelPrinter, op: noc.MulticastOp, source: Term, target: Term, *size: Term) -> None:
+    cores = k.apply("on_cores", op.row, op.row_end, op.column, op.column_end, target, header=CORES_HEADER)
+    linked = ["/*linked=*/true"] * _keeps_its_path(op)
+    k.call(_function_of(op) + "_loopback_src" * op.loopback, source, cores, *size, op.dests, *linked)
+
+
+def _keeps_its_path(op: noc.MulticastOp) -> bool:
+    """Whether a flag follows this data to the same cores, so that the path need not be set up again.
+
+    A linked transfer holds its path until an unlinked one ends it, so nothing may wait in between.
+    """
+    follower = op.next_op
+    while isinstance(follower, noc.AsyncWritesFlushedOp | arith.ConstantOp):
+        follower = follower.next_op
+    return (
+        isinstance(op, noc.AsyncWriteMulticastOp)
+        and isinstance(follower, noc.SemaphoreSetMulticastOp)
+        and all(getattr(op, name) == getattr(follower, name) for name in noc.MulticastOp.declared_fields())
+    )
+
+
+@RULES.on(noc.AsyncReadL1Op)
+def _read_l1(k: KernelPrinter, op: noc.AsyncReadL1Op) -> None:
+    source, target = _ends(k, op)
+    k.call("noc_async_read", _on_core(k, op.row, op.column, source), target, op.size)
+
+
+@RULES.on(noc.AsyncWriteL1Op)
+def _write_l1(k: KernelPrinter, op: noc.AsyncWriteL1Op) -> None:
+    source, target = _ends(k, op)
+    k.call("noc_async_write", source, _on_core(k, op.row, op.column, target), op.size)
+
+
+@RULES.on(noc.AsyncWriteMulticastOp)
+def _write_multicast(k: KernelPrinter, op: noc.AsyncWriteMulticastOp) -> None:
+    _multicast(k, op, *_ends(k, op), op.size)
+
+
+@RULES.on(
+    noc.AsyncReadBarrierOp,
+    noc.AsyncWritesFlushedOp,
+    noc.AsyncWriteBarrierOp,
+    noc.AsyncAtomicBarrierOp,
+    noc.AsyncFullBarrierOp,
+)
+def _barrier(k: KernelPrinter, op: noc.NocOp) -> None:
+    k.call(_function_of(op))
+
+
+@RULES.on(noc.SemaphoreWaitOp, noc.SemaphoreWaitMinOp, noc.SemaphoreSetOp)
+def _local_semaphore(k: KernelPrinter, op: noc.SemaphoreValueOp) -> None:
+    k.call(_function_of(op), k.apply("l1_pointer", op.semaphore, header=L1_HEADER), op.value)
+
+
+@RULES.on(noc.SemaphoreIncOp)
+def _semaphore_inc(k: KernelPrinter, op: noc.SemaphoreIncOp) -> None:
+    k.call("noc_semaphore_inc", _on_core(k, op.row, op.column, op.semaphore), op.value)
+
+
+@RULES.on(noc.SemaphoreSetRemoteOp)
+def _semaphore_set_remote(k: KernelPrinter, op: noc.SemaphoreSetRemoteOp) -> None:
+    k.call("noc_semaphore_set_remote", op.source, _on_core(k, op.row, op.column, op.target))
+
+
+@RULES.on(noc.SemaphoreSetMulticastOp)
+def _semaphore_set_multicast(k: KernelPrinter, op: noc.SemaphoreSetMulticastOp) -> None:
+    _multicast(k, op, op.source, op.target)
+
+
+def _on_words(function: str, width: int) -> str:
+    return f"{function}<uint{8 * width}_t>"
+
+
+@RULES.on(noc.LocalLoadOp)
+def _local_load(k: KernelPrinter, op: noc.LocalLoadOp) -> None:
+    address = k.sum(op.source, op.source_offset)
+    k.define(op.result, k.apply(_on_words("l1_load", op.width), address, header=L1_HEADER))
+
+
+@RULES.on(noc.LocalStoreOp)
+def _local_store(k: KernelPrinter, op: noc.LocalStoreOp) -> None:
+    address = k.sum(op.target, op.target_offset)
+    k.call(_on_words("l1_store", op.width), address, op.value, header=L1_HEADER)
+
+
+@RULES.on(noc.LocalFillOp)
+def _local_fill(k: KernelPrinter, op: noc.LocalFillOp) -> None:
+    value = f"0x{op.value:X}" if isinstance(op.value, int) and op.value else op.value
+    with k.repeat(op.count, "run") as run:
+        address = k.sum(op.target, op.target_offset, (run, op.target_stride))
+        k.call(_on_words("l1_fill", op.width), address, op.size, value, header=L1_HEADER)
+
+
+@RULES.on(noc.LocalCopyOp)
+def _local_copy(k: KernelPrinter, op: noc.LocalCopyOp) -> None:
+    source, target = _ends(k, op)
+    with k.repeat(op.rows, "row") as row, k.repeat(op.count, "run") as run:
+        source = k.sum(source, (row, op.source_row_stride), (run, op.source_stride))
+        target = k.sum(target, (row, op.target_row_stride), (run, op.target_stride))
+        k.call("l1_copy", source, target, op.size, header=L1_HEADER)
+
+
+@RULES.on(noc.LocalIotaOp)
+def _local_iota(k: KernelPrinter, op: noc.LocalIotaOp) -> None:
+    k.call(f"l1_iota<{op.axis}>", k.sum(op.target, op.target_offset), header=L1_HEADER)

@@ -1,0 +1,246 @@
+"""`host.py`: a description of each program, and a `run` that allocates tensors and launches them in order."""
+
+from __future__ import annotations
+
+import base64
+import json
+import pprint
+import zlib
+from collections.abc import Iterable, Mapping
+from importlib.resources import files
+from string import Template
+
+from xdsl.dialects import arith, func
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from tilec.analysis.tensix.layout import (
+    Memory,
+    Placement,
+    check_resources,
+    owner_of,
+    paging_of_type,
+    place_memories,
+)
+from tilec.codegen.printer import identifier
+from tilec.codegen.python import PythonPrinter
+from tilec.diagnostics import Error, located
+from tilec.dialects import cb, tensix, tile
+from tilec.dialects.config import chip_of
+from tilec.dialects.kernel import Engine
+from tilec.dialects.signature import host_type, input_names
+from tilec.emit.tensix.dataflow import CORES_HEADER, L1_HEADER
+from tilec.emit.tensix.kernel import Argument, KernelSource, print_kernel
+from tilec.emit.tensix.vector import FOLD_HEADER
+from tilec.hardware.tensix import Fidelity, Format, TensixChip, align_up
+from tilec.options import Options
+
+_RUNTIME = files(__package__) / "runtime"
+_DTYPES = {
+    Format.F32: "ttnn.float32",
+    Format.BF16: "ttnn.bfloat16",
+    Format.BFP8_B: "ttnn.bfloat8_b",
+    Format.BFP4_B: "ttnn.bfloat4_b",
+    Format.I32: "ttnn.int32",
+}
+_FIDELITIES = dict(zip(Fidelity, ("LoFi", "HiFi2", "HiFi3", "HiFi4"), strict=True))
+_USED_BY_RUN = ("ttnn", "device", "check", "constant", "Spec")
+
+
+def emit(function: func.FuncOp, options: Options | None = None) -> dict[str, str]:
+    """Every file that runs a lowered function on Tenstorrent's runtime, by name."""
+    return _HostWriter(function).files
+
+
+class _HostWriter:
+    def __init__(self, function: func.FuncOp) -> None:
+        self.function = function
+        self.chip = chip_of(function, TensixChip)
+        self.files: dict[str, str] = {}
+        self.constants: dict[str, str] = {}
+        self.headers: set[str] = set()
+        self.programs = PythonPrinter()
+        self.run = PythonPrinter(_USED_BY_RUN)
+        self.launches = [op for op in function.body.ops if isinstance(op, tensix.ProgramOp)]
+        self.write_run()
+        self.files["host.py"] = Template(_RUNTIME.joinpath("host.py.in").read_text()).substitute(
+            name=identifier(function.sym_name.data),
+            chip=identifier(self.chip.name),
+            dram_alignment=self.chip.dram_alignment,
+            generated=f"{self.programs.text}{self.signature()}\n\n\n{self.run.text}",
+        )
+        for header in sorted(self.headers & {CORES_HEADER, L1_HEADER, FOLD_HEADER}):
+            self.files[header] = _RUNTIME.joinpath(header).read_text()
+        if self.constants:
+            self.files["constants.json"] = json.dumps(self.constants, indent=1) + "\n"
+
+    def signature(self) -> str:
+        inputs = "".join(f"    {str(self.run[value])!r}: {_spec(value.type)},\n" for value in self.function.args)
+        saved = (_saved_as(type) for type in host_type(self.function).outputs)
+        return f"INPUTS = {{\n{inputs}}}\nOUTPUT_FILE_DTYPES = [{', '.join(saved)}]"
+
+    def write_run(self) -> None:
+        run, arguments = self.run, self.function.args
+        for argument, name in zip(arguments, input_names(self.function), strict=True):
+            run.bind(argument, run.fresh(name.lower()))
+        parameters = run.arguments(["device", *arguments])
+        with run.suite(f"def run({parameters})"):
+            run.line('"""Run on an open device. Inputs and results are interleaved DRAM tensors."""')
+            run.line(f"check({parameters})")
+            for op in self.function.body.ops:
+                with located(op):
+                    self.write_step(op)
+
+    def write_step(self, op: Operation) -> None:
+        run = self.run
+        match op:
+            case tile.AllocOp():
+                run.line(f"{self.name(op.result)} = {_spec(op.result.type)}.allocate(device)")
+            case tile.ConstantOp():
+                name = self.name(op.result)
+                self.constants[name] = _encoded(op)
+                run.line(f"{name} = constant(device, {name!r}, {_spec(op.result.type)})")
+            case tile.FreeOp():
+                # Inputs are the caller's, and constants stay for the next call.
+                if isinstance(tile.storage_of(op.tensor).owner, tile.AllocOp):
+                    run.line(f"ttnn.deallocate({self.tensor(op.tensor)})")
+            case tensix.ProgramOp():
+                self.write_launch(op)
+            case func.ReturnOp():
+                run.line(f"return {', '.join(map(self.result, op.operands)) or '()'}")
+            case tile.ViewOp() | arith.ConstantOp():
+                pass  # Kernels address the pages under a view, and have constants folded in.
+            case _:
+                raise Error(f"{op.name} cannot be emitted for {self.chip.name}", fix="lower the program first")
+
+    def name(self, tensor: SSAValue) -> str:
+        name = self.run.fresh((tensor.name_hint or "tensor").lower())  # Programs have the upper-case names.
+        self.run.bind(tensor, name)
+        return name
+
+    def tensor(self, value: SSAValue) -> str:
+        return str(self.run[tile.storage_of(value)])
+
+    def result(self, value: SSAValue) -> str:
+        if value.type == tile.storage_of(value).type:
+            return self.tensor(value)
+        return f"ttnn.reshape({self.tensor(value)}, {list(tile.shape_of(value))})"
+
+    def write_launch(self, program: tensix.ProgramOp) -> None:
+        tensix.check_split(program)
+        check_resources(program, self.chip)
+        placements = place_memories(program, self.chip)
+        stem = f"{identifier(program.named or 'launch').lower()}_{self.launches.index(program)}"
+        is_alone = len(self.launches) == 1
+        variable = "PROGRAM" if is_alone else stem.upper()
+        sources = [print_kernel(kernel, placements) for kernel in program.kernels]
+        out = self.programs
+        out.line(f"{variable} = Program(")
+        with out.indented():
+            out.line(f"cores={_cores(program.cores)},")
+            self.write_list("buffers", (self.buffer(memory, placements) for memory in program.memories))
+            if program.semaphores:
+                out.line(f"semaphores={[semaphore.initial for semaphore in program.semaphores]},")
+            out.line("kernels=[")
+            with out.indented():
+                for kernel, source in zip(program.kernels, sources, strict=True):
+                    self.write_kernel(kernel, source, "" if is_alone else f"{stem}_")
+            out.line("],")
+        out.line(")")
+        out.line()
+        addresses = (value for source in sources for value in source.runtime.values())
+        tensors = {self.tensor(value) for value in addresses if isinstance(value, SSAValue)}
+        in_order = [name for name in map(str, self.run.expressions.values()) if name in tensors]
+        self.run.line(f"{variable}.launch({', '.join(['device', *(f'{name}={name}' for name in in_order)])})")
+
+    def write_list(self, name: str, items: Iterable[str]) -> None:
+        self.programs.line(f"{name}=[")
+        with self.programs.indented():
+            for item in items:
+                self.programs.line(f"{item},")
+        self.programs.line("],")
+
+    def buffer(self, memory: Memory, placements: Mapping[Memory, Placement]) -> str:
+        at, alignment = placements[memory], self.chip.l1_alignment
+        if at.address % self.chip.dram_alignment:
+            raise Error(
+                f"Metalium starts every buffer on a multiple of {self.chip.dram_alignment}, not at {at.address}",
+                memory,
+                fix="leave the address out",
+            )
+        if isinstance(memory, cb.ScratchOp):
+            return f"Buffer({at.index}, ttnn.bfloat16, pages=1, page_bytes={align_up(memory.size, alignment)})"
+        if memory.page_size % alignment:
+            raise Error(
+                f"Metalium needs pages of a multiple of {alignment} bytes, not {memory.page_size}",
+                memory,
+                fix=f"use page_bytes {align_up(memory.page_size, alignment)}",
+            )
+        shares = "" if memory.shares is None else f", shares={placements[owner_of(memory)].index}"
+        return f"Buffer({at.index}, {_DTYPES[memory.format]}, pages={memory.pages}, page_bytes={memory.page_size}{shares})"
+
+    def write_kernel(self, kernel: tensix.KernelOp, source: KernelSource, prefix: str) -> None:
+        out = self.programs
+        file = out.fresh(prefix + (kernel.named or kernel.engine).lower()) + ".cpp"
+        self.files[file] = source.text
+        self.headers |= source.headers
+        out.line("Kernel(")
+        with out.indented():
+            out.line(f"{file!r},")
+            out.line(f"{self.config(kernel)},")
+            out.line(f"cores={_cores(kernel.cores)},")
+            if source.compile_time:
+                out.line(f"compile_time={source.compile_time},")
+            if source.accessors:
+                out.line(f"accessors={[self.tensor(tensor) for tensor in source.accessors]},")
+            if source.runtime:
+                out.line("runtime={")
+                with out.indented():
+                    for name, argument in source.runtime.items():
+                        self.write_argument(name, argument)
+                out.line("},")
+        out.line("),")
+
+    def write_argument(self, name: str, argument: Argument) -> None:
+        if isinstance(argument, SSAValue):
+            text = f"Address({self.tensor(argument)!r})"
+        else:
+            text = pprint.pformat(argument, compact=True, width=72)
+        for line in f"{name!r}: {text},".splitlines():
+            self.programs.line(line)
+
+    def config(self, kernel: tensix.KernelOp) -> str:
+        if kernel.engine is not Engine.COMPUTE:
+            return f"ttnn.{kernel.engine.capitalize()}ConfigDescriptor()"
+        program = kernel.program
+        placements = place_memories(program, self.chip)
+        settings = [f"ttnn.MathFidelity.{_FIDELITIES[program.fidelity]}", f"f32_dst={program.dest is Format.F32}"]
+        if program.full_sync:
+            settings.append("full_sync=True")
+        if direct := [placements[buffer].index for buffer in program.buffers if buffer.unpack_to_dst]:
+            settings.append(f"unpack_to_dst={direct}")
+        return f"compute_config({', '.join(settings)})"
+
+
+def _spec(type: Attribute) -> str:
+    paging = paging_of_type(type)
+    layout = "TILE" if paging.tiled else "ROW_MAJOR"
+    return f"Spec({list(tile.shape_of(type))}, {_DTYPES[paging.format]}, ttnn.{layout}_LAYOUT)"
+
+
+def _saved_as(type: Attribute) -> str:
+    """The NumPy type of an output's file: float32 for every float."""
+    from tilec.dialects.tile.arrays import dtype_of
+
+    element = tile.element_of(type)
+    return repr("float32" if tile.is_float(element) else dtype_of(element).name)
+
+
+def _cores(cores: tensix.Cores) -> str:
+    return str([(rows, columns) for rows, columns in cores.rectangles])
+
+
+def _encoded(constant: tile.ConstantOp) -> str:
+    from tilec.dialects.tile.arrays import array_of
+
+    words = array_of(constant).astype("<f4" if tile.is_float(tile.element_of(constant.result)) else "<i4")
+    return base64.b64encode(zlib.compress(words.tobytes())).decode()

@@ -1,0 +1,154 @@
+"""One kernel as a `.cpp` file: its arguments, its declarations, and then its statements."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from xdsl.ir import SSAValue
+
+from tilec.analysis.tensix.layout import Memory, Placement, tensors_of
+from tilec.dialects import cb, tensix, tile
+from tilec.dialects.kernel import Engine
+from tilec.emit.tensix import dataflow, matrix, vector  # noqa: F401 (they register their rules)
+from tilec.emit.tensix.printer import RULES, KernelPrinter
+
+Argument = int | list[int] | list[list[int]] | SSAValue
+"""A runtime argument: the same on every core, one a core, an array a core, or a tensor's address."""
+
+
+@dataclass
+class KernelSource:
+    """A kernel's text, and what the host must pass to it, in order."""
+
+    text: str = ""
+    headers: set[str] = field(default_factory=set)
+    compile_time: dict[str, int] = field(default_factory=dict)
+    accessors: list[SSAValue] = field(default_factory=list)
+    """The tensors whose layouts follow the other compile-time arguments."""
+    runtime: dict[str, Argument] = field(default_factory=dict)
+
+
+def print_kernel(kernel: tensix.KernelOp, placements: Mapping[Memory, Placement]) -> KernelSource:
+    writer = _KernelWriter(kernel, placements)
+    while hidden := writer.k.variables & writer.k.functions:  # by a variable that the user named
+        writer = _KernelWriter(kernel, placements, writer.k.functions | hidden)
+    return writer.source
+
+
+class _KernelWriter:
+    def __init__(
+        self, kernel: tensix.KernelOp, placements: Mapping[Memory, Placement], taken: Iterable[str] = ()
+    ) -> None:
+        self.kernel, self.placements = kernel, placements
+        self.k = k = KernelPrinter(kernel, taken)
+        self.source = KernelSource(headers=k.headers)
+        self.used = {operand for op in kernel.body.walk() for operand in op.operands}
+        self.addresses: dict[SSAValue, str] = {}
+        self.runtime_words = 0
+        with k.suite(self.signature()):
+            for declare in (self.compile_time_arguments, self.runtime_arguments, self.tensors, self.memories):
+                declare()
+                if len(k.lines) > 1 and k.lines[-1]:
+                    k.line()
+            k.print_block(kernel.body.block)
+        self.source.text = "\n".join([self.summary(), "", *self.includes(), "", k.text])
+
+    def summary(self) -> str:
+        cores = self.kernel.cores
+        return f"// The {self.kernel.engine} kernel of core{'s' * (len(cores) > 1)} {cores}. Written by tilec."
+
+    def includes(self) -> list[str]:
+        is_compute = self.kernel.engine is Engine.COMPUTE
+        first = matrix.api("common") if is_compute else "api/dataflow/dataflow_api.h"
+        system = sorted(header for header in self.k.headers if header.startswith("<"))
+        quoted = [f'"{header}"' for header in (first, *sorted(self.k.headers.difference(system)))]
+        return [f"#include {header}" for header in (*system, *quoted)]
+
+    def signature(self) -> str:
+        # The API hands vector routines around as pointers. Flattening makes every such call direct.
+        has_vector_ops = any(isinstance(op, tensix.VectorOp) for op in self.kernel.body.walk())
+        return "MATH([[gnu::flatten]]) " * has_vector_ops + "void kernel_main()"
+
+    def compile_time_arguments(self) -> None:
+        for op in self.kernel.body.ops:
+            if isinstance(op, tensix.CompileArgOp):
+                self.compile_time_argument(op.result, op.label, op.value)
+            elif isinstance(op, tensix.BufferArgOp):
+                self.compile_time_argument(op.value, op.label, self.placements[cb.buffer_of(op.value)].index)
+
+    def compile_time_argument(self, value: SSAValue, label: str, number: int) -> None:
+        name, position = self.k.fresh(label), len(self.source.compile_time)
+        self.k.line(f"constexpr uint32_t {name} = {self.k.apply('get_compile_time_arg_val', position)};")
+        self.k.bind(value, name)
+        self.source.compile_time[name] = number
+
+    def runtime_arguments(self) -> None:
+        for op in self.kernel.body.ops:
+            if isinstance(op, tensix.RuntimeArgOp):
+                self.k.bind(op.result, self.runtime_argument(op.label, op.value))
+            elif isinstance(op, tensix.ArrayArgOp):
+                self.k.bind(op.result, self.array_argument(op.label, op.value))
+            elif isinstance(op, tensix.AddressArgOp):
+                tensor = tile.storage_of(op.value)
+                self.addresses[tensor] = self.runtime_argument(op.label, tensor)
+        for tensor in map(tile.storage_of, tensors_of(self.kernel)):
+            if tensor not in self.addresses:
+                self.addresses[tensor] = self.runtime_argument(f"{tensor.name_hint or 'tensor'}_addr", tensor)
+
+    def runtime_argument(self, label: str, argument: Argument) -> str:
+        name = self.k.fresh(label)
+        self.k.line(f"const uint32_t {name} = {self.k.apply('get_arg_val<uint32_t>', self.runtime_words)};")
+        self.source.runtime[name] = argument
+        self.runtime_words += 1
+        return name
+
+    def array_argument(self, label: str, arrays: list[list[int]]) -> str:
+        name, length = self.k.fresh(label), max(map(len, arrays))
+        self.k.line(f"constexpr uint32_t {name} = {self.runtime_words};  // The first of {length} arguments.")
+        self.source.runtime[name] = [array + [0] * (length - len(array)) for array in arrays]
+        self.runtime_words += length
+        return name
+
+    def tensors(self) -> None:
+        if self.kernel.engine is Engine.COMPUTE:
+            return
+        position = str(len(self.source.compile_time))
+        for tensor, address in self.addresses.items():
+            name = self.k.name(tensor, "tensor")
+            layout = self.k.fresh(f"{name}_args")
+            self.k.line(f"constexpr auto {layout} = TensorAccessorArgs<{position}>();")
+            self.k.line(f"const auto {name} = TensorAccessor({layout}, {address});")
+            self.source.accessors.append(tensor)
+            position = f"{layout}.next_compile_time_args_offset()"
+
+    def memories(self) -> None:
+        k, program = self.k, self.kernel.program
+        for memory in program.memories:
+            value, index = memory.result, self.placements[memory].index
+            if value not in self.used or value in k.expressions:
+                continue
+            if isinstance(memory, cb.ScratchOp):
+                k.line(f"const uint32_t {k.name(value, 'scratch')} = {k.apply('get_write_ptr', index)};")
+            else:
+                k.bind(value, k.fresh(f"cb_{(value.name_hint or str(index)).removeprefix('cb_')}"))
+                k.line(f"constexpr uint32_t {k[value]} = {index};  // {memory.pages} x {memory.format}")
+        for number, semaphore in enumerate(program.semaphores):
+            if semaphore.result in self.used:
+                name = k.name(semaphore.result, "semaphore")
+                k.line(f"const uint32_t {name} = {k.apply('get_semaphore', number)};")
+
+
+@RULES.on(tensix.ArgumentOp)
+def _argument(k: KernelPrinter, op: tensix.ArgumentOp) -> None:
+    """Arguments are all declared before the first statement."""
+
+
+@RULES.on(tensix.ArrayGetOp)
+def _array_get(k: KernelPrinter, op: tensix.ArrayGetOp) -> None:
+    k.compute(op.result, k.apply("get_arg_val<uint32_t>", k.sum(op.array, op.position)))
+
+
+@RULES.on(tensix.CoreRowOp, tensix.CoreColumnOp)
+def _core(k: KernelPrinter, op: tensix.IndexOp) -> None:
+    k.define(op.result, k.apply(f"get_absolute_logical_{'y' if isinstance(op, tensix.CoreRowOp) else 'x'}"))

@@ -1,0 +1,130 @@
+"""The C++ printer that the rules for `cb`, `noc` and `tensix` ops write to."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable
+from contextlib import AbstractContextManager, contextmanager
+from typing import ClassVar
+
+from xdsl.dialects import arith, scf
+from xdsl.ir import Operation, OpResult, SSAValue
+
+from tilec.codegen.cpp import CppPrinter
+from tilec.codegen.printer import Expression, Rules, infix
+from tilec.dialects import tensix
+from tilec.dialects.kernel import Index, constant_of
+
+Term = Index | Expression
+RULES = Rules()
+
+_VENDOR_MACROS = "get_ct_arg sfpi_inline tt_l1_ptr tt_reg_ptr v_block v_else v_endblock v_endif"
+_ZERO, _ONE = Expression("0"), Expression("1")
+
+
+class KernelPrinter(CppPrinter):
+    """Prints one kernel. Numbers are `uint32_t`, as in the kernel API, and signed only where it matters."""
+
+    rules: ClassVar = RULES
+    RESERVED: ClassVar = CppPrinter.RESERVED | frozenset(_VENDOR_MACROS.split())
+    INDEX: ClassVar = "uint32_t"
+
+    def __init__(self, kernel: tensix.KernelOp, taken: Iterable[str] = ()) -> None:
+        super().__init__(taken)
+        self.kernel = kernel
+        self.headers: set[str] = set()
+        self.functions: set[str] = set()
+        self.variables: set[str] = set()
+        self._negatives = _possibly_negative(kernel)
+
+    def fresh(self, hint: str) -> str:
+        name = super().fresh(hint)
+        self.variables.add(name)
+        return name
+
+    def term(self, term: Term) -> Expression:
+        return term if isinstance(term, Expression) else self[term]
+
+    def apply(self, function: str, *arguments: Term | str, header: str | None = None) -> Expression:
+        """A call as an expression. `header` declares the function, unless every kernel has it."""
+        self.functions.add(function.partition("<")[0])
+        if header is not None:
+            self.headers.add(header)
+        return Expression(f"{function}({self.arguments(arguments)})")
+
+    def call(self, function: str, *arguments: Term | str, header: str | None = None) -> None:
+        self.line(f"{self.apply(function, *arguments, header=header)};")
+
+    def sum(self, *terms: Term | tuple[Term, Term]) -> Expression:
+        """The sum of `terms`, of which a pair is a product, without the zeros and ones."""
+        total = _ZERO
+        for term in terms:
+            part = self._product(*term) if isinstance(term, tuple) else self.term(term)
+            if part != _ZERO:
+                total = part if total == _ZERO else infix(total, "+", part)
+        return total
+
+    def _product(self, lhs: Term, rhs: Term) -> Expression:
+        left, right = self.term(lhs), self.term(rhs)
+        if _ZERO in (left, right):
+            return _ZERO
+        return left if right == _ONE else infix(left, "*", right)
+
+    @contextmanager
+    def repeat(self, count: Index, hint: str = "tile") -> Generator[Expression]:
+        """A loop of `count` steps, or none if that is 1. It gives the loop's index."""
+        if constant_of(count) == 1:
+            yield _ZERO
+            return
+        with self.scope():
+            index = self.fresh(hint)
+            with self.loop(index, _ZERO, self[count], _ONE):
+                yield Expression(index)
+
+    def loop(
+        self, index: str, start: Expression, stop: Expression, step: Expression
+    ) -> AbstractContextManager[None]:
+        negatives = [self.expressions.get(value) for value in self._negatives]
+        if not any(bound in negatives or bound.text.startswith("uint32_t(-") for bound in (start, stop)):
+            return super().loop(index, start, stop, step)
+        return self.suite(
+            f"for (uint32_t {index} = {start}; int32_t({index}) < int32_t({stop}); {index} += {step})"
+        )
+
+    def literal(self, value: float) -> Expression:
+        if isinstance(value, int) and not 0 <= value < 1 << 31:
+            return Expression(f"uint32_t({value})" if value < 0 else f"{value:#x}")
+        return super().literal(value)
+
+    def extreme(self, op: Operation, which: str, lhs: Expression, rhs: Expression) -> Expression:
+        self.headers.add("<algorithm>")
+        if isinstance(op, arith.MinSIOp | arith.MaxSIOp) and self._is_signed(*op.operands):
+            return Expression(f"uint32_t(std::{which}<int32_t>({lhs}, {rhs}))")
+        return Expression(f"std::{which}<uint32_t>({lhs}, {rhs})")
+
+    def comparison(self, op: arith.CmpiOp, symbol: str, lhs: Expression, rhs: Expression) -> Expression:
+        if self._is_signed(*op.operands):
+            return super().comparison(op, symbol, lhs, rhs)
+        return infix(lhs, symbol, rhs)
+
+    def _is_signed(self, *values: Index) -> bool:
+        return any(value in self._negatives or (constant_of(value) or 0) < 0 for value in values)
+
+
+def _possibly_negative(kernel: tensix.KernelOp) -> set[SSAValue]:
+    """The values that may be below zero: differences, what loops and branches carry, and what follows."""
+    found: set[SSAValue] = set()
+
+    def suspect(value: SSAValue) -> bool:
+        return value in found or (constant_of(value) or 0) < 0
+
+    def inherits(result: OpResult) -> bool:
+        test = all if isinstance(result.op, arith.MaxSIOp) else any
+        return result.op.dialect_name() == "arith" and test(map(suspect, result.op.operands))
+
+    for op in kernel.body.walk():
+        if isinstance(op, scf.ForOp):
+            index, *carried = op.body.block.args
+            found.update(carried, [index] if suspect(op.lb) else [])
+        is_source = isinstance(op, arith.SubiOp | scf.ForOp | scf.IfOp)
+        found.update(result for result in op.results if is_source or inherits(result))
+    return found

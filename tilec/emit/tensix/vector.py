@@ -1,0 +1,116 @@
+"""How the ops of the vector unit (SFPU) print."""
+
+import math
+import struct
+
+from tilec.dialects import tensix
+from tilec.dialects.tensix import Function
+from tilec.emit.tensix.matrix import api, reduction
+from tilec.emit.tensix.printer import RULES, KernelPrinter, Term
+from tilec.hardware.tensix import Format
+
+FOLD_HEADER = "tilec_fold.h"
+
+_DATA_FORMATS = {Format.F32: "DataFormat::Float32", Format.BF16: "DataFormat::Float16_b"}
+
+
+def _family(pattern: str, header: str, functions: str) -> dict[Function, tuple[str, str]]:
+    return {Function(name): (pattern.format(name), api(header.format(name))) for name in functions.split()}
+
+
+_CALLS = {
+    **_family("{}_tile", "eltwise_unary/{}", "exp sqrt rsqrt relu fill where"),
+    **_family("{}_tile", "compute_kernel_api", "abs log tanh sigmoid square"),
+    **_family("{}_tile", "eltwise_unary/comp", "eqz nez ltz lez gtz gez"),
+    **_family("{}_binary_tile", "eltwise_binary_sfpu", "add sub rsub mul div eq ne lt le gt ge"),
+    **_family("binary_{}_tile", "binary_max_min", "max min"),
+    Function.NEG: ("negative_tile", api("eltwise_unary/negative")),
+    Function.RECIPROCAL: ("recip_tile", api("eltwise_unary/recip")),
+    Function.SCALAR: ("binop_with_scalar_tile", api("eltwise_unary/binop_with_scalar")),
+    Function.REDUCE: ("fold_tile", FOLD_HEADER),
+}
+"""Each function's name in the API, which its init extends by `_init`, and its header."""
+
+
+def _call(k: KernelPrinter, function: Function, *arguments: Term | str, name: str = "{}") -> None:
+    stem, header = _CALLS[function]
+    k.call(name.format(stem), *arguments, header=header)
+
+
+def _bits(value: float) -> str:
+    """An f32 as the API takes it: a word."""
+    return f"0x{struct.pack('>f', value).hex().upper()} /* {value:.8g} */"
+
+
+@RULES.on(tensix.SfpuInitOp)
+def _init(k: KernelPrinter, op: tensix.SfpuInitOp) -> None:
+    _call(k, op.function, name="{}_init")
+
+
+@RULES.on(tensix.SfpuUnaryOp)
+def _unary(k: KernelPrinter, op: tensix.SfpuUnaryOp) -> None:
+    with k.repeat(op.count) as tile:
+        _call(k, op.function, k.sum(op.dst, tile))
+
+
+@RULES.on(tensix.SfpuBinaryOp)
+def _binary(k: KernelPrinter, op: tensix.SfpuBinaryOp) -> None:
+    with k.repeat(op.count) as tile:
+        lhs, rhs = k.sum(op.lhs, (tile, op.lhs_step)), k.sum(op.rhs, (tile, op.rhs_step))
+        _call(k, op.function, lhs, rhs, k.sum(op.dst, tile))
+
+
+@RULES.on(tensix.SfpuScalarOp)
+def _scalar(k: KernelPrinter, op: tensix.SfpuScalarOp) -> None:
+    # div_unary_tile multiplies, and leaves taking the reciprocal to its caller.
+    value = _reciprocal(op.value) if op.function is Function.DIV else op.value
+    with k.repeat(op.count) as tile:
+        _call(k, Function.SCALAR, k.sum(op.dst, tile), _bits(value), name=f"{op.function}_unary_tile")
+
+
+def _reciprocal(value: float) -> float:
+    is_denormal = abs(value) < 2.0**-126  # which the vector unit reads as zero
+    return math.copysign(math.inf, value) if is_denormal else 1 / value
+
+
+@RULES.on(tensix.FillOp)
+def _fill(k: KernelPrinter, op: tensix.FillOp) -> None:
+    with k.repeat(op.count) as tile:
+        _call(k, Function.FILL, k.sum(op.dst, tile), _bits(op.value), name="{}_bitcast")
+
+
+@RULES.on(tensix.FillIndexOp)
+def _fill_index(k: KernelPrinter, op: tensix.FillIndexOp) -> None:
+    with k.repeat(op.count) as tile:
+        _call(k, Function.FILL, k.sum(op.dst, tile), f"float(int32_t({k[op.value]}))")
+
+
+@RULES.on(tensix.WhereOp)
+def _where(k: KernelPrinter, op: tensix.WhereOp) -> None:
+    with k.repeat(op.count) as tile:
+        slots = (k.sum(slot, tile) for slot in (op.condition, op.on_true, op.on_false, op.dst))
+        _call(k, Function.WHERE, *slots, name=f"{{}}<{_DATA_FORMATS[k.kernel.program.dest]}>")
+
+
+@RULES.on(tensix.SfpuReduceOp)
+def _reduce(k: KernelPrinter, op: tensix.SfpuReduceOp) -> None:
+    with k.repeat(op.count) as tile:
+        _call(k, Function.REDUCE, k.sum(op.dst, tile), name=reduction("{}", op.pool, op.along))
+
+
+def _call_typecast(
+    k: KernelPrinter, op: tensix.TypecastInitOp | tensix.TypecastOp, function: str, *arguments: Term
+) -> None:
+    source, target = (f"uint32_t({_DATA_FORMATS[format]})" for format in (op.source, op.target))
+    k.call(f"{function}<{source}, {target}>", *arguments, header=api("eltwise_unary/typecast"))
+
+
+@RULES.on(tensix.TypecastInitOp)
+def _typecast_init(k: KernelPrinter, op: tensix.TypecastInitOp) -> None:
+    _call_typecast(k, op, "typecast_tile_init")
+
+
+@RULES.on(tensix.TypecastOp)
+def _typecast(k: KernelPrinter, op: tensix.TypecastOp) -> None:
+    with k.repeat(op.count) as tile:
+        _call_typecast(k, op, "typecast_tile", k.sum(op.dst, tile))
