@@ -61,6 +61,8 @@ def run_passes(
                 verify(module, unchanged)
         except Error as cause:
             raise failure(cause) from cause
+    if verify_each and done:
+        verify(module)  # in full, since a change to one op can make an unchanged one illegal
 
 
 @dataclass(frozen=True)

@@ -97,7 +97,10 @@ class GraphOp(IRDLOperation):
     in_waves = opt_prop_def(UnitAttr)
     result = result_def(GraphType)
     traits = traits_def(Pure())
-    assembly_format = "(`in_waves` $in_waves^)? (`where` $where^)? `map` $l1_map `table` $l2_table attr-dict `->` type($result)"
+    assembly_format = (
+        "(`in_waves` $in_waves^)? (`where` $where^)? "
+        "`map` $l1_map `table` $l2_table attr-dict `->` type($result)"
+    )
 
     def __init__(self, graph: TileGraph, where: str | None = None, in_waves: bool = False) -> None:
         def words(array: Any, shape: Shape) -> DenseIntOrFPElementsAttr:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from xdsl.ir import SSAValue
@@ -94,14 +95,12 @@ class AttentionLaunch:
                 "attention is not split along K: a row's keys share one softmax", op, fix="drop split_k"
             )
         launcher.check_given_block(op)
-        plan = None
-        for plan in plans(launcher, op):
-            if launcher.attempt(
-                lambda plan=plan: self._launch(plan), force=launcher.options.block is not None
-            ):
-                break
-        else:
-            launcher.attempt(lambda: plan and self._launch(plan), force=True)
+        forced = launcher.options.block is not None
+        candidates = plans(launcher, op)
+        plan = next(candidates)
+        while not launcher.attempt(partial(self._launch, plan), forced):
+            smaller = next(candidates, None)
+            plan, forced = smaller or plan, smaller is None
         remark(str(plan), op)
 
     def _launch(self, plan: AttentionPlan) -> None:

@@ -75,7 +75,9 @@ class ProductLaunch:
             *([f"{self.order} order"] if self.order else []),
             *([f"K in {plan.split_k} parts"] if plan.split_k > 1 else []),
         ]
-        return f"{self.op.name} uses {', '.join(choices)}" + (f": {plan.reason}" if plan.reason else "")
+        # The target reasons about a plain grid of blocks, or about its own split of K.
+        reason = "" if self.order or isinstance(self.op, tile.MaskedOp) else plan.reason
+        return f"{self.op.name} uses {', '.join(choices)}" + (f": {reason}" if reason else "")
 
     def _uses_tables(self, plan: MatmulPlan) -> bool:
         return self.order is not None or plan.split_k > 1 or isinstance(self.op, tile.MaskedOp)
