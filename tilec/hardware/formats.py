@@ -25,6 +25,7 @@ DTYPES: dict[Format, np.dtype[Any]] = {
 
 FACE_ROWS = TILE * TILE // FACE
 _FRACTION = 23
+_FACE_ROW = {size: np.dtype((np.void, FACE * size)) for size in (1, 2, 4, 8)}
 
 
 class Rounding(Enum):
@@ -57,8 +58,10 @@ def narrow(values: Array, format: Format, rounding: Rounding) -> Array:
 
 def to_faces(matrices: Array) -> Array:
     """Matrices of whole tiles, `[..., rows, columns]`, as `[tiles, 1024]` in the order of storage."""
-    split = _face_rows(matrices).reshape(-1, 2, FACE, matrices.shape[-1] // TILE, 2)
-    return np.ascontiguousarray(split.transpose(0, 3, 1, 4, 2)).view(matrices.dtype).reshape(-1, TILE * TILE)
+    *outer, rows, columns = matrices.shape
+    split = _face_rows(matrices).reshape(*outer, rows // TILE, 2, FACE, columns // TILE, 2)
+    faces = split.transpose(*range(len(outer)), -5, -2, -4, -1, -3)
+    return faces.copy().view(matrices.dtype).reshape(-1, TILE * TILE)
 
 
 def from_faces(tiles: Array, width: int) -> Array:
@@ -69,7 +72,8 @@ def from_faces(tiles: Array, width: int) -> Array:
 
 def _face_rows(values: Array) -> Array:
     """Sixteen values as one opaque item, which NumPy moves several times faster."""
-    return np.ascontiguousarray(values).view(f"V{FACE * values.itemsize}")
+    rows = values if values.strides[-1] == values.itemsize else values.copy()
+    return rows.view(_FACE_ROW[values.itemsize])
 
 
 def encode(tiles: Array, format: Format, rounding: Rounding) -> Array:

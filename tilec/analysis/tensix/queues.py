@@ -16,7 +16,18 @@ from tilec.dialects import cb, tensix
 class QueueEnd:
     """The producer's or the consumer's end of a buffer."""
 
-    __slots__ = ("buffer", "capacity", "cursor", "is_back", "page_size", "position", "total", "window")
+    __slots__ = (
+        "buffer",
+        "capacity",
+        "cursor",
+        "high",
+        "is_back",
+        "low",
+        "page_size",
+        "position",
+        "total",
+        "window",
+    )
 
     def __init__(self, buffer: cb.BufferOp, is_back: bool) -> None:
         self.buffer, self.is_back = buffer, is_back
@@ -27,6 +38,8 @@ class QueueEnd:
         """The page that the pointer is at."""
         self.window = 0
         """Pages reserved, or awaited, from there on."""
+        self.low = self.high = 0
+        """The window in bytes from the buffer's base. It may reach past the end, but no access may."""
         self.cursor = 0
         """Tiles packed in order since the last push."""
 
@@ -36,7 +49,8 @@ class QueueEnd:
 
     def claim(self, pages: int) -> None:
         """A reserve or a wait has returned."""
-        self.window = max(self.window, pages)
+        if pages > self.window:
+            self.window, self.high = pages, self.low + pages * self.page_size
 
     def advance(self, pages: int, op: Operation) -> None:
         """A push or a pop."""
@@ -48,12 +62,14 @@ class QueueEnd:
         self.position = position % self.capacity
         self.total += pages
         self.window -= pages
+        self.low = self.position * self.page_size
+        self.high = self.low + self.window * self.page_size
         self.cursor = 0
 
     def check_access(self, start: int, stop: int, op: Operation) -> None:
         """Check that bytes `start` to `stop`, counted from the buffer's base, are in the window."""
-        first = self.position * self.page_size
-        if start < first or stop > first + self.window * self.page_size:
+        first = self.low
+        if start < first or stop > self.high:
             raise outside_window(op, self.buffer, self.is_back, start - first, stop - first, self.window)
         if stop > self.capacity * self.page_size:
             raise across_wrap(op, self.buffer, self.position, -((first - stop) // self.page_size))

@@ -21,9 +21,10 @@ from tilec.hardware.formats import DTYPES, Array, round_away, truncate
 from tilec.hardware.tensix import FACE, TILE, Format
 from tilec.interpreter.tensix import arithmetic
 from tilec.interpreter.tensix.arithmetic import BF16_BITS, FUNCTIONS, source_bits
-from tilec.interpreter.tensix.dst import ALL_BITS, Registers, pack, read_rows, unpack, widen, write_rows
+from tilec.interpreter.tensix.contents import ALL_BITS, as_tiles, widen
+from tilec.interpreter.tensix.dst import Registers, pack, read_rows, read_slots, unpack, write_rows
 from tilec.interpreter.tensix.memory import Runs
-from tilec.interpreter.tensix.tiles import Block, decode_tiles, either_undefined
+from tilec.interpreter.tensix.tiles import Block, either_undefined
 
 Step = Callable[..., None]
 
@@ -88,7 +89,7 @@ def move(op: tensix.UnaryOp, program: ProgramOp) -> Step:
 
     def step(registers: Registers, input: Runs, dst: int) -> None:
         block = unpack(input, format, bits)
-        registers.math.put(dst, block if rearrange is None else block.moved(rearrange))
+        registers.put(dst, block if rearrange is None else block.moved(rearrange))
 
     return step
 
@@ -104,7 +105,7 @@ def binary(op: tensix.BinaryOp, program: ProgramOp) -> Step:
             values = arithmetic.product(function, a.values, b.values, fidelity, bits)
         else:
             values = function(a.values, b.values)
-        registers.math.put(dst, Block(rounded(values), either_undefined(a, b)))
+        registers.put(dst, Block(rounded(values), either_undefined(a, b)))
 
     return step
 
@@ -131,14 +132,15 @@ def reduce(op: tensix.ReduceOp, program: ProgramOp) -> Step:
         lines = _folded(Block(scaled(tiles.values, factor), tiles.undefined), pool, _AXES[along])
         if along is Along.SCALAR:
             lines.values = scaled(lines.values, factor)
-        total = None if registers.math.is_empty(dst, 1) else _line_of(registers.math.get(dst, 1), along)
+        total = registers.get_if_written(dst, 1)
+        total = total and _line_of(total, along)
         for index in range(len(lines.values)):
             line = lines.moved(lambda all, index=index: all[index : index + 1])
             if total is not None:
                 line = Block(_POOLS[pool](total.values, line.values), either_undefined(total, line))
             total = Block(rounded(line.values), line.undefined)
         assert total is not None
-        registers.math.put(dst, _in_line(total, along, elsewhere))
+        registers.put(dst, _in_line(total, along, elsewhere))
 
     return step
 
@@ -150,15 +152,18 @@ def _through_dst(block: Block, format: Format, bits: int) -> Block:
 
 def tilize(op: tensix.TilizeBlockOp, program: ProgramOp) -> Step:
     (format, bits), packed = _unpacking(op.input, program), buffer_of(op.output).format
-    return lambda _, input, output: pack(output, _through_dst(read_rows(input, format), format, bits), packed)
+
+    def step(_: Registers, input: Runs, output: Runs) -> None:
+        pack(output, as_tiles(_through_dst(read_rows(input, format), format, bits)), packed)
+
+    return step
 
 
 def untilize(op: tensix.PackUntilizeBlockOp, program: ProgramOp) -> Step:
     (format, bits), packed, width = _unpacking(op.input, program), buffer_of(op.output).format, op.width
 
     def step(_: Registers, input: Runs, output: Runs) -> None:
-        rows = decode_tiles(input.within(input.memory.data), input.undefined(), format, width)
-        write_rows(output, _through_dst(rows, format, bits), packed)
+        write_rows(output, unpack(input, format, bits, width), packed)
 
     return step
 
@@ -167,14 +172,13 @@ def pack_tiles(op: tensix.PackOp, program: ProgramOp) -> Step:
     format, count = buffer_of(op.output).format, op.rows * op.count
 
     def step(registers: Registers, output: Runs, dst: int, reducing: Along | None) -> None:
-        block = registers.committed[0].get(dst, count)
+        block = read_slots(registers.committed[0], dst, count)
         if reducing is not None:
             block = _in_line(_line_of(block, reducing), reducing, 0)
         if registers.accumulates_in_l1:
             if format.is_block:
                 raise Fault.WRONG_FORMAT(f"the packer cannot add to {format} in L1", op, "use bf16 or f32")
             before = unpack(output, format, ALL_BITS)
-            output.memory.forget(output)
             values = block.values if format is Format.F32 else round_away(block.values, BF16_BITS)
             block = Block(before.values + values, either_undefined(before, block))
         pack(output, block, format)
@@ -186,8 +190,8 @@ def _in_place(function: Callable[[Array], Array], op: tensix.VectorOp, program: 
     count, rounded = op.count, _vector_rounding(program)
 
     def step(registers: Registers, dst: int) -> None:
-        block = registers.math.get(dst, count)
-        registers.math.put(dst, Block(rounded(function(block.values)), block.undefined))
+        block = registers.get(dst, count)
+        registers.put(dst, Block(rounded(function(block.values)), block.undefined))
 
     return step
 
@@ -209,10 +213,12 @@ def _slot_by_slot(combine: Callable[..., Block], count: int, steps: tuple[int, .
     """An op over several runs of slots: at once, unless one call would read what an earlier one wrote."""
 
     def step(registers: Registers, dst: int, *firsts: int) -> None:
-        section, sources = registers.math, list(zip(firsts, steps, strict=True))
+        sources = list(zip(firsts, steps, strict=True))
         chained = any(dst <= first + n * by < dst + n for first, by in sources for n in range(1, count))
         for n, size in [(n, 1) for n in range(count)] if chained else [(0, count)]:
-            section.put(dst + n, combine(*(section.get(first + n * by, size, by) for first, by in sources)))
+            registers.put(
+                dst + n, combine(*(registers.get(first + n * by, size, by) for first, by in sources))
+            )
 
     return step
 
@@ -240,17 +246,22 @@ def where(op: tensix.WhereOp, program: ProgramOp) -> Step:
 
 def fill(op: tensix.VectorOp, program: ProgramOp) -> Step:
     shape, rounded = (op.count, TILE, TILE), _vector_rounding(program)
-    return lambda registers, dst, value: registers.math.put(
-        dst, Block(rounded(np.full(shape, value, np.float32)))
-    )
+
+    def tiles_of(value: float) -> Block:
+        return Block(rounded(np.full(shape, value, np.float32)))
+
+    if isinstance(op, tensix.FillOp):
+        tiles = tiles_of(op.value)
+        return lambda registers, dst: registers.put(dst, tiles)
+    return lambda registers, dst, value: registers.put(dst, tiles_of(value))
 
 
 def sfpu_reduce(op: tensix.SfpuReduceOp, program: ProgramOp) -> Step:
     pool, along, count, rounded = op.pool, op.along, op.count, _vector_rounding(program)
 
     def step(registers: Registers, dst: int, elsewhere: int) -> None:
-        line = _folded(registers.math.get(dst, count), pool, _AXES[along])
-        registers.math.put(dst, _in_line(Block(rounded(line.values), line.undefined), along, elsewhere))
+        line = _folded(registers.get(dst, count), pool, _AXES[along])
+        registers.put(dst, _in_line(Block(rounded(line.values), line.undefined), along, elsewhere))
 
     return step
 
@@ -269,7 +280,7 @@ RULES: dict[type, tuple[Callable[[Any, ProgramOp], Step], tuple[str, ...]]] = {
     tensix.TypecastOp: (typecast, ("dst",)),
     tensix.SfpuBinaryOp: (sfpu_binary, ("dst", "lhs", "rhs")),
     tensix.WhereOp: (where, ("dst", "condition", "on_true", "on_false")),
-    tensix.FillOp: (fill, ("dst", "value")),
+    tensix.FillOp: (fill, ("dst",)),
     tensix.FillIndexOp: (fill, ("dst", "value")),
     tensix.SfpuReduceOp: (sfpu_reduce, ("dst",)),
 }

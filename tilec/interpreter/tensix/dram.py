@@ -9,32 +9,34 @@ import numpy as np
 from tilec.analysis.tensix.layout import Paging
 from tilec.hardware.formats import DTYPES, FACE_ROWS, Array, Rounding, encode, narrow, to_faces
 from tilec.hardware.tensix import TILE, TensixChip
-from tilec.interpreter.tensix.memory import NEVER_WRITTEN, POISON, Memory
+from tilec.interpreter.tensix.memory import NEVER_WRITTEN, POISON
+from tilec.interpreter.tensix.ordering import History
 from tilec.interpreter.tensix.tiles import Block, decode_tiles, shadows_of_bytes, shadows_of_values
 
 _STRIP_ELEMENTS = 1 << 18
 """Conversions take about this many elements at a time, so that their temporaries stay in the cache."""
 
 
-class Tensor(Memory):
+class Tensor:
     """Pages, one stride apart. Seen as `[slots, banks, stride]`, that is how the banks interleave them."""
 
     def __init__(self, paging: Paging, chip: TensixChip) -> None:
         self.paging = paging
         self.pages, self.stride = paging.pages, paging.page_stride(chip)
         self.size = self.pages * self.stride
+        self.history: History | None = None
+        """Set while a launch writes to it."""
 
     @cached_property
-    def data(self) -> bytearray:  # pyright: ignore[reportIncompatibleVariableOverride]
+    def data(self) -> bytearray:
         return bytearray(POISON) * self.size
 
     @cached_property
-    def shadow(self) -> bytearray | None:  # pyright: ignore[reportIncompatibleVariableOverride]
+    def shadow(self) -> bytearray | None:
         return bytearray([NEVER_WRITTEN]) * self.size
 
-    @cached_property
-    def view(self) -> memoryview:
-        return memoryview(self.data)
+    def settle(self, low: int, high: int) -> None:
+        """DRAM always holds its bytes."""
 
     def pages_of(self, store: bytearray) -> Array:
         return np.frombuffer(store, np.uint8).reshape(self.pages, self.stride)[:, : self.paging.page_bytes]

@@ -4,128 +4,115 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from tilec.hardware.formats import DTYPES, Array, Rounding, narrow, truncate
+from tilec.hardware.formats import DTYPES, Rounding, narrow
 from tilec.hardware.tensix import TILE, Format
+from tilec.interpreter.tensix.contents import Copied, Packed, as_matrix
 from tilec.interpreter.tensix.memory import Runs
-from tilec.interpreter.tensix.tiles import (
-    Block,
-    decode_tiles,
-    encode_tiles,
-    shadows_of_bytes,
-    shadows_of_values,
-)
+from tilec.interpreter.tensix.tiles import Block, encode_tiles, shadows_of_bytes, shadows_of_values
 
-ALL_BITS = 23
+Section = list[tuple[int, int, Block]]
+"""What has been written to a section of DST, latest last: from which slot to which, and the tiles."""
+
 _ZEROS = Block(np.zeros((1, TILE, TILE), np.float32))
 
 
-class Section:
-    """A section of DST. Slots refer to blocks of `[tiles, 32, 32]`, so that ops pass them on uncopied."""
+def read_slots(section: Section, first: int, count: int, step: int = 1) -> Block:
+    """`count` slots, `step` apart. Those that were never written are zeros."""
+    if step == 1 or count == 1:
+        stop = first + count
+        for start, end, block in reversed(section):
+            if start == first and end == stop:
+                return block
+            if start <= first and stop <= end:
+                return block.part(slice(first - start, stop - start))
+            if start < stop and first < end:
+                break
+        if count == 1:
+            return _ZEROS
+    return Block.joined([read_slots(section, first + index * step, 1) for index in range(count)])
 
-    __slots__ = ("blocks", "firsts", "pending")
 
-    def __init__(self, slots: int) -> None:
-        self.blocks: list[Block | None] = [None] * slots
-        self.firsts = [0] * slots
-        """The slot at which each slot's block starts."""
+class Registers:
+    """DST as one compute kernel uses it. `analysis.tensix.engine` has already checked each step."""
+
+    __slots__ = ("accumulates_in_l1", "committed", "math", "pending", "products")
+
+    def __init__(self) -> None:
+        self.math: Section = []
+        self.committed: deque[Section] = deque()
+        self.accumulates_in_l1 = False
         self.pending: Callable[[], None] | None = None
-        """Work that has been put off so as to do it in one piece."""
+        """Math that has been put off so as to do it in one piece."""
+        self.products: dict[Any, Any] = {}
+        """Math that has been done early for the same reason."""
 
     def settle(self) -> None:
         if pending := self.pending:
             self.pending = None
             pending()
 
-    def is_empty(self, first: int, count: int) -> bool:
-        self.settle()
-        return not any(self.blocks[first : first + count])
+    def get(self, first: int, count: int, step: int = 1) -> Block:
+        if self.pending:
+            self.settle()
+        return read_slots(self.math, first, count, step)
+
+    def get_if_written(self, first: int, count: int) -> Block | None:
+        if self.pending:
+            self.settle()
+        for start, end, _ in self.math:
+            if start < first + count and first < end:
+                return read_slots(self.math, first, count)
+        return None
 
     def put(self, first: int, block: Block) -> None:
-        self.settle()
-        count = len(block.values)
-        self.blocks[first : first + count] = [block] * count
-        self.firsts[first : first + count] = [first] * count
-
-    def get(self, first: int, count: int, step: int = 1) -> Block:
-        """`count` slots, `step` apart. Those that were never written are zeros."""
-        self.settle()
-        block, start, stop = self.blocks[first], self.firsts[first], first + count
-        if (
-            block
-            and step == 1
-            and self.blocks[first:stop].count(block) == self.firsts[first:stop].count(start) == count
-        ):
-            return (
-                block
-                if count == len(block.values)
-                else block.moved(lambda a: a[first - start : stop - start])
-            )
-        tiles = [self._tile(first + index * step) for index in range(count)]
-        values = np.concatenate([tile.values for tile in tiles])
-        is_defined = all(tile.undefined is None for tile in tiles)
-        return Block(values, None if is_defined else np.concatenate([tile.shadows for tile in tiles]))
-
-    def _tile(self, slot: int) -> Block:
-        block, index = self.blocks[slot], slot - self.firsts[slot]
-        return _ZEROS if block is None else block.moved(lambda tiles: tiles[index : index + 1])
-
-
-class Registers:
-    """DST as one compute kernel uses it. `analysis.tensix.engine` has already checked each step."""
-
-    def __init__(self, slots: int) -> None:
-        self._slots = slots
-        self.math = Section(slots)
-        self.committed: deque[Section] = deque()
-        self.accumulates_in_l1 = False
+        if self.pending:
+            self.settle()
+        stop = first + len(block.values)
+        if self.math:
+            self.math = [entry for entry in self.math if entry[0] < first or stop < entry[1]]
+        self.math.append((first, stop, block))
 
     def commit(self) -> None:
-        self.math.settle()
+        if self.pending:
+            self.settle()
         self.committed.append(self.math)
-        self.math = Section(self._slots)
-
-    def release(self) -> None:
-        self.committed.popleft()
-
-
-def widen(values: Array, format: Format, bits: int) -> Array:
-    """Stored values as f32, with at most `bits` bits of fraction."""
-    if format is Format.F32:
-        return values if bits == ALL_BITS else truncate(values, bits)
-    return values.astype(np.float32, copy=False)
+        self.math = []
 
 
 def unpack(runs: Runs, format: Format, bits: int, width: int = 0) -> Block:
     """Tiles from L1, as `[tiles, 32, 32]` or else as one matrix that is `width` tiles wide."""
-    region, key = runs.memory, (format, bits, width)
-    if seen := region.blocks.get((runs.start, runs.pattern, key)):
-        return seen[2]
-    block = decode_tiles(runs.within(region.data), runs.undefined(), format, width or 1)
-    block.values = widen(block.values, format, bits)
-    if not width:
-        block = block.moved(lambda matrix: matrix.reshape(-1, TILE, TILE))
-    region.remember(runs, key, block)
-    return block
+    shape = runs.pattern
+    if shape.dense:
+        return runs.memory.get(runs.low, runs.high).numbers(format, bits, width)
+    if shape.grain % shape.size:  # The pages are larger than tiles.
+        data, undefined = runs.load()
+        return Copied(data.copy(), undefined).numbers(format, bits, width)
+    tiles = runs.memory.get(runs.low, runs.high).numbers(format, bits).part(shape.starts // shape.size)
+    return as_matrix(tiles, width) if width else tiles
 
 
 def pack(runs: Runs, block: Block, format: Format) -> None:
-    runs.store(*encode_tiles(block, format))
-    if format is Format.F32 and block.values.ndim == 3:
-        runs.memory.remember(runs, (format, ALL_BITS, 0), block)
+    if runs.pattern.dense:
+        runs.memory.put(runs.low, Packed(block, format, runs.high - runs.low))
+    else:
+        runs.store(*encode_tiles(block, format))
 
 
 def read_rows(runs: Runs, format: Format) -> Block:
     """32 rows from L1, in the format's own dtype."""
-    undefined = runs.undefined()
-    values = runs.within(runs.memory.data).reshape(TILE, -1).view(DTYPES[format])
-    return Block(
-        values, None if undefined is None else shadows_of_values(undefined.reshape(TILE, -1), format)
-    )
+    data, undefined = runs.memory.get(runs.low, runs.high).bytes()
+    marks = None if undefined is None else shadows_of_values(undefined.reshape(TILE, -1), format)
+    return Block(data.reshape(TILE, -1).view(DTYPES[format]), marks)
 
 
 def write_rows(runs: Runs, block: Block, format: Format) -> None:
+    data = np.ascontiguousarray(narrow(block.values, format, Rounding.PACKER)).view(np.uint8)
     undefined = None if block.undefined is None else shadows_of_bytes(block.undefined, format)
-    runs.store(narrow(block.values, format, Rounding.PACKER).view(np.uint8), undefined)
+    if runs.pattern.dense:
+        runs.memory.put(runs.low, Copied(data, undefined))
+    else:
+        runs.store(data, undefined)

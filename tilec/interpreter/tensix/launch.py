@@ -17,8 +17,10 @@ from tilec.diagnostics import Error, Note
 from tilec.dialects import cb, noc
 from tilec.dialects.tensix import Core
 from tilec.interpreter.host import Run
+from tilec.interpreter.tensix.contents import Recent
 from tilec.interpreter.tensix.dram import Tensor
-from tilec.interpreter.tensix.memory import Origins, Region
+from tilec.interpreter.tensix.l1 import Region
+from tilec.interpreter.tensix.memory import Origins
 from tilec.interpreter.tensix.network import Network, Rectangle
 from tilec.interpreter.tensix.ordering import Clock, History, TensorHistory
 from tilec.interpreter.tensix.plan import Plan
@@ -90,6 +92,7 @@ class Launch:
         seed = run.options.schedule_seed
         self._random = None if seed is None else random.Random(seed)
         self.cores: dict[Core, Worker] = {}
+        self.blocks = Recent()
         self._written = {tensors[value]: value for value in plan.written}
         self._written_before = self.stats.dram_write_bytes
         self._nothing_known = np.zeros(len(plan.threads), np.int64)
@@ -110,6 +113,7 @@ class Launch:
             stuck = [thread for cores in groups for thread in self._run_together(cores)]
         if stuck:
             raise _deadlock(stuck)
+        self.blocks.clear()
         for tensor in self._written:
             tensor.history = None
             tensor.drop_shadow_if_defined()

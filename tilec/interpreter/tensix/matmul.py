@@ -1,10 +1,14 @@
-"""`tensix.matmul_block`.
+"""`tensix.matmul_block`, with runs of calls done as one product.
 
-A run of them onto the same slots is one product with a longer inner axis. So in a loop that accumulates
-in a 32-bit DST, each only copies its operands' bytes, and NumPy multiplies when the sum is needed.
+DST holds few tiles, so a kernel multiplies in small pieces, and NumPy is fastest on large ones. There
+are two kinds of run. Calls that add to the same slots are one product with a longer inner axis: they are
+put off until the sum is needed. Calls that sweep over two awaited blocks are parts of the product of
+those blocks: the first works it out, and the others take their parts.
 """
 
 from __future__ import annotations
+
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,12 +17,23 @@ from tilec.dialects.cb import buffer_of
 from tilec.hardware.formats import Array
 from tilec.hardware.tensix import TILE, Format
 from tilec.interpreter.tensix import arithmetic
-from tilec.interpreter.tensix.dst import Section, unpack, widen
+from tilec.interpreter.tensix.contents import Content, as_matrix, as_tiles
+from tilec.interpreter.tensix.dst import Registers, unpack
 from tilec.interpreter.tensix.memory import Runs
-from tilec.interpreter.tensix.tiles import Block, decode_tiles, either_undefined
+from tilec.interpreter.tensix.ports import Port
+from tilec.interpreter.tensix.tiles import Block, either_undefined
 
 _BATCH_TILES = 128
 """A batch of operands stays small enough for the cache."""
+
+
+@dataclass(slots=True)
+class _Sweep:
+    """The product of two awaited blocks, as `[rows, columns, 32, 32]`."""
+
+    key: tuple[Content, Content, int, int]
+    tiles: Block
+    unused: int
 
 
 class Matmul:
@@ -26,86 +41,119 @@ class Matmul:
 
     def __init__(self, op: tensix.MatmulBlockOp, program: tensix.ProgramOp) -> None:
         self.rows, self.columns, self.depth, self.transpose = op.rows, op.columns, op.depth, op.transpose
-        self.lhs_format, self.rhs_format = buffer_of(op.lhs).format, buffer_of(op.rhs).format
+        lhs, rhs = buffer_of(op.lhs), buffer_of(op.rhs)
+        self.lhs_format, self.rhs_format = lhs.format, rhs.format
+        self.lhs_stride, self.rhs_stride = op.strides
         self.fidelity, self.dest = program.fidelity, program.dest
         self.bits = arithmetic.source_bits(self.rhs_format, self.dest)  # SrcA decides how both are read.
-        self.macs = self.rows * self.columns * self.depth * TILE**3
+        self.count = self.rows * self.columns
+        self.macs = self.count * self.depth * TILE**3
         self.batch = _BATCH_TILES // (self.depth * max(self.rows, self.columns))
+        self.is_plain = self.dest is Format.F32 and all(
+            b.page_size == b.format.tile_bytes for b in (lhs, rhs)
+        )
+        """Whether sums may be regrouped, and tiles lie end to end."""
 
-    def run(self, section: Section, lhs: Runs, rhs: Runs, dst: int) -> None:
+    def run(self, registers: Registers, lhs: Runs, rhs: Runs, dst: int) -> None:
         left = unpack(lhs, self.lhs_format, self.bits, self.depth)
-        right = unpack(rhs, self.rhs_format, self.bits, self.columns)
-        self.accumulate(section, dst, left, right)
+        self.accumulate(registers, dst, left, unpack(rhs, self.rhs_format, self.bits, self.columns))
 
-    def defer(self, section: Section, lhs: Runs, rhs: Runs, dst: int) -> None:
-        """As `run`, for dense operands and a 32-bit DST."""
-        if lhs.undefined() is not None or rhs.undefined() is not None:
-            self.run(section, lhs, rhs, dst)
+    def defer(self, registers: Registers, lhs: Runs, rhs: Runs, dst: int) -> None:
+        """As `run`, for a call that the next may add to."""
+        batch = registers.pending
+        if type(batch) is not _Batch or batch.matmul is not self or batch.dst != dst or not batch.room:
+            registers.settle()
+            batch = registers.pending = _Batch(self, registers, dst)
+        batch.room -= 1
+        batch.lefts.append(unpack(lhs, self.lhs_format, self.bits, self.depth))
+        batch.rights.append(unpack(rhs, self.rhs_format, self.bits, self.columns))
+
+    def sweep(self, registers: Registers, lhs: Runs, rhs: Runs, dst: int, lefts: Port, rights: Port) -> None:
+        """As `run`, for a call that may be one of several on the same awaited pages."""
+        row, lhs_k = divmod((lhs.start - lefts.low) // lefts.page_size, self.lhs_stride)
+        rhs_k, column = divmod((rhs.start - rights.low) // rights.page_size, self.rhs_stride)
+        sweep = registers.products.get(self)
+        key = lefts.awaited(), rights.awaited(), lhs_k, rhs_k
+        if sweep is None or sweep.key != key:
+            # Once part of a product has gone unused, this op is not sweeping, and never tries again.
+            sweep = None if sweep and sweep.unused > 0 else self._start_sweep(registers, key, lefts, rights)
+        if sweep is None or column + self.columns > self.rhs_stride:
+            self.run(registers, lhs, rhs, dst)
             return
-        batch = section.pending
-        if (
-            type(batch) is not _Batch
-            or batch.matmul is not self
-            or batch.dst != dst
-            or len(batch.lefts) >= self.batch
-        ):
-            section.settle()
-            batch = section.pending = _Batch(self, section, dst)
-        batch.lefts.append(lhs.memory.data[lhs.low : lhs.high])
-        batch.rights.append(rhs.memory.data[rhs.low : rhs.high])
-
-    def accumulate(self, section: Section, dst: int, left: Block, right: Block) -> None:
-        if self.transpose:
-            right = right.moved(self._each_transposed)
-        count = self.rows * self.columns
-        before = None if section.is_empty(dst, count) else section.get(dst, count)
-        if self.dest is Format.BF16:
-            total = np.float32(0) if before is None else self._as_matrix(before.values)
-            values = self._as_tiles(
-                arithmetic.matmul_into_bf16(total, left.values, right.values, self.fidelity)
-            )
+        sweep.unused -= self.count
+        columns = slice(column, column + self.columns)
+        if self.rows == 1:
+            part = sweep.tiles.part((row, columns))
         else:
-            values = arithmetic.product(_reversed_matmul, right.values, left.values, self.fidelity, self.bits)
-            values = self._as_tiles(values)
-            if before is not None:
-                values += before.values
-        result = Block(values)
-        if left.undefined is not None or right.undefined is not None:
-            result.undefined = self._as_tiles(
-                np.maximum.outer(left.shadows.max(axis=1), right.shadows.max(axis=0))
-            )
+            part = sweep.tiles.part((slice(row, row + self.rows), columns))
+            part = part.moved(lambda tiles: tiles.reshape(-1, TILE, TILE))
+        self._add(registers, dst, part)
+
+    def _start_sweep(
+        self, registers: Registers, key: tuple[Content, Content, int, int], lefts: Port, rights: Port
+    ) -> _Sweep | None:
+        lhs, rhs, lhs_k, rhs_k = key
+        ragged = (
+            lhs.size // lefts.page_size % self.lhs_stride or rhs.size // rights.page_size % self.rhs_stride
+        )
+        if ragged or lhs_k + self.depth > self.lhs_stride:
+            return None
+        left = lhs.numbers(self.lhs_format, self.bits, self.lhs_stride)
+        right = rhs.numbers(self.rhs_format, self.bits, self.rhs_stride)
+        left = left.part((slice(None), slice(lhs_k * TILE, (lhs_k + self.depth) * TILE)))
+        product = self._product(left, right.part(slice(rhs_k * TILE, (rhs_k + self.depth) * TILE)))
+        tiles = product.moved(lambda matrix: matrix.reshape(-1, TILE, self.rhs_stride, TILE).swapaxes(1, 2))
+        sweep = registers.products[self] = _Sweep(key, tiles, product.values.size // TILE**2)
+        return sweep
+
+    def accumulate(self, registers: Registers, dst: int, left: Block, right: Block) -> None:
+        if self.dest is Format.F32:
+            self._add(registers, dst, as_tiles(self._product(left, right)))
+            return
+        before, right = as_matrix(registers.get(dst, self.count), self.columns), self._oriented(right)
+        values = arithmetic.matmul_into_bf16(before.values, left.values, right.values, self.fidelity)
+        undefined = either_undefined(before, Block(values, _undefined_in_product(left, right)))
+        registers.put(dst, as_tiles(Block(values, undefined)))
+
+    def _product(self, left: Block, right: Block) -> Block:
+        right = self._oriented(right)
+        values = arithmetic.product(_reversed_matmul, right.values, left.values, self.fidelity, self.bits)
+        return Block(values, _undefined_in_product(left, right))
+
+    def _add(self, registers: Registers, dst: int, tiles: Block) -> None:
+        before = registers.get_if_written(dst, self.count)
         if before is not None:
-            result.undefined = either_undefined(result, before)
-        section.put(dst, result)
+            tiles = Block(before.values + tiles.values, either_undefined(before, tiles))
+        registers.put(dst, tiles)
 
-    def _each_transposed(self, matrix: Array) -> Array:
-        return matrix.reshape(-1, TILE, self.columns, TILE).transpose(0, 3, 2, 1).reshape(matrix.shape)
-
-    def _as_tiles(self, matrix: Array) -> Array:
-        return matrix.reshape(self.rows, TILE, self.columns, TILE).swapaxes(1, 2).reshape(-1, TILE, TILE)
-
-    def _as_matrix(self, tiles: Array) -> Array:
-        return tiles.reshape(self.rows, self.columns, TILE, TILE).swapaxes(1, 2).reshape(self.rows * TILE, -1)
+    def _oriented(self, right: Block) -> Block:
+        if not self.transpose:
+            return right
+        shape = right.values.shape
+        return right.moved(
+            lambda all: all.reshape(-1, TILE, shape[1] // TILE, TILE).swapaxes(1, 3).reshape(shape)
+        )
 
 
 def _reversed_matmul(srca: Array, srcb: Array) -> Array:
-    return srcb.dot(srca)
+    return srcb @ srca
+
+
+def _undefined_in_product(left: Block, right: Block) -> Array | None:
+    if left.undefined is None and right.undefined is None:
+        return None
+    return np.maximum.outer(left.shadows.max(axis=1), right.shadows.max(axis=0))
 
 
 class _Batch:
-    def __init__(self, matmul: Matmul, section: Section, dst: int) -> None:
-        self.matmul, self.section, self.dst = matmul, section, dst
-        self.lefts: list[bytearray] = []
-        self.rights: list[bytearray] = []
+    __slots__ = ("dst", "lefts", "matmul", "registers", "rights", "room")
+
+    def __init__(self, matmul: Matmul, registers: Registers, dst: int) -> None:
+        self.matmul, self.registers, self.dst, self.room = matmul, registers, dst, matmul.batch
+        self.lefts: list[Block] = []
+        self.rights: list[Block] = []
 
     def __call__(self) -> None:
-        matmul, steps = self.matmul, len(self.lefts)
-        lefts = np.frombuffer(b"".join(self.lefts), np.uint8).reshape(steps, matmul.rows, -1).swapaxes(0, 1)
-        rights = np.frombuffer(b"".join(self.rights), np.uint8)
-        left = decode_tiles(lefts, None, matmul.lhs_format, steps * matmul.depth).values
-        right = decode_tiles(rights, None, matmul.rhs_format, matmul.columns).values
-        left, right = (
-            widen(left, matmul.lhs_format, matmul.bits),
-            widen(right, matmul.rhs_format, matmul.bits),
+        self.matmul.accumulate(
+            self.registers, self.dst, Block.joined(self.lefts, 1), Block.joined(self.rights)
         )
-        matmul.accumulate(self.section, self.dst, Block(left), Block(right))

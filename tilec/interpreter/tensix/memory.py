@@ -9,25 +9,18 @@ from __future__ import annotations
 
 from functools import cached_property, lru_cache
 from math import gcd, prod
-from typing import TYPE_CHECKING, Any
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from tilec.analysis.tensix.faults import name_of
 from tilec.diagnostics import Note, Place
-from tilec.dialects import cb
 from tilec.hardware.formats import Array
-
-if TYPE_CHECKING:
-    from tilec.interpreter.tensix.ordering import History
 
 POISON = b"\xff"
 """What memory holds at first: NaN in bf16 and f32."""
 
 NEVER_WRITTEN = 255
 """The shadow of DRAM that nothing has written to."""
-
-_CACHED_BLOCKS = 16
 
 
 class Origins:
@@ -51,8 +44,6 @@ class Origins:
 class Pattern:
     """Runs of `size` bytes, repeated by nested loops of (count, stride). Make one with `pattern`."""
 
-    __slots__ = ("above", "below", "dense", "grain", "repeats", "runs", "shape", "size", "strides")
-
     def __init__(self, size: int, repeats: tuple[tuple[int, int], ...]) -> None:
         self.size, self.repeats = size, repeats
         self.runs = prod(max(count, 0) for count, _ in repeats)
@@ -68,6 +59,7 @@ class Pattern:
         )
         """Whether the runs follow one another with no gap."""
 
+    @cached_property
     def starts(self) -> Array:
         """The offset of each run."""
         starts = np.zeros(1, np.int64)
@@ -83,24 +75,31 @@ def pattern(size: int, repeats: tuple[tuple[int, int], ...] = ()) -> Pattern:
 
 @lru_cache(maxsize=4096)
 def overlaps_itself(runs: Pattern) -> bool:
-    return bool((np.diff(np.sort(runs.starts())) < runs.size).any())
+    return bool((np.diff(np.sort(runs.starts)) < runs.size).any())
 
 
-class Memory:
+class Memory(Protocol):
     """A tensor in DRAM, or one allocation in one core's L1. With no shadow, all of it is defined."""
 
-    data: bytearray
-    shadow: bytearray | None
-    history: History | None = None
-    """Set if kernels might race for these bytes."""
+    @property
+    def data(self) -> bytearray: ...
+
+    @property
+    def shadow(self) -> bytearray | None: ...
+
+    def settle(self, low: int, high: int) -> None:
+        """Make `data` and `shadow` hold the truth from `low` to `high`."""
 
 
-class Runs:
+M = TypeVar("M", bound=Memory, covariant=True)
+
+
+class Runs(Generic[M]):
     """A pattern of bytes at a place in a memory. `low` and `high` bound them."""
 
     __slots__ = ("high", "low", "memory", "pattern", "start")
 
-    def __init__(self, memory: Any, start: int, pattern: Pattern) -> None:
+    def __init__(self, memory: M, start: int, pattern: Pattern) -> None:
         self.memory, self.start, self.pattern = memory, start, pattern
         self.low, self.high = start + pattern.below, start + pattern.above
 
@@ -108,36 +107,28 @@ class Runs:
         """These bytes of the memory's data or shadow, as a view with an axis for each loop."""
         return np.ndarray(self.pattern.shape, np.uint8, store, self.start, self.pattern.strides)
 
-    def undefined(self) -> Array | None:
-        """The shadows of these bytes, unless all are 0."""
-        shadow = self.memory.shadow
+    def load(self) -> tuple[Array, Array | None]:
+        """Views of these bytes, and of their shadows unless all are 0."""
+        memory = self.memory
+        memory.settle(self.low, self.high)
+        data, shadow = self.within(memory.data), memory.shadow
         if shadow is None or (
             self.pattern.dense and shadow.startswith(bytes(self.high - self.low), self.low)
         ):
-            return None
+            return data, None
         marks = self.within(shadow)
-        return marks if marks.any() else None
-
-    def mark(self, undefined: Array | None) -> None:
-        """Set the shadows of these bytes."""
-        shadow = self.memory.shadow
-        if undefined is not None:
-            self.within(shadow)[...] = undefined.reshape(self.pattern.shape)
-        elif self.pattern.dense:
-            shadow[self.low : self.high] = bytearray(self.high - self.low)
-        else:
-            self.within(shadow)[...] = 0
+        return data, marks if marks.any() else None
 
     def store(self, data: Array, undefined: Array | None = None) -> None:
-        self.within(self.memory.data)[...] = data.reshape(self.pattern.shape)
-        self.mark(undefined)
+        self.memory.settle(self.low, self.high)
+        self.overwrite(data, undefined)
 
-    def copy_from(self, source: Runs, undefined: Array | None) -> None:
-        if self.pattern.dense and source.pattern.dense:
-            self.memory.view[self.low : self.high] = source.memory.view[source.low : source.high]
-        else:
-            self.within(self.memory.data)[...] = source.within(source.memory.data)
-        self.mark(undefined)
+    def overwrite(self, data: Array, undefined: Array | None) -> None:
+        """As `store`, in memory that is settled."""
+        shape, shadow = self.pattern.shape, self.memory.shadow
+        assert shadow is not None
+        self.within(self.memory.data)[...] = data.reshape(shape)
+        self.within(shadow)[...] = 0 if undefined is None else undefined.reshape(shape)
 
     def covers(self, other: Runs) -> bool:
         if self.pattern.dense:
@@ -153,32 +144,6 @@ class Runs:
         grain = gcd(mine.grain, theirs.grain)
         if grain and mine.size <= (other.start - self.start) % grain <= grain - theirs.size:
             return False
-        starts, others = np.sort(mine.starts()) + self.start, theirs.starts() + other.start
+        starts, others = np.sort(mine.starts) + self.start, theirs.starts + other.start
         passed = np.searchsorted(starts, others - mine.size, side="right")
         return bool((passed < np.searchsorted(starts, others + theirs.size)).any())
-
-
-class Region(Memory):
-    """The L1 of one buffer, or of several that share it, on one core."""
-
-    def __init__(self, declaration: cb.BufferOp | cb.ScratchOp, address: int, size: int, origin: int) -> None:
-        self.declaration, self.address = declaration, address
-        self.data = bytearray(POISON) * size
-        self.shadow = bytearray([origin]) * size
-        self.view = memoryview(self.data)
-        self.blocks: dict[tuple[int, Pattern, Any], tuple[int, int, Any]] = {}
-        """Tiles as the compute engine last saw them, so that it need not decode the bytes again."""
-
-    @cached_property
-    def name(self) -> str:
-        return name_of(self.declaration)
-
-    def remember(self, runs: Runs, key: Any, block: Any) -> None:
-        if len(self.blocks) >= _CACHED_BLOCKS:
-            del self.blocks[next(iter(self.blocks))]
-        self.blocks[runs.start, runs.pattern, key] = runs.low, runs.high, block
-
-    def forget(self, runs: Runs) -> None:
-        """`runs` are about to change."""
-        low, high = runs.low, runs.high
-        self.blocks = {key: seen for key, seen in self.blocks.items() if seen[1] <= low or high <= seen[0]}

@@ -9,14 +9,15 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 
-from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.faults import Fault, name_of
+from tilec.analysis.tensix.layout import Memory as L1Memory
 from tilec.dialects import noc
 from tilec.dialects.tensix import Core
 from tilec.hardware.formats import Array
+from tilec.interpreter.tensix.contents import Content, Copied
 from tilec.interpreter.tensix.dram import Tensor
 from tilec.interpreter.tensix.memory import NEVER_WRITTEN, Pattern, Runs, overlaps_itself
 from tilec.interpreter.tensix.ordering import Channel, Event
@@ -30,11 +31,17 @@ if TYPE_CHECKING:
 Rectangle = tuple[int, int, int, int, int | None]
 """Rows from and to, columns from and to, and the count that a multicast claims."""
 
+Place = Port | Scratch
+
+_SMALLEST_BLOCK = 512
+"""Fewer bytes than this are quicker to copy than to keep track of."""
+
 
 class Network:
     def __init__(self, launch: Launch, thread: Thread) -> None:
         self.launch, self.thread, self.clock = launch, thread, thread.clock
         self.stats, self.chip = launch.stats, launch.chip
+        self._blocks, self._dram_alignment = launch.blocks, launch.chip.dram_alignment
         self._reading, self._leaving, self._writing = Channel(), Channel(), Channel()
         self._paths: dict[tuple[Core, bool], Channel] = {}
         """Writes and increments to each core, by whether they are multicast."""
@@ -42,64 +49,91 @@ class Network:
         self._atomics: dict[Channel, Event] = {}
         self._sent_semaphores: dict[Semaphore, Operation] = {}
 
-    def pages(self, tensor: Tensor, page: int, offset: int, pattern: Pattern, op: noc.PageOp) -> Runs:
-        runs = Runs(tensor, page * tensor.stride + offset, pattern)
-        if offset < 0 or not 0 < pattern.size <= tensor.stride - offset:
-            raise transfers.outside_page(op, op.tensor, tensor.paging, offset, pattern.size)
-        if runs.low < 0 or runs.high > tensor.size:
-            beyond = runs.low if runs.low < 0 else runs.high - 1
-            raise transfers.no_such_page(op, op.tensor, tensor.paging, beyond // tensor.stride)
-        return runs
-
-    def read_pages(self, source: Runs, target: Runs, op: noc.PageOp) -> None:
-        shape = target.pattern
-        self._check_alignment(source.start, target.memory.address + target.start, shape, op, reads_dram=True)
-        self.stats.dram_read_bytes += shape.size * shape.runs
-        if shape.repeats:
-            self.stats.ops[op.name] += shape.runs - 1
-            if not shape.dense and overlaps_itself(shape):
+    def read_pages(
+        self,
+        tensor: Tensor,
+        page: int,
+        offset: int,
+        far: Pattern,
+        port: Place,
+        start: int,
+        near: Pattern,
+        op: noc.PageOp,
+    ) -> None:
+        source = self._blocks.get((tensor, page, offset, far)) or self._to_read(tensor, page, offset, far, op)
+        target = Runs(port.region, start, near)
+        port.check_access(target.low, target.high, op)
+        address = port.region.address + start
+        if (address - offset) % self._dram_alignment or near.grain % self._dram_alignment:
+            self._check_alignment(offset, address, near, op)
+        self.stats.dram_read_bytes += near.size * near.runs
+        if near.repeats:
+            self.stats.ops[op.name] += near.runs - 1
+            if not near.dense and overlaps_itself(near):
                 raise Fault.OVERLAP(
                     "these reads land on one another, in no fixed order", op, "widen the stride"
                 )
         self._start_read(source, target, op)
 
-    def read_l1(self, place: Rectangle, memory: fx.Span, start: int, target: Runs, op: Operation) -> None:
+    def write_pages(
+        self,
+        tensor: Tensor,
+        page: int,
+        offset: int,
+        far: Pattern,
+        port: Place,
+        start: int,
+        near: Pattern,
+        op: noc.PageOp,
+    ) -> None:
+        target, source = _in_pages(tensor, page, offset, far, op), _in_l1(port, start, near, op)
+        self._check_alignment(port.region.address + start, offset, near, op)
+        self.stats.dram_write_bytes += near.size * near.runs
+        self.stats.ops[op.name] += near.runs - 1
+        self._lock(source, op)
+        assert tensor.history is not None
+        tensor.history.record(target, True, self._start_write(self._writing, op))
+        target.overwrite(*(port.region.get(source.low, source.high).bytes() if near.dense else source.load()))
+
+    def read_l1(
+        self,
+        place: Rectangle,
+        far: L1Memory,
+        far_start: int,
+        port: Place,
+        start: int,
+        near: Pattern,
+        op: Operation,
+    ) -> None:
         (core,) = self._cores(place, op)
-        source = self._remote(core, memory, start, target.pattern, op)
-        self._check_alignment(
-            source.memory.address + start, target.memory.address + target.start, target.pattern, op
-        )
+        source, target = self._remote(core, far, far_start, near, op), _in_l1(port, start, near, op)
+        self._check_alignment(source.memory.address + far_start, port.region.address + start, near, op)
         self._start_read(source, target, op)
 
-    def write_pages(self, source: Runs, target: Runs, op: noc.PageOp) -> None:
-        shape = source.pattern
-        self._check_alignment(source.memory.address + source.start, target.start, shape, op)
-        self.stats.dram_write_bytes += shape.size * shape.runs
-        self.stats.ops[op.name] += shape.runs - 1
+    def write_l1(
+        self,
+        place: Rectangle,
+        far: L1Memory,
+        far_start: int,
+        port: Place,
+        start: int,
+        near: Pattern,
+        op: Operation,
+    ) -> None:
+        source, cores = _in_l1(port, start, near, op), self._cores(place, op)
+        address = self._remote(cores[0], far, far_start, near, op).memory.address + far_start
+        self._check_alignment(port.region.address + start, address, near, op)
         self._lock(source, op)
-        target.memory.history.record(target, True, self._start_write(self._writing, op))
-        target.copy_from(source, source.undefined())
-
-    def write_l1(self, source: Runs, place: Rectangle, memory: fx.Span, start: int, op: Operation) -> None:
-        self._lock(source, op)
-        undefined = source.undefined()
-        for core in self._cores(place, op):
-            target = self._remote(core, memory, start, source.pattern, op)
-            region = target.memory
-            self._check_alignment(
-                source.memory.address + source.start, region.address + start, source.pattern, op
+        content = port.region.get(source.low, source.high)
+        for core in cores:
+            region, event = (
+                self.launch.cores[core].regions[far],
+                self._start_write(self._path(core, place), op),
             )
-            event = self._start_write(self._path(core, place), op)
-            if region is not source.memory or start != source.start:
-                region.history.record(target, True, event)
-                region.forget(target)
-                target.copy_from(source, undefined)
-
-    def local(self, port: Port | Scratch, start: int, pattern: Pattern, op: Operation) -> Runs:
-        """The end of a transfer that is in this core's L1."""
-        if pattern.size < 1:
-            raise Fault.OUT_OF_BOUNDS(f"this moves {pattern.size} bytes", op, "move at least one, or skip it")
-        return port.locate(start, pattern, op)
+            if region is not port.region or far_start != start:
+                assert region.history is not None
+                region.history.record(Runs(region, far_start, near), True, event)
+                region.put(far_start, content)
 
     def set_semaphore(self, semaphore: Semaphore, value: int, op: Operation) -> None:
         if value != semaphore.value and (write := self._sent_semaphores.get(semaphore)):
@@ -124,12 +158,16 @@ class Network:
     def finish_reads(self) -> None:
         reads = self.thread.reads
         for target, op, source in reads:
-            if target.memory.blocks:
-                target.memory.forget(target)
-            undefined = None if source.memory.shadow is None else self._undefined(source, op)
-            target.copy_from(source, undefined)
+            if type(source) is Runs:
+                data, undefined = source.load()
+                target.store(data, self._explained(undefined, op))
+            elif target.pattern.dense:
+                target.memory.put(target.low, source)
+            else:
+                target.store(*source.bytes())
         reads.clear()
-        self._witness(self._reading)
+        if self._reading.started:
+            self._witness(self._reading)
 
     def flush(self) -> None:
         self.thread.unflushed.clear()
@@ -147,12 +185,12 @@ class Network:
         for op in [op for _, op, _ in self.thread.reads] + [event.op for event in events]:
             raise transfers.in_flight_at_exit(op)
 
-    def _start_read(self, source: Runs, target: Runs, op: Operation) -> None:
+    def _start_read(self, source: Runs | Content, target: Runs, op: Operation) -> None:
         thread = self.thread
         if thread.reads or thread.unflushed:
             thread.check_in_flight(target, True, op)
         thread.reads.append((target, op, source))
-        if source.memory.history is not None:
+        if type(source) is Runs and source.memory.history is not None:
             source.memory.history.record(source, False, self._reading.start(op, self.clock))
         if target.memory.history is not None:
             target.memory.history.record(target, True, self._reading.start(op, self.clock))
@@ -184,27 +222,51 @@ class Network:
         key = core, place[4] is not None
         return self._paths.get(key) or self._paths.setdefault(key, Channel())
 
-    def _remote(self, core: Core, span: fx.Span, start: int, shape: Pattern, op: Operation) -> Runs:
-        return Scratch(self.launch.cores[core].regions[span.memory]).locate(start, shape, op)
+    def _remote(self, core: Core, memory: L1Memory, start: int, shape: Pattern, op: Operation) -> Runs:
+        return _in_l1(Scratch(self.launch.cores[core].regions[memory]), start, shape, op)
 
-    def _check_alignment(
-        self, source: int, target: int, local: Pattern, op: Operation, reads_dram: bool = False
-    ) -> None:
-        alignment = self.chip.dram_alignment if reads_dram else self.chip.l1_alignment
+    def _check_alignment(self, source: int, target: int, local: Pattern, op: Operation) -> None:
+        alignment = transfers.alignment_of(op, self.chip)
         if (source - target) % alignment:
             raise transfers.misaligned(op, self.chip, source, target)
         if local.grain % alignment:
             stride = next(stride for count, stride in local.repeats if count > 1 and stride % alignment)
-            ends = (source, target + stride) if reads_dram else (source + stride, target)
+            ends = (source, target + stride) if isinstance(op, noc.AsyncReadOp) else (source + stride, target)
             raise transfers.misaligned(op, self.chip, *ends)
 
-    def _undefined(self, source: Runs, op: Operation) -> Array | None:
-        undefined = source.undefined()
+    def _to_read(
+        self, tensor: Tensor, page: int, offset: int, far: Pattern, op: noc.PageOp
+    ) -> Runs | Content:
+        """A block of a tensor that this launch does not write is one `Content`, however often it is read."""
+        source = _in_pages(tensor, page, offset, far, op)
+        if tensor.history is not None or far.size * far.runs < _SMALLEST_BLOCK:
+            return source
+        data, undefined = source.load()
+        content = Copied(data, self._explained(undefined, op))
+        self._blocks.keep((tensor, page, offset, far), content)
+        return content
+
+    def _explained(self, undefined: Array | None, op: Operation) -> Array | None:
+        """Shadows as they leave DRAM, where "never written" comes to name this read."""
         if undefined is None or not isinstance(op, noc.PageOp):
             return undefined
-        return np.where(undefined == NEVER_WRITTEN, self._unwritten(op.tensor, op), undefined)
+        origin = self.launch.origins.number(f"bytes of {name_of(op.tensor)} that nothing had written", op)
+        return np.where(undefined == NEVER_WRITTEN, origin, undefined)
 
-    def _unwritten(self, tensor: SSAValue, op: Operation) -> int:
-        return self.launch.origins.number(
-            f"bytes of {name_of(tensor)} that nothing had written, read here", op
-        )
+
+def _in_pages(tensor: Tensor, page: int, offset: int, shape: Pattern, op: noc.PageOp) -> Runs:
+    runs = Runs(tensor, page * tensor.stride + offset, shape)
+    if offset < 0 or not 0 < shape.size <= tensor.stride - offset:
+        raise transfers.outside_page(op, op.tensor, tensor.paging, offset, shape.size)
+    if runs.low < 0 or runs.high > tensor.size:
+        beyond = runs.low if runs.low < 0 else runs.high - 1
+        raise transfers.no_such_page(op, op.tensor, tensor.paging, beyond // tensor.stride)
+    return runs
+
+
+def _in_l1(port: Place, start: int, shape: Pattern, op: Operation) -> Runs:
+    if shape.size < 1:
+        raise Fault.OUT_OF_BOUNDS(f"this moves {shape.size} bytes", op, "move at least one, or skip it")
+    runs = Runs(port.region, start, shape)
+    port.check_access(runs.low, runs.high, op)
+    return runs

@@ -162,7 +162,7 @@ class TensorHistory(History):
     def _pages(self, runs: Runs) -> list[int]:
         if not runs.pattern.repeats:
             return [runs.start // self._stride]
-        return list(dict.fromkeys(((runs.pattern.starts() + runs.start) // self._stride).tolist()))
+        return list(dict.fromkeys(((runs.pattern.starts + runs.start) // self._stride).tolist()))
 
 
 _NONE: list[Access] = []

@@ -11,7 +11,9 @@ from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.faults import counted, name_of
 from tilec.analysis.tensix.queues import QueueEnd
 from tilec.dialects import cb
-from tilec.interpreter.tensix.memory import Pattern, Region, Runs, pattern
+from tilec.interpreter.tensix.contents import Content
+from tilec.interpreter.tensix.l1 import Region
+from tilec.interpreter.tensix.memory import Runs, pattern
 from tilec.interpreter.tensix.ordering import Stamp
 
 if TYPE_CHECKING:
@@ -63,10 +65,8 @@ class Port(QueueEnd):
             other.thread.wake()
             other.thread = None
 
-    def locate(self, start: int, pattern: Pattern, op: Operation) -> Runs:
-        runs = Runs(self.region, start, pattern)
-        self.check_access(runs.low, runs.high, op)
-        return runs
+    def awaited(self) -> Content:
+        return self.region.get(self.low, min(self.high, self.region.size))
 
     def describe(self) -> str:
         held = abs(self.total - self.other.total)
@@ -80,8 +80,6 @@ class Scratch:
     def __init__(self, region: Region) -> None:
         self.region = region
 
-    def locate(self, start: int, pattern: Pattern, op: Operation) -> Runs:
-        runs = Runs(self.region, start, pattern)
-        if runs.low < 0 or runs.high > len(self.region.data):
-            raise transfers.outside_memory(op, self.region.declaration, runs.low, runs.high)
-        return runs
+    def check_access(self, start: int, stop: int, op: Operation) -> None:
+        if start < 0 or stop > self.region.size:
+            raise transfers.outside_memory(op, self.region.declaration, start, stop)

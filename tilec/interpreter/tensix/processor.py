@@ -22,22 +22,25 @@ def _check_words(runs: Runs, width: int, op: Operation) -> None:
 def load(source: Runs, origins: Origins, op: Operation) -> int:
     """An unsigned word. A kernel may do anything with it, so it must be defined."""
     _check_words(source, source.pattern.size, op)
-    if (undefined := source.undefined()) is not None:
+    data, undefined = source.load()
+    if undefined is not None:
         message = f"this reads an uninitialized word at byte {source.start} of {source.memory.name}"
         raise Fault.UNINITIALIZED(message, op, "write it first", origins.explain(int(undefined.max())))
-    return int.from_bytes(source.memory.data[source.low : source.high], "little")
+    return int.from_bytes(data.tobytes(), "little")
 
 
 def fill(target: Runs, value: int, width: int, op: Operation) -> None:
     _check_words(target, width, op)
-    target.within(target.memory.data).view(f"<u{width}")[...] = value % (1 << 8 * width)
-    target.mark(None)
+    words = np.full(
+        target.pattern.runs * target.pattern.size // width, value % (1 << 8 * width), f"<u{width}"
+    )
+    target.store(words.view(np.uint8))
 
 
 def copy(source: Runs, target: Runs, op: Operation) -> None:
     if source.overlaps(target):
         raise Fault.OVERLAP("the source and the target of this copy overlap", op, "copy through a scratch")
-    target.copy_from(source, source.undefined())
+    target.store(*source.load())
 
 
 def iota(target: Runs, axis: int, op: Operation) -> None:

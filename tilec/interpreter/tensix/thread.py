@@ -11,6 +11,7 @@ from xdsl.ir import Operation
 from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.faults import Fault
 from tilec.dialects.tensix import KernelOp
+from tilec.interpreter.tensix.contents import Content
 from tilec.interpreter.tensix.memory import Pattern, Runs
 from tilec.interpreter.tensix.ordering import Clock
 
@@ -33,7 +34,7 @@ class Thread:
         self.steps: Iterator[Operation] = iter(())
         self.stopped_at: Operation | None = None
         self.blocker: Blocker | None = None
-        self.reads: list[tuple[Runs, Operation, Runs]] = []
+        self.reads: list[tuple[Runs, Operation, Runs | Content]] = []
         """(target, op, source) of each read that has not landed."""
         self.unflushed: list[tuple[Runs, Operation]] = []
 
@@ -48,14 +49,12 @@ class Thread:
             raise Fault.OUT_OF_BOUNDS(
                 f"this touches {pattern.size} bytes", op, "touch at least one, or skip it"
             )
-        runs = port.locate(start, pattern, op)
+        runs = Runs(region := port.region, start, pattern)
+        port.check_access(runs.low, runs.high, op)
         if self.reads or self.unflushed:
             self.check_in_flight(runs, writes, op)
-        region = port.region
         if region.history is not None:
             region.history.record(runs, writes, self.clock.now(op))
-        if writes and region.blocks:
-            region.forget(runs)
         return runs
 
     def check_in_flight(self, runs: Runs, changes: bool, op: Operation) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,18 @@ class Block:
     def moved(self, move: Callable[[Array], Array]) -> Block:
         """The block after a function that only rearranges elements."""
         return Block(move(self.values), None if self.undefined is None else move(self.undefined))
+
+    def part(self, index: Any) -> Block:
+        undefined = None if self.undefined is None else self.undefined[index]
+        return Block(self.values[index], undefined if undefined is not None and undefined.any() else None)
+
+    @staticmethod
+    def joined(blocks: list[Block], axis: int = 0) -> Block:
+        values = np.concatenate([block.values for block in blocks], axis)
+        for block in blocks:
+            if block.undefined is not None:
+                return Block(values, np.concatenate([block.shadows for block in blocks], axis))
+        return Block(values)
 
     @property
     def shadows(self) -> Array:

@@ -17,7 +17,7 @@ from tilec.analysis.tensix.semantics import effects_of
 from tilec.codegen.printer import Rules
 from tilec.codegen.translator import Translator
 from tilec.dialects import cb, noc, tensix
-from tilec.hardware.tensix import Format, TensixChip
+from tilec.hardware.tensix import TensixChip
 from tilec.interpreter.tensix import compute, processor
 from tilec.interpreter.tensix.dst import Registers
 from tilec.interpreter.tensix.matmul import Matmul
@@ -71,7 +71,7 @@ class KernelTranslator(Translator):
     def steps(self, context: Context) -> Any:
         """The generator for one core. It returns the compute engine's last state."""
         inputs = [find(context) for _, find in self._inputs.values()]
-        registers = Registers(self.start.state.slots)
+        registers = Registers()
         return self.translation.function(context.thread, context.network, registers, self.start, inputs)
 
     def print_block(self, block: Any) -> None:
@@ -141,8 +141,8 @@ class KernelTranslator(Translator):
         if isinstance(memory, cb.ScratchOp):
             return self.amount(span.offset)
         port = self.port(memory, is_at_back(span))
-        page = f"({port}.position + {port}.cursor)" if origin is fx.End.CURSOR else f"{port}.position"
-        return f"{page} * {memory.page_size} + {self.amount(span.offset)}"
+        packed = f" + {port}.cursor * {memory.page_size}" if origin is fx.End.CURSOR else ""
+        return f"{port}.low{packed}" + (f" + {self.amount(span.offset)}" if span.offset != 0 else "")
 
     def place(self, span: fx.Span) -> tuple[str, str, str]:
         """The port, start and pattern of a span."""
@@ -220,7 +220,7 @@ def _queue(t: KernelTranslator, op: cb.QueueOp) -> None:
 @rules.on(cb.PointerOp)
 def _pointer(t: KernelTranslator, op: cb.PointerOp) -> None:
     buffer = cb.buffer_of(op.buffer)
-    t.define(op.result, f"{t.port(buffer, isinstance(op, cb.GetWritePtrOp))}.position * {buffer.page_size}")
+    t.define(op.result, f"{t.port(buffer, isinstance(op, cb.GetWritePtrOp))}.low")
 
 
 @rules.on(cb.ReadEntryOp)
@@ -257,14 +257,13 @@ def _page_transfer(t: KernelTranslator, op: noc.PageOp) -> None:
             shape = t.pattern(
                 pages.size, tuple((count, fx.times(step, stride)) for count, step in pages.repeats)
             )
-            far = t.call("network.pages", t.tensor(pages.tensor), pages.page, pages.offset, shape, op)
+            method = "network.read_pages" if isinstance(op, noc.AsyncReadOp) else "network.write_pages"
             with t.unless_empty(span):
-                port, *where = t.place(span)
-                far, near = t.variable(far), t.call(f"{port}.locate", *where, op)
-                if isinstance(op, noc.AsyncReadOp):
-                    t.line(t.call("network.read_pages", far, near, op))
-                else:
-                    t.line(t.call("network.write_pages", near, far, op))
+                t.line(
+                    t.call(
+                        method, t.tensor(pages.tensor), pages.page, pages.offset, shape, *t.place(span), op
+                    )
+                )
             if span.repeats:
                 t.line(f"else: network.stats.ops[{t.capture(op.name)}] -= 1")
 
@@ -273,11 +272,17 @@ def _page_transfer(t: KernelTranslator, op: noc.PageOp) -> None:
 def _network(t: KernelTranslator, op: noc.NocOp) -> None:
     match effects_of(op)[0]:
         case fx.Read(fx.Remote(fx.Span() as far) as remote, near):
-            target = t.call("network.local", *t.place(near), op)
-            t.line(t.call("network.read_l1", t.rectangle(remote), far, t.start_of(far), target, op))
+            t.line(
+                t.call(
+                    "network.read_l1", t.rectangle(remote), far.memory, t.start_of(far), *t.place(near), op
+                )
+            )
         case fx.Write(fx.Span() as near, fx.Remote(fx.Span() as far) as remote):
-            source = t.call("network.local", *t.place(near), op)
-            t.line(t.call("network.write_l1", source, t.rectangle(remote), far, t.start_of(far), op))
+            t.line(
+                t.call(
+                    "network.write_l1", t.rectangle(remote), far.memory, t.start_of(far), *t.place(near), op
+                )
+            )
         case fx.Write(noc.SemaphoreOp() as source, fx.Remote() as remote):
             t.line(
                 t.call("network.send_semaphore", t.semaphore(source), t.rectangle(remote), remote.place, op)
@@ -289,7 +294,7 @@ def _network(t: KernelTranslator, op: noc.NocOp) -> None:
         case fx.SemaphoreWait(semaphore, value, exact):
             watch = t.input((semaphore, "watch"), lambda context: context.watch(semaphore))
             if not exact:
-                t.line(f"thread.wake(late=True); yield {t.capture(None)}")
+                t.line("yield thread.wake(late=True)")
             t.line(f"while not {t.call(f'{watch}.wait', value, str(exact), op)}: yield {t.capture(op)}")
         case fx.Barrier() as barrier:
             actions = ("finish_reads", "flush", "finish_writes", "finish_atomics")
@@ -307,17 +312,11 @@ def _compute(t: KernelTranslator, op: tensix.ComputeOp) -> None:
         case tensix.TileRegsCommitOp():
             t.line("registers.commit()")
         case tensix.TileRegsReleaseOp():
-            t.line("registers.release()")
+            t.line("registers.committed.popleft()")
         case tensix.PackL1AccOp():
             t.line(f"registers.accumulates_in_l1 = {t.amount(op.enabled)}")
         case tensix.MatmulBlockOp():
-            matmul = Matmul(op, t.program)
-            t.line(
-                t.call(
-                    matmul.defer if _can_defer(op, matmul) else matmul.run, "registers.math", *touched, op.dst
-                )
-            )
-            t.line(f"network.stats.matmul_macs += {matmul.macs}")
+            _matmul(t, op, touched)
         case tensix.MathOp() | tensix.PackOp():
             rule, fields = compute.RULES[type(op)]
             arguments = [getattr(op, field) for field in fields]
@@ -333,12 +332,14 @@ def _circumstances(t: KernelTranslator, op: Operation) -> list[str]:
     return ["engine.reducing"] if isinstance(op, tensix.PackOp) else []
 
 
-def _can_defer(op: tensix.MatmulBlockOp, matmul: Matmul) -> bool:
-    """Whether `op` is small and dense, and all that a loop does to DST."""
-    loop = op.parent_op()
-    alone = isinstance(loop, scf.ForOp) and all(
-        other is op or not isinstance(other, tensix.ComputeOp) for other in loop.walk()
-    )
-    operands = [effect.span for effect in effects_of(op) if isinstance(effect, fx.Touch)]
-    dense = all(pattern(span.size, span.repeats).dense for span in operands)  # pyright: ignore[reportArgumentType]
-    return alone and dense and matmul.dest is Format.F32 and matmul.batch > 1
+def _matmul(t: KernelTranslator, op: tensix.MatmulBlockOp, touched: list[str]) -> None:
+    matmul, loop = Matmul(op, t.program), op.parent_op()
+    others = [other for other in loop.walk() if other is not op] if isinstance(loop, scf.ForOp) else None
+    operands = ["registers", *touched, op.dst]
+    if others is None or not matmul.is_plain:
+        t.line(t.call(matmul.run, *operands))
+    elif any(isinstance(other, tensix.ComputeOp) for other in others):
+        t.line(t.call(matmul.sweep, *operands, *(t.port(cb.buffer_of(b), False) for b in (op.lhs, op.rhs))))
+    else:
+        t.line(t.call(matmul.defer if matmul.batch > 1 else matmul.run, *operands))
+    t.line(f"network.stats.matmul_macs += {matmul.macs}")
