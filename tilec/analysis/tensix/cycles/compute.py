@@ -216,7 +216,8 @@ class Compute(Thread):
     def _handover(self, event: ev.Handover) -> None:
         match event.step:
             case fx.Handover.ACQUIRE if self._released:
-                self.math = self.stall(event, max(self.time, self.math), self._released.pop(0))
+                # Unpack can fetch little ahead, so it is never a whole section in front of math.
+                self.time = self.math = self.stall(event, max(self.time, self.math), self._released.pop(0))
             case fx.Handover.COMMIT:
                 self._committed.append(self.math)
             case fx.Handover.WAIT if self._committed:

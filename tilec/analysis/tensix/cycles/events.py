@@ -27,6 +27,10 @@ class Port(NamedTuple):
     core: Core | None
     produces: bool
 
+    @property
+    def opposite(self) -> Port:
+        return Port(self.channel, self.core, not self.produces)
+
 
 Totals = Mapping[Port | str, int]
 """How much passes through each port, and the counts that `Estimate.counts` reports."""

@@ -18,7 +18,8 @@ from tilec.analysis.tensix.cycles.channels import Buffer, Semaphore
 from tilec.analysis.tensix.cycles.compute import Compute, Stretches
 from tilec.analysis.tensix.cycles.movers import Mover
 from tilec.analysis.tensix.cycles.network import Network
-from tilec.analysis.tensix.cycles.steady import form_teams
+from tilec.analysis.tensix.cycles.periods import Wiring
+from tilec.analysis.tensix.cycles.steady import Team
 from tilec.analysis.tensix.cycles.threads import Thread
 from tilec.dialects import tensix
 from tilec.dialects.kernel import Engine
@@ -59,7 +60,8 @@ class Simulation:
             self._thread(core, engine, trace): totals_of(trace) for (core, engine), trace in traces.items()
         }
         self.threads = list(self.totals)
-        self.teams = form_teams(self.totals)
+        teams = list((wiring := Wiring(self.totals)).teams())
+        self.teams = [Team(members, wiring, len(teams) > 1) for members in teams]
         self.ready = deque(self.threads)
         self._turns: list[tuple[int, int, Thread]] = []
         self._tickets = count()

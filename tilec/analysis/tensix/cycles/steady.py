@@ -1,8 +1,7 @@
 """Skipping what only repeats.
 
-Threads that share buffers or semaphores form a team. Suppose each of them is in a loop, and some number of
-iterations of each leaves every buffer and semaphore as it was. That is a period. Once the threads agree on
-how long a period takes, the team drops as many as all its loops have left, and its clock jumps ahead.
+Once the threads of a team agree on how long a period takes, they drop as many periods as all their loops
+have left, and the team's clock jumps ahead. What the periods would have cost is added to the accounts.
 Inner loops are skipped first, so that an iteration of an outer loop is cheap to play and to measure.
 """
 
@@ -10,11 +9,12 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from fractions import Fraction
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 
 from tilec.analysis.tensix.cycles import events as ev
 from tilec.analysis.tensix.cycles.network import Resource
+from tilec.analysis.tensix.cycles.periods import Part, Wiring
 from tilec.analysis.tensix.cycles.threads import Lap, Span, Thread
 
 _AGREEMENT = 1.01
@@ -22,94 +22,95 @@ _PATIENCE = 24
 """After this many periods the threads need not agree: the slowest sets the pace."""
 _PERIODS_AMONG_RIVALS = 8
 """Teams that compete for DRAM disturb each other, so they measure over more periods."""
-_MOST_MARKS = 4096
 
-_Period = dict[Thread, tuple[Lap, int]]
-"""For each thread that takes part, a loop and its iterations."""
+
+@dataclass(eq=False)
+class _Period:
+    parts: Sequence[Part]
+    cycles: float | None = None
+    """How long it takes. A team with the chip to itself need not measure again when the loops come round."""
+    costs: Sequence[Mapping[Hashable, float]] = ()
+    """What it adds to the account of each part."""
+
+    def laps(self) -> list[Lap] | None:
+        """Where each thread is, if all are in their loops with a period to spare."""
+        laps: list[Lap] = []
+        for thread, depth, loop, iterations in self.parts:
+            if len(thread.laps) <= depth or (lap := thread.laps[depth]).loop is not loop or lap.left < iterations:
+                return None
+            laps.append(lap)
+        return laps
+
+    def measure(self, laps: Sequence[Lap], least: int) -> None:
+        seen = min(lap.steady_for(part.iterations) for part, lap in zip(self.parts, laps, strict=True))
+        if seen < least:
+            return
+        window = (seen + 1) // 2  # The earlier half is warm-up.
+        marks = [lap.last(window * part.iterations) for part, lap in zip(self.parts, laps, strict=True)]
+        ends = [pair for pair in marks if pair is not None]
+        paces = [(after.time - before.time) / window for before, after in ends]
+        if len(ends) == len(marks) and (max(paces) <= min(paces) * _AGREEMENT or seen >= _PATIENCE):
+            self.cycles = max(paces)
+            self.costs = [
+                {key: (total - before.account.get(key, 0)) / window for key, total in after.account.items()}
+                for before, after in ends
+            ]
 
 
 class Team:
-    def __init__(
-        self, threads: Sequence[Thread], parties: Mapping[ev.Port, list[Thread]], rivals: bool
-    ) -> None:
-        self.threads, self._parties = threads, parties
+    def __init__(self, threads: Sequence[Thread], wiring: Wiring, has_rivals: bool) -> None:
+        self.threads, self._wiring = threads, wiring
         self.skipped = 0
         self.skips: list[tuple[int, int]] = []
         """Each skip as (the team's time, cycles)."""
-        self._least_periods = _PERIODS_AMONG_RIVALS if rivals else 1
+        self._has_rivals = has_rivals
+        self._least_periods = _PERIODS_AMONG_RIVALS if has_rivals else 1
+        self._periods: dict[tuple[Thread, ev.Repeat], _Period] = {}
         self._laps_since_try = 0
         for thread in threads:
             thread.team = self
 
-    def lapped(self, thread: Thread, lap: Lap) -> None:
+    def lapped(self, thread: Thread) -> None:
         """`thread` has finished an iteration of its innermost loop."""
-        if not thread.simulation.extrapolating:
-            return
-        if len(lap.marks) == _MOST_MARKS:
-            del lap.marks[: _MOST_MARKS // 2]
-        lap.marks.append((thread.time + self.skipped, thread.account.copy()))
         self._laps_since_try += 1
         if self._laps_since_try * 4 < len(self.threads):  # A try can cost as much as a lap of everyone.
             return
-        for each in thread.laps:
-            if each.left and len(each.marks) > self._least_periods:
+        for depth, lap in enumerate(thread.laps):
+            period = self._periods.get((thread, lap.loop))
+            if lap.left and (period or lap.done > self._least_periods):
                 self._laps_since_try = 0
-                if (period := self._period(thread, each)) and self._skip(thread, period):
+                if (period := period or self._find(thread, depth)) and self._skip(period, thread):
                     return
 
-    def _period(self, leader: Thread, lap: Lap) -> _Period | None:
-        """Iterations that balance every channel, found by following the channels out from `leader`."""
-        found = {leader: (lap, 1.0)}
-        pending = [leader]
-        while pending:
-            thread = pending.pop()
-            lap, iterations = found[thread]
-            for port, amount in _flow(thread, lap):
-                other = ev.Port(port.channel, port.core, not port.produces)
-                partners = self._parties.get(other, ())
-                demand = iterations * amount * len(self._parties[port]) / (len(partners) or 1)
-                for partner in partners:
-                    if partner not in found:
-                        if (match := self._loop_for(partner, other, demand)) is None:
-                            return None
-                        found[partner] = match
-                        pending.append(partner)
-                    theirs, count = found[partner]
-                    if not math.isclose(count * _amount(partner, theirs, other), demand):
-                        return None
-        ratios = {count for _, count in found.values()}
-        scale = math.lcm(*(Fraction(ratio).limit_denominator().denominator for ratio in ratios))
-        return {thread: (lap, round(count * scale)) for thread, (lap, count) in found.items()}
+    def _find(self, leader: Thread, depth: int) -> _Period | None:
+        if (parts := self._wiring.period(leader, depth)) is None:
+            return None
+        period = _Period(parts)
+        for part in parts:
+            self._periods.setdefault((part.thread, part.loop), period)
+        return period
 
-    def _loop_for(self, thread: Thread, port: ev.Port, demand: float) -> tuple[Lap, float] | None:
-        """The innermost loop that passes more than `demand` through `port`, and the iterations that do."""
-        for lap in reversed(thread.laps):
-            if (amount := _amount(thread, lap, port)) * lap.loop.count > demand:
-                return (lap, demand / amount) if lap.left and len(lap.marks) > 1 else None
-        return None
-
-    def _skip(self, leader: Thread, period: _Period) -> bool:
-        periods = min(lap.left // count for lap, count in period.values())
-        seen = min((len(lap.marks) - 1) // count for lap, count in period.values())
-        bystanders = [thread for thread in self.threads if thread not in period and not thread.done]
-        alone = len(period) == 1
-        if not periods or seen < self._least_periods or not (alone or all(t.asleep for t in bystanders)):
+    def _skip(self, period: _Period, leader: Thread) -> bool:
+        if (laps := period.laps()) is None:
             return False
-        window = (seen + 1) // 2  # The earlier half is warm-up.
-        paces = [lap.marks[-1][0] - lap.marks[-1 - window * count][0] for lap, count in period.values()]
-        if max(paces) > min(paces) * _AGREEMENT and seen < _PATIENCE:
+        if period.cycles is None:
+            period.measure(laps, self._least_periods)
+        if period.cycles is None:
             return False
-        cycles = math.ceil(max(paces) * periods / window)
-        self._charge(period, window, periods / window, leader.time + self.skipped, cycles)
-        for thread, (lap, count) in period.items():
-            lap.left -= periods * count
-            for inner in thread.laps[thread.laps.index(lap) :]:
-                inner.marks.clear()
-        if alone and bystanders:
+        members = {part.thread for part in period.parts}
+        bystanders = [thread for thread in self.threads if thread not in members and not thread.done]
+        if len(members) > 1 and not all(thread.asleep for thread in bystanders):
+            return False
+        times = min(lap.left // part.iterations for part, lap in zip(period.parts, laps, strict=True))
+        cycles = math.ceil(period.cycles * times)
+        for part in period.parts:
+            part.thread.skip(part.depth, times * part.iterations)
+        self._charge(period, times, leader.time + self.skipped, cycles)
+        if self._has_rivals:
+            period.cycles = None
+        if len(members) == 1 and bystanders:
             if leader.spans is not None:
-                leader.spans.append(
-                    Span(leader.waiting(leader.laps[-1].loop).unit, leader.time, cycles, None)
-                )
+                leader.spans.append(Span(leader.waiting(period.parts[0].loop).unit, leader.time, cycles, None))
             leader.delay(cycles)
             return True
         for thread in bystanders:
@@ -119,56 +120,12 @@ class Team:
         self.skipped += cycles
         return True
 
-    def _charge(self, period: _Period, window: int, times: float, now: int, cycles: int) -> None:
-        """Add `times` what the last `window` periods cost to the accounts, and to the shared resources."""
+    def _charge(self, period: _Period, times: int, now: int, cycles: int) -> None:
         loads = defaultdict[Resource, float](float)
-        for thread, (lap, count) in period.items():
-            before = lap.marks[-1 - window * count][1]
-            for key, total in lap.marks[-1][1].items():
-                spent = (total - before.get(key, 0)) * times
-                thread.account[key] += spent
-                if spent and isinstance(key, Resource):
-                    loads[key] += spent
+        for part, costs in zip(period.parts, period.costs, strict=True):
+            for key, cost in costs.items():
+                part.thread.account[key] += cost * times
+                if cost and type(key) is Resource:
+                    loads[key] += cost * times
         for resource, load in loads.items():
             resource.skip(now, cycles, load / max(cycles, 1))
-
-
-def form_teams(traces: Mapping[Thread, ev.Totals]) -> list[Team]:
-    """Group threads by the channels that they share."""
-    parties = defaultdict[ev.Port, list[Thread]](list)
-    neighbours = defaultdict[object, list[Thread]](list)
-    channels: dict[Thread, list[object]] = {}
-    for thread, totals in traces.items():
-        ports = [port for port, _ in _ports(thread, totals)]
-        channels[thread] = [(port.channel, port.core) for port in ports]
-        for port in ports:
-            parties[port].append(thread)
-            neighbours[port.channel, port.core].append(thread)
-    groups: list[list[Thread]] = []
-    for first in traces:
-        members = [first] if first in channels else []
-        queue = channels.pop(first, [])
-        while queue:
-            for thread in neighbours.pop(queue.pop(), ()):
-                if thread in channels:
-                    members.append(thread)
-                    queue += channels.pop(thread)
-        groups += [members] if members else []
-    return [Team(members, parties, len(groups) > 1) for members in groups]
-
-
-def _ports(thread: Thread, totals: ev.Totals) -> Iterator[tuple[ev.Port, int]]:
-    for port, amount in totals.items():
-        if amount and isinstance(port, ev.Port):
-            yield ev.Port(port.channel, port.core or thread.core, port.produces), amount
-
-
-def _flow(thread: Thread, lap: Lap) -> Iterator[tuple[ev.Port, int]]:
-    return _ports(thread, lap.loop.each)
-
-
-def _amount(thread: Thread, lap: Lap, port: ev.Port) -> int:
-    """What one iteration passes through `port`."""
-    each = lap.loop.each
-    own = each.get(ev.Port(port.channel, None, port.produces), 0) if port.core == thread.core else 0
-    return own + each.get(port, 0)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from tilec.analysis.tensix.cycles import events as ev
@@ -15,6 +14,8 @@ from tilec.dialects.tensix import Core
 if TYPE_CHECKING:
     from tilec.analysis.tensix.cycles.simulation import Simulation
     from tilec.analysis.tensix.cycles.steady import Team
+
+_MOST_MARKS = 4096
 
 Account = defaultdict[Hashable, float]
 """Cycles by what they went to: a unit's name, a `Waiting`, or a shared resource."""
@@ -35,15 +36,48 @@ class Span(NamedTuple):
     stalled: bool = False
 
 
-@dataclass(eq=False)
+class Mark(NamedTuple):
+    """Where a thread stood at the end of an iteration. The time includes what was skipped."""
+
+    time: int
+    account: Account
+
+
 class Lap:
     """A loop that a thread is in."""
 
-    loop: ev.Repeat
-    left: int
-    """Iterations that have not begun."""
-    marks: list[tuple[int, Account]] = field(default_factory=list)
-    """The time and the account at the end of each recent iteration."""
+    def __init__(self, loop: ev.Repeat) -> None:
+        self.loop = loop
+        self.left = loop.count
+        """Iterations that have not begun."""
+        self.done = 0
+        self._marks: dict[int, Mark] = {}
+        self._first_mark = self._first_since_skip = 1
+        self._last_skip = 0
+
+    def mark(self, mark: Mark) -> None:
+        if len(self._marks) == _MOST_MARKS:
+            self.forget()
+        self._marks[self.done] = mark
+
+    def forget(self) -> None:
+        self._marks.clear()
+        self._first_mark = self._first_since_skip = self.done + 1
+
+    def skip(self, iterations: int) -> None:
+        self.left -= iterations
+        self.done += iterations
+        self._last_skip, self._first_since_skip = iterations, self.done + 1
+
+    def steady_for(self, iterations: int) -> int:
+        """How many periods of so many iterations have been seen. A long one can span the skips of a short one."""
+        first = self._first_mark if iterations > self._last_skip else self._first_since_skip
+        return (self.done - first) // iterations
+
+    def last(self, iterations: int) -> tuple[Mark, Mark] | None:
+        """The marks before and after the last so many iterations."""
+        before, after = self._marks.get(self.done - iterations), self._marks.get(self.done)
+        return before and after and (before, after)
 
 
 class Thread(ABC):
@@ -76,6 +110,11 @@ class Thread(ABC):
     def delay(self, cycles: int) -> None:
         self.time += cycles
 
+    def skip(self, depth: int, iterations: int) -> None:
+        self.laps[depth].skip(iterations)
+        for inner in self.laps[depth + 1 :]:
+            inner.forget()
+
     def _run(self) -> Iterator[None]:
         yield from self._play(self.trace)
         self.done = True
@@ -88,11 +127,14 @@ class Thread(ABC):
                     self.stopped_at = event
                     yield
                 continue
-            self.laps.append(lap := Lap(event, event.count))
+            self.laps.append(lap := Lap(event))
             while lap.left:
                 lap.left -= 1
                 yield from self._play(event.body)
-                self.team.lapped(self, lap)
+                lap.done += 1
+                if self.simulation.extrapolating:
+                    lap.mark(Mark(self.time + self.team.skipped, self.account.copy()))
+                    self.team.lapped(self)
             self.laps.pop()
 
     def sleep_on(self, channel: Pages | Semaphore) -> bool:
