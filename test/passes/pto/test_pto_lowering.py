@@ -1,0 +1,112 @@
+"""Programs at every level, lowered for PTO and run against NumPy."""
+
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+import pytest
+from oversized_launches import OversizedLaunch
+from random_programs import check, random_program
+
+import tilec
+from tilec.accuracy import compare
+from tilec.dialects import pto
+from tilec.ir.rewriting import ops_in
+
+EXAMPLES = Path(__file__).parents[3] / "examples" / "pto"
+RANDOM = np.random.default_rng(0)
+
+
+def numbers(*shape, dtype=np.float32):
+    return (RANDOM.integers(-99, 99, shape) if np.dtype(dtype).kind == "i" else RANDOM.normal(size=shape)).astype(dtype)
+
+
+def run(function, *inputs, target="pto", **options):
+    program = tilec.compile(function, target, example_inputs=inputs, **options)
+    result = program.run(*inputs)
+    assert compare(program, inputs, result.outputs).ok
+    return result
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("dtypes", [("f32", "f16", "bf16"), ("i32", "i8")], ids=["floats", "integers"])
+def test_random_programs(dtypes, seed):
+    check(random_program(seed, dtypes=dtypes), "pto")
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("changes", [{}, {"hand_depth": 1}, {"tile_bytes": 1000}], ids=str)
+def test_blocks_of_any_size_on_any_chip(changes, seed):
+    case = OversizedLaunch(seed)
+    program = tilec.compile(case.module.clone(), tilec.chip("pto", **changes))
+    case.check(program)
+    assert str(tilec.compile(str(program))) == str(program)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_draft_means_the_same_once_split(seed):
+    """Code for a chip with room for everything is an oversized draft for the real one."""
+    case = OversizedLaunch(seed)
+    module = tilec.compile(case.module.clone(), tilec.chip("pto", tile_bytes=1 << 22)).module
+    del module.attributes["tile.chip"]
+    case.check(tilec.compile(str(module).replace("pto.kernel", "pto.kernel draft")))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16, np.int32, np.int8])
+def test_a_ragged_matmul_in_each_type(dtype):
+    stats = run(lambda a, b: a @ b, numbers(45, 37, dtype=dtype), numbers(37, 70, dtype=dtype)).stats
+    assert stats.matmul_macs == 45 * 37 * 70
+
+
+def test_matmul_counts():
+    stats = run(lambda a, b: a @ b, numbers(256, 256), numbers(256, 256)).stats
+    assert stats.ops["pto.tmatmul"] + stats.ops["pto.tmatmul_acc"] == 256**3 // 1024
+    assert stats.dram_read_bytes * 2 == 256**3 // 1024 * (16 * 4 + 4 * 16) * 4
+
+
+def test_a_fused_row_stays_in_registers():
+    x = numbers(40, 100)
+    stats = run(lambda x: tilec.softmax(np.tanh(x) * x), x).stats
+    assert (stats.launches, stats.dram_read_bytes, stats.dram_write_bytes) == (1, x.nbytes, x.nbytes)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"opt": 0}, {"block": (128, 512, 128)}, {"block": (7, 5, 3)}, {"split_k": 2}, {"order": "z"}], ids=str
+)
+def test_no_option_leaves_an_oversized_operand(options):
+    """https://github.com/hw-native-sys/pypto/issues/2872: a 128x512 f32 right operand reached the hardware."""
+    a, b = numbers(16, 128), numbers(128, 512)
+    program = tilec.compile(lambda a, b: a @ b, "pto", example_inputs=(a, b), **options)
+    assert all(np.prod(pto.tile_of(op.rhs).shape) <= 1024 for op in ops_in(program.module, pto.MatmulOperation))
+    np.testing.assert_allclose(program(a, b), a @ b, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("function", "shapes"),
+    [
+        (lambda x, w: tilec.layer_norm(x, w, w, 1e-5), [(5, 1500), (1500,)]),
+        (lambda x, w: tilec.rms_norm(x, w, 1e-5), [(37, 50), (50,)]),
+        (lambda x: tilec.softmax(x, axis=0), [(1100, 3)]),
+        (tilec.attention, [(2, 50, 64), (2, 70, 64), (2, 70, 64)]),
+        (lambda q: tilec.attention(q, q, q, mask=lambda i, j: abs(i - j) < 20), [(130, 16)]),
+        (lambda x, w: tilec.conv2d(x, w, stride=2, padding=1), [(1, 9, 11, 5), (40, 3, 3, 5)]),
+    ],
+    ids=["layer_norm", "rms_norm", "softmax", "attention", "window", "conv2d"],
+)
+def test_composites(function, shapes):
+    run(function, *(numbers(*shape) for shape in shapes))
+
+
+def test_tanh_is_accurate_at_every_scale():
+    sizes = np.concatenate([np.logspace(-30, 30, 500), np.linspace(0, 12, 4000), [np.inf, np.nan]])
+    x = np.concatenate([sizes, -sizes]).astype(np.float32)
+    actual = tilec.compile(np.tanh, "pto", example_inputs=(x,))(x)
+    np.testing.assert_allclose(actual, np.tanh(x.astype(np.float64)), rtol=5e-7)
+    assert np.nanmax(np.abs(actual)) <= 1
+
+
+def test_the_examples():
+    a, b = numbers(64, 64, dtype=np.int32), numbers(64, 64, dtype=np.int32)
+    np.testing.assert_array_equal(tilec.compile(EXAMPLES / "matmul.mlir")(a, b), a @ b)
+    a, b = numbers(128, 48), numbers(48, 96)
+    np.testing.assert_allclose(tilec.compile(EXAMPLES / "draft.mlir")(a, b), np.maximum(a @ b, 0), atol=1e-4)
