@@ -40,7 +40,12 @@ WHOLE = "descriptor <FP32, size_code = 5, lb0 = 8, lb1 = 8>"
         (load("x", "%a[-1, 0]", "1x8xf32"), "out-of-bounds", 5, "from element -8"),
         (load("x", "%a[0, 0]", "8x8xf32") + store("x", "%out[0, 1]", "8x8xf32"), "out-of-bounds", 6, "to 64"),
         (load("x", "%out[2, 3]", "1x1xf32"), "uninitialised-read", 5, r"element \[2, 3\]"),
-        (load("x", "%a[0, 0]", "7x8xf32") + store("x", "%out[0, 0]", "7x8xf32"), "unwritten-output", 3, "8 of"),
+        (
+            load("x", "%a[0, 0]", "7x8xf32") + store("x", "%out[0, 0]", "7x8xf32"),
+            "unwritten-output",
+            3,
+            "8 of",
+        ),
         (
             load("a8", "%a[0, 0]", "8x8xf32")
             + store("a8", "%out[0, 0]", "8x8xf32")
@@ -95,7 +100,11 @@ def test_legacy_descriptors_walk_memory_as_the_defaults_say():
 
 @pytest.mark.parametrize(
     ("narrow", "expected"),
-    [("i4", [0, 0, 2, -2, 7, -8, 7, 0]), ("f4E2M1FN", [0, 0.5, 3, -3, 6, -6, 6]), ("ui8", [0, 0, 2, 0, 9, 0, 255, 0])],
+    [
+        ("i4", [0, 0, 2, -2, 7, -8, 7, 0]),
+        ("f4E2M1FN", [0, 0.5, 3, -3, 6, -6, 6]),
+        ("ui8", [0, 0, 2, 0, 9, 0, 255, 0]),
+    ],
 )
 def test_conversions_round_and_saturate(narrow, expected):
     wide, small = "!pto.tile<8x8xf32>", f"!pto.tile<8x8x{narrow}>"

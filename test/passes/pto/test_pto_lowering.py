@@ -18,7 +18,9 @@ RANDOM = np.random.default_rng(0)
 
 
 def numbers(*shape, dtype=np.float32):
-    return (RANDOM.integers(-99, 99, shape) if np.dtype(dtype).kind == "i" else RANDOM.normal(size=shape)).astype(dtype)
+    return (
+        RANDOM.integers(-99, 99, shape) if np.dtype(dtype).kind == "i" else RANDOM.normal(size=shape)
+    ).astype(dtype)
 
 
 def run(function, *inputs, target="pto", **options):
@@ -71,13 +73,17 @@ def test_a_fused_row_stays_in_registers():
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"opt": 0}, {"block": (128, 512, 128)}, {"block": (7, 5, 3)}, {"split_k": 2}, {"order": "z"}], ids=str
+    "options",
+    [{}, {"opt": 0}, {"block": (128, 512, 128)}, {"block": (7, 5, 3)}, {"split_k": 2}, {"order": "z"}],
+    ids=str,
 )
 def test_no_option_leaves_an_oversized_operand(options):
     """https://github.com/hw-native-sys/pypto/issues/2872: a 128x512 f32 right operand reached the hardware."""
     a, b = numbers(16, 128), numbers(128, 512)
     program = tilec.compile(lambda a, b: a @ b, "pto", example_inputs=(a, b), **options)
-    assert all(np.prod(pto.tile_of(op.rhs).shape) <= 1024 for op in ops_in(program.module, pto.MatmulOperation))
+    assert all(
+        np.prod(pto.tile_of(op.rhs).shape) <= 1024 for op in ops_in(program.module, pto.MatmulOperation)
+    )
     np.testing.assert_allclose(program(a, b), a @ b, atol=1e-4)
 
 

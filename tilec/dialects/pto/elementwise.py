@@ -23,6 +23,7 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 
 from tilec.diagnostics import Error, suggest
+from tilec.dialects.operands import parse_value
 from tilec.dialects.pto.types import Location, TileType, expect_location, tile_of
 from tilec.dialects.tile.base import expect_declared_type
 from tilec.dialects.tile.elementwise import PREDICATES
@@ -60,7 +61,7 @@ class ElementwiseOperation(IRDLOperation, ABC):
         properties = {"predicate": WORD.parse(parser)} if "predicate" in declared.properties else {}
         operands: list[SSAValue] = []
         for position in range(len(declared.operands)):
-            operands.append(parser.parse_operand())
+            operands.append(parse_value(parser))
             if position + 1 < len(declared.operands) or "scalar" in declared.properties:
                 parser.parse_punctuation(",")
         number = parse_number(parser) if "scalar" in declared.properties else None

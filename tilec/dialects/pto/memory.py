@@ -17,6 +17,7 @@ from xdsl.traits import MemoryReadEffect, MemoryWriteEffect
 from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.dialects.config import chip_of
+from tilec.dialects.operands import parse_value
 from tilec.dialects.pto.capacity import check_bytes, in_draft
 from tilec.dialects.pto.descriptor import Descriptor, DescriptorAttr
 from tilec.dialects.pto.types import Location, TileType, expect_location, tile_of
@@ -209,7 +210,7 @@ class TStoreOp(TransferOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        value = parser.parse_operand()
+        value = parse_value(parser)
         parser.parse_punctuation(",")
         operands, properties, attributes = cls.parse_access(parser, value)
         expect_declared_type(value, parser.parse_type())

@@ -1,6 +1,7 @@
 """From blocks to PTO kernels, and from hand-written kernels to legal ones."""
 
 PASSES = {
+    "pto-expand-functions": "expand_functions:ExpandFunctions",
     "pto-peel-chains": "peel_chains:PeelChains",
     "convert-tile-to-pto": "convert:ConvertTileToPto",
     "pto-hoist-tiles": "hoist_tiles:HoistTiles",
@@ -8,6 +9,6 @@ PASSES = {
     "pto-split-tiles": "split_tiles:SplitTiles",
     "pto-spill-tiles": "spill_tiles:SpillTiles",
 }
-LOWERING = ("pto-peel-chains", "convert-tile-to-pto", "pto-hoist-tiles")
+LOWERING = ("pto-expand-functions", "pto-peel-chains", "convert-tile-to-pto", "pto-hoist-tiles")
 FINISHING = ("pto-legacy-defaults", "pto-split-tiles", "pto-spill-tiles")
 CHECKS = ()  # every rule is in the verifier

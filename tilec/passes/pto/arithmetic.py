@@ -41,9 +41,6 @@ REDUCTIONS: dict[tuple[str, int], type[pto.ReduceOperation]] = {
     ("max", 1): pto.TRowMaxOp,
 }
 
-_TANH_IS_ONE = 10.0
-"""Beyond this, tanh rounds to 1 in f32."""
-
 RULES = Rules()
 """Each takes the tiles so far and a block op, and gives the op's result as a `vec` tile."""
 
@@ -60,7 +57,7 @@ def vec_type(block: SSAValue) -> TileType:
     return TileType(tile.shape_of(block), tile.element_of(block))
 
 
-@RULES.on(tile.UnaryOp)
+@RULES.on(*(kind for kind in SAME if issubclass(kind, tile.UnaryOp)))
 def _unary(tiles: Tiles, op: tile.UnaryOp) -> SSAValue:
     return tiles.builder.value(SAME[type(op)](tiles[op.input]))
 
@@ -85,35 +82,6 @@ def _uniform(block: SSAValue) -> float | None:
     while isinstance(block.owner, tile.BroadcastOp):
         block = block.owner.input
     return block.owner.number if isinstance(block.owner, tile.FillOp) else None
-
-
-@RULES.on(tile.SigmoidOp)
-def _sigmoid(tiles: Tiles, op: tile.SigmoidOp) -> SSAValue:
-    emit = tiles.builder.value
-    return emit(pto.TRecipOp(emit(pto.TAddSOp(emit(pto.TExpOp(emit(pto.TNegOp(tiles[op.input])))), 1))))
-
-
-@RULES.on(tile.TanhOp)
-def _tanh(tiles: Tiles, op: tile.TanhOp) -> SSAValue:
-    """The [5/4] Padé approximant at x / 4, then tanh 2y = 2 tanh y / (1 + tanh² y) twice.
-
-    Unlike the formula in exp, this keeps its relative accuracy near zero.
-    """
-    emit = tiles.builder.value
-
-    def quadratic(z: SSAValue, *coefficients: float) -> SSAValue:
-        linear = emit(pto.TAddSOp(emit(pto.TMulSOp(z, coefficients[2])), coefficients[1]))
-        return emit(pto.TAddSOp(emit(pto.TMulOp(linear, z)), coefficients[0]))
-
-    def clamped(x: SSAValue, bound: float) -> SSAValue:
-        return emit(pto.TMinSOp(emit(pto.TMaxSOp(x, -bound)), bound))
-
-    y = emit(pto.TMulSOp(clamped(tiles[op.input], _TANH_IS_ONE), 0.25))
-    square = emit(pto.TMulOp(y, y))
-    t = emit(pto.TDivOp(emit(pto.TMulOp(y, quadratic(square, 945, 105, 1))), quadratic(square, 945, 420, 15)))
-    for _ in range(2):
-        t = emit(pto.TDivOp(emit(pto.TAddOp(t, t)), emit(pto.TAddSOp(emit(pto.TMulOp(t, t)), 1))))
-    return t
 
 
 @RULES.on(tile.FillOp)

@@ -28,7 +28,7 @@ class ConvertTileToPto(ModulePass):
     """Turn each `tile.launch` into a draft `pto.kernel`, with a tile of its exact shape for each block.
 
     A block that only a matmul reads is loaded straight into `left` or `right`, and a transposed load becomes
-    a column-major one. Needs `pto-peel-chains` first.
+    a column-major one. Needs `pto-expand-functions` and `pto-peel-chains` first.
     """
 
     name = "convert-tile-to-pto"
@@ -105,7 +105,7 @@ class _Converter:
     def _convert_arithmetic(self, op: tile.TensorOp) -> None:
         rule = RULES.find(type(op))
         if rule is None:
-            raise Error(f"{op.name} is not a primitive on blocks", op, fix="use it outside the launch")
+            raise Error(f"PTO has no op for {op.name} on blocks", op, fix="lower it with tilec-lower")
         self._bind(op.result, rule(self, op))
 
     def _convert_load(self, op: tile.LoadOp) -> None:

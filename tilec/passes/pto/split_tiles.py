@@ -14,7 +14,9 @@ from xdsl.rewriter import Rewriter
 
 from tilec.diagnostics import Error
 from tilec.dialects import pto, tile
+from tilec.dialects.config import chip_of, options_of
 from tilec.dialects.pto import Layout, TileType, tile_of
+from tilec.hardware.pto import PtoChip
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import ops_in, replace
 from tilec.passes.pto.arithmetic import REDUCTIONS, SAME, WITH_SCALAR
@@ -22,9 +24,9 @@ from tilec.passes.pto.convert import convert_launch
 from tilec.passes.pto.hoist_tiles import hoist_tiles
 from tilec.passes.pto.peel_chains import peel_chains
 from tilec.passes.pto.spill_tiles import spill_tiles
+from tilec.passes.pto.target import Target
 from tilec.passes.pto.transfers import axis_pitch
 from tilec.passes.tile.cut_blocks.cutter import cut_launch
-from tilec.passes.tile.target import target_of
 
 _BLOCK_OPS = {lowered: block for table in (SAME, WITH_SCALAR) for block, lowered in table.items()}
 _REDUCTIONS = {lowered: how for how, lowered in REDUCTIONS.items()}
@@ -40,7 +42,7 @@ class SplitTiles(ModulePass):
         for kernel in ops_in(op, pto.KernelOp):
             if kernel.draft is not None and _is_oversized(kernel):
                 launch = _as_launch(kernel)
-                cut, _ = cut_launch(launch, target_of(launch).limits)
+                cut, _ = cut_launch(launch, Target(chip_of(op, PtoChip), options_of(op)).limits)
                 Rewriter.erase_op(launch)
                 peel_chains(cut)
                 split = convert_launch(cut)
