@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Sequence
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from xdsl.universe import Universe
 
 from tilec._lazy import load
 from tilec.diagnostics import Error, Position, UsageError
+from tilec.dialects import packed_booleans
 from tilec.files import check_size, display_name, plain_text, read_text
 from tilec.frontends import linalg
 from tilec.ir.text import parse_module
@@ -30,7 +30,7 @@ _FILE_NAME = re.compile(r"[^\n{}]*\.(mlir|block)", re.IGNORECASE)
 
 def new_context() -> Context:
     """A context that knows xDSL's dialects, tilec's, and those of installed plug-ins."""
-    import_module("tilec.dialects")  # mends float constants before any is parsed
+    packed_booleans.install()
     context = Context()
     dialects = Universe.get_multiverse().all_dialects | UNIVERSE.all_dialects | linalg.DIALECTS
     for name, factory in dialects.items():

@@ -15,6 +15,8 @@ from tilec.ir.builder import Builder
 Labels = Sequence[Hashable]
 """A name for each axis of a tensor, as in an einsum."""
 
+_LONGEST_STATISTIC = 8
+
 
 class Algebra:
     """Builds checked ops. It leaves out those that change nothing, and builds no op twice."""
@@ -63,11 +65,20 @@ class Algebra:
             return x
         if (number := uniform_value(x)) is not None and math.prod(shape) == math.prod(shape_of(x)):
             return self.fill(number, element_of(x), shape)
-        if isinstance(op := x.owner, tile.ReduceOp):
-            before = shape_of(op.input)
-            if tuple(shape) == (*before[: op.axis], 1, *before[op.axis + 1 :]):
-                return self.emit(tile.ReduceOp(op.kind.data, op.input, op.axis, keepdims=True))
+        if _is_statistic(x, (*shape,)):
+            return self._with_axis_kept(x, shape)
         return self.emit(tile.ReshapeOp(x, shape))
+
+    def _with_axis_kept(self, x: SSAValue, shape: Sequence[int]) -> SSAValue:
+        """A statistic computed in `shape` from the start, so that no reshape stands in the way of fusion."""
+        op = x.owner
+        assert isinstance(op, tile.TensorOp)
+        operands = [self.reshape(each, shape) if shape_of(each) == op.shape else each for each in op.operands]
+        type = tile.tensor(shape, element_of(x))
+        kept = op.create(
+            operands=operands, result_types=[type], properties=op.properties, location=op.location
+        )
+        return self.emit(kept)
 
     def transpose(self, x: SSAValue, permutation: Sequence[int]) -> SSAValue:
         moved = [axis for axis in permutation if shape_of(x)[axis] > 1]
@@ -178,6 +189,17 @@ class Algebra:
 def uniform_value(x: SSAValue) -> float | None:
     """The number that fills `x`, if one does."""
     return x.owner.number if isinstance(x.owner, tile.FillOp) else None
+
+
+def _is_statistic(x: SSAValue, shape: tile.Shape, depth: int = _LONGEST_STATISTIC) -> bool:
+    """Whether `x` is a reduction, or a short formula of one, that would have `shape` had it kept its axis."""
+    if isinstance(op := x.owner, tile.ReduceOp):
+        return not op.keepdims and shape == (*op.shape[: op.axis], 1, *op.shape[op.axis :])
+    if not (depth and isinstance(op, tile.ElementwiseOp)):
+        return False
+    varying = {operand for operand in op.operands if shape_of(operand)}
+    alike = all(shape_of(operand) == op.shape for operand in varying)
+    return alike and any(_is_statistic(operand, shape, depth - 1) for operand in varying)
 
 
 def _before_widening(x: SSAValue) -> SSAValue:

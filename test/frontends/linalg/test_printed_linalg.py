@@ -67,6 +67,8 @@ EXPECTED = {
     "pack": lambda x, y: (tiles_of(x), tiles_of(np.pad(y, [(0, 24), (0, 26)], constant_values=7).T)),
     "unpack": lambda x: (joined(x), joined(x.swapaxes(0, 1))[:40, :70]),
     "tensors": tensors,
+    "layer_norm": lambda x: (x - x.mean(1)[:, None]) / np.sqrt(x.var(1) + 0.5)[:, None],
+    "long_mask": lambda x: np.where(np.tri(10, 13), x, 0),
 }
 
 
@@ -98,6 +100,11 @@ def test_equals_numpy(name, form):
     outputs = program.run(*inputs).outputs
     for actual, wanted in zip(outputs, expected if isinstance(expected, tuple) else [expected], strict=True):
         np.testing.assert_allclose(actual.astype(np.float64), wanted, rtol=1e-6, strict=True)
+
+
+def test_a_layer_norm_of_many_ops_is_one_launch():
+    program = tilec.compile(functions("custom")["layer_norm"], "wormhole")
+    assert program.run(*random_inputs(program.function)).stats.launches == 1
 
 
 def test_every_printed_function_is_checked():

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from abc import ABC
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar, NoReturn, Self
 
 from xdsl.builder import ImplicitBuilder
 from xdsl.dialects import arith, math
-from xdsl.dialects.builtin import FloatAttr, i1
+from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, FloatAttr, i1
 from xdsl.ir import Attribute, Block, Region, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.irdl import IRDLOperation, irdl_op_definition, opt_prop_def, prop_def
@@ -123,6 +123,12 @@ class ElementwiseOp(NamedOp):
 
     name = "linalg.elementwise"
     kind = prop_def(ElementwiseKindAttr)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        op = super().parse(parser)
+        op.indexing_maps = ArrayAttr(map(AffineMapAttr, op.maps))  # MLIR's generic form demands them
+        return op
 
 
 class CopyingOp(NamedOp, ABC):

@@ -33,7 +33,7 @@ def print_group(printer: Printer, keyword: str, values: Sequence[SSAValue]) -> N
             printer.print_list([value.type for value in values], printer.print_attribute)
 
 
-def parse_results(parser: Parser) -> list[Attribute]:
+def parse_results(parser: Parser) -> Sequence[Attribute]:
     if not parser.parse_optional_punctuation("->"):
         return []
     several = parser.parse_optional_comma_separated_list(Parser.Delimiter.PAREN, parser.parse_type)

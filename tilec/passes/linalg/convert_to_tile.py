@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, TensorType
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from tilec.diagnostics import Error, located
@@ -29,9 +29,12 @@ class ConvertLinalgToTile(ModulePass):
     name = "convert-linalg-to-tile"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        by_block: dict[Block | None, Arithmetic] = {}  # ops in one block share what they build
         for foreign in [each for each in op.walk() if _is_foreign(each)]:
+            out = by_block.setdefault(foreign.parent, Arithmetic(builder := Builder.before(foreign)))
+            out.builder = builder
             with located(foreign):
-                _convert(foreign)
+                _convert(out, foreign)
         erase_unused(op)
         for left in op.walk():
             if left.dialect_name() in ("linalg", "tensor"):
@@ -43,11 +46,10 @@ def _is_foreign(op: Operation) -> bool:
     return gives_tensors and op.dialect_name() in ("linalg", "tensor", "arith", "math")
 
 
-def _convert(op: Operation) -> None:
+def _convert(out: Arithmetic, op: Operation) -> None:
     for value in (*op.operands, *op.results):
         if isinstance(value.type, TensorType):
             tile.check_tensor(value)
-    out = Arithmetic(Builder.before(op))
     values = zip(_translate(out, op), op.results, strict=True)
     replace(op, *[_as_declared(out, op, value, result) for value, result in values])
 

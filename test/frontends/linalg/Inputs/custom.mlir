@@ -165,5 +165,28 @@ module {
     } : tensor<6x10xf32> to tensor<7x13xf32>
     return %concat, %inserted_slice, %padded : tensor<4x5xf32>, tensor<6x10xf32>, tensor<7x13xf32>
   }
+  func.func @layer_norm(%arg0: tensor<40x96xf32>) -> tensor<40x96xf32> {
+    %cst = arith.constant dense<0.000000e+00> : tensor<40xf32>
+    %cst_0 = arith.constant dense<9.600000e+01> : tensor<40xf32>
+    %cst_1 = arith.constant dense<5.000000e-01> : tensor<40xf32>
+    %reduced = linalg.reduce { arith.addf } ins(%arg0 : tensor<40x96xf32>) outs(%cst : tensor<40xf32>) dimensions = [1] 
+    %0 = linalg.div ins(%reduced, %cst_0 : tensor<40xf32>, tensor<40xf32>) outs(%cst : tensor<40xf32>) -> tensor<40xf32>
+    %broadcasted = linalg.broadcast ins(%0 : tensor<40xf32>) outs(%arg0 : tensor<40x96xf32>) dimensions = [1] 
+    %1 = linalg.sub ins(%arg0, %broadcasted : tensor<40x96xf32>, tensor<40x96xf32>) outs(%arg0 : tensor<40x96xf32>) -> tensor<40x96xf32>
+    %2 = linalg.square ins(%1 : tensor<40x96xf32>) outs(%arg0 : tensor<40x96xf32>) -> tensor<40x96xf32>
+    %reduced_2 = linalg.reduce { arith.addf } ins(%2 : tensor<40x96xf32>) outs(%cst : tensor<40xf32>) dimensions = [1] 
+    %3 = linalg.div ins(%reduced_2, %cst_0 : tensor<40xf32>, tensor<40xf32>) outs(%cst : tensor<40xf32>) -> tensor<40xf32>
+    %4 = linalg.add ins(%3, %cst_1 : tensor<40xf32>, tensor<40xf32>) outs(%cst : tensor<40xf32>) -> tensor<40xf32>
+    %5 = linalg.rsqrt ins(%4 : tensor<40xf32>) outs(%cst : tensor<40xf32>) -> tensor<40xf32>
+    %broadcasted_3 = linalg.broadcast ins(%5 : tensor<40xf32>) outs(%arg0 : tensor<40x96xf32>) dimensions = [1] 
+    %6 = linalg.mul ins(%1, %broadcasted_3 : tensor<40x96xf32>, tensor<40x96xf32>) outs(%arg0 : tensor<40x96xf32>) -> tensor<40x96xf32>
+    return %6 : tensor<40x96xf32>
+  }
+  func.func @long_mask(%arg0: tensor<10x13xf32>) -> tensor<10x13xf32> {
+    %cst = arith.constant dense<"0x0160001C8007F0017EC01FF807FFE17F00"> : tensor<10x13xi1>
+    %cst_0 = arith.constant dense<0.000000e+00> : tensor<10x13xf32>
+    %0 = linalg.select ins(%cst, %arg0, %cst_0 : tensor<10x13xi1>, tensor<10x13xf32>, tensor<10x13xf32>) outs(%arg0 : tensor<10x13xf32>) -> tensor<10x13xf32>
+    return %0 : tensor<10x13xf32>
+  }
 }
 

@@ -340,5 +340,74 @@ module {
     } : tensor<6x10xf32> to tensor<7x13xf32>
     return %concat, %inserted_slice, %padded : tensor<4x5xf32>, tensor<6x10xf32>, tensor<7x13xf32>
   }
+  func.func @layer_norm(%arg0: tensor<40x96xf32>) -> tensor<40x96xf32> {
+    %cst = arith.constant dense<0.000000e+00> : tensor<40xf32>
+    %cst_0 = arith.constant dense<9.600000e+01> : tensor<40xf32>
+    %cst_1 = arith.constant dense<5.000000e-01> : tensor<40xf32>
+    %0 = linalg.generic {indexing_maps = [#map1, #map13], iterator_types = ["parallel", "reduction"]} ins(%arg0 : tensor<40x96xf32>) outs(%cst : tensor<40xf32>) {
+    ^bb0(%in: f32, %out: f32):
+      %11 = arith.addf %out, %in : f32
+      linalg.yield %11 : f32
+    } -> tensor<40xf32>
+    %1 = linalg.generic {indexing_maps = [#map15, #map15, #map15], iterator_types = ["parallel"]} ins(%0, %cst_0 : tensor<40xf32>, tensor<40xf32>) outs(%cst : tensor<40xf32>) {
+    ^bb0(%in: f32, %in_2: f32, %out: f32):
+      %11 = arith.divf %in, %in_2 : f32
+      linalg.yield %11 : f32
+    } -> tensor<40xf32>
+    %2 = linalg.generic {indexing_maps = [#map13, #map1], iterator_types = ["parallel", "parallel"]} ins(%1 : tensor<40xf32>) outs(%arg0 : tensor<40x96xf32>) {
+    ^bb0(%in: f32, %out: f32):
+      linalg.yield %in : f32
+    } -> tensor<40x96xf32>
+    %3 = linalg.generic {indexing_maps = [#map1, #map1, #map1], iterator_types = ["parallel", "parallel"]} ins(%arg0, %2 : tensor<40x96xf32>, tensor<40x96xf32>) outs(%arg0 : tensor<40x96xf32>) {
+    ^bb0(%in: f32, %in_2: f32, %out: f32):
+      %11 = arith.subf %in, %in_2 : f32
+      linalg.yield %11 : f32
+    } -> tensor<40x96xf32>
+    %4 = linalg.generic {indexing_maps = [#map1, #map1], iterator_types = ["parallel", "parallel"]} ins(%3 : tensor<40x96xf32>) outs(%arg0 : tensor<40x96xf32>) {
+    ^bb0(%in: f32, %out: f32):
+      %11 = arith.mulf %in, %in : f32
+      linalg.yield %11 : f32
+    } -> tensor<40x96xf32>
+    %5 = linalg.generic {indexing_maps = [#map1, #map13], iterator_types = ["parallel", "reduction"]} ins(%4 : tensor<40x96xf32>) outs(%cst : tensor<40xf32>) {
+    ^bb0(%in: f32, %out: f32):
+      %11 = arith.addf %out, %in : f32
+      linalg.yield %11 : f32
+    } -> tensor<40xf32>
+    %6 = linalg.generic {indexing_maps = [#map15, #map15, #map15], iterator_types = ["parallel"]} ins(%5, %cst_0 : tensor<40xf32>, tensor<40xf32>) outs(%cst : tensor<40xf32>) {
+    ^bb0(%in: f32, %in_2: f32, %out: f32):
+      %11 = arith.divf %in, %in_2 : f32
+      linalg.yield %11 : f32
+    } -> tensor<40xf32>
+    %7 = linalg.generic {indexing_maps = [#map15, #map15, #map15], iterator_types = ["parallel"]} ins(%6, %cst_1 : tensor<40xf32>, tensor<40xf32>) outs(%cst : tensor<40xf32>) {
+    ^bb0(%in: f32, %in_2: f32, %out: f32):
+      %11 = arith.addf %in, %in_2 : f32
+      linalg.yield %11 : f32
+    } -> tensor<40xf32>
+    %8 = linalg.generic {indexing_maps = [#map15, #map15], iterator_types = ["parallel"]} ins(%7 : tensor<40xf32>) outs(%cst : tensor<40xf32>) {
+    ^bb0(%in: f32, %out: f32):
+      %11 = math.rsqrt %in : f32
+      linalg.yield %11 : f32
+    } -> tensor<40xf32>
+    %9 = linalg.generic {indexing_maps = [#map13, #map1], iterator_types = ["parallel", "parallel"]} ins(%8 : tensor<40xf32>) outs(%arg0 : tensor<40x96xf32>) {
+    ^bb0(%in: f32, %out: f32):
+      linalg.yield %in : f32
+    } -> tensor<40x96xf32>
+    %10 = linalg.generic {indexing_maps = [#map1, #map1, #map1], iterator_types = ["parallel", "parallel"]} ins(%3, %9 : tensor<40x96xf32>, tensor<40x96xf32>) outs(%arg0 : tensor<40x96xf32>) {
+    ^bb0(%in: f32, %in_2: f32, %out: f32):
+      %11 = arith.mulf %in, %in_2 : f32
+      linalg.yield %11 : f32
+    } -> tensor<40x96xf32>
+    return %10 : tensor<40x96xf32>
+  }
+  func.func @long_mask(%arg0: tensor<10x13xf32>) -> tensor<10x13xf32> {
+    %cst = arith.constant dense<"0x0160001C8007F0017EC01FF807FFE17F00"> : tensor<10x13xi1>
+    %cst_0 = arith.constant dense<0.000000e+00> : tensor<10x13xf32>
+    %0 = linalg.generic {indexing_maps = [#map1, #map1, #map1, #map1], iterator_types = ["parallel", "parallel"]} ins(%cst, %arg0, %cst_0 : tensor<10x13xi1>, tensor<10x13xf32>, tensor<10x13xf32>) outs(%arg0 : tensor<10x13xf32>) {
+    ^bb0(%in: i1, %in_1: f32, %in_2: f32, %out: f32):
+      %1 = arith.select %in, %in_1, %in_2 : f32
+      linalg.yield %1 : f32
+    } -> tensor<10x13xf32>
+    return %0 : tensor<10x13xf32>
+  }
 }
 
