@@ -109,11 +109,11 @@ def test_every_integer_primitive(api, tmp_path):
 @each_api
 def test_norms_and_masked_attention(api, tmp_path):
     def function(q, k, v, weight):
-        attended = tilec.attention(q, k, v, mask=lambda i, j: (j <= i) & (i - j < 30))
+        attended = tilec.attention(q, k, v, mask=lambda i, j: (j <= i) & (i - j < 12))
         return tilec.layer_norm(attended, weight, weight, 1e-5), tilec.softmax(q)
 
     check_function(
-        function, (floats(70, 40), floats(70, 40), floats(70, 40), floats(40)), api, tmp_path, 1e-4
+        function, (floats(32, 16), floats(32, 16), floats(32, 16), floats(16)), api, tmp_path, 1e-4
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import is_side_effect_free
@@ -15,7 +15,7 @@ from tilec.dialects.config import chip_of, options_of
 from tilec.dialects.pto.memory import written_by
 from tilec.dialects.pto.registers import find_overflow
 from tilec.hardware.pto import PtoChip
-from tilec.ir.rewriting import ops_in
+from tilec.ir.rewriting import ops_in, replace
 from tilec.passes.pto.peel_chains import known
 
 _MAY_FAULT = pto.TLoadOp | tile.LookupOp | arith.DivUIOp | arith.RemUIOp | arith.CeilDivUIOp
@@ -42,6 +42,17 @@ def hoist_tiles(kernel: pto.KernelOp) -> None:
                 _move(op, before=loop)
                 if op.dialect_name() == "pto" and find_overflow(kernel.body.block, chip):
                     _move(op, before=following)
+    _merge_constants(kernel)
+
+
+def _merge_constants(kernel: pto.KernelOp) -> None:
+    body, first = kernel.body.block, dict[Attribute, arith.ConstantOp]()
+    for op in reversed(ops_in(kernel, arith.ConstantOp)):
+        if first.setdefault(op.value, op) is not op:
+            replace(op, first[op.value].result)
+        else:
+            op.detach()
+            Rewriter.insert_op(op, InsertPoint.at_start(body))
 
 
 def _is_invariant(op: Operation, loop: scf.ForOp, written: set[SSAValue]) -> bool:

@@ -9,8 +9,8 @@ namespace tilec {
 
 template <pto::Location location, class T, int R, int C, pto::BLayout layout>
 struct Traits<pto::Tile<location, T, R, C, layout, R, C>> {
-  using Plain = scalar::Tile<T, R, C>;
-  using Transposed = pto::Tile<pto::Location::Vec, T, C, R>;
+    using Plain = scalar::Tile<T, R, C>;
+    using Transposed = pto::Tile<pto::Location::Vec, T, C, R>;
 };
 
 template <class Tile>
@@ -19,19 +19,19 @@ using Transposed = typename Traits<Tile>::Transposed;
 // Linx counts addresses in whole tiles, so an element offset needs an iterator of its own.
 template <Order order, int stride, class Tile, class T>
 auto address(T* first) {
-  using Layout = std::conditional_t<order == kRowMajor, pto::RowMajor<Plain<Tile>::rows, stride>,
-                                    pto::ColMajor<stride, Plain<Tile>::cols>>;
-  return pto::global_iterator<pto::global_tensor<T, Layout>, Tile>(first)(0, 0);
+    using Layout = std::conditional_t<order == kRowMajor, pto::RowMajor<Plain<Tile>::rows, stride>,
+                                      pto::ColMajor<stride, Plain<Tile>::cols>>;
+    return pto::global_iterator<pto::global_tensor<T, Layout>, Tile>(first)(0, 0);
 }
 
 template <Order order, int stride, class D, class T>
 void TLOAD(D& d, const T* from) {
-  pto::TLOAD(d, address<order, stride, D>(const_cast<T*>(from)));
+    pto::TLOAD(d, address<order, stride, D>(const_cast<T*>(from)));
 }
 
 template <Order order, int stride, class T, class S>
 void TSTORE(T* to, S& s) {
-  pto::TSTORE(address<order, stride, S>(to), s);
+    pto::TSTORE(address<order, stride, S>(to), s);
 }
 
 TILEC_THROUGH_MEMORY(TLOG)
@@ -44,25 +44,25 @@ TILEC_THROUGH_MEMORY(TCI)
 // The rows of a tile, read back as columns.
 template <class D, class S>
 void TTRANS(D& d, S& s) {
-  tilec::TLOAD<kColMajor, Plain<S>::cols>(d, to_memory(s).at[0]);
+    tilec::TLOAD<kColMajor, Plain<S>::cols>(d, to_memory(s).at[0]);
 }
 
 // Linx's own kernels spread one value per row with TCOLEXPAND.
 template <class D, class S>
 void TROWEXPAND(D& d, S& column) {
-  pto::TCOLEXPAND(d, column);
+    pto::TCOLEXPAND(d, column);
 }
 
 // An op down columns is its twin along rows, between two transposes.
 #define TILEC_TRANSPOSED(NAME, TWIN) \
-  template <class D, class S>        \
-  void NAME(D& d, S& s) {            \
-    Transposed<S> operand;           \
-    Transposed<D> result;            \
-    tilec::TTRANS(operand, s);       \
-    TWIN(result, operand);           \
-    tilec::TTRANS(d, result);        \
-  }
+    template <class D, class S>      \
+    void NAME(D& d, S& s) {          \
+        Transposed<S> operand;       \
+        Transposed<D> result;        \
+        tilec::TTRANS(operand, s);   \
+        TWIN(result, operand);       \
+        tilec::TTRANS(d, result);    \
+    }
 TILEC_TRANSPOSED(TCOLEXPAND, tilec::TROWEXPAND)
 TILEC_TRANSPOSED(TCOLSUM, pto::TROWSUM)
 TILEC_TRANSPOSED(TCOLMAX, pto::TROWMAX)
@@ -70,43 +70,43 @@ TILEC_TRANSPOSED(TCOLMAX, pto::TROWMAX)
 
 template <class D>
 void TNEG(D& d, D& a) {
-  pto::TMULS(d, a, Element<D>(-1));
+    pto::TMULS(d, a, Element<D>(-1));
 }
 
 template <class D>
 void TABS(D& d, D& a) {
-  D zero, opposite;
-  pto::TEXPANDS(zero, Element<D>(0));
-  pto::TSUB(opposite, zero, a);
-  pto::TMAX(d, a, opposite);
+    D zero, opposite;
+    pto::TEXPANDS(zero, Element<D>(0));
+    pto::TSUB(opposite, zero, a);
+    pto::TMAX(d, a, opposite);
 }
 
 template <class D>
 void TDIV(D& d, D& a, D& b) {
-  D inverse;
-  pto::TRECIP(inverse, b);
-  pto::TMUL(d, a, inverse);
+    D inverse;
+    pto::TRECIP(inverse, b);
+    pto::TMUL(d, a, inverse);
 }
 
 // Reverses the order of all values. -x would not do for integers: it keeps the least in place.
 template <class D>
 void mirror(D& d, D& a) {
-  if constexpr (std::is_integral_v<Element<D>>) {
-    D ones;
-    pto::TEXPANDS(ones, Element<D>(-1));
-    pto::TSUB(d, ones, a);
-  } else {
-    tilec::TNEG(d, a);
-  }
+    if constexpr (std::is_integral_v<Element<D>>) {
+        D ones;
+        pto::TEXPANDS(ones, Element<D>(-1));
+        pto::TSUB(d, ones, a);
+    } else {
+        tilec::TNEG(d, a);
+    }
 }
 
 template <class D>
 void TMIN(D& d, D& a, D& b) {
-  D mirrored_a, mirrored_b;
-  mirror(mirrored_a, a);
-  mirror(mirrored_b, b);
-  pto::TMAX(mirrored_a, mirrored_a, mirrored_b);
-  mirror(d, mirrored_a);
+    D mirrored_a, mirrored_b;
+    mirror(mirrored_a, a);
+    mirror(mirrored_b, b);
+    pto::TMAX(mirrored_a, mirrored_a, mirrored_b);
+    mirror(d, mirrored_a);
 }
 
 TILEC_WITH_SCALAR(TADDS, pto::TADD)
@@ -116,7 +116,7 @@ TILEC_WITH_SCALAR(TMINS, tilec::TMIN)
 
 template <class D>
 void TRELU(D& d, D& a) {
-  tilec::TMAXS(d, a, Element<D>(0));
+    tilec::TMAXS(d, a, Element<D>(0));
 }
 
 }  // namespace tilec

@@ -16,9 +16,7 @@
 
 namespace tilec {
 
-constexpr int round_up(int extent, int multiple) {
-  return (extent + multiple - 1) / multiple * multiple;
-}
+constexpr int round_up(int extent, int multiple) { return (extent + multiple - 1) / multiple * multiple; }
 
 // Physical tiles are whole 32-byte blocks along rows and, for matmuls, whole fractals of 16 rows.
 template <class T> constexpr int blocks(int extent) { return round_up(extent, 32 / sizeof(T)); }
@@ -37,10 +35,10 @@ using Acc = pto::TileAcc<T, fractals(R), fractals(C), R, C>;
 template <pto::TileType where, class T, int Rows, int Cols, pto::BLayout layout, int R, int C,
           pto::SLayout inner, int bytes>
 struct Traits<pto::Tile<where, T, Rows, Cols, layout, R, C, inner, bytes>> {
-  static constexpr bool is_vec = where == pto::TileType::Vec;
-  using Plain = scalar::Tile<T, R, C>;
-  using Staging = pto::Tile<pto::TileType::Mat, T, fractals(Rows), blocks<T>(Cols),
-                            pto::BLayout::ColMajor, R, C, pto::SLayout::RowMajor, 512>;
+    static constexpr bool is_vec = where == pto::TileType::Vec;
+    using Plain = scalar::Tile<T, R, C>;
+    using Staging = pto::Tile<pto::TileType::Mat, T, fractals(Rows), blocks<T>(Cols), pto::BLayout::ColMajor,
+                              R, C, pto::SLayout::RowMajor, 512>;
 };
 
 template <class T, int R, int C, int stride>
@@ -49,52 +47,52 @@ using Global = pto::GlobalTensor<T, pto::Shape<1, 1, 1, R, C>, pto::Stride<1, 1,
 // Between locations, and from the accumulator, data goes by way of memory.
 template <class D, class S>
 void TMOV(D& d, S& s) {
-  if constexpr (std::is_same_v<D, S> && Traits<D>::is_vec) {
-    pto::TMOV(d, s);
-  } else {
-    from_memory(d, to_memory(s));
-  }
+    if constexpr (std::is_same_v<D, S> && Traits<D>::is_vec) {
+        pto::TMOV(d, s);
+    } else {
+        from_memory(d, to_memory(s));
+    }
 }
 
 template <class D, class S>
 void TTRANS(D& d, S& s) {
-  S scratch;
-  pto::TTRANS(d, s, scratch);
+    S scratch;
+    pto::TTRANS(d, s, scratch);
 }
 
 template <Order order, int stride, class D, class T>
 void TLOAD(D& d, const T* from) {
-  constexpr int rows = Plain<D>::rows, cols = Plain<D>::cols;
-  if constexpr (order == kColMajor) {
-    Vec<T, cols, rows> stored;
-    Vec<T, rows, cols> upright;
-    tilec::TLOAD<kRowMajor, stride>(stored, from);
-    tilec::TTRANS(upright, stored);
-    tilec::TMOV(d, upright);
-  } else if constexpr (Traits<D>::is_vec) {
-    Global<T, rows, cols, stride> memory(const_cast<T*>(from));
-    pto::TLOAD(d, memory);
-  } else {
-    Global<T, rows, cols, stride> memory(const_cast<T*>(from));
-    typename Traits<D>::Staging staging;
-    pto::TLOAD(staging, memory);
-    pto::TEXTRACT(d, staging, 0, 0);
-  }
+    constexpr int rows = Plain<D>::rows, cols = Plain<D>::cols;
+    if constexpr (order == kColMajor) {
+        Vec<T, cols, rows> stored;
+        Vec<T, rows, cols> upright;
+        tilec::TLOAD<kRowMajor, stride>(stored, from);
+        tilec::TTRANS(upright, stored);
+        tilec::TMOV(d, upright);
+    } else if constexpr (Traits<D>::is_vec) {
+        Global<T, rows, cols, stride> memory(const_cast<T*>(from));
+        pto::TLOAD(d, memory);
+    } else {
+        Global<T, rows, cols, stride> memory(const_cast<T*>(from));
+        typename Traits<D>::Staging staging;
+        pto::TLOAD(staging, memory);
+        pto::TEXTRACT(d, staging, 0, 0);
+    }
 }
 
 template <Order order, int stride, class T, class S>
 void TSTORE(T* to, S& s) {
-  constexpr int rows = Plain<S>::rows, cols = Plain<S>::cols;
-  if constexpr (order == kColMajor) {
-    Vec<T, rows, cols> upright;
-    Vec<T, cols, rows> stored;
-    tilec::TMOV(upright, s);
-    tilec::TTRANS(stored, upright);
-    tilec::TSTORE<kRowMajor, stride>(to, stored);
-  } else {
-    Global<T, rows, cols, stride> memory(to);
-    pto::TSTORE(memory, s);
-  }
+    constexpr int rows = Plain<S>::rows, cols = Plain<S>::cols;
+    if constexpr (order == kColMajor) {
+        Vec<T, rows, cols> upright;
+        Vec<T, cols, rows> stored;
+        tilec::TMOV(upright, s);
+        tilec::TTRANS(stored, upright);
+        tilec::TSTORE<kRowMajor, stride>(to, stored);
+    } else {
+        Global<T, rows, cols, stride> memory(to);
+        pto::TSTORE(memory, s);
+    }
 }
 
 TILEC_THROUGH_MEMORY(TCMP)
@@ -105,21 +103,21 @@ TILEC_WITH_SCALAR(TMINS, pto::TMIN)
 // TCVT rounds into floats as tilec does, but does not wrap or saturate into integers as it does.
 template <class D, class S>
 void TCVT(D& d, S& s) {
-  if constexpr (std::is_integral_v<Element<D>>) {
-    Plain<D> result;
-    scalar::TCVT(result, to_memory(s));
-    from_memory(d, result);
-  } else {
-    pto::TCVT(d, s, pto::RoundMode::CAST_RINT);
-  }
+    if constexpr (std::is_integral_v<Element<D>>) {
+        Plain<D> result;
+        scalar::TCVT(result, to_memory(s));
+        from_memory(d, result);
+    } else {
+        pto::TCVT(d, s, pto::RoundMode::CAST_RINT);
+    }
 }
 
 // Upstream's own TSQRT does not compile when tiles own their memory.
 template <class D>
 void TSQRT(D& d, D& s) {
-  D inverse;
-  pto::TRSQRT(inverse, s);
-  pto::TRECIP(d, inverse);
+    D inverse;
+    pto::TRSQRT(inverse, s);
+    pto::TRECIP(d, inverse);
 }
 
 // Row reductions write a column-major tile, which TROWEXPAND turns into an ordinary one.
@@ -127,13 +125,13 @@ template <class T, int R>
 using Column = pto::Tile<pto::TileType::Vec, T, blocks<T>(R), 1, pto::BLayout::ColMajor, R, 1>;
 
 #define TILEC_ROW_REDUCTION(NAME)                  \
-  template <class D, class S>                      \
-  void NAME(D& d, S& s) {                          \
-    Column<Element<D>, Plain<D>::rows> column;     \
-    S scratch;                                     \
-    pto::NAME(column, s, scratch);                 \
-    pto::TROWEXPAND(d, column);                    \
-  }
+    template <class D, class S>                    \
+    void NAME(D& d, S& s) {                        \
+        Column<Element<D>, Plain<D>::rows> column; \
+        S scratch;                                 \
+        pto::NAME(column, s, scratch);             \
+        pto::TROWEXPAND(d, column);                \
+    }
 TILEC_ROW_REDUCTION(TROWSUM)
 TILEC_ROW_REDUCTION(TROWMAX)
 #undef TILEC_ROW_REDUCTION

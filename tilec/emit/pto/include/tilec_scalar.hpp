@@ -23,15 +23,15 @@ namespace scalar {
 
 template <class T, int R, int C>
 struct Tile {
-  using Element = T;
-  static constexpr int rows = R, cols = C;
-  T at[R][C];
+    using Element = T;
+    static constexpr int rows = R, cols = C;
+    T at[R][C];
 };
 
 // Integers add and multiply without a sign, so that they wrap. Narrow floats go through float.
 template <class T>
-using Wrapping = std::conditional_t<std::is_integral_v<T>, uint64_t,
-                                    std::conditional_t<sizeof(T) == 8, double, float>>;
+using Wrapping =
+    std::conditional_t<std::is_integral_v<T>, uint64_t, std::conditional_t<sizeof(T) == 8, double, float>>;
 template <class T>
 using Ordered = std::conditional_t<std::is_integral_v<T>, T, Wrapping<T>>;
 
@@ -46,65 +46,63 @@ template <class T> T min(T a, T b) { return Ordered<T>(a) < Ordered<T>(b) || is_
 
 template <class T>
 bool holds(Predicate predicate, T a, T b) {
-  switch (predicate) {
-    case kEq: return a == b;
-    case kNe: return a != b;
-    case kLt: return a < b;
-    case kLe: return a <= b;
-    case kGt: return a > b;
-    default: return a >= b;
-  }
+    switch (predicate) {
+        case kEq: return a == b;
+        case kNe: return a != b;
+        case kLt: return a < b;
+        case kLe: return a <= b;
+        case kGt: return a > b;
+        default: return a >= b;
+    }
 }
 
 // Floats become integers by truncating with saturation; NaN gives zero.
 template <class To, class From>
 To convert(From value) {
-  if constexpr (std::is_integral_v<To> && !std::is_integral_v<From>) {
-    using Range = std::numeric_limits<To>;
-    const double wide = Wrapping<From>(value);
-    if (wide != wide) return 0;
-    if (wide <= double(Range::min())) return Range::min();
-    return wide >= double(Range::max()) ? Range::max() : To(wide);
-  } else {
-    return To(Ordered<To>(Ordered<From>(value)));
-  }
+    if constexpr (std::is_integral_v<To> && !std::is_integral_v<From>) {
+        using Range = std::numeric_limits<To>;
+        const double wide = Wrapping<From>(value);
+        if (wide != wide) return 0;
+        if (wide <= double(Range::min())) return Range::min();
+        return wide >= double(Range::max()) ? Range::max() : To(wide);
+    } else {
+        return To(Ordered<To>(Ordered<From>(value)));
+    }
 }
 
 template <class D, class F>
 void each(D& d, F element) {
-  for (int r = 0; r < D::rows; ++r)
-    for (int c = 0; c < D::cols; ++c) d.at[r][c] = typename D::Element(element(r, c));
+    for (int r = 0; r < D::rows; ++r)
+        for (int c = 0; c < D::cols; ++c) d.at[r][c] = typename D::Element(element(r, c));
 }
 
 template <Order order, int stride, class D, class T>
 void TLOAD(D& d, const T* from) {
-  each(d, [&](int r, int c) {
-    return from[order == kRowMajor ? int64_t(r) * stride + c : int64_t(c) * stride + r];
-  });
+    each(d, [&](int r, int c) {
+        return from[order == kRowMajor ? int64_t(r) * stride + c : int64_t(c) * stride + r];
+    });
 }
 
 template <Order order, int stride, class T, class S>
 void TSTORE(T* to, const S& s) {
-  for (int64_t r = 0; r < S::rows; ++r)
-    for (int64_t c = 0; c < S::cols; ++c)
-      to[order == kRowMajor ? r * stride + c : c * stride + r] = s.at[r][c];
+    for (int64_t r = 0; r < S::rows; ++r)
+        for (int64_t c = 0; c < S::cols; ++c)
+            to[order == kRowMajor ? r * stride + c : c * stride + r] = s.at[r][c];
 }
 
 // Defines the op NAME, whose result at row r and column c is the given expression.
-#define TILEC_UNARY(NAME, ...)                                    \
-  template <class D, class A>                                     \
-  void NAME(D& d, const A& a) {                                   \
-    using T [[maybe_unused]] = typename D::Element;               \
-    each(d, [&]([[maybe_unused]] int r, [[maybe_unused]] int c) { \
-      return __VA_ARGS__;                                         \
-    });                                                           \
-  }
-#define TILEC_BINARY(NAME, ...)                         \
-  template <class D, class A, class B>                  \
-  void NAME(D& d, const A& a, const B& b) {             \
-    using T = typename D::Element;                      \
-    each(d, [&](int r, int c) { return __VA_ARGS__; }); \
-  }
+#define TILEC_UNARY(NAME, ...)                                                                \
+    template <class D, class A>                                                               \
+    void NAME(D& d, const A& a) {                                                             \
+        using T [[maybe_unused]] = typename D::Element;                                       \
+        each(d, [&]([[maybe_unused]] int r, [[maybe_unused]] int c) { return __VA_ARGS__; }); \
+    }
+#define TILEC_BINARY(NAME, ...)                             \
+    template <class D, class A, class B>                    \
+    void NAME(D& d, const A& a, const B& b) {               \
+        using T = typename D::Element;                      \
+        each(d, [&](int r, int c) { return __VA_ARGS__; }); \
+    }
 
 TILEC_UNARY(TMOV, a.at[r][c])
 TILEC_UNARY(TCVT, convert<T>(a.at[r][c]))
@@ -138,24 +136,24 @@ TILEC_BINARY(TMINS, min<T>(a.at[r][c], b))
 
 template <class D>
 void TCMP(D& d, const D& a, const D& b, Predicate predicate) {
-  using T = Ordered<typename D::Element>;
-  each(d, [&](int r, int c) { return T(holds<T>(predicate, a.at[r][c], b.at[r][c])); });
+    using T = Ordered<typename D::Element>;
+    each(d, [&](int r, int c) { return T(holds<T>(predicate, a.at[r][c], b.at[r][c])); });
 }
 
 template <class D, class M>
 void TSEL(D& d, const M& mask, const D& a, const D& b) {
-  using T = Ordered<typename M::Element>;
-  each(d, [&](int r, int c) { return T(mask.at[r][c]) != 0 ? a.at[r][c] : b.at[r][c]; });
+    using T = Ordered<typename M::Element>;
+    each(d, [&](int r, int c) { return T(mask.at[r][c]) != 0 ? a.at[r][c] : b.at[r][c]; });
 }
 
 // Folds the elements that lie `down` rows and `right` columns apart.
 template <int down, int right, class D, class A, class F>
 void fold(D& d, const A& a, F combine) {
-  each(d, [&](int r, int c) {
-    auto total = a.at[r][c];
-    while ((r += down) < A::rows && (c += right) < A::cols) total = combine(total, a.at[r][c]);
-    return total;
-  });
+    each(d, [&](int r, int c) {
+        auto total = a.at[r][c];
+        while ((r += down) < A::rows && (c += right) < A::cols) total = combine(total, a.at[r][c]);
+        return total;
+    });
 }
 
 template <class D, class A> void TROWSUM(D& d, const A& a) { fold<0, 1>(d, a, add<typename A::Element>); }
@@ -165,19 +163,19 @@ template <class D, class A> void TCOLMAX(D& d, const A& a) { fold<1, 0>(d, a, ma
 
 template <class D, class A, class B>
 void TMATMUL_ACC(D& d, const D& accumulator, const A& a, const B& b) {
-  using T = typename D::Element;
-  each(d, [&](int r, int c) {
-    T total = accumulator.at[r][c];
-    for (int k = 0; k < A::cols; ++k)
-      total = add(total, mul(convert<T>(a.at[r][k]), convert<T>(b.at[k][c])));
-    return total;
-  });
+    using T = typename D::Element;
+    each(d, [&](int r, int c) {
+        T total = accumulator.at[r][c];
+        for (int k = 0; k < A::cols; ++k)
+            total = add(total, mul(convert<T>(a.at[r][k]), convert<T>(b.at[k][c])));
+        return total;
+    });
 }
 
 template <class D, class A, class B>
 void TMATMUL(D& d, const A& a, const B& b) {
-  TEXPANDS(d, 0);
-  TMATMUL_ACC(d, d, a, b);
+    TEXPANDS(d, 0);
+    TMATMUL_ACC(d, d, a, b);
 }
 
 }  // namespace scalar
@@ -198,9 +196,9 @@ void TSTORE(T* to, S& s);
 
 template <class S>
 Plain<S> to_memory(S& s) {
-  Plain<S> plain;
-  tilec::TSTORE<kRowMajor, Plain<S>::cols>(plain.at[0], s);
-  return plain;
+    Plain<S> plain;
+    tilec::TSTORE<kRowMajor, Plain<S>::cols>(plain.at[0], s);
+    return plain;
 }
 
 inline int64_t to_memory(int64_t& index) { return index; }
@@ -208,25 +206,25 @@ inline Predicate to_memory(Predicate& predicate) { return predicate; }
 
 template <class D>
 void from_memory(D& d, const Plain<D>& plain) {
-  tilec::TLOAD<kRowMajor, Plain<D>::cols>(d, plain.at[0]);
+    tilec::TLOAD<kRowMajor, Plain<D>::cols>(d, plain.at[0]);
 }
 
 }  // namespace tilec
 
 // Composes the op NAME from TSTORE, its scalar loop and TLOAD.
-#define TILEC_THROUGH_MEMORY(NAME)                      \
-  template <class D, class... Operands>                 \
-  void NAME(D& d, Operands&&... operands) {             \
-    Plain<D> result;                                    \
-    scalar::NAME(result, tilec::to_memory(operands)...); \
-    tilec::from_memory(d, result);                      \
-  }
+#define TILEC_THROUGH_MEMORY(NAME)                           \
+    template <class D, class... Operands>                    \
+    void NAME(D& d, Operands&&... operands) {                \
+        Plain<D> result;                                     \
+        scalar::NAME(result, tilec::to_memory(operands)...); \
+        tilec::from_memory(d, result);                       \
+    }
 
 // Composes the scalar op NAME from TEXPANDS and the op on two tiles.
-#define TILEC_WITH_SCALAR(NAME, ON_TILES)   \
-  template <class D>                        \
-  void NAME(D& d, D& a, Element<D> value) { \
-    D filled;                               \
-    pto::TEXPANDS(filled, value);           \
-    ON_TILES(d, a, filled);                 \
-  }
+#define TILEC_WITH_SCALAR(NAME, ON_TILES)     \
+    template <class D>                        \
+    void NAME(D& d, D& a, Element<D> value) { \
+        D filled;                             \
+        pto::TEXPANDS(filled, value);         \
+        ON_TILES(d, a, filled);               \
+    }
