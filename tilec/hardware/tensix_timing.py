@@ -54,7 +54,7 @@ class Timing:
     """A function that the vector unit iterates for. Published for rsqrt, and assumed for the rest."""
 
     call_cycles: float = 16.0
-    """An init, or a change of format. Assumed."""
+    """An init, a change of format, or taking a section of DST. Assumed."""
     word_cycles: float = 5.0
     """One load or store in L1 by a processor. Assumed."""
     launch_cycles: float = 1000.0

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.cycles import events as ev
+from tilec.analysis.tensix.cycles.rates import ACCUMULATING
 from tilec.analysis.tensix.cycles.threads import Account, Span, Thread, Waiting
 from tilec.dialects.cb import BufferOp
 from tilec.dialects.tensix import Core
@@ -32,7 +33,9 @@ class _State(NamedTuple):
     pack: int
     released: tuple[int, ...]
     committed: tuple[int, ...]
-    own: tuple[tuple[BufferOp, tuple[tuple[int, int], ...]], ...]
+    accumulating: bool
+    held: tuple[int, ...]
+    packing: tuple[tuple[int, int, int], ...]
 
 
 @dataclass(eq=False)
@@ -47,7 +50,7 @@ class Stretches:
     """Finds the stretches in traces. `own` are the buffers of which the compute engine has both ends."""
 
     def __init__(self, own: Collection[BufferOp]) -> None:
-        self.own = own
+        self.own = {buffer: number for number, buffer in enumerate(own)}
         self._traces: dict[ev.Trace, ev.Trace] = {}
 
     def of(self, trace: ev.Trace) -> ev.Trace:
@@ -79,7 +82,11 @@ class Compute(Thread):
         self._released = [0] * (1 if simulation.program.full_sync else 2)
         """When each free section of DST became so."""
         self._committed: list[int] = []
-        self._own: list[BufferOp] = [buffer for buffer in self.buffers if buffer in simulation.stretches.own]
+        self._accumulating = False
+        self._held = [0] * len(simulation.stretches.own)
+        """The pages in each of the engine's own buffers."""
+        self._packing: list[tuple[int, int, int]] = []
+        """Recent pushes to those, as (buffer, pages ahead of it, time)."""
 
     @property
     def end(self) -> int:
@@ -93,31 +100,22 @@ class Compute(Thread):
 
     def _state(self) -> _State:
         now = self.time
-
-        def pages(buffer: BufferOp) -> tuple[tuple[int, int], ...]:
-            runs = self.buffers[buffer].filled.runs
-            old = sum(count for count, time in runs if time <= now)
-            return (
-                *([(old, 0)] if old else ()),
-                *((count, time - now) for count, time in runs if time > now),
-            )
-
         return _State(
             max(self.math - now, 0),
             max(self.pack - now, 0),
-            tuple(max(time - now, 0) for time in self._released),
-            tuple(max(time - now, 0) for time in self._committed),
-            tuple((buffer, pages(buffer)) for buffer in self._own if self.buffers[buffer].filled.runs),
+            tuple([max(time - now, 0) for time in self._released]),
+            tuple([max(time - now, 0) for time in self._committed]),
+            self._accumulating,
+            tuple(self._held),
+            tuple([(buffer, ahead, time - now) for buffer, ahead, time in self._packing if time > now]),
         )
 
     def _restore(self, state: _State, now: int) -> None:
         self.time, self.math, self.pack = now, now + state.math, now + state.pack
         self._released = [now + time for time in state.released]
         self._committed = [now + time for time in state.committed]
-        for buffer in self._own:
-            self.buffers[buffer].filled.runs.clear()
-        for buffer, runs in state.own:
-            self.buffers[buffer].filled.runs.extend((count, now + time) for count, time in runs)
+        self._accumulating, self._held = state.accumulating, list(state.held)
+        self._packing = [(buffer, ahead, now + time) for buffer, ahead, time in state.packing]
 
     def _stretch(self, event: Stretch) -> None:
         if self.spans is not None:
@@ -170,13 +168,20 @@ class Compute(Thread):
 
     def _own_queue(self, event: ev.Queue) -> None:
         """The kernel's own pops come before its reserves, so only a wait can take time."""
-        filled, time = self.buffers[event.buffer].filled, self.time
+        own, time = self.simulation.stretches.own[event.buffer], self.time
         if isinstance(event, ev.Wait):
-            self._wait_until(event, filled.time_of(event.pages) or 0)
+            needed = (at for buffer, ahead, at in self._packing if buffer == own and ahead < event.pages)
+            self._wait_until(event, max(needed, default=0))
         elif isinstance(event, ev.Push):
-            filled.add(event.pages, time := max(self.pack, time))
+            self._packing.append((own, self._held[own], time := max(self.pack, time)))
+            self._held[own] += event.pages
         elif isinstance(event, ev.Pop):
-            filled.remove(event.pages)
+            self._held[own] -= event.pages
+            self._packing = [
+                (buffer, ahead - event.pages * (buffer == own), at)
+                for buffer, ahead, at in self._packing
+                if at > time
+            ]
         if self.spans is not None and isinstance(event, ev.Push | ev.Pop):
             self.record_level(event, time)
 
@@ -209,9 +214,12 @@ class Compute(Thread):
             self.time = self.math
 
     def _pack(self, event: ev.Pack) -> None:
-        start = max(self.time, self.pack)
-        self.work(PACK, event, start, event.cycles)
-        self.pack = start + event.cycles
+        start, cycles = max(self.time, self.pack), event.cycles * (ACCUMULATING if self._accumulating else 1)
+        self.work(PACK, event, start, cycles)
+        self.pack = start + cycles
+
+    def _accumulate(self, event: ev.Accumulate) -> None:
+        self._accumulating = event.enabled
 
     def _handover(self, event: ev.Handover) -> None:
         match event.step:
@@ -235,5 +243,6 @@ class Compute(Thread):
         ev.Pop: _pop,
         ev.Math: _math,
         ev.Pack: _pack,
+        ev.Accumulate: _accumulate,
         ev.Handover: _handover,
     }

@@ -115,8 +115,12 @@ class Costs:
                 return ev.repeated(op, number(op.width), self._section(op, timing.tilize_cycles, 1))
             case tensix.PackUntilizeBlockOp():
                 return self._section(op, timing.untilize_cycles, op.width)
-            case tensix.ReconfigPackOp() | tensix.PackL1AccOp():
+            case tensix.ReconfigPackOp():
                 return (ev.Pack(op, call),)
+            case tensix.PackL1AccOp():
+                return ev.Pack(op, call), ev.Accumulate(op, bool(number(op.enabled)))
+            case tensix.TileRegsAcquireOp():
+                return ev.Handover(op, fx.Handover.ACQUIRE), ev.Math(op, 0, call)
             case tensix.VectorInitOp():
                 return (ev.Math(op, 0, call),)
             case tensix.InitOp() | tensix.UninitOp() | tensix.ReconfigOp() | tensix.HwStartupOp():

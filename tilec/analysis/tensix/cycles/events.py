@@ -174,6 +174,13 @@ class Pack(Event):
 
 
 @dataclass(eq=False)
+class Accumulate(Event):
+    """From now on the packer adds to what is in L1, or no longer does."""
+
+    enabled: bool
+
+
+@dataclass(eq=False)
 class Handover(Event):
     step: fx.Handover
 

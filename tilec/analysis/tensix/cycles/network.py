@@ -25,13 +25,12 @@ class Resource:
 
     def serve(self, now: float, cycles: float) -> float:
         """Queue `cycles` of work, and return when it is done."""
-        start = max(now, self.free)
-        if absent := self._absent:
-            while absent and absent[0][0] <= start:
-                self._lent -= heappop(absent)[1]
-            cycles /= max(1 - self._lent, 1 / (len(absent) + 1))
-        self.free = start + cycles
-        return self.free
+        start, absent = max(now, self.free), self._absent
+        while absent and absent[0][0] <= start:
+            self._lent -= heappop(absent)[1]
+        # Teams that have skipped ahead take their turns after this one, though never more than is fair.
+        self.free = start + cycles / max(1 - self._lent, 1 / (len(absent) + 1))
+        return start + cycles
 
     def skip(self, now: float, cycles: float, share: float) -> None:
         """One of the users jumps `cycles` ahead, during which it would have taken this `share`."""

@@ -63,7 +63,9 @@ class Wiring:
                             return None
                         found[partner] = match
                         pending.append(partner)
-                    elif not math.isclose(_amount(partner, found[partner][0], other) * found[partner][1], demand):
+                    elif not math.isclose(
+                        _amount(partner, found[partner][0], other) * found[partner][1], demand
+                    ):
                         return None
         ratios = {iterations for _, iterations in found.values()}
         scale = math.lcm(*(Fraction(ratio).limit_denominator().denominator for ratio in ratios))

@@ -5,6 +5,9 @@ from typing import NamedTuple
 from tilec.hardware.tensix import Fidelity, Format
 from tilec.hardware.tensix_timing import Timing
 
+ACCUMULATING = 2
+"""A packer that adds to L1 must read each tile as well as write it."""
+
 
 class Stream(NamedTuple):
     """Tiles that flow through the unpackers into the matrix unit."""

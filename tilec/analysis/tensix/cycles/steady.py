@@ -22,6 +22,8 @@ _PATIENCE = 24
 """After this many periods the threads need not agree: the slowest sets the pace."""
 _PERIODS_AMONG_RIVALS = 8
 """Teams that compete for DRAM disturb each other, so they measure over more periods."""
+_GRACE = 2
+"""They then play this many more, so that the others finish measuring before the traffic changes."""
 
 
 @dataclass(eq=False)
@@ -31,12 +33,17 @@ class _Period:
     """How long it takes. A team with the chip to itself need not measure again when the loops come round."""
     costs: Sequence[Mapping[Hashable, float]] = ()
     """What it adds to the account of each part."""
+    due: float = 0
 
     def laps(self) -> list[Lap] | None:
         """Where each thread is, if all are in their loops with a period to spare."""
         laps: list[Lap] = []
         for thread, depth, loop, iterations in self.parts:
-            if len(thread.laps) <= depth or (lap := thread.laps[depth]).loop is not loop or lap.left < iterations:
+            if (
+                len(thread.laps) <= depth
+                or (lap := thread.laps[depth]).loop is not loop
+                or lap.left < iterations
+            ):
                 return None
             laps.append(lap)
         return laps
@@ -93,9 +100,11 @@ class Team:
     def _skip(self, period: _Period, leader: Thread) -> bool:
         if (laps := period.laps()) is None:
             return False
+        now = leader.time + self.skipped
         if period.cycles is None:
             period.measure(laps, self._least_periods)
-        if period.cycles is None:
+            period.due = now + (period.cycles or 0) * _GRACE * self._has_rivals
+        if period.cycles is None or (self._has_rivals and now < period.due):
             return False
         members = {part.thread for part in period.parts}
         bystanders = [thread for thread in self.threads if thread not in members and not thread.done]
@@ -105,12 +114,14 @@ class Team:
         cycles = math.ceil(period.cycles * times)
         for part in period.parts:
             part.thread.skip(part.depth, times * part.iterations)
-        self._charge(period, times, leader.time + self.skipped, cycles)
+        self._charge(period, times, now, cycles)
         if self._has_rivals:
             period.cycles = None
         if len(members) == 1 and bystanders:
             if leader.spans is not None:
-                leader.spans.append(Span(leader.waiting(period.parts[0].loop).unit, leader.time, cycles, None))
+                leader.spans.append(
+                    Span(leader.waiting(period.parts[0].loop).unit, leader.time, cycles, None)
+                )
             leader.delay(cycles)
             return True
         for thread in bystanders:

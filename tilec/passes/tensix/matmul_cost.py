@@ -1,0 +1,229 @@
+"""The cycle model in closed form, for the kernels that a matmul lowers to. Sizes are in tiles.
+
+A core works through its blocks of the result one by one. Each takes some steps along K, in which loading
+the next operands overlaps multiplying these, so a step costs what the slowest unit takes.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import TensorType
+
+from tilec.analysis.tensix.cycles import rates
+from tilec.dialects import tile
+from tilec.hardware.tensix import TILE, Fidelity, Format, TensixChip
+from tilec.options import Options
+from tilec.passes.tensix.blocks import tiles_in
+from tilec.passes.tensix.lower_matmuls import sub_block
+from tilec.passes.tile.target import MatmulProblem
+
+_sub_block = cache(sub_block)
+
+
+class Schedule(NamedTuple):
+    block: tuple[int, int, int]
+    split: int
+    cores: tuple[int, int]
+    """The rows and columns in use. Without multicast, the last row may not be full."""
+    busy_cores: int
+    blocks_per_core: int
+    multicast: bool
+    """Whether each row of cores shares its left operand, and each column its right."""
+
+
+class _Storage(NamedTuple):
+    format: Format
+    tiled: bool
+    tile_bytes: int
+
+    @classmethod
+    def of(cls, format: Format, tiled: bool = True) -> _Storage:
+        return cls(format, tiled, format.tile_bytes)
+
+    @classmethod
+    def of_type(cls, type: TensorType) -> _Storage:
+        layout = tile.layout_of(type)
+        name = (layout and layout.block_format) or str(tile.element_of(type))
+        return cls.of(Format(name) if name in tuple(Format) else Format.F32, layout is not None)
+
+    def transfers(self, rows: int, columns: int) -> int:
+        return rows * (columns if self.tiled else TILE)
+
+    def held(self, rows: int, columns: int, depth: int) -> int:
+        """The L1 that blocks take on their way in or out. Rows pass through a small buffer of their own."""
+        return (depth * rows if self.tiled else rows + 2) * columns * self.tile_bytes
+
+
+class _Step(NamedTuple):
+    """What each unit takes for one step along K, and what the very first load takes."""
+
+    math: float
+    dram: float
+    loaders: float
+    first_load: float
+
+
+class MatmulCost:
+    def __init__(self, problem: MatmulProblem, chip: TensixChip, options: Options) -> None:
+        self.chip, self.timing = chip, chip.timing
+        self.batch = problem.batch
+        self.m, self.n, self.k = map(tiles_in, (problem.m, problem.n, problem.k))
+        self._lhs, self._rhs, self._result = map(_Storage.of_type, (problem.lhs, problem.rhs, problem.result))
+        self._sums = _Storage.of(Format(options.dest))
+        self._partial = _Storage.of(Format.F32)
+        self._fidelity, self._depth = Fidelity(options.fidelity), options.depth or 2
+        self._dst_tiles = chip.dst_tiles(self._sums.format)
+        self._tile_product = self._fidelity.phases * chip.timing.multiply_cycles
+
+    def l1_bytes(self, schedule: Schedule) -> int:
+        (m, n, k), output = schedule.block, self._output(schedule)
+        in_place = self._stays_in_dst(schedule) or (self._packer_sums(m, n) and output == self._sums)
+        sums = 0 if in_place else self._sums.held(m, n, 1)
+        return (
+            self._lhs.held(m, k, self._depth)
+            + self._rhs.held(k, n, self._depth)
+            + sums
+            + output.held(m, n, 1)
+        )
+
+    def dram_bytes(self, schedule: Schedule) -> float:
+        """What all cores read."""
+        return schedule.blocks_per_core * self._steps(schedule) * self._step_bytes(schedule)
+
+    def roofline(self, schedule: Schedule) -> float:
+        """Never above `cycles`, and far quicker to find."""
+        m, n, k = schedule.block
+        math = schedule.blocks_per_core * self._steps(schedule) * m * n * k * self._tile_product
+        return self.timing.launch_cycles + max(
+            math, self.dram_bytes(schedule) / self.timing.dram_read_rates[0]
+        )
+
+    def limit(self, schedule: Schedule) -> str:
+        step = self._step(schedule)
+        loaders = "the multicast" if schedule.multicast else "the readers"
+        if step.math >= max(step.dram, step.loaders):
+            return "math"
+        return "DRAM" if 2 * step.dram > step.loaders else loaders
+
+    def cycles(self, schedule: Schedule) -> float:
+        step, steps, store = self._step(schedule), self._steps(schedule), self._store(schedule)
+        pace, work = max(step.math, step.dram, step.loaders), steps * step.math + self._finish(schedule)
+        alone = step.first_load + (steps - 1) * (pace - step.math) + work + store + self.timing.dram.latency
+        further = max(work, steps * step.loaders, steps * step.dram + store)
+        if schedule.multicast and min(schedule.cores) > 1:  # The writers load too, once they have stored.
+            further = max(further, step.first_load + (steps - 1) * pace + step.math + store)
+        return (
+            self.timing.launch_cycles
+            + alone
+            + (schedule.blocks_per_core - 1) * further
+            + self._combine(schedule)
+        )
+
+    def _steps(self, schedule: Schedule) -> float:
+        return max(-(-self.k // schedule.split) / schedule.block[2], 1)
+
+    def _output(self, schedule: Schedule) -> _Storage:
+        return self._result if schedule.split == 1 else self._partial
+
+    def _stays_in_dst(self, schedule: Schedule) -> bool:
+        """Whether each part of the block is summed to the end before it is packed."""
+        m, n, _ = schedule.block
+        return self._steps(schedule) == 1 or (
+            m * n <= self._dst_tiles and self._lhs.tiled and self._rhs.tiled
+        )
+
+    def _packer_sums(self, m: int, n: int) -> bool:
+        return self._sums.format is Format.BF16 and m * n > 2 * self._dst_tiles
+
+    def _step_bytes(self, schedule: Schedule) -> int:
+        m, n, k = schedule.block
+        lefts, rights = schedule.cores if schedule.multicast else (schedule.busy_cores,) * 2
+        return (lefts * m * self._lhs.tile_bytes + rights * n * self._rhs.tile_bytes) * k
+
+    def _step(self, schedule: Schedule) -> _Step:
+        timing, (m, n, k), (rows, columns) = self.timing, schedule.block, schedule.cores
+        lhs, rhs = m * k * self._lhs.tile_bytes, k * n * self._rhs.tile_bytes
+        left, right = self._read(self._lhs, m, k), self._read(self._rhs, k, n)
+        (near, far), latency = timing.dram_read_rates, timing.dram.latency
+        dram, math = self._step_bytes(schedule) / near, self._math(schedule)
+        if not schedule.multicast:
+            dram = max(dram, rows * (lhs + rhs) / timing.column_rate)
+            loaders = max(left + right, dram + 2 * latency)  # DRAM idles while all wait at each barrier.
+            return _Step(math, dram, loaders, loaders)
+        send_left, send_right = (size / timing.multicast.bytes_per_cycle for size in (lhs, rhs))
+        if (
+            min(rows, columns) > 1
+        ):  # The left operand goes by the writers' NoC, and the right by the readers'.
+            dram, send = max(dram, rows * lhs / far), max(send_left, send_right)
+            loaders = max(left + send_left, right + send_right)
+        else:
+            dram, send = (
+                max(dram, (rows * lhs + rhs) / timing.column_rate),
+                send_left if columns > 1 else send_right,
+            )
+            loaders = left + right + send
+        return _Step(math, dram, loaders, max(loaders, dram + latency + send) + timing.multicast.latency)
+
+    def _math(self, schedule: Schedule) -> float:
+        timing, (m, n, k), sums = self.timing, schedule.block, self._sums.format
+        packs = not self._stays_in_dst(schedule)
+        reloads = packs and not self._packer_sums(m, n)
+        height, width = _sub_block(m, n, self._dst_tiles, reloads)
+        section = rates.matmul_stream(
+            timing, self._fidelity, (height, width, k), self._lhs.format, self._rhs.format
+        ).cycles
+        section += timing.call_cycles * packs
+        pack = (
+            height * width * rates.pack_cycles(timing, sums) * (1 if reloads else rates.ACCUMULATING * packs)
+        )
+        if reloads:
+            section += rates.copy_stream(timing, sums, height * width).cycles + 4 * timing.call_cycles
+        sections = m * n // (height * width)
+        tilize = sum(
+            tiles * max(rates.relayout_cycles(timing.tilize_cycles, operand.format, operand.format))
+            for operand, tiles in ((self._lhs, m * k), (self._rhs, k * n))
+            if not operand.tiled
+        )
+        return (section + pack if reloads and sections == 1 else sections * max(section, pack)) + tilize
+
+    def _finish(self, schedule: Schedule) -> float:
+        """What a block takes besides its steps: clearing the sums, and bringing them into the output's form."""
+        timing, (m, n, _), output = self.timing, schedule.block, self._output(schedule)
+        each = 0.0
+        if not self._stays_in_dst(schedule):
+            each += timing.vector_cycles
+            if not (self._packer_sums(m, n) and output == self._sums):
+                each += rates.copy_stream(timing, self._sums.format).cycles
+        if not output.tiled:
+            each += max(rates.relayout_cycles(timing.untilize_cycles, output.format, output.format))
+        return m * n * each
+
+    def _read(self, operand: _Storage, rows: int, columns: int) -> float:
+        """For one core to read one block, with nobody in its way."""
+        timing = self.timing
+        bytes = rows * columns * operand.tile_bytes / timing.l1_read.bytes_per_cycle
+        barriers = 1 if operand.tiled else rows
+        return barriers * timing.dram.latency + max(
+            bytes, operand.transfers(rows, columns) * timing.dram.issue
+        )
+
+    def _store(self, schedule: Schedule) -> float:
+        """For every core to write one block."""
+        timing, (m, n, _), output = self.timing, schedule.block, self._output(schedule)
+        per_byte = max(
+            schedule.busy_cores / timing.dram_write_rates[1],
+            schedule.cores[0] / timing.column_rate,
+            1 / timing.l1_write.bytes_per_cycle,
+        )
+        return max(m * n * output.tile_bytes * per_byte, output.transfers(m, n) * timing.dram.issue)
+
+    def _combine(self, schedule: Schedule) -> float:
+        """The launch that adds up the parts of a split K."""
+        if schedule.split == 1:
+            return 0
+        timing, tiles, size = self.timing, self.batch * self.m * self.n, self._partial.tile_bytes
+        one_part = timing.dram.latency + size / timing.dram.bytes_per_cycle
+        parts = max(-(-tiles // self.chip.cores) * one_part, tiles * size / timing.dram_read_rates[0])
+        return timing.launch_cycles + 2 * timing.dram.latency + schedule.split * parts
