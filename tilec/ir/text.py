@@ -11,11 +11,11 @@ from io import StringIO
 from xdsl.context import Context
 from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
 from xdsl.ir import Operation
-from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import MultipleSpansParseError, ParseError
 
 from tilec.diagnostics import Error, Position, SourceName, suggest
+from tilec.ir.locations import FullLocationParser
 from tilec.options import Options
 
 _BRACKET_OR_SKIPPED = re.compile(r'"(?:[^"\\\n]+|\\.)*"|//.*|->|[<>]=|[\[\](){}<>]')
@@ -46,7 +46,7 @@ class Source:
                 )
 
 
-class LocatingParser(Parser):
+class LocatingParser(FullLocationParser):
     def __init__(self, context: Context, source: Source) -> None:
         self.source = source
         super().__init__(context, source.name.text, source.name)

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
+from tilec.analysis.liveness import liveness
 from tilec.dialects import tile
 from tilec.dialects.config import functions_of
 from tilec.ir.builder import Builder
-from tilec.ir.rewriting import values_from_outside
 
 
 @dataclass(frozen=True)
@@ -24,14 +23,9 @@ class FreeTensors(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for function in functions_of(op):
-            users: dict[SSAValue, list[Operation]] = {}
-            for user in function.body.ops:
-                for value in values_from_outside(user):
-                    users.setdefault(tile.storage_of(value), []).append(user)
-            for tensor, (first, *others) in reversed(users.items()):
-                if not isinstance(alloc := tensor.owner, tile.AllocOp):
-                    continue
-                alloc.detach()
-                Builder.before(first).insert(alloc)
-                if not isinstance(last := (first, *others)[-1], func.ReturnOp | tile.FreeOp):
-                    Builder.after(last).insert(tile.FreeOp(tensor))
+            for tensor, live in liveness(function.body.block, tile.storage_of).items():
+                if isinstance(alloc := tensor.owner, tile.AllocOp):
+                    alloc.detach()
+                    Builder.before(live.first_use).insert(alloc)
+                    if not isinstance(live.last_use, func.ReturnOp | tile.FreeOp):
+                        Builder.after(live.last_use).insert(tile.FreeOp(tensor))

@@ -9,11 +9,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Generic
 
-from xdsl.dialects import scf
 from xdsl.dialects.builtin import TensorType
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from tilec._lazy import load
+from tilec.analysis.liveness import peak_size
 from tilec.dialects import tile
 from tilec.dialects.config import ChipT, chip_of, options_of
 from tilec.hardware.chip import Chip
@@ -109,7 +109,10 @@ class BlockTarget(ABC, Generic[ChipT]):
 
     def fits(self, launch: tile.LaunchOp) -> bool:
         """Whether this back end can lower `launch`, which is already in its function."""
-        return all(map(self.allows, launch.walk())) and self.live_bytes(launch) <= self.limits.local_bytes
+        return (
+            all(map(self.allows, launch.walk()))
+            and peak_size(launch, self.block_bytes) <= self.limits.local_bytes
+        )
 
     def allows(self, op: Operation) -> bool:
         """Whether one op's blocks are within the limits."""
@@ -124,24 +127,12 @@ class BlockTarget(ABC, Generic[ChipT]):
             if isinstance(type, TensorType)
         )
 
-    def block_bytes(self, type: Attribute) -> int:
-        """The local memory that one block takes."""
-        padded = (round_up(size, self.limits.granule) for size in tile.shape_of(type))
-        return math.prod(padded) * tile.element_of(type).compile_time_size
-
-    def live_bytes(self, op: Operation) -> int:
-        """The most local memory that the blocks defined inside `op` hold at once."""
-        peak = 0
-        for block in (block for region in op.regions for block in region.blocks):
-            live = set()
-            for inner in reversed(block.ops):
-                results = {value for value in inner.results if isinstance(value.type, TensorType)}
-                used = (v for each in inner.walk() for v in each.operands if isinstance(v.type, TensorType))
-                live |= {value for value in used if block in (value.owner, value.owner.parent)}
-                held = live if isinstance(inner, scf.ForOp) else live | results
-                peak = max(peak, sum(self.block_bytes(v.type) for v in held) + self.live_bytes(inner))
-                live -= results
-        return peak
+    def block_bytes(self, value: SSAValue) -> int:
+        """The local memory that a value takes."""
+        if not isinstance(value.type, TensorType):
+            return 0
+        padded = (round_up(size, self.limits.granule) for size in tile.shape_of(value))
+        return math.prod(padded) * tile.element_of(value).compile_time_size
 
     def map_blocks(self, problem: MapProblem) -> Iterator[tuple[int, int]]:
         """Rows and columns of a block, best first."""
