@@ -20,7 +20,7 @@ from tilec.dialects.tile.types import Shape, Typed, check_tensor, element_of, is
 
 
 class TensorOp(IRDLOperation, ABC):
-    """A pure op with one tensor result. When all its types are equal, the syntax gives just one."""
+    """A pure op with one tensor result. The syntax needs only one type where they are equal."""
 
     MODE: ClassVar[str | None] = None
     """The property that is written before the operands."""
@@ -99,12 +99,11 @@ class TensorOp(IRDLOperation, ABC):
         attributes = parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
         types = parser.parse_comma_separated_list(Parser.Delimiter.NONE, parser.parse_type)
-        if len(types) == 1 and not parser.parse_optional_punctuation("->"):
-            types, result_type = types * len(operands), types[0]
-        else:
-            if len(types) > 1:
-                parser.parse_punctuation("->")
-            result_type = parser.parse_type()
+        result_type = parser.parse_type() if parser.parse_optional_punctuation("->") else None
+        if len(types) == 1:
+            types, result_type = types * len(operands), result_type or types[0]
+        if result_type is None:
+            parser.raise_error("expected '->' and the result's type")
         op = cls.create(
             operands=operands, result_types=[result_type], properties=properties, attributes=attributes
         )

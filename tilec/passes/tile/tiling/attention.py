@@ -47,6 +47,7 @@ class Walk:
         self.batch, self.queries, self.channels = window[:-2], window[-2], window[-1]
         self.depth = Span(size=tile.shape_of(op.keys)[-1])
         self.element = tile.compute_type(tile.element_of(op.result))
+        self.query_block = self._block(op.queries, self.queries, self.depth)
 
     def start(self) -> State:
         column = (self.queries.size, 1)
@@ -58,8 +59,9 @@ class Walk:
 
     def step(self, keys: Span, state: State, mask: Formula | None = None) -> State:
         op, (peak, total, blend) = self.op, state
-        queries = self._block(op.queries, self.queries, self.depth)
-        scores = self._product(queries, self._block(op.keys, keys, self.depth).transposed()) * op.scale
+        scores = (
+            self._product(self.query_block, self._block(op.keys, keys, self.depth).transposed()) * op.scale
+        )
         if mask is not None:
             scores = scores.where(mask.cast(self.element), _MASKED_SCORE)
         new_peak = peak.apply(tile.MaximumOp, scores.named("scores").reduce("max", 1)).named("new_peak")
@@ -169,11 +171,11 @@ class AttentionLaunch:
                 )
                 span = ragged or keys.span(column)
 
-                def once(_: Index, state: State) -> State:
+                def once(state: State) -> State:
                     mask = self.masks.block(body, at, walk.queries, span) if masked else None
                     return walk.step(span, state, mask)
 
-                return body.repeat(0, self.masks.trips(body.builder, row, column), state, once, "once")
+                return body.only_if(self.masks.is_needed(body.builder, row, column), state, once)
 
             return step
 

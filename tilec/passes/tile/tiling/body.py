@@ -34,6 +34,7 @@ class Chunks:
 @dataclass
 class _Scope:
     loop: Loop | None = None
+    """The loop whose body this is, if blocks may be hoisted out of it."""
     blocks: dict[tuple[SSAValue, Window], Formula] = field(default_factory=dict)
 
 
@@ -116,17 +117,24 @@ class Body:
         state: Sequence[Formula],
         step: Callable[[Index, list[Formula]], Sequence[Formula]],
         name: str,
+        hoist: bool = True,
     ) -> list[Formula]:
         """Run `step` for each index in a range, threading `state` through."""
         trips = Index.of(stop) - start
         if not trips.terms and trips.constant < 2:
             return list(step(Index.of(start), list(state)) if trips.constant else state)
         with self.builder.loop(stop, start=start, carried=[s.value for s in state], name=name) as loop:
-            self._scopes = [*self._scopes, _Scope(loop)]
+            self._scopes = [*self._scopes, _Scope(loop if hoist else None)]
             carried = [Formula(value, self.builder) for value in loop.carried]
             loop.carried = [each.value for each in step(Index.of(loop.index), carried)]
             self._scopes = self._scopes[:-1]
         return [Formula(value, self.builder) for value in loop.results]
+
+    def only_if(
+        self, flag: IndexLike, state: Sequence[Formula], step: Callable[[list[Formula]], Sequence[Formula]]
+    ) -> list[Formula]:
+        """Run `step` if `flag` is 1, and load nothing for it if that is 0."""
+        return self.repeat(0, flag, state, lambda _, state: step(state), "once", hoist=False)
 
     def sweep(
         self, extent: int, chunk: int, state: Sequence[Formula], step: Step, name: str

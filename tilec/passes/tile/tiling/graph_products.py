@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from xdsl.ir import SSAValue
 
 from tilec.dialects import tile
@@ -23,17 +25,18 @@ class GraphProduct:
         self.partials: SSAValue | None = None
         self.masks: TileMasks | None = None
 
-    def build(self, order: str) -> SSAValue | None:
-        """Build the launches. With K in parts, return the tensor of their sums, which is yet to be reduced."""
+    def build(self, order: str) -> None:
+        """Build the launches. With K in parts they fill `partials`, which is yet to be reduced."""
         launcher, op, (*batch, m, n) = self.launcher, self.op, self.op.shape
         graph = graph_for(op, (m, n, self.depth.extent), self.plan.block, order, self.plan.split_k)
+        self.active_tiles = f"{len(graph) // self.plan.split_k} of {math.prod(graph.grid.counts)} tiles"
         if self.plan.split_k > 1:
             type = tile.tensor((self.plan.split_k, *op.shape), sum_type(op))
             self.partials = launcher.host.value(tile.AllocOp(type), "partials")
         if isinstance(op, tile.MaskedOp):
             fill_with_zeros(launcher, self.partials or self.output.tensor)
             if not len(graph):
-                return self.partials
+                return
             self.masks = TileMasks.of(launcher, op, graph)
         tables = insert_graph(launcher, op, graph, in_waves=order == "wavefront")
         axes = [*map(Axis, batch), Axis(m, self.plan.block[0]), Axis(n, self.plan.block[1])]
@@ -42,11 +45,10 @@ class GraphProduct:
             position = [*batch_indices(batch, indices), Index.of(entry.row), Index.of(entry.column)]
 
             def build(body: Body, window: Window) -> None:
-                trips = self.masks.trips(builder, *position[-2:]) if self.masks else 1
-                body.repeat(0, trips, [], lambda *_: self._tile(body, window, entry) or [], "once")
+                needed = self.masks.is_needed(builder, *position[-2:]) if self.masks else 1
+                body.only_if(needed, [], lambda _: self._tile(body, window, entry) or [])
 
             launcher.at_edges(builder, axes, position, build, Chunks(*self.plan.block))
-        return self.partials
 
     def _tile(self, body: Body, window: Window, entry: tile.EntryOp) -> None:
         if self.partials is None:

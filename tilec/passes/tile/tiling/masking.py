@@ -91,7 +91,7 @@ class TileMasks:
         pattern = look_up(body.builder, self.pattern_of_step, [step], "pattern")
         return body.block(self.elements, (Span(pattern), Span(size=rows.size), Span(size=columns.size)))
 
-    def trips(self, builder: Builder, row: Index, column: Index) -> IndexLike:
+    def is_needed(self, builder: Builder, row: Index, column: Index) -> IndexLike:
         """0 for a tile that turns out to be wholly masked, and otherwise 1."""
         if self.flags is None:
             return 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import SSAValue
@@ -25,6 +25,7 @@ class ProductLaunch:
 
     partials: SSAValue | None = None
     """Set when K was split: the launch has written one sum per part here, and nothing to the output."""
+    choices: list[str] = field(default_factory=list)
 
     @property
     def order(self) -> str | None:
@@ -39,7 +40,9 @@ class ProductLaunch:
             if (smaller := next(plans, None)) is None:
                 return last_resort and launcher.attempt(lambda plan=plan: self._launch(plan), force=True)
             plan = smaller
-        remark(self._describe(plan), self.op)
+        # A target reasons about a plain grid of blocks, or about its own split of K.
+        reason = "" if self.order or isinstance(self.op, tile.MaskedOp) else plan.reason
+        remark(f"{self.op.name} uses {', '.join(self.choices)}{reason and ': '}{reason}", self.op)
         return True
 
     def _plans(self) -> Iterator[MatmulPlan]:
@@ -64,30 +67,10 @@ class ProductLaunch:
             k = min(k, max(granule, depth // parts // granule * granule))
         return replace(plan, block=(m, n, k), split_k=max(1, min(parts, depth // k)))
 
-    def _describe(self, plan: MatmulPlan) -> str:
-        choices = [
-            f"blocks of {tile.spell_shape(plan.block)}",
-            *(
-                [f"{tile.spell_shape(plan.cores)} cores"]
-                if plan.cores and not self._uses_tables(plan)
-                else []
-            ),
-            *([f"{self.order} order"] if self.order else []),
-            *([f"K in {plan.split_k} parts"] if plan.split_k > 1 else []),
-        ]
-        # The target reasons about a plain grid of blocks, or about its own split of K.
-        reason = "" if self.order or isinstance(self.op, tile.MaskedOp) else plan.reason
-        return f"{self.op.name} uses {', '.join(choices)}" + (f": {reason}" if reason else "")
-
-    def _uses_tables(self, plan: MatmulPlan) -> bool:
-        return self.order is not None or plan.split_k > 1 or isinstance(self.op, tile.MaskedOp)
-
     def _launch(self, plan: MatmulPlan) -> None:
-        self.partials = None
-        if self._uses_tables(plan):
-            from tilec.passes.tile.tiling.graph_products import GraphProduct
-
-            self.partials = GraphProduct(self.launcher, self.output, self.op, plan).build(self.order or "row")
+        self.partials, self.choices = None, [f"blocks of {tile.spell_shape(plan.block)}"]
+        if self.order is not None or plan.split_k > 1 or isinstance(self.op, tile.MaskedOp):
+            self._launch_over_graph(plan)
         else:
             self._launch_over_grid(plan)
         launch = self.launcher.before.prev_op
@@ -96,11 +79,22 @@ class ProductLaunch:
         if self.launcher.options.block and all(map(self.launcher.target.allows, launch.walk())):
             launch.attributes[AS_GIVEN] = UnitAttr()
 
+    def _launch_over_graph(self, plan: MatmulPlan) -> None:
+        from tilec.passes.tile.tiling.graph_products import GraphProduct
+
+        product = GraphProduct(self.launcher, self.output, self.op, plan)
+        product.build(self.order or "row")
+        self.partials = product.partials
+        order = f"{self.order} order" if self.order else "row order, since no cache outlives a work item"
+        self.choices += [f"K in {plan.split_k} parts"] * (plan.split_k > 1)
+        self.choices.append(f"a graph of {product.active_tiles} in {order}")
+
     def _launch_over_grid(self, plan: MatmulPlan) -> None:
         frame, batch = self.op.shape, self.op.shape[:-2]
         rows, columns = (Axis(extent, size) for extent, size in zip(frame[-2:], plan.block, strict=False))
         counts = batch_counts(batch) | {"row": rows.count, "column": columns.count}
         cores = plan.cores and (min(plan.cores[0], rows.count), min(plan.cores[1], columns.count))
+        self.choices += [f"{tile.spell_shape(cores)} cores"] if cores else []
         spread = (len(counts) - 2, len(counts) - 1) if cores else None
         with self.launcher.launch(counts, spread, cores) as (builder, indices):
             self.launcher.at_edges(
