@@ -51,7 +51,9 @@ def test_faults_raise_error(source, options, message):
 
 
 def test_a_chip_of_ones_own_travels_with_the_ir(tmp_path):
-    (path := tmp_path / "small.toml").write_text('base = "wormhole"\nname = "small"\nl1_bytes = 180_000\ngrid = [1, 2]\n')
+    (path := tmp_path / "small.toml").write_text(
+        'base = "wormhole"\nname = "small"\nl1_bytes = 180_000\ngrid = [1, 2]\n'
+    )
     small = tilec.chip("wormhole", name="small", l1_bytes=180_000, grid=(1, 2))
     program = tilec.compile(ADD, path)
     assert program.chip == small == tilec.compile(str(program.module)).chip

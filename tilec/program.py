@@ -116,17 +116,15 @@ class Program:
 
     def estimate(self) -> Estimate:
         """Modelled cycles, the roofline bound and the bottleneck. It needs no data."""
-        self._expect_chip("estimate")
-        return load(f"tilec.analysis.{self.chip.family}:estimate")(self.function)
+        from tilec.analysis.speed import estimate
+
+        return estimate(self.module)
 
     def emit(self, directory: str | os.PathLike[str]) -> list[Path]:
         """Write source for the vendor's toolchain, and return the files' paths."""
-        self._expect_chip("emit")
+        if self.chip == REFERENCE:
+            raise Error("the reference target is NumPy, so there is nothing to emit", fix="name a chip")
         files = load(f"tilec.emit.{self.chip.family}:emit")(self.function, self.options)
         contents = {Path(directory) / name: text for name, text in files.items()}
         write_files(contents)
         return list(contents)
-
-    def _expect_chip(self, action: str) -> None:
-        if self.chip == REFERENCE:
-            raise Error(f"the reference target is NumPy, so there is nothing to {action}", fix="name a chip")

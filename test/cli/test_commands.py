@@ -47,7 +47,9 @@ def test_lowered_ir_runs_checks_and_lowers_to_itself(command):
     assert "no NumPy reference" in command("tilec run low.mlir -i a.npy -i b.npy -o c.npy").out
     np.testing.assert_array_equal(np.load("c.npy"), A @ B)
     assert "legal on blackhole" in command("tilec check low.mlir").out
-    assert len(command("tilec lower low.mlir").out.splitlines()) == len(Path("low.mlir").read_text().splitlines())
+    assert len(command("tilec lower low.mlir").out.splitlines()) == len(
+        Path("low.mlir").read_text().splitlines()
+    )
     assert "already lowered, so grid cannot change it" in command("tilec check low.mlir --grid 2x2").err
     assert_one_error(command("tilec run low.mlir --target pto"), 1, "already lowered for blackhole")
 
@@ -94,12 +96,16 @@ def test_faults(command, line, status, message):
 
 def test_an_error_quotes_its_line_and_is_json_on_request(command):
     Path("m.mlir").write_text(MATMUL.replace("32x32", "31x32"), encoding="utf-8")
-    assert_one_error(command("tilec check m.mlir"), 1, "m.mlir:3:3: error:", "\n  %c = tile.matmul", "\n  ^\nfix: ")
+    assert_one_error(
+        command("tilec check m.mlir"), 1, "m.mlir:3:3: error:", "\n  %c = tile.matmul", "\n  ^\nfix: "
+    )
     (error,) = json.loads(command("tilec check m.mlir --json").out)["diagnostics"]
     assert (error["file"], error["line"], error["column"]) == ("m.mlir", 3, 3)
 
 
-@pytest.mark.parametrize("line", ["tilec-opt m.mlir -o out", "tilec lower m.mlir -o out", "tilec run m.mlir -o out"])
+@pytest.mark.parametrize(
+    "line", ["tilec-opt m.mlir -o out", "tilec lower m.mlir -o out", "tilec run m.mlir -o out"]
+)
 def test_a_failed_command_leaves_its_output_alone(command, line):
     Path("m.mlir").write_text("func.func @")
     Path("out").write_text("precious")
@@ -135,7 +141,8 @@ def test_source_as_people_save_it(command, name, data):
 
 
 @pytest.mark.parametrize(
-    "array", [np.asfortranarray(A), A.astype(">f4"), A.astype(float), A.astype(ml_dtypes.bfloat16), A.astype(int)]
+    "array",
+    [np.asfortranarray(A), A.astype(">f4"), A.astype(float), A.astype(ml_dtypes.bfloat16), A.astype(int)],
 )
 def test_arrays_as_people_save_them(command, array):
     np.save("a.npy", array)
@@ -154,7 +161,9 @@ def test_arrays_that_are_refused(command):
 
 
 def test_ttg_counts_and_draws(command):
-    outcome = command("tilec ttg --shape 4096 --tile 128 --order hilbert -o g.svg --json --mask", "abs(q - k) < 256")
+    outcome = command(
+        "tilec ttg --shape 4096 --tile 128 --order hilbert -o g.svg --json --mask", "abs(q - k) < 256"
+    )
     assert json.loads(outcome.out)["roles"] == {"main": 94, "boundary": 60, "speculative": 0}
     classes = [element.get("class") for element in ElementTree.parse("g.svg").iter()]
     assert (classes.count("main"), classes.count("boundary")) == (94, 60)

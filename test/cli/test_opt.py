@@ -45,7 +45,9 @@ def test_verify_diagnostics(command, text, status, complaint):
     assert complaint in outcome.err
 
 
-@pytest.mark.parametrize("name, cause", [("crash", "KeyError: 'oops'"), ("reverse", "used before it is defined")])
+@pytest.mark.parametrize(
+    "name, cause", [("crash", "KeyError: 'oops'"), ("reverse", "used before it is defined")]
+)
 def test_a_failing_pass_is_named_with_the_ir_before_it(command, name, cause):
     Path("t.mlir").write_text(GOOD)
     Path("mine.py").write_text(PLUG_IN)
@@ -72,5 +74,7 @@ def test_help_lists_the_passes_with_their_options(command):
 
 def test_stock_xdsl_opt_sees_tilec():
     xdsl_opt = Path(sys.executable).with_name("xdsl-opt")
-    lowered = subprocess.run([xdsl_opt, "-p", "tilec-lower{target=pto}"], input=GOOD, capture_output=True, text=True)
+    lowered = subprocess.run(
+        [xdsl_opt, "-p", "tilec-lower{target=pto}"], input=GOOD, capture_output=True, text=True
+    )
     assert "pto.tload" in lowered.stdout

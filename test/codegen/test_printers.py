@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from xdsl.dialects import arith, func
-from xdsl.dialects.builtin import IndexType, ModuleOp
+from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Block
 
 import tilec
@@ -56,7 +56,9 @@ def random_block(seed):
         kind = generator.choice(list(OPERATIONS))
         if not 0 < (number := OPERATIONS[kind](a, b)) < 10_000:
             return builder.value(arith.SelectOp(builder.compare("slt", lhs, rhs), rhs, lhs)), max(a, b)
-        return builder.value(kind(lhs, rhs), generator.choice([None, None, None, "for", "a.b-c", "NULL"])), number
+        return builder.value(
+            kind(lhs, rhs), generator.choice([None, None, None, "for", "a.b-c", "NULL"])
+        ), number
 
     (first, a), (second, b) = expression(4), expression(4)
     with builder.loop(3, carried=[first, second]) as loop:
@@ -99,4 +101,9 @@ def test_a_run_time_fault_names_its_op():
 
 
 def test_identifiers():
-    assert [identifier(text) for text in ('a"; exit(1); //', "1st", "__", "é")] == ["a_exit_1", "v1st", "v", "v"]
+    assert [identifier(text) for text in ('a"; exit(1); //', "1st", "__", "é")] == [
+        "a_exit_1",
+        "v1st",
+        "v",
+        "v",
+    ]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from tilec.diagnostics import Error, suggest
 
@@ -27,18 +28,21 @@ class ReferenceChip(Chip):
 
 REFERENCE = ReferenceChip("reference")
 
-Description = TypeVar("Description")
 
-
-def with_changes(description: Description, changes: Mapping[str, Any]) -> Description:
+def with_changes(description: Any, changes: Mapping[str, Any]) -> Any:
     """A copy of a description with some fields replaced; a table changes a nested description."""
     current = _fields(description)
+    fixed_length = {
+        f.name for f in dataclasses.fields(description) if re.fullmatch(r"tuple\[[^.]*", str(f.type))
+    }
     replaced: dict[str, Any] = {}
     for name, value in changes.items():
         if name not in current:
             raise Error(f"this chip description has no field '{name}'", fix=suggest(name, current))
         replaced[name] = _like(current[name], value, name)
-    return dataclasses.replace(description, **replaced)  # pyright: ignore[reportArgumentType]
+        if name in fixed_length and len(replaced[name]) != len(current[name]):
+            raise _wrong_kind(name, value, current[name])
+    return dataclasses.replace(description, **replaced)
 
 
 def changes_from(base: Any, description: Any) -> dict[str, Any]:
@@ -55,6 +59,10 @@ def _fields(description: Any) -> dict[str, Any]:
     return {field.name: getattr(description, field.name) for field in dataclasses.fields(description)}
 
 
+def _wrong_kind(name: str, value: Any, current: Any) -> Error:
+    return Error(f"chip field '{name}' cannot be {value!r}", fix=f"give a value like {current!r}")
+
+
 def _like(current: Any, value: Any, name: str) -> Any:
     """`value` in the type of the `current` one that it replaces."""
     match current, value:
@@ -67,7 +75,7 @@ def _like(current: Any, value: Any, name: str) -> Any:
         case float(), int() | float() if type(value) is not bool:
             value = float(value)
     if type(value) is not type(current):
-        raise Error(f"chip field '{name}' cannot be {value!r}", fix=f"give a value like {current!r}")
+        raise _wrong_kind(name, value, current)
     if type(value) in (int, float) and not (value > 0 or value == current == 0):
         raise Error(f"chip field '{name}' cannot be {value!r}", fix="give a positive number")
     return value

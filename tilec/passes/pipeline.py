@@ -27,7 +27,7 @@ class PassFailure(Error):
             problem, at = f"left ill-formed IR: {cause.message}", cause.position
         else:
             problem, at = f"failed with {type(cause).__name__}: {cause}", None
-        notes = [Note(f"the IR before '{failed.name}' was:\n{before}")]
+        notes = [Note(f"the IR before '{failed.name}' was:\n{before!s}")]
         super().__init__(f"pass '{failed.name}' {problem}", at, kind="pass-failure", notes=notes)
 
 

@@ -15,7 +15,7 @@ from tilec.dialects.tile.arrays import Array
 from tilec.passes.tile.tiling.launches import Launcher
 from tilec.passes.tile.tiling.masking import graph_for
 
-_SIZES = (128, 64, 32, 16, 8)
+_SIZES = (128, 64, 32)  # a target that cannot hold the last is better served by cutting it
 _FAIR_IMBALANCE = 1.1
 
 
@@ -78,9 +78,7 @@ def _objection(plan: AttentionPlan, op: tile.AttentionOp, cores: int) -> str | N
     if plan.walks.imbalance > _FAIR_IMBALANCE:
         return f"give one core {plan.walks.imbalance:.2f} times the mean work"
     graph = plan.walks.graph
-    if plan.tile[0] > _SIZES[2] and 2 * np.count_nonzero(graph.l2_table["role"] == ttg.Role.BOUNDARY) > len(
-        graph
-    ):
+    if 2 * np.count_nonzero(graph.l2_table["role"] == ttg.Role.BOUNDARY) > len(graph):
         return "put most tiles on the mask's edge"
     return None
 
