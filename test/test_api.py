@@ -57,7 +57,7 @@ def test_a_chip_of_ones_own_travels_with_the_ir(tmp_path):
     small = tilec.chip("wormhole", name="small", l1_bytes=180_000, grid=(1, 2))
     program = tilec.compile(ADD, path)
     assert program.chip == small == tilec.compile(str(program.module)).chip
-    assert max(buffer.address + buffer.size for buffer in ops_in(program.module, cb.BufferOp)) <= 180_000
+    assert small.l1_base + sum(buffer.size for buffer in ops_in(program.module, cb.BufferOp)) <= 180_000
     np.testing.assert_array_equal(program(A, B), A + B)
 
 

@@ -105,7 +105,7 @@ class Options:
     schedule_seed: int | None = _option(None, number(0), "shuffle the order in which kernels take turns")
     max_source: int = _option(1 << 30, _SIZE, "refuse a larger source file")
     max_nesting: int = _option(100, number(1), "refuse brackets nested deeper")
-    max_memory: int = _option(16 << 30, _SIZE, "refuse to simulate more memory")
+    max_memory: int | None = _option(None, _SIZE, "refuse to simulate more (default: a quarter of RAM)")
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Options:

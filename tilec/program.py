@@ -105,11 +105,11 @@ class Program:
         with located(function):
             for type in (*function.function_type.inputs, *function.function_type.outputs):
                 tile.check_tensor(type)
-        needed = peak_dram_bytes(function)
-        if needed > self.options.max_memory:
+        needed, limit = peak_dram_bytes(function), self.options.max_memory or _default_memory_limit()
+        if needed > limit:
             raise Error(
                 f"the tensors take {needed:,} bytes, over this computer's limit of "
-                f"{self.options.max_memory:,} for simulated memory",
+                f"{limit:,} for simulated memory",
                 function,
                 fix="raise the limit with --max-memory; `check` and `estimate` need no data",
             )
@@ -128,3 +128,10 @@ class Program:
         contents = {Path(directory) / name: text for name, text in files.items()}
         write_files(contents)
         return list(contents)
+
+
+def _default_memory_limit() -> int:
+    """A run holds each tensor in several forms, so the tensors may take a quarter of this computer's memory."""
+    if not hasattr(os, "sysconf"):
+        return 4 << 30
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 4

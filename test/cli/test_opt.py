@@ -8,7 +8,12 @@ import pytest
 
 from tilec.passes.registry import all_passes
 
-GOOD = "func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {\n  %y = tile.gelu %x : tensor<4xf32>\n  func.return %y : tensor<4xf32>\n}\n"
+GOOD = """\
+func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %y = tile.gelu %x : tensor<4xf32>
+  func.return %y : tensor<4xf32>
+}
+"""
 BAD = GOOD.replace("f32", "i32")
 PLUG_IN = """
 from xdsl.passes import ModulePass

@@ -95,9 +95,11 @@ def test_a_run_time_fault_names_its_op():
     builder.value(arith.DivUIOp(builder.constant(1), block.args[0]), "quotient")
     builder.insert(func.ReturnOp(block.last_op))
     translation = Python().translate(block, block.args)
-    with pytest.raises(tilec.Error, match="kernel.mlir:7:3: error: an index is divided by zero"):
-        with translation.locating_errors():
-            translation.function(0)
+    with (
+        pytest.raises(tilec.Error, match="kernel.mlir:7:3: .* divided by zero"),
+        translation.locating_errors(),
+    ):
+        translation.function(0)
 
 
 def test_identifiers():

@@ -16,7 +16,7 @@ from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.dialects.tile.arrays import Array, dtype_of
 from tilec.interpreter.host import FlatMachine
-from tilec.interpreter.reference.semantics import carried, evaluate
+from tilec.interpreter.reference.semantics import evaluate
 from tilec.ir.rewriting import values_from_outside
 
 
@@ -50,7 +50,7 @@ def _translate_entry(out: BlockTranslator, op: tile.EntryOp) -> None:
 class Machine(FlatMachine):
     def launch(self, op: Operation, tensors: Mapping[SSAValue, Array]) -> None:
         if isinstance(op, tile.TensorOp):
-            operands = [carried(tensors[value], tile.element_of(value)) for value in op.operands]
+            operands = [tensors[value] for value in op.operands]
             cast(MutableMapping[SSAValue, Array], tensors)[op.result] = self.compute(op, *operands)
             self.run.stats.ops[op.name] += 1
         elif isinstance(op, tile.LaunchOp):
@@ -79,8 +79,7 @@ class Machine(FlatMachine):
         block = self.allocate(tile.type_of(op.result))
         block[: window.shape[0], : window.shape[1]] = window
         self.run.stats.dram_read_bytes += window.size * dtype_of(tile.element_of(op.result)).itemsize
-        with np.errstate(invalid="ignore"):
-            return carried(block, tile.element_of(op.result))
+        return block
 
     def store(self, op: tile.StoreOp, tensor: Array, origin: list[int], block: Array) -> None:
         window = _window(op, tensor, origin)

@@ -35,8 +35,11 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
 }
 
 
+_ONLY_MOVE_DATA = (tile.ConversionOp, tile.BroadcastOp, tile.ReshapeOp, tile.TransposeOp, tile.SliceOp)
+
+
 def carried(array: Any, element: tile.Element) -> Array:
-    """`array` as the oracle holds values of `element`."""
+    """`array` as the oracle computes with values of `element`."""
     return np.asarray(array).astype(np.float64 if tile.is_float(element) else dtype_of(element), copy=False)
 
 
@@ -45,6 +48,10 @@ def evaluate(op: Any, *operands: Any) -> Array:
     rule = RULES.find(type(op))
     assert rule is not None, f"{op.name} has no meaning"
     with np.errstate(all="ignore"):
+        if isinstance(op, _ONLY_MOVE_DATA):  # widening would only cost memory
+            return np.asarray(rule(op, *operands))
+        if op.operands and not isinstance(op, tile.IotaOp):
+            operands = tuple(map(carried, operands, map(tile.element_of, op.operands)))
         return carried(rule(op, *operands), tile.element_of(op.result))
 
 
@@ -66,8 +73,8 @@ def _compare(op: tile.CompareOp, lhs: Array, rhs: Array) -> Array:
 @RULES.on(tile.ConversionOp)
 def _convert(op: tile.ConversionOp, x: Array) -> Array:
     dtype = dtype_of(tile.element_of(op.result))
-    if x.dtype.kind == "f" and dtype.kind in "iu":
-        limits = np.iinfo(dtype)
+    if tile.is_float(tile.element_of(op.input)) and dtype.kind in "iu":
+        x, limits = x.astype(np.float64), np.iinfo(dtype)
         return np.where(x >= limits.max, limits.max, np.maximum(np.nan_to_num(x), limits.min).astype(dtype))
     return x.astype(dtype)
 
