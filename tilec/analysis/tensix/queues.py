@@ -5,6 +5,8 @@ whether an op is legal depends on its own kernel alone, and never on the schedul
 """
 
 from tilec.diagnostics import Error, Note
+from typing import Self
+
 from xdsl.ir import Operation
 
 from tilec.analysis.tensix import effects as fx
@@ -16,22 +18,12 @@ from tilec.dialects import cb, tensix
 class QueueEnd:
     """The producer's or the consumer's end of a buffer."""
 
-    __slots__ = (
-        "buffer",
-        "capacity",
-        "cursor",
-        "high",
-        "is_back",
-        "low",
-        "page_size",
-        "position",
-        "total",
-        "window",
-    )
-
-    def __init__(self, buffer: cb.BufferOp, is_back: bool) -> None:
+    def __init__(self, buffer: cb.BufferOp, capacity: int, page_size: int, is_back: bool) -> None:
         self.buffer, self.is_back = buffer, is_back
-        self.capacity, self.page_size = buffer.pages, buffer.page_size
+        self.capacity, self.page_size = capacity, page_size
+        self.other: Self = self
+        """The opposite end."""
+        self._spare = capacity if is_back else 0
         self.total = 0
         """Pages pushed, or popped, so far."""
         self.position = 0
@@ -43,28 +35,32 @@ class QueueEnd:
         self.cursor = 0
         """Tiles packed in order since the last push."""
 
-    def needs(self, pages: int) -> int:
-        """The `total` that the other end must reach before a reserve or a wait returns."""
-        return self.total + pages - (self.capacity if self.is_back else 0)
+    @property
+    def available(self) -> int:
+        """Pages that a reserve, or a wait, could have now."""
+        return self.other.total + self._spare - self.total
 
-    def claim(self, pages: int) -> None:
-        """A reserve or a wait has returned."""
+    def claim(self, pages: int) -> bool:
+        """A reserve or a wait: whether it can return."""
         if pages > self.window:
+            if pages > self.other.total + self._spare - self.total:
+                return False
             self.window, self.high = pages, self.low + pages * self.page_size
+        return True
 
     def advance(self, pages: int, op: Operation) -> None:
         """A push or a pop."""
-        position = self.position + pages
-        if not 0 <= pages <= self.window:
+        position, window = self.position + pages, self.window - pages
+        if window < 0 or pages < 0:
             raise unclaimed(op, self.buffer, self.is_back, pages, self.window)
-        if position > self.capacity:
-            raise across_wrap(op, self.buffer, self.position, pages)
-        self.position = position % self.capacity
+        if position >= self.capacity:
+            if position > self.capacity:
+                raise across_wrap(op, self.buffer, self.position, pages)
+            position = 0
+        self.position, self.window, self.cursor = position, window, 0
         self.total += pages
-        self.window -= pages
-        self.low = self.position * self.page_size
-        self.high = self.low + self.window * self.page_size
-        self.cursor = 0
+        self.low = low = position * self.page_size
+        self.high = low + window * self.page_size
 
     def check_access(self, start: int, stop: int, op: Operation) -> None:
         """Check that bytes `start` to `stop`, counted from the buffer's base, are in the window."""

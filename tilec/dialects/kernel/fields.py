@@ -28,6 +28,8 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
+from tilec.dialects.operands import defined, parse_value
+
 Index = int | SSAValue
 """A whole number: a literal, or a value of type `index`."""
 
@@ -52,16 +54,6 @@ def stored_fields(op: Operation) -> Mapping[str, Attribute]:
 
 def _integer(attribute: Attribute) -> int | None:
     return attribute.value.data if isinstance(attribute, IntegerAttr) else None
-
-
-def _parse_defined_operand(parser: Parser) -> SSAValue | None:
-    """These ops spell no types, so an operand has to be defined before it is used."""
-    if (operand := parser.parse_optional_unresolved_operand()) is None:
-        return None
-    values = parser.ssa_values.get(operand.operand_name, ())
-    if operand.index >= len(values):
-        parser.raise_error(f"{operand.span.text} is not defined before this use", operand.span)
-    return values[operand.index]
 
 
 # xDSL admits properties into an op's class body, but no other descriptors.
@@ -129,9 +121,7 @@ class Value(Field[T]):
         return None
 
     def parse(self, parser: Parser) -> T:
-        if (operand := _parse_defined_operand(parser)) is None:
-            parser.raise_error(f"expected {self.expected}")
-        return cast(T, operand)
+        return cast(T, parse_value(parser))
 
 
 @cache
@@ -173,8 +163,8 @@ class Dynamic(Number[T]):
         return isinstance(value.type, IndexType)
 
     def parse(self, parser: Parser) -> T:
-        operand = _parse_defined_operand(parser)
-        return super().parse(parser) if operand is None else cast(T, operand)
+        operand = parser.parse_optional_unresolved_operand()
+        return super().parse(parser) if operand is None else cast(T, defined(parser, operand))
 
 
 class Flag(Field[bool]):

@@ -83,13 +83,13 @@ def _folded(block: Block, pool: Pool, axes: tuple[int, ...]) -> Block:
 
 
 def move(op: tensix.UnaryOp, program: ProgramOp) -> Step:
-    format, bits = _unpacking(op.input, program)
+    (format, bits), count = _unpacking(op.input, program), op.count
     spread = _spread(op.broadcast) if isinstance(op, tensix.BroadcastOp) else None
     rearrange = (lambda tiles: tiles.swapaxes(1, 2)) if isinstance(op, tensix.TransposeOp) else spread
 
     def step(registers: Registers, input: Runs, dst: int) -> None:
         block = unpack(input, format, bits)
-        registers.put(dst, block if rearrange is None else block.moved(rearrange))
+        registers.put(dst, count, block if rearrange is None else block.moved(rearrange))
 
     return step
 
@@ -98,6 +98,7 @@ def binary(op: tensix.BinaryOp, program: ProgramOp) -> Step:
     (lhs_format, bits), rhs_format = _unpacking(op.lhs, program), buffer_of(op.rhs).format
     spread, rounded, fidelity = _spread(op.broadcast), _matrix_rounding(program), program.fidelity
     function, multiplies = FUNCTIONS[Function(op.function)], op.function is Arithmetic.MUL
+    count = op.count
 
     def step(registers: Registers, lhs: Runs, rhs: Runs, dst: int) -> None:
         a, b = unpack(lhs, lhs_format, bits), unpack(rhs, rhs_format, bits).moved(spread)
@@ -105,7 +106,7 @@ def binary(op: tensix.BinaryOp, program: ProgramOp) -> Step:
             values = arithmetic.product(function, a.values, b.values, fidelity, bits)
         else:
             values = function(a.values, b.values)
-        registers.put(dst, Block(rounded(values), either_undefined(a, b)))
+        registers.put(dst, count, Block(rounded(values), either_undefined(a, b)))
 
     return step
 
@@ -140,21 +141,19 @@ def reduce(op: tensix.ReduceOp, program: ProgramOp) -> Step:
                 line = Block(_POOLS[pool](total.values, line.values), either_undefined(total, line))
             total = Block(rounded(line.values), line.undefined)
         assert total is not None
-        registers.put(dst, _in_line(total, along, elsewhere))
+        registers.put(dst, 1, _in_line(total, along, elsewhere))
 
     return step
-
-
-def _through_dst(block: Block, format: Format, bits: int) -> Block:
-    """bf16 passes through unchanged, so it need not be widened."""
-    return Block(widen(block.values, format, bits), block.undefined) if format is Format.F32 else block
 
 
 def tilize(op: tensix.TilizeBlockOp, program: ProgramOp) -> Step:
     (format, bits), packed = _unpacking(op.input, program), buffer_of(op.output).format
 
     def step(_: Registers, input: Runs, output: Runs) -> None:
-        pack(output, as_tiles(_through_dst(read_rows(input, format), format, bits)), packed)
+        rows = read_rows(input, format)
+        if not format is packed is Format.BF16:  # That passes through unchanged, and need not be widened.
+            rows.values = widen(rows.values, format, bits)
+        pack(output, as_tiles(rows), packed)
 
     return step
 
@@ -170,9 +169,12 @@ def untilize(op: tensix.PackUntilizeBlockOp, program: ProgramOp) -> Step:
 
 def pack_tiles(op: tensix.PackOp, program: ProgramOp) -> Step:
     format, count = buffer_of(op.output).format, op.rows * op.count
+    comes_back = unpacks_to_dst(buffer_of(op.output))
 
     def step(registers: Registers, output: Runs, dst: int, reducing: Along | None) -> None:
         block = read_slots(registers.committed[0], dst, count)
+        if not comes_back:
+            block.settle()  # When another kernel gets round to it must not decide how a sum is grouped.
         if reducing is not None:
             block = _in_line(_line_of(block, reducing), reducing, 0)
         if registers.accumulates_in_l1:
@@ -191,7 +193,7 @@ def _in_place(function: Callable[[Array], Array], op: tensix.VectorOp, program: 
 
     def step(registers: Registers, dst: int) -> None:
         block = registers.get(dst, count)
-        registers.put(dst, Block(rounded(function(block.values)), block.undefined))
+        registers.put(dst, count, Block(rounded(function(block.values)), block.undefined))
 
     return step
 
@@ -217,7 +219,7 @@ def _slot_by_slot(combine: Callable[..., Block], count: int, steps: tuple[int, .
         chained = any(dst <= first + n * by < dst + n for first, by in sources for n in range(1, count))
         for n, size in [(n, 1) for n in range(count)] if chained else [(0, count)]:
             registers.put(
-                dst + n, combine(*(registers.get(first + n * by, size, by) for first, by in sources))
+                dst + n, size, combine(*(registers.get(first + n * by, size, by) for first, by in sources))
             )
 
     return step
@@ -244,16 +246,13 @@ def where(op: tensix.WhereOp, program: ProgramOp) -> Step:
     return _slot_by_slot(combine, op.count, (1, 1, 1))
 
 
-def fill(op: tensix.VectorOp, program: ProgramOp) -> Step:
-    shape, rounded = (op.count, TILE, TILE), _vector_rounding(program)
+def fill(op: tensix.FillOp | tensix.FillIndexOp, program: ProgramOp) -> Step:
+    count, rounded = op.count, _vector_rounding(program)
 
-    def tiles_of(value: float) -> Block:
-        return Block(rounded(np.full(shape, value, np.float32)))
+    def step(registers: Registers, dst: int, value: float, trips: int) -> None:
+        registers.put(dst, count, Block(rounded(np.full((trips * count, TILE, TILE), value, np.float32))))
 
-    if isinstance(op, tensix.FillOp):
-        tiles = tiles_of(op.value)
-        return lambda registers, dst: registers.put(dst, tiles)
-    return lambda registers, dst, value: registers.put(dst, tiles_of(value))
+    return step
 
 
 def sfpu_reduce(op: tensix.SfpuReduceOp, program: ProgramOp) -> Step:
@@ -261,7 +260,7 @@ def sfpu_reduce(op: tensix.SfpuReduceOp, program: ProgramOp) -> Step:
 
     def step(registers: Registers, dst: int, elsewhere: int) -> None:
         line = _folded(registers.get(dst, count), pool, _AXES[along])
-        registers.put(dst, _in_line(Block(rounded(line.values), line.undefined), along, elsewhere))
+        registers.put(dst, count, _in_line(Block(rounded(line.values), line.undefined), along, elsewhere))
 
     return step
 
@@ -280,7 +279,7 @@ RULES: dict[type, tuple[Callable[[Any, ProgramOp], Step], tuple[str, ...]]] = {
     tensix.TypecastOp: (typecast, ("dst",)),
     tensix.SfpuBinaryOp: (sfpu_binary, ("dst", "lhs", "rhs")),
     tensix.WhereOp: (where, ("dst", "condition", "on_true", "on_false")),
-    tensix.FillOp: (fill, ("dst",)),
+    tensix.FillOp: (fill, ("dst", "value")),
     tensix.FillIndexOp: (fill, ("dst", "value")),
     tensix.SfpuReduceOp: (sfpu_reduce, ("dst",)),
 }

@@ -71,7 +71,7 @@ class Copied(Content):
 
 
 class Packed(Content):
-    """Tiles, `[tiles, 32, 32]`, as the packer writes them in a format."""
+    """Tiles, `[tiles, 32, 32]`, as the packer writes them in a format. They may be bf16 only if that is it."""
 
     __slots__ = ("block", "format")
 
@@ -84,6 +84,8 @@ class Packed(Content):
     def _numbers(self, format: Format, bits: int, width: int) -> Block:
         if format is not self.format or format.is_block:
             return super()._numbers(format, bits, width)
+        if format is Format.F32 and bits == ALL_BITS and not width:
+            return self.block
         values = self.block.values
         if values.dtype != np.float32:
             values = values.astype(np.float32)

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -39,46 +37,33 @@ def read_slots(section: Section, first: int, count: int, step: int = 1) -> Block
 class Registers:
     """DST as one compute kernel uses it. `analysis.tensix.engine` has already checked each step."""
 
-    __slots__ = ("accumulates_in_l1", "committed", "math", "pending", "products")
+    __slots__ = ("accumulates_in_l1", "committed", "math")
 
     def __init__(self) -> None:
         self.math: Section = []
         self.committed: deque[Section] = deque()
         self.accumulates_in_l1 = False
-        self.pending: Callable[[], None] | None = None
-        """Math that has been put off so as to do it in one piece."""
-        self.products: dict[Any, Any] = {}
-        """Math that has been done early for the same reason."""
-
-    def settle(self) -> None:
-        if pending := self.pending:
-            self.pending = None
-            pending()
 
     def get(self, first: int, count: int, step: int = 1) -> Block:
-        if self.pending:
-            self.settle()
         return read_slots(self.math, first, count, step)
 
     def get_if_written(self, first: int, count: int) -> Block | None:
-        if self.pending:
-            self.settle()
-        for start, end, _ in self.math:
-            if start < first + count and first < end:
-                return read_slots(self.math, first, count)
+        stop = first + count
+        for start, end, block in reversed(self.math):
+            if start < stop and first < end:
+                return block if start == first and end == stop else read_slots(self.math, first, count)
         return None
 
-    def put(self, first: int, block: Block) -> None:
-        if self.pending:
-            self.settle()
-        stop = first + len(block.values)
-        if self.math:
-            self.math = [entry for entry in self.math if entry[0] < first or stop < entry[1]]
-        self.math.append((first, stop, block))
+    def put(self, first: int, count: int, block: Block) -> None:
+        """In a widened loop, `block` has `count` tiles for each iteration."""
+        math, stop = self.math, first + count
+        if len(math) > 1:
+            math[:] = [entry for entry in math if entry[0] < first or stop < entry[1]]
+        elif math and first <= math[0][0] and math[0][1] <= stop:
+            math.clear()
+        math.append((first, stop, block))
 
     def commit(self) -> None:
-        if self.pending:
-            self.settle()
         self.committed.append(self.math)
         self.math = []
 

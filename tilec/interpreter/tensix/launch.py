@@ -2,33 +2,58 @@
 
 from __future__ import annotations
 
+import gc
 import random
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from tilec.analysis.tensix import queues, transfers
+from tilec.analysis.tensix import queues
 from tilec.analysis.tensix.faults import Fault, name_of, on_cores
-from tilec.analysis.tensix.layout import Memory, owner_of
+from tilec.analysis.tensix.layout import Memory, check_resources, owner_of, place_memories
 from tilec.diagnostics import Error, Note
-from tilec.dialects import cb, noc
+from tilec.dialects import cb, noc, tensix
 from tilec.dialects.tensix import Core
+from tilec.hardware.tensix import TensixChip
 from tilec.interpreter.host import Run
 from tilec.interpreter.tensix.contents import Recent
 from tilec.interpreter.tensix.dram import Tensor
 from tilec.interpreter.tensix.l1 import Region
 from tilec.interpreter.tensix.memory import Origins
-from tilec.interpreter.tensix.network import Network, Rectangle
-from tilec.interpreter.tensix.ordering import Clock, History, TensorHistory
-from tilec.interpreter.tensix.plan import Plan
+from tilec.interpreter.tensix.network import Network
+from tilec.interpreter.tensix.ordering import Clock, History, TensorHistory, Timelines
 from tilec.interpreter.tensix.ports import Port, Scratch
 from tilec.interpreter.tensix.semaphores import Semaphore, Watch
+from tilec.interpreter.tensix.sharing import Sharing
 from tilec.interpreter.tensix.thread import Thread
+from tilec.interpreter.tensix.translate import KernelTranslator
 
 _TURNS_PER_REPORT = 64
+
+
+class Plan:
+    """What is worked out once for a program and kept from run to run."""
+
+    def __init__(self, program: tensix.ProgramOp, chip: TensixChip, shuffled: bool) -> None:
+        tensix.check_split(program)
+        check_resources(program, chip)
+        self.cores, self.sharing = program.cores, Sharing(program)
+        self.semaphores = {semaphore: semaphore.initial for semaphore in program.semaphores}
+        placements = place_memories(program, chip)
+        self.regions = {
+            memory: (owner_of(memory), at.address, memory.size) for memory, at in placements.items()
+        }
+        self.buffers = {buffer: (buffer.pages, buffer.page_size) for buffer in program.buffers}
+        self.translators = {
+            kernel: KernelTranslator(kernel, chip, self.sharing, shuffled) for kernel in program.kernels
+        }
+        self.kernels = {kernel: kernel.cores for kernel in program.kernels}
+        self.groups = [list(self.cores)] if self.sharing.crosses_cores else [[core] for core in self.cores]
+        """Cores that must run together. Those that never talk run one by one, in the memory of one."""
 
 
 class Worker:
@@ -36,18 +61,18 @@ class Worker:
 
     def __init__(self, core: Core, plan: Plan, origins: Mapping[Memory, int]) -> None:
         self.regions: dict[Memory, Region] = {}
-        for memory, (owner, address, size) in plan.memories.items():
+        for memory, (owner, address, size) in plan.regions.items():
             region = self.regions.get(owner) or Region(memory, address, size, origins[memory])
             self.regions[memory] = region
-            if memory in plan.contended:
-                region.history = History(f"{region.name} on {on_cores([core])}")
-        self.semaphores = {semaphore: Semaphore(semaphore, core) for semaphore in plan.semaphores}
+            if memory in plan.sharing.contended:
+                region.history = History(lambda memory=memory: f"{name_of(memory)} on {on_cores([core])}")
+        self.semaphores = {
+            semaphore: Semaphore(semaphore, initial, core) for semaphore, initial in plan.semaphores.items()
+        }
         self.ports: dict[tuple[cb.BufferOp, bool], Port] = {}
-        for buffer in plan.buffers:
-            front, back = (Port(buffer, is_back, self.regions[buffer]) for is_back in (False, True))
+        for buffer, size in plan.buffers.items():
+            front, back = (Port(buffer, *size, is_back, self.regions[buffer]) for is_back in (False, True))
             front.other, back.other = back, front
-            if buffer in plan.ordering_buffers:
-                front.stamps, back.stamps = deque(), deque()
             self.ports[buffer, False], self.ports[buffer, True] = front, back
 
     def close(self) -> None:
@@ -58,7 +83,7 @@ class Worker:
     def check_empty(self) -> None:
         for (buffer, is_back), back in self.ports.items():
             if is_back and back.total != back.other.total:
-                raise queues.pages_left(back.last_op or buffer, buffer, back.total, back.other.total)
+                raise queues.pages_left(buffer, buffer, back.total, back.other.total)
 
 
 @dataclass
@@ -71,9 +96,9 @@ class Context:
     network: Network
 
     def port(self, buffer: cb.BufferOp, is_back: bool) -> Port:
-        if self.thread.kernel in self.launch.plan.owners.get((buffer, is_back), ()):
+        if self.thread.kernel in self.launch.plan.sharing.owners.get((buffer, is_back), ()):
             return self.core.ports[buffer, is_back]
-        return Port(buffer, is_back, self.core.regions[buffer])
+        return Port(buffer, buffer.pages, buffer.page_size, is_back, self.core.regions[buffer])
 
     def scratch(self, scratch: cb.ScratchOp) -> Scratch:
         return Scratch(self.core.regions[scratch])
@@ -93,23 +118,22 @@ class Launch:
         self._random = None if seed is None else random.Random(seed)
         self.cores: dict[Core, Worker] = {}
         self.blocks = Recent()
-        self._written = {tensors[value]: value for value in plan.written}
+        self._written = {tensors[value]: value for value in plan.sharing.written}
         self._written_before = self.stats.dram_write_bytes
-        self._nothing_known = np.zeros(len(plan.threads), np.int64)
-        self._destinations: dict[tuple[Operation, Core, Rectangle], list[Core]] = {}
+        self._timelines = Timelines()
         self._shadows = {
             memory: origins.number(f"bytes of {name_of(owner_of(memory))} that nothing had written", memory)
-            for memory in plan.memories
+            for memory in plan.regions
         }
 
     def run(self) -> None:
         for tensor, value in self._written.items():
             tensor.make_writable()
-            tensor.history = TensorHistory(name_of(value), tensor.stride)
+            tensor.history = TensorHistory(lambda value=value: name_of(value), tensor.stride)
         groups = list(self.plan.groups)
         if self._random is not None:
             self._random.shuffle(groups)
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), _collector_paused():
             stuck = [thread for cores in groups for thread in self._run_together(cores)]
         if stuck:
             raise _deadlock(stuck)
@@ -118,22 +142,15 @@ class Launch:
             tensor.history = None
             tensor.drop_shadow_if_defined()
 
-    def destinations(self, op: Operation, sender: Core, place: Rectangle) -> list[Core]:
-        if (key := (op, sender, place)) not in self._destinations:
-            rows, columns = range(*place[:2]), range(*place[2:4])
-            self._destinations[key] = transfers.destinations(
-                op, sender, rows, columns, place[4], self.plan.cores
-            )
-        return self._destinations[key]
-
     def _run_together(self, cores: list[Core]) -> list[Thread]:
         """Run cores that may talk to one another, and return the kernels that could not finish."""
         self.cores = {core: Worker(core, self.plan, self._shadows) for core in cores}
+        self._timelines.clocks.clear()
         ready: deque[Thread] = deque()
         late: deque[Thread] = deque()
-        for (core, kernel), number in self.plan.threads.items():
-            if core in self.cores:
-                thread = Thread(kernel, Clock(number, core, self._nothing_known), ready, late)
+        for kernel, kernel_cores in self.plan.kernels.items():
+            for core in (core for core in cores if core in kernel_cores):
+                thread = Thread(kernel, Clock(core, self._timelines), ready, late)
                 context = Context(self, self.cores[core], thread, Network(self, thread))
                 thread.steps = self.plan.translators[kernel].steps(context)
                 ready.append(thread)
@@ -163,6 +180,18 @@ class Launch:
                 self._progress(min((self.stats.dram_write_bytes - self._written_before) / total, 1.0))
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A launch makes millions of objects that die by themselves, and Python would keep searching them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _on_core(error: Exception, thread: Thread, plan: Plan) -> Exception:
     is_local = isinstance(error, Error) and error.kind not in (Fault.RACE, Fault.SEMAPHORE_RACE)
     if is_local and len(plan.cores) > 1:
@@ -173,7 +202,9 @@ def _on_core(error: Exception, thread: Thread, plan: Plan) -> Exception:
 def _deadlock(threads: Iterable[Thread]) -> Error:
     """Who waits where for what, with cores that wait alike named together."""
     alike: dict[tuple[Operation | None, str, str], list[Core]] = {}
-    for thread in sorted(threads, key=lambda thread: thread.clock.owner):
+    for thread in sorted(
+        threads, key=lambda thread: (thread.kernel.program.kernels.index(thread.kernel), thread.core)
+    ):
         assert thread.blocker is not None
         alike.setdefault((thread.stopped_at, thread.kernel.engine, thread.blocker.describe()), []).append(
             thread.core

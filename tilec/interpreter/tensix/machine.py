@@ -16,9 +16,8 @@ from tilec.dialects import tensix, tile
 from tilec.dialects.tile.arrays import Array, dtype_of
 from tilec.interpreter import host
 from tilec.interpreter.tensix.dram import Tensor
-from tilec.interpreter.tensix.launch import Launch
+from tilec.interpreter.tensix.launch import Launch, Plan
 from tilec.interpreter.tensix.memory import NEVER_WRITTEN, Origins
-from tilec.interpreter.tensix.plan import Plan
 
 
 class Handle(NamedTuple):

@@ -26,7 +26,7 @@ from tilec.interpreter.tensix.semaphores import Semaphore
 from tilec.interpreter.tensix.thread import Thread
 
 if TYPE_CHECKING:
-    from tilec.interpreter.tensix.launch import Launch
+    from tilec.interpreter.tensix.launch import Launch, Worker
 
 Rectangle = tuple[int, int, int, int, int | None]
 """Rows from and to, columns from and to, and the count that a multicast claims."""
@@ -42,9 +42,10 @@ class Network:
         self.launch, self.thread, self.clock = launch, thread, thread.clock
         self.stats, self.chip = launch.stats, launch.chip
         self._blocks, self._dram_alignment = launch.blocks, launch.chip.dram_alignment
-        self._reading, self._leaving, self._writing = Channel(), Channel(), Channel()
+        self._reading, self._leaving, self._writing = (Channel(self.clock) for _ in range(3))
         self._paths: dict[tuple[Core, bool], Channel] = {}
         """Writes and increments to each core, by whether they are multicast."""
+        self._routes: dict[tuple[Operation, Rectangle], list[tuple[Worker, Channel]]] = {}
         self._writes: dict[Channel, Event] = {}
         self._atomics: dict[Channel, Event] = {}
         self._sent_semaphores: dict[Semaphore, Operation] = {}
@@ -92,7 +93,8 @@ class Network:
         self.stats.ops[op.name] += near.runs - 1
         self._lock(source, op)
         assert tensor.history is not None
-        tensor.history.record(target, True, self._start_write(self._writing, op))
+        event = self._writes[self._writing] = self._writing.start(op)
+        tensor.history.record(target, True, event)
         target.overwrite(*(port.region.get(source.low, source.high).bytes() if near.dense else source.load()))
 
     def read_l1(
@@ -105,8 +107,11 @@ class Network:
         near: Pattern,
         op: Operation,
     ) -> None:
-        (core,) = self._cores(place, op)
-        source, target = self._remote(core, far, far_start, near, op), _in_l1(port, start, near, op)
+        ((core, _),) = self._route(place, op)
+        source, target = (
+            _in_l1(Scratch(core.regions[far]), far_start, near, op),
+            _in_l1(port, start, near, op),
+        )
         self._check_alignment(source.memory.address + far_start, port.region.address + start, near, op)
         self._start_read(source, target, op)
 
@@ -120,40 +125,37 @@ class Network:
         near: Pattern,
         op: Operation,
     ) -> None:
-        source, cores = _in_l1(port, start, near, op), self._cores(place, op)
-        address = self._remote(cores[0], far, far_start, near, op).memory.address + far_start
+        source, route = _in_l1(port, start, near, op), self._route(place, op)
+        address = _in_l1(Scratch(route[0][0].regions[far]), far_start, near, op).memory.address + far_start
         self._check_alignment(port.region.address + start, address, near, op)
         self._lock(source, op)
         content = port.region.get(source.low, source.high)
-        for core in cores:
-            region, event = (
-                self.launch.cores[core].regions[far],
-                self._start_write(self._path(core, place), op),
-            )
+        for core, path in route:
+            region = core.regions[far]
+            event = self._writes[path] = path.start(op)
             if region is not port.region or far_start != start:
                 assert region.history is not None
                 region.history.record(Runs(region, far_start, near), True, event)
                 region.put(far_start, content)
 
     def set_semaphore(self, semaphore: Semaphore, value: int, op: Operation) -> None:
-        if value != semaphore.value and (write := self._sent_semaphores.get(semaphore)):
-            raise transfers.write_in_flight(op, semaphore.declaration, write)
-        semaphore.update(value, False, self.clock.now(op), self.clock.publish())
+        if semaphore in self._sent_semaphores and value != semaphore.value:
+            raise transfers.write_in_flight(op, semaphore.declaration, self._sent_semaphores[semaphore])
+        semaphore.set(value, self.clock.now(op), self.clock.publish())
 
     def send_semaphore(
         self, source: Semaphore, place: Rectangle, target: noc.SemaphoreOp, op: Operation
     ) -> None:
         self._sent_semaphores[source] = op
         stamp = self.clock.publish()
-        for core in self._cores(place, op):
-            event = self._start_write(self._path(core, place), op)
-            self.launch.cores[core].semaphores[target].update(source.value, False, event, stamp)
+        for core, path in self._route(place, op):
+            event = self._writes[path] = path.start(op)
+            core.semaphores[target].set(source.value, event, stamp)
 
     def increment(self, place: Rectangle, target: noc.SemaphoreOp, value: int, op: Operation) -> None:
-        (core,) = self._cores(place, op)
-        path = self._path(core, place)
-        event = self._atomics[path] = path.start(op, self.clock)
-        self.launch.cores[core].semaphores[target].update(value, True, event, self.clock.publish())
+        ((core, path),) = self._route(place, op)
+        event = self._atomics[path] = path.start(op)
+        core.semaphores[target].add(value, event, self.clock.publish())
 
     def finish_reads(self) -> None:
         reads = self.thread.reads
@@ -166,13 +168,14 @@ class Network:
             else:
                 target.store(*source.bytes())
         reads.clear()
-        if self._reading.started:
-            self._witness(self._reading)
+        if self._reading.last:
+            self.clock.witness(self._reading.last)
 
     def flush(self) -> None:
         self.thread.unflushed.clear()
         self._sent_semaphores.clear()
-        self._witness(self._leaving)
+        if self._leaving.last:
+            self.clock.witness(self._leaving.last)
 
     def finish_writes(self) -> None:
         self._arrived(self._writes)
@@ -182,7 +185,7 @@ class Network:
 
     def check_idle(self) -> None:
         events = (*self._writes.values(), *self._atomics.values())
-        for op in [op for _, op, _ in self.thread.reads] + [event.op for event in events]:
+        for op in [op for _, op, _ in self.thread.reads] + [event[2] for event in events]:
             raise transfers.in_flight_at_exit(op)
 
     def _start_read(self, source: Runs | Content, target: Runs, op: Operation) -> None:
@@ -191,39 +194,36 @@ class Network:
             thread.check_in_flight(target, True, op)
         thread.reads.append((target, op, source))
         if type(source) is Runs and source.memory.history is not None:
-            source.memory.history.record(source, False, self._reading.start(op, self.clock))
+            source.memory.history.record(source, False, self._reading.start(op))
         if target.memory.history is not None:
-            target.memory.history.record(target, True, self._reading.start(op, self.clock))
+            target.memory.history.record(target, True, self._reading.start(op))
 
     def _lock(self, source: Runs, op: Operation) -> None:
         if self.thread.reads:
             self.thread.check_in_flight(source, False, op)
         self.thread.unflushed.append((source, op))
         if source.memory.history is not None:
-            source.memory.history.record(source, False, self._leaving.start(op, self.clock))
-
-    def _start_write(self, channel: Channel, op: Operation) -> Event:
-        event = self._writes[channel] = channel.start(op, self.clock)
-        return event
-
-    def _witness(self, channel: Channel) -> None:
-        if channel.started:
-            channel.witness(self.clock, channel.started)
+            source.memory.history.record(source, False, self._leaving.start(op))
 
     def _arrived(self, pending: dict[Channel, Event]) -> None:
-        for channel, event in pending.items():
-            channel.witness(self.clock, event.number)
+        for event in pending.values():
+            self.clock.witness(event)
         pending.clear()
 
-    def _cores(self, place: Rectangle, op: Operation) -> list[Core]:
-        return self.launch.destinations(op, self.thread.core, place)
-
-    def _path(self, core: Core, place: Rectangle) -> Channel:
-        key = core, place[4] is not None
-        return self._paths.get(key) or self._paths.setdefault(key, Channel())
-
-    def _remote(self, core: Core, memory: L1Memory, start: int, shape: Pattern, op: Operation) -> Runs:
-        return _in_l1(Scratch(self.launch.cores[core].regions[memory]), start, shape, op)
+    def _route(self, place: Rectangle, op: Operation) -> list[tuple[Worker, Channel]]:
+        """The cores that a remote op reaches, and the path to each."""
+        route = self._routes.get((op, place))
+        if route is None:
+            rows, columns, dests = range(*place[:2]), range(*place[2:4]), place[4]
+            cores = transfers.destinations(op, self.thread.core, rows, columns, dests, self.launch.plan.cores)
+            route = self._routes[op, place] = [
+                (
+                    self.launch.cores[core],
+                    self._paths.setdefault((core, dests is not None), Channel(self.clock)),
+                )
+                for core in cores
+            ]
+        return route
 
     def _check_alignment(self, source: int, target: int, local: Pattern, op: Operation) -> None:
         alignment = transfers.alignment_of(op, self.chip)

@@ -7,7 +7,7 @@ known to be over when the other starts.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 from xdsl.ir import Operation
@@ -19,72 +19,88 @@ from tilec.hardware.formats import Array
 from tilec.interpreter.tensix.memory import NEVER_WRITTEN, Runs
 
 Stamp = tuple[int, int, Array]
-"""A published clock: its owner, the owner's epoch, and what the owner knew of the others."""
+"""A published clock: its owner's timeline, the time on that, and all that the owner knew."""
+
+Event = tuple[int, int, Operation, "Clock"]
+"""An op as it ran: the timeline and the time at which it is over, the op, and its kernel's clock."""
+
+
+class Timelines:
+    """The components of a launch's vector clocks: each kernel, and each channel of ordered transfers."""
+
+    def __init__(self) -> None:
+        self.count, self.room = 0, 256
+        self.clocks: list[Clock] = []
+
+    def new(self) -> int:
+        self.count += 1
+        if self.count > self.room:
+            self.room *= 2
+            for clock in self.clocks:
+                clock.grow(self.room)
+        return self.count - 1
 
 
 class Clock:
-    """What one kernel knows to have happened: for each kernel, the last epoch."""
+    """What one kernel knows to be over: on timeline `t`, everything up to `known[t]`."""
 
-    __slots__ = ("core", "epoch", "known", "owner")
+    __slots__ = ("_times", "core", "known", "timeline", "timelines")
 
-    def __init__(self, owner: int, core: Core, nothing: Array) -> None:
-        self.owner, self.core, self.epoch, self.known = owner, core, 1, nothing
+    def __init__(self, core: Core, timelines: Timelines) -> None:
+        self.core, self.timelines, self.timeline = core, timelines, timelines.new()
+        self._times = np.zeros(timelines.room, np.uint32)
+        self.known = self._times.data
+        self.known[self.timeline] = 1
+        timelines.clocks.append(self)
+
+    def grow(self, room: int) -> None:
+        self._times = np.concatenate([self._times, np.zeros(room - len(self._times), np.uint32)])
+        self.known = self._times.data
 
     def publish(self) -> Stamp:
-        self.epoch += 1
-        return self.owner, self.epoch - 1, self.known
+        time, times = self.known[self.timeline], self._times.copy()
+        self.known[self.timeline] = time + 1
+        return self.timeline, time, times
 
     def learn(self, stamp: Stamp) -> None:
-        owner, epoch, known = stamp
-        if owner != self.owner and self.known[owner] < epoch:
-            self.known = np.maximum(self.known, known)
-            self.known[owner] = epoch
+        timeline, time, times = stamp
+        if self.known[timeline] < time:
+            mine = self._times if len(times) == len(self.known) else self._times[: len(times)]
+            np.maximum(mine, times, out=mine)
 
-    def knows(self, event: Event) -> bool:
-        """Whether `event` is certainly over."""
-        if event.channel is None:
-            return event.clock is self or self.known[event.clock.owner] >= event.number
-        for number, witness, epoch in reversed(event.channel.arrivals):
-            if number >= event.number and (witness == self.owner or self.known[witness] >= epoch):
-                return True
-        return False
+    def witness(self, event: Event) -> None:
+        """See that a transfer is over, and so all before it on its channel."""
+        if self.known[event[0]] < event[1]:
+            self.known[event[0]] = event[1]
 
     def now(self, op: Operation) -> Event:
-        return Event(op, self, None, self.epoch)
+        return self.timeline, self.known[self.timeline], op, self
 
 
 class Channel:
-    """Transfers of one kernel that are numbered, and known to be over in order."""
+    """Transfers of one kernel that are over in the order in which they start."""
 
-    __slots__ = ("arrivals", "started")
+    __slots__ = ("_clock", "last")
 
-    def __init__(self) -> None:
-        self.started = 0
-        self.arrivals: list[tuple[int, int, int]] = []
-        """(number, kernel, epoch): that kernel saw by then that all up to this number were over."""
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self.last: Event | None = None
 
-    def start(self, op: Operation, clock: Clock) -> Event:
-        self.started += 1
-        return Event(op, clock, self, self.started)
+    def start(self, op: Operation) -> Event:
+        last, clock = self.last, self._clock
+        self.last = (
+            (clock.timelines.new(), 1, op, clock) if last is None else (last[0], last[1] + 1, op, clock)
+        )
+        return self.last
 
-    def witness(self, clock: Clock, number: int) -> None:
-        self.arrivals.append((number, clock.owner, clock.epoch))
+
+def follows(event: Event, earlier: Event) -> bool:
+    """Whether `event`, which is starting now, takes effect after `earlier` under every schedule."""
+    return event[0] == earlier[0] or event[3].known[earlier[0]] >= earlier[1]
 
 
-class Event(NamedTuple):
-    """An op as it ran: over at once, in epoch `number`, or else transfer `number` of a channel."""
-
-    op: Operation
-    clock: Clock
-    channel: Channel | None
-    number: int
-
-    def follows(self, earlier: Event) -> bool:
-        return (self.channel is not None and self.channel is earlier.channel) or self.clock.knows(earlier)
-
-    @property
-    def actor(self) -> str:
-        return f"the {kernel_of(self.op).engine} on {on_cores([self.clock.core])}"
+def actor(event: Event) -> str:
+    return f"the {kernel_of(event[2]).engine} on {on_cores([event[3].core])}"
 
 
 Access = tuple[Runs, bool, Event]
@@ -94,8 +110,8 @@ Access = tuple[Runs, bool, Event]
 class History:
     """The accesses to one memory that a later one could still race with."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: Callable[[], str]) -> None:
+        self._name = name
         self._accesses: list[Access] = []
 
     def record(self, runs: Runs, writes: bool, event: Event) -> None:
@@ -107,7 +123,7 @@ class History:
         for old in earlier:
             old_runs, wrote, old_event = old
             if old_runs.low < high and low < old_runs.high:
-                if self._ordered(old, access):
+                if follows(event, old_event) or (wrote and self._keeps_order(old_event, event)):
                     if (writes or not wrote) and runs.covers(old_runs):
                         continue
                 elif (writes or wrote) and runs.overlaps(old_runs):
@@ -115,25 +131,26 @@ class History:
             kept.append(old)
         return kept
 
-    def _ordered(self, earlier: Access, later: Access) -> bool:
-        return later[2].follows(earlier[2])
+    def _keeps_order(self, write: Event, later: Event) -> bool:
+        return False
 
     def _race(self, earlier: Access, later: Access) -> Error:
         # Name them in an order that does not depend on which happened to run first.
-        first, second = sorted((earlier, later), key=lambda access: (access[1], access[2].clock.owner))
-        verb = "writes" if first[1] else "reads"
+        (_, wrote, first), (_, _, second) = sorted((earlier, later), key=lambda it: (it[1], actor(it[2])))
+        verb = "writes" if wrote else "reads"
         return Fault.RACE(
-            f"{second[2].actor} writes bytes of {self.name} that {first[2].actor} {verb}, and nothing orders the two",
-            second[2].op,
+            f"{actor(second)} writes bytes of {self._name()} that {actor(first)} {verb}, "
+            "and nothing orders the two",
+            second[2],
             "give them different bytes, or put a barrier and a semaphore or a buffer between them",
-            [Note(f"it {verb} them here", first[2].op)],
+            [Note(f"it {verb} them here", first[2])],
         )
 
 
 class TensorHistory(History):
     """A history by pages, which stays a plain list for as long as every write is to fresh bytes."""
 
-    def __init__(self, name: str, stride: int) -> None:
+    def __init__(self, name: Callable[[], str], stride: int) -> None:
         super().__init__(name)
         self._stride = stride
         self._by_page: dict[int, list[Access]] | None = None
@@ -155,9 +172,9 @@ class TensorHistory(History):
                 updated[id(earlier)] = earlier, self._after(earlier, (runs, writes, event))
             self._by_page[page] = updated[id(earlier)][1]
 
-    def _ordered(self, earlier: Access, later: Access) -> bool:
-        # The NoC keeps a kernel's write ahead of its next access to the same bank.
-        return (earlier[1] and earlier[2].clock is later[2].clock) or super()._ordered(earlier, later)
+    def _keeps_order(self, write: Event, later: Event) -> bool:
+        """The NoC keeps a kernel's write ahead of its next access to the same bank."""
+        return write[3] is later[3]
 
     def _pages(self, runs: Runs) -> list[int]:
         if not runs.pattern.repeats:

@@ -11,10 +11,9 @@ from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.faults import counted, name_of
 from tilec.analysis.tensix.queues import QueueEnd
 from tilec.dialects import cb
-from tilec.interpreter.tensix.contents import Content
 from tilec.interpreter.tensix.l1 import Region
 from tilec.interpreter.tensix.memory import Runs, pattern
-from tilec.interpreter.tensix.ordering import Stamp
+from tilec.interpreter.tensix.ordering import Clock, Stamp
 
 if TYPE_CHECKING:
     from tilec.interpreter.tensix.thread import Thread
@@ -23,54 +22,52 @@ if TYPE_CHECKING:
 class Port(QueueEnd):
     """One end of a buffer. A kernel that does not own that end gets one that nothing is joined to."""
 
-    __slots__ = ("goal", "last_op", "other", "region", "stamps", "thread")
-
-    def __init__(self, buffer: cb.BufferOp, is_back: bool, region: Region) -> None:
-        super().__init__(buffer, is_back)
+    def __init__(
+        self, buffer: cb.BufferOp, capacity: int, page_size: int, is_back: bool, region: Region
+    ) -> None:
+        super().__init__(buffer, capacity, page_size, is_back)
         self.region = region
-        self.other: Port = self
-        self.thread: Thread | None = None
-        self.goal = 0
-        self.last_op: Operation | None = None
-        self.stamps: deque[tuple[int, Stamp]] | None = None
-        """If clocks are kept: the total before each push or pop, and the clock that it published."""
+        self.waiter: Thread | None = None
+        """The kernel that is blocked at the other end."""
+        self._wanted = 0
+        self._stamps: deque[tuple[int, Stamp]] = deque()
+        """Where clocks are kept: the first page that each push or pop of the other end made available."""
 
-    def try_claim(self, thread: Thread, pages: int) -> bool:
-        """A reserve or a wait. If it cannot return yet, the kernel is blocked."""
-        goal, other = self.needs(pages), self.other
-        if other.total < goal:
-            self.goal, self.thread, thread.blocker = goal, thread, self
-            return False
-        self.claim(pages)
-        if stamps := other.stamps:
-            stamp = None
-            while stamps and stamps[0][0] < goal:
-                stamp = stamps.popleft()[1]
-            if stamp is not None:
-                thread.clock.learn(stamp)
-        return True
+    def block(self, thread: Thread, pages: int) -> None:
+        self._wanted, self.other.waiter, thread.blocker = pages, thread, self
 
-    def release(self, thread: Thread, pages: int, op: Operation) -> None:
-        """A push or a pop."""
-        position = self.position
-        self.advance(pages, op)
-        self.last_op = op
-        if thread.reads or (thread.unflushed and not self.is_back):
-            given_up = Runs(self.region, position * self.page_size, pattern(pages * self.page_size))
-            thread.check_in_flight(given_up, not self.is_back, op)
-        if self.stamps is not None:
-            self.stamps.append((self.total - pages, thread.clock.publish()))
+    def wake_waiter(self) -> None:
+        if self.waiter is not None and self.other._wanted <= self.other.available:
+            self.waiter.wake()
+            self.waiter = None
+
+    def publish(self, clock: Clock) -> None:
+        """Call this just before a push or a pop."""
         other = self.other
-        if other.thread is not None and other.goal <= self.total:
-            other.thread.wake()
-            other.thread = None
+        other._stamps.append((other.total + other.available, clock.publish()))
 
-    def awaited(self) -> Content:
-        return self.region.get(self.low, min(self.high, self.region.size))
+    def learn(self, clock: Clock) -> None:
+        """Take in the push or the pop that the window needed, and no later one."""
+        stamps, stamp = self._stamps, None
+        while stamps and stamps[0][0] < self.total + self.window:
+            stamp = stamps.popleft()[1]
+        if stamp is not None:
+            clock.learn(stamp)
+
+    def check_released(self, thread: Thread, pages: int, op: Operation) -> None:
+        """Check that no transfer still needs the pages of a push or a pop."""
+        if pages > 0:
+            thread.check_in_flight(
+                Runs(self.region, self.low, pattern(pages * self.page_size)), not self.is_back, op
+            )
+
+    def can_stream(self, pages: int, freed: int) -> bool:
+        """Whether `pages` can be claimed and released at once, after this kernel has popped `freed`."""
+        return pages <= self.available + freed and self.position + pages <= self.capacity and not self.cursor
 
     def describe(self) -> str:
-        held = abs(self.total - self.other.total)
-        pages = counted(self.goal - self.needs(0), "free page" if self.is_back else "page")
+        held = self.capacity - self.available if self.is_back else self.available
+        pages = counted(self._wanted, "free page" if self.is_back else "page")
         return f"for {pages} in {name_of(self.buffer)}, which holds {held} of {self.capacity}"
 
 

@@ -23,12 +23,17 @@ class Block:
         """The block after a function that only rearranges elements."""
         return Block(move(self.values), None if self.undefined is None else move(self.undefined))
 
+    def settle(self) -> None:
+        """Do now any arithmetic that has been put off."""
+
     def part(self, index: Any) -> Block:
         undefined = None if self.undefined is None else self.undefined[index]
         return Block(self.values[index], undefined if undefined is not None and undefined.any() else None)
 
     @staticmethod
     def joined(blocks: list[Block], axis: int = 0) -> Block:
+        if len(blocks) == 1:
+            return blocks[0]
         values = np.concatenate([block.values for block in blocks], axis)
         for block in blocks:
             if block.undefined is not None:

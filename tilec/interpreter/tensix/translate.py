@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from xdsl.dialects import scf
@@ -17,11 +18,14 @@ from tilec.analysis.tensix.semantics import effects_of
 from tilec.codegen.printer import Rules
 from tilec.codegen.translator import Translator
 from tilec.dialects import cb, noc, tensix
+from tilec.dialects.kernel import Engine
 from tilec.hardware.tensix import TensixChip
 from tilec.interpreter.tensix import compute, processor
 from tilec.interpreter.tensix.dst import Registers
 from tilec.interpreter.tensix.matmul import Matmul
 from tilec.interpreter.tensix.memory import pattern
+from tilec.interpreter.tensix.sharing import Sharing
+from tilec.interpreter.tensix.widening import Widening, widen
 
 if TYPE_CHECKING:
     from tilec.interpreter.tensix.launch import Context
@@ -58,21 +62,28 @@ class KernelTranslator(Translator):
 
     rules: ClassVar = rules
 
-    def __init__(self, kernel: tensix.KernelOp, chip: TensixChip, gives_way: bool) -> None:
+    def __init__(self, kernel: tensix.KernelOp, chip: TensixChip, sharing: Sharing, gives_way: bool) -> None:
         super().__init__()
         self.program, self.chip, self.gives_way = kernel.program, chip, gives_way
+        self.sharing, self.moves_data = sharing, kernel.engine is not Engine.COMPUTE
+        self.widening: Widening | None = None
         self._inputs: dict[Hashable, tuple[str, Callable[[Context], Any]]] = {}
         start = Transitions(EngineState.at_start(self.program, chip), {})
         self.translation = self.translate(
-            kernel.body.block, ["thread", "network", "registers", "engine", "inputs"], generator=True
+            kernel.body.block,
+            ["thread", "clock", "network", "stats", "registers", "engine", "inputs"],
+            generator=True,
         )
         self.start = start
 
     def steps(self, context: Context) -> Any:
-        """The generator for one core. It returns the compute engine's last state."""
+        """The generator for one core."""
         inputs = [find(context) for _, find in self._inputs.values()]
         registers = Registers()
-        return self.translation.function(context.thread, context.network, registers, self.start, inputs)
+        thread, network = context.thread, context.network
+        return self.translation.function(
+            thread, thread.clock, network, network.stats, registers, self.start, inputs
+        )
 
     def print_block(self, block: Any) -> None:
         if not isinstance(kernel := block.parent_op(), tensix.KernelOp):
@@ -85,6 +96,42 @@ class KernelTranslator(Translator):
         self.lines[heading] = f"{indent}[{', '.join(name for name, _ in self._inputs.values())}] = inputs"
         self.line("network.check_idle()")
         self.line(f"engine.state.check_finished({self.capture(kernel)})")
+
+    def print_for(self, op: scf.ForOp) -> None:
+        widening = None if self.moves_data else widen(op, self.sharing.private, self.sharing.clocked)
+        if widening is None:
+            super().print_for(op)
+            return
+        conditions = ["not registers.committed"]
+        for (buffer, is_back), pages in widening.streams.items():
+            freed = pages * widening.trips if is_back and widening.refills(buffer) else 0
+            conditions.append(
+                self.call(f"{self.port(buffer, is_back)}.can_stream", pages * widening.trips, freed)
+            )
+        with self.suite(f"if {' and '.join(conditions)}"):
+            self._print_widened(widening)
+        with self.else_suite():
+            super().print_for(op)
+
+    def _print_widened(self, widening: Widening) -> None:
+        body = widening.loop.body.block
+        self.count(body, str(widening.trips))
+        self.bind(body.args[0], self[widening.loop.lb])
+        # The first iteration finds the engine as it was before the loop, and all others as the first left it.
+        for op in body.ops:
+            if isinstance(op, tensix.ComputeOp):
+                self.check_engine(op)
+        self.widening = widening
+        self.print_block(body)
+        self.widening = None
+
+    @property
+    def trips_at_once(self) -> int:
+        return self.widening.trips if self.widening else 1
+
+    def check_engine(self, op: tensix.ComputeOp) -> None:
+        step = _Step(op)
+        self.line(f"engine = engine[{', '.join([self.capture(step), *map(self.amount, step.operands)])}]")
 
     def input(self, key: Hashable, find: Callable[[Context], Any]) -> str:
         """A variable for something that each core has its own of."""
@@ -155,7 +202,11 @@ class KernelTranslator(Translator):
     def touch(self, op: Operation) -> list[str]:
         """Check the local L1 that `op` touches, and give a variable for each part."""
         touches = [effect for effect in effects_of(op) if isinstance(effect, fx.Touch)]
-        calls = (self.call("thread.touch", *self.place(t.span), str(t.writes), op) for t in touches)
+        spans = self.widening.spans.get(op, []) if self.widening else [touch.span for touch in touches]
+        calls = (
+            self.call("thread.touch", *self.place(span), str(touch.writes), op)
+            for span, touch in zip(spans, touches, strict=True)
+        )
         return [self.variable(call) for call in calls]
 
     def rectangle(self, remote: fx.Remote) -> str:
@@ -165,7 +216,7 @@ class KernelTranslator(Translator):
     def unless_empty(self, span: fx.Span) -> Any:
         """A suite that is skipped when a loop of the span has no iterations."""
         counts = [f"{self.amount(count)} > 0" for count, _ in span.repeats]
-        return self.suite(f"if {' and '.join(counts) or True}")
+        return self.suite(f"if {' and '.join(counts)}") if counts else nullcontext()
 
     def give_way(self, op: Operation) -> None:
         if self.gives_way:
@@ -210,10 +261,23 @@ def _queue(t: KernelTranslator, op: cb.QueueOp) -> None:
     (effect,) = effects_of(op)
     assert isinstance(effect, fx.Queue)
     port = t.port(effect.buffer, isinstance(effect, fx.Reserve | fx.Push))
+    pages = t.amount(fx.times(effect.pages, t.trips_at_once))
+    clocked = effect.buffer in t.sharing.clocked
     if isinstance(effect, fx.Reserve | fx.Wait):
-        t.line(f"while not {t.call(f'{port}.try_claim', 'thread', effect.pages)}: yield {t.capture(op)}")
-    else:
-        t.line(t.call(f"{port}.release", "thread", effect.pages, op))
+        t.line(
+            f"if not {port}.claim({pages}): {port}.block(thread, {pages}); yield {t.capture(op)}; {port}.claim({pages})"
+        )
+        if clocked:
+            t.line(f"{port}.learn(clock)")
+        return
+    if t.moves_data:
+        in_flight = "thread.reads" if isinstance(effect, fx.Push) else "thread.reads or thread.unflushed"
+        t.line(f"if {in_flight}: {t.call(f'{port}.check_released', 'thread', pages, op)}")
+    if clocked:
+        t.line(f"{port}.publish(clock)")
+    t.line(t.call(f"{port}.advance", pages, op))
+    if effect.buffer not in t.sharing.private:
+        t.line(f"if {port}.waiter: {port}.wake_waiter()")
         t.give_way(op)
 
 
@@ -265,7 +329,7 @@ def _page_transfer(t: KernelTranslator, op: noc.PageOp) -> None:
                     )
                 )
             if span.repeats:
-                t.line(f"else: network.stats.ops[{t.capture(op.name)}] -= 1")
+                t.line(f"else: stats.ops[{t.capture(op.name)}] -= 1")
 
 
 @rules.on(noc.NocOp)
@@ -305,8 +369,7 @@ def _network(t: KernelTranslator, op: noc.NocOp) -> None:
 
 @rules.on(tensix.ComputeOp)
 def _compute(t: KernelTranslator, op: tensix.ComputeOp) -> None:
-    step = _Step(op)
-    t.line(f"engine = engine[{', '.join([t.capture(step), *map(t.amount, step.operands)])}]")
+    t.check_engine(op)
     touched = t.touch(op)
     match op:
         case tensix.TileRegsCommitOp():
@@ -316,30 +379,22 @@ def _compute(t: KernelTranslator, op: tensix.ComputeOp) -> None:
         case tensix.PackL1AccOp():
             t.line(f"registers.accumulates_in_l1 = {t.amount(op.enabled)}")
         case tensix.MatmulBlockOp():
-            _matmul(t, op, touched)
+            shape = t.widening.matmul_shapes[op] if t.widening else (op.rows, op.columns)
+            matmul = Matmul(op, t.program, *shape)
+            t.line(t.call(matmul.run, "registers", *touched, op.dst))
+            t.line(f"stats.matmul_macs += {matmul.macs}")
         case tensix.MathOp() | tensix.PackOp():
             rule, fields = compute.RULES[type(op)]
             arguments = [getattr(op, field) for field in fields]
             t.line(t.call(rule(op, t.program), "registers", *touched, *arguments, *_circumstances(t, op)))
     if isinstance(op, tensix.PackOp) and op.tile is None:
-        t.line(f"{t.port(cb.buffer_of(op.output), True)}.cursor += {op.count}")
+        t.line(f"{t.port(cb.buffer_of(op.output), True)}.cursor += {op.count * t.trips_at_once}")
 
 
 def _circumstances(t: KernelTranslator, op: Operation) -> list[str]:
     if isinstance(op, tensix.ReduceOp | tensix.SfpuReduceOp):
         description = "the part of a tile that lies outside this reduction's result"
         return [t.input(op, lambda context: context.launch.origins.number(description, op))]
+    if isinstance(op, tensix.FillOp | tensix.FillIndexOp):
+        return [str(t.trips_at_once)]
     return ["engine.reducing"] if isinstance(op, tensix.PackOp) else []
-
-
-def _matmul(t: KernelTranslator, op: tensix.MatmulBlockOp, touched: list[str]) -> None:
-    matmul, loop = Matmul(op, t.program), op.parent_op()
-    others = [other for other in loop.walk() if other is not op] if isinstance(loop, scf.ForOp) else None
-    operands = ["registers", *touched, op.dst]
-    if others is None or not matmul.is_plain:
-        t.line(t.call(matmul.run, *operands))
-    elif any(isinstance(other, tensix.ComputeOp) for other in others):
-        t.line(t.call(matmul.sweep, *operands, *(t.port(cb.buffer_of(b), False) for b in (op.lhs, op.rhs))))
-    else:
-        t.line(t.call(matmul.defer if matmul.batch > 1 else matmul.run, *operands))
-    t.line(f"network.stats.matmul_macs += {matmul.macs}")

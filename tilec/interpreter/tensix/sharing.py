@@ -1,0 +1,61 @@
+"""Which kernels of a program share which memory, and so where the interpreter must look for races."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from xdsl.ir import SSAValue
+
+from tilec.analysis.tensix import effects as fx
+from tilec.analysis.tensix.layout import Memory, owner_of
+from tilec.analysis.tensix.queues import check_owners
+from tilec.analysis.tensix.semantics import effects_of
+from tilec.dialects import cb, tensix, tile
+
+
+class Sharing:
+    def __init__(self, program: tensix.ProgramOp) -> None:
+        self.owners = check_owners(program)
+        self.crosses_cores = False
+        self.written: dict[SSAValue, None] = {}
+        """The tensors that the program writes to."""
+        self.contended: set[Memory] = set()
+        """L1 in which the two windows of one buffer are not all that keeps kernels apart."""
+        self._users: dict[Memory | SSAValue, set[tensix.KernelOp]] = defaultdict(set)
+        for kernel in program.kernels:
+            for effect in (effect for op in kernel.body.walk() for effect in effects_of(op)):
+                self._note_effect(effect, kernel)
+        for memory in program.memories:
+            owner = owner_of(memory)
+            if (owner is not memory or isinstance(memory, cb.ScratchOp)) and len(self._users[owner]) > 1:
+                self.contended.add(owner)
+
+        self.private = {buffer for buffer in program.buffers if len(self._ends(buffer)) < 2}
+        """Buffers that have the same kernel at both ends."""
+        may_race = self.contended or program.semaphores or any(len(self._users[t]) > 1 for t in self.written)
+        self.clocked = set(program.buffers) - self.private if may_race else set()
+        """Buffers whose pushes and pops must carry clocks."""
+
+    def _ends(self, buffer: cb.BufferOp) -> set[tensix.KernelOp]:
+        return {kernel for is_back in (False, True) for kernel in self.owners.get((buffer, is_back), ())}
+
+    def _note_effect(self, effect: fx.Effect, kernel: tensix.KernelOp) -> None:
+        match effect:
+            case fx.Touch(place) | fx.Increment(place):
+                self._note(place, kernel)
+            case fx.Read(source, target) | fx.Write(source, target):
+                self._note(source, kernel)
+                self._note(target, kernel)
+                if isinstance(target, fx.Pages):
+                    self.written[tile.storage_of(target.tensor)] = None
+
+    def _note(self, place: object, kernel: tensix.KernelOp) -> None:
+        match place:
+            case fx.Span(memory):
+                self._users[owner_of(memory)].add(kernel)
+            case fx.Pages(tensor):
+                self._users[tile.storage_of(tensor)].add(kernel)
+            case fx.Remote(far):
+                self.crosses_cores = True
+                if isinstance(far, fx.Span):
+                    self.contended.add(owner_of(far.memory))

@@ -1,0 +1,199 @@
+"""Finds loops whose iterations can run as one.
+
+DST holds few tiles, so kernels loop over sections of it. If the iterations do not depend on one another,
+the body can run once with every op taking the tiles of all of them, as if DST were that much larger.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
+
+from xdsl.dialects import arith, scf
+from xdsl.ir import Operation, SSAValue
+
+from tilec.analysis.tensix import effects as fx
+from tilec.analysis.tensix.layout import owner_of
+from tilec.analysis.tensix.queues import is_at_back
+from tilec.analysis.tensix.semantics import effects_of
+from tilec.dialects import cb, tensix
+from tilec.dialects.kernel import constant_of
+
+End = tuple[cb.BufferOp, bool]
+"""A buffer, and whether its back is meant."""
+
+_CARRY_STATE = (
+    tensix.HwStartupOp
+    | tensix.UninitOp
+    | tensix.PackL1AccOp
+    | tensix.ReduceInitOp
+    | tensix.TilizeInitOp
+    | tensix.ReduceOp
+    | tensix.TilizeBlockOp
+    | tensix.PackUntilizeBlockOp
+    | tensix.ReadTileValueOp
+    | tensix.FillIndexOp
+)
+
+
+class _Dependent(Exception):
+    """The iterations cannot be shown to be independent."""
+
+
+def _require(condition: object) -> None:
+    if not condition:
+        raise _Dependent
+
+
+@dataclass
+class Widening:
+    """How to run all of a loop's iterations in one pass over its body."""
+
+    loop: scf.ForOp
+    trips: int
+    streams: dict[End, int] = field(default_factory=dict)
+    """The ends at which each iteration claims and then releases pages, and how many, in order of release."""
+    spans: dict[Operation, list[fx.Span]] = field(default_factory=dict)
+    """What each op touches over all the iterations."""
+    matmul_shapes: dict[Operation, tuple[int, int]] = field(default_factory=dict)
+
+    def refills(self, buffer: cb.BufferOp) -> bool:
+        """Whether each iteration reserves just the pages that it has popped."""
+        ops = [
+            type(op) for op in self.loop.body.ops if isinstance(op, cb.QueueOp) and op.buffer is buffer.result
+        ]
+        in_turn = ops == [cb.WaitFrontOp, cb.PopFrontOp, cb.ReserveBackOp, cb.PushBackOp]
+        return in_turn and self.streams[buffer, False] == self.streams[buffer, True]
+
+
+def widen(
+    loop: scf.ForOp, private: Container[cb.BufferOp], clocked: Container[cb.BufferOp]
+) -> Widening | None:
+    """`private` buffers have one kernel at both ends, and `clocked` ones order accesses elsewhere."""
+    start, stop, step = map(constant_of, (loop.lb, loop.ub, loop.step))
+    if start is None or stop is None or step is None or step < 1 or stop - start <= step or loop.iter_args:
+        return None
+    try:
+        plan = _Analysis(Widening(loop, len(range(start, stop, step))), step).plan
+    except _Dependent:
+        return None
+    # Whether another kernel's pages are all there depends on the schedule, and a matmul's last bit must not.
+    is_sound = all(
+        buffer not in clocked and (buffer in private or not plan.matmul_shapes) for buffer, _ in plan.streams
+    )
+    return plan if is_sound else None
+
+
+class _Analysis:
+    def __init__(self, plan: Widening, step: int) -> None:
+        self.plan, self._step = plan, step
+        self._claimed: dict[End, int] = {}
+        self._written_slots: set[int] = set()
+        self._width = 0
+        self._read: set[cb.BufferOp] = set()
+        self._packed: list[cb.BufferOp] = []
+        ops = [op for op in plan.loop.body.ops if op.dialect_name() != "arith"][:-1]
+        _require(
+            all(
+                isinstance(op, cb.QueueOp | tensix.ComputeOp) and not isinstance(op, _CARRY_STATE)
+                for op in ops
+            )
+        )
+        effects = [(op, effect) for op in ops for effect in effects_of(op)]
+        _require([effect for _, effect in effects if isinstance(effect, fx.Handover)] == list(fx.Handover))
+        self._streamed = {self._end(effect) for _, effect in effects if isinstance(effect, fx.Queue)}
+        for op, effect in effects:
+            match effect:
+                case fx.Queue():
+                    self._queue(effect)
+                case fx.Slots():
+                    self._slots(effect)
+                case fx.Touch():
+                    plan.spans.setdefault(op, []).append(self._widened(effect))
+        _require(
+            not self._claimed and len({owner_of(buffer) for buffer in self._packed}) == len(self._packed)
+        )
+        _require(all(a is b or owner_of(a) is not owner_of(b) for a in self._read for b in self._packed))
+        for op in ops:
+            if isinstance(op, tensix.MatmulBlockOp):
+                self._matmul(op)
+
+    def _end(self, effect: fx.Queue) -> End:
+        return effect.buffer, isinstance(effect, fx.Reserve | fx.Push)
+
+    def _queue(self, effect: fx.Queue) -> None:
+        end, pages = self._end(effect), effect.pages
+        _require(isinstance(pages, int) and pages * self.plan.trips <= effect.buffer.pages)
+        _require(end not in self.plan.streams)
+        if isinstance(effect, fx.Reserve | fx.Wait):
+            _require(end not in self._claimed)
+            self._claimed[end] = self._literal(pages)
+        else:
+            _require(self._claimed.pop(end, None) == pages)
+            self.plan.streams[end] = self._literal(pages)
+
+    def _slots(self, slots: fx.Slots) -> None:
+        """Every op must take whole runs of one width, so that a run can stand for those of all iterations."""
+        first, self._width = self._literal(slots.first), self._width or slots.count
+        _require(
+            slots.count == self._width and first % slots.count == 0 and (slots.step == 1 or slots.count == 1)
+        )
+        _require(slots.use is not fx.Use.PACK or first in self._written_slots)
+        self._written_slots.add(first)
+
+    def _widened(self, touch: fx.Touch) -> fx.Span:
+        span, buffer = touch.span, touch.span.memory
+        assert isinstance(buffer, cb.BufferOp)
+        extent, end = self._literal(span.extent), (buffer, is_at_back(span))
+        if end in self._streamed:
+            stride = self._claimed.get(end, 0) * buffer.page_size
+            _require(self._literal(span.offset) + extent <= stride)
+        elif span.origin is fx.End.CURSOR:
+            stride = self._width * buffer.page_size
+        else:
+            stride = self._slope(span.offset)
+        if touch.writes:
+            _require(stride >= extent)
+            self._packed.append(buffer)
+        else:
+            self._read.add(buffer)
+        return replace(span, repeats=((self.plan.trips, stride), *span.repeats))
+
+    def _matmul(self, op: tensix.MatmulBlockOp) -> None:
+        """The iterations must make more rows of the product, or else more columns of its only row."""
+        lhs, rhs = self.plan.spans[op]
+        (trips, _), (_, rhs_stride) = lhs.repeats[0], rhs.repeats[0]
+        if rhs_stride == 0:
+            self.plan.spans[op] = [lhs, replace(rhs, repeats=rhs.repeats[1:])]
+            self.plan.matmul_shapes[op] = self.plan.trips * op.rows, op.columns
+            return
+        _require(lhs.repeats[0] == (trips, 0) and op.rows == 1)
+        down = int(op.depth > 1) + 1
+        across = (*rhs.repeats[1:down], rhs.repeats[0], *rhs.repeats[down:])
+        self.plan.spans[op] = [replace(lhs, repeats=lhs.repeats[1:]), replace(rhs, repeats=across)]
+        self.plan.matmul_shapes[op] = 1, self.plan.trips * op.columns
+
+    def _literal(self, amount: fx.Amount) -> int:
+        if not isinstance(amount, int):
+            raise _Dependent
+        return amount
+
+    def _slope(self, amount: fx.Amount) -> int:
+        """How much `amount` grows from one iteration to the next."""
+        loop = self.plan.loop
+        if amount is loop.body.block.args[0]:
+            return self._step
+        if isinstance(amount, int) or (isinstance(amount, SSAValue) and not loop.is_ancestor(amount.owner)):
+            return 0
+        match amount.owner if isinstance(amount, SSAValue) else amount:
+            case fx.Sum(terms) | arith.AddiOp(operands=terms):
+                return sum(map(self._slope, terms))
+            case fx.Product((value, by)) | arith.MuliOp(operands=(value, by)) if not isinstance(
+                by, fx.Sum | fx.Product
+            ):
+                factor = constant_of(by)
+                _require(factor is not None)
+                return self._slope(value) * (factor or 0)
+            case arith.ConstantOp():
+                return 0
+        raise _Dependent
