@@ -293,7 +293,9 @@ class PayloadOp(StructuredOp, ABC):
     @classmethod
     def parse_body(cls, parser: Parser, scalars: Sequence[Attribute], named: dict[str, Attribute]) -> Region:
         if not isinstance(payload := named.pop("payload", None), ArrayAttr):
-            arguments = parser.parse_comma_separated_list(Parser.Delimiter.PAREN, parser.parse_argument)
+            arguments = parser.parse_comma_separated_list(
+                Parser.Delimiter.PAREN, lambda: syntax.parse_argument(parser)
+            )
             return parser.parse_region(arguments)
         name, properties = payload.data
         block = Block(arg_types=scalars)

@@ -63,3 +63,10 @@ def parse_integers(parser: Parser, keyword: str) -> DenseArrayBase | None:
 def print_integers(printer: Printer, keyword: str, integers: Attribute | None) -> None:
     if isinstance(integers, DenseArrayBase):
         printer.print_string(f" {keyword} = {list(integers.get_values())}")
+
+
+def parse_argument(parser: Parser) -> Parser.Argument:
+    """`%in: f32`, with an optional location."""
+    argument = parser.parse_argument()
+    argument.location = parser.parse_optional_location()
+    return argument
