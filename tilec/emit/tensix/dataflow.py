@@ -30,8 +30,11 @@ def _queue(k: KernelPrinter, op: cb.QueueOp) -> None:
 @RULES.on(cb.PointerOp)
 def _pointer(k: KernelPrinter, op: cb.PointerOp) -> None:
     function = op.name.removeprefix("cb.")
-    address = k.apply(function, op.buffer)
-    k.line(f"const uint32_t {k.name(op.result, function.removeprefix('get_'))} = {address};")
+    end = "back" if isinstance(op, cb.GetWritePtrOp) else "front"
+    hint = op.result.name_hint or end
+    name = k.fresh(f"{str(k[op.buffer]).removeprefix('cb_')}_{end}" if hint == end else hint)
+    k.bind(op.result, name)
+    k.line(f"const uint32_t {name} = {k.apply(function, op.buffer)};")
 
 
 @RULES.on(cb.ReadEntryOp)

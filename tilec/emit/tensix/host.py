@@ -29,7 +29,7 @@ from tilec.dialects.config import chip_of
 from tilec.dialects.kernel import Engine
 from tilec.dialects.signature import host_type, input_names
 from tilec.emit.tensix.dataflow import CORES_HEADER, L1_HEADER
-from tilec.emit.tensix.kernel import Argument, KernelSource, print_kernel
+from tilec.emit.tensix.kernel import Argument, KernelSource, print_kernel, tensor_name
 from tilec.emit.tensix.vector import FOLD_HEADER
 from tilec.hardware.tensix import Fidelity, Format, TensixChip, align_up
 from tilec.options import Options
@@ -66,7 +66,7 @@ class _HostWriter:
             name=identifier(function.sym_name.data),
             chip=identifier(self.chip.name),
             dram_alignment=self.chip.dram_alignment,
-            generated=f"{self.programs.text}{self.signature()}\n\n\n{self.run.text}",
+            generated=f"{self.programs.text}{self.signature()}\n\n\n{self.run.text}".replace("'", '"'),
         )
         for header in sorted(self.headers & {CORES_HEADER, L1_HEADER, FOLD_HEADER}):
             self.files[header] = _RUNTIME.joinpath(header).read_text()
@@ -74,7 +74,9 @@ class _HostWriter:
             self.files["constants.json"] = json.dumps(self.constants, indent=1) + "\n"
 
     def signature(self) -> str:
-        inputs = "".join(f"    {str(self.run[value])!r}: {_spec(value.type)},\n" for value in self.function.args)
+        inputs = "".join(
+            f"    {str(self.run[value])!r}: {_spec(value.type)},\n" for value in self.function.args
+        )
         saved = (_saved_as(type) for type in host_type(self.function).outputs)
         return f"INPUTS = {{\n{inputs}}}\nOUTPUT_FILE_DTYPES = [{', '.join(saved)}]"
 
@@ -110,10 +112,12 @@ class _HostWriter:
             case tile.ViewOp() | arith.ConstantOp():
                 pass  # Kernels address the pages under a view, and have constants folded in.
             case _:
-                raise Error(f"{op.name} cannot be emitted for {self.chip.name}", fix="lower the program first")
+                raise Error(
+                    f"{op.name} cannot be emitted for {self.chip.name}", fix="lower the program first"
+                )
 
     def name(self, tensor: SSAValue) -> str:
-        name = self.run.fresh((tensor.name_hint or "tensor").lower())  # Programs have the upper-case names.
+        name = self.run.fresh(tensor_name(tensor))  # Lower case: the programs have the upper-case names.
         self.run.bind(tensor, name)
         return name
 
@@ -168,15 +172,18 @@ class _HostWriter:
                 fix="leave the address out",
             )
         if isinstance(memory, cb.ScratchOp):
-            return f"Buffer({at.index}, ttnn.bfloat16, pages=1, page_bytes={align_up(memory.size, alignment)})"
+            return (
+                f"Buffer({at.index}, ttnn.bfloat16, pages=1, page_bytes={align_up(memory.size, alignment)})"
+            )
         if memory.page_size % alignment:
             raise Error(
                 f"Metalium needs pages of a multiple of {alignment} bytes, not {memory.page_size}",
                 memory,
                 fix=f"use page_bytes {align_up(memory.page_size, alignment)}",
             )
+        size = f"pages={memory.pages}, page_bytes={memory.page_size}"
         shares = "" if memory.shares is None else f", shares={placements[owner_of(memory)].index}"
-        return f"Buffer({at.index}, {_DTYPES[memory.format]}, pages={memory.pages}, page_bytes={memory.page_size}{shares})"
+        return f"Buffer({at.index}, {_DTYPES[memory.format]}, {size}{shares})"
 
     def write_kernel(self, kernel: tensix.KernelOp, source: KernelSource, prefix: str) -> None:
         out = self.programs
@@ -213,7 +220,10 @@ class _HostWriter:
             return f"ttnn.{kernel.engine.capitalize()}ConfigDescriptor()"
         program = kernel.program
         placements = place_memories(program, self.chip)
-        settings = [f"ttnn.MathFidelity.{_FIDELITIES[program.fidelity]}", f"f32_dst={program.dest is Format.F32}"]
+        settings = [
+            f"ttnn.MathFidelity.{_FIDELITIES[program.fidelity]}",
+            f"f32_dst={program.dest is Format.F32}",
+        ]
         if program.full_sync:
             settings.append("full_sync=True")
         if direct := [placements[buffer].index for buffer in program.buffers if buffer.unpack_to_dst]:

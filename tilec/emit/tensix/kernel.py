@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from xdsl.dialects import func
 from xdsl.ir import SSAValue
 
 from tilec.analysis.tensix.layout import Memory, Placement, tensors_of
@@ -27,6 +28,12 @@ class KernelSource:
     accessors: list[SSAValue] = field(default_factory=list)
     """The tensors whose layouts follow the other compile-time arguments."""
     runtime: dict[str, Argument] = field(default_factory=dict)
+
+
+def tensor_name(tensor: SSAValue) -> str:
+    is_result = any(isinstance(use.operation, func.ReturnOp) for use in tensor.uses)
+    role = "constants" if isinstance(tensor.owner, tile.ConstantOp) else "output" if is_result else "tensor"
+    return (tensor.name_hint or role).lower()
 
 
 def print_kernel(kernel: tensix.KernelOp, placements: Mapping[Memory, Placement]) -> KernelSource:
@@ -56,7 +63,9 @@ class _KernelWriter:
 
     def summary(self) -> str:
         cores = self.kernel.cores
-        return f"// The {self.kernel.engine} kernel of core{'s' * (len(cores) > 1)} {cores}. Written by tilec."
+        return (
+            f"// The {self.kernel.engine} kernel of core{'s' * (len(cores) > 1)} {cores}. Written by tilec."
+        )
 
     def includes(self) -> list[str]:
         is_compute = self.kernel.engine is Engine.COMPUTE
@@ -94,7 +103,7 @@ class _KernelWriter:
                 self.addresses[tensor] = self.runtime_argument(op.label, tensor)
         for tensor in map(tile.storage_of, tensors_of(self.kernel)):
             if tensor not in self.addresses:
-                self.addresses[tensor] = self.runtime_argument(f"{tensor.name_hint or 'tensor'}_addr", tensor)
+                self.addresses[tensor] = self.runtime_argument(f"{tensor_name(tensor)}_addr", tensor)
 
     def runtime_argument(self, label: str, argument: Argument) -> str:
         name = self.k.fresh(label)
@@ -115,7 +124,8 @@ class _KernelWriter:
             return
         position = str(len(self.source.compile_time))
         for tensor, address in self.addresses.items():
-            name = self.k.name(tensor, "tensor")
+            name = self.k.fresh(tensor_name(tensor))
+            self.k.bind(tensor, name)
             layout = self.k.fresh(f"{name}_args")
             self.k.line(f"constexpr auto {layout} = TensorAccessorArgs<{position}>();")
             self.k.line(f"const auto {name} = TensorAccessor({layout}, {address});")

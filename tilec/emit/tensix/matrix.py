@@ -99,7 +99,15 @@ def _matmul(k: KernelPrinter, op: tensix.MatmulBlockOp) -> None:
     lhs_stride, rhs_stride = op.strides
     with k.repeat(op.depth, "inner") as inner:
         tiles = k.sum(op.lhs_tile, inner), k.sum(op.rhs_tile, (inner, rhs_stride))
-        k.call("matmul_block", op.lhs, op.rhs, *tiles, op.dst, _matmul_shape(op, lhs_stride), header=api("matmul"))
+        k.call(
+            "matmul_block",
+            op.lhs,
+            op.rhs,
+            *tiles,
+            op.dst,
+            _matmul_shape(op, lhs_stride),
+            header=api("matmul"),
+        )
 
 
 def _binary_header(broadcast: Broadcast) -> str:

@@ -11,13 +11,15 @@ from xdsl.ir import Operation, OpResult, SSAValue
 
 from tilec.codegen.cpp import CppPrinter
 from tilec.codegen.printer import Expression, Rules, infix
-from tilec.dialects import tensix
+from tilec.dialects import cb, tensix
 from tilec.dialects.kernel import Index, constant_of
 
 Term = Index | Expression
 RULES = Rules()
 
 _VENDOR_MACROS = "get_ct_arg sfpi_inline tt_l1_ptr tt_reg_ptr v_block v_else v_endblock v_endif"
+_OPENERS = (cb.WaitFrontOp, cb.ReserveBackOp, tensix.TileRegsAcquireOp)
+_CLOSERS = ("cb_push_back(", "cb_pop_front(", "tile_regs_release(")
 _ZERO, _ONE = Expression("0"), Expression("1")
 
 
@@ -40,6 +42,18 @@ class KernelPrinter(CppPrinter):
         name = super().fresh(hint)
         self.variables.add(name)
         return name
+
+    def print_op(self, op: Operation) -> None:
+        """Each use of the buffers, from the first wait to the last pop, is a paragraph."""
+        opens = isinstance(op, _OPENERS) or op.regions or op.dialect_name() == "arith"
+        if opens and not isinstance(op, arith.ConstantOp) and self.lines[-1].lstrip().startswith(_CLOSERS):
+            self.line()
+        super().print_op(op)
+
+    def compute(self, value: SSAValue, expression: Expression, always_fold: bool = False) -> None:
+        user = value.get_user_of_unique_use()
+        is_bound = isinstance(user, scf.ForOp) and value in (user.lb, user.ub) and value.name_hint is None
+        super().compute(value, expression, always_fold or (is_bound and value.owner.parent is user.parent))
 
     def term(self, term: Term) -> Expression:
         return term if isinstance(term, Expression) else self[term]
@@ -91,9 +105,7 @@ class KernelPrinter(CppPrinter):
         )
 
     def literal(self, value: float) -> Expression:
-        if isinstance(value, int) and not 0 <= value < 1 << 31:
-            return Expression(f"uint32_t({value})" if value < 0 else f"{value:#x}")
-        return super().literal(value)
+        return Expression(f"uint32_t({value})") if value < 0 else super().literal(value)
 
     def extreme(self, op: Operation, which: str, lhs: Expression, rhs: Expression) -> Expression:
         self.headers.add("<algorithm>")
@@ -118,7 +130,7 @@ def _possibly_negative(kernel: tensix.KernelOp) -> set[SSAValue]:
         return value in found or (constant_of(value) or 0) < 0
 
     def inherits(result: OpResult) -> bool:
-        test = all if isinstance(result.op, arith.MaxSIOp) else any
+        test = all if isinstance(result.op, arith.MaxSIOp | arith.MinUIOp) else any
         return result.op.dialect_name() == "arith" and test(map(suspect, result.op.operands))
 
     for op in kernel.body.walk():

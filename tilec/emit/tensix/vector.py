@@ -39,7 +39,10 @@ def _call(k: KernelPrinter, function: Function, *arguments: Term | str, name: st
 
 def _bits(value: float) -> str:
     """An f32 as the API takes it: a word."""
-    return f"0x{struct.pack('>f', value).hex().upper()} /* {value:.8g} */"
+    word = struct.pack(">f", value)
+    spellings = (f"{value:.{digits}g}" for digits in range(6, 10))
+    exact = (text for text in spellings if abs(float(text) - value) <= abs(value) * 2.0**-25)
+    return f"0x{word.hex().upper()} /* {next(exact, f'{value:.9g}')} */"
 
 
 @RULES.on(tensix.SfpuInitOp)

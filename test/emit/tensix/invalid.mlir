@@ -1,0 +1,27 @@
+// RUN: tilec-opt %s --split-input-file --verify-diagnostics -t metalium
+
+func.func @main(%x: tensor<32x32xbf16>) -> tensor<32x32xbf16, #tile.tiled> {
+  // expected-error @below {{tile.tilize cannot be emitted for wormhole}}
+  %y = tile.tilize %x : tensor<32x32xbf16> -> tensor<32x32xbf16, #tile.tiled>
+  func.return %y : tensor<32x32xbf16, #tile.tiled>
+}
+
+// -----
+
+func.func @main() {
+  tensix.program {
+    // expected-error @below {{Metalium starts every buffer on a multiple of 32, not at 200016}}
+    %tiles = cb.buffer 1 x bf16 address 200016
+  }
+  func.return
+}
+
+// -----
+
+func.func @main() {
+  tensix.program {
+    // expected-error @below {{Metalium needs pages of a multiple of 16 bytes, not 24}}
+    %rows = cb.buffer 2 x bf16 page_bytes 24
+  }
+  func.return
+}
