@@ -7,14 +7,11 @@ import math
 import random
 
 import numpy as np
+from tensix_programs import spell
 
 SIZES = (1, 2, 7, 16, 31, 32, 33, 45, 64, 70, 96, 160)
 LIMIT = 2
 TABLE = [2, 0, 1, 3, 0, 2, 1, 1, 3, 2, 0, 1, 2, 3, 1, 0, 2, 1, 3]
-
-
-def spell(shape, element="f32", layout=""):
-    return f"tensor<{''.join(f'{size}x' for size in shape)}{element}{layout and f', #tile.{layout}'}>"
 
 
 class RandomLaunch:

@@ -1,6 +1,6 @@
 """The `stage` dialect: blocks on their way from values to Tensix circular buffers.
 
-These ops exist only between the Tensix passes. `hold` and `mask` refine `tile` code while
+These ops exist only between the Tensix passes. `hold`, `mask` and `piece` refine `tile` code while
 blocks are still values. `front` and `put` join values to buffers. The rest move whole blocks,
 and are expanded into `cb`, `noc` and `tensix` ops.
 """
@@ -16,7 +16,7 @@ from xdsl.traits import Pure
 
 from tilec.dialects.cb import BufferType, buffer_field, tensor_field
 from tilec.dialects.kernel import Engine, Index, StatementOp
-from tilec.dialects.kernel.fields import Choice, Dynamic, Number, Value
+from tilec.dialects.kernel.fields import Choice, Dynamic, Flag, Number, Value
 from tilec.dialects.tile import TensorOp, shape_of
 from tilec.dialects.tile.syntax import FLOAT, INTEGER, WORD, integer
 from tilec.hardware.tensix import Format
@@ -31,15 +31,6 @@ class Sums(StrEnum):
     """In L1, from where each product copies them back into DST."""
     PACKER = auto()
     """In L1, where the packer adds each product to them."""
-
-
-class Padding(StrEnum):
-    """What the reader puts in the part of a row-major block's tiles that it does not read."""
-
-    ANY = auto()
-    ZERO = auto()
-    REPEAT = auto()
-    """The block's only row, again and again."""
 
 
 class Sharers(StrEnum):
@@ -57,8 +48,8 @@ class HoldOp(TensorOp):
 
         %held = stage.hold %x format bf16 : tensor<64x64xf32>
 
-    On a load, `padding` is `zero` or `repeat`, and `shared` names the cores that get the block by
-    multicast. On a chain of products, `sums` is `dst`, `reload` or `packer`.
+    On a load, `padding zero` has the reader clear what it does not read, and `shared` names the
+    cores that get the block by multicast. On a chain of products, `sums` is `dst`, `reload` or `packer`.
     """
 
     name = "stage.hold"
@@ -73,16 +64,16 @@ class HoldOp(TensorOp):
     def __init__(self, input: SSAValue, format: Format) -> None:
         super().__init__([input], input.type, format=StringAttr(format.value))
 
-    def set(self, **clauses: StrEnum) -> None:
-        self.properties |= {name: StringAttr(word.value) for name, word in clauses.items()}
+    def set(self, **clauses: str) -> None:
+        self.properties |= {name: StringAttr(str(word)) for name, word in clauses.items()}
 
     @property
     def format(self) -> Format:
         return Format(self.stored_as.data)
 
     @property
-    def padded_with(self) -> Padding:
-        return Padding.ANY if self.padding is None else Padding(self.padding.data)
+    def is_zeroed(self) -> bool:
+        return self.padding is not None
 
     @property
     def sharers(self) -> Sharers:
@@ -95,7 +86,7 @@ class HoldOp(TensorOp):
     def check(self) -> None:
         self.expect_shape(shape_of(self.input))
         self.expect_word(self.stored_as, list(Format))
-        self.expect_word(self.padding, list(Padding))
+        self.expect_word(self.padding, ["zero"])
         self.expect_word(self.shared, list(Sharers))
         self.expect_word(self.sums, list(Sums))
 
@@ -132,23 +123,31 @@ class MaskOp(TensorOp):
 
 
 @irdl_op_definition
-class FrontOp(TensorOp):
-    """The block whose tiles are at the front of a buffer: `stage.front %in : tensor<64x64xbf16>`.
+class PieceOp(TensorOp):
+    """As many of a block's columns as the result has, from tile column `first` on."""
 
-    With `padding repeat` the block is one row, which fills every row of its tiles.
-    """
+    name = "stage.piece"
+    input = operand_def(TensorType)
+    first = operand_def(IndexType)
+
+    def __init__(self, input: SSAValue, first: SSAValue, type: Attribute) -> None:
+        super().__init__([input, first], type)
+
+    @property
+    def typed_operands(self) -> list[SSAValue]:
+        return [self.input]
+
+
+@irdl_op_definition
+class FrontOp(TensorOp):
+    """The block whose tiles are at the front of a buffer: `stage.front %in : tensor<64x64xbf16>`."""
 
     name = "stage.front"
-    CLAUSES: ClassVar = {"padding": WORD}
     buffer = operand_def(BufferType)
-    padding = opt_prop_def(StringAttr)
     traits = traits_def()
 
-    def __init__(self, buffer: SSAValue, type: Attribute, repeated: bool = False) -> None:
-        super().__init__([buffer], type, padding=StringAttr(Padding.REPEAT.value) if repeated else None)
-
-    def check(self) -> None:
-        self.expect_word(self.padding, [Padding.REPEAT])
+    def __init__(self, buffer: SSAValue, type: Attribute) -> None:
+        super().__init__([buffer], type)
 
     @property
     def typed_operands(self) -> list[SSAValue]:
@@ -231,7 +230,7 @@ class ReadOp(TransferOp):
     SYNTAX: ClassVar = "$tensor[$row, $column] -> $buffer, $height x $width"
     ENGINE: ClassVar = Engine.READER
 
-    padding = Choice[Padding](Padding, Padding.ANY)
+    zeroed = Flag()
     shared = Choice[Sharers](Sharers, Sharers.NONE)
     by = Choice[Engine](Engine, Engine.READER)
 
@@ -273,5 +272,5 @@ class LookupOp(StatementOp):
 
 Stage = Dialect(
     "stage",
-    [HoldOp, MaskOp, FrontOp, PutOp, TilizeOp, UntilizeOp, ReadOp, WriteOp, FenceOp, LookupOp],
+    [HoldOp, MaskOp, PieceOp, FrontOp, PutOp, TilizeOp, UntilizeOp, ReadOp, WriteOp, FenceOp, LookupOp],
 )

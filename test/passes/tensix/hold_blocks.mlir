@@ -46,16 +46,13 @@ func.func @main(%x: !block) {
 
 // -----
 
-// A bf16 row cannot be broadcast into a 32-bit DST. A short one is widened, and the reader repeats a long one.
-// CHECK: stage.hold %short format f32 :
-// CHECK: stage.hold %long format bf16 padding repeat :
-func.func @main(%w: tensor<4096xbf16>) {
+// A bf16 row cannot be broadcast into a 32-bit DST, so tilizing widens it.
+// CHECK: stage.hold %row format f32 :
+func.func @main(%w: tensor<64xbf16>) {
   tile.launch (%i) in [1] {
-    %short = tile.load %w[0] : tensor<4096xbf16> -> tensor<1x64xbf16>
-    %few = tile.broadcast %short : tensor<1x64xbf16> -> tensor<32x64xbf16>
-    %long = tile.load %w[0] : tensor<4096xbf16> -> tensor<1x4096xbf16>
-    %many = tile.broadcast %long : tensor<1x4096xbf16> -> tensor<32x4096xbf16>
-    %e = tile.exp %many : tensor<32x4096xbf16>
+    %row = tile.load %w[0] : tensor<64xbf16> -> tensor<1x64xbf16>
+    %rows = tile.broadcast %row : tensor<1x64xbf16> -> tensor<32x64xbf16>
+    %e = tile.exp %rows : tensor<32x64xbf16>
   }
   func.return
 }

@@ -9,6 +9,7 @@ PASSES = {
     "tensix-move-loads": "move_loads:MoveLoadsPass",
     "tensix-mask-padding": "mask_padding:MaskPaddingPass",
     "tensix-hold-blocks": "hold_blocks:HoldBlocksPass",
+    "tensix-stream-stores": "stream_stores:StreamStoresPass",
     "tensix-share-loads": "share_loads:ShareLoadsPass",
     "tensix-assign-buffers": "assign_buffers:AssignBuffersPass",
     "tensix-lower-matmuls": "lower_matmuls:LowerMatmulsPass",

@@ -12,13 +12,13 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from tilec.dialects import cb, stage, tensix, tile
 from tilec.dialects.config import chip_of, options_of
 from tilec.dialects.kernel import Engine
-from tilec.dialects.stage import HoldOp, Padding, Sharers, Sums
+from tilec.dialects.stage import HoldOp, Sharers, Sums
 from tilec.dialects.tile import Index
-from tilec.hardware.tensix import Format, TensixChip
+from tilec.hardware.tensix import TILE, Format, TensixChip
 from tilec.ir.rewriting import ops_in
 from tilec.passes.tensix import blocks
 from tilec.passes.tensix.blocks import is_tiled, name_of, readers_of, tile_count, tile_shape, uncast
-from tilec.passes.tensix.buffers import WIDEST_ROW_SLOT, BufferPool, Kind, Role
+from tilec.passes.tensix.buffers import ROW_BYTES, BufferPool, Kind, Role
 from tilec.passes.tensix.builder import KernelBuilder
 from tilec.passes.tensix.kernel_pass import KernelPass, drop_carried
 from tilec.passes.tensix.rows import Rows
@@ -90,24 +90,28 @@ class _Assigner:
             rows, buffer = self._read(load, Role.INPUT, hold), self._buffer_for(hold)
             code.add(stage.TilizeOp(rows, buffer, *tile_shape(hold.result)))
             self.pool.give_back(rows)
-        if (owner := _dedicated_to(hold)) is None:
-            self._read_from(buffer, hold.result, code, hold.padded_with is Padding.REPEAT)
-        else:
-            hold.result.replace_all_uses_with(code.add(stage.FrontOp(buffer, hold.result.type)).result)
-            self.promised[owner] = buffer
+        self._hand_on(buffer, hold.result, code)
         Rewriter.erase_op(hold)
         if isinstance(load, tile.LoadOp):
             Rewriter.erase_op(load)
 
+    def _hand_on(self, buffer: SSAValue, block: SSAValue, code: KernelBuilder) -> None:
+        """`block` has been pushed to `buffer`, for the writer, a loop or the expressions that use it."""
+        if (owner := _dedicated_to(block)) is None:
+            self._read_from(buffer, block, code)
+        else:
+            block.replace_all_uses_with(code.add(stage.FrontOp(buffer, block.type)).result)
+            self.promised[owner] = buffer
+
     def _buffer_for(self, hold: HoldOp) -> SSAValue:
         """The buffer that the compute engine packs `hold` into."""
-        owner, tiles = _dedicated_to(hold), tile_count(hold.result)
+        owner, tiles = _dedicated_to(hold.result), tile_count(hold.result)
         if isinstance(owner, tile.StoreOp):
             return self.pool.take(Kind(Role.OUTPUT, hold.format, tiles), _tensor_name(owner, "out"), hold)
         if owner is not None and owner in self.promised:
             return self.promised[owner]
         role = Role.LOCAL if owner is None else Role.CARRIED
-        name = name_of(hold.result if owner is None else _carried(*owner), "partial")
+        name = name_of(hold.result if owner is None else _carried(*owner))
         return self.pool.take(
             Kind(role, hold.format, tiles, False, self._is_direct(hold.format, hold)), name, hold
         )
@@ -118,9 +122,7 @@ class _Assigner:
         only_multiplied = users and all(isinstance(user, tile.MatmulOp) for user in users)
         return format is Format.F32 and self.dest is Format.F32 and not only_multiplied
 
-    def _read_from(
-        self, buffer: SSAValue, block: SSAValue, code: KernelBuilder, repeated: bool = False
-    ) -> None:
+    def _read_from(self, buffer: SSAValue, block: SSAValue, code: KernelBuilder) -> None:
         """Wait for `block` in `buffer`, and see that it is popped after its last reader."""
         home, pages = code.point.block, tile_count(block)
         readers = {home.find_ancestor_op_in_block(reader) for reader in readers_of(block)}
@@ -129,7 +131,7 @@ class _Assigner:
         is_untilized = isinstance(last, tile.StoreOp)
         if not is_untilized or self.updated:
             code.add(cb.WaitFrontOp(buffer, pages))
-        front = code.add(stage.FrontOp(buffer, block.type, repeated), block.name_hint)
+        front = code.add(stage.FrontOp(buffer, block.type), block.name_hint)
         block.replace_all_uses_with(front.result)
         if last is None:
             code.add(cb.PopFrontOp(buffer, pages))
@@ -146,8 +148,11 @@ class _Assigner:
         buffer = self._transfer_buffer(load, role, is_direct, sharers)
         # Each processor multicasts along the axis that suits its NoC, and neither waits for the other.
         engine = Engine.WRITER if sharers is Sharers.ROW and Sharers.COLUMN in self.sharers else Engine.READER
-        padding = hold.padded_with if hold else Padding.ANY
-        fields = window_of(load, code) | {"padding": padding, "shared": sharers, "by": engine}
+        fields = window_of(load, code) | {
+            "zeroed": hold is not None and hold.is_zeroed,
+            "shared": sharers,
+            "by": engine,
+        }
         self._align(code.call(stage.ReadOp, buffer=buffer, **fields), engine)
         return buffer
 
@@ -167,14 +172,14 @@ class _Assigner:
     def _transfer_buffer(
         self, access: tile.BlockAccessOp, role: Role, is_direct: bool = False, sharers: Sharers = Sharers.NONE
     ) -> SSAValue:
-        height, width = tile_shape(access.block)
+        (height, width), format = tile_shape(access.block), blocks.format_in_dram(access)
         name = _tensor_name(access, "out" if role is Role.OUTPUT else "in")
         if is_tiled(access):
             slot, slots = height * width, 1
         else:
-            slot = min(width, WIDEST_ROW_SLOT) if self.tuned else width
+            slot = min(width, ROW_BYTES * TILE // format.tile_bytes) if self.tuned else width
             slots = height * math.ceil(width / slot)
-        kind = Kind(role, blocks.format_in_dram(access), slot, not is_tiled(access), is_direct, sharers)
+        kind = Kind(role, format, slot, not is_tiled(access), is_direct, sharers)
         return self.pool.take(kind, name, access, slots)
 
     def _align(self, transfer: stage.TransferOp, engine: Engine) -> None:
@@ -218,14 +223,13 @@ class _Assigner:
         self.visit(body)
         for position, buffer in carried:
             KernelBuilder.before(body.last_op).add(cb.PopFrontOp(buffer, tile_count(loop.results[position])))
-            self._read_from(buffer, loop.results[position], after)
+            self._hand_on(buffer, loop.results[position], after)
         if carried:
             drop_carried(loop, [position for position, _ in carried])
 
 
-def _dedicated_to(hold: HoldOp) -> tile.StoreOp | tuple[scf.ForOp, int] | None:
-    """The tiled store, or the loop and position, that `hold` exists for."""
-    block = hold.result
+def _dedicated_to(block: SSAValue) -> tile.StoreOp | tuple[scf.ForOp, int] | None:
+    """The tiled store, or the loop and position, that `block` exists for."""
     while (use := block.get_unique_use()) is not None:
         match user := use.operation:
             case tile.CastOp():

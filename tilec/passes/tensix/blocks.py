@@ -74,7 +74,7 @@ def readers_of(block: SSAValue) -> Iterator[Operation]:
 
 def constant_in(block: SSAValue) -> float | None:
     """The value of every element, if `block` is a fill or a rearrangement of one."""
-    while isinstance(op := uncast(block).owner, tile.BroadcastOp | tile.TransposeOp):
+    while isinstance(op := uncast(block).owner, tile.BroadcastOp | tile.TransposeOp | stage.PieceOp):
         block = op.input
     return op.number if isinstance(op, tile.FillOp) else None
 
@@ -144,13 +144,19 @@ def updated_tensors(op: Operation) -> set[SSAValue]:
     return loaded & {tile.storage_of(store.tensor) for store in ops_in(op, tile.StoreOp)}
 
 
-def name_of(block: SSAValue, default: str) -> str:
-    """A name for the buffer that holds `block`."""
-    while block.name_hint is None and isinstance(
-        op := block.owner, stage.HoldOp | stage.MaskOp | tile.CastOp
-    ):
+def name_of(block: SSAValue) -> str:
+    """A name for the buffer that holds `block`: its own, or else that of what computes it."""
+    while block.name_hint is None and isinstance(op := block.owner, stage.HoldOp | tile.CastOp):
         block = op.input
-    return block.name_hint or default
+    match op := block.owner:
+        case _ if block.name_hint:
+            return block.name_hint
+        case tile.ReduceOp():
+            return f"{('column', 'row')[op.axis]}_{op.kind.data}"
+        case _ if isinstance(op, tile.MatmulOp) or chain_start(block):
+            return "product"
+        case _:
+            return f"{op.name.partition('.')[2]}_result" if isinstance(op, tile.TensorOp) else "block"
 
 
 def buffer_under(block: SSAValue) -> SSAValue:

@@ -23,8 +23,8 @@ SLOT = "stage.slot"
 KEEP = "stage.keep"
 """On a buffer: the slots that it needs for its producer and its consumer to overlap."""
 
-WIDEST_ROW_SLOT = 32
-"""Tiles across a slot of rows. Longer transfers are no faster, and would tie up L1."""
+ROW_BYTES = 2048
+"""The longest rows in a slot. Longer transfers are no faster, and would tie up L1."""
 
 
 class Role(Enum):
@@ -50,6 +50,14 @@ class Kind:
     unpack_to_dst: bool = False
     sharers: Sharers = Sharers.NONE
 
+    @property
+    def shared_name(self) -> str:
+        """A name for a buffer that several blocks pass through."""
+        ends = {Role.INPUT: "in", Role.OUTPUT: "out"}
+        if self.role in ends:
+            return f"{'rows' if self.holds_rows else 'tiles'}_{ends[self.role]}"
+        return "temporary" if self.role is Role.LOCAL else self.role.name.lower()
+
 
 class BufferPool:
     """Declares buffers, and lends each to one block at a time."""
@@ -64,6 +72,8 @@ class BufferPool:
         """A buffer for a block of `slots` slots, which `user` fills."""
         if self.free[kind]:
             buffer = self.free[kind].pop()
+            if buffer.name_hint != name:
+                buffer.name_hint = kind.shared_name
         else:
             declared = cb.BufferOp(kind.slot, kind.format, unpack_to_dst=kind.unpack_to_dst)
             buffer = KernelBuilder.declaring(user).add(declared, name).result
@@ -106,14 +116,20 @@ def slot_of(buffer: SSAValue) -> int:
     return slots_attribute(declared, SLOT) or declared.pages
 
 
+def pieces_of(code: KernelBuilder, length: int, piece: int) -> Iterator[tuple[Index, int]]:
+    """Loop over `length` in whole pieces, then take the rest. Gives each piece's start and size."""
+    whole, rest = divmod(length, piece)
+    with code.repeat("piece", whole) as number:
+        yield number * piece, piece
+    if rest:
+        yield Index(whole * piece), rest
+
+
 def row_slots(code: KernelBuilder, height: int, width: int, slot: int) -> Iterator[tuple[Index, Index, int]]:
     """Loop over the slots that a row-major block of `height` x `width` tiles travels in.
 
     Gives the first tile's row and column, and the tiles across. The last slot of a row may be short.
     """
-    whole, rest = divmod(width, slot)
     with code.repeat("tile_row", height) as row:
-        with code.repeat("piece", whole) as piece:
-            yield row, piece * slot, slot
-        if rest:
-            yield row, Index(whole * slot), rest
+        for column, tiles in pieces_of(code, width, slot):
+            yield row, column, tiles

@@ -30,7 +30,7 @@ def branches_of(block: SSAValue) -> list[SSAValue]:
         case tile.ElementwiseOp():
             scalar = scalar_form(op)
             return list(dict.fromkeys(map(uncast, op.operands if scalar is None else scalar[:1])))
-        case stage.MaskOp() | tile.ReduceOp():
+        case stage.MaskOp() | stage.PieceOp() | tile.ReduceOp():
             return [uncast(op.input)]
         case _:
             return []

@@ -10,7 +10,7 @@ from xdsl.rewriter import Rewriter
 from tilec.diagnostics import Error
 from tilec.dialects import stage, tensix, tile
 from tilec.dialects.config import chip_of
-from tilec.dialects.stage import HoldOp, Padding, Sums
+from tilec.dialects.stage import HoldOp, Sums
 from tilec.hardware.tensix import Format, TensixChip
 from tilec.passes.tensix import blocks
 from tilec.passes.tensix.blocks import chain_start, is_exact_in_bf16, is_tiled, uncast, users_of
@@ -23,8 +23,8 @@ _CHEAP = (tile.AddOp, tile.SubOp, tile.MulOp, tile.NegOp, tile.AbsOp, tile.Maxim
 _MOST_LEAVES = 8
 """Each leaf may keep a buffer busy until the whole tree is computed, and buffers are few."""
 
-_WIDE_ROW_SHARE = 6
-"""A row is not widened to f32 if that would take more than this fraction of L1."""
+_HUGE = 1 / 3
+"""A block that would take this share of L1 is worth computing twice, whatever that costs."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class _Holder:
                 self._hold_end_of_chain(start, block)
             case tile.ElementwiseOp() | tile.ReduceOp() | stage.MaskOp() if not isinstance(op, tile.CastOp):
                 self._trim(block)
-                if isinstance(op, tile.ReduceOp) or not _is_worth_repeating(block):
+                if isinstance(op, tile.ReduceOp) or not self._is_worth_repeating(block):
                     self._rest(block)
             case _:
                 pass
@@ -125,6 +125,15 @@ class _Holder:
         while _leaves(block) > _MOST_LEAVES:
             self._rest(max(branches_of(block), key=_leaves))
 
+    def _is_worth_repeating(self, block: SSAValue) -> bool:
+        """Whether to compute `block` at each use, which saves a buffer, a pack and the copies back."""
+        op, users = block.owner, users_of(block)
+        if any(user.parent is not op.parent for user in users):
+            return False
+        is_cheap = isinstance(op, _CHEAP) and not any(map(branches_of, branches_of(block)))
+        is_huge = blocks.tile_count(block) * self.dest.tile_bytes > _HUGE * self.chip.l1_capacity
+        return len(users) <= (2 if is_cheap or (is_huge and len(nodes_of(block)) <= _MOST_LEAVES) else 1)
+
     def _round(self, cast: tile.CastOp) -> None:
         """Only the packer rounds to bf16."""
         hold = cast.input.owner
@@ -137,6 +146,8 @@ class _Holder:
         """Give `user` a hold of its own, which will be the writer's buffer or a loop's."""
         hold = uncast(user.operands[position]).owner
         is_store = isinstance(user, tile.StoreOp)
+        if isinstance(user, scf.ForOp) and _passes_between_loops(user.operands[position], user):
+            return
         if (
             isinstance(hold, HoldOp)
             and hold.parent is user.parent
@@ -179,21 +190,10 @@ class _Holder:
         if rows > 1 or columns == 1 or self.dest is not Format.F32 or self._format_of(op.input) is Format.F32:
             return
         hold = uncast(op.input).owner
-        if not isinstance(hold, HoldOp):
-            self._copy_for(op, 0, Format.F32)
-        elif self._is_too_wide_to_widen(hold):
-            hold.set(padding=Padding.REPEAT)
-        elif _has_one_use(hold.result) and _can_pack_as(hold, Format.F32):
+        if isinstance(hold, HoldOp) and _has_one_use(hold.result) and _can_pack_as(hold, Format.F32):
             hold.set(format=Format.F32)
         else:
             self._copy_for(op, 0, Format.F32)
-
-    def _is_too_wide_to_widen(self, hold: HoldOp) -> bool:
-        """Whether the reader had better repeat the row, which it can do if it need not clear the padding."""
-        widened = blocks.tile_count(hold.result) * Format.F32.tile_bytes
-        is_row_major = isinstance(load := hold.input.owner, tile.LoadOp) and not is_tiled(load)
-        is_wide = widened * _WIDE_ROW_SHARE > self.chip.l1_capacity
-        return is_wide and is_row_major and hold.padded_with is not Padding.ZERO
 
     def _goes_straight_to_writer(self, load: tile.LoadOp) -> bool:
         """A copy in one layout and format does not need the compute engine."""
@@ -238,17 +238,13 @@ def _has_one_use(block: SSAValue) -> bool:
     return user is not None and (not isinstance(user, tile.CastOp) or _has_one_use(user.result))
 
 
+def _passes_between_loops(block: SSAValue, loop: scf.ForOp) -> bool:
+    """Whether `loop` can carry `block` in the buffer in which the loop before it did."""
+    return isinstance(block.owner, scf.ForOp) and block.owner.parent is loop.parent and block.has_one_use()
+
+
 def _leaves(block: SSAValue) -> int:
     return len({node for node in nodes_of(block) if not branches_of(node)})
-
-
-def _is_worth_repeating(block: SSAValue) -> bool:
-    """Whether to compute `block` at each use, which saves a buffer, a pack and the copies back."""
-    op, users = block.owner, users_of(block)
-    if any(user.parent is not op.parent for user in users):
-        return False
-    is_cheap = isinstance(op, _CHEAP) and not any(map(branches_of, branches_of(block)))
-    return len(users) <= (2 if is_cheap else 1)
 
 
 def _can_pack_as(hold: HoldOp, format: Format) -> bool:

@@ -113,6 +113,9 @@ class _Section:
     def _compute(self, block: SSAValue, slot: int) -> None:
         """Leave `block` in `slot`, using only the slots above it."""
         block = uncast(block)
+        if isinstance(piece := block.owner, stage.PieceOp):
+            replace(self, column=self.column + piece.first)._compute(piece.input, slot)
+            return
         slots = {branch: slot + n for n, branch in enumerate(in_order_of_need(block))}
         for branch, own in slots.items():
             self._compute(branch, own)
@@ -143,13 +146,10 @@ class _Section:
             raise Error(f"{op.name} is not a block primitive", op, fix="run the tile passes first")
 
     def _select(self, op: tile.SelectOp, operands: list[int], slot: int) -> None:
+        if not isinstance(uncast(op.condition).owner, tile.CompareOp):
+            # The vector unit tests bits, and would take -0.0 for true. Adding zero drops that sign.
+            self._vector(tensix.SfpuScalarOp, operands[0], function=Function.ADD, value=0.0)
         condition, on_true, on_false = (operand * self.count for operand in operands)
-        if not isinstance(uncast(op.condition).owner, tile.CompareOp) and condition not in (
-            on_true,
-            on_false,
-        ):
-            # The vector unit tests bits, and so would take -0.0 for true.
-            self._vector(tensix.SfpuUnaryOp, operands[0], function=Function.ABS)
         self._vector(tensix.WhereOp, slot, condition=condition, on_true=on_true, on_false=on_false)
 
     def _fetch(self, op: tile.TensorOp, slot: int) -> None:
@@ -173,18 +173,16 @@ class _Section:
                 raise Error(f"{op.name} is not a block primitive", op, fix="run the tile passes first")
 
     def _broadcast(self, op: tile.BroadcastOp, slot: int) -> None:
-        front, buffer = uncast(op.input).owner, buffer_under(op.input)
+        buffer = buffer_under(op.input)
         match tile.shape_of(op.input):
             case 1, 1:
                 self._unpack(tensix.BroadcastOp, buffer, Index(), slot, broadcast=Broadcast.SCALAR, step=0)
             case _, 1:
                 self._unpack(tensix.BroadcastOp, buffer, self.row, slot, broadcast=Broadcast.COLUMN, step=0)
-            case 1, _ if isinstance(front, stage.FrontOp) and front.padding is None:
+            case 1, _:
                 self._unpack(tensix.BroadcastOp, buffer, self.column, slot, broadcast=Broadcast.ROW)
-            case rows, _:
-                self._unpack(
-                    tensix.CopyOp, buffer, self.column if rows == 1 else self._tile_in(op.input), slot
-                )
+            case _:
+                self._unpack(tensix.CopyOp, buffer, self._tile_in(op.input), slot)
 
     def _mask(self, op: stage.MaskOp, slot: int) -> None:
         position = self._position(op.axis)

@@ -11,7 +11,7 @@ from tilec.analysis.tensix.layout import paging_of
 from tilec.dialects import cb, noc, stage, tensix, tile
 from tilec.dialects.config import options_of
 from tilec.dialects.kernel import Engine
-from tilec.dialects.stage import Padding, Sharers
+from tilec.dialects.stage import Sharers
 from tilec.dialects.tile import Index
 from tilec.ir.rewriting import ops_in
 from tilec.passes.tensix.blocks import tiles_in
@@ -72,10 +72,8 @@ def _read(op: stage.ReadOp, group: Group | None) -> None:
         for slot in filling(width):
             rows = RowSlot(op, code, row, column, width)
             rows.read(slot)
-            if op.padding is Padding.ZERO:
+            if op.zeroed:
                 rows.clear_padding(slot)
-            elif op.padding is Padding.REPEAT:
-                rows.repeat_first_row(slot)
 
 
 def _write(op: stage.WriteOp) -> None:

@@ -78,6 +78,6 @@ def _clear_in_reader(block: SSAValue, axis: int, valid: Index) -> bool:
         return False
     if source is load:
         hold = KernelBuilder.after(load).add(stage.HoldOp(load.result, format_in_dram(load)))
-        hold.set(padding=stage.Padding.ZERO)
+        hold.set(padding="zero")
         load.result.replace_uses_with_if(hold.result, lambda use: use.operation is not hold)
     return True

@@ -8,14 +8,13 @@ from xdsl.ir import SSAValue
 
 from tilec.analysis.tensix.layout import paging_of
 from tilec.diagnostics import Error
-from tilec.dialects import noc, stage, tensix, tile
+from tilec.dialects import noc, stage, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.tile import Index
 from tilec.hardware.tensix import TILE, TensixChip, align_up
+from tilec.passes.tensix.buffers import ROW_BYTES
 from tilec.passes.tensix.builder import KernelBuilder
 from tilec.passes.tensix.indices import unit_of
-
-_SCRATCH_ROW_BYTES = 2048
 
 
 class _Run(NamedTuple):
@@ -57,7 +56,7 @@ class Rows:
             )
         self.alignment = self.chip.dram_alignment if isinstance(op, stage.ReadOp) else self.chip.l1_alignment
         self.stride = self.element * op.column_step
-        self.piece = min(op.width, max(1, _SCRATCH_ROW_BYTES // self.stride))
+        self.piece = min(op.width, max(1, ROW_BYTES // self.stride))
         """The columns that pass through scratch at a time."""
         span = (self.piece - 1) * self.stride + self.element
         self.scratch_pitch = align_up(span + self.alignment, self.chip.dram_alignment)
@@ -108,15 +107,6 @@ class RowSlot(Rows):
             code.call(noc.LocalFillOp, 0, slot, Index(pitch) - used, used, self.element, rows, pitch)
         for _ in code.if_less(self.rows, TILE, "is_short"):
             code.call(noc.LocalFillOp, 0, slot, (Index(TILE) - self.rows) * pitch, self.rows * pitch)
-
-    def repeat_first_row(self, slot: SSAValue) -> None:
-        """Double the rows until they fill the slot. The NoC copies far faster than the processor."""
-        code = self.code
-        row, column = code.add(tensix.CoreRowOp(), "core_row"), code.add(tensix.CoreColumnOp(), "core_column")
-        for doubling in range(TILE.bit_length() - 1):
-            size = self.pitch << doubling
-            code.add(noc.AsyncReadL1Op(slot, slot, size, target_offset=size, row=row, column=column))
-            code.add(noc.AsyncReadBarrierOp())
 
     def _if_inside(self) -> Iterator[None]:
         for _ in self.code.if_less(self.start[0], self.op.inside[0], "has_rows"):

@@ -12,21 +12,28 @@ from tilec.passes.tensix import matmul_plan
 from tilec.passes.tensix.allocate import least_bytes
 from tilec.passes.tensix.assign_buffers import AssignBuffersPass
 from tilec.passes.tensix.blocks import largest_divisor, tiles_in
-from tilec.passes.tensix.buffers import WIDEST_ROW_SLOT
 from tilec.passes.tensix.distribute import distribute, usable_grid
 from tilec.passes.tensix.hold_blocks import HoldBlocksPass
 from tilec.passes.tensix.mask_padding import MaskPaddingPass
 from tilec.passes.tensix.move_loads import MoveLoadsPass
 from tilec.passes.tensix.share_loads import ShareLoadsPass
-from tilec.passes.tile.target import BlockLimits, BlockTarget, MapProblem, MatmulPlan, MatmulProblem
+from tilec.passes.tensix.stream_stores import StreamStoresPass
+from tilec.passes.tile.target import AS_GIVEN, BlockLimits, BlockTarget, MapProblem, MatmulPlan, MatmulProblem
 
-_BUFFER_PASSES = (MoveLoadsPass(), MaskPaddingPass(), HoldBlocksPass(), ShareLoadsPass(), AssignBuffersPass())
+_BUFFER_PASSES = (
+    MoveLoadsPass(),
+    MaskPaddingPass(),
+    HoldBlocksPass(),
+    StreamStoresPass(),
+    ShareLoadsPass(),
+    AssignBuffersPass(),
+)
 
 _LATE_BUFFERS, _LATE_BYTES = 5, 3 * Format.BF16.tile_bytes
 """Room for what later passes may declare: two tiles of indices, and three queues of table entries."""
 
-_FEWEST_TILES = 4
-"""A smaller block costs more in latency than its core gains."""
+_FEWEST_TILES, _MOST_TILES = 4, 32
+"""A smaller block costs more in latency than its core gains, and a larger one moves no faster."""
 
 
 class Target(BlockTarget[TensixChip]):
@@ -49,7 +56,7 @@ class Target(BlockTarget[TensixChip]):
         for each in _BUFFER_PASSES:
             each.rewrite(kernel)
         program = kernel.program
-        size = least_bytes(program, self.chip, overlapping=self.options.block is None)
+        size = least_bytes(program, self.chip, overlapping=AS_GIVEN not in launch.attributes)
         count = len(program.memories)
         Rewriter.erase_op(program)
         return (
@@ -86,7 +93,7 @@ class Target(BlockTarget[TensixChip]):
         The last block of a row may overhang, so the width need not divide the tensor's.
         """
         share = batch * rows * columns // (4 * self.limits.cores)
-        tiles = min(max(share, _FEWEST_TILES), WIDEST_ROW_SLOT)
+        tiles = min(max(share, _FEWEST_TILES), _MOST_TILES)
         if columns <= tiles:
             return tiles // columns, columns
         return 1, align_up(math.ceil(columns / math.ceil(columns / tiles)), _FEWEST_TILES)
@@ -94,7 +101,7 @@ class Target(BlockTarget[TensixChip]):
 
 def _whole_then_streamed(problem: MapProblem, rows: int, columns: int) -> list[tuple[int, int]]:
     """One tile across the reduced axis, and along it all the tiles, or as many as stream well."""
-    lengths = (rows * columns, WIDEST_ROW_SLOT)
+    lengths = (rows * columns, _MOST_TILES)
     return [
         (
             min(rows, length) if problem.reduces_rows else 1,
