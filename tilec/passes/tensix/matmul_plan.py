@@ -51,10 +51,10 @@ def schedules_for(cost: MatmulCost, options: Options, grid: tuple[int, int]) -> 
             each = math.ceil(split * blocks / (rows * columns))
             busy = math.ceil(split * blocks / each)
             in_runs = (math.ceil(busy / columns), min(busy, columns)), busy, each, False
-            shared = spread, math.prod(spread), cost.batch * split * each_down * each_across, True
+            shared = spread, math.prod(spread), cost.batch * each_down * each_across, True
             for k in [fixed[2]] if fixed else _steps(math.ceil(cost.k / split)):
                 yield Schedule((m, n, k), split, *in_runs)
-                if spread != (1, 1):
+                if spread != (1, 1) and split == 1:  # The parts of a split come from a table, in runs.
                     yield Schedule((m, n, k), split, *shared)
 
 
@@ -64,7 +64,10 @@ def _cheapest(cost: MatmulCost, schedules: Sequence[Schedule]) -> Schedule:
         if bound > least:
             break
         traffic = _TRAFFIC_WEIGHT * cost.dram_bytes(schedule) / cost.timing.dram_read_rates[0]
-        score = (cost.cycles(schedule) + traffic) * (_SPLIT_GAIN if schedule.split > 1 else 1)
+        steps = (
+            cost.timing.call_cycles * schedule.blocks_per_core * cost.k / schedule.split / schedule.block[2]
+        )
+        score = (cost.cycles(schedule) + traffic + steps) * (_SPLIT_GAIN if schedule.split > 1 else 1)
         least, best = min((least, best), (score, schedule))
     return best
 

@@ -1,0 +1,118 @@
+"""An estimate as text for a terminal, and as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from tilec.analysis.estimate import Estimate, LaunchEstimate
+from tilec.diagnostics import Position
+
+_MOST_ROWS = 8
+_BAR = 30
+_COUNTS = {
+    "dram_read_bytes": ("DRAM read", " bytes"),
+    "dram_write_bytes": ("DRAM written", " bytes"),
+    "matmul_macs": ("multiply-adds", ""),
+}
+
+
+def headline(estimate: Estimate) -> dict[str, str]:
+    """The main figures, each under its label."""
+    cycles, modelled = estimate.cycles, "" if estimate.cycles is None else "modelled, "
+    rows = {"target": f"{estimate.target} ({modelled}{estimate.calibration})"}
+    if cycles is not None:
+        bound = estimate.bound_cycles or 0
+        rows["cycles"] = f"{cycles:,}"
+        rows["time"] = duration(estimate.seconds or 0)
+        rows["roofline"] = f"{bound:,} cycles, {bound / max(cycles, 1):.0%} of the estimate"
+        rows["bottleneck"] = str(estimate.bottleneck)
+    for name, count in estimate.counts.items():
+        label, unit = _COUNTS.get(name, (name.replace("_", " "), ""))
+        rows[label] = f"{count:,}{unit}"
+    return rows
+
+
+def duration(seconds: float) -> str:
+    unit, size = next(
+        ((unit, size) for unit, size in (("s", 1), ("ms", 1e-3)) if seconds >= size), ("µs", 1e-6)
+    )
+    return f"{seconds / size:,.2f} {unit}"
+
+
+def place(position: Position | None) -> str:
+    return f"{position.file}:{position.line}" if position else "unknown line"
+
+
+def longest_launches(estimate: Estimate, most: int) -> list[tuple[int, LaunchEstimate]]:
+    """With their numbers, in the order in which they run."""
+    longest = sorted(enumerate(estimate.launches, 1), key=lambda pair: -pair[1].cycles)[:most]
+    return sorted(longest, key=lambda pair: pair[0])
+
+
+def as_text(estimate: Estimate) -> str:
+    total = max(estimate.cycles or 0, 1)
+    units = [
+        (unit, f"{share:.0%}", "#" * round(share * _BAR)) for unit, share in estimate.utilisation.items()
+    ]
+    stalls = [
+        (place(stall.position), f"{stall.cycles / total:.0%}", f"{stall.unit} waits for {stall.reason}")
+        for stall in estimate.stalls[:_MOST_ROWS]
+    ]
+    launches = [
+        (
+            place(launch.position),
+            f"{launch.cycles / total:.0%}",
+            f"launch {number}, limited by {launch.bottleneck}",
+        )
+        for number, launch in longest_launches(estimate, _MOST_ROWS)
+    ]
+    ops = [(name, f"{count:,}", "") for name, count in sorted(estimate.ops.items(), key=lambda op: -op[1])]
+    width = max(map(len, rows := headline(estimate)))
+    sections = [
+        "\n".join(f"{label:<{width}}  {value}" for label, value in rows.items()),
+        _table("utilisation, where each unit is busiest", units),
+        _table("stalls by source line, as shares of the time", stalls),
+        _table("longest launches", launches if len(launches) > 1 else []),
+        _table("ops executed", ops if estimate.cycles is None else []),
+        "\n".join(f"note: {note}" for note in estimate.notes),
+    ]
+    return "\n\n".join(filter(None, sections))
+
+
+def _table(title: str, rows: Sequence[tuple[str, str, str]]) -> str:
+    if not rows:
+        return ""
+    left, middle = (max(len(row[column]) for row in rows) for column in (0, 1))
+    lines = (f"  {name:<{left}}  {number:>{middle}}  {text}".rstrip() for name, number, text in rows)
+    return "\n".join([title, *("".join(c if c.isprintable() else "?" for c in line) for line in lines)])
+
+
+def as_data(estimate: Estimate) -> dict[str, Any]:
+    """What `--json` prints."""
+    stalls = [
+        {**_where(stall.position), "unit": stall.unit, "reason": stall.reason, "cycles": round(stall.cycles)}
+        for stall in estimate.stalls
+    ]
+    launches = [
+        {**_where(launch.position), "cycles": launch.cycles, "bottleneck": launch.bottleneck}
+        for launch in estimate.launches
+    ]
+    return {
+        "target": estimate.target,
+        "calibration": estimate.calibration.value,
+        "cycles": estimate.cycles,
+        "seconds": estimate.seconds,
+        "bound_cycles": estimate.bound_cycles,
+        "bottleneck": estimate.bottleneck,
+        "utilisation": dict(estimate.utilisation),
+        "stalls": stalls,
+        "launches": launches,
+        "counts": dict(estimate.counts),
+        "ops": dict(estimate.ops),
+        "notes": list(estimate.notes),
+    }
+
+
+def _where(position: Position | None) -> dict[str, str | int]:
+    return {"file": position.file, "line": position.line} if position else {}
