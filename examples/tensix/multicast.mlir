@@ -1,4 +1,4 @@
-// A multicast handshake, written by hand: tilec run examples/tensix/multicast.mlir
+// A multicast with its semaphore handshake, written by hand.
 //
 // Core [0, 0] reads each tile of a column once and sends it to the three cores on its
 // right. Each of the four writes one column of the result, which is np.tile(x, (1, 4)).

@@ -1,4 +1,4 @@
-// Row-major to tiled on one core, written by hand: tilec run examples/tensix/tilize.mlir
+// Row-major to tiled on one Tensix core, written by hand.
 //
 // The reader gathers 32 rows into a buffer, the unpacker cuts them into 4 tiles, and
 // the writer sends those to DRAM one by one.

@@ -10,11 +10,11 @@ L1 access names the buffer that it belongs to.
 from abc import ABC
 from typing import Any, ClassVar
 
-from tilec.diagnostics import Error
 from xdsl.dialects.builtin import IndexType, TensorType
 from xdsl.ir import Dialect, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition, irdl_op_definition, result_def
 
+from tilec.diagnostics import Error
 from tilec.dialects.kernel import DeclarationOp, Engine, Index, StatementOp
 from tilec.dialects.kernel.fields import REQUIRED, Choice, Dynamic, Flag, Number, Value
 from tilec.hardware.tensix import Format

@@ -10,11 +10,11 @@ worker grid, and a rectangle `[0:2, 1:8]` excludes its upper ends, as in Python.
 from abc import ABC
 from typing import ClassVar
 
-from tilec.diagnostics import Error
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Dialect, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition, irdl_op_definition, result_def
 
+from tilec.diagnostics import Error
 from tilec.dialects.cb import pointer_field, tensor_field
 from tilec.dialects.kernel import DeclarationOp, Engine, Index, StatementOp
 from tilec.dialects.kernel.fields import Dynamic, Flag, Number, Value

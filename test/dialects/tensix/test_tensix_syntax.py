@@ -7,13 +7,13 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from tilec.dialects import tensix
-from tilec.dialects.kernel import StatementOp
-from tilec.interpreter.tensix.compute import RULES
 from tilec.dialects.cb import CB
+from tilec.dialects.kernel import StatementOp
 from tilec.dialects.noc import NoC
 from tilec.dialects.tensix import Cores, Tensix
 from tilec.frontends.sources import new_context
-from tilec.interpreter.tensix.translate import rules
+from tilec.interpreter.tensix.compute import RULES
+from tilec.interpreter.tensix.rules import rules
 
 TEXT = Path(__file__).with_name("ops.mlir").read_text()
 OPS = [op for dialect in (CB, NoC, Tensix) for op in dialect.operations]

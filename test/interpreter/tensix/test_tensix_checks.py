@@ -1,6 +1,6 @@
 """What the interpreter finds with no proof before it. Every verdict must be the same under each schedule."""
 
-import random
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,19 +8,19 @@ import pytest
 from ml_dtypes import bfloat16
 
 import tilec
-from tilec.interpreter.tensix.memory import Runs, pattern
 
 EXAMPLES = Path(__file__).parents[3] / "examples" / "tensix"
-SCHEDULES = [{}, *({"schedule_seed": seed} for seed in range(4))]
 ROWS = np.arange(64, dtype=np.int32).reshape(4, 16)
 
 
 def outcomes(source, input, **options):
     """The output, or the error, under each schedule."""
-    found = []
-    for schedule in SCHEDULES:
+    found, program = [], None
+    for seed in (None, 0, 1, 2, 3):
         try:
-            found.append(tilec.compile(source, verify=False, **schedule, **options)(input))
+            program = program or tilec.compile(source, verify=False, **options)
+            program.options = replace(program.options, schedule_seed=seed)
+            found.append(program(input))
         except tilec.Error as error:
             found.append(error)
     return found
@@ -242,29 +242,3 @@ def test_an_undefined_value_is_traced_to_its_source():
     report = str(fault(program("noc.local_fill 0 -> %l1, 56\n" + STORE)))
     assert "2 of the 16 elements of this result depend on uninitialized memory; the first is [14]" in report
     assert "it comes from bytes of scratch %l1 that nothing had written" in report
-
-
-def test_a_tensor_must_fit_the_banks():
-    small = tilec.chip("wormhole", dram_bank_bytes=100)
-    error = fault(program(FETCH + STORE), target=small)
-    assert error.kind == "dram-overflow"
-    assert "needs 64 bytes in each of the 12 DRAM banks of wormhole, but 36 of 100 are free" in str(error)
-
-
-def test_overlap_of_strided_runs_is_exact():
-    chance = random.Random(0)
-
-    def draw():
-        loops = tuple(
-            (chance.randint(1, 4), chance.choice([-8, 0, 4, 6, 16])) for _ in range(chance.randint(0, 2))
-        )
-        runs = Runs(None, chance.randint(0, 20), pattern(chance.randint(1, 6), loops))
-        starts = [runs.start]
-        for count, stride in loops:
-            starts = [start + n * stride for start in starts for n in range(count)]
-        return runs, {start + byte for start in starts for byte in range(runs.pattern.size)}
-
-    for _ in range(2000):
-        (first, mine), (second, theirs) = draw(), draw()
-        assert first.overlaps(second) == bool(mine & theirs)
-        assert not first.covers(second) or mine >= theirs

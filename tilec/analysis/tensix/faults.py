@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
-from tilec.diagnostics import Error, Note
 from xdsl.ir import Operation, SSAValue
 
+from tilec.diagnostics import Error, Note
 from tilec.dialects import cb, noc
 from tilec.dialects.tensix import Core, Cores
 

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from itertools import count, pairwise
 from math import prod
 
-from tilec.diagnostics import Error, Note
-from tilec.dialects.tile.memory import storage_of
-from tilec.dialects.tile.types import element_of, layout_of, shape_of
+from xdsl.dialects import func
 from xdsl.ir import Attribute, SSAValue
 
 from tilec.analysis.tensix.faults import Fault, name_of
-from tilec.dialects import cb, noc, tensix
+from tilec.diagnostics import Error, Note, located
+from tilec.dialects import cb, noc, tensix, tile
 from tilec.hardware.tensix import TILE, Format, TensixChip, align_up
 
 Memory = cb.BufferOp | cb.ScratchOp
@@ -48,9 +47,9 @@ class Paging:
 
 
 def paging_of_type(type: Attribute) -> Paging:
-    *batch, rows, columns = (1, 1, *shape_of(type))
-    layout = layout_of(type)
-    name = (layout and layout.block_format) or str(element_of(type))
+    *batch, rows, columns = (1, 1, *tile.shape_of(type))
+    layout = tile.layout_of(type)
+    name = (layout and layout.block_format) or str(tile.element_of(type))
     if name not in tuple(Format):
         raise Error(f"Tensix memory cannot hold {name}", fix=f"use one of {', '.join(Format)}")
     return Paging(Format(name), layout is not None, (prod(batch), rows, columns))
@@ -58,7 +57,27 @@ def paging_of_type(type: Attribute) -> Paging:
 
 def paging_of(tensor: SSAValue) -> Paging:
     """The pages that NoC ops on `tensor` count. A view has the pages of the tensor under it."""
-    return paging_of_type(storage_of(tensor).type)
+    return paging_of_type(tile.storage_of(tensor).type)
+
+
+def check_dram(function: func.FuncOp, chip: TensixChip) -> None:
+    """Check that the tensors which are alive together fit in DRAM, padding included."""
+    used = 0
+    for event in (*function.args, *function.body.ops):
+        if isinstance(event, tile.FreeOp):
+            used -= paging_of(event.tensor).bank_bytes(chip)
+        elif isinstance(event, SSAValue | tile.AllocOp | tile.ConstantOp):
+            tensor = SSAValue.get(event)
+            with located(tensor):
+                needed, free = paging_of(tensor).bank_bytes(chip), chip.dram_bank_bytes - used
+                if needed > free:
+                    raise Fault.DRAM_OVERFLOW(
+                        f"{tensor.type} needs {needed:,} bytes in each of the {chip.dram_banks} DRAM banks of "
+                        f"{chip.name}, but {free:,} of {chip.dram_bank_bytes:,} are free",
+                        None,
+                        "use smaller tensors or a narrower format",
+                    )
+            used += needed
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ Each end sees only the window that it reserved or awaited, however many pages ha
 whether an op is legal depends on its own kernel alone, and never on the schedule.
 """
 
-from tilec.diagnostics import Error, Note
 from typing import Self
 
 from xdsl.ir import Operation
@@ -12,6 +11,7 @@ from xdsl.ir import Operation
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.faults import Fault, counted, name_of, on_cores
 from tilec.analysis.tensix.semantics import effects_of
+from tilec.diagnostics import Error, Note
 from tilec.dialects import cb, tensix
 
 

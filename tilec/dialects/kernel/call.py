@@ -19,13 +19,13 @@ from enum import StrEnum
 from functools import cache
 from typing import Any, ClassVar, NamedTuple, Self, cast
 
-from tilec.diagnostics import Error
 from xdsl.dialects.builtin import DictionaryAttr, UnitAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.irdl import IRDLOperation, prop_def, var_operand_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
+from tilec.diagnostics import Error
 from tilec.dialects.kernel.fields import REQUIRED, Field, Flag, stored_fields
 
 _OPERAND = UnitAttr()

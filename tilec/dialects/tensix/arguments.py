@@ -7,7 +7,6 @@ from abc import ABC
 from collections.abc import Sequence
 from typing import Any, ClassVar, TypeVar, cast
 
-from tilec.diagnostics import Error
 from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, IndexType, IntegerAttr, i64
 from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition, irdl_op_definition, result_def, traits_def
@@ -15,6 +14,7 @@ from xdsl.parser import Parser
 from xdsl.traits import Pure
 from xdsl.utils.hints import isa
 
+from tilec.diagnostics import Error
 from tilec.dialects.cb import buffer_field, tensor_field
 from tilec.dialects.kernel import Index, StatementOp
 from tilec.dialects.kernel.fields import WORD, Dynamic, Field, Number, Text, Value

@@ -9,11 +9,11 @@ kernel API, from one to the next of which each index advances by its step.
 from abc import ABC
 from typing import Any, ClassVar
 
-from tilec.diagnostics import Error
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import SSAValue
 from xdsl.irdl import irdl_op_definition, result_def
 
+from tilec.diagnostics import Error
 from tilec.dialects.cb import buffer_field, buffer_of
 from tilec.dialects.kernel import Index
 from tilec.dialects.kernel.fields import Choice, Dynamic, Flag, Number, Value

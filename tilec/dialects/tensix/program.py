@@ -2,15 +2,15 @@
 
 from typing import ClassVar
 
-from tilec.diagnostics import Error, Note
-from tilec.dialects.config import chip_of
 from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Operation
 from xdsl.irdl import irdl_op_definition, region_def, traits_def
 from xdsl.traits import NoTerminator
 
+from tilec.diagnostics import Error, Note
 from tilec.dialects.cb import BufferOp, ScratchOp
+from tilec.dialects.config import chip_of
 from tilec.dialects.kernel import CallOp, DeclarationOp, Engine, StatementOp
 from tilec.dialects.kernel.call import KernelRegion, ProgramRegion
 from tilec.dialects.kernel.fields import Choice, Flag, Text

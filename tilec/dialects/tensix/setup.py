@@ -9,10 +9,10 @@ from abc import ABC
 from enum import StrEnum, auto
 from typing import ClassVar
 
-from tilec.diagnostics import Error
 from xdsl.ir import SSAValue
 from xdsl.irdl import irdl_op_definition
 
+from tilec.diagnostics import Error
 from tilec.dialects.cb import buffer_field
 from tilec.dialects.kernel import Engine, Index, StatementOp
 from tilec.dialects.kernel.fields import Choice, Dynamic, Flag, Number, Value

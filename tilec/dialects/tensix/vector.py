@@ -6,9 +6,9 @@ Each works on `count` consecutive slots, all of which must have been written.
 from abc import ABC
 from typing import Any, ClassVar
 
-from tilec.diagnostics import Error
 from xdsl.irdl import irdl_op_definition
 
+from tilec.diagnostics import Error
 from tilec.dialects.kernel import Index
 from tilec.dialects.kernel.fields import Choice, Dynamic, Number, Real
 from tilec.dialects.tensix.matrix import MathOp

@@ -1,6 +1,6 @@
 """A Tensix chip in Python: bytes go from DRAM over the NoC into L1, through DST and back.
 
-`translate` turns each kernel into a generator, and `launch` switches between the generators where they
+`translator` turns each kernel into a generator, and `launch` switches between the generators where they
 block. The other modules are the parts of the chip that they call.
 """
 

@@ -27,10 +27,10 @@ from tilec.interpreter.tensix.memory import Origins
 from tilec.interpreter.tensix.network import Network
 from tilec.interpreter.tensix.ordering import Clock, History, TensorHistory, Timelines
 from tilec.interpreter.tensix.ports import Port, Scratch
+from tilec.interpreter.tensix.rules import Kernel
 from tilec.interpreter.tensix.semaphores import Semaphore, Watch
 from tilec.interpreter.tensix.sharing import Sharing
 from tilec.interpreter.tensix.thread import Thread
-from tilec.interpreter.tensix.translate import KernelTranslator
 
 _TURNS_PER_REPORT = 64
 
@@ -49,7 +49,7 @@ class Plan:
         }
         self.buffers = {buffer: (buffer.pages, buffer.page_size) for buffer in program.buffers}
         self.translators = {
-            kernel: KernelTranslator(kernel, chip, self.sharing, shuffled) for kernel in program.kernels
+            kernel: Kernel(kernel, chip, self.sharing, shuffled) for kernel in program.kernels
         }
         self.kernels = {kernel: kernel.cores for kernel in program.kernels}
         self.groups = [list(self.cores)] if self.sharing.crosses_cores else [[core] for core in self.cores]

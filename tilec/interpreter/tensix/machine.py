@@ -31,21 +31,9 @@ class Machine(host.Machine[Handle]):
     def __init__(self, run: host.Run) -> None:
         super().__init__(run)
         self._origins = Origins()
-        self._bank_bytes = 0
-        """How much of every bank is in use."""
 
     def allocate(self, type: TensorType) -> Handle:
-        chip, paging = self.run.chip, paging_of_type(type)
-        needed, free = paging.bank_bytes(chip), chip.dram_bank_bytes - self._bank_bytes
-        if needed > free:
-            raise Fault.DRAM_OVERFLOW(
-                f"{type} needs {needed:,} bytes in each of the {chip.dram_banks} DRAM banks of {chip.name}, "
-                f"but {free:,} of {chip.dram_bank_bytes:,} are free",
-                None,
-                "use smaller tensors or a narrower format",
-            )
-        self._bank_bytes += needed
-        return Handle(Tensor(paging, chip), type)
+        return Handle(Tensor(paging_of_type(type), self.run.chip), type)
 
     def write(self, tensor: Handle, array: Array) -> None:
         with np.errstate(all="ignore"):
@@ -64,7 +52,7 @@ class Machine(host.Machine[Handle]):
         return Handle(tensor.tensor, type)
 
     def free(self, tensor: Handle) -> None:
-        self._bank_bytes -= tensor.tensor.paging.bank_bytes(self.run.chip)
+        """Its memory goes with the last reference to it."""
 
     def launch(self, op: Operation, tensors: Mapping[SSAValue, Handle]) -> None:
         if not isinstance(op, tensix.ProgramOp):

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from functools import cached_property, lru_cache
 from math import gcd, prod
-from typing import Generic, Protocol, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -78,28 +78,12 @@ def overlaps_itself(runs: Pattern) -> bool:
     return bool((np.diff(np.sort(runs.starts)) < runs.size).any())
 
 
-class Memory(Protocol):
-    """A tensor in DRAM, or one allocation in one core's L1. With no shadow, all of it is defined."""
-
-    @property
-    def data(self) -> bytearray: ...
-
-    @property
-    def shadow(self) -> bytearray | None: ...
-
-    def settle(self, low: int, high: int) -> None:
-        """Make `data` and `shadow` hold the truth from `low` to `high`."""
-
-
-M = TypeVar("M", bound=Memory, covariant=True)
-
-
-class Runs(Generic[M]):
-    """A pattern of bytes at a place in a memory. `low` and `high` bound them."""
+class Runs:
+    """A pattern of bytes at a place in a `Tensor` or a `Region`. `low` and `high` bound them."""
 
     __slots__ = ("high", "low", "memory", "pattern", "start")
 
-    def __init__(self, memory: M, start: int, pattern: Pattern) -> None:
+    def __init__(self, memory: Any, start: int, pattern: Pattern) -> None:
         self.memory, self.start, self.pattern = memory, start, pattern
         self.low, self.high = start + pattern.below, start + pattern.above
 

@@ -160,7 +160,7 @@ class Network:
     def finish_reads(self) -> None:
         reads = self.thread.reads
         for target, op, source in reads:
-            if type(source) is Runs:
+            if isinstance(source, Runs):
                 data, undefined = source.load()
                 target.store(data, self._explained(undefined, op))
             elif target.pattern.dense:
@@ -193,7 +193,7 @@ class Network:
         if thread.reads or thread.unflushed:
             thread.check_in_flight(target, True, op)
         thread.reads.append((target, op, source))
-        if type(source) is Runs and source.memory.history is not None:
+        if isinstance(source, Runs) and source.memory.history is not None:
             source.memory.history.record(source, False, self._reading.start(op))
         if target.memory.history is not None:
             target.memory.history.record(target, True, self._reading.start(op))

@@ -1,0 +1,200 @@
+"""What each op translates to. Checks come from the op's effects; the rest moves or computes the data."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from xdsl.ir import Operation
+
+from tilec.analysis.tensix import effects as fx
+from tilec.analysis.tensix.faults import Fault
+from tilec.analysis.tensix.layout import paging_of
+from tilec.analysis.tensix.semantics import effects_of
+from tilec.codegen.printer import Rules
+from tilec.dialects import cb, noc, tensix
+from tilec.interpreter.tensix import compute, processor
+from tilec.interpreter.tensix.matmul import Matmul
+from tilec.interpreter.tensix.translator import KernelTranslator
+
+rules = Rules()
+
+
+class Kernel(KernelTranslator):
+    rules: ClassVar = rules
+
+
+@rules.on(tensix.BufferArgOp, tensix.AddressArgOp)
+def _placeholder(t: KernelTranslator, op: Operation) -> None:
+    """These only name arguments; ops reach buffers and tensors directly."""
+
+
+@rules.on(tensix.CompileArgOp)
+def _compile_argument(t: KernelTranslator, op: tensix.CompileArgOp) -> None:
+    t.bind(op.result, str(op.value))
+
+
+@rules.on(tensix.RuntimeArgOp, tensix.ArrayArgOp)
+def _runtime_argument(t: KernelTranslator, op: tensix.RuntimeArgOp | tensix.ArrayArgOp) -> None:
+    values = op.by_core()
+    t.bind(op.result, t.input(op, lambda context: values[context.thread.core]))
+
+
+@rules.on(tensix.ArrayGetOp)
+def _array_get(t: KernelTranslator, op: tensix.ArrayGetOp) -> None:
+    def get(words: list[int], position: int) -> int:
+        if not 0 <= position < len(words):
+            raise Fault.OUT_OF_BOUNDS(
+                f"this core's list has {len(words)} entries, so no entry {position}", op
+            )
+        return words[position]
+
+    t.define(op.result, t.call(get, op.array, op.position))
+
+
+@rules.on(tensix.CoreRowOp, tensix.CoreColumnOp)
+def _coordinate(t: KernelTranslator, op: tensix.IndexOp) -> None:
+    t.define(op.result, f"thread.core[{int(isinstance(op, tensix.CoreColumnOp))}]")
+
+
+@rules.on(cb.QueueOp)
+def _queue(t: KernelTranslator, op: cb.QueueOp) -> None:
+    (effect,) = effects_of(op)
+    assert isinstance(effect, fx.Queue)
+    port = t.port(effect.buffer, isinstance(effect, fx.Reserve | fx.Push))
+    pages = t.amount(fx.times(effect.pages, t.trips_at_once))
+    clocked = effect.buffer in t.sharing.clocked
+    if isinstance(effect, fx.Reserve | fx.Wait):
+        t.line(
+            f"if not {port}.claim({pages}): {port}.block(thread, {pages}); yield {t.capture(op)}; {port}.claim({pages})"
+        )
+        if clocked:
+            t.line(f"{port}.learn(clock)")
+        return
+    if t.moves_data:
+        in_flight = "thread.reads" if isinstance(effect, fx.Push) else "thread.reads or thread.unflushed"
+        t.line(f"if {in_flight}: {t.call(f'{port}.check_released', 'thread', pages, op)}")
+    if clocked:
+        t.line(f"{port}.publish(clock)")
+    t.line(t.call(f"{port}.advance", pages, op))
+    if effect.buffer not in t.sharing.private:
+        t.line(f"if {port}.waiter: {port}.wake_waiter()")
+        t.give_way(op)
+
+
+@rules.on(cb.PointerOp)
+def _pointer(t: KernelTranslator, op: cb.PointerOp) -> None:
+    buffer = cb.buffer_of(op.buffer)
+    t.define(op.result, f"{t.port(buffer, isinstance(op, cb.GetWritePtrOp))}.low")
+
+
+@rules.on(cb.ReadEntryOp)
+def _read_entry(t: KernelTranslator, op: cb.ReadEntryOp) -> None:
+    t.define(
+        op.result, t.call(processor.read_entry, *t.touch(op), t.tensor(op.table), op.entry, t.origins, op)
+    )
+
+
+@rules.on(noc.LocalLoadOp, tensix.ReadTileValueOp)
+def _load(t: KernelTranslator, op: noc.LocalLoadOp | tensix.ReadTileValueOp) -> None:
+    t.define(op.result, t.call(processor.load, *t.touch(op), t.origins, op))
+
+
+@rules.on(noc.LocalStoreOp, noc.LocalFillOp, noc.LocalCopyOp, noc.LocalIotaOp)
+def _local(t: KernelTranslator, op: noc.NocOp) -> None:
+    target = effects_of(op)[-1]
+    assert isinstance(target, fx.Touch)
+    with t.unless_empty(target.span):
+        match op:
+            case noc.LocalStoreOp() | noc.LocalFillOp():
+                t.line(t.call(processor.fill, *t.touch(op), op.value, op.width, op))
+            case noc.LocalIotaOp():
+                t.line(t.call(processor.iota, *t.touch(op), op.axis, op))
+            case _:
+                t.line(t.call(processor.copy, *t.touch(op), op))
+
+
+@rules.on(noc.PageOp)
+def _page_transfer(t: KernelTranslator, op: noc.PageOp) -> None:
+    match effects_of(op):
+        case [fx.Read(fx.Pages() as pages, span)] | [fx.Write(fx.Span() as span, fx.Pages() as pages)]:
+            stride = paging_of(pages.tensor).page_stride(t.chip)
+            shape = t.pattern(
+                pages.size, tuple((count, fx.times(step, stride)) for count, step in pages.repeats)
+            )
+            method = "network.read_pages" if isinstance(op, noc.AsyncReadOp) else "network.write_pages"
+            with t.unless_empty(span):
+                t.line(
+                    t.call(
+                        method, t.tensor(pages.tensor), pages.page, pages.offset, shape, *t.place(span), op
+                    )
+                )
+            if span.repeats:
+                t.line(f"else: stats.ops[{t.capture(op.name)}] -= 1")
+
+
+@rules.on(noc.NocOp)
+def _network(t: KernelTranslator, op: noc.NocOp) -> None:
+    match effects_of(op)[0]:
+        case fx.Read(fx.Remote(fx.Span() as far) as remote, near):
+            t.line(
+                t.call(
+                    "network.read_l1", t.rectangle(remote), far.memory, t.start_of(far), *t.place(near), op
+                )
+            )
+        case fx.Write(fx.Span() as near, fx.Remote(fx.Span() as far) as remote):
+            t.line(
+                t.call(
+                    "network.write_l1", t.rectangle(remote), far.memory, t.start_of(far), *t.place(near), op
+                )
+            )
+        case fx.Write(noc.SemaphoreOp() as source, fx.Remote() as remote):
+            t.line(
+                t.call("network.send_semaphore", t.semaphore(source), t.rectangle(remote), remote.place, op)
+            )
+        case fx.Increment(remote, value):
+            t.line(t.call("network.increment", t.rectangle(remote), remote.place, value, op))
+        case fx.SemaphoreSet(semaphore, value):
+            t.line(t.call("network.set_semaphore", t.semaphore(semaphore), value, op))
+        case fx.SemaphoreWait(semaphore, value, exact):
+            watch = t.input((semaphore, "watch"), lambda context: context.watch(semaphore))
+            if not exact:
+                t.line("yield thread.wake(late=True)")
+            t.line(f"while not {t.call(f'{watch}.wait', value, str(exact), op)}: yield {t.capture(op)}")
+        case fx.Barrier() as barrier:
+            actions = ("finish_reads", "flush", "finish_writes", "finish_atomics")
+            wanted = (barrier.reads, barrier.flushes, barrier.writes, barrier.atomics)
+            t.line("; ".join(f"network.{action}()" for action, on in zip(actions, wanted, strict=True) if on))
+    t.give_way(op)
+
+
+@rules.on(tensix.ComputeOp)
+def _compute(t: KernelTranslator, op: tensix.ComputeOp) -> None:
+    t.check_engine(op)
+    touched = t.touch(op)
+    match op:
+        case tensix.TileRegsCommitOp():
+            t.line("registers.commit()")
+        case tensix.TileRegsReleaseOp():
+            t.line("registers.committed.popleft()")
+        case tensix.PackL1AccOp():
+            t.line(f"registers.accumulates_in_l1 = {t.amount(op.enabled)}")
+        case tensix.MatmulBlockOp():
+            shape = t.widening.matmul_shapes[op] if t.widening else (op.rows, op.columns)
+            matmul = Matmul(op, t.program, *shape)
+            t.line(t.call(matmul.run, "registers", *touched, op.dst))
+            t.line(f"stats.matmul_macs += {matmul.macs}")
+        case tensix.MathOp() | tensix.PackOp():
+            rule, fields = compute.RULES[type(op)]
+            arguments = [getattr(op, field) for field in fields]
+            t.line(t.call(rule(op, t.program), "registers", *touched, *arguments, *_circumstances(t, op)))
+    if isinstance(op, tensix.PackOp) and op.tile is None:
+        t.line(f"{t.port(cb.buffer_of(op.output), True)}.cursor += {op.count * t.trips_at_once}")
+
+
+def _circumstances(t: KernelTranslator, op: Operation) -> list[str]:
+    if isinstance(op, tensix.ReduceOp | tensix.SfpuReduceOp):
+        description = "the part of a tile that lies outside this reduction's result"
+        return [t.input(op, lambda context: context.launch.origins.number(description, op))]
+    if isinstance(op, tensix.FillOp | tensix.FillIndexOp):
+        return [str(t.trips_at_once)]
+    return ["engine.reducing"] if isinstance(op, tensix.PackOp) else []
