@@ -120,6 +120,8 @@ class PtoIsa(Api):
                 f"{mnemonic(op)} of {types[0].name} into {types[1].name}",
                 "multiply i8 into i32, or f16, bf16 or f32 into f32; or use --api linx",
             )
+        if isinstance(op, pto.ReduceOperation) and not tile_of(op.input).data_type.is_float:
+            return f"tilec::{mnemonic(op)}"
         return super().call(op)
 
     def copy(self, target: str, source: str, type: TileType) -> str:

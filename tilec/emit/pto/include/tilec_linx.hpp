@@ -13,9 +13,6 @@ struct Traits<pto::Tile<location, T, R, C, layout, R, C>> {
     using Transposed = pto::Tile<pto::Location::Vec, T, C, R>;
 };
 
-template <class Tile>
-using Transposed = typename Traits<Tile>::Transposed;
-
 // Linx counts addresses in whole tiles, so an element offset needs an iterator of its own.
 template <Order order, int stride, class Tile, class T>
 auto address(T* first) {
@@ -53,20 +50,9 @@ void TROWEXPAND(D& d, S& column) {
     pto::TCOLEXPAND(d, column);
 }
 
-// An op down columns is its twin along rows, between two transposes.
-#define TILEC_TRANSPOSED(NAME, TWIN) \
-    template <class D, class S>      \
-    void NAME(D& d, S& s) {          \
-        Transposed<S> operand;       \
-        Transposed<D> result;        \
-        tilec::TTRANS(operand, s);   \
-        TWIN(result, operand);       \
-        tilec::TTRANS(d, result);    \
-    }
 TILEC_TRANSPOSED(TCOLEXPAND, tilec::TROWEXPAND)
 TILEC_TRANSPOSED(TCOLSUM, pto::TROWSUM)
 TILEC_TRANSPOSED(TCOLMAX, pto::TROWMAX)
-#undef TILEC_TRANSPOSED
 
 template <class D>
 void TNEG(D& d, D& a) {

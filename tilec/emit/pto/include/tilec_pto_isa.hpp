@@ -37,6 +37,7 @@ template <pto::TileType where, class T, int Rows, int Cols, pto::BLayout layout,
 struct Traits<pto::Tile<where, T, Rows, Cols, layout, R, C, inner, bytes>> {
     static constexpr bool is_vec = where == pto::TileType::Vec;
     using Plain = scalar::Tile<T, R, C>;
+    using Transposed = Vec<T, C, R>;
     using Staging = pto::Tile<pto::TileType::Mat, T, fractals(Rows), blocks<T>(Cols), pto::BLayout::ColMajor,
                               R, C, pto::SLayout::RowMajor, 512>;
 };
@@ -120,20 +121,25 @@ void TSQRT(D& d, D& s) {
     pto::TRECIP(d, inverse);
 }
 
-// Row reductions write a column-major tile, which TROWEXPAND turns into an ordinary one.
-template <class T, int R>
-using Column = pto::Tile<pto::TileType::Vec, T, blocks<T>(R), 1, pto::BLayout::ColMajor, R, 1>;
-
-#define TILEC_ROW_REDUCTION(NAME)                  \
-    template <class D, class S>                    \
-    void NAME(D& d, S& s) {                        \
-        Column<Element<D>, Plain<D>::rows> column; \
-        S scratch;                                 \
-        pto::NAME(column, s, scratch);             \
-        pto::TROWEXPAND(d, column);                \
+// A row reduction writes a column-major tile with as many physical rows as its operand.
+#define TILEC_ROW_REDUCTION(NAME)                                                                        \
+    template <class D, class S>                                                                          \
+    void NAME(D& d, S& s) {                                                                              \
+        using T = Element<S>;                                                                            \
+        constexpr int R = Plain<S>::rows, C = Plain<S>::cols;                                            \
+        pto::Tile<pto::TileType::Vec, T, blocks<T>(R), blocks<T>(C), pto::BLayout::RowMajor, R, C> tall, \
+            scratch;                                                                                     \
+        pto::Tile<pto::TileType::Vec, T, blocks<T>(R), 1, pto::BLayout::ColMajor, R, 1> column;          \
+        pto::TMOV(tall, s);                                                                              \
+        pto::NAME(column, tall, scratch);                                                                \
+        pto::TROWEXPAND(d, column);                                                                      \
     }
 TILEC_ROW_REDUCTION(TROWSUM)
 TILEC_ROW_REDUCTION(TROWMAX)
 #undef TILEC_ROW_REDUCTION
+
+// For integers, which upstream's own column reductions do not take.
+TILEC_TRANSPOSED(TCOLSUM, tilec::TROWSUM)
+TILEC_TRANSPOSED(TCOLMAX, tilec::TROWMAX)
 
 }  // namespace tilec

@@ -142,18 +142,19 @@ STAND_IN_SCALAR(TMAXS, stand_in::larger(a, b))
 
 template <class D, class S>
 void TROWSUM(D& d, S& s, S&) {
-    static_assert(D::layout == BLayout::ColMajor && D::cols == 1);
+    static_assert(D::layout == BLayout::ColMajor && D::cols == 1 && D::rows == S::rows);
     stand_in::along_rows(d, s, [](auto a, auto b) { return a + b; });
 }
 
 template <class D, class S>
 void TROWMAX(D& d, S& s, S&) {
-    static_assert(D::layout == BLayout::ColMajor && D::cols == 1);
+    static_assert(D::layout == BLayout::ColMajor && D::cols == 1 && D::rows == S::rows);
     stand_in::along_rows(d, s, [](auto a, auto b) { return stand_in::larger(a, b); });
 }
 
 template <class D, class S, class F>
 void down_columns(D& d, S& s, F combine) {
+    static_assert(!std::is_integral_v<typename S::Element>, "column reductions are on floats");
     static_assert(S::is_vec && D::valid_rows == 1 && D::valid_cols == S::valid_cols);
     stand_in::fill(d, [&](int, int c) {
         auto total = stand_in::wide(s(0, c));
