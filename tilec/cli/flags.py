@@ -11,12 +11,16 @@ from tilec.options import FLAG, OPTIONS, spell
 _SPELLINGS = {"opt": ("-O", "--opt"), "arguments": ("--set", "--arguments")}
 
 
+def flags_of(name: str) -> tuple[str, ...]:
+    return _SPELLINGS.get(name, (f"--{name.replace('_', '-')}",))
+
+
 def add_option_flags(parser: argparse.ArgumentParser, names: Iterable[str] = OPTIONS) -> None:
     group = parser.add_argument_group("compiler options")
     for name in names:
         option = OPTIONS[name]
         syntax, help = option.metadata["syntax"], option.metadata["help"]
-        flags = _SPELLINGS.get(name, (f"--{name.replace('_', '-')}",))
+        flags = flags_of(name)
         if syntax is FLAG:
             group.add_argument(*flags, dest=name, action=argparse.BooleanOptionalAction, help=help)
             continue

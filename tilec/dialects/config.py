@@ -54,7 +54,7 @@ def declared_chip(op: Operation) -> Chip | None:
         return _decode_chip(attributes[TARGET], attributes.get(CHIP_CHANGES))
 
 
-def chip_of(op: Operation, kind: type[ChipT]) -> ChipT:
+def chip_of(op: Operation, kind: type[ChipT] = Chip) -> ChipT:
     """The chip that `op` is compiled for: the module's, or else the default of `kind`'s family."""
     family = getattr(kind, "family", DEFAULT_FAMILY)
     chip = declared_chip(op) or chips_of(family)[0]
