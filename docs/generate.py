@@ -34,7 +34,8 @@ def ops():
         yield f"## {name}\n\n{inspect.cleandoc(module)}\n"
         for attribute in dialect.attributes:
             sigil = "!" if any(base.__name__ == "TypeAttribute" for base in attribute.__mro__) else "#"
-            yield f"### `{sigil}{attribute.name}`\n\n{described(attribute)}\n"
+            if attribute.__doc__:  # the others are enumerations that only appear inside a type or an op
+                yield f"### `{sigil}{attribute.name}`\n\n{described(attribute)}\n"
         for op in dialect.operations:
             yield f"### `{op.name}`\n\n{described(op)}\n"
 

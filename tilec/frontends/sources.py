@@ -14,7 +14,6 @@ from xdsl.universe import Universe
 
 from tilec._lazy import load
 from tilec.diagnostics import Error, Position, UsageError
-from tilec.dialects import packed_booleans
 from tilec.files import check_size, display_name, plain_text, read_text
 from tilec.frontends import linalg
 from tilec.ir.text import parse_module
@@ -30,7 +29,6 @@ _FILE_NAME = re.compile(r"[^\n{}]*\.(mlir|block)", re.IGNORECASE)
 
 def new_context() -> Context:
     """A context that knows xDSL's dialects, tilec's, and those of installed plug-ins."""
-    packed_booleans.install()
     context = Context()
     dialects = Universe.get_multiverse().all_dialects | UNIVERSE.all_dialects | linalg.DIALECTS
     for name, factory in dialects.items():

@@ -8,8 +8,8 @@ from xdsl.passes import ModulePass
 
 from tilec.dialects import tile
 from tilec.ir.builder import Builder
+from tilec.ir.formulas import Formula
 from tilec.ir.rewriting import ops_in, replace
-from tilec.passes.tile.formulas import Formula
 
 _TANH_IS_ONE = 10.0
 """Beyond this, tanh rounds to 1 in f32."""

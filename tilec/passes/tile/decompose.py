@@ -18,8 +18,8 @@ from tilec.codegen.printer import Rules
 from tilec.diagnostics import Error, located
 from tilec.dialects import tile
 from tilec.dialects.config import functions_of
+from tilec.ir.formulas import Formula
 from tilec.ir.rewriting import apply_patterns, erase_unused
-from tilec.passes.tile.formulas import Formula
 
 RULES = Rules()
 Rewritten = Formula | None

@@ -16,8 +16,8 @@ from tilec.diagnostics import located
 from tilec.dialects import tile
 from tilec.dialects.config import functions_of
 from tilec.ir.builder import Builder
+from tilec.ir.formulas import Formula
 from tilec.ir.rewriting import erase_unused
-from tilec.passes.tile.formulas import Formula
 from tilec.passes.tile.fuse import STORED, is_pending, needs_own_launch, only_moves_unit_axes
 from tilec.passes.tile.target import BlockTarget, target_of
 from tilec.passes.tile.tiling.launches import Launcher, Output

@@ -14,7 +14,7 @@ from tilec.dialects import tile
 from tilec.dialects.tile import Index
 from tilec.dialects.tile.arrays import constant, dtype_of
 from tilec.ir.builder import Builder
-from tilec.passes.tile.formulas import Formula
+from tilec.ir.formulas import Formula
 from tilec.passes.tile.tiling.attention_policy import AttentionPlan, Walks, plans
 from tilec.passes.tile.tiling.body import Body, Chunks
 from tilec.passes.tile.tiling.launches import Axis, Launcher, Output, batch_counts, batch_indices

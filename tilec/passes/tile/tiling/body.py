@@ -14,7 +14,7 @@ from tilec.codegen.printer import Rules
 from tilec.dialects import tile
 from tilec.dialects.tile import Index, IndexLike
 from tilec.ir.builder import Builder, Loop
-from tilec.passes.tile.formulas import Formula
+from tilec.ir.formulas import Formula
 from tilec.passes.tile.fuse import is_pending
 from tilec.passes.tile.tiling.windows import Span, Window, block_shape, row_axis_in
 

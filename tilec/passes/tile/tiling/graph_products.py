@@ -8,7 +8,7 @@ from xdsl.ir import SSAValue
 
 from tilec.dialects import tile
 from tilec.dialects.tile import Index
-from tilec.passes.tile.formulas import Formula
+from tilec.ir.formulas import Formula
 from tilec.passes.tile.target import MatmulPlan
 from tilec.passes.tile.tiling.body import Body, Chunks
 from tilec.passes.tile.tiling.launches import Axis, Launcher, Output, batch_counts, batch_indices

@@ -13,8 +13,8 @@ from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.dialects.tile import Index
 from tilec.ir.builder import Builder
+from tilec.ir.formulas import Formula
 from tilec.ir.rewriting import erase_unused
-from tilec.passes.tile.formulas import Formula
 from tilec.passes.tile.target import BlockTarget, round_up
 from tilec.passes.tile.tiling import primitives  # noqa: F401  (it gives `Body` its rules)
 from tilec.passes.tile.tiling.body import Body, Chunks

@@ -15,7 +15,7 @@ from tilec.dialects import tile
 from tilec.dialects.tile import Index, IndexLike
 from tilec.dialects.tile.arrays import Array, array_of, constant, dtype_of
 from tilec.ir.builder import Builder
-from tilec.passes.tile.formulas import Formula
+from tilec.ir.formulas import Formula
 from tilec.passes.tile.tiling.body import Body, Chunks
 from tilec.passes.tile.tiling.launches import Axis, Launcher
 from tilec.passes.tile.tiling.windows import Span, Window

@@ -9,7 +9,7 @@ from xdsl.ir import SSAValue
 
 from tilec.dialects import tile
 from tilec.dialects.tile import Index
-from tilec.passes.tile.formulas import Formula
+from tilec.ir.formulas import Formula
 from tilec.passes.tile.integer_ranges import exact_range
 from tilec.passes.tile.tiling.body import Body, oriented
 from tilec.passes.tile.tiling.windows import (

@@ -1,0 +1,31 @@
+"""Every example runs as a new user would run it. GPT-2 needs a download, so it is left out."""
+
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+from tilec.cli.main import main
+
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+
+
+def examples(*suffixes):
+    paths = sorted(path for path in EXAMPLES.rglob("*") if path.suffix in suffixes and path.stem != "gpt2")
+    return pytest.mark.parametrize("path", paths, ids=lambda path: path.name)
+
+
+@examples(".mlir", ".block", ".toml")
+def test_the_command_in_its_first_line_works(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("examples").symlink_to(EXAMPLES)
+    suggested = path.read_text(encoding="utf-8").partition("\n")[0].partition(": tilec ")[2]
+    assert main(suggested.split() or ["run", str(path)]) == 0
+
+
+@examples(".py")
+def test_scripts(path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [str(path)])
+    defined = runpy.run_path(str(path), run_name="__main__")
+    assert capsys.readouterr().out or "MergeReadBarriers" in defined
