@@ -5,6 +5,7 @@ block format, 64 exponents come first, one for each row of a face; then a sign a
 value, the earlier of two in the low nibble for bfp4_b.
 """
 
+import math
 from enum import Enum, auto
 from typing import Any
 
@@ -25,6 +26,8 @@ DTYPES: dict[Format, np.dtype[Any]] = {
 
 FACE_ROWS = TILE * TILE // FACE
 _FRACTION = 23
+_MASKS = [np.array(0xFFFFFFFF >> cut << cut, np.uint32) for cut in range(_FRACTION, 0, -1)]
+_HALVES = [np.array(1 << cut - 1, np.uint32) for cut in range(_FRACTION, 0, -1)]
 _FACE_ROW = {size: np.dtype((np.void, FACE * size)) for size in (1, 2, 4, 8)}
 
 
@@ -37,22 +40,31 @@ class Rounding(Enum):
 
 def truncate(values: Array, fraction_bits: int) -> Array:
     """f32 `values` with all but their first `fraction_bits` cleared. tf32 keeps 10, and bf16 keeps 7."""
-    mask = 0xFFFFFFFF >> (_FRACTION - fraction_bits) << (_FRACTION - fraction_bits)
-    return (values.view(np.uint32) & mask).view(np.float32)
+    return (values.view(np.uint32) & _MASKS[fraction_bits]).view(np.float32)
 
 
 def round_away(values: Array, fraction_bits: int) -> Array:
     """f32 `values` rounded to `fraction_bits`, with ties away from zero."""
-    nudged = (values.view(np.uint32) + (1 << (_FRACTION - fraction_bits - 1))).view(np.float32)
-    if np.isnan(values.max()):
-        np.copyto(nudged, truncate(values, 7), where=np.isnan(values))  # A carry would leave the exponent.
-    return truncate(nudged, fraction_bits)
+    bits = _nudged(values, fraction_bits)
+    bits &= _MASKS[fraction_bits]
+    return bits.view(np.float32)
+
+
+def _nudged(values: Array, fraction_bits: int) -> Array:
+    """The bits of `values` plus half of the last place that is kept."""
+    bits = values.view(np.uint32)
+    nudged = bits + _HALVES[fraction_bits]
+    if math.isnan(np.maximum.reduce(values, axis=None)):
+        np.copyto(nudged, bits, where=np.isnan(values))  # A carry would leave the exponent.
+    return nudged
 
 
 def narrow(values: Array, format: Format, rounding: Rounding) -> Array:
     """`values` in the dtype of a format that is not a block format."""
     if format is Format.BF16 and rounding is Rounding.PACKER and values.dtype == np.float32:
-        return (round_away(values, 7).view(np.uint32) >> 16).astype(np.uint16).view(bfloat16)
+        bits = _nudged(values, 7)
+        bits >>= 16
+        return bits.astype(np.uint16).view(bfloat16)
     return values.astype(DTYPES[format], copy=False)
 
 

@@ -6,6 +6,7 @@ Tenstorrent's ISA documentation (https://github.com/tenstorrent/tt-isa-documenta
 
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import ClassVar
 
 from tilec.hardware.chip import Chip
@@ -27,17 +28,17 @@ class Format(StrEnum):
     BFP4_B = "bfp4_b"
     I32 = "i32"
 
-    @property
+    @cached_property
     def bits(self) -> int:
         """The width of one value, without its share of an exponent."""
         return {"bf16": 16, "bfp8_b": 8, "bfp4_b": 4}.get(self, 32)
 
-    @property
+    @cached_property
     def is_block(self) -> bool:
         """Whether the 16 values in each row of a face share one exponent byte."""
         return self in (Format.BFP8_B, Format.BFP4_B)
 
-    @property
+    @cached_property
     def tile_bytes(self) -> int:
         exponents = TILE * TILE // FACE if self.is_block else 0
         return exponents + TILE * TILE * self.bits // 8

@@ -7,6 +7,7 @@ the registers, then the L1 that the op touches, then the fields that `RULES` lis
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ Step = Callable[..., None]
 
 _ALL = slice(None)
 _FIRST = slice(1)
-_LINE = {"none": (_ALL, _ALL), "row": (_FIRST, _ALL), "column": (_ALL, _FIRST), "scalar": (_FIRST, _FIRST)}
+_LINE = {"row": (_FIRST, _ALL), "column": (_ALL, _FIRST), "scalar": (_FIRST, _FIRST)}
 _AXES = {Along.ROW: (2,), Along.COLUMN: (1,), Along.SCALAR: (1, 2)}
 _RESULT = {Along.ROW: _LINE["column"], Along.COLUMN: _LINE["row"], Along.SCALAR: _LINE["scalar"]}
 _POOLS: dict[Pool, np.ufunc] = {Pool.SUM: np.add, Pool.MAX: np.maximum}
@@ -59,8 +60,16 @@ def _vector_rounding(program: ProgramOp) -> Callable[[Array], Array]:
 
 
 def _spread(broadcast: Broadcast) -> Callable[[Array], Array]:
+    if broadcast is Broadcast.NONE:
+        return lambda tiles: tiles
     rows, columns = _LINE[broadcast]
-    return lambda tiles: np.broadcast_to(tiles[:, rows, columns], tiles.shape)
+
+    def spread(tiles: Array) -> Array:
+        whole = np.empty(tiles.shape, tiles.dtype)
+        whole[...] = tiles[:, rows, columns]
+        return whole
+
+    return spread
 
 
 def _in_line(line: Block, along: Along, elsewhere: int) -> Block:
@@ -214,13 +223,16 @@ def typecast(op: tensix.TypecastOp, program: ProgramOp) -> Step:
 def _slot_by_slot(combine: Callable[..., Block], count: int, steps: tuple[int, ...]) -> Step:
     """An op over several runs of slots: at once, unless one call would read what an earlier one wrote."""
 
-    def step(registers: Registers, dst: int, *firsts: int) -> None:
+    @cache
+    def calls(dst: int, *firsts: int) -> list[tuple[int, int, list[tuple[int, int, int]]]]:
         sources = list(zip(firsts, steps, strict=True))
         chained = any(dst <= first + n * by < dst + n for first, by in sources for n in range(1, count))
-        for n, size in [(n, 1) for n in range(count)] if chained else [(0, count)]:
-            registers.put(
-                dst + n, size, combine(*(registers.get(first + n * by, size, by) for first, by in sources))
-            )
+        parts = [(n, 1) for n in range(count)] if chained else [(0, count)]
+        return [(dst + n, size, [(first + n * by, size, by) for first, by in sources]) for n, size in parts]
+
+    def step(registers: Registers, *slots: int) -> None:
+        for dst, size, sources in calls(*slots):
+            registers.put(dst, size, combine(*[read_slots(registers.math, *source) for source in sources]))
 
     return step
 

@@ -12,8 +12,8 @@ from tilec.interpreter.tensix.contents import Copied, Packed, as_matrix
 from tilec.interpreter.tensix.memory import Runs
 from tilec.interpreter.tensix.tiles import Block, encode_tiles, shadows_of_bytes, shadows_of_values
 
-Section = list[tuple[int, int, Block]]
-"""What has been written to a section of DST, latest last: from which slot to which, and the tiles."""
+Section = dict[tuple[int, int], Block]
+"""What has been written to a section of DST, latest last: the tiles of each run of slots."""
 
 _ZEROS = Block(np.zeros((1, TILE, TILE), np.float32))
 
@@ -22,7 +22,7 @@ def read_slots(section: Section, first: int, count: int, step: int = 1) -> Block
     """`count` slots, `step` apart. Those that were never written are zeros."""
     if step == 1 or count == 1:
         stop = first + count
-        for start, end, block in reversed(section):
+        for (start, end), block in reversed(section.items()):
             if start == first and end == stop:
                 return block
             if start <= first and stop <= end:
@@ -40,7 +40,7 @@ class Registers:
     __slots__ = ("accumulates_in_l1", "committed", "math")
 
     def __init__(self) -> None:
-        self.math: Section = []
+        self.math: Section = {}
         self.committed: deque[Section] = deque()
         self.accumulates_in_l1 = False
 
@@ -49,23 +49,20 @@ class Registers:
 
     def get_if_written(self, first: int, count: int) -> Block | None:
         stop = first + count
-        for start, end, block in reversed(self.math):
+        for (start, end), block in reversed(self.math.items()):
             if start < stop and first < end:
                 return block if start == first and end == stop else read_slots(self.math, first, count)
         return None
 
     def put(self, first: int, count: int, block: Block) -> None:
         """In a widened loop, `block` has `count` tiles for each iteration."""
-        math, stop = self.math, first + count
-        if len(math) > 1:
-            math[:] = [entry for entry in math if entry[0] < first or stop < entry[1]]
-        elif math and first <= math[0][0] and math[0][1] <= stop:
-            math.clear()
-        math.append((first, stop, block))
+        slots = first, first + count
+        self.math.pop(slots, None)
+        self.math[slots] = block
 
     def commit(self) -> None:
         self.committed.append(self.math)
-        self.math = []
+        self.math = {}
 
 
 def unpack(runs: Runs, format: Format, bits: int, width: int = 0) -> Block:

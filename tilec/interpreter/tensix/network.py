@@ -62,8 +62,7 @@ class Network:
         op: noc.PageOp,
     ) -> None:
         source = self._blocks.get((tensor, page, offset, far)) or self._to_read(tensor, page, offset, far, op)
-        target = Runs(port.region, start, near)
-        port.check_access(target.low, target.high, op)
+        target = port.locate(start, near, op)
         address = port.region.address + start
         if (address - offset) % self._dram_alignment or near.grain % self._dram_alignment:
             self._check_alignment(offset, address, near, op)
@@ -87,7 +86,7 @@ class Network:
         near: Pattern,
         op: noc.PageOp,
     ) -> None:
-        target, source = _in_pages(tensor, page, offset, far, op), _in_l1(port, start, near, op)
+        target, source = _in_pages(tensor, page, offset, far, op), port.locate(start, near, op)
         self._check_alignment(port.region.address + start, offset, near, op)
         self.stats.dram_write_bytes += near.size * near.runs
         self.stats.ops[op.name] += near.runs - 1
@@ -109,8 +108,8 @@ class Network:
     ) -> None:
         ((core, _),) = self._route(place, op)
         source, target = (
-            _in_l1(Scratch(core.regions[far]), far_start, near, op),
-            _in_l1(port, start, near, op),
+            Scratch(core.regions[far]).locate(far_start, near, op),
+            port.locate(start, near, op),
         )
         self._check_alignment(source.memory.address + far_start, port.region.address + start, near, op)
         self._start_read(source, target, op)
@@ -125,8 +124,8 @@ class Network:
         near: Pattern,
         op: Operation,
     ) -> None:
-        source, route = _in_l1(port, start, near, op), self._route(place, op)
-        address = _in_l1(Scratch(route[0][0].regions[far]), far_start, near, op).memory.address + far_start
+        source, route = port.locate(start, near, op), self._route(place, op)
+        address = Scratch(route[0][0].regions[far]).locate(far_start, near, op).memory.address + far_start
         self._check_alignment(port.region.address + start, address, near, op)
         self._lock(source, op)
         content = port.region.get(source.low, source.high)
@@ -261,12 +260,4 @@ def _in_pages(tensor: Tensor, page: int, offset: int, shape: Pattern, op: noc.Pa
     if runs.low < 0 or runs.high > tensor.size:
         beyond = runs.low if runs.low < 0 else runs.high - 1
         raise transfers.no_such_page(op, op.tensor, tensor.paging, beyond // tensor.stride)
-    return runs
-
-
-def _in_l1(port: Place, start: int, shape: Pattern, op: Operation) -> Runs:
-    if shape.size < 1:
-        raise Fault.OUT_OF_BOUNDS(f"this moves {shape.size} bytes", op, "move at least one, or skip it")
-    runs = Runs(port.region, start, shape)
-    port.check_access(runs.low, runs.high, op)
     return runs

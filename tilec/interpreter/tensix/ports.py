@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from xdsl.ir import Operation
 
 from tilec.analysis.tensix import transfers
-from tilec.analysis.tensix.faults import counted, name_of
+from tilec.analysis.tensix.faults import Fault, counted, name_of
 from tilec.analysis.tensix.queues import QueueEnd
 from tilec.dialects import cb
 from tilec.interpreter.tensix.l1 import Region
-from tilec.interpreter.tensix.memory import Runs, pattern
+from tilec.interpreter.tensix.memory import Pattern, Runs, pattern
 from tilec.interpreter.tensix.ordering import Clock, Stamp
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class Port(QueueEnd):
         self, buffer: cb.BufferOp, capacity: int, page_size: int, is_back: bool, region: Region
     ) -> None:
         super().__init__(buffer, capacity, page_size, is_back)
-        self.region = region
+        self.region, self._size = region, region.size
         self.waiter: Thread | None = None
         """The kernel that is blocked at the other end."""
         self._wanted = 0
@@ -54,6 +54,14 @@ class Port(QueueEnd):
         if stamp is not None:
             clock.learn(stamp)
 
+    def locate(self, start: int, shape: Pattern, op: Operation) -> Runs:
+        """Bytes that an op is about to use, which must be in the window."""
+        runs = Runs(self.region, start, shape)
+        if runs.low < self.low or runs.high > self.high or runs.high > self._size or shape.size < 1:
+            _check_size(shape, op)
+            self.check_access(runs.low, runs.high, op)
+        return runs
+
     def check_released(self, thread: Thread, pages: int, op: Operation) -> None:
         """Check that no transfer still needs the pages of a push or a pop."""
         if pages > 0:
@@ -77,6 +85,14 @@ class Scratch:
     def __init__(self, region: Region) -> None:
         self.region = region
 
-    def check_access(self, start: int, stop: int, op: Operation) -> None:
-        if start < 0 or stop > self.region.size:
-            raise transfers.outside_memory(op, self.region.declaration, start, stop)
+    def locate(self, start: int, shape: Pattern, op: Operation) -> Runs:
+        _check_size(shape, op)
+        runs = Runs(self.region, start, shape)
+        if runs.low < 0 or runs.high > self.region.size:
+            raise transfers.outside_memory(op, self.region.declaration, runs.low, runs.high)
+        return runs
+
+
+def _check_size(shape: Pattern, op: Operation) -> None:
+    if shape.size < 1:
+        raise Fault.OUT_OF_BOUNDS(f"this takes {shape.size} bytes", op, "take at least one, or skip the op")

@@ -11,6 +11,7 @@ from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.engine import EngineState, operands_that_matter
+from tilec.analysis.tensix.layout import owner_of
 from tilec.analysis.tensix.queues import is_at_back
 from tilec.analysis.tensix.semantics import effects_of
 from tilec.codegen.translator import Translator
@@ -194,11 +195,17 @@ class KernelTranslator(Translator):
         """Check the local L1 that `op` touches, and give a variable for each part."""
         touches = [effect for effect in effects_of(op) if isinstance(effect, fx.Touch)]
         spans = self.widening.spans.get(op, []) if self.widening else [touch.span for touch in touches]
-        calls = (
-            self.call("thread.touch", *self.place(span), str(touch.writes), op)
-            for span, touch in zip(spans, touches, strict=True)
-        )
-        return [self.variable(call) for call in calls]
+        parts: list[str] = []
+        for span, touch in zip(spans, touches, strict=True):
+            port, start, shape = self.place(span)
+            parts.append(runs := self.variable(self.call(f"{port}.locate", start, shape, op)))
+            if self.moves_data:
+                self.line(self.call("thread.check_in_flight", runs, str(touch.writes), op))
+            if owner_of(span.memory) in self.sharing.contended:
+                self.line(
+                    f"{port}.region.history.record({runs}, {touch.writes}, {self.call('clock.now', op)})"
+                )
+        return parts
 
     def rectangle(self, remote: fx.Remote) -> str:
         dests = "None" if remote.dests is None else remote.dests

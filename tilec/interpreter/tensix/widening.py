@@ -24,10 +24,9 @@ End = tuple[cb.BufferOp, bool]
 
 _CARRY_STATE = (
     tensix.HwStartupOp
-    | tensix.UninitOp
+    | tensix.ReduceUninitOp
     | tensix.PackL1AccOp
     | tensix.ReduceInitOp
-    | tensix.TilizeInitOp
     | tensix.ReduceOp
     | tensix.TilizeBlockOp
     | tensix.PackUntilizeBlockOp
