@@ -53,6 +53,8 @@ class EngineTiming:
     dma_transpose_speed_from_hbm: float = 0.9
     dma_transpose_speed_from_sbuf: float = 0.5
     shortest_instruction_cycles: int = 64
+    small_vector_overhead_cycles: int = 100
+    """What a Vector Engine instruction costs on top of the shortest, if it is too short to hide it."""
     f32_matmul_slowdown: int = 4
     reciprocal_cycles_per_element: int = 8
     gpsimd_elements_per_cycle: int = 8

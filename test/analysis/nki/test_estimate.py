@@ -47,7 +47,7 @@ GHZ = {"tensor": 2.8, "vector": 1.12, "scalar": 1.4}
         ("nc_matmul(dst=%p, stationary=%w, moving=%h)", "tensor", 512),
         ("nc_matmul(dst=%p, stationary=%f, moving=%a)", "tensor", 4 * 512),
         ("nc_transpose(dst=%q, data=%f, engine=tensor)", "tensor", 128),
-        ("tensor_copy(dst=%v, src=%v)", "vector", 64),
+        ("tensor_copy(dst=%v, src=%v)", "vector", 64 + 100),
         ("memset(dst=%h, value=0.0)", "vector", 256),
         ("tensor_tensor(dst=%a, data1=%a, data2=%a, op=add)", "vector", 2 * 512),
         ("tensor_tensor(dst=%a, data1=%a, data2=%p, op=add)", "vector", 512),
@@ -84,9 +84,9 @@ def test_engines_overlap_and_stalls_name_their_cause():
 
 
 def test_extrapolation_equals_stepping_through(monkeypatch):
-    extrapolated = looped(LOAD_THEN_COMPUTE, 200).cycles
-    monkeypatch.setattr(schedule, "_WARM_UP", 200)
-    assert extrapolated == pytest.approx(looped(LOAD_THEN_COMPUTE, 200).cycles, rel=0.01)
+    stepped = looped(LOAD_THEN_COMPUTE, 200).cycles
+    monkeypatch.setattr(schedule, "_MOST_STEPPED", 0)
+    assert stepped == pytest.approx(looped(LOAD_THEN_COMPUTE, 200).cycles, rel=0.01)
 
 
 @pytest.mark.parametrize("seed", range(6))

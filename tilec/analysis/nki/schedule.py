@@ -1,7 +1,7 @@
 """When each instruction of a kernel runs: a list schedule over the five engines.
 
 It stands in for AWS's scheduler. An instruction takes the first free stretch of its engine after its
-data is ready; a tile made in a loop has two buffers; and a run of like iterations is extrapolated
+data is ready; a tile made in a loop rotates through as many buffers as its memory has room for; and a run of like iterations is extrapolated
 from its first few.
 """
 
@@ -14,14 +14,17 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tilec.analysis.estimate import Activity, Slice
 from tilec.analysis.nki.iterations import Iterations, Point, at, restricted, varies
+from tilec.analysis.nki.liveness import peak
 from tilec.analysis.nki.timing import Timing
 from tilec.diagnostics import position_of
 from tilec.dialects import nki, tile
-from tilec.dialects.nki import Engine
+from tilec.dialects.nki import Engine, Memory
 from tilec.ir.rewriting import ops_in
 
 _WARM_UP, _MEASURED = 3, 2
 """Iterations to reach the steady state, and then to measure the period."""
+_MOST_STEPPED = 5_000
+"""A kernel of up to this many instructions is stepped through in full."""
 _GAPS_KEPT = 16
 _SLICES_KEPT = 20_000
 
@@ -49,8 +52,12 @@ class _Queue:
 class _Buffer:
     written: float = 0.0
     read: float = 0.0
-    twin_free: float = 0.0
-    """When the tile's other buffer was last used."""
+    spares: list[float] = field(default_factory=list[float])
+    """When each of the tile's other buffers was last used, oldest first."""
+
+    def rotate(self, depth: int) -> None:
+        self.spares.append(max(self.written, self.read))
+        self.written, self.read = 0.0, self.spares.pop(0) if len(self.spares) >= depth else 0.0
 
 
 class Schedule:
@@ -61,9 +68,16 @@ class Schedule:
         self.slices = defaultdict[Engine, list[Slice]](list)
         self._dma_latency = timing.of_nanoseconds(timing.chip.timing.dma_latency_ns)
         self._uses = {op: (op.runs_on, _bases(op.reads), _bases(op.writes)) for op in self.durations}
+        chip = timing.chip
+        self._depths = {
+            memory: room // max(peak(kernel, memory, chip).total, 1)
+            for memory, room in ((Memory.SBUF, chip.usable_sbuf_bytes), (Memory.PSUM, chip.psum_banks))
+        }
         self._queues = defaultdict[Engine, _Queue](_Queue)
         self._buffers = defaultdict[SSAValue, _Buffer](_Buffer)
         self._busy = defaultdict[Engine, float](float)
+        unrolled = sum(iterations.executions(op.parent) for op in self.durations)
+        self._warm_up = _WARM_UP if unrolled > _MOST_STEPPED else max(_WARM_UP, unrolled)
         self.end = self._run(kernel.body.block, (), 1.0)
 
     def _run(self, block: Block, point: Point, weight: float) -> float:
@@ -71,8 +85,7 @@ class Schedule:
         end = 0.0
         for op in block.ops:
             if isinstance(op, nki.NdarrayOp):
-                old = self._buffers[op.result]
-                self._buffers[op.result] = _Buffer(0.0, old.twin_free, max(old.written, old.read))
+                self._buffers[op.result].rotate(self._depths[nki.memory_of(op.result)])
             elif isinstance(op, scf.ForOp):
                 for trips in self._like_iterations(op, point):
                     end = max(end, self._repeat(op, point, trips, weight))
@@ -94,10 +107,10 @@ class Schedule:
         return [range(run[0], run[-1] + 1) for run in (list(group) for _, group in runs)]
 
     def _repeat(self, loop: scf.ForOp, point: Point, trips: range, weight: float) -> float:
-        body, skipped = loop.body.block, max(0, len(trips) - _WARM_UP - _MEASURED)
-        warm = max((self._run(body, (*point, trip), weight) for trip in trips[:_WARM_UP]), default=0.0)
+        body, skipped = loop.body.block, max(0, len(trips) - self._warm_up - _MEASURED)
+        warm = max((self._run(body, (*point, trip), weight) for trip in trips[: self._warm_up]), default=0.0)
         before, weight = dict(self._busy), weight * (1 + skipped / _MEASURED)
-        measured = trips[_WARM_UP : _WARM_UP + _MEASURED]
+        measured = trips[self._warm_up :][:_MEASURED]
         end = max([warm, *(self._run(body, (*point, trip), weight) for trip in measured)])
         if not skipped:
             return end
@@ -121,7 +134,7 @@ class Schedule:
             buffer = self._buffers[base]
             buffer.read += delay
             buffer.written += delay * (base in written)
-            buffer.twin_free += delay * loop.is_ancestor(base.owner)
+            buffer.spares = [free + delay * loop.is_ancestor(base.owner) for free in buffer.spares]
 
     def _issue(self, op: nki.Instruction, weight: float) -> float:
         engine, reads, writes = self._uses[op]

@@ -22,13 +22,12 @@ class Timing:
     def of_nanoseconds(self, nanoseconds: float) -> int:
         return math.ceil(round(nanoseconds * self.chip.timing.tensor_ghz, 6))
 
-    def on(self, engine: Engine, cycles: float) -> int:
-        """Cycles of a compute engine's own clock."""
-        return self.of_nanoseconds(cycles / getattr(self.chip.timing, f"{engine}_ghz"))
-
     def stream(self, engine: Engine, cycles: float) -> int:
-        """An instruction that walks the free dimension, in all partitions at once."""
-        return self.on(engine, max(self.chip.timing.shortest_instruction_cycles, cycles))
+        """An instruction that walks the free dimension, in `cycles` of its engine's own clock."""
+        timing = self.chip.timing
+        overhead = timing.small_vector_overhead_cycles * (engine is Engine.VECTOR)
+        cycles = max(cycles, timing.shortest_instruction_cycles + overhead)
+        return self.of_nanoseconds(cycles / getattr(timing, f"{engine}_ghz"))
 
     def matmul(self, stationary_free: int, moving_free: int, operands: Attribute) -> int:
         timing = self.chip.timing
@@ -71,7 +70,7 @@ class Timing:
                 return self.partition_reduce(*extent(op.data))
             case nki.TensorReduceOp():
                 halved = _all_bf16(op) and op.op.data in (Operator.ADD, Operator.MAXIMUM)
-                return self.on(Engine.VECTOR, extent(op.data)[1] / (1 + halved))
+                return self.stream(Engine.VECTOR, extent(op.data)[1] / (1 + halved))
             case nki.MemsetOp():
                 halved = op.argument("value") == 0 and element_size(shaped(dst).element_type) == 2
                 return self.stream(op.runs_on, free / (1 + halved))

@@ -23,12 +23,13 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import IRDLOperation, OptionalDef
-from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from tilec.diagnostics import Error
 from tilec.dialects.config import chip_of
 from tilec.dialects.nki.attributes import Engine, EngineAttr, Operator, OperatorAttr
+from tilec.dialects.operands import defined
 from tilec.dialects.tile.syntax import spell_number
 from tilec.hardware.nki import NeuronCore
 
@@ -160,19 +161,11 @@ class Instruction(IRDLOperation, ABC):
         if (operand := parser.parse_optional_unresolved_operand()) is not None:
             if keyword not in dict(definition.operands):
                 parser.raise_error(f"'{keyword}' takes a literal, not a value", start)
-            arguments[keyword] = _defined(parser, operand)
+            arguments[keyword] = defined(parser, operand)
         elif cls._property_name(keyword) in definition.properties:
             arguments[keyword] = _parse_literal(parser)
         else:
             parser.raise_error(f"'{keyword}' takes a value, such as %tile", start)
-
-
-def _defined(parser: Parser, operand: UnresolvedOperand) -> SSAValue:
-    """Instructions spell no types, so their operands must be defined above them."""
-    values = parser.ssa_values.get(operand.operand_name, ())
-    if operand.index >= len(values):
-        parser.raise_error(f"%{operand.operand_name} is not defined above this line", operand.span)
-    return values[operand.index]
 
 
 def _parse_literal(parser: Parser) -> Literal:

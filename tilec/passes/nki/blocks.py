@@ -49,7 +49,12 @@ def stored_type(value: SSAValue) -> Attribute:
 
 
 def is_square(op: Operation) -> bool:
-    return isinstance(op, tile.MulOp) and op.lhs is op.rhs
+    return isinstance(op, tile.MulOp) and _unwidened(op.lhs) is _unwidened(op.rhs)
+
+
+def _unwidened(value: SSAValue) -> SSAValue:
+    op = value.owner
+    return _unwidened(op.input) if isinstance(op, tile.CastOp) and is_widening(op) else value
 
 
 def psum_chains(iterations: Iterations) -> dict[Operation, list[SSAValue]]:

@@ -56,7 +56,10 @@ class Target(BlockTarget[NeuronCore]):
 
     def map_blocks(self, problem: MapProblem) -> Iterator[tuple[int, int]]:
         rows = min(problem.rows, self.chip.partitions)
-        if problem.reduces_columns and problem.columns > _STREAMED_COLUMNS:
+        if (
+            problem.reduces_columns
+            and _STREAMED_COLUMNS < problem.columns <= self.chip.usable_sbuf_bytes // _F32_BYTES
+        ):
             yield rows, problem.columns
         columns = min(problem.columns, _STREAMED_COLUMNS)
         yield rows, columns

@@ -129,6 +129,7 @@ class _Converter(Rebuilder[TileBuilder]):
             case tile.FillOp():
                 return b.constant_block(extent, op.number)
             case tile.CastOp():
+                b.hint = op.result.name_hint or "result"
                 return operands[0] if is_widening(op) else b.strips(operands[0], element)
             case tile.BroadcastOp():
                 return elementwise.broadcast(b, operands[0], extent)

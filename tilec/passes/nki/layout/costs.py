@@ -66,9 +66,6 @@ class BlockCosts:
         strip = (self._strips(extent[0])[0], extent[1])
         return self.sweep((1, strip[0])) + self.matmul(strip, 1, element) + self.leave_psum(strip)
 
-    def reduce_free(self, extent: Extent) -> int:
-        return len(self._strips(extent[0])) * self.timing.on(Engine.VECTOR, extent[1])
-
     def sum_partitions(self, extent: Extent, element: Attribute = f32) -> int:
         row = (1, extent[1])
         return self.sweep((1, 1)) + self.matmul(row, extent[0], element) + self.leave_psum(row)

@@ -32,6 +32,9 @@ from tilec.passes.nki.blocks import (
 from tilec.passes.nki.layout.costs import BlockCosts, Extent
 from tilec.passes.nki.layout.solver import ONE, ZERO, Assignment, Choice, Problem
 
+_MOST_STRIPS = 16
+"""Each strip is its own tile and its own instructions, so this bounds the size of the code."""
+
 
 class Wish(NamedTuple):
     """`user` needs a value with dimension `layout` on the partitions."""
@@ -90,12 +93,19 @@ class LayoutModel:
         engines = [Engine.TENSOR, Engine.VECTOR] if faithful else [Engine.VECTOR]
         return min(engines, key=lambda engine: self.costs.transpose(extent_in(value, made_in), engine))
 
+    def _choose(self, value: SSAValue) -> Choice:
+        """A free choice, unless one side of `value` is too long to lie across the partitions."""
+        rows, columns = tile.shape_of(value)
+        if max(rows, columns) <= _MOST_STRIPS * self.chip.partitions:
+            return self.problem.choose()
+        return ZERO if rows <= columns else ONE
+
     def _add(self, op: Operation) -> None:
         match op:
             case tile.LoadOp():
                 self._add_load(op)
             case tile.StoreOp():
-                layout = self.problem.choose() if is_vector(op.value) else ZERO
+                layout = self._choose(op.value) if is_vector(op.value) else ZERO
                 element = tile.element_of(op.value)
                 self._pay(op, layout, lambda p: self.costs.transfer(extent_in(op.value, p), element))
                 self._want(op, op.operands.index(op.value), layout)
@@ -118,26 +128,26 @@ class LayoutModel:
     def _add_load(self, op: tile.LoadOp) -> None:
         vector, element = is_vector(op.result), tile.element_of(op.result)
         can_transpose = vector or (self.chip.has_dma_transpose and op.steps[1] == 1)
-        layout = self.layouts[op.result] = self.problem.choose() if can_transpose else ZERO
+        layout = self.layouts[op.result] = self._choose(op.result) if can_transpose else ZERO
         self._pay(
             op, layout, lambda p: self.costs.transfer(extent_in(op.result, p), element, p == 1 and not vector)
         )
 
     def _add_alike(self, op: tile.TensorOp, cost: Callable[[int], int]) -> None:
         """An op whose operands and result all have one layout."""
-        layout = self.layouts[op.result] = self.problem.choose()
+        layout = self.layouts[op.result] = self._choose(op.operands[0])
         self._pay(op, layout, cost)
         for position in range(len(op.operands)):
             self._want(op, position, layout)
 
     def _add_accumulator(self, op: tile.AccumulatorOp) -> None:
-        layout = self.layouts[op.result] = self.problem.choose()
+        layout = self.layouts[op.result] = self._choose(op.result)
         self._pay(op, layout, lambda p: self.costs.leave_psum(extent_in(op.result, p)))
 
     def _layout_of(self, value: SSAValue) -> Choice:
         """All the links of a chain share their accumulator's layout."""
         start = self._chain_starts.get(value)
-        return self.problem.choose() if start is None else self.layouts[start]
+        return self._choose(value) if start is None else self.layouts[start]
 
     def _add_matmul(self, op: tile.MatmulOp) -> None:
         """K is on the partitions of both operands; the result's layout says which is stationary."""
@@ -181,7 +191,7 @@ class LayoutModel:
     def _reduction(self, op: tile.ReduceOp, layout: int) -> int:
         extent = extent_in(op.input, layout)
         if op.axis != layout:
-            return self.costs.reduce_free(extent)
+            return self.costs.sweep(extent)
         if op.kind.data == "sum":
             return self.costs.sum_partitions(extent, stored_type(op.input))
         return self.costs.max_partitions(extent)
