@@ -63,14 +63,14 @@ class Timing:
 
 WORMHOLE_TIMING = Timing(
     clock_hertz=1.0e9,
-    dram=Route(390.0, 21.0, 22.2),
-    l1_read=Route(290.0, 25.0, 28.7),
-    l1_write=Route(300.0, 22.0, 31.0),
-    multicast=Route(580.0, 22.0, 30.0),
+    dram=Route(392.0, 21.1, 22.3),
+    l1_read=Route(291.0, 24.8, 28.6),
+    l1_write=Route(300.0, 21.9, 30.8),
+    multicast=Route(586.0, 22.3, 29.1),
     dram_read_rates=(190.0, 80.0),
     dram_write_rates=(55.0, 145.0),
     column_rate=44.0,
-    unpack_exposed=0.6,
+    unpack_exposed=0.767,
     tilize_cycles=(52.0, 45.0),
     untilize_cycles=(38.0, 57.0),
 )
@@ -79,14 +79,14 @@ WORMHOLE_TIMING = Timing(
 # and of a link's rate.
 BLACKHOLE_TIMING = Timing(
     clock_hertz=1.35e9,
-    dram=Route(490.0, 22.0, 44.0),
-    l1_read=Route(370.0, 35.0, 61.5),
-    l1_write=Route(360.0, 24.0, 61.5),
-    multicast=Route(726.0, 23.0, 61.0),
+    dram=Route(484.0, 22.1, 45.8),
+    l1_read=Route(370.0, 34.9, 61.5),
+    l1_write=Route(359.0, 23.6, 60.7),
+    multicast=Route(726.0, 23.4, 59.1),
     dram_read_rates=(250.0, 162.0),
     dram_write_rates=(112.0, 190.0),
     column_rate=89.0,
-    unpack_exposed=0.6,
+    unpack_exposed=0.594,
     tilize_cycles=(25.0, 39.0),
     untilize_cycles=(28.0, 82.0),
 )

@@ -19,7 +19,7 @@ from tilec.reports.summary import headline, longest_launches, place
 
 _MOST_SLICES = 100_000
 _MOST_LAUNCHES = 16
-_MOST_STALLS = 20
+_MOST_STALLS = 8
 
 
 def as_page(title: str, estimate: Estimate, timeline: Timeline | None, remarks: Sequence[Note] = ()) -> str:

@@ -76,7 +76,8 @@ def _reason(cost: MatmulCost, schedule: Schedule) -> str:
     sharing = "no multicast"
     if schedule.multicast:
         sharing = f"{'two' if min(schedule.cores) > 1 else 'one'}-dimensional multicast"
-    return f"{sharing}; about {cost.cycles(schedule):,.0f} modelled cycles, limited by {cost.limit(schedule)}"
+    roughly = float(f"{cost.cycles(schedule):.2g}")
+    return f"{sharing}; about {roughly:,.0f} modelled cycles, limited by {cost.limit(schedule)}"
 
 
 def _sides(length: int, cores: int) -> list[int]:
