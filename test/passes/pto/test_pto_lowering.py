@@ -66,6 +66,13 @@ def test_matmul_counts():
     assert stats.dram_read_bytes * 2 == 256**3 // 1024 * (16 * 4 + 4 * 16) * 4
 
 
+@pytest.mark.parametrize("shape", [(64, 768), (201, 100)], ids=["even", "ragged"])
+def test_work_items_share_their_weights(shape):
+    x, weight = numbers(*shape), numbers(shape[1])
+    stats = run(lambda x, w, b: tilec.layer_norm(x, w, b, 1e-5), x, weight, weight).stats
+    assert stats.dram_read_bytes <= x.nbytes + 4 * weight.nbytes
+
+
 def test_a_fused_row_stays_in_registers():
     x = numbers(40, 100)
     stats = run(lambda x: tilec.softmax(np.tanh(x) * x), x).stats

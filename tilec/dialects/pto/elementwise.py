@@ -72,7 +72,7 @@ class ElementwiseOperation(IRDLOperation, ABC):
                 f"{cls.name} works on tiles, not on {type}", fix="use a type like !pto.tile<16x16xf32>"
             )
         for operand in operands:
-            expect_declared_type(operand, IndexType() if cls is TCIOp else type)
+            expect_declared_type(operand, IndexType() if cls.name == TCIOp.name else type)
         if number is not None:
             properties["scalar"] = _scalar(number, type)
         return cls.create(

@@ -22,6 +22,9 @@ from tilec.dialects.tile.launch import parse_indices_header, print_indices_heade
 from tilec.dialects.tile.syntax import integers, integers_in, parse_integers
 from tilec.hardware.pto import PtoChip
 
+WORK_ITEMS = "pto.work_items"
+"""Marks an `scf.for` whose iterations are work items, so that a smoke run stops after the first."""
+
 
 @irdl_op_definition
 class KernelOp(IRDLOperation):

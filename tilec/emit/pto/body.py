@@ -14,6 +14,7 @@ from tilec.codegen.cpp import CppPrinter
 from tilec.codegen.printer import Binding, Expression, Rules
 from tilec.dialects import pto, tile
 from tilec.dialects.pto import Layout, Location, TileType
+from tilec.dialects.pto.kernel import WORK_ITEMS
 from tilec.dialects.pto.memory import flat_offset
 from tilec.emit.pto.apis import Api
 
@@ -25,6 +26,7 @@ class KernelPrinter(CppPrinter):
     def __init__(self, api: Api) -> None:
         super().__init__(taken=("tilec", "pto", "scalar", "half", "bfloat16_t"))
         self.api = api
+        self._shrinks_for_smoke = False
         self._variables: dict[str, TileType] = {}
 
     def number(self, value: float, element: Attribute) -> str:
@@ -77,12 +79,25 @@ class KernelPrinter(CppPrinter):
         )
 
     def print_kernel(self, op: pto.KernelOp, *, shrinks_for_smoke: bool) -> None:
+        self._shrinks_for_smoke = shrinks_for_smoke
         with self.scope(), ExitStack() as loops:
             for index, count in zip(op.indices, op.counts, strict=True):
-                stop = f"(PTO_QEMU_SMOKE ? 1 : {count})" if shrinks_for_smoke and count > 1 else str(count)
-                bounds = map(Expression, ("0", stop, "1"))
+                bounds = Expression("0"), self._items(Expression(str(count))), Expression("1")
                 loops.enter_context(self.loop(self.name(index, "item"), *bounds))
             self.print_block(op.body.block)
+
+    def print_for(self, op: scf.ForOp) -> None:
+        if WORK_ITEMS not in op.attributes or op.results:
+            super().print_for(op)
+            return
+        start, stop, step = self[op.lb], self._items(self[op.ub]), self[op.step]
+        with self.scope(), self.loop(self.name(op.body.block.args[0], "item"), start, stop, step):
+            self.print_block(op.body.block)
+
+    def _items(self, count: Expression) -> Expression:
+        if not self._shrinks_for_smoke or count.text == "1":
+            return count
+        return self.choice(Expression("PTO_QEMU_SMOKE"), Expression("1"), count)
 
 
 def _continues_in_place(carried: SSAValue) -> bool:

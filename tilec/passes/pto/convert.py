@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -9,7 +10,7 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
-from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.rewriter import Rewriter
 
 from tilec.diagnostics import Error, position_of
 from tilec.dialects import pto, tile
@@ -50,10 +51,6 @@ def convert_launch(launch: tile.LaunchOp) -> pto.KernelOp:
     return kernel
 
 
-def _is_block(value: SSAValue) -> bool:
-    return isinstance(value.type, TensorType)
-
-
 class _Converter:
     """Index ops move into the kernel as they are; block ops are rebuilt there."""
 
@@ -88,7 +85,7 @@ class _Converter:
                     self._convert_arithmetic(op)
                 case _ if not isinstance(op, tile.TensorOp):
                     op.detach()
-                    Rewriter.insert_op(op, InsertPoint.at_end(self.builder.point.block))
+                    self.builder.insert(op)
 
     def _bind(self, block: SSAValue, value: SSAValue) -> None:
         """A finished sum leaves the accumulator at once."""
@@ -148,11 +145,11 @@ class _Converter:
             self.convert_block(body)
             loop.carried = [self[value] for value in body.last_op.operands]
         self.builder.at = position_of(op)
-        self._bind_all(list(op.results), list(loop.results))
+        self._bind_all(op.results, loop.results)
 
-    def _bind_all(self, old: list[SSAValue], new: list[SSAValue]) -> None:
+    def _bind_all(self, old: Sequence[SSAValue], new: Sequence[SSAValue]) -> None:
         for value, replacement in zip(old, new, strict=True):
-            if _is_block(value):
+            if isinstance(value.type, TensorType):
                 self._bind(value, replacement)
             else:
                 value.replace_all_uses_with(replacement)

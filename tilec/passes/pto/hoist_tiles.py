@@ -1,5 +1,7 @@
 """Keeps what does not change in a loop in registers, for as long as the hands have room."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -18,7 +20,7 @@ from tilec.hardware.pto import PtoChip
 from tilec.ir.rewriting import ops_in, replace
 from tilec.passes.pto.peel_chains import known
 
-_MAY_FAULT = pto.TLoadOp | tile.LookupOp | arith.DivUIOp | arith.RemUIOp | arith.CeilDivUIOp
+_MAY_FAULT = tile.LookupOp | arith.DivUIOp | arith.RemUIOp | arith.CeilDivUIOp
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,9 @@ class HoistTiles(ModulePass):
 def hoist_tiles(kernel: pto.KernelOp) -> None:
     chip, written = chip_of(kernel, PtoChip), written_by(kernel)
     for loop in reversed(ops_in(kernel, scf.ForOp)):
-        for op in list(loop.body.ops):
+        for op in list(_outside_inner_loops(loop)):
             following = op.next_op
-            if following is not None and _is_invariant(op, loop, written):
+            if following is not None and _is_invariant(op, loop, written) and _is_safe(op, loop, kernel):
                 _move(op, before=loop)
                 if op.dialect_name() == "pto" and find_overflow(kernel.body.block, chip):
                     _move(op, before=following)
@@ -58,12 +60,32 @@ def _merge_constants(kernel: pto.KernelOp) -> None:
 def _is_invariant(op: Operation, loop: scf.ForOp, written: set[SSAValue]) -> bool:
     if op.regions or any(loop.is_ancestor(operand.owner) for operand in op.operands):
         return False
-    if isinstance(op, tile.IndexedOp) and tile.storage_of(op.tensor) in written:
-        return False
-    if isinstance(op, _MAY_FAULT):
-        length = known(loop.ub) - known(loop.lb)
-        return not length.terms and length.constant > 0
+    if isinstance(op, pto.TLoadOp | tile.LookupOp):
+        return tile.storage_of(op.tensor) not in written
     return is_side_effect_free(op)
+
+
+def _is_safe(op: Operation, loop: scf.ForOp, kernel: pto.KernelOp) -> bool:
+    """Whether running `op` before the loop can fault only if running it inside would."""
+    length = known(loop.ub) - known(loop.lb)
+    always_runs = op.parent is loop.body.block and not length.terms and length.constant > 0
+    if isinstance(op, pto.TLoadOp) and not always_runs:
+        is_given = not isinstance(tile.storage_of(op.tensor).owner, tile.AllocOp)
+        return is_given and _stays_in_bounds(op, dict(zip(kernel.indices, kernel.counts, strict=True)))
+    return always_runs or not isinstance(op, _MAY_FAULT)
+
+
+def _stays_in_bounds(load: pto.TLoadOp, counts: dict[SSAValue, int]) -> bool:
+    offset = load.offset
+    if not all(value in counts and factor > 0 for value, factor in offset.terms):
+        return False
+    last = offset.constant + sum((counts[value] - 1) * factor for value, factor in offset.terms)
+    return offset.constant >= 0 and last + load.descriptor.span <= math.prod(tile.shape_of(load.tensor))
+
+
+def _outside_inner_loops(parent: Operation) -> Iterator[Operation]:
+    for op in (op for region in parent.regions for block in region.blocks for op in block.ops):
+        yield from _outside_inner_loops(op) if isinstance(op, scf.IfOp) else (op,)
 
 
 def _move(op: Operation, before: Operation) -> None:

@@ -33,10 +33,11 @@ class SpillTiles(ModulePass):
     name = "pto-spill-tiles"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for kernel in ops_in(op, pto.KernelOp):
-            if kernel.draft is not None:
-                spill_tiles(kernel)
-                verify(op)
+        drafts = [kernel for kernel in ops_in(op, pto.KernelOp) if kernel.draft is not None]
+        for kernel in drafts:
+            spill_tiles(kernel)
+        if drafts:
+            verify(op)  # a tile that is still too large is the program's fault, not this pass's
 
 
 def spill_tiles(kernel: pto.KernelOp) -> None:

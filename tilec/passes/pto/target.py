@@ -1,7 +1,7 @@
 """PTO as the shared tiler sees it."""
 
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import partial
 
 from xdsl.dialects.builtin import i32
 
@@ -12,14 +12,14 @@ from tilec.passes.tile.target import BlockLimits, BlockTarget, MapProblem, Matmu
 
 
 class Target(BlockTarget[PtoChip]):
-    @cached_property
+    @property
     def limits(self) -> BlockLimits:
         chip = self.chip
         return BlockLimits(
             element_types=("f32", "f16", "bf16", "i32", "i16", "i8", "ui8"),
             local_bytes=chip.registers * chip.tile_bytes,
             max_block_bytes=chip.tile_bytes,
-            max_matmul=(chip.matmul_extent,) * 3,
+            max_matmul=(chip.matmul_extent, chip.matmul_extent, chip.matmul_extent),
             max_matmul_volume=chip.tile_elements(ACCUMULATOR_TYPE),
             reads_flags=True,
         )

@@ -248,7 +248,7 @@ class _Cutter:
             self.cut_block(body, [loop.index])
             yielded = body.last_op.operands
             loop.carried = [self._whole(yielded[at]) for at in small]
-            large = {arguments[at] for at in homes}
+            large: set[SSAValue] = {arguments[at] for at in homes}
             for at in homes:
                 if not self._updates_in_place(yielded[at], arguments[at], large):
                     self._save(yielded[at])
