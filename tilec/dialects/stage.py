@@ -9,7 +9,15 @@ from abc import ABC
 from enum import StrEnum, auto
 from typing import ClassVar
 
-from xdsl.dialects.builtin import FloatAttr, IndexType, IntegerAttr, StringAttr, TensorType, f64
+from xdsl.dialects.builtin import (
+    DenseArrayBase,
+    FloatAttr,
+    IndexType,
+    IntegerAttr,
+    StringAttr,
+    TensorType,
+    f64,
+)
 from xdsl.ir import Attribute, Dialect, SSAValue
 from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, prop_def, result_def, traits_def
 from xdsl.traits import Pure
@@ -18,7 +26,7 @@ from tilec.dialects.cb import BufferType, buffer_field, tensor_field
 from tilec.dialects.kernel import Engine, Index, StatementOp
 from tilec.dialects.kernel.fields import Choice, Dynamic, Flag, Number, Value
 from tilec.dialects.tile import TensorOp, shape_of
-from tilec.dialects.tile.syntax import FLOAT, INTEGER, WORD, integer
+from tilec.dialects.tile.syntax import FLOAT, INTEGER, INTEGERS, WORD, integer, integers_in
 from tilec.hardware.tensix import Format
 
 
@@ -48,15 +56,15 @@ class HoldOp(TensorOp):
 
         %held = stage.hold %x format bf16 : tensor<64x64xf32>
 
-    On a load, `padding zero` has the reader clear what it does not read, and `shared` names the
+    On a load, `zeroed` lists the axes along which the reader clears the padding, and `shared` names the
     cores that get the block by multicast. On a chain of products, `sums` is `dst`, `reload` or `packer`.
     """
 
     name = "stage.hold"
-    CLAUSES: ClassVar = {"format": WORD, "padding": WORD, "shared": WORD, "sums": WORD}
+    CLAUSES: ClassVar = {"format": WORD, "zeroed": INTEGERS, "shared": WORD, "sums": WORD}
     input = operand_def(TensorType)
     stored_as = prop_def(StringAttr, prop_name="format")
-    padding = opt_prop_def(StringAttr)
+    zeroed = opt_prop_def(DenseArrayBase)
     shared = opt_prop_def(StringAttr)
     sums = opt_prop_def(StringAttr)
     traits = traits_def()
@@ -64,16 +72,16 @@ class HoldOp(TensorOp):
     def __init__(self, input: SSAValue, format: Format) -> None:
         super().__init__([input], input.type, format=StringAttr(format.value))
 
-    def set(self, **clauses: str) -> None:
-        self.properties |= {name: StringAttr(str(word)) for name, word in clauses.items()}
+    def set(self, **clauses: StrEnum) -> None:
+        self.properties |= {name: StringAttr(word.value) for name, word in clauses.items()}
 
     @property
     def format(self) -> Format:
         return Format(self.stored_as.data)
 
     @property
-    def is_zeroed(self) -> bool:
-        return self.padding is not None
+    def zeroed_axes(self) -> tuple[int, ...]:
+        return () if self.zeroed is None else integers_in(self.zeroed)
 
     @property
     def sharers(self) -> Sharers:
@@ -86,7 +94,8 @@ class HoldOp(TensorOp):
     def check(self) -> None:
         self.expect_shape(shape_of(self.input))
         self.expect_word(self.stored_as, list(Format))
-        self.expect_word(self.padding, ["zero"])
+        for axis in self.zeroed_axes:
+            self.expect_axis(axis, 2)
         self.expect_word(self.shared, list(Sharers))
         self.expect_word(self.sums, list(Sums))
 
@@ -230,7 +239,8 @@ class ReadOp(TransferOp):
     SYNTAX: ClassVar = "$tensor[$row, $column] -> $buffer, $height x $width"
     ENGINE: ClassVar = Engine.READER
 
-    zeroed = Flag()
+    zero_rows = Flag()
+    zero_columns = Flag()
     shared = Choice[Sharers](Sharers, Sharers.NONE)
     by = Choice[Engine](Engine, Engine.READER)
 

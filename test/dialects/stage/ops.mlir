@@ -11,16 +11,16 @@ func.func @main(%x: tensor<64x64xbf16>, %table: tensor<8xi32>) {
       %n = stage.lookup %table[3] via %rows
       // CHECK-NEXT: stage.fence %rows
       stage.fence %rows
-      // CHECK-NEXT: stage.read %x[%n, 1] -> %rows, 32 x 20 rows %n column_step 2 through %scratch zeroed shared row by writer
-      stage.read %x[%n, 1] -> %rows, 32 x 20 rows %n column_step 2 through %scratch zeroed shared row by writer
+      // CHECK-NEXT: stage.read %x[%n, 1] -> %rows, 32 x 20 rows %n column_step 2 through %scratch zero_rows shared row by writer
+      stage.read %x[%n, 1] -> %rows, 32 x 20 rows %n column_step 2 through %scratch zero_rows shared row by writer
       // CHECK-NEXT: stage.tilize %rows -> %tiles, 1 x 2
       stage.tilize %rows -> %tiles, 1 x 2
       // CHECK-NEXT: %block = stage.front %tiles : tensor<1x40xbf16>
       %block = stage.front %tiles : tensor<1x40xbf16>
       // CHECK-NEXT: %clean = stage.mask %block, %n axis 1 value -inf : tensor<1x40xbf16>
       %clean = stage.mask %block, %n axis 1 value -inf : tensor<1x40xbf16>
-      // CHECK-NEXT: %held = stage.hold %clean format bfp8_b padding zero shared all sums reload : tensor<1x40xbf16>
-      %held = stage.hold %clean format bfp8_b padding zero shared all sums reload : tensor<1x40xbf16>
+      // CHECK-NEXT: %held = stage.hold %clean format bfp8_b zeroed [0, 1] shared all sums reload : tensor<1x40xbf16>
+      %held = stage.hold %clean format bfp8_b zeroed [0, 1] shared all sums reload : tensor<1x40xbf16>
       // CHECK-NEXT: %piece = stage.piece %held, %n : tensor<1x40xbf16> -> tensor<1x8xbf16>
       %piece = stage.piece %held, %n : tensor<1x40xbf16> -> tensor<1x8xbf16>
       // CHECK-NEXT: stage.put %held -> %tiles sums packer

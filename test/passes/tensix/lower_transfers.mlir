@@ -33,7 +33,7 @@ func.func @main(%tiles: tensor<128x256xbf16, #tile.tiled>, %rows: tensor<20x100x
       // CHECK-NEXT: cb.push_back %slot, 1
       // CHECK-NEXT: noc.async_atomic_barrier
       // CHECK-NEXT: noc.async_write_barrier
-      stage.read %rows[0, 19] -> %slot, 20 x 10 column_step 2 through %scratch zeroed
+      stage.read %rows[0, 19] -> %slot, 20 x 10 column_step 2 through %scratch zero_rows zero_columns
     }
     tensix.kernel writer {
       // CHECK:      cb.wait_front %in, 6

@@ -5,7 +5,7 @@ func.func @main(%rows: tensor<32x45xf32>, %tiles: tensor<45x32xf32, #tile.tiled>
   tile.launch (%j) in [3] {
     // The reader clears the padding of rows. Tiles are masked, and only along K.
     // CHECK:      %a = tile.load %rows
-    // CHECK-NEXT: %[[A:.*]] = stage.hold %a format f32 padding zero
+    // CHECK-NEXT: %[[A:.*]] = stage.hold %a format f32 zeroed [1]
     // CHECK:      %[[B:.*]] = stage.mask %b, %c45 axis 0 value 0.0
     // CHECK-NEXT: %p = tile.matmul %[[A]], %[[B]]
     %a = tile.load %rows[0, 0] : tensor<32x45xf32> -> tensor<32x45xf32>

@@ -26,5 +26,6 @@ PASSES = {
     "tensix-allocate": "allocate:AllocatePass",
 }
 LOWERING = tuple(PASSES)
-FINISHING = ()
+PASSES["tensix-check-capacity"] = "check_capacity:CheckCapacityPass"
+FINISHING = ("tensix-check-capacity",)
 CHECKS = ()

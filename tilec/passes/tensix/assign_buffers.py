@@ -148,12 +148,9 @@ class _Assigner:
         buffer = self._transfer_buffer(load, role, is_direct, sharers)
         # Each processor multicasts along the axis that suits its NoC, and neither waits for the other.
         engine = Engine.WRITER if sharers is Sharers.ROW and Sharers.COLUMN in self.sharers else Engine.READER
-        fields = window_of(load, code) | {
-            "zeroed": hold is not None and hold.is_zeroed,
-            "shared": sharers,
-            "by": engine,
-        }
-        self._align(code.call(stage.ReadOp, buffer=buffer, **fields), engine)
+        zeroed = hold.zeroed_axes if hold else ()
+        fields = window_of(load, code) | {"zero_rows": 0 in zeroed, "zero_columns": 1 in zeroed}
+        self._align(code.call(stage.ReadOp, buffer=buffer, shared=sharers, by=engine, **fields), engine)
         return buffer
 
     def _store(self, store: tile.StoreOp) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -12,7 +12,7 @@ from xdsl.rewriter import InsertPoint
 
 from tilec.diagnostics import position_of
 from tilec.dialects import cb, tensix
-from tilec.dialects.kernel import CallOp
+from tilec.dialects.kernel import CallOp, Engine
 from tilec.dialects.tile import Index, IndexLike
 from tilec.ir.builder import Builder
 from tilec.passes.tensix.indices import bounds_of, linear, unit_of
@@ -40,6 +40,7 @@ class KernelBuilder(Builder):
 
     @classmethod
     def at_exit(cls, kernel: tensix.KernelOp) -> KernelBuilder:
+        """After the kernel's code."""
         return cls(InsertPoint.at_end(kernel.body.block), kernel)
 
     @classmethod
@@ -48,6 +49,7 @@ class KernelBuilder(Builder):
         return cls(InsertPoint.before(tensix.kernel_of(origin).program.kernels[0]), origin)
 
     def add(self, op: OpT, name: str | None = None) -> OpT:
+        """Insert `op`, and name its result if it has one."""
         self.insert(op)
         if name is not None and op.results:
             op.results[0].name_hint = name
@@ -68,6 +70,7 @@ class KernelBuilder(Builder):
         return self.index(index, name)
 
     def minimum(self, lhs: IndexLike, rhs: IndexLike, name: str | None = None) -> Index:
+        """The smaller of two indices, neither of them negative."""
         excess = bounds_of(Index.of(lhs) - rhs)
         if excess.most <= 0 or excess.least >= 0:
             return Index.of(lhs if excess.most <= 0 else rhs)
@@ -102,36 +105,43 @@ class KernelBuilder(Builder):
             with self.loop(stop, start=start, step=step, name=name) as loop:
                 yield Index.of(loop.index)
 
-    def test(self, lhs: IndexLike, predicate: str, rhs: IndexLike, name: str) -> SSAValue:
-        condition = self.compare(predicate, lhs, rhs)
-        condition.name_hint = name
-        return condition
-
     def if_less(self, lhs: IndexLike, rhs: IndexLike, name: str) -> Generator[None]:
         """Iterate over this to write code for when `lhs < rhs`: none if that is never so."""
         margin = bounds_of(Index.of(rhs) - lhs)
         if margin.least > 0:
             yield
         elif margin.most > 0:
-            with self.when(self.test(lhs, "ult", rhs, name)):
+            (condition := self.compare("ult", lhs, rhs)).name_hint = name
+            with self.when(condition):
                 yield
 
     @contextmanager
+    def kernel(self, engine: Engine, on: Iterable[tensix.Core] | None = None) -> Generator[tensix.KernelOp]:
+        """Insert a kernel, on some of its program's cores or on all, and write inside it."""
+        kernel = self.add(tensix.KernelOp(engine, on))
+        with self.inside(kernel.body.block):
+            yield kernel
+
+    @contextmanager
     def producing(self, buffer: SSAValue, pages: IndexLike) -> Generator[None]:
+        """Reserve pages for the `with` body to fill, and push them."""
         self.call(cb.ReserveBackOp, buffer, pages)
         yield
         self.call(cb.PushBackOp, buffer, pages)
 
     @contextmanager
     def consuming(self, buffer: SSAValue, pages: IndexLike) -> Generator[None]:
+        """Wait for pages for the `with` body to use, and pop them."""
         self.call(cb.WaitFrontOp, buffer, pages)
         yield
         self.call(cb.PopFrontOp, buffer, pages)
 
     def write_pointer(self, buffer: SSAValue) -> SSAValue:
+        """The address of the reserved pages."""
         return self.add(cb.GetWritePtrOp(buffer), "back").result
 
     def read_pointer(self, buffer: SSAValue) -> SSAValue:
+        """The address of the awaited pages."""
         return self.add(cb.GetReadPtrOp(buffer), "front").result
 
     @contextmanager

@@ -5,11 +5,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from xdsl.context import Context
+from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, f32
 from xdsl.ir import Block
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from tilec.analysis.tensix.layout import check_dram, paging_of
 from tilec.diagnostics import Error, located
 from tilec.dialects import tensix, tile
 from tilec.dialects.config import chip_of, options_of
@@ -56,24 +58,34 @@ def usable_grid(chip: TensixChip, options: Options) -> tuple[int, int]:
 
 def distribute(launch: tile.LaunchOp) -> tensix.KernelOp:
     options = options_of(launch)
+    chip = chip_of(launch, TensixChip)
     with located(launch):
-        grid = usable_grid(chip_of(launch, TensixChip), options)
+        grid = usable_grid(chip, options)
+    _check_addressable(launch, chip)
     program = tensix.ProgramOp(fidelity=Fidelity(options.fidelity), dest=_dst_format(launch, options))
     KernelBuilder.before(launch).add(program)
-    kernel = tensix.KernelOp(Engine.SEQUENTIAL)
-    KernelBuilder(InsertPoint.at_end(program.body.block), launch).add(kernel)
+    code = KernelBuilder(InsertPoint.at_end(program.body.block), launch)
 
     # A core that repeats an item to keep step with its neighbours must not see its own results.
     is_spread = launch.spread is not None and not updated_tensors(launch)
-    with ExitStack() as loops:
-        dealer = _Dealer(launch, KernelBuilder.at_exit(kernel), loops)
+    with code.kernel(Engine.SEQUENTIAL) as kernel, ExitStack() as loops:
+        dealer = _Dealer(launch, code, loops)
         cores, indices = dealer.spread(grid) if is_spread else dealer.in_runs(grid)
-        values = [dealer.code.index(index, name) for index, name in zip(indices, dealer.names, strict=True)]
+        values = [code.index(index, name) for index, name in zip(indices, dealer.names, strict=True)]
         body: Block = launch.body.detach_block(0)
-        Rewriter.inline_block(body, dealer.code.point, values)
+        Rewriter.inline_block(body, code.point, values)
     program.update(on=[(options.core[0] + row, options.core[1] + column) for row, column in cores])
     Rewriter.erase_op(launch)
     return kernel
+
+
+def _check_addressable(launch: tile.LaunchOp, chip: TensixChip) -> None:
+    """The pages of a tensor that DRAM cannot hold might not be counted in a kernel's 32 bits either."""
+    sizes = (paging_of(access.tensor).bank_bytes(chip) for access in tile.accesses(launch))
+    if max(sizes, default=0) > chip.dram_bank_bytes and isinstance(
+        function := launch.parent_op(), func.FuncOp
+    ):
+        check_dram(function, chip)
 
 
 def _dst_format(launch: tile.LaunchOp, options: Options) -> Format:

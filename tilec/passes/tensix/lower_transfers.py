@@ -72,8 +72,10 @@ def _read(op: stage.ReadOp, group: Group | None) -> None:
         for slot in filling(width):
             rows = RowSlot(op, code, row, column, width)
             rows.read(slot)
-            if op.zeroed:
-                rows.clear_padding(slot)
+            if op.zero_columns:
+                rows.clear_columns(slot)
+            if op.zero_rows:
+                rows.clear_rows(slot)
 
 
 def _write(op: stage.WriteOp) -> None:

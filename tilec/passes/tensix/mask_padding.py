@@ -7,6 +7,7 @@ from xdsl.ir import Operation, SSAValue
 
 from tilec.dialects import stage, tensix, tile
 from tilec.dialects.tile import Index
+from tilec.dialects.tile.syntax import integers
 from tilec.hardware.tensix import TILE
 from tilec.passes.tensix.blocks import constant_in, format_in_dram, is_tiled, uncast
 from tilec.passes.tensix.builder import KernelBuilder
@@ -76,8 +77,10 @@ def _clear_in_reader(block: SSAValue, axis: int, valid: Index) -> bool:
         return False
     if _inside(load, axis) != valid or (overhangs(load, axis) and load.steps[axis] > 1):
         return False
-    if source is load:
+    if isinstance(source, stage.HoldOp):
+        hold = source
+    else:
         hold = KernelBuilder.after(load).add(stage.HoldOp(load.result, format_in_dram(load)))
-        hold.set(padding="zero")
         load.result.replace_uses_with_if(hold.result, lambda use: use.operation is not hold)
+    hold.zeroed = integers(sorted({axis, *hold.zeroed_axes}))
     return True

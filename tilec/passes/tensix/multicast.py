@@ -45,7 +45,8 @@ class Group:
         """Iterate over this to write the code with which the sender fills `size` bytes at `slot`."""
         names = ("row", "row_end", "column", "column_end")
         to_all = dict(zip(names, self.receivers, strict=True), dests=self.size - 1)
-        with code.when(code.test(self.place[0], "eq", self.place[1], "is_sender")) as branch:
+        (is_sender := code.compare("eq", *self.place)).name_hint = "is_sender"
+        with code.when(is_sender) as branch:
             yield
             code.add(noc.SemaphoreWaitOp(self.ready, self.size - 1))
             code.add(noc.SemaphoreSetOp(self.ready, 0))

@@ -8,13 +8,16 @@ from xdsl.ir import SSAValue
 
 from tilec.analysis.tensix.layout import paging_of
 from tilec.diagnostics import Error
-from tilec.dialects import noc, stage, tile
+from tilec.dialects import noc, stage, tensix, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.tile import Index
 from tilec.hardware.tensix import TILE, TensixChip, align_up
 from tilec.passes.tensix.buffers import ROW_BYTES
 from tilec.passes.tensix.builder import KernelBuilder
 from tilec.passes.tensix.indices import unit_of
+
+_LONG_ROW_BYTES = 256
+"""From this length on, the NoC copies a row of zeros faster than the processor stores one."""
 
 
 class _Run(NamedTuple):
@@ -99,14 +102,25 @@ class RowSlot(Rows):
             else:
                 self._write_through(self.op.through, slot)
 
-    def clear_padding(self, slot: SSAValue) -> None:
-        code, pitch = self.code, self.pitch
-        for _ in code.if_less(self.columns, self.width, "is_narrow"):
-            used = self.columns * self.element
+    def clear_columns(self, slot: SSAValue) -> None:
+        """Zero the rest of the last tile that was read into. Tiles beyond it are never used."""
+        used = self.code.remainder(self.columns, TILE)
+        for _ in self.code.if_less(0, used, "is_narrow"):
+            size, offset = (Index(TILE) - used) * self.element, self.columns * self.element
             rows = min(self.op.height, TILE)
-            code.call(noc.LocalFillOp, 0, slot, Index(pitch) - used, used, self.element, rows, pitch)
+            self.code.call(noc.LocalFillOp, 0, slot, size, offset, self.element, rows, self.pitch)
+
+    def clear_rows(self, slot: SSAValue) -> None:
+        code, pitch, first = self.code, self.pitch, self.rows * self.pitch
         for _ in code.if_less(self.rows, TILE, "is_short"):
-            code.call(noc.LocalFillOp, 0, slot, (Index(TILE) - self.rows) * pitch, self.rows * pitch)
+            if pitch < _LONG_ROW_BYTES:
+                code.call(noc.LocalFillOp, 0, slot, Index(TILE * pitch) - first, first)
+                continue
+            code.call(noc.LocalFillOp, 0, slot, pitch, first)
+            core = code.add(tensix.CoreRowOp(), "core_row"), code.add(tensix.CoreColumnOp(), "core_column")
+            with code.repeat("row", TILE, self.rows + 1) as row:
+                code.call(noc.AsyncReadL1Op, slot, slot, pitch, first, row * pitch, *core)
+            code.add(noc.AsyncReadBarrierOp())
 
     def _if_inside(self) -> Iterator[None]:
         for _ in self.code.if_less(self.start[0], self.op.inside[0], "has_rows"):

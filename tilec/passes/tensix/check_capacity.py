@@ -1,0 +1,28 @@
+"""Refuses what the chip has no room for, whether or not the program is then proved."""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from tilec.analysis.tensix.layout import check_dram, check_resources, place_memories
+from tilec.dialects import tensix
+from tilec.dialects.config import chip_of, functions_of
+from tilec.hardware.tensix import TensixChip
+from tilec.passes.tensix.kernel_pass import top_level
+
+
+@dataclass(frozen=True)
+class CheckCapacityPass(ModulePass):
+    """Checks that tensors fit DRAM, and that each program's buffers, semaphores and arguments fit a core."""
+
+    name = "tensix-check-capacity"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        chip = chip_of(op, TensixChip)
+        for function in functions_of(op):
+            check_dram(function, chip)
+        for program in top_level(op, tensix.ProgramOp):
+            place_memories(program, chip)
+            check_resources(program, chip)
