@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
+from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix import effects as fx
@@ -222,6 +223,8 @@ def drives_engine(op: Operation) -> bool:
 
 def operands_that_matter(op: tensix.ComputeOp) -> list[SSAValue]:
     """The operands on which `EngineState.after` depends: DST slots, and the width of a tilize."""
+    if not any(isinstance(operand.type, IndexType) for operand in op.operands):
+        return []
     amounts = [effect.first for effect in effects_of(op) if isinstance(effect, fx.Slots)]
     return [value for value in (*amounts, op.fields().get("width")) if isinstance(value, SSAValue)]
 

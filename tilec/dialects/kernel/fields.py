@@ -12,7 +12,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from enum import StrEnum
 from functools import cache
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+from itertools import count
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, cast
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import (
@@ -74,17 +75,11 @@ class Field(_Descriptor, ABC, Generic[T]):
     def __get__(self, op: Any, owner: type | None = None) -> T:
         if op is None:
             return cast(T, self)
-        stored = stored_fields(op)
-        if (attribute := stored.get(self.name)) is None:
-            return self.default
-        if not isinstance(attribute, UnitAttr):
-            return cast(T, self.decode(attribute))
-        position = 0
-        for name in op.declared_fields():
-            if name == self.name:
-                break
-            position += isinstance(stored.get(name), UnitAttr)
-        return op.operands[position]
+        stored = op.properties["fields"]
+        if (decoded := vars(op).get("_decoded")) is None or decoded[0] is not stored:
+            decoded = op._decoded = stored, _decode_all(op)
+        value = decoded[1][self.name]
+        return op.operands[value.position] if type(value) is _Operand else value
 
     def accepts(self, value: SSAValue) -> bool:
         """Whether `value` can be this argument."""
@@ -102,6 +97,22 @@ class Field(_Descriptor, ABC, Generic[T]):
 
     def print(self, printer: Printer, value: Any) -> None:
         printer.print_string(str(value))
+
+
+class _Operand(NamedTuple):
+    position: int
+
+
+def _decode_all(op: Any) -> dict[str, Any]:
+    """Each field's literal, or its place among the operands. Passes read fields far more often than they set them."""
+    stored, positions = stored_fields(op), count()
+    decoded: dict[str, Any] = {}
+    for name, field in op.declared_fields().items():
+        if (entry := stored.get(name)) is None:
+            decoded[name] = field.default
+        else:
+            decoded[name] = _Operand(next(positions)) if type(entry) is UnitAttr else field.decode(entry)
+    return decoded
 
 
 class Value(Field[T]):

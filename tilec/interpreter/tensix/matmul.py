@@ -39,6 +39,10 @@ class Matmul:
     def run(self, registers: Registers, lhs: Runs, rhs: Runs, dst: int) -> None:
         left = unpack(lhs, self.lhs_format, self.bits, self.depth)
         right = unpack(rhs, self.rhs_format, self.bits, self.columns)
+        slots, section = (dst, dst + self.slots), registers.math
+        if self.is_wide and len(section) == 1 and slots in section:
+            section[slots] = Sum(self, section[slots], left, right)
+            return
         before = registers.get_if_written(dst, self.slots)
         total = Sum(self, before, left, right) if self.is_wide else self._into_bf16(before, left, right)
         registers.put(dst, self.slots, total)
@@ -97,9 +101,21 @@ class Sum(Block):
             rights.append(term.right)
             term = term.before
         if lefts:
-            total = self.matmul.add_product(term, Block.joined(lefts, 1), Block.joined(rights))
+            total = self.matmul.add_product(term, _panel(lefts, 1), _panel(rights, 0))
             self.values, self.undefined, self.terms = total.values, total.undefined, 0
             del self.before, self.left, self.right
+
+
+def _panel(blocks: list[Block], axis: int) -> Block:
+    """Blocks end to end. Each panel of an operand meets many of the other's, so its first block keeps it."""
+    first, *others = blocks
+    if not others:
+        return first
+    kept = getattr(first, "panel", None)
+    if kept is None or kept[0] != axis or kept[1] != others:
+        kept = axis, others, Block.joined(blocks, axis)
+        first.panel = None if first in others else kept
+    return kept[2]
 
 
 def _srcb_times_srca(srca: Array, srcb: Array) -> Array:

@@ -73,7 +73,10 @@ class Network:
                 raise Fault.OVERLAP(
                     "these reads land on one another, in no fixed order", op, "widen the stride"
                 )
-        self._start_read(source, target, op)
+        thread = self.thread
+        if thread.reads or thread.unflushed or tensor.history or port.region.history:
+            self._check_read(source, target, op)
+        thread.reads.append((target, op, source))
 
     def write_pages(
         self,
@@ -112,7 +115,8 @@ class Network:
             port.locate(start, near, op),
         )
         self._check_alignment(source.memory.address + far_start, port.region.address + start, near, op)
-        self._start_read(source, target, op)
+        self._check_read(source, target, op)
+        self.thread.reads.append((target, op, source))
 
     def write_l1(
         self,
@@ -187,11 +191,8 @@ class Network:
         for op in [op for _, op, _ in self.thread.reads] + [event[2] for event in events]:
             raise transfers.in_flight_at_exit(op)
 
-    def _start_read(self, source: Runs | Content, target: Runs, op: Operation) -> None:
-        thread = self.thread
-        if thread.reads or thread.unflushed:
-            thread.check_in_flight(target, True, op)
-        thread.reads.append((target, op, source))
+    def _check_read(self, source: Runs | Content, target: Runs, op: Operation) -> None:
+        self.thread.check_in_flight(target, True, op)
         if isinstance(source, Runs) and source.memory.history is not None:
             source.memory.history.record(source, False, self._reading.start(op))
         if target.memory.history is not None:

@@ -26,7 +26,8 @@ class Port(QueueEnd):
         self, buffer: cb.BufferOp, capacity: int, page_size: int, is_back: bool, region: Region
     ) -> None:
         super().__init__(buffer, capacity, page_size, is_back)
-        self.region, self._size = region, region.size
+        self.region = region
+        self._located: dict[int, Runs] = {}
         self.waiter: Thread | None = None
         """The kernel that is blocked at the other end."""
         self._wanted = 0
@@ -56,9 +57,10 @@ class Port(QueueEnd):
 
     def locate(self, start: int, shape: Pattern, op: Operation) -> Runs:
         """Bytes that an op is about to use, which must be in the window."""
-        runs = Runs(self.region, start, shape)
-        if runs.low < self.low or runs.high > self.high or runs.high > self._size or shape.size < 1:
+        runs = self._located.get(start)
+        if runs is None or runs.pattern is not shape or runs.low < self.low or runs.high > self.high:
             _check_size(shape, op)
+            runs = self._located[start] = Runs(self.region, start, shape)
             self.check_access(runs.low, runs.high, op)
         return runs
 

@@ -9,7 +9,6 @@ from xdsl.ir import Operation
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.faults import Fault
 from tilec.analysis.tensix.layout import paging_of
-from tilec.analysis.tensix.semantics import effects_of
 from tilec.codegen.printer import Rules
 from tilec.dialects import cb, noc, tensix
 from tilec.interpreter.tensix import compute, processor
@@ -58,7 +57,7 @@ def _coordinate(t: KernelTranslator, op: tensix.IndexOp) -> None:
 
 @rules.on(cb.QueueOp)
 def _queue(t: KernelTranslator, op: cb.QueueOp) -> None:
-    (effect,) = effects_of(op)
+    (effect,) = t.sharing.effects[op]
     assert isinstance(effect, fx.Queue)
     port = t.port(effect.buffer, isinstance(effect, fx.Reserve | fx.Push))
     pages = t.amount(fx.times(effect.pages, t.trips_at_once))
@@ -101,7 +100,7 @@ def _load(t: KernelTranslator, op: noc.LocalLoadOp | tensix.ReadTileValueOp) -> 
 
 @rules.on(noc.LocalStoreOp, noc.LocalFillOp, noc.LocalCopyOp, noc.LocalIotaOp)
 def _local(t: KernelTranslator, op: noc.NocOp) -> None:
-    target = effects_of(op)[-1]
+    target = t.sharing.effects[op][-1]
     assert isinstance(target, fx.Touch)
     with t.unless_empty(target.span):
         match op:
@@ -115,7 +114,7 @@ def _local(t: KernelTranslator, op: noc.NocOp) -> None:
 
 @rules.on(noc.PageOp)
 def _page_transfer(t: KernelTranslator, op: noc.PageOp) -> None:
-    match effects_of(op):
+    match t.sharing.effects[op]:
         case [fx.Read(fx.Pages() as pages, span)] | [fx.Write(fx.Span() as span, fx.Pages() as pages)]:
             stride = paging_of(pages.tensor).page_stride(t.chip)
             shape = t.pattern(
@@ -134,7 +133,7 @@ def _page_transfer(t: KernelTranslator, op: noc.PageOp) -> None:
 
 @rules.on(noc.NocOp)
 def _network(t: KernelTranslator, op: noc.NocOp) -> None:
-    match effects_of(op)[0]:
+    match t.sharing.effects[op][0]:
         case fx.Read(fx.Remote(fx.Span() as far) as remote, near):
             t.line(
                 t.call(

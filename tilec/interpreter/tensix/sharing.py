@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.layout import Memory, owner_of
@@ -22,9 +22,12 @@ class Sharing:
         self.contended: set[Memory] = set()
         """L1 in which the two windows of one buffer are not all that keeps kernels apart."""
         self._users: dict[Memory | SSAValue, set[tensix.KernelOp]] = defaultdict(set)
+        self.effects: dict[Operation, list[fx.Effect]] = {}
         for kernel in program.kernels:
-            for effect in (effect for op in kernel.body.walk() for effect in effects_of(op)):
-                self._note_effect(effect, kernel)
+            for op in kernel.body.walk():
+                self.effects[op] = effects_of(op)
+                for effect in self.effects[op]:
+                    self._note_effect(effect, kernel)
         for memory in program.memories:
             owner = owner_of(memory)
             if (owner is not memory or isinstance(memory, cb.ScratchOp)) and len(self._users[owner]) > 1:

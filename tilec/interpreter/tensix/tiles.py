@@ -14,7 +14,8 @@ from tilec.hardware.tensix import FACE, Format
 class Block:
     """Values that never change, and a shadow for each unless all are defined."""
 
-    __slots__ = ("undefined", "values")
+    __slots__ = ("panel", "undefined", "values")
+    panel: tuple[int, list[Block], Block] | None
 
     def __init__(self, values: Array, undefined: Array | None = None) -> None:
         self.values, self.undefined = values, undefined

@@ -13,7 +13,6 @@ from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.engine import EngineState, operands_that_matter
 from tilec.analysis.tensix.layout import owner_of
 from tilec.analysis.tensix.queues import is_at_back
-from tilec.analysis.tensix.semantics import effects_of
 from tilec.codegen.translator import Translator
 from tilec.dialects import cb, noc, tensix
 from tilec.dialects.kernel import Engine
@@ -90,7 +89,7 @@ class KernelTranslator(Translator):
         self.line(f"engine.state.check_finished({self.capture(kernel)})")
 
     def print_for(self, op: scf.ForOp) -> None:
-        widening = None if self.moves_data else widen(op, self.sharing.private, self.sharing.clocked)
+        widening = None if self.moves_data else widen(op, self.sharing)
         if widening is None:
             super().print_for(op)
             return
@@ -193,7 +192,7 @@ class KernelTranslator(Translator):
 
     def touch(self, op: Operation) -> list[str]:
         """Check the local L1 that `op` touches, and give a variable for each part."""
-        touches = [effect for effect in effects_of(op) if isinstance(effect, fx.Touch)]
+        touches = [effect for effect in self.sharing.effects[op] if isinstance(effect, fx.Touch)]
         spans = self.widening.spans.get(op, []) if self.widening else [touch.span for touch in touches]
         parts: list[str] = []
         for span, touch in zip(spans, touches, strict=True):

@@ -6,7 +6,6 @@ the body can run once with every op taking the tiles of all of them, as if DST w
 
 from __future__ import annotations
 
-from collections.abc import Container
 from dataclasses import dataclass, field, replace
 
 from xdsl.dialects import arith, scf
@@ -15,9 +14,9 @@ from xdsl.ir import Operation, SSAValue
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.layout import owner_of
 from tilec.analysis.tensix.queues import is_at_back
-from tilec.analysis.tensix.semantics import effects_of
 from tilec.dialects import cb, tensix
 from tilec.dialects.kernel import constant_of
+from tilec.interpreter.tensix.sharing import Sharing
 
 End = tuple[cb.BufferOp, bool]
 """A buffer, and whether its back is meant."""
@@ -65,26 +64,21 @@ class Widening:
         return in_turn and self.streams[buffer, False] == self.streams[buffer, True]
 
 
-def widen(
-    loop: scf.ForOp, private: Container[cb.BufferOp], clocked: Container[cb.BufferOp]
-) -> Widening | None:
-    """`private` buffers have one kernel at both ends, and `clocked` ones order accesses elsewhere."""
+def widen(loop: scf.ForOp, sharing: Sharing) -> Widening | None:
     start, stop, step = map(constant_of, (loop.lb, loop.ub, loop.step))
     if start is None or stop is None or step is None or step < 1 or stop - start <= step or loop.iter_args:
         return None
     try:
-        plan = _Analysis(Widening(loop, len(range(start, stop, step))), step).plan
+        plan = _Analysis(Widening(loop, len(range(start, stop, step))), step, sharing).plan
     except _Dependent:
         return None
     # Whether another kernel's pages are all there depends on the schedule, and a matmul's last bit must not.
-    is_sound = all(
-        buffer not in clocked and (buffer in private or not plan.matmul_shapes) for buffer, _ in plan.streams
-    )
-    return plan if is_sound else None
+    buffers = {buffer for buffer, _ in plan.streams}
+    return None if buffers & sharing.clocked or (plan.matmul_shapes and buffers - sharing.private) else plan
 
 
 class _Analysis:
-    def __init__(self, plan: Widening, step: int) -> None:
+    def __init__(self, plan: Widening, step: int, sharing: Sharing) -> None:
         self.plan, self._step = plan, step
         self._claimed: dict[End, int] = {}
         self._written_slots: set[int] = set()
@@ -98,7 +92,7 @@ class _Analysis:
                 for op in ops
             )
         )
-        effects = [(op, effect) for op in ops for effect in effects_of(op)]
+        effects = [(op, effect) for op in ops for effect in sharing.effects[op]]
         _require([effect for _, effect in effects if isinstance(effect, fx.Handover)] == list(fx.Handover))
         self._streamed = {self._end(effect) for _, effect in effects if isinstance(effect, fx.Queue)}
         for op, effect in effects:
