@@ -14,7 +14,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, bf16, f16, f32
 
 from tilec.accuracy import difference
-from tilec.arrays import random_inputs
+from tilec.arrays import check_inputs, random_inputs
 from tilec.dialects import tile
 from tilec.ir.builder import Builder
 
@@ -40,7 +40,7 @@ def run_emitted(program, *inputs):
     ):
         (path,) = program.emit(folder)
         entry = list(runpy.run_path(str(path)).values())[-1]
-        outputs = nki.simulate(entry)(*inputs)
+        outputs = nki.simulate(entry)(*check_inputs(program.function, inputs))
     return list(outputs) if isinstance(outputs, tuple) else [outputs]
 
 

@@ -133,3 +133,16 @@ def test_the_ir_does_not_grow_with_the_tensors():
         return len(list(tilec.compile(source, "trn2").module.walk()))
 
     assert size(16384) <= size(2048) + 2
+
+
+def test_a_mask_known_only_at_run_time_skips_its_empty_tiles():
+    q, k, v, mask = normal(200, 16), normal(260, 16), normal(260, 8), normal(200, 260) > 0
+    mask[:128, 128:] = False
+    program = compiled(lambda q, k, v, mask: tilec.attention(q, k, v, mask=mask != 0), "trn2", q, k, v, mask)
+    assert program.run(q, k, v, mask).stats.matmul_macs < program.estimate().counts["matmul_macs"]
+
+
+def test_blocks_that_the_user_chose_are_refused_if_they_do_not_fit():
+    inputs = [np.empty((1024, 4096), np.float32), np.empty((4096, 1024), np.float32)]
+    with pytest.raises(tilec.Error, match="bytes of each SBUF partition here, but trn2 has 229376"):
+        tilec.compile(np.matmul, "trn2", example_inputs=inputs, block=(1024, 1024, 4096))

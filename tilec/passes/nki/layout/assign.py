@@ -44,7 +44,8 @@ def _explain(value: SSAValue, model: LayoutModel, assignment: Assignment) -> Non
     block = f"this {tile.spell_shape(tile.shape_of(value))} block"
     times = "once" if trips == 1 else f"{trips:,} times"
     if layout and isinstance(value.owner, tile.LoadOp) and not is_vector(value):
-        needs = _needs(model.wanting(value, layout, assignment), layout)
+        users = model.wanting(value, layout, assignment)
+        needs = _needs(users, layout) if users else "more partitions keep more DMA engines busy"
         remark(f"{block} is transposed by DMA as it loads, {times}: {needs}", value)
     if users := model.wanting(value, 1 - layout, assignment):
         engine = model.transposer(value, layout, users)

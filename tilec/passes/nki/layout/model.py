@@ -94,11 +94,9 @@ class LayoutModel:
         return min(engines, key=lambda engine: self.costs.transpose(extent_in(value, made_in), engine))
 
     def _choose(self, value: SSAValue) -> Choice:
-        """A free choice, unless one side of `value` is too long to lie across the partitions."""
+        """A free choice, unless the rows of `value` are too long to lie across the partitions."""
         rows, columns = tile.shape_of(value)
-        if max(rows, columns) <= _MOST_STRIPS * self.chip.partitions:
-            return self.problem.choose()
-        return ZERO if rows <= columns else ONE
+        return ZERO if columns > max(rows, _MOST_STRIPS * self.chip.partitions) else self.problem.choose()
 
     def _add(self, op: Operation) -> None:
         match op:
