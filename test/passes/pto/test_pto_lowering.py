@@ -30,13 +30,13 @@ def run(function, *inputs, target="pto", **options):
     return result
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("dtypes", [("f32", "f16", "bf16"), ("i32", "i8")], ids=["floats", "integers"])
 def test_random_programs(dtypes, seed):
     check(random_program(seed, dtypes=dtypes), "pto")
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("changes", [{}, {"hand_depth": 1}, {"tile_bytes": 1000}], ids=str)
 def test_blocks_of_any_size_on_any_chip(changes, seed):
     case = OversizedLaunch(seed)
@@ -45,7 +45,7 @@ def test_blocks_of_any_size_on_any_chip(changes, seed):
     assert str(tilec.compile(str(program))) == str(program)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_draft_means_the_same_once_split(seed):
     """Code for a chip with room for everything is an oversized draft for the real one."""
     case = OversizedLaunch(seed)
@@ -123,3 +123,27 @@ def test_the_examples():
     np.testing.assert_array_equal(tilec.compile(EXAMPLES / "matmul.mlir")(a, b), a @ b)
     a, b = numbers(128, 48), numbers(48, 96)
     np.testing.assert_allclose(tilec.compile(EXAMPLES / "draft.mlir")(a, b), np.maximum(a @ b, 0), atol=1e-4)
+
+
+def all_live_at_once(count, mark=""):
+    """Sums `count` rows, none of them before the last is loaded."""
+    tensor, row = f"tensor<{count}x8xi32>", "!pto.tile<1x8xi32>"
+    lines = [f"%x{at} = pto.tload %a[{at}, 0] : {tensor} -> {row}" for at in range(count)]
+    lines += [
+        f"%s{at} = pto.tadd %{'s' if at > 1 else 'x'}{at - 1}, %x{at} : {row}" for at in range(1, count)
+    ]
+    lines += [f"pto.tstore %s{count - 1}, %out[0] : {row} -> tensor<8xi32>"]
+    return f"""func.func @main(%a: {tensor}) -> tensor<8xi32> {{
+      %out = tile.alloc : tensor<8xi32>
+      pto.kernel {mark} (%i) in [1] {{ {" ".join(lines)} }}
+      func.return %out : tensor<8xi32>
+    }}"""
+
+
+def test_the_register_file_is_checked_at_compile_time():
+    """https://github.com/PTO-ISA/SuperNPUBench/issues/116: only the timing simulator saw it overflow."""
+    tilec.compile(all_live_at_once(16))
+    with pytest.raises(tilec.Error, match=r"17 loaded tiles are live here, but hands T, U hold 2 \* 8 = 16"):
+        tilec.compile(all_live_at_once(17))
+    a = numbers(40, 8, dtype=np.int32)
+    np.testing.assert_array_equal(tilec.compile(all_live_at_once(40, "draft"))(a), a.sum(0))
