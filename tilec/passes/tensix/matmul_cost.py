@@ -57,12 +57,11 @@ class _Storage(NamedTuple):
 
 
 class _Step(NamedTuple):
-    """What each unit takes for one step along K, and what the very first load takes."""
+    """What each unit takes for one step along K."""
 
     math: float
     dram: float
     loaders: float
-    first_load: float
 
 
 class MatmulCost:
@@ -73,20 +72,21 @@ class MatmulCost:
         self._lhs, self._rhs, self._result = map(_Storage.of_type, (problem.lhs, problem.rhs, problem.result))
         self._sums = _Storage.of(Format(options.dest))
         self._partial = _Storage.of(Format.F32)
-        self._fidelity, self._depth = Fidelity(options.fidelity), options.depth or 2
+        self._fidelity, self._depth = Fidelity(options.fidelity), options.depth
+        self._tuned = options.tuned
         self._dst_tiles = chip.dst_tiles(self._sums.format)
         self._tile_product = self._fidelity.phases * chip.timing.multiply_cycles
 
+    def depth(self, schedule: Schedule) -> int:
+        """Blocks in an input buffer. A second lets loading overlap math, and a third gains nothing."""
+        loads = schedule.blocks_per_core * self._steps(schedule)
+        return self._depth or (2 if self._tuned and loads > 1 else 1)
+
     def l1_bytes(self, schedule: Schedule) -> int:
-        (m, n, k), output = schedule.block, self._output(schedule)
+        (m, n, k), output, depth = schedule.block, self._output(schedule), self.depth(schedule)
         in_place = self._stays_in_dst(schedule) or (self._packer_sums(m, n) and output == self._sums)
         sums = 0 if in_place else self._sums.held(m, n, 1)
-        return (
-            self._lhs.held(m, k, self._depth)
-            + self._rhs.held(k, n, self._depth)
-            + sums
-            + output.held(m, n, 1)
-        )
+        return self._lhs.held(m, k, depth) + self._rhs.held(k, n, depth) + sums + output.held(m, n, 1)
 
     def dram_bytes(self, schedule: Schedule) -> float:
         """What all cores read."""
@@ -109,17 +109,20 @@ class MatmulCost:
 
     def cycles(self, schedule: Schedule) -> float:
         step, steps, store = self._step(schedule), self._steps(schedule), self._store(schedule)
-        pace, work = max(step.math, step.dram, step.loaders), steps * step.math + self._finish(schedule)
-        alone = step.first_load + (steps - 1) * (pace - step.math) + work + store + self.timing.dram.latency
-        further = max(work, steps * step.loaders, steps * step.dram + store)
-        if schedule.multicast and min(schedule.cores) > 1:  # The writers load too, once they have stored.
-            further = max(further, step.first_load + (steps - 1) * pace + step.math + store)
-        return (
-            self.timing.launch_cycles
-            + alone
-            + (schedule.blocks_per_core - 1) * further
-            + self._combine(schedule)
-        )
+        load = max(step.dram, step.loaders)
+        pace = step.math + load if self.depth(schedule) == 1 else max(step.math, load)
+        sums = (steps - 1) * pace + step.math + self._finish(schedule)
+        first = step.loaders + sums + max(store, step.dram - step.loaders) + 2 * self.timing.dram.latency
+        if schedule.multicast and min(schedule.cores) > 1:
+            # The writers load the left operand, and only once they have stored. Rows take turns at DRAM,
+            # and so drift apart as far as the steps' spare time lets them, which hides part of the wait.
+            wait = store + max(2 * step.loaders - step.math, -step.loaders / 2)
+            further = sums + max(wait, 0)
+        else:
+            further = sums + pace - step.math
+        further = max(further, steps * step.dram + store)
+        launches = self.timing.launch_cycles + self._combine(schedule)
+        return launches + first + (schedule.blocks_per_core - 1) * further
 
     def _steps(self, schedule: Schedule) -> float:
         return max(-(-self.k // schedule.split) / schedule.block[2], 1)
@@ -151,20 +154,12 @@ class MatmulCost:
         if not schedule.multicast:
             dram = max(dram, rows * (lhs + rhs) / timing.column_rate)
             loaders = max(left + right, dram + 2 * latency)  # DRAM idles while all wait at each barrier.
-            return _Step(math, dram, loaders, loaders)
+            return _Step(math, dram, loaders)
         send_left, send_right = (size / timing.multicast.bytes_per_cycle for size in (lhs, rhs))
-        if (
-            min(rows, columns) > 1
-        ):  # The left operand goes by the writers' NoC, and the right by the readers'.
-            dram, send = max(dram, rows * lhs / far), max(send_left, send_right)
-            loaders = max(left + send_left, right + send_right)
-        else:
-            dram, send = (
-                max(dram, (rows * lhs + rhs) / timing.column_rate),
-                send_left if columns > 1 else send_right,
-            )
-            loaders = left + right + send
-        return _Step(math, dram, loaders, max(loaders, dram + latency + send) + timing.multicast.latency)
+        if min(rows, columns) > 1:  # The left operand goes by the writers' NoC, the right by the readers'.
+            return _Step(math, max(dram, rows * lhs / far), max(left + send_left, right + send_right))
+        dram = max(dram, (rows * lhs + rhs) / timing.column_rate)
+        return _Step(math, dram, left + right + (send_left if columns > 1 else send_right))
 
     def _math(self, schedule: Schedule) -> float:
         timing, (m, n, k), sums = self.timing, schedule.block, self._sums.format

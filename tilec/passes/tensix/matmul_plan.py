@@ -17,7 +17,7 @@ _STEPS = (1, 2, 4, 8, 16, 32)
 _SHORTEST_PART = 8
 _SPLIT_GAIN = 1.2
 """Splitting K changes the order of the sum and adds a launch, so it has to be this much faster."""
-_TRAFFIC_WEIGHT = 0.1
+_TRAFFIC_WEIGHT = 0.01
 """The share of DRAM's time that counts even where it is hidden, so that near ties go to less traffic."""
 
 
@@ -76,6 +76,8 @@ def _reason(cost: MatmulCost, schedule: Schedule) -> str:
     sharing = "no multicast"
     if schedule.multicast:
         sharing = f"{'two' if min(schedule.cores) > 1 else 'one'}-dimensional multicast"
+    if cost.l1_bytes(schedule) <= cost.chip.l1_capacity:  # Else allocation gives up what it must.
+        sharing += f", input buffers {cost.depth(schedule)} deep"
     roughly = float(f"{cost.cycles(schedule):.2g}")
     return f"{sharing}; about {roughly:,.0f} modelled cycles, limited by {cost.limit(schedule)}"
 

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from tilec.analysis.tensix.cycles import events as ev
 from tilec.analysis.tensix.cycles.network import Resource
 from tilec.analysis.tensix.cycles.periods import Part, Wiring
-from tilec.analysis.tensix.cycles.threads import Lap, Span, Thread
+from tilec.analysis.tensix.cycles.threads import Lap, Mark, Span, Thread
 
 _AGREEMENT = 1.01
 _PATIENCE = 24
@@ -49,19 +49,24 @@ class _Period:
         return laps
 
     def measure(self, laps: Sequence[Lap], least: int) -> None:
-        seen = min(lap.steady_for(part.iterations) for part, lap in zip(self.parts, laps, strict=True))
-        if seen < least:
+        places = [(lap, part.iterations) for part, lap in zip(self.parts, laps, strict=True)]
+        if (seen := min(lap.steady_for(iterations) for lap, iterations in places)) < least:
             return
         window = (seen + 1) // 2  # The earlier half is warm-up.
-        marks = [lap.last(window * part.iterations) for part, lap in zip(self.parts, laps, strict=True)]
-        ends = [pair for pair in marks if pair is not None]
-        paces = [(after.time - before.time) / window for before, after in ends]
-        if len(ends) == len(marks) and (max(paces) <= min(paces) * _AGREEMENT or seen >= _PATIENCE):
+        marks = [(*lap.last(window * iterations), iterations) for lap, iterations in places]
+        paces = [
+            (after.time - before.time) * iterations / (after.done - before.done)
+            for (before, after, iterations), lap in zip(marks, laps, strict=True)
+            if not lap.spans_skips(iterations)  # Its marks fall at different points of the period.
+        ]
+        if paces and (max(paces) <= min(paces) * _AGREEMENT or seen >= _PATIENCE):
             self.cycles = max(paces)
-            self.costs = [
-                {key: (total - before.account.get(key, 0)) / window for key, total in after.account.items()}
-                for before, after in ends
-            ]
+            self.costs = [_spent(*each) for each in marks]
+
+
+def _spent(before: Mark, after: Mark, iterations: int) -> dict[Hashable, float]:
+    share = iterations / (after.done - before.done)
+    return {key: (total - before.account.get(key, 0)) * share for key, total in after.account.items()}
 
 
 class Team:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -39,6 +40,7 @@ class Span(NamedTuple):
 class Mark(NamedTuple):
     """Where a thread stood at the end of an iteration. The time includes what was skipped."""
 
+    done: int
     time: int
     account: Account
 
@@ -51,14 +53,15 @@ class Lap:
         self.left = loop.count
         """Iterations that have not begun."""
         self.done = 0
-        self._marks: dict[int, Mark] = {}
+        self._marks: list[Mark] = []
         self._first_mark = self._first_since_skip = 1
         self._last_skip = 0
 
     def mark(self, mark: Mark) -> None:
         if len(self._marks) == _MOST_MARKS:
-            self.forget()
-        self._marks[self.done] = mark
+            self._marks.clear()
+            self._first_mark = self._first_since_skip = mark.done
+        self._marks.append(mark)
 
     def forget(self) -> None:
         self._marks.clear()
@@ -69,15 +72,21 @@ class Lap:
         self.done += iterations
         self._last_skip, self._first_since_skip = iterations, self.done + 1
 
-    def steady_for(self, iterations: int) -> int:
-        """How many periods of so many iterations have been seen. A long one can span the skips of a short one."""
-        first = self._first_mark if iterations > self._last_skip else self._first_since_skip
-        return (self.done - first) // iterations
+    def spans_skips(self, iterations: int) -> bool:
+        """Whether a period of so many iterations holds shorter ones that are skipped."""
+        return 0 < self._last_skip < iterations
 
-    def last(self, iterations: int) -> tuple[Mark, Mark] | None:
-        """The marks before and after the last so many iterations."""
-        before, after = self._marks.get(self.done - iterations), self._marks.get(self.done)
-        return before and after and (before, after)
+    def steady_for(self, iterations: int) -> int:
+        """How many periods of so many iterations have marks."""
+        first = self._first_mark if self.spans_skips(iterations) else self._first_since_skip
+        return (self._marks[-1].done - first) // iterations if self._marks else 0
+
+    def last(self, iterations: int) -> tuple[Mark, Mark]:
+        """The marks around the last so many iterations, or around a few more."""
+        after = self._marks[-1]
+        return self._marks[
+            max(bisect_right(self._marks, after.done - iterations, key=lambda mark: mark.done) - 1, 0)
+        ], after
 
 
 class Thread(ABC):
@@ -133,7 +142,7 @@ class Thread(ABC):
                 yield from self._play(event.body)
                 lap.done += 1
                 if self.simulation.extrapolating:
-                    lap.mark(Mark(self.time + self.team.skipped, self.account.copy()))
+                    lap.mark(Mark(lap.done, self.time + self.team.skipped, self.account.copy()))
                     self.team.lapped(self)
             self.laps.pop()
 
