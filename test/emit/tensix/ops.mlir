@@ -63,7 +63,18 @@
 // CHECK: #include "api/compute/tilize.h"
 // CHECK: #include "api/compute/transpose.h"
 // CHECK: #include "tilec_fold.h"
-// CHECK: MATH({{..}}gnu::flatten{{..}}) void kernel_main() {
+// CHECK: namespace vector {
+// CHECK: ROUTINE void exp_tile(uint32_t dst) { ::exp_tile(dst); }
+// CHECK: ROUTINE void exp_tile_init() { ::exp_tile_init(); }
+// CHECK: ROUTINE void fill_tile_bitcast(uint32_t dst, uint32_t bits) { ::fill_tile_bitcast(dst, bits); }
+// CHECK: ROUTINE void fold_tile_sum_row(uint32_t dst) { ::fold_tile<PoolType::SUM, ReduceDim::REDUCE_ROW>(dst); }
+// CHECK: ROUTINE void lt_binary_tile(uint32_t lhs, uint32_t rhs, uint32_t dst) { ::lt_binary_tile(lhs, rhs, dst); }
+// CHECK: ROUTINE void rsub_unary_tile(uint32_t dst, uint32_t bits) { ::rsub_unary_tile(dst, bits); }
+// CHECK: ROUTINE void typecast_tile(uint32_t dst) { ::typecast_tile<uint32_t(DataFormat::Float32), uint32_t(DataFormat::Float16_b)>(dst); }
+// CHECK: ROUTINE void typecast_tile_init() { ::typecast_tile_init<uint32_t(DataFormat::Float32), uint32_t(DataFormat::Float16_b)>(); }
+// CHECK: ROUTINE void where_tile(uint32_t condition, uint32_t on_true, uint32_t on_false, uint32_t dst) { ::where_tile<DataFormat::Float16_b>(condition, on_true, on_false, dst); }
+// CHECK: }  // namespace vector
+// CHECK: void kernel_main() {
 // CHECK:     constexpr uint32_t cb_a = 0;  // 4 x bf16
 // CHECK:     constexpr uint32_t cb_b = 1;  // 2 x f32
 // CHECK:     constexpr uint32_t cb_out = 2;  // 8 x bfp8_b
@@ -93,23 +104,23 @@
 // CHECK:     for (uint32_t tile = 0; tile < 3; ++tile) {
 // CHECK:         reduce_tile<PoolType::MAX, ReduceDim::REDUCE_ROW>(cb_a, cb_a, tile, 3, 0);
 // CHECK:     reduce_uninit(cb_a);
-// CHECK:     exp_tile_init();
+// CHECK:     vector::exp_tile_init();
 // CHECK:     for (uint32_t tile = 0; tile < 4; ++tile) {
-// CHECK:         exp_tile(tile);
+// CHECK:         vector::exp_tile(tile);
 // CHECK:     for (uint32_t tile = 0; tile < 2; ++tile) {
-// CHECK:         lt_binary_tile(tile, 2, tile);
-// CHECK:     rsub_unary_tile(0, 0x3DCCCCCD /* 0.1 */);
+// CHECK:         vector::lt_binary_tile(tile, 2, tile);
+// CHECK:     vector::rsub_unary_tile(0, 0x3DCCCCCD /* 0.1 */);
 // CHECK:     for (uint32_t tile = 0; tile < 2; ++tile) {
-// CHECK:         fold_tile<PoolType::SUM, ReduceDim::REDUCE_ROW>(tile);
-// CHECK:     fill_tile_bitcast(1, 0xFF800000 /* -inf */);
-// CHECK:     fill_tile_bitcast(1, 0x80000000 /* -0 */);
-// CHECK:     fill_tile_bitcast(1, 0x7FC00000 /* nan */);
-// CHECK:     fill_tile_bitcast(1, 0x0DA24260 /* 1e-30 */);
-// CHECK:     fill_tile_bitcast(1, 0x7F7FFFFF /* 3.4028235e+38 */);
-// CHECK:     fill_tile(2, float(int32_t(entry)));
-// CHECK:     where_tile<DataFormat::Float16_b>(0, 1, 2, 0);
-// CHECK:     typecast_tile_init<uint32_t(DataFormat::Float32), uint32_t(DataFormat::Float16_b)>();
-// CHECK:     typecast_tile<uint32_t(DataFormat::Float32), uint32_t(DataFormat::Float16_b)>(0);
+// CHECK:         vector::fold_tile_sum_row(tile);
+// CHECK:     vector::fill_tile_bitcast(1, 0xFF800000 /* -inf */);
+// CHECK:     vector::fill_tile_bitcast(1, 0x80000000 /* -0 */);
+// CHECK:     vector::fill_tile_bitcast(1, 0x7FC00000 /* nan */);
+// CHECK:     vector::fill_tile_bitcast(1, 0x0DA24260 /* 1e-30 */);
+// CHECK:     vector::fill_tile_bitcast(1, 0x7F7FFFFF /* 3.4028235e+38 */);
+// CHECK:     vector::fill_tile_bitcast(2, __builtin_bit_cast(uint32_t, float(int32_t(entry))));
+// CHECK:     vector::where_tile(0, 1, 2, 0);
+// CHECK:     vector::typecast_tile_init();
+// CHECK:     vector::typecast_tile(0);
 // CHECK:     tile_regs_commit();
 // CHECK:     tile_regs_wait();
 // CHECK:     for (uint32_t tile = 0; tile < 2; ++tile) {

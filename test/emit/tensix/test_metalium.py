@@ -81,7 +81,7 @@ def test_every_vector_function_has_a_call_of_its_own():
     inits = "\n".join(f"tensix.sfpu_init {function}" for function in tensix.Function)
     source = f"func.func @main() {{ tensix.program {{ tensix.kernel compute {{ {inits} }} }} func.return }}"
     kernel = emit(tilec.compile(source, verify=False).function)["compute.cpp"]
-    assert len(set(re.findall(r"\w+_init\(\)", kernel))) == len(tensix.Function)
+    assert len(set(re.findall(r"vector::\w+_init\(\)", kernel))) == len(tensix.Function)
 
 
 def test_descriptors_hold_each_cores_arguments_in_order(ttnn, tmp_path):
@@ -121,7 +121,7 @@ def test_several_launches_free_their_intermediates_and_keep_their_constants(ttnn
 @pytest.mark.parametrize(
     ("function", "calls"),
     [
-        (tilec.softmax, "exp_tile( fold_tile<PoolType::MAX fold_tile<PoolType::SUM"),
+        (tilec.softmax, "exp_tile( fold_tile_max_row( fold_tile_sum_row("),
         (tilec.layer_norm, "tilize_block( rsqrt_tile( pack_untilize_block<"),
         (
             lambda x: tilec.attention(x, x, x, mask=lambda q, k: k <= q),

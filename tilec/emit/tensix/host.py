@@ -34,7 +34,7 @@ from tilec.emit.tensix.vector import FOLD_HEADER
 from tilec.hardware.tensix import Fidelity, Format, TensixChip, align_up
 from tilec.options import Options
 
-_RUNTIME = files(__package__) / "runtime"
+_RUNTIME = files("tilec.emit.tensix") / "runtime"
 _DTYPES = {
     Format.F32: "ttnn.float32",
     Format.BF16: "ttnn.bfloat16",

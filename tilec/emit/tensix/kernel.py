@@ -17,6 +17,11 @@ from tilec.emit.tensix.printer import RULES, KernelPrinter
 Argument = int | list[int] | list[list[int]] | SSAValue
 """A runtime argument: the same on every core, one a core, an array a core, or a tensor's address."""
 
+_ROUTINES_HEADING = """\
+// The vector unit's routines are long and a program has little room for code, so each is compiled only once.
+#define ROUTINE MATH([[gnu::noinline, gnu::noclone, gnu::flatten]]) static
+namespace vector {"""
+
 
 @dataclass
 class KernelSource:
@@ -53,13 +58,13 @@ class _KernelWriter:
         self.used = {operand for op in kernel.body.walk() for operand in op.operands}
         self.addresses: dict[SSAValue, str] = {}
         self.runtime_words = 0
-        with k.suite(self.signature()):
+        with k.suite("void kernel_main()"):
             for declare in (self.compile_time_arguments, self.runtime_arguments, self.tensors, self.memories):
                 declare()
                 if len(k.lines) > 1 and k.lines[-1]:
                     k.line()
             k.print_block(kernel.body.block)
-        self.source.text = "\n".join([self.summary(), "", *self.includes(), "", k.text])
+        self.source.text = "\n".join([self.summary(), "", *self.includes(), "", *self.routines(), k.text])
 
     def summary(self) -> str:
         cores = self.kernel.cores
@@ -74,10 +79,9 @@ class _KernelWriter:
         quoted = [f'"{header}"' for header in (first, *sorted(self.k.headers.difference(system)))]
         return [f"#include {header}" for header in (*system, *quoted)]
 
-    def signature(self) -> str:
-        # The API hands vector routines around as pointers. Flattening makes every such call direct.
-        has_vector_ops = any(isinstance(op, tensix.VectorOp) for op in self.kernel.body.walk())
-        return "MATH([[gnu::flatten]]) " * has_vector_ops + "void kernel_main()"
+    def routines(self) -> list[str]:
+        definitions = [f"ROUTINE {definition}" for _, definition in sorted(self.k.routines.items())]
+        return [_ROUTINES_HEADING, *definitions, "}  // namespace vector", ""] if definitions else []
 
     def compile_time_arguments(self) -> None:
         for op in self.kernel.body.ops:

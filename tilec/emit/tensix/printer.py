@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Generator, Iterable
 from contextlib import AbstractContextManager, contextmanager
 from typing import ClassVar
@@ -36,6 +37,8 @@ class KernelPrinter(CppPrinter):
         self.headers: set[str] = set()
         self.functions: set[str] = set()
         self.variables: set[str] = set()
+        self.routines: dict[str, str] = {}
+        """The definition of each function in the namespace `vector`."""
         self._negatives = _possibly_negative(kernel)
 
     def fresh(self, hint: str) -> str:
@@ -52,8 +55,9 @@ class KernelPrinter(CppPrinter):
 
     def compute(self, value: SSAValue, expression: Expression, always_fold: bool = False) -> None:
         user = value.get_user_of_unique_use()
-        is_bound = isinstance(user, scf.ForOp) and value in (user.lb, user.ub) and value.name_hint is None
-        super().compute(value, expression, always_fold or (is_bound and value.owner.parent is user.parent))
+        if isinstance(user, scf.ForOp) and value in (user.lb, user.ub) and value.name_hint is None:
+            always_fold |= value.owner.parent is user.parent
+        super().compute(value, expression, always_fold)
 
     def term(self, term: Term) -> Expression:
         return term if isinstance(term, Expression) else self[term]
@@ -67,6 +71,14 @@ class KernelPrinter(CppPrinter):
 
     def call(self, function: str, *arguments: Term | str, header: str | None = None) -> None:
         self.line(f"{self.apply(function, *arguments, header=header)};")
+
+    def call_routine(self, function: str, header: str, /, **arguments: Term | str) -> None:
+        """Call a function of the vector unit through a wrapper, so that its code is there only once."""
+        choices = re.findall(r"(?:PoolType::|REDUCE_)(\w+)", function)
+        name = "_".join([function.partition("<")[0], *choices]).lower()
+        parameters = ", ".join(f"uint32_t {parameter}" for parameter in arguments)
+        self.routines[name] = f"void {name}({parameters}) {{ ::{function}({', '.join(arguments)}); }}"
+        self.call(f"vector::{name}", *arguments.values(), header=header)
 
     def sum(self, *terms: Term | tuple[Term, Term]) -> Expression:
         """The sum of `terms`, of which a pair is a product, without the zeros and ones."""

@@ -32,9 +32,9 @@ _CALLS = {
 """Each function's name in the API, which its init extends by `_init`, and its header."""
 
 
-def _call(k: KernelPrinter, function: Function, *arguments: Term | str, name: str = "{}") -> None:
+def _call(k: KernelPrinter, function: Function, name: str = "{}", /, **arguments: Term | str) -> None:
     stem, header = _CALLS[function]
-    k.call(name.format(stem), *arguments, header=header)
+    k.call_routine(name.format(stem), header, **arguments)
 
 
 def _bits(value: float) -> str:
@@ -47,20 +47,20 @@ def _bits(value: float) -> str:
 
 @RULES.on(tensix.SfpuInitOp)
 def _init(k: KernelPrinter, op: tensix.SfpuInitOp) -> None:
-    _call(k, op.function, name="{}_init")
+    _call(k, op.function, "{}_init")
 
 
 @RULES.on(tensix.SfpuUnaryOp)
 def _unary(k: KernelPrinter, op: tensix.SfpuUnaryOp) -> None:
     with k.repeat(op.count) as tile:
-        _call(k, op.function, k.sum(op.dst, tile))
+        _call(k, op.function, dst=k.sum(op.dst, tile))
 
 
 @RULES.on(tensix.SfpuBinaryOp)
 def _binary(k: KernelPrinter, op: tensix.SfpuBinaryOp) -> None:
     with k.repeat(op.count) as tile:
         lhs, rhs = k.sum(op.lhs, (tile, op.lhs_step)), k.sum(op.rhs, (tile, op.rhs_step))
-        _call(k, op.function, lhs, rhs, k.sum(op.dst, tile))
+        _call(k, op.function, lhs=lhs, rhs=rhs, dst=k.sum(op.dst, tile))
 
 
 @RULES.on(tensix.SfpuScalarOp)
@@ -68,7 +68,7 @@ def _scalar(k: KernelPrinter, op: tensix.SfpuScalarOp) -> None:
     # div_unary_tile multiplies, and leaves taking the reciprocal to its caller.
     value = _reciprocal(op.value) if op.function is Function.DIV else op.value
     with k.repeat(op.count) as tile:
-        _call(k, Function.SCALAR, k.sum(op.dst, tile), _bits(value), name=f"{op.function}_unary_tile")
+        _call(k, Function.SCALAR, f"{op.function}_unary_tile", dst=k.sum(op.dst, tile), bits=_bits(value))
 
 
 def _reciprocal(value: float) -> float:
@@ -79,33 +79,34 @@ def _reciprocal(value: float) -> float:
 @RULES.on(tensix.FillOp)
 def _fill(k: KernelPrinter, op: tensix.FillOp) -> None:
     with k.repeat(op.count) as tile:
-        _call(k, Function.FILL, k.sum(op.dst, tile), _bits(op.value), name="{}_bitcast")
+        _call(k, Function.FILL, "{}_bitcast", dst=k.sum(op.dst, tile), bits=_bits(op.value))
 
 
 @RULES.on(tensix.FillIndexOp)
 def _fill_index(k: KernelPrinter, op: tensix.FillIndexOp) -> None:
     with k.repeat(op.count) as tile:
-        _call(k, Function.FILL, k.sum(op.dst, tile), f"float(int32_t({k[op.value]}))")
+        bits = f"__builtin_bit_cast(uint32_t, float(int32_t({k[op.value]})))"
+        _call(k, Function.FILL, "{}_bitcast", dst=k.sum(op.dst, tile), bits=bits)
 
 
 @RULES.on(tensix.WhereOp)
 def _where(k: KernelPrinter, op: tensix.WhereOp) -> None:
     with k.repeat(op.count) as tile:
-        slots = (k.sum(slot, tile) for slot in (op.condition, op.on_true, op.on_false, op.dst))
-        _call(k, Function.WHERE, *slots, name=f"{{}}<{_DATA_FORMATS[k.kernel.program.dest]}>")
+        slots = {name: k.sum(getattr(op, name), tile) for name in ("condition", "on_true", "on_false", "dst")}
+        _call(k, Function.WHERE, f"{{}}<{_DATA_FORMATS[k.kernel.program.dest]}>", **slots)
 
 
 @RULES.on(tensix.SfpuReduceOp)
 def _reduce(k: KernelPrinter, op: tensix.SfpuReduceOp) -> None:
     with k.repeat(op.count) as tile:
-        _call(k, Function.REDUCE, k.sum(op.dst, tile), name=reduction("{}", op.pool, op.along))
+        _call(k, Function.REDUCE, reduction("{}", op.pool, op.along), dst=k.sum(op.dst, tile))
 
 
 def _call_typecast(
-    k: KernelPrinter, op: tensix.TypecastInitOp | tensix.TypecastOp, function: str, *arguments: Term
+    k: KernelPrinter, op: tensix.TypecastInitOp | tensix.TypecastOp, function: str, **arguments: Term
 ) -> None:
     source, target = (f"uint32_t({_DATA_FORMATS[format]})" for format in (op.source, op.target))
-    k.call(f"{function}<{source}, {target}>", *arguments, header=api("eltwise_unary/typecast"))
+    k.call_routine(f"{function}<{source}, {target}>", api("eltwise_unary/typecast"), **arguments)
 
 
 @RULES.on(tensix.TypecastInitOp)
@@ -116,4 +117,4 @@ def _typecast_init(k: KernelPrinter, op: tensix.TypecastInitOp) -> None:
 @RULES.on(tensix.TypecastOp)
 def _typecast(k: KernelPrinter, op: tensix.TypecastOp) -> None:
     with k.repeat(op.count) as tile:
-        _call_typecast(k, op, "typecast_tile", k.sum(op.dst, tile))
+        _call_typecast(k, op, "typecast_tile", dst=k.sum(op.dst, tile))
