@@ -45,6 +45,7 @@ class Fault(StrEnum):
     WRONG_ENTRY = "wrong-entry"
     UNINITIALIZED = "uninitialized-read"
     UNWRITTEN_OUTPUT = "unwritten-output"
+    UNPROVED = "unproved"
 
     def __call__(
         self, message: str, at: Operation | None, fix: str | None = None, notes: Sequence[Note] = ()

@@ -72,6 +72,10 @@ def write_in_flight(op: Operation, place: Place, write: Operation) -> Error:
     )
 
 
+def reads_overlap(op: Operation) -> Error:
+    return Fault.OVERLAP("these reads land on one another, in no fixed order", op, "widen the stride")
+
+
 def in_flight_at_exit(transfer: Operation) -> Error:
     if isinstance(transfer, noc.AsyncReadOp | noc.AsyncReadL1Op):
         noun, barrier = "read", noc.AsyncReadBarrierOp

@@ -136,6 +136,17 @@ class Form:
             return None
         return tuple(self.constant + factor * value for value in term.operands)
 
+    @property
+    def source(self) -> str:
+        """What keeps this number from being known, in the user's terms."""
+        for term in sorted(self.terms, key=lambda term: not term.has_data):
+            if term.kind is Kind.DATA:
+                return str(term.operands[0])
+            for operand in term.operands:
+                if isinstance(operand, Form) and operand.has_data:
+                    return operand.source
+        return "the trip of a loop whose length is only known at run time"
+
     def without(self, term: Atom) -> Number:
         terms = {other: factor for other, factor in self.terms.items() if other != term}
         return Form(self.constant, terms) if terms else self.constant

@@ -126,7 +126,7 @@ class _Runner:
     def _exactly(self, number: Number, op: Operation) -> int:
         self._decide(number)
         if isinstance(number, Form):
-            raise UndecidedError(f"a number that {op.name} needs is only known at run time", op, number)
+            raise UndecidedError(f"a number that {op.name} needs depends on {number.source}", op, number)
         return number
 
     def _by_core(self, number: Number, op: Operation) -> Number:
@@ -152,7 +152,8 @@ class _Runner:
                 entry = self._entry([table.entries] * len(self.cores), index)
                 return table.symbol(index, Kind.LOOKUP) if entry is None else entry
             case cb.ReadEntryOp() | noc.LocalLoadOp() | tensix.ReadTileValueOp():
-                return forms.atom(Kind.DATA, (op, object()), 0, 256 ** op.fields().get("width", 4) - 1)
+                word = forms.atom(Kind.DATA, (f"the word that {op.name} reads", object()), 0, 256 ** op.fields().get("width", 4) - 1)
+                return self.demand.assumed(word)
         raise Error(f"a kernel cannot compute {op.name}", op, fix="use unsigned arithmetic on indices")
 
     def _index(self, index: int | SSAValue) -> Number:
@@ -270,7 +271,7 @@ class _Runner:
         block = op.body.block
         if isinstance(trips, Form):
             for position in carried:
-                carried[position] = forms.atom(Kind.DATA, (op, object()), 0, WORD - 1)
+                carried[position] = forms.atom(Kind.DATA, ("a value that a loop carries", object()), 0, WORD - 1)
                 self.values[block.args[position + 1]] = carried[position]
             return self._trips(op, lines, 0, trips)
         can_repeat = not any(value in self.slice.values for value in lines)

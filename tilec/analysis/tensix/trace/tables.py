@@ -29,7 +29,7 @@ class Table:
         """Whether an entry has the same value whenever it is read."""
 
     def __str__(self) -> str:
-        return name_of(self.tensor)
+        return f"the entries of {name_of(self.tensor)}"
 
     @cached_property
     def entries(self) -> Sequence[int] | None:

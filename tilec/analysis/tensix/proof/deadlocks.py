@@ -1,0 +1,117 @@
+"""Tells the user who waits for whom, and whether a larger buffer would end it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+from xdsl.ir import Operation
+
+from tilec.analysis.tensix.faults import Fault, counted, name_of, on_cores
+from tilec.analysis.tensix.proof.actors import Actor, End
+from tilec.analysis.tensix.proof.liveness import Outcome, Stuck
+from tilec.analysis.tensix.proof.scripts import Code, Line
+from tilec.diagnostics import Error, Note
+from tilec.dialects import cb, tensix
+from tilec.hardware.tensix import TensixChip
+
+Capacities = Mapping[cb.BufferOp, int]
+
+_ROUNDED_UP = 1024
+"""How many larger capacities are tried, for one at which no block lies across the wrap."""
+
+
+def deadlock(stuck: Sequence[Stuck], capacities: Capacities, spare_bytes: int) -> Error:
+    """The chain of waits that closes on itself or ends at a kernel that has ended, and then the other waits."""
+    chain, is_cycle = _root_cause([each.actor for each in stuck])
+    alike: dict[tuple[Operation, str], tuple[Actor, list[tensix.Core]]] = {}
+    for actor, cores in [*(Stuck(actor, []) for actor in chain), *stuck]:
+        alike.setdefault((actor.line.op, _wish(actor)), (actor, []))[1].extend(cores)
+    notes = [
+        Note(f"the {actor.kernel.engine} on {on_cores(cores)} waits {wish}", op)
+        for (op, wish), (actor, cores) in alike.items()
+    ]
+    if is_cycle and len(chain) > 1:
+        names = [_name(actor, chain) for actor in (*chain, chain[0])]
+        headline = f"{names[0]} waits for {', which waits for '.join(names[1:])}"
+    else:
+        headline = f"{notes.pop(0).message}, {_why_not(chain[0])}"
+    return Fault.DEADLOCK(f"deadlock: {headline}", chain[0].line.op, _fix(chain, capacities, spare_bytes), notes)
+
+
+def _root_cause(stuck: Sequence[Actor]) -> tuple[list[Actor], bool]:
+    """A cycle of waits, or else an actor that waits for none that is still running."""
+    path, waiting = [stuck[0]], set(stuck)
+    while peers := [peer for peer in path[-1].awaited() if peer in waiting]:
+        if peers[0] in path:
+            return path[path.index(peers[0]) :], True
+        path.append(peers[0])
+    return path[-1:], False
+
+
+def _name(actor: Actor, chain: Sequence[Actor]) -> str:
+    where = f" on {on_cores([actor.core])}" if any(other.core != actor.core for other in chain) else ""
+    return f"the {actor.kernel.engine}{where}"
+
+
+def _wish(actor: Actor) -> str:
+    line, thing = actor.line, actor.objects[actor.at]
+    if not isinstance(thing, End):
+        return f"for {name_of(line.subject)} to {line.amount}; it is {thing.semaphore.value}"
+    pages = counted(line.amount, "free page" if line.code is Code.RESERVE else "page")
+    held = abs(thing.total - thing.other.total)
+    return f"for {pages} in {name_of(line.subject)}, which holds {held} of {line.subject.pages}"
+
+
+def _why_not(actor: Actor) -> str:
+    line, thing, peers = actor.line, actor.objects[actor.at], actor.awaited()
+    if not isinstance(thing, End):
+        return "and all that update it have ended" if peers else "and no other kernel updates it"
+    verb, doing = ("pops", "popping") if line.code is Code.RESERVE else ("pushes", "pushing")
+    if line.amount > line.subject.pages:
+        return "so that can never be"
+    if peers in ([], [actor]):
+        return f"and no other kernel {verb} any"
+    return f"and the {peers[0].kernel.engine} has ended after {doing} {counted(thing.other.total, 'page')}"
+
+
+def _fix(chain: Sequence[Actor], capacities: Capacities, spare_bytes: int) -> str:
+    if not capacities:
+        if len(chain) > 1:
+            return "reorder the ops, so that no kernel waits for what can only follow its own next step"
+        return "make the counts agree: no larger buffer would help"
+    changes = " and ".join(f"{name_of(buffer)} {pages} pages" for buffer, pages in capacities.items())
+    extra = sum((pages - buffer.pages) * buffer.page_size for buffer, pages in capacities.items())
+    caveat = f", though L1 is {extra - spare_bytes:,} bytes short of that" if extra > spare_bytes else ""
+    return f"give {changes}, the smallest capacity that works{caveat}"
+
+
+def smallest_capacities(
+    outcome: Outcome, run: Callable[[Capacities], Outcome], is_legal: Callable[[Capacities], bool], chip: TensixChip
+) -> Capacities:
+    """Larger buffers with which the program runs, each as small as it can be; none if there are no such."""
+    grown: dict[cb.BufferOp, int] = {}
+    while outcome.stuck:
+        lines = [actor.line for actor, _ in outcome.stuck]
+        full = [line for line in lines if line.code is Code.RESERVE or _exceeds_buffer(line)]
+        if not (more := [line.subject for line in full if line.subject not in grown]):
+            return {}
+        grown |= dict.fromkeys(more, chip.buffer_pages)
+        outcome = run(grown)
+    if outcome.leftover:
+        return {}
+    for buffer in reversed(list(grown)):
+        # More room never blocks a kernel, so the least that is enough can be found by halving.
+        too_few, enough = buffer.pages - 1, grown[buffer]
+        while enough - too_few > 1:
+            middle = min((too_few + enough) // 2, 2 * too_few + 1)
+            too_few, enough = (middle, enough) if run(grown | {buffer: middle}).stuck else (too_few, middle)
+        grown[buffer] = enough
+    grown = {buffer: pages for buffer, pages in grown.items() if pages > buffer.pages}
+    for buffer, pages in grown.items():
+        sizes = range(pages, min(pages + _ROUNDED_UP, chip.buffer_pages + 1))
+        grown[buffer] = next((size for size in sizes if is_legal({buffer: size})), 0)
+    return grown if all(grown.values()) else {}
+
+
+def _exceeds_buffer(line: Line) -> bool:
+    return line.code is Code.WAIT and line.amount > line.subject.pages

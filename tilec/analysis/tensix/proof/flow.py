@@ -1,0 +1,94 @@
+"""Runs a small automaton over a trace, for all the trips of its loops at once."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any
+
+from tilec.analysis.tensix.trace import Branch, Event, Loop, Trace, forms
+
+Steps = tuple[Any, ...]
+"""A trace whose leaves are the steps of one automaton, in place of events."""
+
+State = tuple[Hashable, frozenset[Any]]
+"""What is exactly so, and the transfers that may be in flight."""
+
+_States = frozenset[State]
+
+
+def project(trace: Trace, steps_of: Callable[[Event], Iterable[tuple[Hashable, Any]]]) -> dict[Any, Steps]:
+    """One trace for each key that `steps_of` gives, without the loops and branches that hold none of it."""
+    parts: defaultdict[Any, list[Any]] = defaultdict(list)
+    for node in trace:
+        if isinstance(node, Event):
+            for key, step in steps_of(node):
+                parts[key].append(step)
+        elif isinstance(node, Loop):
+            for key, body in project(node.body, steps_of).items():
+                parts[key].append(Loop(node.trips, body, node.depth, node.op))
+        else:
+            then, otherwise = project(node.then, steps_of), project(node.otherwise, steps_of)
+            for key in then | otherwise:
+                parts[key].append(Branch(node.condition, then.get(key, ()), otherwise.get(key, ()), node.op))
+    return {key: tuple(steps) for key, steps in parts.items()}
+
+
+def walk(steps: Steps) -> Iterator[Any]:
+    for node in steps:
+        yield node
+        if isinstance(node, Loop | Branch):
+            yield from walk(node.body if isinstance(node, Loop) else node.then + node.otherwise)
+
+
+def is_undecided(node: Any) -> bool:
+    return isinstance(node, Branch) or (isinstance(node, Loop) and not isinstance(node.trips, int))
+
+
+class Flow:
+    """`step` gives the next state, or None if the kernel stops there for ever, or raises a fault."""
+
+    def __init__(self, step: Callable[[State, Any], State | None]) -> None:
+        self._step = step
+        self._loops: dict[tuple[int, _States], _States] = {}
+
+    def run(self, steps: Steps, start: Hashable) -> _States:
+        """The states that the kernel can end in."""
+        return self._through(steps, frozenset([(start, frozenset[Any]())]))
+
+    def _through(self, steps: Steps, states: _States) -> _States:
+        for node in steps:
+            if type(node) is Loop:
+                if (after := self._loops.get(key := (id(node), states))) is None:
+                    after = self._loops[key] = self._around(node, states)
+                states = after
+            elif type(node) is Branch:
+                states = _joined(self._through(node.then, states) | self._through(node.otherwise, states))
+            else:
+                states = frozenset(filter(None, [self._step(state, node) for state in states]))
+        return states
+
+    def _around(self, loop: Loop, states: _States) -> _States:
+        seen: dict[_States, int] = {}
+        while len(seen) < (trips := forms.least(loop.trips)):
+            if states in seen:
+                first = seen[states]
+                states = list(seen)[first + (trips - first) % (len(seen) - first)]
+                break
+            seen[states] = len(seen)
+            states = self._through(loop.body, states)
+        fresh = states
+        for _ in range(trips, forms.most(loop.trips)):
+            widened = _joined(states | self._through(loop.body, fresh))
+            if not (fresh := widened - states):
+                break
+            states = widened
+        return states
+
+
+def _joined(states: _States) -> _States:
+    """A transfer is a hazard if it is in flight on any path, so paths that differ in no more can merge."""
+    flights: dict[Hashable, frozenset[Any]] = {}
+    for exact, in_flight in states:
+        flights[exact] = flights.get(exact, in_flight) | in_flight
+    return frozenset(flights.items())

@@ -1,0 +1,232 @@
+"""The rules that each kernel must keep by itself, whatever the others do."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from xdsl.ir import Operation, SSAValue
+
+from tilec.analysis.tensix import effects as fx
+from tilec.analysis.tensix import transfers
+from tilec.analysis.tensix.engine import EngineState
+from tilec.analysis.tensix.faults import on_cores
+from tilec.analysis.tensix.layout import Memory, owner_of, paging_of, place_memories
+from tilec.analysis.tensix.proof import memory
+from tilec.analysis.tensix.proof.flow import Flow, State, Steps, is_undecided, project, walk
+from tilec.analysis.tensix.proof.footprints import Footprint
+from tilec.analysis.tensix.proof.memory import Access, Far, MemoryRules, Use
+from tilec.analysis.tensix.proof.precision import Doubt, Precision
+from tilec.analysis.tensix.trace import Event, Group
+from tilec.analysis.tensix.trace.forms import least, most, on_core, remainder
+from tilec.diagnostics import Error, Note, position_of
+from tilec.dialects import cb, tensix
+
+_ENGINE, _TRANSFERS, _OPERANDS = "engine", "transfers", "operands"
+"""The automata besides those for L1, whose keys are memories."""
+
+
+class _Drive(NamedTuple):
+    op: Operation
+    values: tuple[tuple[SSAValue, Any], ...]
+
+
+class _Start(NamedTuple):
+    """A transfer, and the field of `Barrier` that waits for it."""
+
+    op: Operation
+    kind: str
+    is_sure: bool
+
+
+class _Finish(NamedTuple):
+    op: Operation
+    barrier: fx.Barrier
+
+
+class _Refuse(NamedTuple):
+    """An op that is wrong in itself, if it runs."""
+
+    op: Operation
+    error: Error
+    is_sure: bool
+
+
+def destinations(event: Event, remote: fx.Remote, group: Group, cores: tensix.Cores) -> list[list[tensix.Core]]:
+    """The cores that a remote op reaches, from each core of the group."""
+    amounts = (remote.row, remote.row_end, remote.column, remote.column_end, remote.dests or 0)
+    numbers, reached = [event.number(amount) for amount in amounts], list[list[tensix.Core]]()
+    for position, core in enumerate(group.cores):
+        top, bottom, left, right, claimed = (on_core(number, position) for number in numbers)
+        dests = None if remote.dests is None else claimed
+        reached.append(transfers.destinations(event.op, core, range(top, bottom), range(left, right), dests, cores))
+    return reached
+
+
+class KernelRules:
+    def __init__(self, program: tensix.ProgramOp, precision: Precision) -> None:
+        self.program, self.chip, self.needs = program, precision.chip, precision.needs
+        self.cores, self.placed = program.cores, place_memories(program, self.chip)
+        self._owner = cache(owner_of)
+        self._after = cache(lambda state, drive: state.after(drive.op, dict(drive.values).__getitem__))
+        self._passed: set[tuple[Hashable, Steps]] = set()
+
+    def check(self, groups: Sequence[Group], pages: Mapping[cb.BufferOp, int] | None = None) -> None:
+        """Raise the first fault, once for all the cores that have it. `pages` overrides capacities."""
+        faults: list[tuple[Error, tensix.KernelOp, Group]] = []
+        for kernel in self.program.kernels:
+            for group in groups:
+                try:
+                    if kernel in group.traces:
+                        self._check_kernel(kernel, group, pages or {})
+                except Error as error:
+                    faults.append((error, kernel, group))
+                except Doubt:
+                    if not faults:
+                        raise
+            if faults:
+                first = faults[0][0]
+                cores = [core for error, _, group in faults if str(error) == str(first) for core in group.cores]
+                if len(self.cores) > 1:
+                    first.notes.append(Note(f"in the {kernel.engine} on {on_cores(cores)}", kernel))
+                raise first
+
+    def _check_kernel(self, kernel: tensix.KernelOp, group: Group, pages: Mapping[cb.BufferOp, int]) -> None:
+        self._group, self._keys = group, self._memory_keys(kernel)
+        projections = project(group.traces[kernel], self._steps_of)
+        rank = {_OPERANDS: 0, _ENGINE: 1, _TRANSFERS: 3}
+        for key in sorted(projections, key=lambda key: rank.get(key, 2)):
+            if (signature := (key, steps := projections[key])) in self._passed and not pages:
+                continue
+            if key == _ENGINE:
+                start = EngineState.at_start(self.program, self.chip)
+                _run(steps, self._drive, start, lambda state: state[0].check_finished(kernel))
+            elif key == _TRANSFERS:
+                _run(steps, _track_transfers, None, _check_idle)
+            elif key == _OPERANDS:
+                _run(steps, _refuse, None)
+            else:
+                _run(memory.gather_reads(steps), MemoryRules(self.chip, self.placed, pages).step, ())
+            if not pages:
+                self._passed.add(signature)
+
+    def _memory_keys(self, kernel: tensix.KernelOp) -> dict[Memory, Hashable]:
+        """Which automaton follows each memory that the kernel's transfers use."""
+        spans: list[fx.Span] = []
+        keys: dict[Memory, Hashable] = {}
+        for op, needs in self.needs.items():
+            if needs.skew and kernel.is_ancestor(op):
+                spans = [span for span in _ends_of(needs.effects[0]) if isinstance(span, fx.Span)]
+                # Only then does the alignment depend on where two different buffers have got to.
+                is_coupled = len(spans) == 2 and any(self._has_odd_pages(span.memory) for span in spans)
+                for owner in (self._owner(span.memory) for span in spans):
+                    keys[owner] = kernel if is_coupled else keys.get(owner, owner)
+        return keys
+
+    def _has_odd_pages(self, memory: Memory) -> bool:
+        return isinstance(memory, cb.BufferOp) and memory.page_size % self.chip.l1_alignment != 0
+
+    def _key(self, memory: Memory) -> Hashable:
+        return self._keys.get(owner := self._owner(memory), owner)
+
+    def _steps_of(self, event: Event) -> Iterator[tuple[Hashable, Any]]:
+        op, needs = event.op, self.needs[event.op]
+        if needs.drives_engine:
+            yield _ENGINE, _Drive(op, tuple((v, event.values[v]) for v in needs.exact if isinstance(v, SSAValue)))
+        elif isinstance(op, cb.PointerOp):
+            yield self._key(buffer := cb.buffer_of(op.buffer)), memory.Point(op, buffer)
+        for effect in needs.effects:
+            match effect:
+                case fx.Queue(buffer, pages):
+                    kind = memory.Claim if isinstance(effect, fx.Reserve | fx.Wait) else memory.Release
+                    is_back = isinstance(effect, fx.Reserve | fx.Push)
+                    yield self._key(buffer), kind(op, buffer, is_back, least(event.number(pages)))
+                case fx.Touch(span, writes):
+                    if not (bytes := Footprint.of(span, event)).is_empty:
+                        yield self._key(span.memory), Access(op, span, bytes, Use.STORE if writes else Use.LOAD)
+                case fx.Barrier():
+                    yield _TRANSFERS, _Finish(op, effect)
+                    uses = (Use.RECEIVE,) * effect.reads + (Use.SEND,) * effect.flushes
+                    yield from ((key, memory.Settle(op, uses)) for key in dict.fromkeys(self._keys.values()))
+                case fx.Read() | fx.Write() | fx.Increment():
+                    yield from self._transfer(event, effect)
+
+    def _transfer(self, event: Event, effect: fx.Read | fx.Write | fx.Increment) -> Iterator[tuple[Hashable, Any]]:
+        op, is_read = event.op, isinstance(effect, fx.Read)
+        if isinstance(remote := effect.source if isinstance(effect, fx.Read) else effect.target, fx.Remote):
+            try:
+                destinations(event, remote, self._group, self.cores)
+            except Error as error:
+                yield _OPERANDS, _Refuse(op, error, True)
+        kind = "reads" if is_read else "writes" if isinstance(effect, fx.Write) else "atomics"
+        near, far = reversed(_ends_of(effect)) if is_read else _ends_of(effect)
+        if not isinstance(near, fx.Span) or not isinstance(far, fx.Span | fx.Pages):
+            yield _TRANSFERS, _Start(op, kind, True)
+            return
+        if (bytes := Footprint.of(near, event)).is_empty:
+            return
+        is_sure = all(least(count) > 0 for count, _ in bytes.repeats)
+        yield _TRANSFERS, _Start(op, kind, is_sure)
+        if is_read and bytes.may_overlap_itself:
+            yield _OPERANDS, _Refuse(op, transfers.reads_overlap(op), bytes.is_exact)
+        if isinstance(far, fx.Span):
+            yield self._key(far.memory), Access(op, far, Footprint.of(far, event), Use.REMOTE)
+        elif error := self._outside_page(event, far):
+            yield _OPERANDS, _Refuse(op, error, is_sure)
+        skew = remainder(event.number(far.offset) - bytes.offset, transfers.alignment_of(op, self.chip))
+        moving = far if isinstance(far, fx.Span) and self._has_odd_pages(far.memory) else None
+        other = Far(moving, skew, tuple(stride for count, stride in bytes.repeats if most(count) > 1))
+        yield self._key(near.memory), Access(op, near, bytes, Use.RECEIVE if is_read else Use.SEND, other)
+
+    def _outside_page(self, event: Event, pages: fx.Pages) -> Error | None:
+        """A fault if every run leaves its page of DRAM. Where only some may, the addresses will tell."""
+        offset, size, paging = event.number(pages.offset), event.number(pages.size), paging_of(pages.tensor)
+        if most(size) < 1 or most(offset) < 0 or least(offset + size) > paging.page_stride(self.chip):
+            return transfers.outside_page(event.op, pages.tensor, paging, offset, size)
+        return None
+
+    def _drive(self, state: State, drive: _Drive) -> State:
+        return self._after(state[0], drive), state[1]
+
+
+def _ends_of(effect: fx.Effect) -> list[object]:
+    ends = (effect.source, effect.target) if isinstance(effect, fx.Read | fx.Write) else (None, None)
+    return [end.place if isinstance(end, fx.Remote) else end for end in ends]
+
+
+def _track_transfers(state: State, step: _Start | _Finish) -> State:
+    if isinstance(step, _Start):
+        return None, state[1] | {step}
+    return None, frozenset(start for start in state[1] if not getattr(step.barrier, start.kind))
+
+
+def _check_idle(state: State) -> None:
+    if state[1]:
+        raise transfers.in_flight_at_exit(max((start.op for start in state[1]), key=lambda op: str(position_of(op))))
+
+
+def _refuse(state: State, step: _Refuse) -> State:
+    raise step.error
+
+
+def _run(
+    steps: Steps, step: Callable[[State, Any], State | None], start: Hashable, finish: Callable[[Any], None] | None = None
+) -> None:
+    """Run an automaton. A fault on a path or in bytes that may not be real is only a doubt."""
+    last: list[Any] = [None]
+
+    def tracked(state: State, node: Any) -> State | None:
+        last[0] = node
+        return step(state, node)
+
+    try:
+        for state in Flow(tracked).run(steps, start):
+            if finish is not None:
+                finish(state)
+    except Error as error:
+        nodes = list(walk(steps))
+        is_sure = all(not is_undecided(node) and getattr(node, "is_sure", True) for node in nodes)
+        if is_sure and memory.is_certain(error.kind, last[0], [node for node in nodes if isinstance(node, Access)]):
+            raise
+        raise Doubt(error, (node.op for node in nodes)) from None

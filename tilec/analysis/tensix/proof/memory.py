@@ -1,0 +1,229 @@
+"""One kernel's use of some L1: windows, wraps, alignment, and bytes that a transfer still holds."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from xdsl.ir import Operation
+
+from tilec.analysis.tensix import effects as fx
+from tilec.analysis.tensix import transfers
+from tilec.analysis.tensix.faults import Fault
+from tilec.analysis.tensix.layout import Memory, Placement
+from tilec.analysis.tensix.proof.flow import State, Steps
+from tilec.analysis.tensix.proof.footprints import Footprint
+from tilec.analysis.tensix.queues import QueueEnd, is_at_back
+from tilec.analysis.tensix.trace import Branch, Loop, Number
+from tilec.analysis.tensix.trace.forms import least, most, remainder
+from tilec.dialects import cb
+from tilec.hardware.tensix import TensixChip
+
+
+class Use(Enum):
+    LOAD = auto()
+    STORE = auto()
+    RECEIVE = auto()
+    """The target of a read, until the barrier."""
+    SEND = auto()
+    """The source of a write, until the flush."""
+    REMOTE = auto()
+    """On another core, where this kernel has no window."""
+
+
+class Claim(NamedTuple):
+    op: Operation
+    buffer: cb.BufferOp
+    is_back: bool
+    pages: int
+
+
+class Release(NamedTuple):
+    op: Operation
+    buffer: cb.BufferOp
+    is_back: bool
+    pages: int
+
+
+class Point(NamedTuple):
+    op: cb.PointerOp
+    buffer: cb.BufferOp
+
+
+class Settle(NamedTuple):
+    """A barrier, after which the transfers with these uses hold no bytes."""
+
+    op: Operation
+    uses: tuple[Use, ...]
+
+
+class Far(NamedTuple):
+    """The other end of a transfer: a span of L1, or None for DRAM, and its offset minus this end's."""
+
+    span: fx.Span | None
+    skew: Number
+    strides: tuple[Number, ...]
+    """By which this end moves from run to run, while the other stays aligned."""
+
+
+class Access(NamedTuple):
+    op: Operation
+    span: fx.Span
+    bytes: Footprint
+    use: Use
+    far: Far | None = None
+
+
+class _Flight(NamedTuple):
+    address: int
+    bytes: Footprint
+    use: Use
+    op: Operation
+
+
+class MemoryRules:
+    """The automaton. Its exact state is (position, window, cursor) of each end, and where each pointer is."""
+
+    def __init__(self, chip: TensixChip, placed: Mapping[Memory, Placement], pages: Mapping[Any, int]) -> None:
+        """`pages` overrides the capacity of some buffers."""
+        self.chip, self.placed, self._pages = chip, placed, pages
+        self._ends: dict[tuple[cb.BufferOp, bool], QueueEnd] = {}
+        self._slots: dict[object, int] = {}
+
+    def step(self, state: State, step: Any) -> State | None:
+        self._exact: Any = state[0]
+        flights, kind = state[1], type(step)
+        if kind is Access:
+            flights = self._access(step, flights)
+        elif kind is Settle:
+            flights = frozenset(flight for flight in flights if flight.use not in step.uses)
+        elif kind is Point:
+            self._put(step.op, self._end(step.buffer, isinstance(step.op, cb.GetWritePtrOp)).position)
+        elif kind is Release:
+            self._release(step, flights)
+        elif step.pages <= (end := self._end(step.buffer, step.is_back)).capacity:
+            end.claim(step.pages)
+            self._save(end)
+        else:
+            return None
+        return self._exact, flights
+
+    def _get(self, key: object, default: Any) -> Any:
+        slot = self._slots.setdefault(key, len(self._slots))
+        return (slot < len(self._exact) and self._exact[slot]) or default
+
+    def _put(self, key: object, value: object) -> None:
+        slot = self._slots.setdefault(key, len(self._slots))
+        padded = self._exact + (None,) * (slot - len(self._exact))
+        self._exact = (*padded[:slot], value, *padded[slot + 1 :])
+
+    def _end(self, buffer: cb.BufferOp, is_back: bool) -> QueueEnd:
+        if (end := self._ends.get((buffer, is_back))) is None:
+            end = self._ends[buffer, is_back] = QueueEnd(buffer, is_back)
+            end.capacity = self._pages.get(buffer, end.capacity)
+        end.position, end.window, end.cursor = self._get(end, (0, 0, 0))
+        return end
+
+    def _save(self, end: QueueEnd) -> None:
+        self._put(end, (end.position, end.window, end.cursor))
+
+    def _release(self, step: Release, flights: frozenset[_Flight]) -> None:
+        end = self._end(step.buffer, step.is_back)
+        address = self.placed[step.buffer].address + end.position * end.page_size
+        end.advance(step.pages, step.op)
+        self._save(end)
+        if flights and step.pages:
+            given_up = Footprint(0, step.pages * end.page_size, ())
+            _check_flights(flights, address, given_up, not step.is_back, step.op, step.buffer)
+
+    def _origin(self, span: fx.Span) -> tuple[QueueEnd | None, int]:
+        """The end of a buffer that `span` belongs to, and the byte that its offset counts from."""
+        if isinstance(span.memory, cb.ScratchOp):
+            return None, 0
+        end = self._end(span.memory, is_at_back(span))
+        if isinstance(span.origin, cb.PointerOp):
+            return end, self._get(span.origin, 0) * end.page_size
+        return end, (end.position + end.cursor * (span.origin is fx.End.CURSOR)) * end.page_size
+
+    def _access(self, step: Access, flights: frozenset[_Flight]) -> frozenset[_Flight]:
+        op, span, bytes, use, far = step
+        end, origin = self._origin(span)
+        start, stop = origin + bytes.low, origin + bytes.high
+        if end is not None and use is not Use.REMOTE:
+            end.check_access(start, stop, op)
+        elif start < 0 or stop > (span.memory.size if end is None else end.capacity * end.page_size):
+            raise transfers.outside_memory(op, span.memory, start, stop)
+        if end is not None and span.origin is fx.End.CURSOR:
+            end.cursor += -(-bytes.high // end.page_size)
+            self._save(end)
+        address = self.placed[span.memory].address + origin
+        if far is not None:
+            self._check_alignment(step, far, address)
+        if flights and use is not Use.REMOTE:
+            _check_flights(flights, address, bytes, use in (Use.STORE, Use.RECEIVE), op, span.memory)
+        return flights | {_Flight(address, bytes, use, op)} if use in (Use.RECEIVE, Use.SEND) else flights
+
+    def _check_alignment(self, step: Access, far: Far, address: int) -> None:
+        alignment = transfers.alignment_of(step.op, self.chip)
+        far_address = 0 if far.span is None else self._origin(far.span)[1]
+        gaps = [(0, far_address + far.skew - address)]
+        gaps += [(least(stride), -stride) for stride in far.strides]
+        for moved, gap in gaps:
+            if worst := most(remainder(gap, alignment)):
+                near = address + least(step.bytes.offset) + moved
+                ends = (near + worst, near) if step.use is Use.RECEIVE else (near, near + worst)
+                raise transfers.misaligned(step.op, self.chip, *ends)
+
+
+def _check_flights(
+    flights: frozenset[_Flight], address: int, bytes: Footprint, changes: bool, op: Operation, memory: Memory
+) -> None:
+    hazards = [
+        flight
+        for flight in flights
+        if (changes or flight.use is Use.RECEIVE) and bytes.may_overlap(flight.bytes, flight.address - address)
+    ]
+    if hazards:
+        flight = min(hazards, key=lambda each: (each.use.value, each.address + each.bytes.low))
+        fault = transfers.read_in_flight if flight.use is Use.RECEIVE else transfers.write_in_flight
+        raise fault(op, memory, flight.op)
+
+
+def is_certain(kind: str | None, culprit: Any, accesses: list[Access]) -> bool:
+    """Whether a fault that `culprit` raised is really there, given that the control flow is decided."""
+    if kind in (Fault.READ_IN_FLIGHT, Fault.WRITE_IN_FLIGHT):
+        return all(access.bytes.is_exact for access in accesses)
+    if isinstance(culprit, Access) and kind == Fault.MISALIGNED:
+        return culprit.bytes.is_tight and culprit.far is not None and isinstance(culprit.far.skew, int)
+    return not isinstance(culprit, Access) or culprit.bytes.is_tight
+
+
+def gather_reads(steps: Steps) -> Steps:
+    """Turn each loop of nothing but reads into one strided read, which can be seen not to land on itself."""
+    gathered: list[Any] = []
+    for node in steps:
+        if isinstance(node, Loop):
+            node = node._replace(body=gather_reads(node.body))
+            gathered += _as_one(node.body, node.trips, node.depth) or [node]
+        elif isinstance(node, Branch):
+            node = node._replace(then=gather_reads(node.then), otherwise=gather_reads(node.otherwise))
+            gathered += (not node.otherwise and _as_one(node.then, node.condition, None)) or [node]
+        else:
+            gathered.append(node)
+    return tuple(gathered)
+
+
+def _as_one(body: Steps, count: Number, depth: int | None) -> list[Any] | None:
+    reads: list[Any] = []
+    for step in body:
+        if isinstance(step, Access) and step.use is Use.RECEIVE:
+            bytes = step.bytes.repeated(count, depth)
+            if bytes is None or bytes.may_overlap_itself:
+                return None
+            reads.append(step._replace(bytes=bytes))
+        elif isinstance(step, Point):
+            reads.append(step)
+        else:
+            return None
+    return reads

@@ -1,0 +1,109 @@
+"""Skips the periods of a run.
+
+If all actors are back at the same lines, with the same semaphores, then the steps since can be taken again and
+again: until a loop runs out, or a buffer whose level drifts gets near to full or empty.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from tilec.analysis.tensix.proof.actors import Actor, End, Fabric
+from tilec.analysis.tensix.proof.scripts import Code
+
+_REMEMBERED = 24
+"""How many earlier visits to one state are tried as the start of a period."""
+
+
+class _Visit(NamedTuple):
+    frames: list[tuple[int, int]]
+    """(serial, trips done) of each loop that is open."""
+    totals: list[tuple[int, int]]
+    """Pages pushed and popped, for each buffer."""
+    moments: int
+    ties: int
+
+
+class Periods:
+    def __init__(self, actors: Sequence[Actor], fabric: Fabric, ties: list[set[int]]) -> None:
+        """`ties` grows by the serials of loops whose counters had to agree for a symbol to be the same.
+
+        An empty set among them marks a step that must not be skipped.
+        """
+        self._actors, self._fabric, self._ties = actors, fabric, ties
+        cores = {actor.core for actor in actors}
+        self._backs = [back for (core, _), back in fabric.backs.items() if core in cores]
+        self._by_lines: dict[Hashable, _Visit] = {}
+        self._by_levels: dict[Hashable, deque[_Visit]] = {}
+
+    def skip(self) -> None:
+        """Note where the run is, and move it on by as many whole periods as can be."""
+        lines = tuple(actor.at for actor in self._actors), _signals_of(self._fabric)
+        now = self._visit()
+        levels = lines, tuple(pushed - popped for pushed, popped in now.totals)
+        if (earlier := self._by_levels.get(levels)) is None:
+            earlier = self._by_levels[levels] = deque(maxlen=_REMEMBERED)
+        last = self._by_lines.get(lines)
+        for start in (*earlier, last) if last and not (earlier and earlier[0] is last) else earlier:
+            if (periods := self._periods(start, now)) > 0:
+                self._advance(start, now, periods)
+                break
+        self._by_lines[lines] = now
+        earlier.appendleft(now)
+
+    def _visit(self) -> _Visit:
+        frames = [(frame.serial, frame.done) for actor in self._actors for frame in actor.frames]
+        totals = [(back.total, back.other.total) for back in self._backs]
+        return _Visit(frames, totals, self._fabric.moments, len(self._ties))
+
+    def _periods(self, start: _Visit, now: _Visit) -> int:
+        """How often the steps from `start` to `now` can be skipped."""
+        limits: list[int] = []
+        paces: dict[int, int] = {}
+        frames = ((actor, frame) for actor in self._actors for frame in actor.frames)
+        for (actor, frame), (serial, done) in zip(frames, start.frames, strict=True):
+            if frame.done == done:
+                continue
+            if frame.serial != serial:
+                return 0
+            paces[serial] = frame.done - done
+            is_between_trips = frame is actor.frames[-1] and actor.line.code is Code.TRIP
+            limits.append((frame.trips - frame.done - (not is_between_trips)) // paces[serial])
+        if any(len({paces.get(serial, 0) for serial in tie}) != 1 for tie in self._ties[start.ties :]):
+            return 0
+        has_signals = now.moments > start.moments
+        for back, (pushed, popped) in zip(self._backs, start.totals, strict=True):
+            pushes, pops = back.total - pushed, back.other.total - popped
+            if pushes != pops:
+                limits.append(0 if has_signals else _drifts(back, pushes, pops))
+        # Races are between neighbouring periods, so a second one must really be run.
+        return min(limits, default=0) - has_signals
+
+    def _advance(self, start: _Visit, now: _Visit, periods: int) -> None:
+        frames = (frame for actor in self._actors for frame in actor.frames)
+        for frame, (serial, done) in zip(frames, start.frames, strict=True):
+            frame.done += (frame.done - done) * periods
+            if frame.serial != serial:
+                frame.serial = next(self._fabric.serials)
+        for back, totals in zip(self._backs, start.totals, strict=True):
+            for end, total in zip((back, back.other), totals, strict=True):
+                pages = (end.total - total) * periods
+                end.total += pages
+                if now.moments > start.moments:
+                    end.knowledge = deque((page + pages, bits) for page, bits in end.knowledge)
+
+
+def _signals_of(fabric: Fabric) -> Hashable:
+    """All that decides how the semaphores behave from here on."""
+    return tuple(
+        (semaphore.value, *(update.before for watch in semaphore.watches for update in watch.news))
+        for semaphore in fabric.semaphores.values()
+    )
+
+
+def _drifts(back: End, pushes: int, pops: int) -> int:
+    """For how many more periods no claim on a buffer that fills, or empties, can block."""
+    end, used = (back, pushes) if pushes > pops else (back.other, pops)
+    return (end.available - used - end.largest_claim) // abs(pushes - pops) + 1

@@ -1,0 +1,131 @@
+"""How much the proof asks of a trace, and how it asks for more."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from xdsl.ir import Operation, SSAValue
+
+from tilec.analysis.tensix import effects as fx
+from tilec.analysis.tensix.engine import drives_engine, operands_that_matter
+from tilec.analysis.tensix.semantics import effects_of
+from tilec.analysis.tensix.trace import Demand, Event, Number, forms
+from tilec.analysis.tensix.trace.tables import Table
+from tilec.analysis.tensix.transfers import alignment_of
+from tilec.diagnostics import Error
+from tilec.dialects import cb, tensix
+from tilec.dialects.kernel import StatementOp
+from tilec.hardware.tensix import TensixChip
+
+
+class Doubt(Exception):
+    """`error` could not be ruled out, but might be if more were known about `ops`."""
+
+    def __init__(self, error: Error, ops: Iterable[Operation]) -> None:
+        self.error, self.ops = error, set(ops)
+
+
+class Needs:
+    """An op's effects, and its numbers by what the proof needs of them."""
+
+    def __init__(self, op: StatementOp) -> None:
+        self.effects = effects_of(op)
+        self.exact: list[fx.Amount] = []
+        self.by_core: list[fx.Amount] = []
+        self.bounded: list[fx.Amount] = [op.entry] if isinstance(op, cb.ReadEntryOp) else []
+        """Numbers whose range is enough, unless it raises a doubt."""
+        self.skew: tuple[fx.Amount, fx.Amount] | None = None
+        """The offsets of a transfer's source and target."""
+        self.drives_engine = drives_engine(op)
+        if isinstance(op, tensix.ComputeOp) and any(not isinstance(v.owner, cb.BufferOp) for v in op.operands):
+            self.exact += operands_that_matter(op)
+        for effect in self.effects:
+            self._add(effect)
+        amounts = (*self.exact, *self.by_core, *self.bounded, *(self.skew or ()))
+        self.operands = list(dict.fromkeys(value for amount in amounts for value in _values_in(amount)))
+
+    def _add(self, part: Any) -> None:
+        match part:
+            case fx.Queue(_, number) | fx.SemaphoreWait(_, number) | fx.SemaphoreSet(_, number):
+                self.exact.append(number)
+            case fx.Increment(target, number):
+                self.exact.append(number)
+                self._add(target)
+            case fx.Touch(span):
+                self._add(span)
+            case fx.Read(source, target) | fx.Write(source, target):
+                ends = [end.place if isinstance(end, fx.Remote) else end for end in (source, target)]
+                if isinstance(ends[0], fx.Span | fx.Pages) and isinstance(ends[1], fx.Span | fx.Pages):
+                    self.skew = ends[0].offset, ends[1].offset
+                self._add(source)
+                self._add(target)
+            case fx.Remote():
+                self.by_core += part.row, part.row_end, part.column, part.column_end, part.dests or 0
+                self._add(part.place)
+            case fx.Span():
+                self.bounded += part.offset, part.size, *(number for loop in part.repeats for number in loop)
+
+
+def _values_in(amount: fx.Amount) -> Iterator[SSAValue]:
+    if isinstance(amount, SSAValue):
+        yield amount
+    elif not isinstance(amount, int):
+        for part in amount.terms if isinstance(amount, fx.Sum) else amount.factors:
+            yield from _values_in(part)
+
+
+class Precision(Demand):
+    """At first: exact counts of pages and signals, ranges for all else, and table entries as symbols."""
+
+    def __init__(self, chip: TensixChip, assumption: int | None = None) -> None:
+        self.chip, self.assumption, self.reads_tables = chip, assumption, assumption is not None
+        self.needs: dict[Operation, Needs] = {}
+        self.tables: set[Table] = set()
+        """The tables whose entries were taken as symbols, or assumed."""
+        self._decided: set[Operation] = set()
+        self._pinned: set[Operation] = set()
+
+    def sharpen(self, ops: set[Operation]) -> bool:
+        """Ask for more about `ops`, the cheapest thing first. False if there is no more."""
+        if not ops <= self._decided:
+            self._decided |= ops
+        elif not self.read_tables():
+            if ops <= self._pinned:
+                return False
+            self._pinned |= ops
+        return True
+
+    def read_tables(self) -> bool:
+        """Have constant tables read from now on. False if that changes nothing."""
+        changes = not self.reads_tables and any(table.entries for table in self.tables)
+        self.reads_tables |= changes
+        return changes
+
+    def operands(self, op: Operation) -> Sequence[SSAValue] | None:
+        if not isinstance(op, StatementOp):
+            return None
+        if (needs := self.needs.get(op)) is None:
+            needs = self.needs[op] = Needs(op)
+        return needs.operands if needs.effects or needs.drives_engine or isinstance(op, cb.PointerOp) else None
+
+    def exact(self, event: Event) -> Iterator[Number]:
+        needs = self.needs[event.op]
+        yield from map(event.number, needs.exact)
+        if needs.skew and event.op in self._decided:
+            source, target = map(event.number, needs.skew)
+            yield forms.remainder(source - target, alignment_of(event.op, self.chip))
+        if event.op in self._pinned:
+            yield from map(event.number, needs.bounded)
+
+    def exact_by_core(self, event: Event) -> Iterator[Number]:
+        return map(event.number, self.needs[event.op].by_core)
+
+    def is_certain(self, op: Operation) -> bool:
+        return bool(self.needs[op].exact or self.needs[op].by_core) or op in self._decided
+
+    def assumed(self, symbol: Number) -> Number:
+        if isinstance(symbol, int) or not isinstance(table := next(iter(symbol.terms)).operands[0], Table):
+            return symbol
+        self.tables.add(table)
+        return symbol if self.assumption is None else min(self.assumption, symbol.most)

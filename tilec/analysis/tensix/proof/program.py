@@ -1,0 +1,96 @@
+"""The proof of one program, from coarse traces to as exact ones as it takes."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from tilec.analysis.tensix.faults import Fault
+from tilec.analysis.tensix.layout import check_resources
+from tilec.analysis.tensix.proof.deadlocks import Capacities, deadlock, smallest_capacities
+from tilec.analysis.tensix.proof.kernels import KernelRules
+from tilec.analysis.tensix.proof.liveness import Liveness
+from tilec.analysis.tensix.proof.precision import Doubt, Precision
+from tilec.analysis.tensix.queues import check_owners
+from tilec.analysis.tensix.trace import UndecidedError, summarize
+from tilec.diagnostics import Error, Note
+from tilec.dialects import tensix
+from tilec.hardware.tensix import TensixChip
+
+_ASSUMPTIONS = (0, 1, 2, 3, 1000)
+"""Entries to try in the tables that only a run can read, in search of a fault that is really there."""
+
+
+def prove(program: tensix.ProgramOp, chip: TensixChip) -> None:
+    """Raise the program's first fault, or `unproved` if there may be one. If it returns, there is none."""
+    tensix.check_split(program)
+    check_resources(program, chip)
+    check_owners(program)
+    precision = Precision(chip)
+    if (obstacle := _sharpened(program, precision)) is None:
+        return
+    if unknown := " and ".join(sorted({str(table) for table in precision.tables if table.entries is None})):
+        for entry in _ASSUMPTIONS:
+            try:
+                _sharpened(program, Precision(chip, entry))
+            except Error as error:
+                error.notes.append(Note(f"that is when {unknown} are {entry}", program))
+                raise
+    raise obstacle
+
+
+def _sharpened(program: tensix.ProgramOp, precision: Precision) -> Error | None:
+    """Raise a fault that is certain. Otherwise return what stops the proof, if anything does."""
+    doubt: Error | None = None
+    while True:
+        try:
+            _check(program, precision)
+        except Doubt as raised:
+            doubt = raised.error
+            if not precision.sharpen(raised.ops):
+                return _unproved(doubt, None)
+        except UndecidedError as undecided:
+            if undecided.form is None or not precision.read_tables():
+                return _unproved(doubt, undecided)
+        else:
+            return None
+
+
+def _unproved(doubt: Error | None, undecided: UndecidedError | None) -> Error:
+    fix = "pass --no-verify to leave this to the interpreter, which checks the same rules as it runs"
+    if doubt is None or doubt.kind in (None, Fault.UNPROVED):
+        assert (cause := doubt or undecided) is not None
+        return Error(
+            f"cannot prove that this program ends: {cause.message}",
+            cause.position,
+            fix=fix,
+            kind=Fault.UNPROVED.value,
+            notes=cause.notes,
+        )
+    reason = Note(undecided.message, undecided.position) if undecided else None
+    notes = [*doubt.notes, reason or Note("what runs here depends on data", doubt.position)]
+    message = f"cannot rule out `{doubt.kind}`: it may be that {doubt.message}"
+    return Error(message, doubt.position, fix=fix, kind=Fault.UNPROVED.value, notes=notes)
+
+
+def _check(program: tensix.ProgramOp, precision: Precision) -> None:
+    chip, rules = precision.chip, KernelRules(program, precision)
+    groups = summarize(program, precision)
+    rules.check(groups)
+    liveness = Liveness(program, groups, precision)
+    outcome = liveness.run({})
+    if not outcome.stuck:
+        if outcome.leftover:
+            raise outcome.leftover
+        return
+
+    def is_legal(pages: Capacities) -> bool:
+        with suppress(Error, Doubt):
+            rules.check(groups, pages)
+            return True
+        return False
+
+    capacities: Capacities = {}
+    with suppress(Error, Doubt):
+        capacities = smallest_capacities(outcome, liveness.run, is_legal, chip)
+    top = max((at.address + memory.size for memory, at in rules.placed.items()), default=0)
+    raise deadlock(outcome.stuck, capacities, chip.l1_bytes - top)
