@@ -40,6 +40,11 @@ class QueueEnd:
         """Pages that a reserve, or a wait, could have now."""
         return self.other.total + self._spare - self.total
 
+    def resume(self, position: int, window: int, cursor: int) -> None:
+        """Go back to a state that this end was in, for a proof that follows several paths."""
+        self.position, self.window, self.cursor = position, window, cursor
+        self.low, self.high = position * self.page_size, (position + window) * self.page_size
+
     def claim(self, pages: int) -> bool:
         """A reserve or a wait: whether it can return."""
         if pages > self.window:

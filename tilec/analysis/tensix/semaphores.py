@@ -77,7 +77,9 @@ class Semaphore(Generic[M]):
     def update(self, value: int, adds: bool, moment: M) -> None:
         for earlier in self._unordered(moment, increments=not adds):
             setter, other = (earlier, moment) if adds else (moment, earlier)
-            raise self.race(setter, f"sets it, and an update by {other.actor} can land before or after", other)
+            raise self.race(
+                setter, f"sets it, and an update by {other.actor} can land before or after", other
+            )
         if adds:
             self._increments[moment.channel] = moment
         else:

@@ -28,7 +28,9 @@ def buffer_traffic(program: tensix.ProgramOp) -> dict[cb.BufferOp, dict[tensix.C
             _add(trace, 1, totals, unknown)
         for buffer, by_core in traffic.items():
             ends = ((buffer, is_back) for is_back in (True, False))
-            by_core |= dict.fromkeys(group.cores, Traffic(*(None if e in unknown else totals[e] for e in ends)))
+            by_core |= dict.fromkeys(
+                group.cores, Traffic(*(None if e in unknown else totals[e] for e in ends))
+            )
     return {buffer: dict(sorted(by_core.items())) for buffer, by_core in traffic.items()}
 
 
@@ -43,7 +45,8 @@ class _PageCounts(Demand):
 def _add(trace: Trace, times: Number, totals: _Totals, unknown: set[tuple[cb.BufferOp, bool]]) -> None:
     for node in trace:
         if isinstance(node, Event):
-            assert isinstance(op := node.op, cb.QueueOp)
+            op = node.op
+            assert isinstance(op, cb.QueueOp)
             end = cb.buffer_of(op.buffer), isinstance(op, cb.PushBackOp)
             if isinstance(pages := times * node.number(op.pages), int):
                 totals[end] += pages

@@ -27,5 +27,6 @@ PASSES = {
 }
 LOWERING = tuple(PASSES)
 PASSES["tensix-check-capacity"] = "check_capacity:CheckCapacityPass"
+PASSES["tensix-prove"] = "prove:ProvePass"
 FINISHING = ("tensix-check-capacity",)
-CHECKS = ()
+CHECKS = ("tensix-prove",)

@@ -7,7 +7,7 @@ signal carries the bits of all that is certainly over by then.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from itertools import count
 from typing import Any, NamedTuple
@@ -101,8 +101,8 @@ class Fabric:
 class Actor:
     """One kernel on one core. It stops before each trip of a loop, until it is let go on."""
 
-    def __init__(self, kernel: tensix.KernelOp, core: tensix.Core, script: Script, fabric: Fabric) -> None:
-        self.kernel, self.core, self.script, self.fabric = kernel, core, script, fabric
+    def __init__(self, script: Script, core: tensix.Core, fabric: Fabric) -> None:
+        self.kernel, self.core, self.script, self.fabric = script.kernel, core, script.lines, fabric
         self.at, self.frames = 0, list[Frame]()
         self.knows = 0
         self._paths: dict[Hashable, int] = {}
@@ -110,7 +110,7 @@ class Actor:
         self._unflushed = self._unacknowledged = self._adding = 0
         self._sending: dict[Semaphore[Moment], Operation] = {}
         self._watches: dict[noc.SemaphoreOp, Watch[Moment]] = {}
-        self.objects: list[Any] = [self._bind(line) for line in script]
+        self.objects: list[Any] = [self._bind(line) for line in self.script]
         """What each line acts on."""
 
     @property
@@ -143,14 +143,29 @@ class Actor:
         thing = self.objects[self.at]
         if isinstance(thing, End):
             return [thing.other.owner] if thing.other.owner else []
-        return [actor for actor in self.fabric.updaters[thing.semaphore] if actor is not self] if thing else []
+        return (
+            [actor for actor in self.fabric.updaters[thing.semaphore] if actor is not self] if thing else []
+        )
 
     def start_trip(self) -> None:
-        if self.frames[-1].done < self.frames[-1].trips:
-            self.at += 1
-        else:
-            self.frames.pop()
-            self.at = self.line.amount
+        """Unless skipping periods has just taken the last."""
+        self.at += self.frames[-1].done < self.frames[-1].trips
+
+    def save(self) -> Callable[[], None]:
+        """A way to come back to here, from a stretch with no semaphore op in it."""
+        own = self.at, self.frames.copy(), self.knows, self._sending.copy()
+        ends = {thing: None for thing in self.objects if isinstance(thing, End)}
+        saved = [
+            (end, end.total, end.released, end.knowledge.copy(), end.other.knowledge.copy()) for end in ends
+        ]
+
+        def restore() -> None:
+            self.at, self.frames, self.knows, self._sending = own[0], own[1].copy(), own[2], own[3].copy()
+            for end, total, released, given, received in saved:
+                end.total, end.released = total, released
+                end.knowledge, end.other.knowledge = given.copy(), received.copy()
+
+        return restore
 
     def run(self) -> int:
         """Go on until something stops this actor. Returns how many lines it ran."""
@@ -171,15 +186,15 @@ class Actor:
                 thing.total += line.amount
                 thing.last_op = line.op
             elif code is Code.ENTER:
-                self.frames.append(Frame(next(self.fabric.serials), line.subject.trips, line.subject.depth))
+                self.frames.append(Frame(next(self.fabric.serials), line.amount, line.subject))
             elif code is Code.AGAIN:
                 self.frames[-1].done += 1
-                self.at = line.amount - 1
+                self.at += line.amount - 1
             elif code is Code.TRIP:
                 if self.frames[-1].done < self.frames[-1].trips:
                     return lines
                 self.frames.pop()
-                self.at = line.amount - 1
+                self.at += line.amount - 1
             elif code is Code.MEET or code is Code.STOP or not self._signal(line, thing):
                 return lines
             self.at += 1

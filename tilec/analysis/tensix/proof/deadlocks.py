@@ -35,7 +35,9 @@ def deadlock(stuck: Sequence[Stuck], capacities: Capacities, spare_bytes: int) -
         headline = f"{names[0]} waits for {', which waits for '.join(names[1:])}"
     else:
         headline = f"{notes.pop(0).message}, {_why_not(chain[0])}"
-    return Fault.DEADLOCK(f"deadlock: {headline}", chain[0].line.op, _fix(chain, capacities, spare_bytes), notes)
+    return Fault.DEADLOCK(
+        f"deadlock: {headline}", chain[0].line.op, _fix(chain, capacities, spare_bytes), notes
+    )
 
 
 def _root_cause(stuck: Sequence[Actor]) -> tuple[list[Actor], bool]:
@@ -86,7 +88,10 @@ def _fix(chain: Sequence[Actor], capacities: Capacities, spare_bytes: int) -> st
 
 
 def smallest_capacities(
-    outcome: Outcome, run: Callable[[Capacities], Outcome], is_legal: Callable[[Capacities], bool], chip: TensixChip
+    outcome: Outcome,
+    run: Callable[[Capacities], Outcome],
+    is_legal: Callable[[Capacities], bool],
+    chip: TensixChip,
 ) -> Capacities:
     """Larger buffers with which the program runs, each as small as it can be; none if there are no such."""
     grown: dict[cb.BufferOp, int] = {}

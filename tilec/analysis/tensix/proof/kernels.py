@@ -53,14 +53,18 @@ class _Refuse(NamedTuple):
     is_sure: bool
 
 
-def destinations(event: Event, remote: fx.Remote, group: Group, cores: tensix.Cores) -> list[list[tensix.Core]]:
+def destinations(
+    event: Event, remote: fx.Remote, group: Group, cores: tensix.Cores
+) -> list[list[tensix.Core]]:
     """The cores that a remote op reaches, from each core of the group."""
     amounts = (remote.row, remote.row_end, remote.column, remote.column_end, remote.dests or 0)
     numbers, reached = [event.number(amount) for amount in amounts], list[list[tensix.Core]]()
     for position, core in enumerate(group.cores):
         top, bottom, left, right, claimed = (on_core(number, position) for number in numbers)
         dests = None if remote.dests is None else claimed
-        reached.append(transfers.destinations(event.op, core, range(top, bottom), range(left, right), dests, cores))
+        reached.append(
+            transfers.destinations(event.op, core, range(top, bottom), range(left, right), dests, cores)
+        )
     return reached
 
 
@@ -87,7 +91,9 @@ class KernelRules:
                         raise
             if faults:
                 first = faults[0][0]
-                cores = [core for error, _, group in faults if str(error) == str(first) for core in group.cores]
+                cores = [
+                    core for error, _, group in faults if str(error) == str(first) for core in group.cores
+                ]
                 if len(self.cores) > 1:
                     first.notes.append(Note(f"in the {kernel.engine} on {on_cores(cores)}", kernel))
                 raise first
@@ -107,7 +113,7 @@ class KernelRules:
             elif key == _OPERANDS:
                 _run(steps, _refuse, None)
             else:
-                _run(memory.gather_reads(steps), MemoryRules(self.chip, self.placed, pages).step, ())
+                _run(memory.simplified(steps), MemoryRules(self.chip, self.placed, pages).step, ())
             if not pages:
                 self._passed.add(signature)
 
@@ -133,7 +139,10 @@ class KernelRules:
     def _steps_of(self, event: Event) -> Iterator[tuple[Hashable, Any]]:
         op, needs = event.op, self.needs[event.op]
         if needs.drives_engine:
-            yield _ENGINE, _Drive(op, tuple((v, event.values[v]) for v in needs.exact if isinstance(v, SSAValue)))
+            yield (
+                _ENGINE,
+                _Drive(op, tuple((v, event.values[v]) for v in needs.exact if isinstance(v, SSAValue))),
+            )
         elif isinstance(op, cb.PointerOp):
             yield self._key(buffer := cb.buffer_of(op.buffer)), memory.Point(op, buffer)
         for effect in needs.effects:
@@ -144,7 +153,10 @@ class KernelRules:
                     yield self._key(buffer), kind(op, buffer, is_back, least(event.number(pages)))
                 case fx.Touch(span, writes):
                     if not (bytes := Footprint.of(span, event)).is_empty:
-                        yield self._key(span.memory), Access(op, span, bytes, Use.STORE if writes else Use.LOAD)
+                        yield (
+                            self._key(span.memory),
+                            Access(op, span, bytes, Use.STORE if writes else Use.LOAD),
+                        )
                 case fx.Barrier():
                     yield _TRANSFERS, _Finish(op, effect)
                     uses = (Use.RECEIVE,) * effect.reads + (Use.SEND,) * effect.flushes
@@ -152,7 +164,9 @@ class KernelRules:
                 case fx.Read() | fx.Write() | fx.Increment():
                     yield from self._transfer(event, effect)
 
-    def _transfer(self, event: Event, effect: fx.Read | fx.Write | fx.Increment) -> Iterator[tuple[Hashable, Any]]:
+    def _transfer(
+        self, event: Event, effect: fx.Read | fx.Write | fx.Increment
+    ) -> Iterator[tuple[Hashable, Any]]:
         op, is_read = event.op, isinstance(effect, fx.Read)
         if isinstance(remote := effect.source if isinstance(effect, fx.Read) else effect.target, fx.Remote):
             try:
@@ -203,7 +217,9 @@ def _track_transfers(state: State, step: _Start | _Finish) -> State:
 
 def _check_idle(state: State) -> None:
     if state[1]:
-        raise transfers.in_flight_at_exit(max((start.op for start in state[1]), key=lambda op: str(position_of(op))))
+        raise transfers.in_flight_at_exit(
+            max((start.op for start in state[1]), key=lambda op: str(position_of(op)))
+        )
 
 
 def _refuse(state: State, step: _Refuse) -> State:
@@ -211,7 +227,10 @@ def _refuse(state: State, step: _Refuse) -> State:
 
 
 def _run(
-    steps: Steps, step: Callable[[State, Any], State | None], start: Hashable, finish: Callable[[Any], None] | None = None
+    steps: Steps,
+    step: Callable[[State, Any], State | None],
+    start: Hashable,
+    finish: Callable[[Any], None] | None = None,
 ) -> None:
     """Run an automaton. A fault on a path or in bytes that may not be real is only a doubt."""
     last: list[Any] = [None]
@@ -227,6 +246,8 @@ def _run(
     except Error as error:
         nodes = list(walk(steps))
         is_sure = all(not is_undecided(node) and getattr(node, "is_sure", True) for node in nodes)
-        if is_sure and memory.is_certain(error.kind, last[0], [node for node in nodes if isinstance(node, Access)]):
+        if is_sure and memory.is_certain(
+            error.kind, last[0], [node for node in nodes if isinstance(node, Access)]
+        ):
             raise
         raise Doubt(error, (node.op for node in nodes)) from None

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from xdsl.ir import Operation
 
+from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix import queues
 from tilec.analysis.tensix.faults import on_cores
 from tilec.analysis.tensix.proof.actors import Actor, Fabric
-from tilec.analysis.tensix.proof.flow import walk
 from tilec.analysis.tensix.proof.network import Network
 from tilec.analysis.tensix.proof.precision import Doubt, Precision
-from tilec.analysis.tensix.proof.scripts import SHARED, Code, Script, scripts_of
+from tilec.analysis.tensix.proof.scripts import Script, scripts_of
 from tilec.analysis.tensix.semaphores import Goal
 from tilec.analysis.tensix.trace import Group, UndecidedError
 from tilec.diagnostics import Error, Note
@@ -26,7 +26,7 @@ _CASES = 81
 class _System(NamedTuple):
     """Kernels that wait for one another and for nothing else. One core may stand for several that are alike."""
 
-    parts: list[tuple[tensix.KernelOp, tensix.Core, Script]]
+    parts: list[tuple[Script, tensix.Core]]
     alike: list[tensix.Core]
 
 
@@ -43,7 +43,7 @@ class Outcome(NamedTuple):
 class Liveness:
     def __init__(self, program: tensix.ProgramOp, groups: Sequence[Group], precision: Precision) -> None:
         self._is_alone = len(program.cores) == 1
-        self._groups, self._precision = groups, precision
+        self._needs = precision.needs
         scripts = [scripts_of(group, program, precision) for group in groups]
         self._systems = [*_private_systems(groups, scripts), *_shared_systems(groups, scripts)]
 
@@ -54,7 +54,7 @@ class Liveness:
         for system in self._systems:
             if stuck and len(system.parts) > 1 and stuck[0].actor.awaited() in ([], [stuck[0].actor]):
                 break
-            is_symbolic = any(line.code is Code.MEET for *_, script in system.parts for line in script)
+            is_symbolic = any(script.is_open for script, _ in system.parts)
             try:
                 waiting, left = _every_case(system, pages)
             except Error as error:
@@ -71,44 +71,41 @@ class Liveness:
         return Outcome(stuck, first)
 
     def _doubt(self, error: Error) -> Doubt:
-        nodes = [node for group in self._groups for trace in group.traces.values() for node in walk(trace)]
-        return Doubt(error, (node.op for node in nodes if isinstance(node.op, cb.ReadEntryOp)))
+        """Barriers may not have been decided, and table entries may be told apart better one by one."""
+        barriers = [
+            op for op, needs in self._needs.items() if any(isinstance(e, fx.Barrier) for e in needs.effects)
+        ]
+        return Doubt(error, [*barriers, *(op for op in self._needs if isinstance(op, cb.ReadEntryOp))])
 
 
 def _may_wait(actor: Actor) -> Error:
     return Error(f"the {actor.kernel.engine} may wait here for ever", actor.line.op)
 
 
-_Scripts = Sequence[Mapping[tensix.KernelOp, Mapping[Hashable, Script]]]
-
-
-def _private_systems(groups: Sequence[Group], scripts: _Scripts) -> Iterator[_System]:
+def _private_systems(groups: Sequence[Group], scripts: Sequence[list[Script]]) -> Iterator[_System]:
     """A buffer that only one kernel uses can be run apart from all else."""
     systems: dict[Script, _System] = {}
-    for group, by_kernel in zip(groups, scripts, strict=True):
-        for kernel, by_key in by_kernel.items():
-            for script in (script for key, script in by_key.items() if key != SHARED):
-                systems.setdefault(script, _System([(kernel, group.cores[0], script)], [])).alike.extend(group.cores)
+    for group, own in zip(groups, scripts, strict=True):
+        for script in (script for script in own if script.private is not None):
+            systems.setdefault(script, _System([(script, group.cores[0])], [])).alike.extend(group.cores)
     yield from systems.values()
 
 
-def _shared_systems(groups: Sequence[Group], scripts: _Scripts) -> Iterator[_System]:
-    parts: dict[tensix.Core, list[tuple[tensix.KernelOp, tensix.Core, Script]]] = {}
+def _shared_systems(groups: Sequence[Group], scripts: Sequence[list[Script]]) -> Iterator[_System]:
+    shared: dict[tensix.Core, list[Script]] = {}
     linked = {core: {core} for group in groups for core in group.cores}
-    for group, by_kernel in zip(groups, scripts, strict=True):
-        shared = {kernel: by_key[SHARED] for kernel, by_key in by_kernel.items() if SHARED in by_key}
-        parts |= {core: [(kernel, core, script) for kernel, script in shared.items()] for core in group.cores}
-        for line in (line for script in shared.values() for line in script if line.targets):
-            for sender, targets in (line.targets or {}).items():
-                for target in targets:
-                    if target not in linked[sender]:
-                        linked |= dict.fromkeys(both := linked[sender] | linked[target], both)
+    for group, own in zip(groups, scripts, strict=True):
+        shared |= dict.fromkeys(group.cores, own := [script for script in own if script.private is None])
+        for targets in (line.targets for script in own for line in script.lines if line.targets):
+            for sender, target in ((core, other) for core in targets for other in targets[core]):
+                if target not in linked[sender]:
+                    linked |= dict.fromkeys(both := linked[sender] | linked[target], both)
     for group in groups:
         if alone := [core for core in group.cores if len(linked[core]) == 1]:
-            yield _System(parts[alone[0]], alone)
+            yield _System([(script, alone[0]) for script in shared[alone[0]]], alone)
     for core, cores in sorted(linked.items()):
         if len(cores) > 1 and core == min(cores):
-            yield _System([part for member in sorted(cores) for part in parts[member]], [])
+            yield _System([(script, member) for member in sorted(cores) for script in shared[member]], [])
 
 
 _Ending = tuple[list[Actor], list[tuple[Error, tensix.Core]]]
@@ -125,7 +122,7 @@ def _every_case(system: _System, pages: Mapping[cb.BufferOp, int]) -> _Ending:
             return ending
         choices[-1] += 1
     message = "too many loops with semaphores in them have a length that is only known at run time"
-    raise UndecidedError(message, system.parts[0][0].program)
+    raise UndecidedError(message, system.parts[0][0].kernel)
 
 
 def _one_case(system: _System, pages: Mapping[cb.BufferOp, int], choices: list[int]) -> _Ending:

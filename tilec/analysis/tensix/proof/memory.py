@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.faults import Fault
 from tilec.analysis.tensix.layout import Memory, Placement
-from tilec.analysis.tensix.proof.flow import State, Steps
+from tilec.analysis.tensix.proof.flow import State, Steps, walk
 from tilec.analysis.tensix.proof.footprints import Footprint
 from tilec.analysis.tensix.queues import QueueEnd, is_at_back
 from tilec.analysis.tensix.trace import Branch, Loop, Number
@@ -47,8 +47,10 @@ class Release(NamedTuple):
 
 
 class Point(NamedTuple):
+    """Takes a pointer; or with no `buffer`, forgets one that has had its last use."""
+
     op: cb.PointerOp
-    buffer: cb.BufferOp
+    buffer: cb.BufferOp | None
 
 
 class Settle(NamedTuple):
@@ -85,7 +87,9 @@ class _Flight(NamedTuple):
 class MemoryRules:
     """The automaton. Its exact state is (position, window, cursor) of each end, and where each pointer is."""
 
-    def __init__(self, chip: TensixChip, placed: Mapping[Memory, Placement], pages: Mapping[Any, int]) -> None:
+    def __init__(
+        self, chip: TensixChip, placed: Mapping[Memory, Placement], pages: Mapping[Any, int]
+    ) -> None:
         """`pages` overrides the capacity of some buffers."""
         self.chip, self.placed, self._pages = chip, placed, pages
         self._ends: dict[tuple[cb.BufferOp, bool], QueueEnd] = {}
@@ -99,11 +103,12 @@ class MemoryRules:
         elif kind is Settle:
             flights = frozenset(flight for flight in flights if flight.use not in step.uses)
         elif kind is Point:
-            self._put(step.op, self._end(step.buffer, isinstance(step.op, cb.GetWritePtrOp)).position)
+            is_back = type(step.op) is cb.GetWritePtrOp
+            self._put(step.op, 0 if step.buffer is None else self._end(step.buffer, is_back).position)
         elif kind is Release:
             self._release(step, flights)
         elif step.pages <= (end := self._end(step.buffer, step.is_back)).capacity:
-            end.claim(step.pages)
+            end.window = max(end.window, step.pages)
             self._save(end)
         else:
             return None
@@ -115,14 +120,15 @@ class MemoryRules:
 
     def _put(self, key: object, value: object) -> None:
         slot = self._slots.setdefault(key, len(self._slots))
-        padded = self._exact + (None,) * (slot - len(self._exact))
+        padded = self._exact + (0,) * (slot - len(self._exact))
         self._exact = (*padded[:slot], value, *padded[slot + 1 :])
 
     def _end(self, buffer: cb.BufferOp, is_back: bool) -> QueueEnd:
         if (end := self._ends.get((buffer, is_back))) is None:
-            end = self._ends[buffer, is_back] = QueueEnd(buffer, is_back)
-            end.capacity = self._pages.get(buffer, end.capacity)
-        end.position, end.window, end.cursor = self._get(end, (0, 0, 0))
+            end = self._ends[buffer, is_back] = QueueEnd(
+                buffer, self._pages.get(buffer, buffer.pages), buffer.page_size, is_back
+            )
+        end.resume(*self._get(end, (0, 0, 0)))
         return end
 
     def _save(self, end: QueueEnd) -> None:
@@ -182,7 +188,8 @@ def _check_flights(
     hazards = [
         flight
         for flight in flights
-        if (changes or flight.use is Use.RECEIVE) and bytes.may_overlap(flight.bytes, flight.address - address)
+        if (changes or flight.use is Use.RECEIVE)
+        and bytes.may_overlap(flight.bytes, flight.address - address)
     ]
     if hazards:
         flight = min(hazards, key=lambda each: (each.use.value, each.address + each.bytes.low))
@@ -199,19 +206,40 @@ def is_certain(kind: str | None, culprit: Any, accesses: list[Access]) -> bool:
     return not isinstance(culprit, Access) or culprit.bytes.is_tight
 
 
-def gather_reads(steps: Steps) -> Steps:
-    """Turn each loop of nothing but reads into one strided read, which can be seen not to land on itself."""
-    gathered: list[Any] = []
+def simplified(steps: Steps) -> Steps:
+    """Fewer states for the same verdict.
+
+    A loop of nothing but reads becomes one strided read, which can be seen not to land on itself. And
+    pointers are forgotten after their last use.
+    """
+    nodes: list[Any] = []
     for node in steps:
         if isinstance(node, Loop):
-            node = node._replace(body=gather_reads(node.body))
-            gathered += _as_one(node.body, node.trips, node.depth) or [node]
+            node = node._replace(body=simplified(node.body))
+            nodes += _as_one(node.body, node.trips, node.depth) or [node]
         elif isinstance(node, Branch):
-            node = node._replace(then=gather_reads(node.then), otherwise=gather_reads(node.otherwise))
-            gathered += (not node.otherwise and _as_one(node.then, node.condition, None)) or [node]
+            node = node._replace(then=simplified(node.then), otherwise=simplified(node.otherwise))
+            nodes += (not node.otherwise and _as_one(node.then, node.condition, None)) or [node]
         else:
-            gathered.append(node)
-    return tuple(gathered)
+            nodes.append(node)
+    taken = {node.op for node in steps if isinstance(node, Point)}
+    dead = set(taken)
+    backwards: list[Any] = []
+    for node in reversed(nodes):
+        last_used = dead.intersection(_pointers_in(node)) if dead else ()
+        backwards += (Point(pointer, None) for pointer in last_used)
+        dead.difference_update(last_used)
+        if not isinstance(node, Point) or node.op not in dead:
+            backwards.append(node)
+        if isinstance(node, Point) and node.op in taken:
+            dead.add(node.op)
+    return tuple(reversed(backwards))
+
+
+def _pointers_in(node: Any) -> Iterator[object]:
+    for step in walk((node,)):
+        if isinstance(step, Access):
+            yield from (span.origin for span in (step.span, step.far and step.far.span) if span)
 
 
 def _as_one(body: Steps, count: Number, depth: int | None) -> list[Any] | None:

@@ -9,18 +9,22 @@ top. If one trip together brings every buffer back to where it was, so does any 
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
+
+from xdsl.ir import Operation
 
 from tilec.analysis.tensix.faults import Fault, name_of
 from tilec.analysis.tensix.proof.actors import Actor, End, Fabric, Frame
 from tilec.analysis.tensix.proof.periods import Periods
-from tilec.analysis.tensix.proof.scripts import Code, Line
+from tilec.analysis.tensix.proof.scripts import Choice, Code, Line
 from tilec.analysis.tensix.trace import Form, UndecidedError
 from tilec.analysis.tensix.trace.forms import CORES
 from tilec.diagnostics import Error, Note
 
 _BUDGET = 1_000_000
 """Lines run and actors looked at, before the proof gives up."""
+
+_SIGNALS = (Code.AWAIT, Code.SET, Code.ADD, Code.COPY)
 
 
 class Network:
@@ -66,100 +70,119 @@ class Network:
         return blocked, paused
 
     def _meet(self, waiting: list[Actor]) -> bool:
-        """Take some actors past a loop of unknown length. False if there are none."""
+        """Take some actors past a loop or a branch that data decides. False if none is at one."""
         by_symbol: dict[Hashable, list[Actor]] = {}
         for actor in waiting:
+            symbol, _, bodies = _choice(actor)
             counters = tuple(frame.done for frame in _counting(actor))
-            core = actor.core if CORES in _trips(actor).depths else None
-            by_symbol.setdefault((_trips(actor), counters, core), []).append(actor)
-        for alike in by_symbol.values():
-            lacking = {actor.core for actor in alike if any(e.other.owner not in alike for e in _moved(actor))}
-            if members := [actor for actor in alike if actor.core not in lacking]:
-                self._induce(members)
+            core = actor.core if CORES in symbol.depths else None
+            by_symbol.setdefault((symbol, len(bodies), counters, core), []).append(actor)
+        problem = None
+        for members in by_symbol.values():
+            ties = [{frame.serial for frame in tie} for tie in zip(*map(_counting, members), strict=True)]
+            self._ties += ties or [{0}]
+            if any(line.code in _SIGNALS for actor in members for line in _bodies(actor)):
+                self._take_one_case(members)
                 return True
-        if waiting:
-            raise _unmatched(waiting)
+            if (failure := self._take_all_cases(members)) is None:
+                return True
+            problem = problem or failure
+        if problem:
+            raise problem
         return False
 
-    def _induce(self, members: list[Actor]) -> None:
-        self._ties += ({frame.serial for frame in tie} for tie in zip(*map(_counting, members), strict=True))
-        tops, before = [actor.at for actor in members], self._levels(members)
-        op, symbol = members[0].line.op, _trips(members[0])
-        has_signals = any(_is_signal(line) for a in members for line in _body(a))
-        for _ in range(self._choose(symbol) if has_signals else 1):
-            # No loop of known length has a counter that is negative.
-            any_trip = -next(self.fabric.serials)
-            for actor in members:
-                actor.frames.append(Frame(any_trip, 0, actor.line.subject.depth, any_trip))
-                actor.at += 1
-            stuck = self._run(members)
-            if stuck or self._levels(members) != before:
-                problem = "can leave a kernel waiting" if stuck else "leaves a buffer or a semaphore changed"
-                message = f"{_loop_of(symbol)}, and one trip by itself {problem}"
-                raise Fault.UNPROVED(message, op, notes=[Note("it waits here", a.line.op) for a in stuck[:1]])
-            for actor, top in zip(members, tops, strict=True):
-                actor.frames.pop()
-                actor.at = top
+    def _run_body(self, members: list[Actor], which: int) -> Error | None:
+        """Run the members through a body, and put them back at the top. Returns what stops them."""
+        tops, first = [(actor.at, len(actor.frames)) for actor in members], members[0]
+        op, symbol = first.line.op, _choice(first).symbol
+        any_trip = -next(self.fabric.serials)  # Negative, so that it equals no counter of a known loop.
         for actor in members:
-            actor.at = actor.line.amount
+            actor.frames.append(Frame(any_trip, 0, _choice(actor).depth, any_trip))
+            actor.at += _choice(actor).bodies[which]
+        if stuck := self._run(members):
+            note = Note(f"the {stuck[0].kernel.engine} then waits here", stuck[0].line.op)
+            return _open_question(op, symbol, "no kernel is seen to keep step with it", [note])
+        for actor, (at, depth) in zip(members, tops, strict=True):
+            actor.at, actor.frames = at, actor.frames[:depth]
+        return None
 
-    def _choose(self, trips: Form) -> int:
-        # No period may be skipped that has a choice in it: each has its own.
+    def _take_all_cases(self, members: list[Actor]) -> Error | None:
+        """A trip of a loop must leave each buffer as full as it was, and both sides of a branch equally full."""
+        op, (symbol, _, bodies) = members[0].line.op, _choice(members[0])
+        ends = list({thing: None for actor in members for thing in actor.objects if isinstance(thing, End)})
+        restores = [actor.save() for actor in members]
+        outcomes = [[(end.total, end.available) for end in ends]] if len(bodies) == 1 else []
+        for which in range(len(bodies)):
+            try:
+                failure = self._run_body(members, which)
+            except UndecidedError:
+                raise
+            except Error as inner:
+                failure = inner
+            outcomes.append([(end.total, end.available) for end in ends])
+            for restore in restores:
+                restore()
+            if failure:
+                return failure
+        for end, (_, one), (_, other) in zip(ends, *outcomes, strict=True):
+            if one != other:
+                return _open_question(op, symbol, f"so does how full {name_of(end.buffer)} is afterwards")
+        for end, (total, _) in zip(ends, outcomes[0], strict=True):
+            end.total = total
+        _step_over(members)
+        return None
+
+    def _take_one_case(self, members: list[Actor]) -> None:
+        """What semaphores order depends on the case, so each is run by itself: `choices` says which."""
         self._ties.append(set())
         self._chosen += 1
         if len(self.choices) < self._chosen:
             self.choices.append(0)
-        return min(max(self.choices[self._chosen - 1], min(trips.least, 2)), trips.most)
+        case, (symbol, _, bodies) = self.choices[self._chosen - 1], _choice(members[0])
+        trips = min(max(case, min(symbol.least, 2)), symbol.most)
+        for which in [min(case, 1)] if len(bodies) > 1 else [0] * trips:
+            before = self._state()
+            if failure := self._run_body(members, which):
+                raise failure
+            if len(bodies) == 1 and symbol.most > 2 and self._state() != before:
+                raise _open_question(
+                    members[0].line.op, symbol, "so does what it leaves in a buffer or a semaphore"
+                )
+        _step_over(members)
 
-    def _levels(self, members: list[Actor]) -> Hashable:
-        ends = [thing for actor in members for thing in actor.objects if isinstance(thing, End)]
-        return [end.available for end in ends], [semaphore.value for semaphore in self.fabric.semaphores.values()]
+    def _state(self) -> Hashable:
+        levels = [back.available for back in self.fabric.backs.values()]
+        return *levels, *(semaphore.value for semaphore in self.fabric.semaphores.values())
 
 
 def _wanted(blocked: list[Actor], paused: list[Actor]) -> list[Actor]:
-    """The paused actors that another waits for; or else those deepest in their loops."""
+    """The paused actors that another waits for, or else the deepest in their loops; and all at the same loops."""
     awaited = {peer for actor in blocked for peer in actor.awaited()}
-    if wanted := [actor for actor in paused if actor in awaited]:
-        return wanted
     deepest = max(len(actor.frames) for actor in paused)
-    return [actor for actor in paused if len(actor.frames) == deepest]
+    wanted = [actor for actor in paused if actor in awaited] or [
+        a for a in paused if len(a.frames) == deepest
+    ]
+    loops = {actor.line.op for actor in wanted}
+    return [actor for actor in paused if actor.line.op in loops]
 
 
-def _trips(actor: Actor) -> Form:
-    return actor.line.subject.trips
+def _choice(actor: Actor) -> Choice:
+    return actor.line.subject
 
 
 def _counting(actor: Actor) -> list[Frame]:
-    """The loops whose counters the length of this one depends on."""
-    return [frame for frame in actor.frames if frame.depth in _trips(actor).depths]
+    """The loops whose counters the symbol depends on."""
+    return [frame for frame in actor.frames if frame.depth in _choice(actor).symbol.depths]
 
 
-def _body(actor: Actor) -> Sequence[Line]:
-    return actor.script[actor.at : actor.line.amount]
+def _bodies(actor: Actor) -> Sequence[Line]:
+    return actor.script[actor.at : actor.at + actor.line.amount]
 
 
-def _is_signal(line: Line) -> bool:
-    return line.code in (Code.AWAIT, Code.SET, Code.ADD, Code.COPY)
+def _step_over(members: list[Actor]) -> None:
+    for actor in members:
+        actor.at += actor.line.amount
 
 
-def _moved(actor: Actor) -> Iterator[End]:
-    """The ends of buffers that the loop pushes or pops."""
-    for at, line in enumerate(_body(actor), actor.at):
-        if line.code in (Code.PUSH, Code.POP):
-            yield actor.objects[at]
-
-
-def _loop_of(trips: Form) -> str:
-    return f"how often this runs depends on {trips.source}"
-
-
-def _unmatched(waiting: list[Actor]) -> Error:
-    first = waiting[0]
-    end = next(_moved(first))
-    message = f"{_loop_of(_trips(first))}, and nothing is seen to run as often at the other end of {name_of(end.buffer)}"
-    notes = [
-        Note(f"in the {actor.kernel.engine}, {_loop_of(_trips(actor))}", actor.line.op)
-        for actor in waiting[1:]
-        if actor.core == first.core
-    ]
-    return Fault.UNPROVED(message, first.line.op, notes=notes)
+def _open_question(op: Operation, symbol: Form, problem: str, notes: Sequence[Note] = ()) -> Error:
+    return Fault.UNPROVED(f"how often this runs depends on {symbol.source}, and {problem}", op, notes=notes)

@@ -77,7 +77,7 @@ class Periods:
         for back, (pushed, popped) in zip(self._backs, start.totals, strict=True):
             pushes, pops = back.total - pushed, back.other.total - popped
             if pushes != pops:
-                limits.append(0 if has_signals else _drifts(back, pushes, pops))
+                limits.append(0 if has_signals or now.ties > start.ties else _drifts(back, pushes, pops))
         # Races are between neighbouring periods, so a second one must really be run.
         return min(limits, default=0) - has_signals
 

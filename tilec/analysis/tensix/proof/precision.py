@@ -38,7 +38,7 @@ class Needs:
         self.skew: tuple[fx.Amount, fx.Amount] | None = None
         """The offsets of a transfer's source and target."""
         self.drives_engine = drives_engine(op)
-        if isinstance(op, tensix.ComputeOp) and any(not isinstance(v.owner, cb.BufferOp) for v in op.operands):
+        if isinstance(op, tensix.ComputeOp):
             self.exact += operands_that_matter(op)
         for effect in self.effects:
             self._add(effect)
@@ -107,7 +107,9 @@ class Precision(Demand):
             return None
         if (needs := self.needs.get(op)) is None:
             needs = self.needs[op] = Needs(op)
-        return needs.operands if needs.effects or needs.drives_engine or isinstance(op, cb.PointerOp) else None
+        return (
+            needs.operands if needs.effects or needs.drives_engine or isinstance(op, cb.PointerOp) else None
+        )
 
     def exact(self, event: Event) -> Iterator[Number]:
         needs = self.needs[event.op]

@@ -58,7 +58,8 @@ def _sharpened(program: tensix.ProgramOp, precision: Precision) -> Error | None:
 def _unproved(doubt: Error | None, undecided: UndecidedError | None) -> Error:
     fix = "pass --no-verify to leave this to the interpreter, which checks the same rules as it runs"
     if doubt is None or doubt.kind in (None, Fault.UNPROVED):
-        assert (cause := doubt or undecided) is not None
+        cause = doubt or undecided
+        assert cause is not None
         return Error(
             f"cannot prove that this program ends: {cause.message}",
             cause.position,

@@ -10,15 +10,12 @@ from typing import Any, NamedTuple
 from xdsl.ir import Operation
 
 from tilec.analysis.tensix import effects as fx
-from tilec.analysis.tensix.proof.flow import Steps, project, walk
+from tilec.analysis.tensix.proof.flow import Steps, is_undecided, project, walk
 from tilec.analysis.tensix.proof.kernels import destinations
 from tilec.analysis.tensix.proof.precision import Precision
 from tilec.analysis.tensix.semaphores import Goal
-from tilec.analysis.tensix.trace import Branch, Event, Form, Group, Loop, forms
+from tilec.analysis.tensix.trace import UNCOUNTED, Branch, Event, Form, Group, Loop, forms
 from tilec.dialects import cb, noc, tensix
-
-SHARED = "shared"
-"""The key of the script that holds all but the buffers which a kernel has to itself."""
 
 _UNROLLED = 8
 """A loop of no more steps than this is quicker to run than to skip."""
@@ -35,15 +32,23 @@ class Code(Enum):
     COPY = auto()
     BARRIER = auto()
     ENTER = auto()
-    """Opens a loop. `subject` is a `Loop` without its body, and `amount` is the line after its end."""
+    """Opens a loop of `amount` trips, whose counter is at depth `subject`."""
     TRIP = auto()
-    """Starts a trip, or goes on at line `amount` after the last."""
+    """Starts a trip, or after the last goes `amount` lines on."""
     AGAIN = auto()
-    """Goes back to the `TRIP` at line `amount`."""
+    """Goes `amount` lines on, which is back to the `TRIP`."""
     MEET = auto()
-    """As `ENTER`, for a loop whose length is a symbol."""
+    """A loop or a branch of `amount` lines that data decides. `subject` is a `Choice`."""
     STOP = auto()
-    """Ends a kernel, or the body of a `MEET`."""
+    """Ends a kernel, or a body of a `MEET`."""
+
+
+class Choice(NamedTuple):
+    symbol: Form
+    """The trips of a loop, or the condition of a branch."""
+    depth: int
+    bodies: tuple[int, ...]
+    """How many lines on each starts: one for a loop, and two for a branch."""
 
 
 _QUEUES = {fx.Reserve: Code.RESERVE, fx.Push: Code.PUSH, fx.Wait: Code.WAIT, fx.Pop: Code.POP}
@@ -58,13 +63,17 @@ class Line(NamedTuple):
     """The cores that a signal reaches, from each core."""
 
 
-Script = tuple[Line, ...]
+class Script(NamedTuple):
+    kernel: tensix.KernelOp
+    private: cb.BufferOp | None
+    """The buffer that it is all about, if no other kernel on the core uses that."""
+    lines: tuple[Line, ...]
+    is_open: bool
+    """Whether it covers paths that may not be taken."""
 
 
-def scripts_of(
-    group: Group, program: tensix.ProgramOp, precision: Precision
-) -> dict[tensix.KernelOp, dict[Hashable, Script]]:
-    """Each kernel's `SHARED` script, and one for each buffer that no other kernel on its core uses."""
+def scripts_of(group: Group, program: tensix.ProgramOp, precision: Precision) -> list[Script]:
+    """For each kernel, a script for each private buffer, and one for all else."""
     users: dict[cb.BufferOp, set[tensix.KernelOp]] = {}
     for kernel, trace in group.traces.items():
         for node in walk(trace):
@@ -80,30 +89,40 @@ def scripts_of(
         for effect in precision.needs[op].effects:
             match effect:
                 case fx.Queue(buffer, pages):
-                    key = SHARED if len(users[buffer]) > 1 else buffer
+                    key = None if len(users[buffer]) > 1 else buffer
                     yield key, Line(_QUEUES[type(effect)], op, buffer, event.number(pages))
                 case fx.SemaphoreWait(semaphore, value, exact):
-                    yield SHARED, Line(Code.AWAIT, op, semaphore, Goal(forms.least(event.number(value)), exact))
+                    yield (
+                        None,
+                        Line(Code.AWAIT, op, semaphore, Goal(forms.least(event.number(value)), exact)),
+                    )
                 case fx.SemaphoreSet(semaphore, value):
-                    yield SHARED, Line(Code.SET, op, semaphore, event.number(value))
+                    yield None, Line(Code.SET, op, semaphore, event.number(value))
                 case fx.Increment(remote, value):
-                    yield SHARED, Line(Code.ADD, op, remote.place, event.number(value), reached(remote))
+                    yield None, Line(Code.ADD, op, remote.place, event.number(value), reached(remote))
                 case fx.Write(noc.SemaphoreOp() as source, fx.Remote() as remote):
-                    yield SHARED, Line(Code.COPY, op, remote.place, source, reached(remote))
+                    yield None, Line(Code.COPY, op, remote.place, source, reached(remote))
                 case fx.Barrier() if has_semaphores and (effect.flushes or effect.atomics):
-                    yield SHARED, Line(Code.BARRIER, op, effect)
+                    yield None, Line(Code.BARRIER, op, effect)
 
-    return {
-        kernel: {key: _script(_tidied(steps), kernel) for key, steps in project(trace, lines_of).items()}
-        for kernel, trace in group.traces.items()
-    }
+    projections = {kernel: project(trace, lines_of) for kernel, trace in group.traces.items()}
+    return [
+        Script(
+            kernel,
+            key,
+            (*_lines(_tidied(steps)), Line(Code.STOP, kernel)),
+            any(map(is_undecided, walk(steps))),
+        )
+        for kernel, by_key in projections.items()
+        for key, steps in by_key.items()
+    ]
 
 
 def _tidied(steps: Steps) -> Steps:
-    """The same steps in fewer and longer loops, and with loops for branches."""
+    """The same steps in fewer and longer loops."""
     tidy: list[Any] = []
     for node in steps:
-        for part in _as_loops(node) if isinstance(node, Loop | Branch) else [node]:
+        for part in _parts_of(node) if isinstance(node, Loop | Branch) else [node]:
             if tidy and _is_plain(part) and _is_plain(tidy[-1]) and part.body == tidy[-1].body:
                 tidy[-1] = part._replace(trips=tidy[-1].trips + part.trips)
             else:
@@ -111,19 +130,16 @@ def _tidied(steps: Steps) -> Steps:
     return tuple(tidy)
 
 
-def _as_loops(node: Loop | Branch) -> list[Any]:
+def _parts_of(node: Loop | Branch) -> list[Any]:
+    if all(step.code is Code.BARRIER for step in walk((node,)) if isinstance(step, Line)):
+        # Once is as good as often, and a barrier that may not run orders nothing.
+        return list(_tidied(node.body)) if isinstance(node, Loop) and forms.least(node.trips) else []
     if isinstance(node, Branch):
-        then, otherwise = _tidied(node.then), _tidied(node.otherwise)
-        if _anonymous(then) == _anonymous(otherwise):
-            return list(then)
-        arms = ((node.condition, then), (1 - node.condition, otherwise))
-        return [Loop(trips, body, NO_COUNTER, node.op) for trips, body in arms if body]
+        return [node._replace(then=_tidied(node.then), otherwise=_tidied(node.otherwise))]
     body = _tidied(node.body)
-    if all(isinstance(step, Line) and step.code is Code.BARRIER for step in body):
-        return list(body) if forms.least(node.trips) else []
-    if any(isinstance(inner, Loop) and node.depth in forms.depths(inner.trips) for inner in walk(body)):
+    if any(is_undecided(inner) and node.depth in inner[0].depths for inner in walk(body)):
         return [node._replace(body=body)]
-    trips, loop = node.trips, Loop(1, body, NO_COUNTER, node.op)
+    trips, loop = node.trips, Loop(1, body, UNCOUNTED, node.op)
     if len(body) == 1 and _is_plain(body[0]):
         trips, loop = trips * body[0].trips, loop._replace(body=body[0].body)
     if isinstance(trips, int) or trips.constant < 0 or forms.least(trips - trips.constant) < 0:
@@ -136,45 +152,46 @@ def _as_loops(node: Loop | Branch) -> list[Any]:
     return [loop._replace(trips=symbol, body=inner), *rest]
 
 
-NO_COUNTER = -2
-"""The depth of a loop whose counter no symbol inside it depends on."""
-
-
 def _is_plain(node: Any) -> bool:
-    return isinstance(node, Loop) and isinstance(node.trips, int) and node.depth == NO_COUNTER
+    return isinstance(node, Loop) and isinstance(node.trips, int) and node.depth == UNCOUNTED
 
 
-def _anonymous(steps: Steps) -> Steps:
-    return tuple(
-        node._replace(op=None, body=_anonymous(node.body)) if isinstance(node, Loop) else node._replace(op=None)
-        for node in steps
-    )
-
-
-def _script(steps: Steps, kernel: tensix.KernelOp) -> Script:
+def _lines(steps: Steps) -> list[Line]:
     lines: list[Line] = []
-
-    def write(steps: Steps) -> None:
-        for node in steps:
-            if isinstance(node, Line):
-                lines.append(node)
-            elif _is_plain(node) and _is_short(node):
-                write(node.body * node.trips)
-            else:
-                write_loop(node)
-
-    def write_loop(loop: Loop) -> None:
-        start, is_known = len(lines), isinstance(loop.trips, int)
-        lines.extend([Line(Code.STOP, loop.op)] * (1 + is_known))
-        write(loop.body)
-        lines.append(Line(Code.AGAIN if is_known else Code.STOP, loop.op, None, start + 1))
-        lines[start] = Line(Code.ENTER if is_known else Code.MEET, loop.op, loop._replace(body=()), len(lines))
-        if is_known:
-            lines[start + 1] = Line(Code.TRIP, loop.op, None, len(lines))
-
-    write(steps)
-    return (*lines, Line(Code.STOP, kernel))
+    for node in steps:
+        stop = Line(Code.STOP, node.op)
+        if isinstance(node, Line):
+            lines.append(node)
+        elif isinstance(node, Branch):
+            then, otherwise = _lines(node.then), _lines(node.otherwise)
+            choice = Choice(node.condition, UNCOUNTED, (1, len(then) + 2))
+            lines += [
+                Line(Code.MEET, node.op, choice, len(then) + len(otherwise) + 3),
+                *then,
+                stop,
+                *otherwise,
+                stop,
+            ]
+        elif isinstance(node.trips, Form):
+            body = _lines(node.body)
+            lines += [
+                Line(Code.MEET, node.op, Choice(node.trips, node.depth, (1,)), len(body) + 2),
+                *body,
+                stop,
+            ]
+        elif _is_plain(node) and _is_short(node):
+            lines += node.body * node.trips
+        else:
+            body = _lines(node.body)
+            top = (
+                Line(Code.ENTER, node.op, node.depth, node.trips),
+                Line(Code.TRIP, node.op, None, len(body) + 2),
+            )
+            lines += [*top, *body, Line(Code.AGAIN, node.op, None, -len(body) - 1)]
+    return lines
 
 
 def _is_short(loop: Loop) -> bool:
-    return forms.most(loop.trips) * len(loop.body) <= _UNROLLED and all(isinstance(s, Line) for s in loop.body)
+    return forms.most(loop.trips) * len(loop.body) <= _UNROLLED and all(
+        isinstance(s, Line) for s in loop.body
+    )

@@ -8,8 +8,11 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix.effects import Amount, evaluate
-from tilec.analysis.tensix.trace.forms import Form, Number
+from tilec.analysis.tensix.trace.forms import CORES, Form, Number
 from tilec.dialects.tensix import Core, KernelOp
+
+UNCOUNTED = CORES - 1
+"""The depth of a loop whose counter nothing uses."""
 
 
 class Event(NamedTuple):

@@ -18,7 +18,7 @@ from tilec.analysis.tensix.trace import forms
 from tilec.analysis.tensix.trace.arithmetic import function_of
 from tilec.analysis.tensix.trace.cuts import Cut, Fold, division_for, sides_for
 from tilec.analysis.tensix.trace.forms import CORES, Form, Kind, Number
-from tilec.analysis.tensix.trace.nodes import Branch, Event, Group, Loop, Trace
+from tilec.analysis.tensix.trace.nodes import UNCOUNTED, Branch, Event, Group, Loop, Trace
 from tilec.analysis.tensix.trace.slices import Demand, Slice, increment_of, yielded
 from tilec.analysis.tensix.trace.tables import Table, entry_among
 from tilec.diagnostics import Error
@@ -28,9 +28,6 @@ from tilec.dialects.tile.memory import storage_of
 
 _Lines = dict[SSAValue, tuple[Number, Number]]
 """The values that are linear in a loop's trip number, as (start, step)."""
-
-_UNCOUNTED = CORES - 1
-"""The depth of a loop whose counter nothing uses."""
 
 
 class UndecidedError(Error):
@@ -152,7 +149,12 @@ class _Runner:
                 entry = self._entry([table.entries] * len(self.cores), index)
                 return table.symbol(index, Kind.LOOKUP) if entry is None else entry
             case cb.ReadEntryOp() | noc.LocalLoadOp() | tensix.ReadTileValueOp():
-                word = forms.atom(Kind.DATA, (f"the word that {op.name} reads", object()), 0, 256 ** op.fields().get("width", 4) - 1)
+                word = forms.atom(
+                    Kind.DATA,
+                    (f"the word that {op.name} reads", object()),
+                    0,
+                    256 ** op.fields().get("width", 4) - 1,
+                )
                 return self.demand.assumed(word)
         raise Error(f"a kernel cannot compute {op.name}", op, fix="use unsigned arithmetic on indices")
 
@@ -271,7 +273,9 @@ class _Runner:
         block = op.body.block
         if isinstance(trips, Form):
             for position in carried:
-                carried[position] = forms.atom(Kind.DATA, ("a value that a loop carries", object()), 0, WORD - 1)
+                carried[position] = forms.atom(
+                    Kind.DATA, ("a value that a loop carries", object()), 0, WORD - 1
+                )
                 self.values[block.args[position + 1]] = carried[position]
             return self._trips(op, lines, 0, trips)
         can_repeat = not any(value in self.slice.values for value in lines)
@@ -281,7 +285,7 @@ class _Runner:
             earlier, length = seen.setdefault(tuple(carried.values()), (trip, len(trace)))
             if can_repeat and earlier < trip:
                 rounds, can_repeat = (trips - trip) // (trip - earlier), False
-                trace[length:] = [Loop(rounds + 1, tuple(trace[length:]), _UNCOUNTED, op)]
+                trace[length:] = [Loop(rounds + 1, tuple(trace[length:]), UNCOUNTED, op)]
                 trip += rounds * (trip - earlier)
                 continue
             self.values |= {block.args[position + 1]: number for position, number in carried.items()}
