@@ -5,7 +5,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -23,6 +22,7 @@ from tilec.passes.tensix.builder import KernelBuilder
 from tilec.passes.tensix.kernel_pass import KernelPass, drop_carried
 from tilec.passes.tensix.rows import Rows
 from tilec.passes.tensix.windows import window_of
+from tilec.passes.tile.chains import chains_in
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class AssignBuffersPass(KernelPass):
         assigner = _Assigner(kernel)
         assigner.visit(kernel.body.block)
         assigner.pool.set_depths()
+        blocks.erase_unused_blocks(kernel)
 
 
 class _Assigner:
@@ -48,7 +49,9 @@ class _Assigner:
         self.tuned = options_of(kernel).tuned
         self.updated = blocks.updated_tensors(kernel)
         self.sharers = {hold.sharers for hold in ops_in(kernel, HoldOp)}
-        self.chain_ends = {blocks.chain_start(hold.input): hold for hold in ops_in(kernel, HoldOp)}
+        self.chain_ends = {
+            chain.start: chain.links[-1].get_user_of_unique_use() for chain in chains_in(kernel)
+        }
         self.promised: dict[Operation | tuple[Operation, int], SSAValue] = {}
         """Buffers taken ahead of the op that ends their use: a store, a chain's end, a loop's value."""
         self.last_read_at: defaultdict[Operation, list[tuple[SSAValue, int]]] = defaultdict(list)
@@ -65,8 +68,9 @@ class _Assigner:
                     self.promised[store] = self._read(op, Role.COPY)
                 case tile.StoreOp():
                     self._store(op)
-                case tile.AccumulatorOp() if (end := self.chain_ends[op]).sums_in is not Sums.DST:
-                    self.promised[end] = self._buffer_for(end)
+                case tile.AccumulatorOp() if isinstance(end := self.chain_ends[op], HoldOp):
+                    if end.sums_in is not Sums.DST:
+                        self.promised[end] = self._buffer_for(end)
                 case tile.LookupOp():
                     self._look_up(op)
                 case scf.ForOp():
@@ -209,8 +213,8 @@ class _Assigner:
         assert body.last_op is not None
         carried = [
             (position, self.promised[loop, position])
-            for position, start in enumerate(loop.iter_args)
-            if isinstance(start.type, TensorType) and not blocks.continues_chain(start)
+            for position in range(len(loop.iter_args))
+            if (loop, position) in self.promised
         ]
         start = KernelBuilder(InsertPoint.at_start(body), loop)
         for position, buffer in carried:

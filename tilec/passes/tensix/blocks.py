@@ -3,9 +3,8 @@
 import math
 from collections.abc import Iterator
 
-from xdsl.dialects import scf
 from xdsl.dialects.builtin import bf16
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from tilec.analysis.tensix.layout import paging_of
@@ -13,6 +12,7 @@ from tilec.dialects import stage, tensix, tile
 from tilec.dialects.config import chip_of
 from tilec.hardware.tensix import TILE, Format, TensixChip
 from tilec.ir.rewriting import ops_in
+from tilec.passes.tile.chains import Chain
 
 
 def tiles_in(elements: int) -> int:
@@ -94,48 +94,9 @@ def is_exact_in_bf16(block: SSAValue) -> bool:
             return isinstance(op, tile.CompareOp)
 
 
-def continues_chain(block: SSAValue) -> bool:
-    """Whether `block` is a partial sum that a later product adds to."""
-    if (use := block.get_unique_use()) is None:
-        return False
-    match user := use.operation:
-        case tile.MatmulOp():
-            return user.into is block
-        case scf.ForOp():
-            return continues_chain(user.body.block.args[user.iter_args.index(block) + 1])
-        case scf.YieldOp() if isinstance(loop := user.parent_op(), scf.ForOp):
-            carried = loop.body.block.args[use.index + 1]
-            return carried is not block and continues_chain(carried)
-        case _:
-            return False
-
-
-def chain_start(block: SSAValue) -> tile.AccumulatorOp | None:
-    """The accumulator that `block` comes from, if it is a link in a chain of products."""
-    while not isinstance(owner := block.owner, tile.AccumulatorOp):
-        if isinstance(owner, tile.MatmulOp) and owner.into is not None:
-            block = owner.into
-        elif isinstance(owner, scf.ForOp):
-            block = owner.iter_args[owner.results.index(block)]
-        elif isinstance(owner, Block) and isinstance(loop := owner.parent_op(), scf.ForOp):
-            block = loop.iter_args[owner.args.index(block) - 1]
-        else:
-            return None
-        if not continues_chain(block):
-            return None
-    return owner
-
-
-def chain_steps(start: tile.AccumulatorOp) -> list[Operation]:
-    """The products, and the loops of products, that follow `start` in its own block."""
-    steps: list[Operation] = []
-    link: SSAValue = start.result
-    while continues_chain(link):
-        step = link.get_user_of_unique_use()
-        assert step is not None
-        link = step.results[step.iter_args.index(link) if isinstance(step, scf.ForOp) else 0]
-        steps.append(step)
-    return steps
+def first_step(chain: Chain) -> Operation | None:
+    """The chain's first product, or the loop around it."""
+    return chain.start.result.get_user_of_unique_use()
 
 
 def updated_tensors(op: Operation) -> set[SSAValue]:
@@ -153,10 +114,10 @@ def name_of(block: SSAValue) -> str:
             return block.name_hint
         case tile.ReduceOp():
             return f"{('column', 'row')[op.axis]}_{op.kind.data}"
-        case _ if isinstance(op, tile.MatmulOp) or chain_start(block):
+        case tile.MatmulOp():
             return "product"
         case _:
-            return f"{op.name.partition('.')[2]}_result" if isinstance(op, tile.TensorOp) else "block"
+            return f"{op.name.partition('.')[2]}_result" if isinstance(op, tile.TensorOp) else "sums"
 
 
 def buffer_under(block: SSAValue) -> SSAValue:

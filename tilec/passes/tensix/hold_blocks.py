@@ -7,16 +7,16 @@ from xdsl.dialects.builtin import TensorType, bf16
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from tilec.diagnostics import Error
 from tilec.dialects import stage, tensix, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.stage import HoldOp, Sums
 from tilec.hardware.tensix import Format, TensixChip
 from tilec.passes.tensix import blocks
-from tilec.passes.tensix.blocks import chain_start, is_exact_in_bf16, is_tiled, uncast, users_of
+from tilec.passes.tensix.blocks import is_exact_in_bf16, is_tiled, uncast, users_of
 from tilec.passes.tensix.builder import KernelBuilder
 from tilec.passes.tensix.expressions import branches_of, in_order_of_need, nodes_of, slots_for
 from tilec.passes.tensix.kernel_pass import KernelPass
+from tilec.passes.tile.chains import Chain, chains_in
 
 _CHEAP = (tile.AddOp, tile.SubOp, tile.MulOp, tile.NegOp, tile.AbsOp, tile.MaximumOp, tile.MinimumOp)
 
@@ -47,6 +47,8 @@ class _Holder:
         self.dest = kernel.program.dest
         self.capacity = blocks.dst_capacity(kernel)
         self.keeps_order = bool(blocks.updated_tensors(kernel))
+        self.chain_ends = {chain.links[-1]: chain for chain in chains_in(kernel)}
+        self.partial_sums = {link for chain in self.chain_ends.values() for link in chain.links[:-1]}
 
     def visit(self, block: Block) -> None:
         for op in list(block.ops):
@@ -73,7 +75,7 @@ class _Holder:
                     self._feed_untilize(op)
             case scf.ForOp() | scf.YieldOp():
                 for position, operand in enumerate(op.operands):
-                    if isinstance(operand.type, TensorType) and not blocks.continues_chain(operand):
+                    if isinstance(operand.type, TensorType) and operand not in self.partial_sums:
                         self._dedicate(op, position, self._carried_format(operand))
             case _:
                 pass
@@ -87,8 +89,8 @@ class _Holder:
                 self._round(op)
             case tile.MatmulOp(into=None):
                 self._hold(block, self.dest)
-            case _ if (start := chain_start(block)) is not None:
-                self._hold_end_of_chain(start, block)
+            case _ if block in self.chain_ends:
+                self._hold_end_of(self.chain_ends[block])
             case tile.ElementwiseOp() | tile.ReduceOp() | stage.MaskOp() if not isinstance(op, tile.CastOp):
                 self._trim(block)
                 if isinstance(op, tile.ReduceOp) or not self._is_worth_repeating(block):
@@ -207,22 +209,18 @@ class _Holder:
             and not self.keeps_order
         )
 
-    def _hold_end_of_chain(self, start: tile.AccumulatorOp, block: SSAValue) -> None:
-        if blocks.continues_chain(block):
-            return
-        if start.parent is not block.owner.parent:
-            raise Error("a chain of products must end in the region where it starts", block)
-        steps = blocks.chain_steps(start)
-        if len(steps) == 1 and isinstance(product := steps[0], tile.MatmulOp):
+    def _hold_end_of(self, chain: Chain) -> None:
+        hold = self._hold(chain.links[-1], self.dest)
+        if len(chain.links) == 2:
+            (product,) = chain.matmuls
             product.operands = product.operands[:2]
-            Rewriter.erase_op(start)
-            self._hold(block, self.dest)
+            Rewriter.erase_op(chain.start)
         else:
-            self._hold(block, self.dest).set(sums=self._place_for_sums(block, steps))
+            hold.set(sums=self._place_for_sums(chain))
 
-    def _place_for_sums(self, sums: SSAValue, steps: list[Operation]) -> Sums:
-        tiles = blocks.tile_count(sums)
-        if steps and tiles <= self.capacity and not _may_use_dst_between(steps[0], steps[-1]):
+    def _place_for_sums(self, chain: Chain) -> Sums:
+        tiles = blocks.tile_count(chain.start.result)
+        if chain.matmuls and tiles <= self.capacity and not _may_use_dst_during(chain):
             return Sums.DST
         # Reloading is as exact, and a simulator can check it. It only costs too much on large blocks.
         is_large = tiles > 2 * self.capacity
@@ -260,10 +258,10 @@ def _sums_in_place(hold: HoldOp, format: Format) -> bool:
     return hold.sums_in is Sums.PACKER and hold.format is format
 
 
-def _may_use_dst_between(first: Operation, last: Operation) -> bool:
-    """Whether anything but products of tiled loads happens from `first` to `last`."""
-    top: Operation | None = first
-    while top is not None and top is not last.next_op:
+def _may_use_dst_during(chain: Chain) -> bool:
+    """Whether anything but products of tiled loads happens from the chain's first product to its last."""
+    last, top = chain.links[-1].owner, blocks.first_step(chain)
+    while top is not None and top.prev_op is not last:
         for op in top.walk():
             is_tiled_load = isinstance(op, HoldOp) and _holds_tiled_load(op)
             is_work = isinstance(op, tile.TensorOp | tile.StoreOp) and not is_tiled_load

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import TensorType
-from xdsl.ir import SSAValue
 from xdsl.rewriter import Rewriter
 
 from tilec.dialects import cb, stage, tensix, tile
@@ -14,15 +13,15 @@ from tilec.dialects.tile import Index
 from tilec.ir.rewriting import ops_in
 from tilec.passes.tensix.blocks import (
     buffer_under,
-    chain_start,
-    chain_steps,
     dst_capacity,
     erase_unused_blocks,
+    first_step,
     tile_shape,
     uncast,
 )
 from tilec.passes.tensix.builder import KernelBuilder
 from tilec.passes.tensix.kernel_pass import KernelPass, drop_carried
+from tilec.passes.tile.chains import Chain, chains_in
 
 
 @dataclass(frozen=True)
@@ -35,17 +34,16 @@ class LowerMatmulsPass(KernelPass):
     name = "tensix-lower-matmuls"
 
     def rewrite(self, kernel: tensix.KernelOp) -> None:
-        links = [(op, chain_start(op.result)) for op in ops_in(kernel, tile.MatmulOp)]
+        chains = {chain.links[-1]: chain for chain in chains_in(kernel)}
         for put in ops_in(kernel, stage.PutOp):
-            block = uncast(put.block)
-            if (start := chain_start(block)) is not None:
-                _Product(put).lower_chain(start, [op for op, chain in links if chain is start])
+            if (block := uncast(put.block)) in chains:
+                _Product(put).lower_chain(chains[block])
             elif isinstance(block.owner, tile.MatmulOp):
                 _Product(put).lower_single(block.owner)
             else:
                 continue
             Rewriter.erase_op(put)
-        for op, _ in links:
+        for op in ops_in(kernel, tile.MatmulOp):
             if op.into is not None:
                 op.result.replace_all_uses_with(op.into)
         _stop_carrying_sums(kernel)
@@ -91,29 +89,29 @@ class _Product:
         with code.producing(self.buffer, self.tiles):
             self._multiply_and_pack(code, matmul)
 
-    def lower_chain(self, start: tile.AccumulatorOp, links: list[tile.MatmulOp]) -> None:
+    def lower_chain(self, chain: Chain) -> None:
         match self.put.sums:
             case Sums.DST:
-                self._sum_in_dst(start, links)
+                self._sum_in_dst(chain)
             case Sums.RELOAD:
-                self._reload_sums(start, links)
+                self._reload_sums(chain)
             case Sums.PACKER:
-                self._sum_in_packer(start, links)
+                self._sum_in_packer(chain)
 
-    def _sum_in_dst(self, start: tile.AccumulatorOp, links: list[tile.MatmulOp]) -> None:
-        KernelBuilder.before(chain_steps(start)[0]).add(tensix.TileRegsAcquireOp())
-        for link in links:
+    def _sum_in_dst(self, chain: Chain) -> None:
+        KernelBuilder.before(first_step(chain) or self.put).add(tensix.TileRegsAcquireOp())
+        for link in chain.matmuls:
             self._multiply(KernelBuilder.before(link), link, Index(), Index())
         code = KernelBuilder.before(self.put)
         code.add(tensix.TileRegsCommitOp())
         with code.producing(self.buffer, self.tiles):
             code.pack(self.buffer, count=self.tiles)
 
-    def _reload_sums(self, start: tile.AccumulatorOp, links: list[tile.MatmulOp]) -> None:
-        code = KernelBuilder.before(start)
+    def _reload_sums(self, chain: Chain) -> None:
+        code = KernelBuilder.before(chain.start)
         with code.producing(self.buffer, self.tiles):
             self._clear(code)
-        for link in links:
+        for link in chain.matmuls:
             code = KernelBuilder.before(link)
             for row, column in self._sub_blocks(code):
                 with code.math():
@@ -123,11 +121,11 @@ class _Product:
                 with code.producing(self.buffer, self.part):
                     code.pack(self.buffer, count=self.part)
 
-    def _sum_in_packer(self, start: tile.AccumulatorOp, links: list[tile.MatmulOp]) -> None:
-        code = KernelBuilder.before(start)
+    def _sum_in_packer(self, chain: Chain) -> None:
+        code = KernelBuilder.before(chain.start)
         code.add(cb.ReserveBackOp(self.buffer, self.tiles))
         self._clear(code)
-        for link in links:
+        for link in chain.matmuls:
             code = KernelBuilder.before(link)
             code.add(tensix.PackL1AccOp(1))
             self._multiply_and_pack(code, link)
@@ -161,7 +159,7 @@ class _Product:
 
     def _multiply(self, code: KernelBuilder, matmul: tile.MatmulOp, row: Index, column: Index) -> None:
         depth = tile_shape(matmul.lhs)[1]
-        lhs: SSAValue = buffer_under(matmul.lhs)
+        lhs = buffer_under(matmul.lhs)
         code.call(
             tensix.MatmulBlockOp,
             *(lhs, row * depth, buffer_under(matmul.rhs), column, 0),
