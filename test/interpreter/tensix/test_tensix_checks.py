@@ -90,6 +90,7 @@ def test_the_examples_are_right():
         ("in-flight-at-exit", "multicast", "noc.async_atomic_barrier", "noc.async_write_barrier"),
         ("write-in-flight", "multicast", "4] dests 3\n", "4] dests 3\nnoc.semaphore_set %arrived, 0\n"),
         ("semaphore-race", "multicast", "noc.semaphore_wait %ready, 3", "noc.semaphore_wait %ready, 2"),
+        ("semaphore-race", "multicast", "noc.semaphore_set %arrived, 0", ""),
         ("deadlock", "multicast", "noc.semaphore_wait %ready, 3", "noc.semaphore_wait %ready, 4"),
     ],
 )
@@ -242,3 +243,9 @@ def test_an_undefined_value_is_traced_to_its_source():
     report = str(fault(program("noc.local_fill 0 -> %l1, 56\n" + STORE)))
     assert "2 of the 16 elements of this result depend on uninitialized memory; the first is [14]" in report
     assert "it comes from bytes of scratch %l1 that nothing had written" in report
+
+
+def test_the_program_in_the_manual_is_right():
+    source = (EXAMPLES.parents[1] / "docs" / "tensix.md").read_text().split("```mlir")[1].split("```")[0]
+    x = np.linspace(-4, 4, 64 * 128).reshape(64, 128).astype(bfloat16)
+    np.testing.assert_allclose(tilec.compile(source)(x).astype(float), np.exp(x.astype(float)), rtol=2**-8)

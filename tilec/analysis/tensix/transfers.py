@@ -93,7 +93,7 @@ def destinations(
     """The cores that a remote op reaches. `dests` is None for a unicast, and `cores` are the program's."""
     reached: list[Core] = []
     loopback = not isinstance(op, noc.MulticastOp) or op.loopback
-    for core in ((row, column) for row in rows for column in columns):
+    for core in ((row, column) for row in (rows if columns else ()) for column in columns):
         if core not in cores:
             message = f"core {list(core)} is not among the program's cores, {cores}"
             raise Fault.NO_SUCH_CORE(message, op)

@@ -7,7 +7,7 @@ from abc import ABC
 from collections.abc import Sequence
 from typing import Any, ClassVar, TypeVar, cast
 
-from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, IndexType, IntegerAttr, i64
+from xdsl.dialects.builtin import I64, ArrayAttr, DenseArrayBase, IndexType, IntegerAttr, i64
 from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition, irdl_op_definition, result_def, traits_def
 from xdsl.parser import Parser
@@ -45,7 +45,7 @@ class _Words(Field[T]):
     def _literal(self, attribute: Attribute) -> Any:
         if isa(attribute, ArrayAttr):
             return [self._literal(item) for item in attribute]
-        if isa(attribute, DenseArrayBase):
+        if isa(attribute, DenseArrayBase[I64]):
             return list(attribute.iter_values())
         return attribute.value.data if isinstance(attribute, IntegerAttr) else None
 

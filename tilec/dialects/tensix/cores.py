@@ -4,17 +4,20 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import Any, Self, cast
+from typing import Any, Self
 
-from xdsl.dialects.builtin import DenseArrayBase, i64
+from xdsl.dialects.builtin import I64, DenseArrayBase, i64
 from xdsl.ir import Attribute
 from xdsl.parser import Parser
 from xdsl.utils.hints import isa
 
-from tilec.dialects.kernel.fields import WORD, Field
+from tilec.dialects.kernel.fields import Field
 
 Core = tuple[int, int]
 """A logical (row, column) in the worker grid."""
+
+_COORDINATES = 256
+"""A coordinate is one byte."""
 
 
 @dataclass(frozen=True)
@@ -71,11 +74,11 @@ class CoresField(Field[Cores | None]):
         return DenseArrayBase.from_list(i64, [n for a in axes for n in (a.start, a.stop)])
 
     def decode(self, attribute: Attribute) -> Cores | None:
-        if not isa(attribute, DenseArrayBase) or attribute.elt_type != i64:
+        if not isa(attribute, DenseArrayBase[I64]):
             return None
-        ends = cast(list[int], list(attribute.iter_values()))
+        ends = list(attribute.iter_values())
         axes = [range(*pair) for pair in zip(ends[::2], ends[1::2], strict=False)]
-        if not ends or len(ends) % 4 or not all(0 <= a.start < a.stop for a in axes):
+        if not ends or len(ends) % 4 or not all(0 <= a.start < a.stop <= _COORDINATES for a in axes):
             return None
         return Cores(tuple(zip(axes[::2], axes[1::2], strict=True)))
 
@@ -84,8 +87,10 @@ class CoresField(Field[Cores | None]):
             start = parser.parse_integer(allow_boolean=False, allow_negative=False)
             is_span = parser.parse_optional_punctuation(":")
             stop = parser.parse_integer(allow_boolean=False) if is_span else start + 1
-            if not start < stop < WORD:
-                parser.raise_error(f"{start}:{stop} is not a range of cores")
+            if not start < stop <= _COORDINATES:
+                parser.raise_error(
+                    f"{start}:{stop} is not a range of cores: it must not be empty, or pass {_COORDINATES}"
+                )
             return range(start, stop)
 
         rectangles: list[tuple[range, range]] = []

@@ -85,7 +85,7 @@ class Tensor:
             part = decode_tiles(data[tiles], marks, paging.format, paging.tiles[1])
             whole.values[strip] = part.values
             if whole.undefined is not None:
-                whole.undefined[strip] = part.undefined
+                whole.undefined[strip] = part.shadows
         return whole.moved(lambda array: array.reshape(matrices, -1, shape[1])[:, :rows, :columns])
 
     def _strips(self) -> list[tuple[slice, slice]]:

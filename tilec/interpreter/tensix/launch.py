@@ -15,7 +15,7 @@ from xdsl.ir import Operation, SSAValue
 from tilec.analysis.tensix import queues
 from tilec.analysis.tensix.faults import Fault, name_of, on_cores
 from tilec.analysis.tensix.layout import Memory, check_resources, owner_of, place_memories
-from tilec.diagnostics import Error, Note
+from tilec.diagnostics import Error, Note, Position
 from tilec.dialects import cb, noc, tensix
 from tilec.dialects.tensix import Core
 from tilec.hardware.tensix import TensixChip
@@ -25,7 +25,7 @@ from tilec.interpreter.tensix.dram import Tensor
 from tilec.interpreter.tensix.l1 import Region
 from tilec.interpreter.tensix.memory import Origins
 from tilec.interpreter.tensix.network import Network
-from tilec.interpreter.tensix.ordering import Clock, History, TensorHistory, Timelines
+from tilec.interpreter.tensix.ordering import Clock, History, Races, TensorHistory, Timelines
 from tilec.interpreter.tensix.ports import Port, Scratch
 from tilec.interpreter.tensix.rules import Kernel
 from tilec.interpreter.tensix.semaphores import Semaphore, Watch
@@ -59,13 +59,15 @@ class Plan:
 class Worker:
     """The L1 of one core, and what its kernels share there."""
 
-    def __init__(self, core: Core, plan: Plan, origins: Mapping[Memory, int]) -> None:
+    def __init__(self, core: Core, plan: Plan, origins: Mapping[Memory, int], races: Races) -> None:
         self.regions: dict[Memory, Region] = {}
         for memory, (owner, address, size) in plan.regions.items():
             region = self.regions.get(owner) or Region(memory, address, size, origins[memory])
             self.regions[memory] = region
             if memory in plan.sharing.contended:
-                region.history = History(lambda memory=memory: f"{name_of(memory)} on {on_cores([core])}")
+                region.history = History(
+                    lambda memory=memory: f"{name_of(memory)} on {on_cores([core])}", races
+                )
         self.semaphores = {
             semaphore: Semaphore(semaphore, initial, core) for semaphore, initial in plan.semaphores.items()
         }
@@ -117,6 +119,7 @@ class Launch:
         seed = run.options.schedule_seed
         self._random = None if seed is None else random.Random(seed)
         self.cores: dict[Core, Worker] = {}
+        self._races: Races = {}
         self.blocks = Recent()
         self._written = {tensors[value]: value for value in plan.sharing.written}
         self._written_before = self.stats.dram_write_bytes
@@ -129,14 +132,21 @@ class Launch:
     def run(self) -> None:
         for tensor, value in self._written.items():
             tensor.make_writable()
-            tensor.history = TensorHistory(lambda value=value: name_of(value), tensor.stride)
+            tensor.history = TensorHistory(lambda value=value: name_of(value), self._races, tensor.stride)
         groups = list(self.plan.groups)
         if self._random is not None:
             self._random.shuffle(groups)
-        with np.errstate(all="ignore"), _collector_paused():
-            stuck = [thread for cores in groups for thread in self._run_together(cores)]
-        if stuck:
-            raise _deadlock(stuck)
+        try:
+            with np.errstate(all="ignore"), _collector_paused():
+                stuck = [thread for cores in groups for thread in self._run_together(cores)]
+            if stuck:
+                raise _deadlock(stuck)
+        except Error as error:
+            if error.kind == Fault.SEMAPHORE_RACE or not self._races:
+                raise
+        # A race for bytes does not stop the run, so that its cause is reported rather than whichever came first.
+        if self._races:
+            raise min(self._races.values(), key=lambda race: (race.position or Position(""), str(race)))
         self.blocks.clear()
         for tensor in self._written:
             tensor.history = None
@@ -144,7 +154,7 @@ class Launch:
 
     def _run_together(self, cores: list[Core]) -> list[Thread]:
         """Run cores that may talk to one another, and return the kernels that could not finish."""
-        self.cores = {core: Worker(core, self.plan, self._shadows) for core in cores}
+        self.cores = {core: Worker(core, self.plan, self._shadows, self._races) for core in cores}
         self._timelines.clocks.clear()
         ready: deque[Thread] = deque()
         late: deque[Thread] = deque()
@@ -193,8 +203,7 @@ def _collector_paused() -> Iterator[None]:
 
 
 def _on_core(error: Exception, thread: Thread, plan: Plan) -> Exception:
-    is_local = isinstance(error, Error) and error.kind not in (Fault.RACE, Fault.SEMAPHORE_RACE)
-    if is_local and len(plan.cores) > 1:
+    if isinstance(error, Error) and error.kind != Fault.SEMAPHORE_RACE and len(plan.cores) > 1:
         error.notes.append(Note(f"in the {thread.kernel.engine} on {on_cores([thread.core])}", thread.kernel))
     return error
 

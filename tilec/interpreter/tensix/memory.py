@@ -75,7 +75,8 @@ def pattern(size: int, repeats: tuple[tuple[int, int], ...] = ()) -> Pattern:
 
 @lru_cache(maxsize=4096)
 def overlaps_itself(runs: Pattern) -> bool:
-    return bool((np.diff(np.sort(runs.starts)) < runs.size).any())
+    crowded = runs.size * runs.runs > runs.above - runs.below
+    return crowded or bool((np.diff(np.sort(runs.starts)) < runs.size).any())
 
 
 class Runs:

@@ -106,12 +106,15 @@ def actor(event: Event) -> str:
 Access = tuple[Runs, bool, Event]
 """Bytes, whether they are written, and by what."""
 
+Races = dict[frozenset[Operation], Error]
+"""The races found so far, one for each pair of ops."""
+
 
 class History:
     """The accesses to one memory that a later one could still race with."""
 
-    def __init__(self, name: Callable[[], str]) -> None:
-        self._name = name
+    def __init__(self, name: Callable[[], str], races: Races) -> None:
+        self._name, self._races = name, races
         self._accesses: list[Access] = []
 
     def record(self, runs: Runs, writes: bool, event: Event) -> None:
@@ -127,7 +130,9 @@ class History:
                     if (writes or not wrote) and runs.covers(old_runs):
                         continue
                 elif (writes or wrote) and runs.overlaps(old_runs):
-                    raise self._race(old, access)
+                    if (ops := frozenset((old_event[2], event[2]))) not in self._races:
+                        self._races[ops] = self._race(old, access)
+                    continue
             kept.append(old)
         return kept
 
@@ -150,8 +155,8 @@ class History:
 class TensorHistory(History):
     """A history by pages, which stays a plain list for as long as every write is to fresh bytes."""
 
-    def __init__(self, name: Callable[[], str], stride: int) -> None:
-        super().__init__(name)
+    def __init__(self, name: Callable[[], str], races: Races, stride: int) -> None:
+        super().__init__(name, races)
         self._stride = stride
         self._by_page: dict[int, list[Access]] | None = None
 
