@@ -54,8 +54,8 @@ def test_masked_split_matmul_and_ordered_convolution(target):
 
 
 def without_tables(program):
-    """The lowered IR, less its constant tensors and the lengths of their types."""
-    return re.sub(r"dense<.*|tensor<\d+x(i32|32x32x[^>]*)>", "", str(program))
+    """The lowered IR, less its options, its constant tensors and the lengths of their types."""
+    return re.sub(r"tile.options.*|dense<.*|tensor<\d+x(i32|32x32x[^>]*)>", "", str(program))
 
 
 def test_order_and_pattern_change_tables_but_not_kernels(target):
@@ -72,7 +72,7 @@ def test_order_and_pattern_change_tables_but_not_kernels(target):
         ],
     ]:
         assert str(first) != str(second)
-        assert without_tables(first) == without_tables(second)
+        assert without_tables(first).splitlines() == without_tables(second).splitlines()
 
 
 def test_waves_let_a_tile_read_its_neighbours(target):

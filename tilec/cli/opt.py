@@ -141,7 +141,7 @@ class TilecOpt(xDSLOptMain):
             if self.args.time_passes:
                 print(f"{each.name}: {time.perf_counter() - start:.3f} s", file=sys.stderr)
             if self.args.print_between_passes:
-                print(f"// IR after {each.name}:\n{module}\n")
+                print(f"// IR after {each.name}:\n{module!s}\n")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

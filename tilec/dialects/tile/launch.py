@@ -6,19 +6,18 @@ import math
 from collections.abc import Sequence
 from typing import Self
 
-from xdsl.dialects.builtin import DenseArrayBase, IndexType, TensorType
+from xdsl.dialects.builtin import DenseArrayBase, IndexType
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Block, BlockArgument, Operation, Region
+from xdsl.ir import Block, BlockArgument, Region
 from xdsl.irdl import IRDLOperation, irdl_op_definition, opt_prop_def, prop_def, region_def, traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import HasParent, NoTerminator, RecursiveMemoryEffect
 
 from tilec.diagnostics import Error
-from tilec.dialects.tile.base import TensorOp
-from tilec.dialects.tile.memory import IndexedOp
+from tilec.dialects.tile.block_rules import verify_blocks
 from tilec.dialects.tile.syntax import integers, integers_in, parse_integers
-from tilec.dialects.tile.types import Shape, shape_of
+from tilec.dialects.tile.types import Shape
 
 
 @irdl_op_definition
@@ -74,61 +73,36 @@ class LaunchOp(IRDLOperation):
         if min(self.counts, default=0) < 1 or self.body.block.arg_types != (IndexType(),) * len(self.counts):
             raise Error("a launch needs an index for each count, and counts of at least 1", self)
         spread, cores = self.spread or (), self.cores or ()
-        if (spread or cores) and (
-            len(cores) != 2 or min(cores) < 1 or len(spread) != 2 or len(self.indices_among(spread)) != 2
+        spread_indices = set(spread) & set(range(len(self.counts)))
+        if (spread or cores) and not (
+            len(cores) == len(spread) == len(spread_indices) == 2 and min(cores) > 0
         ):
             raise Error("spread takes two different indices, over rows and columns of cores", self)
         verify_blocks(self)
 
-    def indices_among(self, positions: Sequence[int]) -> set[int]:
-        return set(positions) & set(range(len(self.counts)))
-
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        indices = parse_indices_header(parser)
+        names = parser.parse_comma_separated_list(
+            Parser.Delimiter.PAREN, lambda: parser.parse_argument(expect_type=False)
+        )
+        parser.parse_keyword("in")
         properties = {"counts": integers(parse_integers(parser))}
         if parser.parse_optional_keyword("spread"):
             properties["spread"] = integers(parse_integers(parser))
             parser.parse_keyword("over")
             properties["cores"] = integers(parse_integers(parser))
         attributes = parser.parse_optional_attr_dict_with_keyword()
-        body = parser.parse_region(indices)
+        body = parser.parse_region([name.resolve(IndexType()) for name in names])
         return cls.create(
             properties=properties, attributes=attributes.data if attributes else {}, regions=[body]
         )
 
     def print(self, printer: Printer) -> None:
-        print_indices_header(printer, self.indices)
-        printer.print_string(str(list(self.counts)))
+        printer.print_string(" (")
+        printer.print_list(self.indices, lambda index: printer.print_block_argument(index, print_type=False))
+        printer.print_string(f") in {list(self.counts)}")
         if self.spread and self.cores:
             printer.print_string(f" spread {list(self.spread)} over {list(self.cores)}")
         printer.print_op_attributes(self.attributes, print_keyword=True)
         printer.print_string(" ")
         printer.print_region(self.body, print_entry_block_args=False, print_empty_block=False)
-
-
-def parse_indices_header(parser: Parser) -> list[Parser.Argument]:
-    """`(%i, %j) in`"""
-    names = parser.parse_comma_separated_list(
-        Parser.Delimiter.PAREN, lambda: parser.parse_argument(expect_type=False)
-    )
-    parser.parse_keyword("in")
-    return [name.resolve(IndexType()) for name in names]
-
-
-def print_indices_header(printer: Printer, indices: Sequence[BlockArgument]) -> None:
-    printer.print_string(" (")
-    printer.print_list(indices, lambda index: printer.print_block_argument(index, print_type=False))
-    printer.print_string(") in ")
-
-
-def verify_blocks(launch: Operation) -> None:
-    """Inside a launch every tensor is a block, and DRAM is reached only by loads, stores and lookups."""
-    for op in launch.walk():
-        if isinstance(op, TensorOp) and len(shape_of(op.result)) != 2:
-            raise Error(f"a block has two axes, but this is {op.result.type}", op, fix="keep unit axes")
-        for operand in op.operands[isinstance(op, IndexedOp) :]:
-            if isinstance(operand.type, TensorType) and not launch.is_ancestor(operand.owner):
-                raise Error(
-                    f"{op.name} uses a DRAM tensor inside a launch", op, fix="tile.load a block of it"
-                )

@@ -28,7 +28,9 @@ class Target(BlockTarget[NeuronCore]):
     @property
     def limits(self) -> BlockLimits:
         local_bytes = self.chip.partitions * self.chip.usable_sbuf_bytes
-        return BlockLimits(ELEMENT_TYPES, local_bytes, reads_flags=True)
+        return BlockLimits(
+            ELEMENT_TYPES, local_bytes, reads_flags=True, attention_keys=self.chip.psum_bank_elements
+        )
 
     def fits(self, launch: tile.LaunchOp) -> bool:
         """Room depends on layouts, so a close call is settled by lowering a copy."""

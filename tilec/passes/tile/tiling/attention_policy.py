@@ -61,6 +61,8 @@ def plans(launcher: Launcher, op: tile.AttentionOp) -> Iterator[AttentionPlan]:
         return
     sizes = [size for size in _SIZES if size % limits.granule == 0]
     reason = "the largest, which reloads keys least"
+    if op.where is None and op.mask is None and limits.attention_keys > sizes[0]:
+        yield AttentionPlan((sizes[0], limits.attention_keys), None, "long rows keep the vector engine busy")
     for size in sizes:
         plan = _plan(launcher, op, (size, size), reason)
         objection = None if size == sizes[-1] else _objection(plan, op, limits.cores)

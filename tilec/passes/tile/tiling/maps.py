@@ -59,6 +59,10 @@ class MapLaunch:
         """The axis along which a block's rows may run, and whether it spans the last axis; best first."""
         axes = [*reversed(range(len(self.frame) - 1)), None]
         axes.sort(key=lambda axis: -min(self._rows(axis), _ENOUGH_ROWS))
+        if self.heights and math.prod(self.frame[:-1]) <= self.launcher.limits.cores:
+            axes.sort(
+                key=lambda axis: axis is not None
+            )  # a core for each row, and one load for all its terms
         for wide in (True, False) if last_resort else (True,):
             yield from ((axis, wide) for axis in axes)
 
