@@ -82,27 +82,38 @@ class LaunchOp(IRDLOperation):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        names = parser.parse_comma_separated_list(
-            Parser.Delimiter.PAREN, lambda: parser.parse_argument(expect_type=False)
-        )
-        parser.parse_keyword("in")
+        indices = parse_indices_header(parser)
         properties = {"counts": integers(parse_integers(parser))}
         if parser.parse_optional_keyword("spread"):
             properties["spread"] = integers(parse_integers(parser))
             parser.parse_keyword("over")
             properties["cores"] = integers(parse_integers(parser))
         attributes = parser.parse_optional_attr_dict_with_keyword()
-        body = parser.parse_region([name.resolve(IndexType()) for name in names])
+        body = parser.parse_region(indices)
         return cls.create(
             properties=properties, attributes=attributes.data if attributes else {}, regions=[body]
         )
 
     def print(self, printer: Printer) -> None:
-        printer.print_string(" (")
-        printer.print_list(self.indices, lambda index: printer.print_block_argument(index, print_type=False))
-        printer.print_string(f") in {list(self.counts)}")
+        print_indices_header(printer, self.indices)
+        printer.print_string(str(list(self.counts)))
         if self.spread and self.cores:
             printer.print_string(f" spread {list(self.spread)} over {list(self.cores)}")
         printer.print_op_attributes(self.attributes, print_keyword=True)
         printer.print_string(" ")
         printer.print_region(self.body, print_entry_block_args=False, print_empty_block=False)
+
+
+def parse_indices_header(parser: Parser) -> list[Parser.Argument]:
+    """`(%i, %j) in`"""
+    names = parser.parse_comma_separated_list(
+        Parser.Delimiter.PAREN, lambda: parser.parse_argument(expect_type=False)
+    )
+    parser.parse_keyword("in")
+    return [name.resolve(IndexType()) for name in names]
+
+
+def print_indices_header(printer: Printer, indices: Sequence[BlockArgument]) -> None:
+    printer.print_string(" (")
+    printer.print_list(indices, lambda index: printer.print_block_argument(index, print_type=False))
+    printer.print_string(") in ")
