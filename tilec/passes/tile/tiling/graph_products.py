@@ -84,5 +84,7 @@ class GraphProduct:
     def _masked(self, body: Body, window: Window, entry: tile.EntryOp, total: Formula) -> Formula:
         if self.masks is None:
             return total
-        total = total.widened()
-        return total.where(self.masks.block(body, Index.of(entry.step), *window[-2:]).cast(total.element), 0)
+        total, mask = total.widened(), self.masks.block(body, Index.of(entry.step), *window[-2:]).widened()
+        if mask.element != total.element:
+            mask = mask.compare("ne", 0, mask.element).cast(total.element)
+        return total.where(mask, 0)

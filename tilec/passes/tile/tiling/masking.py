@@ -116,7 +116,7 @@ def _compute_flags(launcher: Launcher, mask: SSAValue, graph: ttg.TileGraph) -> 
     with launcher.launch({"row": rows, "column": columns}) as (builder, (row, column)):
 
         def build(body: Body, window: Window) -> None:
-            kept = body.wide(mask, window).compare("ne", 0, f32)
+            kept = body.block(mask, window).cast(f32).compare("ne", 0, f32)
             body.store(kept.reduce("max", 1).reduce("max", 0), flags, (Span(row * columns + column), Span()))
 
         launcher.at_edges(builder, axes, (row, column), build, Chunks(), exact=True)
