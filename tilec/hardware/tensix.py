@@ -85,8 +85,6 @@ class TensixChip(Chip):
     semaphores: int = 16
     runtime_arguments: int = 341
     """The most 32-bit runtime arguments that one kernel can take on one core."""
-    program_bytes: int = 70_656
-    """The room that the binaries and arguments of one core's kernels share."""
     dst_bytes: int = 32_768
     timing: Timing
 

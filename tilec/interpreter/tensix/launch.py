@@ -15,6 +15,7 @@ from xdsl.ir import Operation, SSAValue
 from tilec.analysis.tensix import queues
 from tilec.analysis.tensix.faults import Fault, name_of, on_cores
 from tilec.analysis.tensix.layout import Memory, check_resources, owner_of, place_memories
+from tilec.analysis.tensix.semaphores import Semaphore
 from tilec.diagnostics import Error, Note, Position
 from tilec.dialects import cb, noc, tensix
 from tilec.dialects.tensix import Core
@@ -25,10 +26,10 @@ from tilec.interpreter.tensix.dram import Tensor
 from tilec.interpreter.tensix.l1 import Region
 from tilec.interpreter.tensix.memory import Origins
 from tilec.interpreter.tensix.network import Network
-from tilec.interpreter.tensix.ordering import Clock, History, Races, TensorHistory, Timelines
+from tilec.interpreter.tensix.ordering import Clock, Event, History, Races, TensorHistory, Timelines
 from tilec.interpreter.tensix.ports import Port, Scratch
 from tilec.interpreter.tensix.rules import Kernel
-from tilec.interpreter.tensix.semaphores import Semaphore, Watch
+from tilec.interpreter.tensix.semaphores import Waiter
 from tilec.interpreter.tensix.sharing import Sharing
 from tilec.interpreter.tensix.thread import Thread
 
@@ -42,7 +43,7 @@ class Plan:
         tensix.check_split(program)
         check_resources(program, chip)
         self.cores, self.sharing = program.cores, Sharing(program)
-        self.semaphores = {semaphore: semaphore.initial for semaphore in program.semaphores}
+        self.semaphores = program.semaphores
         placements = place_memories(program, chip)
         self.regions = {
             memory: (owner_of(memory), at.address, memory.size) for memory, at in placements.items()
@@ -68,9 +69,7 @@ class Worker:
                 region.history = History(
                     lambda memory=memory: f"{name_of(memory)} on {on_cores([core])}", races
                 )
-        self.semaphores = {
-            semaphore: Semaphore(semaphore, initial, core) for semaphore, initial in plan.semaphores.items()
-        }
+        self.semaphores = {semaphore: Semaphore[Event](semaphore, core) for semaphore in plan.semaphores}
         self.ports: dict[tuple[cb.BufferOp, bool], Port] = {}
         for buffer, size in plan.buffers.items():
             front, back = (Port(buffer, *size, is_back, self.regions[buffer]) for is_back in (False, True))
@@ -108,8 +107,8 @@ class Context:
     def tensor(self, tensor: SSAValue) -> Tensor:
         return self.launch.tensors[tensor]
 
-    def watch(self, semaphore: noc.SemaphoreOp) -> Watch:
-        return Watch(self.core.semaphores[semaphore], self.thread)
+    def waiter(self, semaphore: noc.SemaphoreOp) -> Waiter:
+        return Waiter(self.core.semaphores[semaphore], self.thread)
 
 
 class Launch:

@@ -12,8 +12,9 @@ import numpy as np
 from xdsl.ir import Operation
 
 from tilec.analysis.tensix import transfers
-from tilec.analysis.tensix.faults import Fault, name_of
+from tilec.analysis.tensix.faults import name_of
 from tilec.analysis.tensix.layout import Memory as L1Memory
+from tilec.analysis.tensix.semaphores import Semaphore
 from tilec.dialects import noc
 from tilec.dialects.tensix import Core
 from tilec.hardware.formats import Array
@@ -22,7 +23,7 @@ from tilec.interpreter.tensix.dram import Tensor
 from tilec.interpreter.tensix.memory import NEVER_WRITTEN, Pattern, Runs, overlaps_itself
 from tilec.interpreter.tensix.ordering import Channel, Event
 from tilec.interpreter.tensix.ports import Port, Scratch
-from tilec.interpreter.tensix.semaphores import Semaphore
+from tilec.interpreter.tensix.semaphores import Waiter
 from tilec.interpreter.tensix.thread import Thread
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ class Network:
         self._routes: dict[tuple[Operation, Rectangle], list[tuple[Worker, Channel]]] = {}
         self._writes: dict[Channel, Event] = {}
         self._atomics: dict[Channel, Event] = {}
-        self._sent_semaphores: dict[Semaphore, Operation] = {}
+        self._sent_semaphores: dict[Semaphore[Event], Operation] = {}
 
     def read_pages(
         self,
@@ -70,9 +71,7 @@ class Network:
         if near.repeats:
             self.stats.ops[op.name] += near.runs - 1
             if not near.dense and overlaps_itself(near):
-                raise Fault.OVERLAP(
-                    "these reads land on one another, in no fixed order", op, "widen the stride"
-                )
+                raise transfers.reads_overlap(op)
         thread = self.thread
         if thread.reads or thread.unflushed or tensor.history or port.region.history:
             self._check_read(source, target, op)
@@ -141,24 +140,26 @@ class Network:
                 region.history.record(Runs(region, far_start, near), True, event)
                 region.put(far_start, content)
 
-    def set_semaphore(self, semaphore: Semaphore, value: int, op: Operation) -> None:
+    def set_semaphore(self, semaphore: Semaphore[Event], value: int, op: Operation) -> None:
         if semaphore in self._sent_semaphores and value != semaphore.value:
             raise transfers.write_in_flight(op, semaphore.declaration, self._sent_semaphores[semaphore])
-        semaphore.set(value, self.clock.now(op), self.clock.publish())
+        event = self.clock.now(op)
+        event.stamp = self.clock.publish()
+        semaphore.update(value, False, event)
 
     def send_semaphore(
-        self, source: Semaphore, place: Rectangle, target: noc.SemaphoreOp, op: Operation
+        self, source: Waiter, place: Rectangle, target: noc.SemaphoreOp, op: Operation
     ) -> None:
-        self._sent_semaphores[source] = op
-        stamp = self.clock.publish()
+        self._sent_semaphores[source.semaphore] = op
+        value, stamp = source.send(self.clock.now(op)), self.clock.publish()
         for core, path in self._route(place, op):
-            event = self._writes[path] = path.start(op)
-            core.semaphores[target].set(source.value, event, stamp)
+            event = self._writes[path] = path.start(op, stamp)
+            core.semaphores[target].update(value, False, event)
 
     def increment(self, place: Rectangle, target: noc.SemaphoreOp, value: int, op: Operation) -> None:
         ((core, path),) = self._route(place, op)
-        event = self._atomics[path] = path.start(op)
-        core.semaphores[target].add(value, event, self.clock.publish())
+        event = self._atomics[path] = path.start(op, self.clock.publish())
+        core.semaphores[target].update(value, True, event)
 
     def finish_reads(self) -> None:
         reads = self.thread.reads
@@ -188,7 +189,7 @@ class Network:
 
     def check_idle(self) -> None:
         events = (*self._writes.values(), *self._atomics.values())
-        for op in [op for _, op, _ in self.thread.reads] + [event[2] for event in events]:
+        for op in [op for _, op, _ in self.thread.reads] + [event.op for event in events]:
             raise transfers.in_flight_at_exit(op)
 
     def _check_read(self, source: Runs | Content, target: Runs, op: Operation) -> None:

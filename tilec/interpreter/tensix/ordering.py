@@ -8,6 +8,7 @@ known to be over when the other starts.
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from xdsl.ir import Operation
@@ -21,8 +22,25 @@ from tilec.interpreter.tensix.memory import NEVER_WRITTEN, Runs
 Stamp = tuple[int, int, Array]
 """A published clock: its owner's timeline, the time on that, and all that the owner knew."""
 
-Event = tuple[int, int, Operation, "Clock"]
-"""An op as it ran: the timeline and the time at which it is over, the op, and its kernel's clock."""
+
+@dataclass(slots=True, eq=False)
+class Event:
+    """An op as it ran. It is over at `time` on the timeline `channel`, which may be its kernel's own."""
+
+    channel: int
+    time: int
+    op: Operation
+    clock: Clock
+    stamp: Stamp | None = None
+    """For an update of a semaphore: what a kernel learns by seeing it."""
+
+    def follows(self, earlier: Event) -> bool:
+        """Whether this, which is starting now, takes effect after `earlier` under every schedule."""
+        return self.channel == earlier.channel or self.clock.known[earlier.channel] >= earlier.time
+
+    @property
+    def actor(self) -> str:
+        return f"the {kernel_of(self.op).engine} on {on_cores([self.clock.core])}"
 
 
 class Timelines:
@@ -70,11 +88,11 @@ class Clock:
 
     def witness(self, event: Event) -> None:
         """See that a transfer is over, and so all before it on its channel."""
-        if self.known[event[0]] < event[1]:
-            self.known[event[0]] = event[1]
+        if self.known[event.channel] < event.time:
+            self.known[event.channel] = event.time
 
     def now(self, op: Operation) -> Event:
-        return self.timeline, self.known[self.timeline], op, self
+        return Event(self.timeline, self.known[self.timeline], op, self)
 
 
 class Channel:
@@ -86,21 +104,11 @@ class Channel:
         self._clock = clock
         self.last: Event | None = None
 
-    def start(self, op: Operation) -> Event:
+    def start(self, op: Operation, stamp: Stamp | None = None) -> Event:
         last, clock = self.last, self._clock
-        self.last = (
-            (clock.timelines.new(), 1, op, clock) if last is None else (last[0], last[1] + 1, op, clock)
-        )
+        channel, time = (clock.timelines.new(), 1) if last is None else (last.channel, last.time + 1)
+        self.last = Event(channel, time, op, clock, stamp)
         return self.last
-
-
-def follows(event: Event, earlier: Event) -> bool:
-    """Whether `event`, which is starting now, takes effect after `earlier` under every schedule."""
-    return event[0] == earlier[0] or event[3].known[earlier[0]] >= earlier[1]
-
-
-def actor(event: Event) -> str:
-    return f"the {kernel_of(event[2]).engine} on {on_cores([event[3].core])}"
 
 
 Access = tuple[Runs, bool, Event]
@@ -126,11 +134,11 @@ class History:
         for old in earlier:
             old_runs, wrote, old_event = old
             if old_runs.low < high and low < old_runs.high:
-                if follows(event, old_event) or (wrote and self._keeps_order(old_event, event)):
+                if event.follows(old_event) or (wrote and self._keeps_order(old_event, event)):
                     if (writes or not wrote) and runs.covers(old_runs):
                         continue
                 elif (writes or wrote) and runs.overlaps(old_runs):
-                    if (ops := frozenset((old_event[2], event[2]))) not in self._races:
+                    if (ops := frozenset((old_event.op, event.op))) not in self._races:
                         self._races[ops] = self._race(old, access)
                     continue
             kept.append(old)
@@ -141,14 +149,14 @@ class History:
 
     def _race(self, earlier: Access, later: Access) -> Error:
         # Name them in an order that does not depend on which happened to run first.
-        (_, wrote, first), (_, _, second) = sorted((earlier, later), key=lambda it: (it[1], actor(it[2])))
+        (_, wrote, first), (_, _, second) = sorted((earlier, later), key=lambda it: (it[1], it[2].actor))
         verb = "writes" if wrote else "reads"
         return Fault.RACE(
-            f"{actor(second)} writes bytes of {self._name()} that {actor(first)} {verb}, "
+            f"{second.actor} writes bytes of {self._name()} that {first.actor} {verb}, "
             "and nothing orders the two",
-            second[2],
+            second.op,
             "give them different bytes, or put a barrier and a semaphore or a buffer between them",
-            [Note(f"it {verb} them here", first[2])],
+            [Note(f"it {verb} them here", first.op)],
         )
 
 
@@ -179,7 +187,7 @@ class TensorHistory(History):
 
     def _keeps_order(self, write: Event, later: Event) -> bool:
         """The NoC keeps a kernel's write ahead of its next access to the same bank."""
-        return write[3] is later[3]
+        return write.clock is later.clock
 
     def _pages(self, runs: Runs) -> list[int]:
         if not runs.pattern.repeats:

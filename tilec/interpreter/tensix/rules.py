@@ -147,18 +147,16 @@ def _network(t: KernelTranslator, op: noc.NocOp) -> None:
                 )
             )
         case fx.Write(noc.SemaphoreOp() as source, fx.Remote() as remote):
-            t.line(
-                t.call("network.send_semaphore", t.semaphore(source), t.rectangle(remote), remote.place, op)
-            )
+            t.line(t.call("network.send_semaphore", t.waiter(source), t.rectangle(remote), remote.place, op))
         case fx.Increment(remote, value):
             t.line(t.call("network.increment", t.rectangle(remote), remote.place, value, op))
         case fx.SemaphoreSet(semaphore, value):
             t.line(t.call("network.set_semaphore", t.semaphore(semaphore), value, op))
         case fx.SemaphoreWait(semaphore, value, exact):
-            watch = t.input((semaphore, "watch"), lambda context: context.watch(semaphore))
+            watch = t.waiter(semaphore)
             if not exact:
                 t.line("yield thread.wake(late=True)")
-            t.line(f"while not {t.call(f'{watch}.wait', value, str(exact), op)}: yield {t.capture(op)}")
+            t.line(f"while not {t.call(f'{watch}.try_wait', value, str(exact), op)}: yield {t.capture(op)}")
         case fx.Barrier() as barrier:
             actions = ("finish_reads", "flush", "finish_writes", "finish_atomics")
             wanted = (barrier.reads, barrier.flushes, barrier.writes, barrier.atomics)

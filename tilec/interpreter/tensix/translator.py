@@ -161,6 +161,9 @@ class KernelTranslator(Translator):
     def semaphore(self, semaphore: noc.SemaphoreOp) -> str:
         return self.input(semaphore, lambda context: context.core.semaphores[semaphore])
 
+    def waiter(self, semaphore: noc.SemaphoreOp) -> str:
+        return self.input((semaphore, "waiter"), lambda context: context.waiter(semaphore))
+
     @property
     def origins(self) -> str:
         return self.input("origins", lambda context: context.launch.origins)
