@@ -141,16 +141,17 @@ def test_narrow_floats(dtype, tmp_path):
 
 
 def test_linx_smoke_runs_and_checks_only_the_first_work_item(tmp_path):
-    a = integers(64, 64)
-    tilec.compile(lambda a, b, c: a @ b + c[0], "pto", example_inputs=(a, a, a)).emit(tmp_path)
+    batch, b = integers(2, 64, 64), integers(64, 64)
+    tilec.compile(lambda a, b, c: a @ b + c, "pto", example_inputs=(batch, b, b)).emit(tmp_path)
     build(tmp_path, "-DPTO_QEMU_SMOKE=1")
-    a.tofile(tmp_path / "a")
-    assert drive(tmp_path).stdout == "output 0: 1024 of 4096 elements checked, 0 wrong\n"
-    assert drive(tmp_path, "a", "a", "a", "c").returncode == 0
-    right = np.fromfile(tmp_path / "c", np.int32).reshape(64, 64) == a @ a + a[0]
-    assert right[:32, :32].all() and right.sum() == 1024
+    batch.tofile(tmp_path / "a")
+    b.tofile(tmp_path / "b")
+    assert drive(tmp_path).stdout == "output 0: 1024 of 8192 elements checked, 0 wrong\n"
+    assert drive(tmp_path, "a", "b", "b", "c").returncode == 0
+    right = np.fromfile(tmp_path / "c", np.int32).reshape(batch.shape) == batch @ b + b
+    assert right[0, :32, :32].all() and right.sum() == 1024
     assert drive(tmp_path, "a").returncode == 2
-    assert "must hold exactly 16384 bytes" in drive(tmp_path, "main.cpp", "a", "a", "c").stderr
+    assert "b must hold exactly 32768 bytes" in drive(tmp_path, "b", "b", "b", "c").stderr
 
 
 def test_linx_driver_fails_on_a_wrong_kernel(tmp_path):

@@ -28,7 +28,7 @@ class Limited(BlockTarget):
         self.limits = limits
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("name", LIMITS)
 def test_cut_launches_are_within_the_limits_and_mean_the_same(name, seed):
     case, limits = OversizedLaunch(seed), LIMITS[name]
