@@ -32,7 +32,7 @@ def _pointer(k: KernelPrinter, op: cb.PointerOp) -> None:
     function = op.name.removeprefix("cb.")
     end = "back" if isinstance(op, cb.GetWritePtrOp) else "front"
     hint = op.result.name_hint or end
-    name = k.fresh(f"{str(k[op.buffer]).removeprefix('cb_')}_{end}" if hint == end else hint)
+    name = k.fresh(f"{op.buffer.name_hint or ''}_{end}" if hint == end else hint)
     k.bind(op.result, name)
     k.line(f"const uint32_t {name} = {k.apply(function, op.buffer)};")
 
