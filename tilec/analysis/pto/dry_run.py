@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar, cast
 
 from xdsl.dialects import func, scf
 from xdsl.ir import Block, Operation, SSAValue
@@ -114,7 +114,7 @@ def _table_of(op: tile.LookupOp) -> tile.ConstantOp | None:
 
 
 def _reader(table: tile.ConstantOp) -> Callable[[int], int]:
-    entries: Sequence[Any] = table.value.get_values()
+    entries = cast(Sequence[float], table.value.get_values())
 
     def read(offset: int) -> int:
         if not 0 <= offset < len(entries):
