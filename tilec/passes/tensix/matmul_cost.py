@@ -112,12 +112,14 @@ class MatmulCost:
         load = max(step.dram, step.loaders)
         pace = step.math + load if self.depth(schedule) == 1 else max(step.math, load)
         sums = (steps - 1) * pace + step.math + self._finish(schedule)
-        first = step.loaders + sums + max(store, step.dram - step.loaders) + 2 * self.timing.dram.latency
+        first = step.loaders + sums + max(store, step.dram - step.loaders)
         if schedule.multicast and min(schedule.cores) > 1:
-            # The writers load the left operand, and only once they have stored. Rows take turns at DRAM,
-            # and so drift apart as far as the steps' spare time lets them, which hides part of the wait.
-            wait = store + max(2 * step.loaders - step.math, -step.loaders / 2)
-            further = sums + max(wait, 0)
+            # The writers load the left operand, and only once all in their row have stored. If that operand
+            # is the larger, rows drift apart by the steps' spare time, and store one after another.
+            m, n, _ = schedule.block
+            drift = min(max(step.math - step.loaders, 0), 1.5 * step.loaders) if m >= n else 0
+            wait = store + step.loaders - drift
+            further = sums + max(wait, step.dram + step.loaders / 2)
         else:
             further = sums + pace - step.math
         further = max(further, steps * step.dram + store)

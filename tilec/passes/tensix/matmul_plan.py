@@ -17,7 +17,7 @@ _STEPS = (1, 2, 4, 8, 16, 32)
 _SHORTEST_PART = 8
 _SPLIT_GAIN = 1.2
 """Splitting K changes the order of the sum and adds a launch, so it has to be this much faster."""
-_TRAFFIC_WEIGHT = 0.01
+_TRAFFIC_WEIGHT = 0.02
 """The share of DRAM's time that counts even where it is hidden, so that near ties go to less traffic."""
 
 

@@ -122,7 +122,8 @@ class Mover(Thread):
             if core in semaphores and not (skips_sender and core == self.core):
                 semaphore = semaphores[core][event.semaphore]
                 semaphore.send(arrival, value, adds)
-                self.wake(semaphore)
+                if semaphore.sleepers:
+                    self.wake(semaphore)
         if adds:
             self._atomics = _Due(answered, answered)
         else:
@@ -132,7 +133,8 @@ class Mover(Thread):
     def _set_semaphore(self, event: ev.SemaphoreSet) -> None:
         semaphore = self.simulation.semaphores[self.core][event.semaphore]
         semaphore.set(self.time, event.value)
-        self.wake(semaphore)
+        if semaphore.sleepers:
+            self.wake(semaphore)
 
     def _wait_for_semaphore(self, event: ev.SemaphoreWait) -> bool:
         semaphore = self.simulation.semaphores[self.core][event.semaphore]

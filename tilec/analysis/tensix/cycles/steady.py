@@ -85,7 +85,7 @@ class Team:
     def lapped(self, thread: Thread) -> None:
         """`thread` has finished an iteration of its innermost loop."""
         self._laps_since_try += 1
-        if self._laps_since_try * 4 < len(self.threads):  # A try can cost as much as a lap of everyone.
+        if self._laps_since_try * 2 < len(self.threads):  # A try can cost as much as a lap of everyone.
             return
         for depth, lap in enumerate(thread.laps):
             period = self._periods.get((thread, lap.loop))
