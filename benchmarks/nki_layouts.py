@@ -1,11 +1,12 @@
 """Layouts on Trainium: tilec's ILP against Mirage's objective and against always-first-dimension.
 
-Each of Mirage's six test graphs is lowered three times, with only the layouts changed. Transposes and
+Each of Mirage's six test graphs, and three more, is lowered three times, with only the layouts changed. Transposes and
 modelled cycles are counted on the lowered IR. Then a 500-op graph is solved against the clock.
 
     python benchmarks/nki_layouts.py
 """
 
+import itertools
 import math
 import random
 import resource
@@ -54,6 +55,11 @@ GRAPHS = {
     "LoRA": (lambda x, w, a, b: x @ w + (x @ a) @ b, [(16, 256), (256, 4096), (256, 16), (16, 4096)]),
     "norm transformer": (lambda x, h, alpha: rms(x + alpha * (rms(h) + x)), [(8, 4096)] * 3),
 }
+MORE = {
+    "exp(X) + X.T": (lambda x: np.exp(x) + x.T, [(2048, 2048)]),
+    "column maximum": (lambda x: x.max(axis=0), [(2048, 2048)]),
+    "tanh(X @ W + b)": (lambda x, w, b: np.tanh(x @ w + b), [(4096, 128), (128, 64), (64,)]),
+}
 MUST = 10**12
 
 
@@ -99,7 +105,7 @@ class Baseline(ModulePass):
 
 
 def measure(function, shapes, target, baseline):
-    """Transposes on an engine and in DMA, the engines' summed busy cycles, and the cycles with overlap."""
+    """The transposes that execute, on an engine and in DMA, and the estimate."""
     pipeline = tilec.pipeline(target)
     if baseline is not None:
         pipeline = pipeline.insert_after("nki-assign-layouts", Baseline(baseline)).without(
@@ -107,31 +113,25 @@ def measure(function, shapes, target, baseline):
         )
     inputs = [np.empty(shape, np.float16) for shape in shapes]
     estimate = tilec.compile(function, example_inputs=inputs, pipeline=pipeline).estimate()
-    work = round(sum(estimate.utilisation.values()) * estimate.cycles)
-    return (
-        estimate.ops.get("nki.nc_transpose", 0),
-        estimate.ops.get("nki.dma_transpose", 0),
-        work,
-        estimate.cycles,
-    )
+    return f"{estimate.ops.get('nki.nc_transpose', 0)} + {estimate.ops.get('nki.dma_transpose', 0)}", estimate
 
 
 def compare_layouts():
-    print("Each cell: transposes on an engine + in DMA, modelled engine cycles, modelled elapsed cycles\n")
-    print("| graph | chip | tilec | Mirage's objective | first dimension |\n|---|---|---|---|---|")
+    print("Each cell: transposes on an engine + in DMA, then modelled cycles\n")
+    print(
+        "| graph | chip | tilec | bottleneck | Mirage's objective | first dimension |",
+        "|---" * 6 + "|",
+        sep="\n",
+    )
     never_worse = True
-    for target in ("trn1", "trn2"):
-        for name, (function, shapes) in GRAPHS.items():
-            ours, *others = (
-                measure(function, shapes, target, rule) for rule in (None, mirage, first_dimension)
-            )
-            cells = [f"{ours[0]} + {ours[1]}, {ours[2]:,}, {ours[3]:,}"]
-            cells += [
-                f"{each[0]} + {each[1]}, {each[2] / ours[2]:.2f}x, {each[3] / ours[3]:.2f}x"
-                for each in others
-            ]
-            print(f"| {name} | {target} | {' | '.join(cells)} |")
-            never_worse &= all(ours[2] <= each[2] and ours[3] <= each[3] for each in others)
+    for (name, (function, shapes)), target in itertools.product((GRAPHS | MORE).items(), ("trn1", "trn2")):
+        (transposes, ours), *others = (
+            measure(function, shapes, target, rule) for rule in (None, mirage, first_dimension)
+        )
+        cells = [name, target, f"{transposes}, {ours.cycles:,}", ours.bottleneck]
+        cells += [f"{transposes}, {other.cycles / ours.cycles:.3f}x" for transposes, other in others]
+        print(f"| {' | '.join(cells)} |", flush=True)
+        never_worse &= all(ours.cycles <= other.cycles for _, other in others)
     return never_worse
 
 
@@ -153,7 +153,7 @@ def large_graph(ops, seed):
     body = "\n".join([*lines, f"tile.store %v{ops - 1}, %c[0, 0] : {block} -> {block}"])
     source = f"""func.func @main(%a: {block}) -> {block} {{
         %c = tile.alloc : {block}
-        tile.launch (%i) in [1] {{ {body} }}
+        tile.launch (%i) in [64] {{ {body} }}
         func.return %c : {block}
     }}"""
     return ops_in(tilec.compile(source, "reference").module, tile.LaunchOp)[0]

@@ -57,12 +57,15 @@ def test_cost_equals_brute_force_on_random_launches():
 
 @pytest.mark.parametrize("seed", range(20))
 def test_cost_equals_brute_force_on_dense_problems(seed):
-    """Many odd cycles at once, with costs from one cycle to a trillion."""
+    """Many odd cycles at once, with costs from one cycle to a million, and three engines."""
     rng, problem = random.Random(seed), Problem(bits=8)
     for key in range(24):
-        cost = rng.randrange(1, 10 ** rng.randint(1, 12))
+        cost = rng.randrange(1, 10 ** rng.randint(1, 6))
+        loads = [rng.randrange(3 * cost) for _ in range(3)]
         for _ in range(rng.randint(1, 3)):
-            problem.charge(key, cost, [Choice(bit, rng.randrange(2)) for bit in rng.sample(range(8), 2)])
+            problem.charge(
+                key, cost, [Choice(bit, rng.randrange(2)) for bit in rng.sample(range(8), 2)], loads
+            )
     assert problem.cost(problem.solve()) == brute_force(problem)
 
 

@@ -49,7 +49,7 @@ def _explain(value: SSAValue, model: LayoutModel, assignment: Assignment) -> Non
         remark(f"{block} is transposed by DMA as it loads, {times}: {needs}", value)
     if users := model.wanting(value, 1 - layout, assignment):
         engine = model.transposer(value, layout, users)
-        cycles = model.costs.transpose(extent_in(value, layout), engine)
+        cycles = model.costs.transpose(extent_in(value, layout), engine).sum()
         remark(
             f"{block} is transposed by {ENGINE_TITLES[engine]}, {times} at {cycles:,} modelled cycles: "
             f"{_needs(users, 1 - layout)}",

@@ -4,9 +4,10 @@ Shapes here are (partitions, free). A block with more rows than the chip has par
 several tiles, its strips, and every instruction is issued once for each.
 """
 
-from dataclasses import dataclass
+from functools import cache
 
-from xdsl.dialects.builtin import f32
+import numpy as np
+from numpy.typing import NDArray
 from xdsl.ir import Attribute
 
 from tilec.analysis.nki.timing import Timing
@@ -14,11 +15,23 @@ from tilec.dialects.nki import Engine, element_size
 from tilec.passes.nki.blocks import pieces
 
 Extent = tuple[int, int]
+Work = NDArray[np.int64]
+"""Cycles on each engine."""
+
+_ONE_CYCLE = dict(zip(Engine, np.identity(len(Engine), np.int64), strict=True))
 
 
-@dataclass(frozen=True)
+def work(engine: Engine, cycles: int) -> Work:
+    return _ONE_CYCLE[engine] * cycles
+
+
+NOTHING = work(Engine.DMA, 0)
+
+
 class BlockCosts:
-    timing: Timing
+    def __init__(self, timing: Timing) -> None:
+        self.timing = timing
+        self.transpose = cache(self._transpose)  # asked about at every use of every block
 
     def _strips(self, partitions: int) -> list[int]:
         return [length for _, length in pieces(partitions, self.timing.chip.partitions)]
@@ -26,51 +39,53 @@ class BlockCosts:
     def _banks(self, free: int) -> list[int]:
         return [length for _, length in pieces(free, self.timing.chip.psum_bank_elements)]
 
-    def sweep(self, extent: Extent, engine: Engine = Engine.VECTOR, passes: int = 1) -> int:
+    def sweep(self, extent: Extent, engine: Engine = Engine.VECTOR, passes: int = 1) -> Work:
         """One elementwise instruction over the block."""
-        return len(self._strips(extent[0])) * self.timing.stream(engine, extent[1] * passes)
+        return len(self._strips(extent[0])) * work(engine, self.timing.stream(engine, extent[1] * passes))
 
-    def reciprocal(self, extent: Extent) -> int:
-        return len(self._strips(extent[0])) * self.timing.reciprocal(extent[1])
+    def reciprocal(self, extent: Extent) -> Work:
+        return len(self._strips(extent[0])) * work(Engine.VECTOR, self.timing.reciprocal(extent[1]))
 
-    def transfer(self, extent: Extent, element: Attribute, transposing: bool = False) -> int:
+    def transfer(self, extent: Extent, element: Attribute, transposing: bool = False) -> Work:
         speed = self.timing.chip.timing.dma_transpose_speed_from_hbm if transposing else 1.0
         row_bytes = extent[1] * element_size(element)
-        return sum(self.timing.dma(strip, row_bytes, speed) for strip in self._strips(extent[0]))
+        cycles = sum(self.timing.dma(strip, row_bytes, speed) for strip in self._strips(extent[0]))
+        return work(Engine.DMA, cycles)
 
-    def transpose(self, extent: Extent, engine: Engine) -> int:
+    def _transpose(self, extent: Extent, engine: Engine) -> Work:
         """From `extent` to its reverse. The Tensor Engine's result must also leave PSUM."""
         timing, chip = self.timing, self.timing.chip
         side = chip.stationary_free if engine is Engine.TENSOR else chip.quadrant_partitions
         rows, columns = ([length for _, length in pieces(size, side)] for size in extent)
         if engine is Engine.VECTOR:
-            return len(rows) * sum(timing.stream(engine, free) for free in columns)
-        return sum(
-            timing.tensor_transpose(partitions, free) + timing.stream(Engine.VECTOR, partitions)
-            for partitions in rows
-            for free in columns
-        )
+            return len(rows) * work(engine, sum(timing.stream(engine, free) for free in columns))
+        moves = sum(timing.tensor_transpose(partitions, free) for partitions in rows for free in columns)
+        copies = len(columns) * sum(timing.stream(Engine.VECTOR, partitions) for partitions in rows)
+        return work(engine, moves) + work(Engine.VECTOR, copies)
 
-    def matmul(self, extent: Extent, depth: int, operands: Attribute) -> int:
-        return len(self._strips(depth)) * sum(
+    def matmul(self, extent: Extent, depth: int, operands: Attribute) -> Work:
+        cycles = sum(
             self.timing.matmul(stationary, moving, operands)
             for stationary in self._strips(extent[0])
             for moving in self._banks(extent[1])
         )
+        return len(self._strips(depth)) * work(Engine.TENSOR, cycles)
 
-    def leave_psum(self, extent: Extent) -> int:
-        return sum(self.sweep((extent[0], free)) for free in self._banks(extent[1]))
+    def leave_psum(self, extent: Extent) -> Work:
+        return sum((self.sweep((extent[0], free)) for free in self._banks(extent[1])), NOTHING)
 
-    def spread_row(self, extent: Extent, element: Attribute) -> int:
+    def spread_row(self, extent: Extent, element: Attribute) -> Work:
         """Copy one row to every partition by a matmul with ones. All strips share the result."""
         strip = (self._strips(extent[0])[0], extent[1])
         return self.sweep((1, strip[0])) + self.matmul(strip, 1, element) + self.leave_psum(strip)
 
-    def sum_partitions(self, extent: Extent, element: Attribute = f32) -> int:
+    def sum_partitions(self, extent: Extent, element: Attribute) -> Work:
         row = (1, extent[1])
         return self.sweep((1, 1)) + self.matmul(row, extent[0], element) + self.leave_psum(row)
 
-    def max_partitions(self, extent: Extent) -> int:
+    def max_partitions(self, extent: Extent) -> Work:
         strips, free = self._strips(extent[0]), extent[1]
         combine = (len(strips) - 1) * self.sweep((1, free), passes=2)
-        return combine + sum(self.timing.partition_reduce(strip, free) for strip in strips)
+        return combine + work(
+            Engine.GPSIMD, sum(self.timing.partition_reduce(strip, free) for strip in strips)
+        )

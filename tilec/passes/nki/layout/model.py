@@ -4,10 +4,12 @@ Most ops make their result in one layout and want their operands in layouts that
 Where a wish and a layout differ, one transposed copy is made, next to the value's definition, for
 all who need it. Transposes in the source, widening casts, broadcasts, fills and iotas have no
 layout of their own: each is derived anew in whichever layouts are wanted.
+
+The cost is that of a pipeline: the cycles of the busiest engine over all executions, plus the drain.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 
 from xdsl.dialects import scf
@@ -29,7 +31,7 @@ from tilec.passes.nki.blocks import (
     stored_type,
     swaps_axes,
 )
-from tilec.passes.nki.layout.costs import BlockCosts, Extent
+from tilec.passes.nki.layout.costs import NOTHING, BlockCosts, Extent, Work
 from tilec.passes.nki.layout.solver import ONE, ZERO, Assignment, Choice, Problem
 
 _MOST_STRIPS = 16
@@ -70,6 +72,7 @@ class LayoutModel:
         self.wishes: dict[SSAValue, list[Wish]] = defaultdict(list)
         chains = psum_chains(self.iterations).values()
         self._chain_starts = {link: links[0] for links in chains for link in links}
+        self._overlapped = set(_before_a_later_loop(launch.body.block))
         for op in launch.body.walk():
             if not is_derived(op):
                 self._add(op)
@@ -88,10 +91,10 @@ class LayoutModel:
         same, may read such a copy: masks and running maxima must not.
         """
         faithful = self.chip.has_exact_tensor_transpose or all(
-            isinstance(user, tile.MatmulOp) and user.into is not value for user in users
+            isinstance(user, tile.MatmulOp) and user.into in (None, *self._chain_starts) for user in users
         )
         engines = [Engine.TENSOR, Engine.VECTOR] if faithful else [Engine.VECTOR]
-        return min(engines, key=lambda engine: self.costs.transpose(extent_in(value, made_in), engine))
+        return min(engines, key=lambda engine: self.costs.transpose(extent_in(value, made_in), engine).sum())
 
     def _choose(self, value: SSAValue) -> Choice:
         """A free choice, unless the rows of `value` are too long to lie across the partitions."""
@@ -131,7 +134,7 @@ class LayoutModel:
             op, layout, lambda p: self.costs.transfer(extent_in(op.result, p), element, p == 1 and not vector)
         )
 
-    def _add_alike(self, op: tile.TensorOp, cost: Callable[[int], int]) -> None:
+    def _add_alike(self, op: tile.TensorOp, cost: Callable[[int], Work]) -> None:
         """An op whose operands and result all have one layout."""
         layout = self.layouts[op.result] = self._choose(op.operands[0])
         self._pay(op, layout, cost)
@@ -153,11 +156,11 @@ class LayoutModel:
         narrow = f32 not in (stored_type(op.lhs), stored_type(op.rhs))
         element = stored_type(op.lhs) if narrow else tile.element_of(op.lhs)
 
-        def cost(p: int) -> int:
+        def cost(p: int) -> Work:
             extent = extent_in(op.result, p)
             stays = op.result in self._chain_starts and fits_psum(*extent, self.chip)
             products = self.costs.matmul(extent, tile.shape_of(op.lhs)[1], element)
-            return products + (0 if stays else self.costs.leave_psum(extent))
+            return products + (NOTHING if stays else self.costs.leave_psum(extent))
 
         self._pay(op, layout, cost)
         for position, wanted in enumerate((ONE, ZERO, layout)[: len(op.operands)]):
@@ -170,7 +173,7 @@ class LayoutModel:
             self.layouts[result] = self.layouts[op.body.block.args[position + 1]] = layout
             self._want(op, first + position, layout)
 
-    def _elementwise(self, op: tile.TensorOp, layout: int) -> int:
+    def _elementwise(self, op: tile.TensorOp, layout: int) -> Work:
         costs, extent = self.costs, extent_in(op.result, layout)
         match op:
             case tile.ReciprocalOp():
@@ -186,7 +189,7 @@ class LayoutModel:
             case _:
                 return costs.sweep(extent, passes=2)
 
-    def _reduction(self, op: tile.ReduceOp, layout: int) -> int:
+    def _reduction(self, op: tile.ReduceOp, layout: int) -> Work:
         extent = extent_in(op.input, layout)
         if op.axis != layout:
             return self.costs.sweep(extent)
@@ -194,11 +197,18 @@ class LayoutModel:
             return self.costs.sum_partitions(extent, stored_type(op.input))
         return self.costs.max_partitions(extent)
 
-    def _pay(self, op: Operation, layout: Choice, cost: Callable[[int], int]) -> None:
+    def _pay(self, op: Operation, layout: Choice, cost: Callable[[int], Work]) -> None:
         """Charge `cost(p)` for each execution of `op` if `layout` is p, once for all who ask."""
-        trips = self.iterations.executions(op.parent)
         for p in (0, 1):
-            self.problem.charge((op, p), trips * cost(p), [layout.equals(p)])
+            self._charge((op, p), cost(p), op, [layout.equals(p)])
+
+    def _charge(self, key: Hashable, work: Work, at: Operation, when: list[Choice]) -> None:
+        """Engines overlap, so the busiest sets the pace. Only work that ends an item is waited for, once."""
+        trips, waited = self.iterations.executions(at.parent), at not in self._overlapped
+        if trips and work.any():
+            loads = [(trips - waited) * each for each in work.tolist()]
+            # Hidden work still costs a cycle, so that no needless copy ties with none.
+            self.problem.charge(key, int(work.sum()) if waited else 1, when, loads)
 
     def _want(self, user: Operation, position: int, layout: Choice) -> None:
         self.operand_layouts[user][position] = layout
@@ -220,25 +230,25 @@ class LayoutModel:
             case _:
                 self._pay_for_copy(value, wish)
 
-    def _broadcast(self, op: tile.BroadcastOp, layout: int) -> int:
+    def _broadcast(self, op: tile.BroadcastOp, layout: int) -> Work:
         """Along the free dimension a broadcast is only an operand of `tensor_scalar`."""
         source, result = extent_in(op.input, layout), extent_in(op.result, layout)
         if source[0] == result[0]:
-            return 0
+            return NOTHING
         return self.costs.spread_row((result[0], source[1]), stored_type(op.input))
 
     def _pay_for_copy(self, value: SSAValue, wish: Wish) -> None:
         """The cheapest transpose if anyone needs one, and the rest if this user needs more."""
+        at = value.owner.first_op if isinstance(value.owner, Block) else value.owner
+        assert at is not None
         for p in (0, 1):
             differs = [self.layouts[value].equals(p), wish.layout.equals(1 - p)]
             cheapest, needed = (
-                self.trips(value)
-                * self.costs.transpose(extent_in(value, p), self.transposer(value, p, users))
+                self.costs.transpose(extent_in(value, p), self.transposer(value, p, users))
                 for users in ([], [wish.user])
             )
-            self.problem.charge((value, p, "copy"), cheapest, differs)
-            if needed > cheapest:
-                self.problem.charge((value, p, "faithful copy"), needed - cheapest, differs)
+            self._charge((value, p, "copy"), cheapest, at, differs)
+            self._charge((value, p, "faithful copy"), (needed - cheapest).clip(0), at, differs)
 
 
 def _is_uniform_along_free(value: SSAValue, layout: int) -> bool:
@@ -251,3 +261,15 @@ def _is_uniform_along_free(value: SSAValue, layout: int) -> bool:
             return _is_uniform_along_free(op.operands[0], layout)
         case _:
             return isinstance(op, tile.FillOp)
+
+
+def _before_a_later_loop(block: Block) -> Iterator[Operation]:
+    """The ops that have a whole loop still to come, behind which their last execution can hide."""
+    loop_follows = False
+    for op in reversed(block.ops):
+        if loop_follows:
+            yield from op.walk()
+            continue
+        for inner in (inner for region in op.regions for inner in region.blocks):
+            yield from _before_a_later_loop(inner)
+        loop_follows = isinstance(op, scf.ForOp)
