@@ -22,8 +22,22 @@ def converted(array: Array, element: tile.Element) -> Array:
         return array.astype(dtype_of(element), order="C", copy=not array.flags.writeable)
 
 
+def padded(array: Array, shape: tile.Shape) -> Array:
+    """`array` in the first corner of a tensor whose layout may have longer axes, and more of them."""
+    if array.shape == shape:
+        return array
+    whole = np.zeros(shape, array.dtype)
+    corner(whole, array.shape)[...] = array
+    return whole
+
+
+def corner(array: Array, shape: tile.Shape) -> Array:
+    """The elements of `array` without the padding that `padded` adds."""
+    return array[(*map(slice, shape), *[0] * (array.ndim - len(shape)), ...)]
+
+
 def check_inputs(function: func.FuncOp, inputs: Sequence[Any]) -> list[Array]:
-    """`inputs` in the element types of the function's arguments."""
+    """`inputs` in the shapes and element types of the function's arguments."""
     names, types = input_names(function), host_type(function).inputs.data
     if len(inputs) != len(types):
         wanted = ", ".join(f"{name}: {type}" for name, type in zip(names, types, strict=True))
@@ -34,8 +48,8 @@ def check_inputs(function: func.FuncOp, inputs: Sequence[Any]) -> list[Array]:
         )
     with located(function):
         return [
-            converted(check_input(array, type, name), tile.element_of(argument))
-            for array, type, name, argument in zip(inputs, types, names, function.args, strict=True)
+            converted(padded(check_input(array, type, name), tile.shape_of(arg)), tile.element_of(arg))
+            for array, type, name, arg in zip(inputs, types, names, function.args, strict=True)
         ]
 
 

@@ -80,7 +80,7 @@ class Program:
 
     def run(self, *inputs: Any, progress: Callable[[float], None] | None = None) -> Result:
         """Interpret the program. `progress` is called with the fraction that is done."""
-        from tilec.arrays import check_inputs, converted
+        from tilec.arrays import check_inputs, converted, corner
         from tilec.interpreter.host import Run, execute
 
         function = self.function
@@ -92,7 +92,8 @@ class Program:
             outputs = []
             for (value, tensor), type in zip(results, host_type(function).outputs, strict=True):
                 with located(value):
-                    outputs.append(converted(machine.read(tensor), tile.element_of(type)))
+                    logical = corner(machine.read(tensor), tile.shape_of(type))
+                    outputs.append(converted(logical, tile.element_of(type)))
         except MemoryError:
             raise Error("this computer ran out of memory", function, fix="use smaller tensors") from None
         return Result(outputs, run.stats, lambda: [machine.raw(tensor) for _, tensor in results])

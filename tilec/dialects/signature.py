@@ -7,7 +7,7 @@ HOST_TYPE = "tile.host_type"
 
 
 def host_type(function: FuncOp) -> FunctionType:
-    """The function's type before any element type was widened for the target."""
+    """The function's type before any element type was widened for the target, or any shape was padded."""
     recorded = function.attributes.get(HOST_TYPE)
     return recorded if isinstance(recorded, FunctionType) else function.function_type
 

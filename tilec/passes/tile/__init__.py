@@ -1,6 +1,7 @@
 """Passes on `tile`, shared by every target: from whole tensors to launches over blocks that fit."""
 
 PASSES = {
+    "tile-view-reshapes": "view_reshapes:ViewReshapes",
     "tile-decompose": "decompose:Decompose",
     "tile-legalize-types": "legalize_types:LegalizeTypes",
     "tile-fuse": "fuse:Fuse",

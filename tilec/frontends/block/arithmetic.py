@@ -1,0 +1,97 @@
+"""What each step computes from its blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from xdsl.ir import SSAValue
+
+from tilec.dialects import tile
+from tilec.frontends.block.steps import Step, Window
+from tilec.ir.builder import Builder
+from tilec.ir.formulas import Formula
+
+
+def zeros(window: Window, builder: Builder) -> Formula:
+    element = window.storage.element
+    fill = tile.FillOp(0, tile.tensor(window.block_shape, tile.compute_type(element)))
+    return Formula(builder.value(fill), builder).cast(element)
+
+
+def result(step: Step, blocks: Sequence[Formula], builder: Builder) -> Formula:
+    """The block to write, given one for each of `step.reads`."""
+    element, shape = step.arithmetic, step.output.block_shape
+    match step.name, blocks[: len(step.inputs)]:
+        case "copy" | "dma_in", [block]:
+            value = block if block.shape == shape else block.widened()
+        case "transpose", [block]:
+            value = block.transposed()
+        case "add", [lhs, rhs]:
+            value = lhs.cast(element) + rhs.cast(element)
+        case "mul" | "macc", [lhs, rhs]:
+            value = lhs.cast(element) * rhs.cast(element)
+        case "matmul", [lhs, rhs]:
+            value = lhs.build(tile.MatmulOp(*_factors(lhs, rhs, element), element))
+        case "reduce" | "reduce_in_place", [block]:
+            value = block.cast(element).reduce("sum", int(step.axis == len(step.inputs[0].shape) - 1))
+            if step.name == "reduce" and value.shape != shape:  # Sums of rows, for an output of one row.
+                value = value.transposed()
+        case _:
+            value = zeros(step.output, builder)
+    value = value.broadcast(shape)
+    return _added(blocks[-1], value.cast(element)) if step.adds else value
+
+
+def _added(base: Formula, more: Formula) -> Formula:
+    op = base.value.owner
+    while isinstance(op, tile.CastOp):
+        op = op.input.owner
+    return more if isinstance(op, tile.FillOp) and op.number == 0 else base.cast(more.element) + more
+
+
+def _factors(lhs: Formula, rhs: Formula, element: tile.Element) -> tuple[SSAValue, SSAValue]:
+    """Operands of one type. They stay narrow where the matrix unit widens them to `element` itself."""
+    narrow = lhs.element == rhs.element and tile.compute_type(lhs.element) == element
+    return (lhs.value, rhs.value) if narrow else (lhs.cast(element).value, rhs.cast(element).value)
+
+
+@dataclass(frozen=True)
+class Sum:
+    """What a window held, plus a chain of products in the accumulator."""
+
+    base: Formula
+    chain: Formula
+
+    @staticmethod
+    def onto(base: Formula, element: tile.Element) -> Sum:
+        return Sum(base, base.build(tile.AccumulatorOp(tile.tensor(base.shape, element))).named("sum"))
+
+    def plus_product(self, lhs: Formula, rhs: Formula) -> Sum:
+        return replace(
+            self,
+            chain=lhs.build(tile.MatmulOp(*_factors(lhs, rhs, self.chain.element), into=self.chain.value)),
+        )
+
+    def at(self, link: SSAValue) -> Sum:
+        return replace(self, chain=Formula(link, self.chain.inserter))
+
+    @property
+    def value(self) -> Formula:
+        return _added(self.base, self.chain)
+
+
+def extends_a_sum(step: Step) -> bool:
+    """Whether `step` adds one product to a total that need not be converted before the next is added."""
+    truncates = tile.is_float(step.arithmetic) and not tile.is_float(step.output.storage.element)
+    return (
+        step.name == "matmul" and step.adds and max(step.output.shape[:-2], default=1) == 1 and not truncates
+    )
+
+
+def only_sum_into(window: Window, steps: Sequence[Step]) -> bool:
+    """Whether one chain can run through all of `steps`: they multiply only into `window`, and never look at it."""
+    involved = [step for step in steps if step.name in ("matmul", "conv") or window in step.windows]
+    return len({step.arithmetic for step in involved}) == 1 and all(
+        extends_a_sum(step) and step.output == window and window not in step.inputs for step in involved
+    )

@@ -1,0 +1,114 @@
+"""Follows what has been written to each storage, to refuse reads of unwritten locals and to spare fills."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from tilec.diagnostics import Error
+from tilec.frontends.block.steps import Contents, Node, Phase, Repeat, Step, Storage, steps_in
+
+
+@dataclass(frozen=True)
+class _Uneven:
+    """A window that a loop has left partly written. Another loop that cuts it alike meets the same parts."""
+
+    cuts: frozenset[tuple[int, int, int]]
+    parts: tuple[State, ...]
+    """The state under the first iteration, the middle ones and the last."""
+
+
+State = Contents | _Uneven
+
+
+def trace_contents(storage: Storage, home: Phase) -> Contents:
+    """Fill in what the steps and phases in `home` find in `storage`, and give what it holds at the end."""
+    return _summary(_after(home.body, storage, Contents.NONE))
+
+
+def _summary(state: State) -> Contents:
+    return state if isinstance(state, Contents) else Contents.SOME
+
+
+def _either(states: Iterable[State]) -> State:
+    first, *others = set(states)
+    return Contents.SOME if others else first
+
+
+def _record(finds: dict[Storage, Contents], storage: Storage, state: State) -> None:
+    finds[storage] = _summary(_either([state, finds.get(storage, state)]))
+
+
+def _after(nodes: Sequence[Node], storage: Storage, state: State) -> State:
+    for node in nodes:
+        if not _touches([node], storage):
+            continue
+        if isinstance(node, Step):
+            state = _after_step(node, storage, state)
+        else:
+            state = (_after_sweep if node.cuts(storage) else _after_repeats)(node, storage, state)
+    return state
+
+
+def _touches(nodes: Sequence[Node], storage: Storage) -> bool:
+    return any(window.storage is storage for step in steps_in(nodes) for window in step.windows)
+
+
+def _after_step(step: Step, storage: Storage, state: State) -> State:
+    _record(step.finds, storage, state)
+    if storage.is_local and state is not Contents.ALL:
+        if any(window.storage is storage for window in step.inputs):
+            raise _unwritten(step, storage, state)
+        storage.needs_zeros |= step.adds
+    if step.output.storage is not storage:
+        return state
+    return Contents.NONE if step.name == "adjust_buffer" else Contents.ALL
+
+
+def _after_repeats(loop: Repeat, storage: Storage, state: State) -> State:
+    """A loop that leaves the window where it is. Its second iteration is like all later ones."""
+    for phase in loop.phases:
+        _record(phase.finds, storage, state)
+        state, before = _after(phase.body, storage, state), state
+        if len(phase.trips) > 1 and state != before:
+            state = _after(phase.body, storage, state)
+    return state
+
+
+def _after_sweep(loop: Repeat, storage: Storage, state: State) -> State:
+    """A loop that moves the window."""
+    cuts = loop.cuts(storage)
+    key = frozenset((cut.axis, cut.advance, cut.filter) for cut in cuts)
+    runs = [run for run in (range(1), range(1, loop.trips - 1), range(1, loop.trips)[-1:]) if run]
+    is_known = isinstance(state, _Uneven) and state.cuts == key
+    parts = list(state.parts) if isinstance(state, _Uneven) and is_known else [_summary(state)] * len(runs)
+    changes = {step.name == "adjust_buffer" for step in steps_in([loop]) if step.output.storage is storage}
+
+    def beside_neighbours(part: State) -> State:
+        """Where windows overlap, other iterations may write or free some of this one."""
+        return Contents.SOME if not loop.separates(storage) and (part is Contents.ALL) in changes else part
+
+    for phase in loop.phases:
+        if _touches(phase.body, storage):
+            inside = [number for number, run in enumerate(runs) if run.start in phase.trips]
+            before = beside_neighbours(_either(parts[number] for number in inside))
+            _record(phase.finds, storage, before)
+            if (after := _after(phase.body, storage, before)) != before:
+                parts = [after if number in inside else part for number, part in enumerate(parts)]
+    if not changes:
+        return state
+    parts = [beside_neighbours(part) for part in parts]
+    covers = len(cuts) == 1 and cuts[0].filter >= cuts[0].advance
+    if (merged := _either([*parts, *[state] * (not covers)])) in (Contents.NONE, Contents.ALL):
+        return merged
+    return _Uneven(key, tuple(parts))
+
+
+def _unwritten(step: Step, storage: Storage, state: State) -> Error:
+    copy = storage.copy
+    assert copy is not None
+    filling = "its dma_in" if copy.level == "buffer" else "it is written"
+    partly = "" if state is Contents.NONE else "part of "
+    fix = f"put dma_in({copy.name}) before this" if copy.level == "buffer" else "write it before this"
+    fix += ", in every iteration that moves its window or follows an adjust_buffer"
+    return Error(f"{partly}{copy} is read before {filling}", step.at, fix=fix, kind="unwritten")

@@ -1,0 +1,233 @@
+"""Works out every window, peeling a loop's first or last iteration where that one differs from the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from tilec.diagnostics import Error, Note, located
+from tilec.dialects.tile import Index
+from tilec.frontends.block import shapes
+from tilec.frontends.block.declarations import NULL, Copy, Declarations, Tensor
+from tilec.frontends.block.statements import (
+    Guard,
+    Instruction,
+    Loop,
+    Partition,
+    Statement,
+    Statements,
+    instructions_in,
+    walk,
+)
+from tilec.frontends.block.steps import Node, Phase, Repeat, Span, Step, Storage, Window
+
+_MOST_NODES = 20_000
+
+Spans = tuple[Span, ...]
+
+
+@dataclass(frozen=True)
+class _Scope:
+    windows: dict[Tensor, Spans]
+    guards: dict[Loop, set[str]] = field(default_factory=dict)
+    """For each enclosing loop, the guards that hold."""
+
+
+@dataclass
+class _Instance:
+    """A copy during one life."""
+
+    storage: Storage
+    home: Spans = ()
+    """The part of its tensor that it has room for."""
+    packed: tuple[Spans, int] | None = None
+    """The window and the stride of the `dma_in` that it last took, if that had a stride."""
+
+
+class Unfolded:
+    """A kernel's statements as one phase, whose steps name exact windows."""
+
+    def __init__(self, declared: Declarations, statements: Statements) -> None:
+        self._homes = statements.homes
+        self._packs = {each.output for each in instructions_in(statements.body) if _is_packing(each)}
+        self._nodes = 0
+        self._instances: dict[Copy, _Instance] = {}
+        self.tensors: dict[Copy, Storage] = {}
+        windows = dict[Tensor, Spans]()
+        for name, tensor in declared.tensors.items():
+            copy = declared.copies[name]["tensor"]
+            self.tensors[copy] = storage = Storage(name, copy.element, tensor.shape, copy)
+            windows[tensor] = storage.whole.spans
+            self._instances[copy] = _Instance(storage, windows[tensor])
+        self.root = self._fill(Phase(range(1)), None, statements.body, _Scope(windows))
+
+    def _fill(self, phase: Phase, loop: Loop | None, body: Sequence[Statement], scope: _Scope) -> Phase:
+        residents = [copy for copy, home in self._homes.items() if (home[-1] if home else None) is loop]
+        for copy in residents:
+            home = scope.windows[copy.tensor] if copy.tensor else ()
+            shape = tuple(span.size for span in home)
+            self._instances[copy] = _Instance(
+                Storage(f"{copy.name}_{copy.level}", copy.element, shape, copy), home
+            )
+        nodes = self._body(body, scope)
+        phase.locals = [self._instances[copy].storage for copy in residents]
+        starts = [
+            Step("adjust_buffer", [], s.whole, s.copy.name.at) for s in phase.locals if s.copy and s.shape
+        ]
+        phase.body = [*starts, *nodes]
+        return phase
+
+    def _body(self, body: Sequence[Statement], scope: _Scope) -> list[Node]:
+        nodes = list[Node]()
+        for statement in body:
+            if isinstance(statement, Guard):
+                holds = statement.keyword in scope.guards[statement.loop]
+                nodes += self._body(statement.body, scope) if holds else []
+                continue
+            with located(statement.at):
+                self._count_a_node()
+                is_loop = isinstance(statement, Loop)
+                nodes.append(self._loop(statement, scope) if is_loop else self._step(statement, scope))
+        return nodes
+
+    def _count_a_node(self) -> None:
+        self._nodes += 1
+        if self._nodes > _MOST_NODES:
+            raise Error(
+                f"with first and last iterations peeled, this kernel has over {_MOST_NODES:,} statements",
+                fix="nest fewer guarded or ragged loops",
+            )
+
+    def _loop(self, loop: Loop, scope: _Scope) -> Repeat:
+        trips = _trips(loop, scope)
+        before, body, after = _set_guards_apart(loop) if trips > 1 else ([], loop.body, [])
+        guards = {each.keyword for each in walk(body) if isinstance(each, Guard) and each.loop is loop}
+        repacks = any(
+            each.output in self._packs and loop not in self._homes[each.output]
+            for each in instructions_in(body)
+        )
+        is_ragged = any(
+            _part(each, scope, range(trips - 1, trips)).size < each.filter for each in loop.partitions
+        )
+        peels_first = repacks or guards & {"first_iter", "mid_iter"}
+        peels_last = is_ragged or guards & {"last_iter", "mid_iter"}
+        bounds = sorted({0, 1 if peels_first else 0, trips - 1 if peels_last else trips, trips})
+        plan = [(range(1), before), *((range(*pair), body) for pair in pairwise(bounds))]
+        plan.append((range(trips - 1, trips), after))
+        phases = [self._phase(loop, Phase(run), trips, part, scope) for run, part in plan if part]
+        first = loop.partitions[0]
+        return Repeat(first.tensor.dimensions[first.axis], trips, phases, loop.at, loop.partitions)
+
+    def _phase(self, loop: Loop, phase: Phase, trips: int, body: Sequence[Statement], scope: _Scope) -> Phase:
+        windows = dict(scope.windows)
+        for each in loop.partitions:
+            spans, part = list(windows[each.tensor]), _part(each, scope, phase.trips)
+            spans[each.axis] = Span(part.start + phase.index * each.advance, part.size)
+            windows[each.tensor] = tuple(spans)
+        ends = {"first_iter": 0, "last_iter": trips - 1}
+        holding = {keyword for keyword, trip in ends.items() if trip in phase.trips} or {"mid_iter"}
+        return self._fill(phase, loop, body, _Scope(windows, scope.guards | {loop: holding}))
+
+    def _step(self, instruction: Instruction, scope: _Scope) -> Step:
+        name, output = instruction.name, instruction.output
+        inputs = [self._window(copy, scope) for copy in instruction.inputs]
+        instance, spans = self._instances[output], scope.windows[output.tensor] if output.tensor else ()
+        if name == "dma_in":
+            instance.packed = (spans, instruction.stride) if _is_packing(instruction) else None
+            inputs = [_every(instruction.stride, inputs[0])]
+        elif name == "adjust_buffer":
+            instance.packed = None
+        elif name == "reshape":
+            _check_whole(instruction, scope)
+            shapes.check_reshape(instruction, inputs[0].shape, instance.storage.shape)
+        else:
+            result = shapes.result_shape(instruction, [window.shape for window in inputs])
+            if not instance.storage.shape:
+                instance.storage.shape = result[-len(output.dimensions) :]
+            shapes.check_output(instruction, result, self._window(output, scope).shape)
+        target = self._window(output, scope)
+        return Step(
+            name, inputs, target, instruction.at, instruction.adds, instruction.stride, instruction.axis
+        )
+
+    def _window(self, copy: Copy, scope: _Scope) -> Window:
+        instance = self._instances[copy]
+        if copy.tensor is None:
+            if not instance.storage.shape:
+                raise Error(f"{copy} is read before it is written", fix="write it first", kind="unwritten")
+            return instance.storage.whole
+        spans = scope.windows[copy.tensor]
+        for given, name, span in zip(copy.dimensions, copy.tensor.dimensions, spans, strict=True):
+            if given == NULL and span.size > 1:
+                raise Error(
+                    f"{copy} has NULL for {name}, but its window there is {span.size} long",
+                    fix=f"loop over {name} with block 1, or declare the axis",
+                    notes=[Note("it is declared here", copy.name.at)],
+                )
+        relative = (Span(s.start - home.start, s.size) for s, home in zip(spans, instance.home, strict=True))
+        window = Window(instance.storage, tuple(relative))
+        if instance.packed is None:
+            return window
+        if instance.packed[0] != spans:
+            message = f"{copy} was packed by a dma_in with a stride, and its window has moved since"
+            raise Error(message, fix="move that dma_in into the same loop as this use")
+        return window.part(-1, Index(), _every(instance.packed[1], window).shape[-1])
+
+
+def _is_packing(instruction: Instruction) -> bool:
+    return instruction.name == "dma_in" and instruction.stride > 1
+
+
+def _every(stride: int, window: Window) -> Window:
+    return window.part(-1, Index(), -(-window.shape[-1] // stride), stride)
+
+
+def _part(partition: Partition, scope: _Scope, trips: range) -> Span:
+    """What `partition` narrows its axis to, in the first of `trips`."""
+    span, offset = scope.windows[partition.tensor][partition.axis], trips.start * partition.advance
+    return Span(span.start + offset, min(partition.filter, span.size - offset))
+
+
+def _trips(loop: Loop, scope: _Scope) -> int:
+    counts = list[tuple[int, str]]()
+    for each in loop.partitions:
+        extent, halo = scope.windows[each.tensor][each.axis].size, max(each.filter - each.advance, 0)
+        if extent <= halo:
+            message = f"{each} is {extent} long here, which is no more than its halo of {halo}"
+            raise Error(message, each.at, fix="use a smaller filter")
+        trips = -(-(extent - halo) // each.advance)
+        counts.append((trips, f"{each} takes {trips} ({extent - halo} in steps of {each.advance})"))
+        if trips != counts[0][0]:
+            message = (
+                f"the partitions of a loop need equal trip counts, but {counts[0][1]} and {counts[-1][1]}"
+            )
+            raise Error(message, each.at, fix="change a block, or use two loops", kind="unequal-trips")
+    return counts[0][0]
+
+
+def _set_guards_apart(loop: Loop) -> tuple[list[Statement], list[Statement], list[Statement]]:
+    """The guards that can run before the whole loop, the rest of its body, and the guards that can run after."""
+
+    def split(keyword: str, body: list[Statement]) -> tuple[list[Statement], list[Statement]]:
+        apart, rest = list[Statement](), list[Statement]()
+        for each in body:
+            is_guard = isinstance(each, Guard) and (each.keyword, each.loop) == (keyword, loop)
+            (apart if is_guard and _copies([each]).isdisjoint(_copies(rest)) else rest).append(each)
+        return apart, rest
+
+    before, rest = split("first_iter", loop.body)
+    after, rest = split("last_iter", rest[::-1])
+    return before, rest[::-1], after[::-1]
+
+
+def _copies(body: Sequence[Statement]) -> set[Copy]:
+    return {copy for each in instructions_in(body) for copy in (*each.inputs, each.output)}
+
+
+def _check_whole(instruction: Instruction, scope: _Scope) -> None:
+    for loop in scope.guards:
+        for cut in (*loop.cuts(instruction.inputs[0]), *loop.cuts(instruction.output)):
+            notes = [Note("it is partitioned here", cut.at)]
+            message = f"reshape takes whole tensors, but {cut.tensor.name} is partitioned"
+            raise Error(message, fix="move the reshape out of that loop", notes=notes)
