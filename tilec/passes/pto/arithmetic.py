@@ -144,6 +144,4 @@ def _reduce(tiles: Tiles, op: tile.ReduceOp) -> SSAValue:
 
 @RULES.on(tile.TransposeOp)
 def _transpose(tiles: Tiles, op: tile.TransposeOp) -> SSAValue:
-    if op.permutation == (0, 1):
-        return tiles[op.input]
     return tiles.builder.value(pto.TTransOp(tiles[op.input], vec_type(op.result)))

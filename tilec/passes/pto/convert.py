@@ -108,7 +108,7 @@ class _Converter:
     def _convert_load(self, op: tile.LoadOp) -> None:
         block, order = op.result, Layout.ROW_MAJOR
         user = block.get_user_of_unique_use()
-        if isinstance(user, tile.TransposeOp) and user.permutation == (1, 0):
+        if isinstance(user, tile.TransposeOp):
             block, order = user.result, Layout.COL_MAJOR
         wanted = {_location_of(use.operation, use.index) for use in block.uses}
         location = wanted.pop() if len(wanted) == 1 else Location.VEC
@@ -126,10 +126,8 @@ class _Converter:
         lhs, rhs = self._moved(self[op.lhs], Location.LEFT), self._moved(self[op.rhs], Location.RIGHT)
         if op.into is None or isinstance(op.into.owner, tile.AccumulatorOp):
             product = pto.TMatmulOp(lhs, rhs, vec_type(op.result).at(Location.ACC))
-        elif op.into in self.unfinished:
-            product = pto.TMatmulAccOp(lhs, rhs, self[op.into])
         else:
-            raise Error("this matmul adds into a block that is no accumulator", op, fix="use tile.add")
+            product = pto.TMatmulAccOp(lhs, rhs, self[op.into])
         self._bind(op.result, self.builder.value(product))
 
     def _convert_loop(self, op: scf.ForOp) -> None:

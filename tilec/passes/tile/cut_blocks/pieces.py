@@ -57,7 +57,7 @@ def operand_windows(op: Operation, window: Window, inner: Span) -> list[tuple[SS
         case tile.ReduceOp():
             return [(op.input, (rows, inner) if op.axis else (inner, columns))]
         case tile.TransposeOp():
-            return [(op.input, (window[op.permutation[0]], window[op.permutation[1]]))]
+            return [(op.input, (columns, rows))]
         case tile.BroadcastOp():
             height, width = tile.shape_of(op.input)
             unit = Span(Index(), 1)
