@@ -52,7 +52,8 @@ func.func @main(%w: tensor<64xbf16>) {
   tile.launch (%i) in [1] {
     %row = tile.load %w[0] : tensor<64xbf16> -> tensor<1x64xbf16>
     %rows = tile.broadcast %row : tensor<1x64xbf16> -> tensor<32x64xbf16>
-    %e = tile.exp %rows : tensor<32x64xbf16>
+    %wide = tile.cast %rows : tensor<32x64xbf16> -> tensor<32x64xf32>
+    %e = tile.exp %wide : tensor<32x64xf32>
   }
   func.return
 }

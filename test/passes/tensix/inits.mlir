@@ -1,5 +1,5 @@
-// RUN: tilec-opt %s -p tensix-place-inits | FileCheck %s --check-prefix NAIVE
-// RUN: tilec-opt %s -p tensix-place-inits,tensix-hoist-inits | FileCheck %s
+// RUN: tilec-opt %s --split-input-file -p tensix-place-inits | FileCheck %s --check-prefix NAIVE
+// RUN: tilec-opt %s --split-input-file -p tensix-place-inits,tensix-hoist-inits | FileCheck %s
 
 // NAIVE:      tensix.hw_startup %rows, %rows -> %tiles
 // NAIVE-NEXT: scf.for
@@ -53,6 +53,26 @@ func.func @main() {
       tensix.copy %tiles[0] -> dst[0]
       tensix.sfpu_unary neg dst[0]
       tensix.sfpu_unary neg dst[0]
+    }
+  }
+  func.return
+}
+
+// -----
+
+// A reduction on the matrix unit stays in force until its result is packed.
+// CHECK:      tensix.reduce_init max row %in, %ones -> %out
+// CHECK-NEXT: tensix.reduce max row
+// CHECK-NEXT: tensix.pack
+// CHECK-NEXT: tensix.reduce_uninit
+func.func @main() {
+  tensix.program {
+    %in = cb.buffer 4 x bf16
+    %ones = cb.buffer 1 x bf16
+    %out = cb.buffer 1 x bf16
+    tensix.kernel compute {
+      tensix.reduce max row %in[0], %ones[0] -> dst[0] count 4
+      tensix.pack dst[0] -> %out
     }
   }
   func.return

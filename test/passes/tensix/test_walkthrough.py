@@ -18,10 +18,9 @@ def test_the_page_names_every_pass_and_quotes_them_truly():
     text = f'builtin.module attributes {{tile.options = {{grid = "1x1"}}}} {{\n{source}\n}}'
     context = new_context()
     for each in Pipeline.default(WORMHOLE).passes:
-        assert f"`{each.name}`" in PAGE or not each.name.startswith("tensix") or each.name == "tensix-prove"
-        module = parse_module(
-            context, text, "step.mlir"
-        )  # Going through text shows that each step is complete on its own.
+        assert f"`{each.name}`" in PAGE or not each.name.startswith("tensix")
+        # Going through text shows that each step is complete on its own.
+        module = parse_module(context, text, "step.mlir")
         each.apply(context, module)
         text = print_module(module)
         lines = (line.strip() for line in text.splitlines())

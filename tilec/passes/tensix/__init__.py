@@ -24,9 +24,9 @@ PASSES = {
     "tensix-hoist-inits": "hoist_inits:HoistInitsPass",
     "tensix-tidy-indices": "tidy_indices:TidyIndicesPass",
     "tensix-allocate": "allocate:AllocatePass",
+    "tensix-check-capacity": "check_capacity:CheckCapacityPass",
+    "tensix-prove": "prove:ProvePass",
 }
-LOWERING = tuple(PASSES)
-PASSES["tensix-check-capacity"] = "check_capacity:CheckCapacityPass"
-PASSES["tensix-prove"] = "prove:ProvePass"
 FINISHING = ("tensix-check-capacity",)
 CHECKS = ("tensix-prove",)
+LOWERING = tuple(name for name in PASSES if name not in FINISHING + CHECKS)

@@ -140,10 +140,8 @@ class _Section:
             self._vector(tensix.SfpuScalarOp, slot, function=function, value=scalar[1])
         elif isinstance(op, tile.UnaryOp):
             self._vector(tensix.SfpuUnaryOp, slot, function=_function(name))
-        elif isinstance(op, tile.BinaryOp | tile.CompareOp):
-            self._binary(_function(name), operands[0], operands[1], slot)
         else:
-            raise Error(f"{op.name} is not a block primitive", op, fix="run the tile passes first")
+            self._binary(_function(name), operands[0], operands[1], slot)
 
     def _select(self, op: tile.SelectOp, operands: list[int], slot: int) -> None:
         if not isinstance(uncast(op.condition).owner, tile.CompareOp):
@@ -170,7 +168,7 @@ class _Section:
             case stage.MaskOp():
                 self._mask(op, slot)
             case _:
-                raise Error(f"{op.name} is not a block primitive", op, fix="run the tile passes first")
+                raise Error(f"{op.name} is not lowered yet", op, fix="run tensix-lower-matmuls first")
 
     def _broadcast(self, op: tile.BroadcastOp, slot: int) -> None:
         buffer = buffer_under(op.input)
