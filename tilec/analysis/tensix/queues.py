@@ -23,7 +23,8 @@ class QueueEnd:
         self.capacity, self.page_size = capacity, page_size
         self.other: Self = self
         """The opposite end."""
-        self._spare = capacity if is_back else 0
+        self.spare = capacity if is_back else 0
+        """Pages that this end can have before the other has done anything."""
         self.total = 0
         """Pages pushed, or popped, so far."""
         self.position = 0
@@ -38,7 +39,7 @@ class QueueEnd:
     @property
     def available(self) -> int:
         """Pages that a reserve, or a wait, could have now."""
-        return self.other.total + self._spare - self.total
+        return self.other.total + self.spare - self.total
 
     def resume(self, position: int, window: int, cursor: int) -> None:
         """Go back to a state that this end was in, for a proof that follows several paths."""
@@ -48,7 +49,7 @@ class QueueEnd:
     def claim(self, pages: int) -> bool:
         """A reserve or a wait: whether it can return."""
         if pages > self.window:
-            if pages > self.other.total + self._spare - self.total:
+            if pages > self.other.total + self.spare - self.total:
                 return False
             self.window, self.high = pages, self.low + pages * self.page_size
         return True

@@ -17,7 +17,7 @@ from tilec.analysis.tensix.faults import Fault, name_of, on_cores
 from tilec.analysis.tensix.layout import Memory, check_resources, owner_of, place_memories
 from tilec.analysis.tensix.semaphores import Semaphore
 from tilec.diagnostics import Error, Note, Position
-from tilec.dialects import cb, noc, tensix
+from tilec.dialects import cb, tensix
 from tilec.dialects.tensix import Core
 from tilec.hardware.tensix import TensixChip
 from tilec.interpreter.host import Run
@@ -69,7 +69,9 @@ class Worker:
                 region.history = History(
                     lambda memory=memory: f"{name_of(memory)} on {on_cores([core])}", races
                 )
-        self.semaphores = {semaphore: Semaphore[Event](semaphore, core) for semaphore in plan.semaphores}
+        self.semaphores: list[Semaphore[Event]] = [
+            Semaphore(semaphore, core) for semaphore in plan.semaphores
+        ]
         self.ports: dict[tuple[cb.BufferOp, bool], Port] = {}
         for buffer, size in plan.buffers.items():
             front, back = (Port(buffer, *size, is_back, self.regions[buffer]) for is_back in (False, True))
@@ -107,7 +109,7 @@ class Context:
     def tensor(self, tensor: SSAValue) -> Tensor:
         return self.launch.tensors[tensor]
 
-    def waiter(self, semaphore: noc.SemaphoreOp) -> Waiter:
+    def waiter(self, semaphore: int) -> Waiter:
         return Waiter(self.core.semaphores[semaphore], self.thread)
 
 

@@ -46,7 +46,7 @@ class Network:
         self._reading, self._leaving, self._writing = (Channel(self.clock) for _ in range(3))
         self._paths: dict[tuple[Core, bool], Channel] = {}
         """Writes and increments to each core, by whether they are multicast."""
-        self._routes: dict[tuple[Operation, Rectangle], list[tuple[Worker, Channel]]] = {}
+        self._routes: dict[tuple[int, Rectangle], list[tuple[Worker, Channel]]] = {}
         self._writes: dict[Channel, Event] = {}
         self._atomics: dict[Channel, Event] = {}
         self._sent_semaphores: dict[Semaphore[Event], Operation] = {}
@@ -147,16 +147,14 @@ class Network:
         event.stamp = self.clock.publish()
         semaphore.update(value, False, event)
 
-    def send_semaphore(
-        self, source: Waiter, place: Rectangle, target: noc.SemaphoreOp, op: Operation
-    ) -> None:
+    def send_semaphore(self, source: Waiter, place: Rectangle, target: int, op: Operation) -> None:
         self._sent_semaphores[source.semaphore] = op
         value, stamp = source.send(self.clock.now(op)), self.clock.publish()
         for core, path in self._route(place, op):
             event = self._writes[path] = path.start(op, stamp)
             core.semaphores[target].update(value, False, event)
 
-    def increment(self, place: Rectangle, target: noc.SemaphoreOp, value: int, op: Operation) -> None:
+    def increment(self, place: Rectangle, target: int, value: int, op: Operation) -> None:
         ((core, path),) = self._route(place, op)
         event = self._atomics[path] = path.start(op, self.clock.publish())
         core.semaphores[target].update(value, True, event)
@@ -213,11 +211,11 @@ class Network:
 
     def _route(self, place: Rectangle, op: Operation) -> list[tuple[Worker, Channel]]:
         """The cores that a remote op reaches, and the path to each."""
-        route = self._routes.get((op, place))
+        route = self._routes.get((id(op), place))
         if route is None:
             rows, columns, dests = range(*place[:2]), range(*place[2:4]), place[4]
             cores = transfers.destinations(op, self.thread.core, rows, columns, dests, self.launch.plan.cores)
-            route = self._routes[op, place] = [
+            route = self._routes[id(op), place] = [
                 (
                     self.launch.cores[core],
                     self._paths.setdefault((core, dests is not None), Channel(self.clock)),

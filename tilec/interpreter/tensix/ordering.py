@@ -36,7 +36,8 @@ class Event:
 
     def follows(self, earlier: Event) -> bool:
         """Whether this, which is starting now, takes effect after `earlier` under every schedule."""
-        return self.channel == earlier.channel or self.clock.known[earlier.channel] >= earlier.time
+        channel, clock = earlier.channel, self.clock
+        return clock.known[channel] >= earlier.time or channel == self.channel or channel == clock.timeline
 
     @property
     def actor(self) -> str:
@@ -53,46 +54,51 @@ class Timelines:
     def new(self) -> int:
         self.count += 1
         if self.count > self.room:
-            self.room *= 2
+            self.room += self.room // 2
             for clock in self.clocks:
                 clock.grow(self.room)
         return self.count - 1
 
 
 class Clock:
-    """What one kernel knows to be over: on timeline `t`, everything up to `known[t]`."""
+    """What one kernel knows to be over: on the timeline `t` of another, everything up to `known[t]`."""
 
-    __slots__ = ("_times", "core", "known", "timeline", "timelines")
+    __slots__ = ("_is_published", "_times", "core", "known", "time", "timeline", "timelines")
 
     def __init__(self, core: Core, timelines: Timelines) -> None:
-        self.core, self.timelines, self.timeline = core, timelines, timelines.new()
-        self._times = np.zeros(timelines.room, np.uint32)
-        self.known = self._times.data
-        self.known[self.timeline] = 1
+        self.core, self.timelines, self.timeline, self.time = core, timelines, timelines.new(), 1
+        self._hold(np.zeros(timelines.room, np.uint32))
         timelines.clocks.append(self)
 
+    def _hold(self, times: Array) -> None:
+        self._times, self.known, self._is_published = times, times.data, False
+
     def grow(self, room: int) -> None:
-        self._times = np.concatenate([self._times, np.zeros(room - len(self._times), np.uint32)])
-        self.known = self._times.data
+        self._hold(np.concatenate([self._times, np.zeros(room - len(self._times), np.uint32)]))
 
     def publish(self) -> Stamp:
-        time, times = self.known[self.timeline], self._times.copy()
-        self.known[self.timeline] = time + 1
-        return self.timeline, time, times
+        """The stamp shares this clock's array, which is copied only if it has to change."""
+        self._is_published, self.time = True, self.time + 1
+        return self.timeline, self.time - 1, self._times
 
     def learn(self, stamp: Stamp) -> None:
         timeline, time, times = stamp
-        if self.known[timeline] < time:
-            mine = self._times if len(times) == len(self.known) else self._times[: len(times)]
-            np.maximum(mine, times, out=mine)
+        if timeline != self.timeline and self.known[timeline] < time:
+            if len(times) < len(self.known):
+                times = np.concatenate([times, self._times[len(times) :]])
+            self._times = times = np.maximum(self._times, times)
+            self.known, self._is_published = times.data, False
+            self.known[timeline] = time
 
     def witness(self, event: Event) -> None:
         """See that a transfer is over, and so all before it on its channel."""
         if self.known[event.channel] < event.time:
+            if self._is_published:
+                self._hold(self._times.copy())
             self.known[event.channel] = event.time
 
     def now(self, op: Operation) -> Event:
-        return Event(self.timeline, self.known[self.timeline], op, self)
+        return Event(self.timeline, self.time, op, self)
 
 
 class Channel:

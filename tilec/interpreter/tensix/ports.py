@@ -30,22 +30,23 @@ class Port(QueueEnd):
         self._located: dict[int, Runs] = {}
         self.waiter: Thread | None = None
         """The kernel that is blocked at the other end."""
-        self._wanted = 0
+        self._wanted = self._awaited_total = 0
         self._stamps: deque[tuple[int, Stamp]] = deque()
         """Where clocks are kept: the first page that each push or pop of the other end made available."""
 
     def block(self, thread: Thread, pages: int) -> None:
         self._wanted, self.other.waiter, thread.blocker = pages, thread, self
+        self.other._awaited_total = self.total + pages - self.spare
 
     def wake_waiter(self) -> None:
-        if self.waiter is not None and self.other._wanted <= self.other.available:
+        if self.waiter is not None and self.total >= self._awaited_total:
             self.waiter.wake()
             self.waiter = None
 
     def publish(self, clock: Clock) -> None:
         """Call this just before a push or a pop."""
         other = self.other
-        other._stamps.append((other.total + other.available, clock.publish()))
+        other._stamps.append((self.total + other.spare, clock.publish()))
 
     def learn(self, clock: Clock) -> None:
         """Take in the push or the pop that the window needed, and no later one."""

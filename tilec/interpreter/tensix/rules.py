@@ -147,9 +147,13 @@ def _network(t: KernelTranslator, op: noc.NocOp) -> None:
                 )
             )
         case fx.Write(noc.SemaphoreOp() as source, fx.Remote() as remote):
-            t.line(t.call("network.send_semaphore", t.waiter(source), t.rectangle(remote), remote.place, op))
+            t.line(
+                t.call(
+                    "network.send_semaphore", t.waiter(source), t.rectangle(remote), _number(t, remote), op
+                )
+            )
         case fx.Increment(remote, value):
-            t.line(t.call("network.increment", t.rectangle(remote), remote.place, value, op))
+            t.line(t.call("network.increment", t.rectangle(remote), _number(t, remote), value, op))
         case fx.SemaphoreSet(semaphore, value):
             t.line(t.call("network.set_semaphore", t.semaphore(semaphore), value, op))
         case fx.SemaphoreWait(semaphore, value, exact):
@@ -195,3 +199,8 @@ def _circumstances(t: KernelTranslator, op: Operation) -> list[str]:
     if isinstance(op, tensix.FillOp | tensix.FillIndexOp):
         return [str(t.trips_at_once)]
     return ["engine.reducing"] if isinstance(op, tensix.PackOp) else []
+
+
+def _number(t: KernelTranslator, remote: fx.Remote) -> int:
+    assert isinstance(remote.place, noc.SemaphoreOp)
+    return t.program.semaphores.index(remote.place)

@@ -159,10 +159,12 @@ class KernelTranslator(Translator):
         return self.input(tensor, lambda context: context.tensor(tensor))
 
     def semaphore(self, semaphore: noc.SemaphoreOp) -> str:
-        return self.input(semaphore, lambda context: context.core.semaphores[semaphore])
+        number = self.program.semaphores.index(semaphore)
+        return self.input(semaphore, lambda context: context.core.semaphores[number])
 
     def waiter(self, semaphore: noc.SemaphoreOp) -> str:
-        return self.input((semaphore, "waiter"), lambda context: context.waiter(semaphore))
+        number = self.program.semaphores.index(semaphore)
+        return self.input((semaphore, "waiter"), lambda context: context.waiter(number))
 
     @property
     def origins(self) -> str:
