@@ -11,6 +11,7 @@ import numpy as np
 from xdsl.dialects.builtin import TensorType
 
 from tilec.dialects import tile
+from tilec.dialects.signature import host_type
 from tilec.dialects.tile.arrays import Array
 from tilec.program import Program
 
@@ -62,10 +63,34 @@ def compare(
     """`outputs` against the `reference` target's; None if the program has no reference."""
     if program.reference is None:
         return None
-    expected = program.reference.run(*inputs).outputs
+    oracle = program.reference
+    expected = oracle.run(*inputs).outputs
+    absolute, relative = _worst_difference(outputs, expected)
+    if tolerance is None and relative > (tolerance := tolerance_of(program)) > 0:
+        tolerance = max(tolerance, _sensitivity(oracle, inputs, expected, tolerance))
+    return Comparison(absolute, relative, tolerance)
+
+
+def _sensitivity(
+    oracle: Program, inputs: Sequence[Any], expected: Sequence[Array], tolerance: float
+) -> float:
+    """How far the oracle itself moves when its inputs do, by a rounding error. Cancellation makes that large."""
+    generator, step = np.random.default_rng(0), min(tolerance / 4, 2.0**-7)
+    types = host_type(oracle.function).inputs
+
+    def nudged(array: Any, type: Any) -> Any:
+        signs = generator.choice([-1, 1], np.shape(array)).astype(np.float32)
+        return array * (1 + step * signs) if tile.is_float(tile.element_of(type)) else array
+
+    moves = (
+        _worst_difference(oracle.run(*map(nudged, inputs, types)).outputs, expected)[1] for _ in range(4)
+    )
+    return max(filter(math.isfinite, moves), default=0.0)
+
+
+def _worst_difference(outputs: Sequence[Array], expected: Sequence[Array]) -> tuple[float, float]:
     errors = [difference(actual, wanted) for actual, wanted in zip(outputs, expected, strict=True)]
-    absolute, relative = (max((error[which] for error in errors), default=0.0) for which in (0, 1))
-    return Comparison(absolute, relative, tolerance_of(program) if tolerance is None else tolerance)
+    return max((each[0] for each in errors), default=0.0), max((each[1] for each in errors), default=0.0)
 
 
 def difference(actual: Array, expected: Array) -> tuple[float, float]:

@@ -83,3 +83,17 @@ def test_stock_xdsl_opt_sees_tilec():
         [xdsl_opt, "-p", "tilec-lower{target=pto}"], input=GOOD, capture_output=True, text=True
     )
     assert "pto.tload" in lowered.stdout
+
+
+def test_an_installed_plug_in_is_found(command, tmp_path, monkeypatch):
+    Path("t.mlir").write_text(GOOD)
+    Path("my_passes.py").write_text(
+        PLUG_IN
+        + "from xdsl.universe import Universe\nUNIVERSE = Universe(all_passes={'crash': lambda: Crash})"
+    )
+    (metadata := Path("my_passes-1.0.dist-info")).mkdir()
+    (metadata / "METADATA").write_text("Name: my_passes\nVersion: 1.0\n")
+    (metadata / "entry_points.txt").write_text("[xdsl.universe]\nmy_passes = my_passes:UNIVERSE\n")
+    assert "unknown pass 'crash'" in command("tilec-opt t.mlir -p crash").err
+    monkeypatch.syspath_prepend(tmp_path)
+    assert "pass 'crash' failed" in command("tilec-opt t.mlir -p crash").err

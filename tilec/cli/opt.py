@@ -39,6 +39,13 @@ class _Help(argparse.Action):
         parser.exit()
 
 
+class _OnlyInXdslOpt(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:  # pyright: ignore
+        parser.error(
+            f"{self.option_strings[-1]} belongs to xdsl-opt, which also sees tilec's dialects and passes"
+        )
+
+
 class TilecOpt(xDSLOptMain):
     version_format = f"tilec-opt {tilec.__version__}, on xDSL {{xdsl_version}}"
 
@@ -66,6 +73,8 @@ class TilecOpt(xDSLOptMain):
             metavar="FILE.py",
             help="add the passes that a file defines",
         )
+        for unused in (actions[name] for name in ("frontend", "no_implicit_module", "shrink")):
+            unused.__class__, unused.help = _OnlyInXdslOpt, argparse.SUPPRESS
         add_option_flags(arg_parser, ("entry", "arguments", "locations", "max_source", "max_nesting"))
 
     def setup_pipeline(self) -> None:

@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> Report:
     data = {"target": program.chip.name, "error": _as_json(comparison), "stats": vars(stats)}
     mismatch = None
     if comparison is not None and not comparison.ok:
-        fix = "if rounding explains it, as when large terms cancel, pass --tolerance"
+        fix = "use wider formats or a higher fidelity, or accept it with --tolerance"
         mismatch = Error("the result differs from NumPy's", program.function, kind="mismatch", fix=fix)
     else:
         write_files(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -61,14 +61,16 @@ def plans(launcher: Launcher, op: tile.AttentionOp) -> Iterator[AttentionPlan]:
         return
     sizes = [size for size in _SIZES if size % limits.granule == 0]
     reason = "the largest, which reloads keys least"
-    if op.where is None and op.mask is None and limits.attention_keys > sizes[0]:
-        yield AttentionPlan((sizes[0], limits.attention_keys), None, "long rows keep the vector engine busy")
     for size in sizes:
         plan = _plan(launcher, op, (size, size), reason)
         objection = None if size == sizes[-1] else _objection(plan, op, limits.cores)
         if objection is None:
+            if (
+                plan.walks is None and limits.attention_keys > size
+            ):  # with no mask, a longer step wastes nothing
+                yield replace(plan, tile=(size, limits.attention_keys))
             yield plan
-        reason = f"{size}x{size} would {objection or 'not fit'}"
+        reason = f"{size} queries to a tile would {objection or 'not fit'}"
 
 
 def _objection(plan: AttentionPlan, op: tile.AttentionOp, cores: int) -> str | None:
