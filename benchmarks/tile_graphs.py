@@ -55,12 +55,16 @@ def causal_balance():
 
 
 def split_k():
-    a, b = np.zeros((64, 16384), bfloat16), np.zeros((16384, 64), bfloat16)
-    none, own = (
-        tilec.compile(np.matmul, example_inputs=(a, b), split_k=parts).estimate().cycles
-        for parts in (1, None)
-    )
-    yield report(f"64x16384x64, modelled cycles unsplit {none:,} over split {own:,}", none / own, least=3)
+    for name, layout in {"row-major": "", "tiled": ", #tile.tiled"}.items():
+        a, b, c = (f"tensor<{shape}xbf16{layout}>" for shape in ("64x16384", "16384x64", "64x64"))
+        source = f"""func.func @main(%a: {a}, %b: {b}) -> {c} {{
+          %c = tile.matmul %a, %b : {a}, {b} -> {c}
+          func.return %c : {c}
+        }}"""
+        none, own = (tilec.compile(source, split_k=parts).estimate().cycles for parts in (1, None))
+        yield report(
+            f"{name} 64x16384x64, modelled cycles unsplit {none:,} over split {own:,}", none / own, least=3
+        )
 
 
 def panel_loads(graph):

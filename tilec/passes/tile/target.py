@@ -38,7 +38,7 @@ class BlockLimits:
     """The largest m, n and k of one `tile.matmul`."""
     max_matmul_volume: int = UNLIMITED
     attention_keys: int = 128
-    """The most keys in one step of attention that has no mask."""
+    """The most keys in one step of attention with no mask."""
     max_tensors: int = 16
     """The most DRAM tensors that fusion lets one launch touch."""
     grid: tuple[int, int] = (1, 1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from tilec.passes.tile.tiling.masking import graph_for
 
 _SIZES = (128, 64, 32)  # a target that cannot hold the last is better served by cutting it
 _FAIR_IMBALANCE = 1.1
+_KEYS_WORTH_ONE_STEP = 64  # rescaling the running sums costs about as much, in the Tensix cycle model
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ class AttentionPlan:
     """None if there is no mask, and so no need for tables."""
     reason: str
 
+    @property
+    def cost(self) -> int:
+        """The work of a masked plan, in keys, to compare with others that have as many queries to a tile."""
+        return len(self.walks.graph) * (self.tile[1] + _KEYS_WORTH_ONE_STEP) if self.walks else 0
+
     def __str__(self) -> str:
         text = f"tile.attention uses tiles of {tile.spell_shape(self.tile)}: {self.reason}"
         if self.walks is None:
@@ -65,12 +71,21 @@ def plans(launcher: Launcher, op: tile.AttentionOp) -> Iterator[AttentionPlan]:
         plan = _plan(launcher, op, (size, size), reason)
         objection = None if size == sizes[-1] else _objection(plan, op, limits.cores)
         if objection is None:
-            if (
-                plan.walks is None and limits.attention_keys > size
-            ):  # with no mask, a longer step wastes nothing
-                yield replace(plan, tile=(size, limits.attention_keys))
+            yield from _with_longer_steps(launcher, op, plan)
             yield plan
         reason = f"{size} queries to a tile would {objection or 'not fit'}"
+
+
+def _with_longer_steps(
+    launcher: Launcher, op: tile.AttentionOp, square: AttentionPlan
+) -> Iterator[AttentionPlan]:
+    """The plan with more keys to a step, if fewer steps repay the masked keys that it then takes in."""
+    queries, keys = square.tile
+    most = launcher.limits.attention_keys if square.walks is None else _SIZES[0]
+    if keys < min(most, tile.shape_of(op.keys)[-2]):
+        longer = _plan(launcher, op, (queries, most), square.reason)
+        if longer.walks is None or (longer.cost < square.cost and longer.walks.imbalance <= _FAIR_IMBALANCE):
+            yield longer
 
 
 def _objection(plan: AttentionPlan, op: tile.AttentionOp, cores: int) -> str | None:
