@@ -117,7 +117,8 @@ class Unfolded:
         plan.append((range(trips - 1, trips), after))
         phases = [self._phase(loop, Phase(run), trips, part, scope) for run, part in plan if part]
         first = loop.partitions[0]
-        return Repeat(first.tensor.dimensions[first.axis], trips, phases, loop.at, loop.partitions)
+        narrowing = [each for each in loop.partitions if each.filter < _extent(each, scope)]
+        return Repeat(first.tensor.dimensions[first.axis], trips, phases, loop.at, narrowing)
 
     def _phase(self, loop: Loop, phase: Phase, trips: int, body: Sequence[Statement], scope: _Scope) -> Phase:
         windows = dict(scope.windows)
@@ -183,6 +184,10 @@ def _every(stride: int, window: Window) -> Window:
     return window.part(-1, Index(), -(-window.shape[-1] // stride), stride)
 
 
+def _extent(partition: Partition, scope: _Scope) -> int:
+    return scope.windows[partition.tensor][partition.axis].size
+
+
 def _part(partition: Partition, scope: _Scope, trips: range) -> Span:
     """What `partition` narrows its axis to, in the first of `trips`."""
     span, offset = scope.windows[partition.tensor][partition.axis], trips.start * partition.advance
@@ -192,7 +197,7 @@ def _part(partition: Partition, scope: _Scope, trips: range) -> Span:
 def _trips(loop: Loop, scope: _Scope) -> int:
     counts = list[tuple[int, str]]()
     for each in loop.partitions:
-        extent, halo = scope.windows[each.tensor][each.axis].size, max(each.filter - each.advance, 0)
+        extent, halo = _extent(each, scope), max(each.filter - each.advance, 0)
         if extent <= halo:
             message = f"{each} is {extent} long here, which is no more than its halo of {halo}"
             raise Error(message, each.at, fix="use a smaller filter")

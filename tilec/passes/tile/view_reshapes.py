@@ -42,14 +42,14 @@ def _view(reshape: tile.ReshapeOp, paged: bool) -> None:
         return not paged or math.prod(tile.shape_of(base)[-1:]) % math.prod(tile.shape_of(view)[-1:]) == 0
 
     base, result = tile.storage_of(reshape.input), reshape.result
+    can_move = all(stays_in_rows(each, result) and not _is_returned(each) for each in _views_of(base))
     if not _is_returned(result) and all(stays_in_rows(each, base) for each in _views_of(result)):
         replace(reshape, Builder.before(reshape).value(tile.ViewOp(base, reshape.shape)))
-    elif isinstance(alloc := base.owner, tile.AllocOp) and not alloc.attributes:
-        if all(stays_in_rows(each, result) and not _is_returned(each) for each in _views_of(base)):
-            builder = Builder.before(alloc)
-            owner = builder.value(tile.AllocOp(result.type))
-            replace(reshape, owner)
-            replace(alloc, builder.value(tile.ViewOp(owner, tile.shape_of(base))))
+    elif can_move and isinstance(alloc := base.owner, tile.AllocOp) and not alloc.attributes:
+        builder = Builder.before(alloc)
+        owner = builder.value(tile.AllocOp(result.type))
+        replace(reshape, owner)
+        replace(alloc, builder.value(tile.ViewOp(owner, tile.shape_of(base))))
 
 
 def _is_returned(tensor: SSAValue) -> bool:
