@@ -21,15 +21,15 @@
 // CHECK:     const uint32_t row = get_absolute_logical_y();
 // CHECK:     const uint32_t column = get_absolute_logical_x();
 // CHECK:     cb_reserve_back(input, n);
-// CHECK:     const uint32_t input_back = get_write_ptr(input);
-// CHECK:     noc_async_read(x.get_noc_addr(item), input_back, 128);
+// CHECK:     const uint32_t a_back = get_write_ptr(input);
+// CHECK:     noc_async_read(x.get_noc_addr(item), a_back, 128);
 // CHECK:     for (uint32_t row_2 = 0; row_2 < 2; ++row_2) {
 // CHECK:         for (uint32_t page = 0; page < 4; ++page) {
-// CHECK:             noc_async_read(x.get_noc_addr(row_2 * 8 + page * 2, 64), input_back + n + row_2 * 256 + page * 64, n);
-// CHECK:     noc_async_read(on_core(row, 0, scratch + 16), input_back, 64);
+// CHECK:             noc_async_read(x.get_noc_addr(row_2 * 8 + page * 2, 64), a_back + n + row_2 * 256 + page * 64, n);
+// CHECK:     noc_async_read(on_core(row, 0, scratch + 16), a_back, 64);
 // CHECK:     noc_async_read_barrier();
-// CHECK:     noc_async_write(input_back, on_core(1, column, scratch + 16), 64);
-// CHECK:     noc_async_write_multicast_loopback_src(input_back, on_cores(0, 2, 0, n, input_back), 2048, 4);
+// CHECK:     noc_async_write(a_back, on_core(1, column, scratch + 16), 64);
+// CHECK:     noc_async_write_multicast_loopback_src(a_back, on_cores(0, 2, 0, n, a_back), 2048, 4);
 // CHECK:     noc_semaphore_wait(l1_pointer(ready), 3);
 // CHECK:     noc_semaphore_wait_min(l1_pointer(ready), n);
 // CHECK:     noc_semaphore_set(l1_pointer(ready), 0);
@@ -39,13 +39,13 @@
 // CHECK:     noc_async_atomic_barrier();
 // CHECK:     noc_async_full_barrier();
 // CHECK:     const uint32_t word = l1_load<uint16_t>(scratch + 2);
-// CHECK:     l1_store<uint32_t>(input_back + 4, word);
+// CHECK:     l1_store<uint32_t>(a_back + 4, word);
 // CHECK:     for (uint32_t run = 0; run < 4; ++run) {
-// CHECK:         l1_fill<uint16_t>(input_back + run * 512, 32, 0x3F80);
+// CHECK:         l1_fill<uint16_t>(a_back + run * 512, 32, 0x3F80);
 // CHECK:     for (uint32_t row_2 = 0; row_2 < 2; ++row_2) {
 // CHECK:         for (uint32_t run = 0; run < 8; ++run) {
-// CHECK:             l1_copy(scratch + row_2 * 64 + run * 4, input_back + row_2 * 16 + run * 2, 2);
-// CHECK:     l1_iota<1>(input_back + 2048);
+// CHECK:             l1_copy(scratch + row_2 * 64 + run * 4, a_back + row_2 * 16 + run * 2, 2);
+// CHECK:     l1_iota<1>(a_back + 2048);
 // CHECK:     cb_push_back(input, 2);
 // CHECK-LABEL: ===== compute.cpp
 // CHECK: #include "api/compute/common.h"

@@ -19,7 +19,7 @@ from tilec.dialects import cb, noc, tensix
 from tilec.dialects.kernel import StatementOp
 from tilec.emit.tensix import emit
 from tilec.emit.tensix.printer import RULES
-from tilec.interpreter.tensix.translate import rules as interpreter_rules
+from tilec.interpreter.tensix.rules import rules as interpreter_rules
 
 HERE = Path(__file__).parent
 EVERY_OP = HERE.parents[1] / "dialects/tensix/ops.mlir"
@@ -170,20 +170,34 @@ def test_names_stay_names(ttnn, tmp_path):
         (None, "cannot read one array of numbers"),
     ],
 )
-def test_a_wrong_file_is_refused_before_the_device_opens(
-    content, complaint, ttnn, tmp_path, monkeypatch, capsys
-):
+def test_a_wrong_file_is_refused_before_the_device_opens(content, complaint, ttnn, tmp_path, monkeypatch):
     host = load(tilec.compile(HERE.parents[2] / "examples/tensix/tilize.mlir"), tmp_path)
     if content is not None:
         np.save(tmp_path / "x.npy", content)
     monkeypatch.setattr(sys, "argv", ["host.py", str(tmp_path / "x.npy"), "-o", str(tmp_path / "y.npy")])
     ttnn.open_device.reset_mock()
 
-    with pytest.raises(SystemExit, match="1"):
+    with pytest.raises(SystemExit, match=re.escape(complaint)):
         host.main()
 
-    assert complaint in capsys.readouterr().err
     assert not ttnn.open_device.called and not (tmp_path / "y.npy").exists()
+
+
+def test_files_hold_the_logical_corner_of_padded_tensors(ttnn, tmp_path, monkeypatch):
+    source = """func.func @main(%x: tensor<2x8xf32>) -> tensor<2x8xf32>
+        attributes {tile.host_type = (tensor<2x3xi8>) -> tensor<2x3xi8>} {
+      tensix.program {}
+      func.return %x : tensor<2x8xf32>
+    }"""
+    host, x = load(tilec.compile(source), tmp_path), np.arange(6, dtype=np.float32).reshape(2, 3)
+    np.save(tmp_path / "x.npy", x)
+    monkeypatch.setattr(sys, "argv", ["host.py", str(tmp_path / "x.npy"), "-o", str(tmp_path / "y.npy")])
+    ttnn.from_device = lambda tensor: SimpleNamespace(to_list=tensor.array.tolist)
+
+    host.main()
+
+    np.testing.assert_array_equal(ttnn.to_device.call_args.args[0].array, np.pad(x, [(0, 0), (0, 5)]))
+    np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), x.astype(np.int8), strict=True)
 
 
 def test_another_chip_or_a_smaller_grid_is_refused(ttnn, tmp_path):

@@ -28,6 +28,7 @@ from tilec.dialects import cb, tensix, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.kernel import Engine
 from tilec.dialects.signature import host_type, input_names
+from tilec.dialects.tile.arrays import array_of, dtype_of
 from tilec.emit.tensix.dataflow import CORES_HEADER, L1_HEADER
 from tilec.emit.tensix.kernel import Argument, KernelSource, print_kernel, tensor_name
 from tilec.emit.tensix.vector import FOLD_HEADER
@@ -74,11 +75,12 @@ class _HostWriter:
             self.files["constants.json"] = json.dumps(self.constants, indent=1) + "\n"
 
     def signature(self) -> str:
-        inputs = "".join(
+        specs = "".join(
             f"    {str(self.run[value])!r}: {_spec(value.type)},\n" for value in self.function.args
         )
-        saved = (_saved_as(type) for type in host_type(self.function).outputs)
-        return f"INPUTS = {{\n{inputs}}}\nOUTPUT_FILE_DTYPES = [{', '.join(saved)}]"
+        on_host = host_type(self.function)
+        inputs, outputs = (", ".join(map(_file, types)) for types in (on_host.inputs, on_host.outputs))
+        return f"INPUTS = {{\n{specs}}}\nINPUT_FILES = [{inputs}]\nOUTPUT_FILES = [{outputs}]"
 
     def write_run(self) -> None:
         run, arguments = self.run, self.function.args
@@ -237,12 +239,9 @@ def _spec(type: Attribute) -> str:
     return f"Spec({list(tile.shape_of(type))}, {_DTYPES[paging.format]}, ttnn.{layout}_LAYOUT)"
 
 
-def _saved_as(type: Attribute) -> str:
-    """The NumPy type of an output's file: float32 for every float."""
-    from tilec.dialects.tile.arrays import dtype_of
-
-    element = tile.element_of(type)
-    return repr("float32" if tile.is_float(element) else dtype_of(element).name)
+def _file(type: Attribute) -> str:
+    dtype = dtype_of(tile.element_of(type)).name.replace("bfloat16", "float32")
+    return f"File({list(tile.shape_of(type))}, {dtype!r})"
 
 
 def _cores(cores: tensix.Cores) -> str:
@@ -250,7 +249,5 @@ def _cores(cores: tensix.Cores) -> str:
 
 
 def _encoded(constant: tile.ConstantOp) -> str:
-    from tilec.dialects.tile.arrays import array_of
-
     words = array_of(constant).astype("<f4" if tile.is_float(tile.element_of(constant.result)) else "<i4")
     return base64.b64encode(zlib.compress(words.tobytes())).decode()
