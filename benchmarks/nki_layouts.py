@@ -9,14 +9,14 @@ modelled cycles are counted on the lowered IR. Then a 500-op graph is solved aga
 import itertools
 import math
 import random
-import resource
-import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from compile_time import command_seconds, compare
 from xdsl.passes import ModulePass
 
 import tilec
@@ -159,31 +159,21 @@ def large_graph(ops, seed):
     return ops_in(tilec.compile(source, "reference").module, tile.LaunchOp)[0]
 
 
-def empty_xdsl_opt_seconds():
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(
-        [Path(sys.executable).with_name("xdsl-opt")],
-        input=b"builtin.module {}",
-        capture_output=True,
-        check=True,
-    )
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+def solve_seconds(launch):
+    start = time.process_time()
+    LayoutModel(launch, tilec.chip("trn2")).problem.solve()
+    return time.process_time() - start
 
 
 def time_the_solver():
-    """Building and solving the model, in CPU time: the slowest of five graphs."""
-    seconds = []
-    for seed in range(5):
-        launch, start = large_graph(500, seed), time.process_time()
-        LayoutModel(launch, tilec.chip("trn2")).problem.solve()
-        seconds.append(time.process_time() - start)
-    baseline = min(empty_xdsl_opt_seconds() for _ in range(3))
-    ratio = max(seconds) / baseline
-    print(
-        f"500 ops: {max(seconds):.2f} s, {ratio:.2f} times an empty xdsl-opt ({baseline:.2f} s); the goal is 3"
-    )
-    return ratio <= 3
+    """Building the model and solving it, for the slowest of five graphs."""
+    slowest = max((large_graph(500, seed) for seed in range(5)), key=solve_seconds)
+    with tempfile.TemporaryDirectory() as folder:
+        (empty := Path(folder, "empty.mlir")).write_text("builtin.module {}")
+        what = "solve 500 ops / empty `xdsl-opt`"
+        return compare(
+            what, lambda: solve_seconds(slowest), lambda: command_seconds("xdsl-opt", empty), goal=3
+        )
 
 
 if __name__ == "__main__":

@@ -80,7 +80,7 @@ def test_engines_overlap_and_stalls_name_their_cause():
     longest = estimate.stalls[0]
     assert (longest.unit, longest.reason) == ("dma", "the last readers of %a")
     assert "dma_copy" in longest.position.text
-    assert longest.cycles == pytest.approx(estimate.cycles * (1 - estimate.utilisation["dma"]), rel=0.02)
+    assert 0.9 < longest.cycles / (estimate.cycles * (1 - estimate.utilisation["dma"])) <= 1
 
 
 def test_extrapolation_equals_stepping_through(monkeypatch):

@@ -49,7 +49,7 @@ func.func @one_copy_outside_the_loop(%a: tensor<128x128xbf16>, %b: tensor<128x40
     %c0 = arith.constant 0 : index
     %c512 = arith.constant 512 : index
     %c4096 = arith.constant 4096 : index
-    // expected-remark-re @below {{by the Tensor Engine, once at 448 modelled cycles: {{.*}} (shared with 1 more)}}
+    // expected-remark-re @below {{by the Tensor Engine, once at 538 modelled cycles: {{.*}} (shared with 1 more)}}
     %x = tile.load %a[0, 0] : tensor<128x128xbf16> -> tensor<128x128xbf16>
     scf.for %j = %c0 to %c4096 step %c512 {
       %y = tile.load %b[0, %j] : tensor<128x4096xbf16> -> tensor<128x512xbf16>
@@ -73,7 +73,7 @@ func.func @one_copy_outside_the_loop(%a: tensor<128x128xbf16>, %b: tensor<128x40
 func.func @odd_cycle(%a: tensor<128x128xf32>) -> tensor<128x128xf32> {
   %c = tile.alloc : tensor<128x128xf32>
   tile.launch (%i) in [3] {
-    // expected-remark @below {{by the Vector Engine, 3 times at 2,560 modelled cycles}}
+    // expected-remark @below {{by the Vector Engine, 3 times at 6,560 modelled cycles}}
     %x = tile.load %a[0, 0] : tensor<128x128xf32> -> tensor<128x128xf32>
     %e = tile.exp %x : tensor<128x128xf32>
     %t = tile.transpose %x : tensor<128x128xf32>
@@ -108,11 +108,10 @@ builtin.module attributes {tile.target = "trn2"} {
 
 // -----
 
-func.func @not_a_primitive() {
+func.func @integers() {
   tile.launch (%i) in [1] {
-    %x = tile.fill 1.0 : tensor<8x8xf32>
-    // expected-error @below {{tile.gelu is not a block primitive}}
-    %y = tile.gelu %x : tensor<8x8xf32>
+    // expected-error @below {{NeuronCore blocks cannot hold i32}}
+    %x = tile.fill 1 : tensor<8x8xi32>
   }
   func.return
 }

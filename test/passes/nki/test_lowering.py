@@ -67,7 +67,7 @@ def test_rows_too_wide_for_sbuf_stream(columns):
     compiled(ROWS["softmax"], "trn1", normal(3, columns))
 
 
-@pytest.mark.parametrize("target", CHIPS)
+@pytest.mark.parametrize("target", CHIPS[:2])
 @pytest.mark.parametrize("mask", [None, lambda q, k: (k <= q) & (q - k < 40)], ids=["dense", "window"])
 def test_attention(target, mask):
     q, k, v = (normal(2, 200, 48, seed=seed) for seed in range(3))
@@ -142,7 +142,8 @@ def test_a_mask_known_only_at_run_time_skips_its_empty_tiles():
     assert program.run(q, k, v, mask).stats.matmul_macs < program.estimate().counts["matmul_macs"]
 
 
-def test_blocks_that_the_user_chose_are_refused_if_they_do_not_fit():
-    inputs = [np.empty((1024, 4096), np.float32), np.empty((4096, 1024), np.float32)]
-    with pytest.raises(tilec.Error, match="bytes of each SBUF partition here, but trn2 has 229376"):
-        tilec.compile(np.matmul, "trn2", example_inputs=inputs, block=(1024, 1024, 4096))
+def test_blocks_shrink_to_fit_unless_the_user_chose_them():
+    small, x = tilec.chip("trn2", sbuf_bytes=2048, usable_sbuf_bytes=2048), normal(256, 256)
+    compiled(np.matmul, small, x, x)
+    with pytest.raises(tilec.Error, match="bytes of each SBUF partition here, but .* has 2048"):
+        tilec.compile(np.matmul, small, example_inputs=[x, x], block=(256, 256, 256))

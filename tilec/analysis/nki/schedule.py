@@ -1,8 +1,8 @@
 """When each instruction of a kernel runs: a list schedule over the five engines.
 
 It stands in for AWS's scheduler. An instruction takes the first free stretch of its engine after its
-data is ready; a tile made in a loop rotates through as many buffers as its memory has room for; and a run of like iterations is extrapolated
-from its first few.
+data is ready; a tile made in a loop rotates through as many buffers as its memory has room for;
+and a run of like iterations is extrapolated from its first few.
 """
 
 from collections import defaultdict, deque

@@ -1,8 +1,7 @@
 """Facts about blocks on a NeuronCore that layout assignment and lowering must agree on."""
 
-from xdsl.dialects import scf
 from xdsl.dialects.builtin import TensorType, f32
-from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from tilec.analysis.nki.iterations import Iterations
 from tilec.diagnostics import Error
@@ -36,10 +35,6 @@ def is_widening(op: Operation | None) -> bool:
     return isinstance(op, tile.CastOp) and tile.element_of(op.result) in (f32, tile.element_of(op.input))
 
 
-def swaps_axes(op: tile.TransposeOp) -> bool:
-    return op.permutation != (0, 1)
-
-
 def stored_type(value: SSAValue) -> Attribute:
     """The type of the tiles that hold `value`, which may be narrower than its own."""
     op = value.owner
@@ -58,21 +53,9 @@ def _unwidened(value: SSAValue) -> SSAValue:
 
 
 def psum_chains(iterations: Iterations) -> dict[Operation, list[SSAValue]]:
-    """The links of each chain that can stay in PSUM: a matmul always starts it, and none looks in."""
-
-    def hands_on(link: SSAValue, following: SSAValue) -> bool:
-        user = link.get_user_of_unique_use()
-        if isinstance(user, scf.YieldOp) and isinstance(following, OpResult):
-            return user.operands[following.index] is link
-        return user is not None and user.parent is block_of(link)
-
-    return {
-        chain.start: chain.links
-        for chain in chains_in(iterations.launch)
-        if chain.matmuls
-        and all(map(iterations.always_runs, chain.loops))
-        and all(map(hands_on, chain.links, chain.links[1:]))
-    }
+    """The links of each chain that can stay in PSUM, because a matmul is sure to start it."""
+    chains = (chain for chain in chains_in(iterations.launch) if chain.matmuls)
+    return {chain.start: chain.links for chain in chains if all(map(iterations.always_runs, chain.loops))}
 
 
 def block_of(value: SSAValue) -> Block | None:
@@ -83,37 +66,14 @@ def is_block(value: SSAValue) -> bool:
     return isinstance(value.type, TensorType)
 
 
-_PRIMITIVES = {
-    *(tile.LoadOp, tile.FillOp, tile.IotaOp, tile.AccumulatorOp, tile.MatmulOp, tile.ReduceOp),
-    *(tile.NegOp, tile.AbsOp, tile.ExpOp, tile.LogOp, tile.SqrtOp, tile.RsqrtOp, tile.ReciprocalOp),
-    *(tile.TanhOp, tile.SigmoidOp, tile.AddOp, tile.SubOp, tile.MulOp, tile.MaximumOp, tile.MinimumOp),
-    *(tile.CompareOp, tile.SelectOp, tile.CastOp, tile.BroadcastOp, tile.TransposeOp),
-}
-
-
 def check_lowerable(launch: tile.LaunchOp) -> None:
     for op in launch.body.walk():
-        if isinstance(op, scf.ForOp):
-            if not all(map(is_block, op.results)):
-                raise Error(
-                    "a NeuronCore loop carries only blocks", op, fix="compute indices from the loop's own"
-                )
-        elif isinstance(op, tile.DivOp):
+        if isinstance(op, tile.DivOp):
             raise Error("a NeuronCore cannot divide", op, fix="run nki-expand-division first")
-        elif any(map(is_block, op.results)) and not _is_primitive(op):
-            raise Error(
-                f"this {op.name} is not a block primitive that a NeuronCore can run",
-                op,
-                fix="compile from whole tensors, which are decomposed into primitives on floats",
-            )
-
-
-def _is_primitive(op: Operation) -> bool:
-    if type(op) not in _PRIMITIVES or (isinstance(op, tile.ReduceOp) and op.kind.data not in ("sum", "max")):
-        return False
-    one_shape = all(
-        tile.shape_of(each) == tile.shape_of(op.results[0]) for each in op.operands if is_block(each)
-    )
-    return (one_shape or not isinstance(op, tile.ElementwiseOp)) and str(
-        tile.element_of(op.results[0])
-    ) in ELEMENT_TYPES
+        if op.regions and not all(map(is_block, op.results)):
+            raise Error(f"on a NeuronCore, {op.name} cannot give an index", op, fix="compute it with arith")
+        for element in (tile.element_of(each) for each in op.results if is_block(each)):
+            if str(element) not in ELEMENT_TYPES:
+                raise Error(
+                    f"NeuronCore blocks cannot hold {element}", op, fix=f"use {', '.join(ELEMENT_TYPES)}"
+                )

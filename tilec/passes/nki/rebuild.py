@@ -6,7 +6,6 @@ from typing import Generic, TypeVar
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
 
-from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.ir.builder import Builder
 from tilec.passes.nki.blocks import is_block
@@ -56,8 +55,6 @@ class Rebuilder(ABC, Generic[BuilderT]):
             self.builder.insert(op.clone(self.indices))
 
     def _rebuild_branch(self, op: scf.IfOp) -> None:
-        if op.results:
-            raise Error("a branch on a NeuronCore has no results", op, fix="use arith.select")
         with self.builder.when(self.index(op.cond)) as branch:
             self.rebuild_block(op.true_region.block)
         for block in op.false_region.blocks:

@@ -1,7 +1,7 @@
 """Elementwise primitives, broadcasts and reductions, as instructions."""
 
 from xdsl.dialects.builtin import IntegerType, Signedness, f32
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from tilec.dialects import nki, tile
 from tilec.dialects.nki import Operator
@@ -17,14 +17,14 @@ _ACTIVATIONS: dict[type[Operation], Operator] = {
     tile.SigmoidOp: Operator.SIGMOID,
     tile.MulOp: Operator.SQUARE,
 }
-ARITHMETIC: dict[type[Operation], Operator] = {
+_ARITHMETIC: dict[type[Operation], Operator] = {
     tile.AddOp: Operator.ADD,
     tile.SubOp: Operator.SUBTRACT,
     tile.MulOp: Operator.MULTIPLY,
     tile.MaximumOp: Operator.MAXIMUM,
     tile.MinimumOp: Operator.MINIMUM,
 }
-COMPARISONS = {
+_COMPARISONS = {
     "eq": Operator.EQUAL,
     "ne": Operator.NOT_EQUAL,
     "lt": Operator.LESS,
@@ -32,56 +32,57 @@ COMPARISONS = {
     "gt": Operator.GREATER,
     "ge": Operator.GREATER_EQUAL,
 }
-_COMMUTATIVE = {*ARITHMETIC.values(), Operator.EQUAL, Operator.NOT_EQUAL} - {Operator.SUBTRACT}
+_COMMUTATIVE = {*_ARITHMETIC.values(), Operator.EQUAL, Operator.NOT_EQUAL} - {Operator.SUBTRACT}
 _MASK = IntegerType(8, Signedness.UNSIGNED)
 
 
 def unary(b: TileBuilder, op: tile.TensorOp, block: OnChip) -> Strips:
     """A function of one block; the square counts as one."""
-    element = tile.element_of(op.result)
     if isinstance(op, tile.NegOp):
-        return binary(b, Operator.MULTIPLY, block, b.constant_block(block.extent, -1.0), element)
+        return binary(b, Operator.MULTIPLY, block, b.constant_block(block.extent, -1.0))
     data = b.strips(block).tiles
     if isinstance(op, tile.ReciprocalOp):
-        return b.compute(block.extent, element, lambda dst, n: nki.ReciprocalOp(dst=dst, data=data[n]))
+        return b.compute(block.extent, lambda dst, n: nki.ReciprocalOp(dst=dst, data=data[n]))
     function = _ACTIVATIONS[type(op)]
+    return b.compute(block.extent, lambda dst, n: nki.ActivationOp(dst=dst, op=function, data=data[n]))
+
+
+def operator_of(op: Operation) -> Operator:
+    return _COMPARISONS[op.predicate.data] if isinstance(op, tile.CompareOp) else _ARITHMETIC[type(op)]
+
+
+def binary(b: TileBuilder, operator: Operator, lhs: OnChip, rhs: OnChip) -> Strips:
+    if isinstance(rhs, Uniform):
+        return _with_scalars(b, operator, b.strips(lhs), rhs, reverse=False)
+    if isinstance(lhs, Uniform):
+        return _with_scalars(b, operator, rhs, lhs, reverse=operator not in _COMMUTATIVE)
     return b.compute(
-        block.extent, element, lambda dst, n: nki.ActivationOp(dst=dst, op=function, data=data[n])
+        lhs.extent,
+        lambda dst, n: nki.TensorTensorOp(dst=dst, data1=lhs.tiles[n], data2=rhs.tiles[n], op=operator),
     )
 
 
-def binary(b: TileBuilder, operator: Operator, lhs: OnChip, rhs: OnChip, element: Attribute) -> Strips:
-    if isinstance(lhs, Strips) and isinstance(rhs, Strips):
-        return b.compute(
-            lhs.extent,
-            element,
-            lambda dst, n: nki.TensorTensorOp(dst=dst, data1=lhs.tiles[n], data2=rhs.tiles[n], op=operator),
-        )
-    whole, uniform = (lhs, rhs) if isinstance(rhs, Uniform) else (rhs, lhs)
-    assert isinstance(uniform, Uniform)
-    data = b.strips(whole).tiles
-    reverse = (uniform is not rhs and operator not in _COMMUTATIVE) or None
+def _with_scalars(
+    b: TileBuilder, operator: Operator, data: Strips, scalars: Uniform, reverse: bool
+) -> Strips:
     return b.compute(
-        lhs.extent,
-        element,
+        data.extent,
         lambda dst, n: nki.TensorScalarOp(
-            dst=dst, data=data[n], op0=operator, operand0=uniform.operands[n], reverse0=reverse
+            dst=dst, data=data.tiles[n], op0=operator, operand0=scalars.operands[n], reverse0=reverse or None
         ),
     )
 
 
 def select(b: TileBuilder, op: tile.SelectOp, condition: OnChip, if_true: OnChip, if_false: OnChip) -> Strips:
     """A predicated copy, so that an infinity on the side not chosen does no harm."""
-    if isinstance(op.condition.owner, tile.CompareOp):
-        mask = b.strips(condition, _MASK)
-    else:
-        mask = binary(b, Operator.NOT_EQUAL, condition, b.constant_block(condition.extent, 0.0), _MASK)
-    element = tile.element_of(op.result)
+    if not isinstance(op.condition.owner, tile.CompareOp):
+        condition = binary(b, Operator.NOT_EQUAL, condition, b.constant_block(condition.extent, 0.0))
+    mask = b.strips(condition, _MASK)
     if isinstance(if_true, Uniform) and not isinstance(if_true.operands[0], SSAValue):
         chosen = if_true.operands
     else:
-        chosen = b.strips(if_true, element).tiles
-    result = b.copy(if_false, element)
+        chosen = b.strips(if_true, f32).tiles
+    result = b.copy(if_false, f32)
     for dst, src, predicate in zip(result.tiles, chosen, mask.tiles, strict=True):
         b.insert(nki.TensorCopyPredicatedOp(dst=dst, src=src, predicate=predicate))
     return result
@@ -97,7 +98,7 @@ def iota(b: TileBuilder, op: tile.IotaOp, start: tile.Index) -> Strips:
             dst=dst, pattern=((int(not down), free),), offset=offset, channel_multiplier=int(down)
         )
 
-    return b.compute((partitions, free), tile.element_of(op.result), count)
+    return b.compute((partitions, free), count, tile.element_of(op.result))
 
 
 def broadcast(b: TileBuilder, block: OnChip, extent: Extent) -> OnChip:
@@ -124,15 +125,14 @@ def _spread_row(b: TileBuilder, row: Strips, partitions: int) -> Strips:
 
 
 def reduce(b: TileBuilder, op: tile.ReduceOp, block: OnChip) -> Strips:
-    source, element = b.strips(block), tile.element_of(op.result)
+    source = b.strips(block)
     operator = Operator.ADD if op.kind.data == "sum" else Operator.MAXIMUM
     if op.axis == 1:
         return b.compute(
             (source.extent[0], 1),
-            element,
             lambda dst, n: nki.TensorReduceOp(dst=dst, op=operator, data=source.tiles[n], axis=1),
         )
-    result = b.allocate((1, source.extent[1]), element)
+    result = b.allocate((1, source.extent[1]))
     (_sum_partitions if operator is Operator.ADD else _max_partitions)(b, result.tiles[0], source)
     return result
 

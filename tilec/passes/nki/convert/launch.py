@@ -137,14 +137,10 @@ class _Converter(Rebuilder[TileBuilder]):
                 return elementwise.reduce(b, op, operands[0])
             case tile.SelectOp():
                 return elementwise.select(b, op, *operands)
-            case tile.CompareOp():
-                return elementwise.binary(
-                    b, elementwise.COMPARISONS[op.predicate.data], *operands[:2], element=element
-                )
             case _ if isinstance(op, tile.UnaryOp) or is_square(op):
                 return elementwise.unary(b, op, operands[0])
             case _:
-                return elementwise.binary(b, elementwise.ARITHMETIC[type(op)], *operands[:2], element=element)
+                return elementwise.binary(b, elementwise.operator_of(op), *operands)
 
     def _load(self, op: tile.LoadOp) -> None:
         user = op.result.get_user_of_unique_use()
@@ -185,7 +181,7 @@ class _Converter(Rebuilder[TileBuilder]):
             self._extend_chain(op.result, self.sums[op.into].plus(b, operands))
         else:
             into = None if op.into is None else self._block(op.into, op)
-            self.blocks[op.result] = product(b, operands, into, tile.element_of(op.result))
+            self.blocks[op.result] = product(b, operands, into)
 
     def rebuild_loop(self, op: scf.ForOp) -> None:
         """Carried blocks live in tiles made before the loop, which each iteration ends by updating."""

@@ -36,13 +36,13 @@ class Operands:
             )
 
 
-def product(b: TileBuilder, operands: Operands, into: OnChip | None, element: Attribute) -> Strips:
+def product(b: TileBuilder, operands: Operands, into: OnChip | None) -> Strips:
     """A matmul whose result goes straight to SBUF, one bank at a time."""
     extent = operands.stationary.extent[1], operands.moving.extent[1]
-    result = b.allocate(extent, element)
+    result = b.allocate(extent)
     for dst, rows in zip(result.tiles, b.strip_rows(extent[0]), strict=True):
         b.through_psum(dst, lambda bank, columns, rows=rows: operands.multiply(b, bank, rows, columns, False))
-    return result if into is None else binary(b, Operator.ADD, result, into, element)
+    return result if into is None else binary(b, Operator.ADD, result, into)
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Accumulator:
         )
 
     def evict(self, b: TileBuilder) -> Strips:
-        result = b.allocate(self.extent, f32)
+        result = b.allocate(self.extent)
         strips = dict[Piece, SSAValue](zip(b.strip_rows(self.extent[0]), result.tiles, strict=True))
         for (rows, columns), bank in self.banks.items():
             b.insert(nki.TensorCopyOp(dst=b.window(strips[rows], columns=columns), src=bank))

@@ -78,13 +78,16 @@ class TileBuilder(Builder):
     def bank_columns(self, free: int) -> list[tuple[int, int]]:
         return pieces(free, self.chip.psum_bank_elements)
 
-    def allocate(self, extent: Extent, element: Attribute) -> Strips:
+    def allocate(self, extent: Extent, element: Attribute = f32) -> Strips:
         return Strips(
             extent, [self.tile((rows, extent[1]), element) for _, rows in self.strip_rows(extent[0])]
         )
 
     def compute(
-        self, extent: Extent, element: Attribute, instruction: Callable[[SSAValue, int], nki.Instruction]
+        self,
+        extent: Extent,
+        instruction: Callable[[SSAValue, int], nki.Instruction],
+        element: Attribute = f32,
     ) -> Strips:
         """A new block. `instruction(dst, n)` fills its strip number n."""
         tiles: list[SSAValue] = []

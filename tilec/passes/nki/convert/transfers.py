@@ -26,8 +26,8 @@ def load(b: TileBuilder, op: tile.LoadOp, origin: Sequence[tile.Index], axis: in
     transfer = nki.DmaTransposeOp if axis and 1 not in shape else nki.DmaCopyOp
     return b.compute(
         (shape[axis], shape[1 - axis]),
-        tile.element_of(op.result),
         lambda dst, n: transfer(dst=dst, src=_window(b, op, origin, axis, n)),
+        tile.element_of(op.result),
     )
 
 

@@ -9,7 +9,7 @@ from tilec.dialects import tile
 from tilec.dialects.nki import Engine, EngineAttr
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import erase_unused
-from tilec.passes.nki.blocks import MOVED_BY, swaps_axes
+from tilec.passes.nki.blocks import MOVED_BY
 from tilec.passes.nki.layout.model import LayoutModel, extent_in, is_derived
 from tilec.passes.nki.layout.solver import Assignment
 from tilec.passes.nki.rebuild import Rebuilder, yielded
@@ -109,7 +109,7 @@ class _Arranger(Rebuilder[Builder]):
     def _derive(self, op: Operation, layout: int) -> SSAValue:
         match op:
             case tile.TransposeOp():
-                return self.versions[op.input, layout ^ swaps_axes(op)]
+                return self.versions[op.input, 1 - layout]
             case tile.IotaOp():
                 start = None if op.start is None else self.index(op.start)
                 return self.builder.value(tile.IotaOp(op.axis ^ layout, _type_in(op.result, layout), start))

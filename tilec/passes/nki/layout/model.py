@@ -29,10 +29,10 @@ from tilec.passes.nki.blocks import (
     is_widening,
     psum_chains,
     stored_type,
-    swaps_axes,
 )
 from tilec.passes.nki.layout.costs import NOTHING, BlockCosts, Extent, Work
 from tilec.passes.nki.layout.solver import ONE, ZERO, Assignment, Choice, Problem
+from tilec.passes.tile.chains import chains_in
 
 _MOST_STRIPS = 16
 """Each strip is its own tile and its own instructions, so this bounds the size of the code."""
@@ -70,8 +70,8 @@ class LayoutModel:
         """The partition dimension in which each value is made, derived values aside."""
         self.operand_layouts: dict[Operation, dict[int, Choice]] = defaultdict(dict)
         self.wishes: dict[SSAValue, list[Wish]] = defaultdict(list)
-        chains = psum_chains(self.iterations).values()
-        self._chain_starts = {link: links[0] for links in chains for link in links}
+        self._chain_starts = {link: chain.start for chain in chains_in(launch) for link in chain.links}
+        self._psum_chains = psum_chains(self.iterations)
         self._overlapped = set(_before_a_later_loop(launch.body.block))
         for op in launch.body.walk():
             if not is_derived(op):
@@ -91,7 +91,7 @@ class LayoutModel:
         same, may read such a copy: masks and running maxima must not.
         """
         faithful = self.chip.has_exact_tensor_transpose or all(
-            isinstance(user, tile.MatmulOp) and user.into in (None, *self._chain_starts) for user in users
+            isinstance(user, tile.MatmulOp) for user in users
         )
         engines = [Engine.TENSOR, Engine.VECTOR] if faithful else [Engine.VECTOR]
         return min(engines, key=lambda engine: self.costs.transpose(extent_in(value, made_in), engine).sum())
@@ -148,7 +148,7 @@ class LayoutModel:
     def _layout_of(self, value: SSAValue) -> Choice:
         """All the links of a chain share their accumulator's layout."""
         start = self._chain_starts.get(value)
-        return self._choose(value) if start is None else self.layouts[start]
+        return self._choose(value) if start is None else self.layouts[start.result]
 
     def _add_matmul(self, op: tile.MatmulOp) -> None:
         """K is on the partitions of both operands; the result's layout says which is stationary."""
@@ -158,7 +158,7 @@ class LayoutModel:
 
         def cost(p: int) -> Work:
             extent = extent_in(op.result, p)
-            stays = op.result in self._chain_starts and fits_psum(*extent, self.chip)
+            stays = self._chain_starts.get(op.result) in self._psum_chains and fits_psum(*extent, self.chip)
             products = self.costs.matmul(extent, tile.shape_of(op.lhs)[1], element)
             return products + (NOTHING if stays else self.costs.leave_psum(extent))
 
@@ -217,7 +217,7 @@ class LayoutModel:
     def _wish(self, value: SSAValue, wish: Wish) -> None:
         self.wishes[value].append(wish)
         match op := value.owner:
-            case tile.TransposeOp() if swaps_axes(op):
+            case tile.TransposeOp():
                 self._wish(op.input, wish._replace(layout=wish.layout.flipped()))
             case tile.BroadcastOp():
                 self._pay(op, wish.layout, lambda p: self._broadcast(op, p))
@@ -256,7 +256,7 @@ def _is_uniform_along_free(value: SSAValue, layout: int) -> bool:
         case tile.BroadcastOp():
             return extent_in(op.input, layout)[1] == 1
         case tile.TransposeOp():
-            return _is_uniform_along_free(op.input, layout ^ swaps_axes(op))
+            return _is_uniform_along_free(op.input, 1 - layout)
         case Operation() if is_widening(op):
             return _is_uniform_along_free(op.operands[0], layout)
         case _:
