@@ -79,7 +79,7 @@ class MatmulCost:
 
     def depth(self, schedule: Schedule) -> int:
         """Blocks in an input buffer. A second lets loading overlap math, and a third gains nothing."""
-        loads = schedule.blocks_per_core * self._steps(schedule)
+        loads = schedule.blocks_per_core * self.steps(schedule)
         return self._depth or (2 if self._tuned and loads > 1 else 1)
 
     def l1_bytes(self, schedule: Schedule) -> int:
@@ -90,12 +90,12 @@ class MatmulCost:
 
     def dram_bytes(self, schedule: Schedule) -> float:
         """What all cores read."""
-        return schedule.blocks_per_core * self._steps(schedule) * self._step_bytes(schedule)
+        return schedule.blocks_per_core * self.steps(schedule) * self._step_bytes(schedule)
 
     def roofline(self, schedule: Schedule) -> float:
         """Never above `cycles`, and far quicker to find."""
         m, n, k = schedule.block
-        math = schedule.blocks_per_core * self._steps(schedule) * m * n * k * self._tile_product
+        math = schedule.blocks_per_core * self.steps(schedule) * m * n * k * self._tile_product
         return self.timing.launch_cycles + max(
             math, self.dram_bytes(schedule) / self.timing.dram_read_rates[0]
         )
@@ -108,7 +108,7 @@ class MatmulCost:
         return "DRAM" if 2 * step.dram > step.loaders else loaders
 
     def cycles(self, schedule: Schedule) -> float:
-        step, steps, store = self._step(schedule), self._steps(schedule), self._store(schedule)
+        step, steps, store = self._step(schedule), self.steps(schedule), self._store(schedule)
         load = max(step.dram, step.loaders)
         pace = step.math + load if self.depth(schedule) == 1 else max(step.math, load)
         sums = (steps - 1) * pace + step.math + self._finish(schedule)
@@ -117,16 +117,16 @@ class MatmulCost:
             # The writers load the left operand, and only once all in their row have stored. If that operand
             # is the larger, rows drift apart by the steps' spare time, and store one after another.
             m, n, _ = schedule.block
-            drift = min(max(step.math - step.loaders, 0), 1.5 * step.loaders) if m >= n else 0
+            drift = min(max(step.math - step.loaders, 0), 1.5 * step.loaders, 0.7 * store) if m >= n else 0
             wait = store + step.loaders - drift
-            further = sums + max(wait, step.dram + step.loaders / 2)
+            further = sums + max(wait, step.dram, 2 * step.dram - store)
         else:
             further = sums + pace - step.math
         further = max(further, steps * step.dram + store)
         launches = self.timing.launch_cycles + self._combine(schedule)
         return launches + first + (schedule.blocks_per_core - 1) * further
 
-    def _steps(self, schedule: Schedule) -> float:
+    def steps(self, schedule: Schedule) -> float:
         return max(-(-self.k // schedule.split) / schedule.block[2], 1)
 
     def _output(self, schedule: Schedule) -> _Storage:
@@ -135,9 +135,7 @@ class MatmulCost:
     def _stays_in_dst(self, schedule: Schedule) -> bool:
         """Whether each part of the block is summed to the end before it is packed."""
         m, n, _ = schedule.block
-        return self._steps(schedule) == 1 or (
-            m * n <= self._dst_tiles and self._lhs.tiled and self._rhs.tiled
-        )
+        return self.steps(schedule) == 1 or (m * n <= self._dst_tiles and self._lhs.tiled and self._rhs.tiled)
 
     def _packer_sums(self, m: int, n: int) -> bool:
         return self._sums.format is Format.BF16 and m * n > 2 * self._dst_tiles

@@ -17,8 +17,8 @@ _STEPS = (1, 2, 4, 8, 16, 32)
 _SHORTEST_PART = 8
 _SPLIT_GAIN = 1.2
 """Splitting K changes the order of the sum and adds a launch, so it has to be this much faster."""
-_TRAFFIC_WEIGHT = 0.02
-"""The share of DRAM's time that counts even where it is hidden, so that near ties go to less traffic."""
+_CROWDED = 0.47
+"""Reads beyond this share of the time count twice, so that near ties go to less DRAM traffic."""
 
 
 def matmul_plans(
@@ -63,13 +63,15 @@ def _cheapest(cost: MatmulCost, schedules: Sequence[Schedule]) -> Schedule:
     for bound, schedule in sorted((cost.roofline(each), each) for each in schedules):
         if bound > least:
             break
-        traffic = _TRAFFIC_WEIGHT * cost.dram_bytes(schedule) / cost.timing.dram_read_rates[0]
-        steps = (
-            cost.timing.call_cycles * schedule.blocks_per_core * cost.k / schedule.split / schedule.block[2]
-        )
-        score = (cost.cycles(schedule) + traffic + steps) * (_SPLIT_GAIN if schedule.split > 1 else 1)
-        least, best = min((least, best), (score, schedule))
+        least, best = min((least, best), (_score(cost, schedule), schedule))
     return best
+
+
+def _score(cost: MatmulCost, schedule: Schedule) -> float:
+    cycles, reading = cost.cycles(schedule), cost.dram_bytes(schedule) / cost.timing.dram_read_rates[0]
+    crowding = max(reading - _CROWDED * cycles, 0)
+    loop_overhead = cost.timing.call_cycles * schedule.blocks_per_core * cost.steps(schedule)
+    return (cycles + crowding + loop_overhead) * (_SPLIT_GAIN if schedule.split > 1 else 1)
 
 
 def _reason(cost: MatmulCost, schedule: Schedule) -> str:

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.cycles import events as ev
 from tilec.analysis.tensix.cycles.rates import ACCUMULATING
-from tilec.analysis.tensix.cycles.threads import Account, Span, Thread, Waiting
+from tilec.analysis.tensix.cycles.threads import Account, Span, Thread
 from tilec.dialects.cb import BufferOp
 from tilec.dialects.tensix import Core
 
@@ -92,10 +92,13 @@ class Compute(Thread):
     def end(self) -> int:
         return max(self.time, self.math, self.pack)
 
-    def waiting(self, event: ev.Event) -> Waiting:
-        return Waiting({ev.Wait: UNPACK, ev.Reserve: PACK}.get(type(event), MATH), event)
+    def unit_at(self, event: ev.Event) -> str:
+        return UNPACK if isinstance(event, ev.Wait) else PACK if isinstance(event, ev.Reserve) else MATH
 
-    def delay(self, cycles: int) -> None:
+    def jump(self, loop: ev.Repeat, cycles: int) -> None:
+        if self.spans is not None:
+            starts = self.time, max(self.time, self.math), max(self.time, self.pack)
+            self.spans += [Span(unit, start, cycles, None) for unit, start in zip(UNITS, starts, strict=True)]
         self._restore(self._state(), self.time + cycles)
 
     def _state(self) -> _State:
@@ -156,14 +159,8 @@ class Compute(Thread):
             start, before = self.time, self._state()
             self._charge(spent := self._measure(loop.body))
             if left and self._state() == before and (self.spans is None or left > _TRACED_REPEATS):
-                cycles = left * (self.time - start)
-                if self.spans is not None:
-                    starts = self.time, self.time + before.math, self.time + before.pack
-                    self.spans += [
-                        Span(unit, at, cycles, None) for unit, at in zip(UNITS, starts, strict=True)
-                    ]
                 self._charge(spent, left)
-                self.delay(cycles)
+                self.jump(loop, left * (self.time - start))
                 return
 
     def _own_queue(self, event: ev.Queue) -> None:

@@ -11,7 +11,6 @@ from tilec.analysis.tensix.cycles import events as ev
 from tilec.analysis.tensix.cycles.compute import UNITS as COMPUTE_UNITS
 from tilec.analysis.tensix.cycles.network import DRAM, NOC, Resource, peak_dram_rate
 from tilec.analysis.tensix.cycles.simulation import Simulation
-from tilec.analysis.tensix.cycles.threads import Waiting
 from tilec.analysis.tensix.cycles.traces import Traces
 from tilec.analysis.tensix.faults import Fault, name_of, on_cores
 from tilec.analysis.tensix.layout import owner_of, place_memories
@@ -34,7 +33,7 @@ class Launch:
         self.counts = Counter[str]()
         self._busy_by_core = defaultdict[tensix.Core, Counter[str]](Counter)
         self._loads = Counter[Resource]()
-        self._waits = defaultdict[Waiting, dict[tensix.Core, float]](dict)
+        self._waits = defaultdict[tuple[str, ev.Event], dict[tensix.Core, float]](dict)
         self._end = 0
         self._read(self.simulate())
 
@@ -56,7 +55,7 @@ class Launch:
         assert event is not None
         cores = on_cores(thread.core for thread in stuck if thread.stopped_at is event)
         raise Fault.DEADLOCK(
-            f"the {stuck[0].waiting(event).unit} on {cores} waits for ever for {reason_for(event)}",
+            f"the {stuck[0].unit_at(event)} on {cores} waits for ever for {reason_for(event)}",
             event.op,
             "the model takes numbers that are read at run time to be 1"
             if self.traces.assumes
@@ -68,8 +67,8 @@ class Launch:
             self._end = max(self._end, thread.end + thread.team.skipped)
             self.counts.update({name: count for name, count in totals.items() if isinstance(name, str)})
             for key, cycles in thread.account.items():
-                if isinstance(key, Waiting):
-                    self._waits[key][thread.core] = cycles
+                if isinstance(key, ev.Event):
+                    self._waits[thread.unit_at(key), key][thread.core] = cycles
                 elif isinstance(key, Resource):
                     self._loads[key] += round(cycles)
                 else:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from tilec.analysis.tensix.cycles import events as ev
 from tilec.analysis.tensix.cycles.network import Path
-from tilec.analysis.tensix.cycles.threads import Thread, Waiting
+from tilec.analysis.tensix.cycles.threads import Thread
 from tilec.dialects.kernel import Engine
 from tilec.dialects.noc import MulticastOp
 from tilec.dialects.tensix import Core
@@ -30,7 +30,7 @@ class Mover(Thread):
     def __init__(self, simulation: Simulation, core: Core, trace: ev.Trace, engine: Engine) -> None:
         super().__init__(simulation, core, trace)
         self.unit, self.noc = engine.value, int(engine is Engine.WRITER)
-        self.timing = simulation.chip.timing
+        self.timing, self._semaphores = simulation.chip.timing, simulation.semaphores[core]
         self._paths: dict[ev.Transfer, Path] = {}
         self._inbound = self._outbound = 0.0
         """When the core's port has passed all the bytes asked of it."""
@@ -41,8 +41,8 @@ class Mover(Thread):
     def end(self) -> int:
         return max(self.time, self._reads.time, self._writes.time, self._atomics.time)
 
-    def waiting(self, event: ev.Event) -> Waiting:
-        return Waiting(self.unit, event)
+    def unit_at(self, event: ev.Event) -> str:
+        return self.unit
 
     def _spend(self, event: ev.Event, cycles: float) -> None:
         cycles = math.ceil(cycles)
@@ -114,7 +114,7 @@ class Mover(Thread):
     def _signal(self, event: ev.Signal) -> None:
         semaphores, change = self.simulation.semaphores, event.change
         adds = isinstance(change, int)
-        value = change if isinstance(change, int) else semaphores[self.core][change].value_at(self.time)
+        value = change if isinstance(change, int) else self._semaphores[change].value_at(self.time)
         answered = math.ceil(max(self.time, self._sent.time) + event.route.latency)
         arrival = answered - int(self.timing.l1_write.latency / 2)
         skips_sender = isinstance(event.op, MulticastOp) and not event.op.loopback
@@ -131,13 +131,13 @@ class Mover(Thread):
         self._spend(event, event.route.issue)
 
     def _set_semaphore(self, event: ev.SemaphoreSet) -> None:
-        semaphore = self.simulation.semaphores[self.core][event.semaphore]
+        semaphore = self._semaphores[event.semaphore]
         semaphore.set(self.time, event.value)
         if semaphore.sleepers:
             self.wake(semaphore)
 
     def _wait_for_semaphore(self, event: ev.SemaphoreWait) -> bool:
-        semaphore = self.simulation.semaphores[self.core][event.semaphore]
+        semaphore = self._semaphores[event.semaphore]
         if (time := semaphore.time_of(event.value, event.exact)) is None:
             return self.sleep_on(semaphore)
         self.time = self.stall(event, self.time, time)

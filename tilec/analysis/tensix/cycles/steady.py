@@ -13,9 +13,10 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 from tilec.analysis.tensix.cycles import events as ev
+from tilec.analysis.tensix.cycles.laps import Lap
 from tilec.analysis.tensix.cycles.network import Resource
 from tilec.analysis.tensix.cycles.periods import Part, Wiring
-from tilec.analysis.tensix.cycles.threads import Lap, Mark, Span, Thread
+from tilec.analysis.tensix.cycles.threads import Thread
 
 _AGREEMENT = 1.01
 _PATIENCE = 24
@@ -32,8 +33,9 @@ class _Period:
     cycles: float | None = None
     """How long it takes. A team with the chip to itself need not measure again when the loops come round."""
     costs: Sequence[Mapping[Hashable, float]] = ()
-    """What it adds to the account of each part."""
+    """What one iteration of each part adds to its account."""
     due: float = 0
+    """Among rivals, when the grace is over."""
 
     def laps(self) -> list[Lap] | None:
         """Where each thread is, if all are in their loops with a period to spare."""
@@ -50,23 +52,28 @@ class _Period:
 
     def measure(self, laps: Sequence[Lap], least: int) -> None:
         places = [(lap, part.iterations) for part, lap in zip(self.parts, laps, strict=True)]
-        if (seen := min(lap.steady_for(iterations) for lap, iterations in places)) < least:
+        if not all(lap.periods_seen(iterations) >= least for lap, iterations in places):
             return
-        window = (seen + 1) // 2  # The earlier half is warm-up.
-        marks = [(*lap.last(window * iterations), iterations) for lap, iterations in places]
-        paces = [
-            (after.time - before.time) * iterations / (after.done - before.done)
-            for (before, after, iterations), lap in zip(marks, laps, strict=True)
-            if not lap.spans_skips(iterations)  # Its marks fall at different points of the period.
-        ]
-        if paces and (max(paces) <= min(paces) * _AGREEMENT or seen >= _PATIENCE):
-            self.cycles = max(paces)
-            self.costs = [_spent(*each) for each in marks]
+        seen = min(lap.periods_seen(iterations) for lap, iterations in places)
+        # The earlier half is warm-up. But threads that take turns to lead agree only over two periods.
+        for window in (1, 2) if seen in (2, 3) else (max(seen // 2, 1),):
+            cycles = _agreed_pace(places, window, math.inf if seen >= _PATIENCE else _AGREEMENT)
+            if cycles is not None:
+                self.cycles = cycles
+                self.costs = [lap.costs(window * iterations) for lap, iterations in places]
+                return
 
 
-def _spent(before: Mark, after: Mark, iterations: int) -> dict[Hashable, float]:
-    share = iterations / (after.done - before.done)
-    return {key: (total - before.account.get(key, 0)) * share for key, total in after.account.items()}
+def _agreed_pace(places: Sequence[tuple[Lap, int]], window: int, tolerance: float) -> float | None:
+    """The cycles of a period for the slowest thread, over the last `window`. None if they disagree."""
+    slowest, fastest = 0.0, math.inf
+    for lap, iterations in places:
+        if not lap.spans_skips(iterations):  # Else its marks fall at different points of the period.
+            pace = lap.pace(window * iterations) * iterations
+            slowest, fastest = max(slowest, pace), min(fastest, pace)
+            if slowest > max(fastest, 1) * tolerance:
+                return None
+    return slowest if fastest < math.inf else None
 
 
 class Team:
@@ -85,7 +92,7 @@ class Team:
     def lapped(self, thread: Thread) -> None:
         """`thread` has finished an iteration of its innermost loop."""
         self._laps_since_try += 1
-        if self._laps_since_try * 2 < len(self.threads):  # A try can cost as much as a lap of everyone.
+        if self._laps_since_try * 4 < len(self.threads):  # A try can cost as much as a lap of everyone.
             return
         for depth, lap in enumerate(thread.laps):
             period = self._periods.get((thread, lap.loop))
@@ -117,31 +124,25 @@ class Team:
             return False
         times = min(lap.left // part.iterations for part, lap in zip(period.parts, laps, strict=True))
         cycles = math.ceil(period.cycles * times)
-        for part in period.parts:
-            part.thread.skip(part.depth, times * part.iterations)
         self._charge(period, times, now, cycles)
+        if len(members) == 1 and bystanders:
+            leader.jump(period.parts[0].loop, cycles)
+        else:
+            self.skips.append((leader.time, cycles))
+            self.skipped += cycles
+            for thread in bystanders:
+                thread.account[thread.stopped_at] += cycles
         if self._has_rivals:
             period.cycles = None
-        if len(members) == 1 and bystanders:
-            if leader.spans is not None:
-                leader.spans.append(
-                    Span(leader.waiting(period.parts[0].loop).unit, leader.time, cycles, None)
-                )
-            leader.delay(cycles)
-            return True
-        for thread in bystanders:
-            assert thread.stopped_at is not None
-            thread.account[thread.waiting(thread.stopped_at)] += cycles
-        self.skips.append((leader.time, cycles))
-        self.skipped += cycles
         return True
 
     def _charge(self, period: _Period, times: int, now: int, cycles: int) -> None:
         loads = defaultdict[Resource, float](float)
-        for part, costs in zip(period.parts, period.costs, strict=True):
+        for (thread, depth, _, iterations), costs in zip(period.parts, period.costs, strict=True):
+            thread.skip(depth, skipped := times * iterations)
             for key, cost in costs.items():
-                part.thread.account[key] += cost * times
+                thread.account[key] += cost * skipped
                 if cost and type(key) is Resource:
-                    loads[key] += cost * times
+                    loads[key] += cost * skipped
         for resource, load in loads.items():
             resource.skip(now, cycles, load / max(cycles, 1))

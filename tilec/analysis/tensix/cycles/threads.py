@@ -3,28 +3,21 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from tilec.analysis.tensix.cycles import events as ev
 from tilec.analysis.tensix.cycles.channels import Pages, Semaphore
+from tilec.analysis.tensix.cycles.laps import Lap
 from tilec.dialects.tensix import Core
 
 if TYPE_CHECKING:
     from tilec.analysis.tensix.cycles.simulation import Simulation
     from tilec.analysis.tensix.cycles.steady import Team
 
-_MOST_MARKS = 4096
-
 Account = defaultdict[Hashable, float]
-"""Cycles by what they went to: a unit's name, a `Waiting`, or a shared resource."""
-
-
-class Waiting(NamedTuple):
-    unit: str
-    event: ev.Event
+"""Cycles by what they went to: a unit's name, the event of a stall, or a shared resource."""
 
 
 class Span(NamedTuple):
@@ -35,58 +28,6 @@ class Span(NamedTuple):
     cycles: int
     event: ev.Event | None
     stalled: bool = False
-
-
-class Mark(NamedTuple):
-    """Where a thread stood at the end of an iteration. The time includes what was skipped."""
-
-    done: int
-    time: int
-    account: Account
-
-
-class Lap:
-    """A loop that a thread is in."""
-
-    def __init__(self, loop: ev.Repeat) -> None:
-        self.loop = loop
-        self.left = loop.count
-        """Iterations that have not begun."""
-        self.done = 0
-        self._marks: list[Mark] = []
-        self._first_mark = self._first_since_skip = 1
-        self._last_skip = 0
-
-    def mark(self, mark: Mark) -> None:
-        if len(self._marks) == _MOST_MARKS:
-            self._marks.clear()
-            self._first_mark = self._first_since_skip = mark.done
-        self._marks.append(mark)
-
-    def forget(self) -> None:
-        self._marks.clear()
-        self._first_mark = self._first_since_skip = self.done + 1
-
-    def skip(self, iterations: int) -> None:
-        self.left -= iterations
-        self.done += iterations
-        self._last_skip, self._first_since_skip = iterations, self.done + 1
-
-    def spans_skips(self, iterations: int) -> bool:
-        """Whether a period of so many iterations holds shorter ones that are skipped."""
-        return 0 < self._last_skip < iterations
-
-    def steady_for(self, iterations: int) -> int:
-        """How many periods of so many iterations have marks."""
-        first = self._first_mark if self.spans_skips(iterations) else self._first_since_skip
-        return (self._marks[-1].done - first) // iterations if self._marks else 0
-
-    def last(self, iterations: int) -> tuple[Mark, Mark]:
-        """The marks around the last so many iterations, or around a few more."""
-        after = self._marks[-1]
-        return self._marks[
-            max(bisect_right(self._marks, after.done - iterations, key=lambda mark: mark.done) - 1, 0)
-        ], after
 
 
 class Thread(ABC):
@@ -114,37 +55,44 @@ class Thread(ABC):
         """When all that the thread has started is over."""
 
     @abstractmethod
-    def waiting(self, event: ev.Event) -> Waiting: ...
+    def unit_at(self, event: ev.Event) -> str:
+        """The unit that `event` holds up."""
 
-    def delay(self, cycles: int) -> None:
+    def jump(self, loop: ev.Repeat, cycles: int) -> None:
+        """Skip time in a loop that concerns no other thread."""
+        if self.spans is not None:
+            self.spans.append(Span(self.unit_at(loop), self.time, cycles, None))
         self.time += cycles
 
     def skip(self, depth: int, iterations: int) -> None:
         self.laps[depth].skip(iterations)
         for inner in self.laps[depth + 1 :]:
-            inner.forget()
+            inner.marks.clear()
 
     def _run(self) -> Iterator[None]:
-        yield from self._play(self.trace)
+        yield from self._play(self.trace, (None,))
         self.done = True
 
-    def _play(self, trace: ev.Trace) -> Iterator[None]:
+    def _play(self, trace: ev.Trace, iterations: Iterable[None]) -> Iterator[None]:
         handlers = self.HANDLERS
-        for event in trace:
-            if type(event) is not ev.Repeat:
+        for _ in iterations:
+            for event in trace:
+                if type(event) is ev.Repeat:
+                    yield from self._play(event.body, self._iterations(event))
+                    continue
                 while handlers[type(event)](self, event):
                     self.stopped_at = event
                     yield
-                continue
-            self.laps.append(lap := Lap(event))
-            while lap.left:
-                lap.left -= 1
-                yield from self._play(event.body)
-                lap.done += 1
-                if self.simulation.extrapolating:
-                    lap.mark(Mark(lap.done, self.time + self.team.skipped, self.account.copy()))
-                    self.team.lapped(self)
-            self.laps.pop()
+
+    def _iterations(self, loop: ev.Repeat) -> Iterator[None]:
+        self.laps.append(lap := Lap(loop))
+        while lap.left:
+            lap.left -= 1
+            yield
+            if self.simulation.extrapolating:
+                lap.finish_one(self.time + self.team.skipped, self.account.copy())
+                self.team.lapped(self)
+        self.laps.pop()
 
     def sleep_on(self, channel: Pages | Semaphore) -> bool:
         channel.sleepers.append(self)
@@ -190,8 +138,7 @@ class Thread(ABC):
         """Wait from `start` until `stop`, if that is later, and return the time afterwards."""
         if stop <= start:
             return start
-        waiting = self.waiting(event)
-        self.account[waiting] += stop - start
+        self.account[event] += stop - start
         if self.spans is not None:
-            self.spans.append(Span(waiting.unit, start, stop - start, event, stalled=True))
+            self.spans.append(Span(self.unit_at(event), start, stop - start, event, stalled=True))
         return stop
