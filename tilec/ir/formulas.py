@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -76,7 +76,7 @@ class Formula:
     def reduce(self, kind: str, axis: int) -> Formula:
         return self.build(tile.ReduceOp(kind, self.value, axis % len(self.shape)))
 
-    def apply(self, kind: type[tile.ElementwiseOp] | Any, *others: Formula | float) -> Formula:
+    def apply(self, kind: Callable[..., Operation], *others: Formula | float) -> Formula:
         return self.build(kind(*self._aligned(self, *others)))
 
     def compare(self, predicate: str, other: Formula | float, element: tile.Element = i1) -> Formula:

@@ -32,11 +32,10 @@ def ancestors(op: Operation) -> Iterator[Operation]:
         yield (op := parent)
 
 
-def inherit_location(op: OpT, source: Operation) -> OpT:
+def inherit_location(op: Operation, source: Operation) -> None:
     """Give `op` the location of `source`, unless it has its own."""
     if not isinstance(op.location, FileLineColLoc):
         op.location = source.location
-    return op
 
 
 def replace(op: Operation, *values: SSAValue) -> None:

@@ -103,5 +103,5 @@ def columns_in_use(shape: Pair, mask: Mask) -> Booleans:
     used[columns[full]] = True
     unsure = ~used[columns, 0]
     patterns, which = element_masks(grid, mask, rows[unsure], columns[unsure])
-    np.logical_or.at(used, columns[unsure], patterns.any(1)[which])
+    np.logical_or.at(used, columns[unsure], np.take(patterns.any(1), which, axis=0))
     return used.reshape(-1)[: shape[1]]

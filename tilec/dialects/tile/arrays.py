@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import BytesAttr, DenseIntOrFPElementsAttr
 
 from tilec.diagnostics import Error
 from tilec.dialects.tile.sources import ConstantOp
-from tilec.dialects.tile.types import ELEMENT_TYPES, Element, TiledAttr, tensor
+from tilec.dialects.tile.types import ELEMENT_TYPES, Element, TiledAttr, element_of, tensor
 
 Array = NDArray[Any]
 
@@ -45,6 +45,6 @@ def constant(array: Array, layout: TiledAttr | None = None) -> ConstantOp:
 
 def array_of(op: ConstantOp) -> Array:
     """A constant's data, read-only."""
-    dtype, encoded = dtype_of(op.result.type.element_type), op.value.data.data
+    dtype, encoded = dtype_of(element_of(op.result)), op.value.data.data
     flat = np.frombuffer(encoded, np.int8) != 0 if dtype == np.bool_ else np.frombuffer(encoded, dtype)
     return flat.reshape(op.shape)

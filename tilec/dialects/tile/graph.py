@@ -17,7 +17,7 @@ from xdsl.dialects.builtin import (
     UnitAttr,
     i32,
 )
-from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue, TypeAttribute
+from xdsl.ir import Attribute, BlockArgument, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import (
     IRDLOperation,
     irdl_attr_definition,
@@ -178,16 +178,16 @@ class EntryOp(IRDLOperation):
         return op
 
     @property
-    def launch(self) -> LaunchOp | None:
-        """The launch that has one work item per step, if `step` is one of its indices."""
+    def launch(self) -> tuple[LaunchOp, int] | None:
+        """The launch that has one work item per step, and which of its indices the step is."""
         op = self.step.owner.parent_op()
-        return op if isinstance(op, LaunchOp) and self.step in op.indices else None
+        if isinstance(op, LaunchOp) and isinstance(self.step, BlockArgument):
+            return op, self.step.index
+        return None
 
     def verify_(self) -> None:
         steps, type = shape_of(self.graph_op.l1_map.type)[0], self.graph_op.result.type
-        if (launch := self.launch) and (
-            items := launch.counts[list(launch.indices).index(self.step)]
-        ) != steps:
+        if self.launch and (items := self.launch[0].counts[self.launch[1]]) != steps:
             self._mismatch(f"the launch has {items} work items, but its graph has {steps} entries")
         for store in (use.operation for use in self.row.uses if isinstance(use.operation, StoreOp)):
             if [index.values for index in store.origin[-2:]] != [(self.row,), (self.column,)]:

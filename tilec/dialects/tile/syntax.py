@@ -30,7 +30,7 @@ def integers(values: Sequence[int]) -> DenseArrayBase:
     return DenseArrayBase.from_list(i64, values)
 
 
-def integers_in(attr: DenseArrayBase) -> tuple[int, ...]:
+def integers_in(attr: DenseArrayBase[Any]) -> tuple[int, ...]:
     return tuple(int(value) for value in attr.get_values())
 
 

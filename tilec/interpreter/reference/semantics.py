@@ -183,4 +183,4 @@ def _masked_matmul(op: tile.MaskedMatmulOp, lhs: Array, rhs: Array, mask: Array 
 def _attention(op: tile.AttentionOp, q: Array, k: Array, v: Array, mask: Array | None = None) -> Array:
     visible = _visible(op, mask, (q.shape[-2], k.shape[-2]))
     weights = _softmax_of(np.where(visible, q @ k.swapaxes(-1, -2) * op.scale, -np.inf), -1)
-    return np.where(visible, weights, 0) @ np.where(visible.any(0)[:, None], v, 0)
+    return np.where(visible, weights, 0) @ np.where(np.reshape(visible.any(0), (-1, 1)), v, 0)

@@ -70,7 +70,7 @@ def _split_into_waves(graph: tile.GraphOp) -> None:
             raise Error(
                 "waves need one work item per entry", entry, fix="use an index of the launch as the step"
             )
-        steps[entry.launch] = list(entry.launch.indices).index(entry.step)
+        steps.update([entry.launch])
     _, starts, lengths = np.unique(np.add(*graph.graph.positions), return_index=True, return_counts=True)
     for launch, position in steps.items():
         for start, length in zip(starts.tolist(), lengths.tolist(), strict=True):
