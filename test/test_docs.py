@@ -16,7 +16,10 @@ import tilec
 ROOT = Path(__file__).resolve().parents[1]
 RUNNABLE = [
     "README.md",
-    *(f"docs/{name}.md" for name in ("tutorial", "getting-started", "architecture", "tile-graphs")),
+    *(
+        f"docs/{name}.md"
+        for name in ("tutorial", "getting-started", "architecture", "tile-graphs", "numpy", "block")
+    ),
 ]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 

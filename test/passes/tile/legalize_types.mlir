@@ -44,3 +44,18 @@ builtin.module attributes {tile.target = "pto"} {
     func.return %y : tensor<8x8xf32, #tile.tiled>
   }
 }
+
+// -----
+
+// An output holds only what is stored into it.
+// CHECK: @stored(%x: tensor<8xbf16>) -> tensor<8xf32>
+func.func @stored(%x: tensor<8xi8>) -> tensor<8xi32> {
+  %y = tile.alloc : tensor<8xi32>
+  tile.launch (%i) in [1] {
+    %narrow = tile.load %x[0] : tensor<8xi8> -> tensor<1x8xi8>
+    %wide = tile.cast %narrow : tensor<1x8xi8> -> tensor<1x8xi32>
+    %square = tile.mul %wide, %wide : tensor<1x8xi32>
+    tile.store %square, %y[0] : tensor<1x8xi32> -> tensor<8xi32>
+  }
+  func.return %y : tensor<8xi32>
+}

@@ -6,6 +6,7 @@ from xdsl.dialects.builtin import IntegerType, Signedness
 from xdsl.ir import Operation, SSAValue
 
 from tilec.dialects import tile
+from tilec.ir.rewriting import ops_in
 
 Range = tuple[int, int]
 UNBOUNDED: Range = (-(1 << 64), 1 << 64)
@@ -30,9 +31,19 @@ class IntegerRanges(dict[SSAValue, Range]):
     """The bounds of each integer tensor if nothing wrapped. Ask in program order, to keep recursion shallow."""
 
     def __missing__(self, value: SSAValue) -> Range:
-        op = value.owner
-        self[value] = self._of(op) if isinstance(op, tile.TensorOp) else exact_range(tile.element_of(value))
+        op = tile.storage_of(value).owner
+        if isinstance(op, tile.AllocOp):
+            self[value] = self._stored_in(op)
+        else:
+            self[value] = (
+                self._of(op) if isinstance(op, tile.TensorOp) else exact_range(tile.element_of(value))
+            )
         return self[value]
+
+    def _stored_in(self, alloc: tile.AllocOp) -> Range:
+        stores = ops_in(alloc.parent_op() or alloc, tile.StoreOp)
+        ends = [end for op in stores if tile.storage_of(op.tensor) is alloc.result for end in self[op.value]]
+        return min(ends, default=0), max(ends, default=0)
 
     def _of(self, op: Operation) -> Range:
         match op:
