@@ -9,8 +9,10 @@ waits return, for the same reasons, on every schedule:
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
-from typing import Generic, NamedTuple, Protocol, Self, TypeVar
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, Protocol, Self, TypeVar
 
 from xdsl.ir import Operation
 
@@ -42,28 +44,29 @@ class Moment(Protocol):
 M = TypeVar("M", bound=Moment)
 
 
-class Goal(NamedTuple):
+@dataclass(frozen=True)
+class Goal:
     value: int
     exact: bool
 
     def __str__(self) -> str:
         return f"{'equal' if self.exact else 'reach'} {self.value}"
 
+    @cached_property
+    def values(self) -> range:
+        """The values that meet it."""
+        return range(self.value, self.value + 1 if self.exact else WORD)
+
     def is_met_by(self, value: int) -> bool:
-        return value == self.value if self.exact else value >= self.value
+        return value in self.values
 
 
-class Update(NamedTuple, Generic[M]):
+@dataclass(slots=True)
+class Update(Generic[M]):
     moment: M
     before: int
     after: int
     adds: bool
-
-
-class Wait(NamedTuple, Generic[M]):
-    moment: M
-    goal: Goal
-    needed: list[M]
 
 
 class Semaphore(Generic[M]):
@@ -75,23 +78,22 @@ class Semaphore(Generic[M]):
         """The last on each channel since that set."""
 
     def update(self, value: int, adds: bool, moment: M) -> None:
-        for earlier in self._unordered(moment, increments=not adds):
-            setter, other = (earlier, moment) if adds else (moment, earlier)
-            raise self.race(
-                setter, f"sets it, and an update by {other.actor} can land before or after", other
-            )
+        if self._set is not None and not moment.follows(self._set):
+            raise self._overwritten(self._set, moment) if adds else self._overwritten(moment, self._set)
         if adds:
             self._increments[moment.channel] = moment
         else:
-            self._set, self._increments = moment, {}
+            self._set = moment
+            while self._increments:
+                if not moment.follows(increment := self._increments.popitem()[1]):
+                    raise self._overwritten(moment, increment)
         update = Update(moment, self.value, (self.value + value if adds else value) % WORD, adds)
         self.value = update.after
         for watch in self.watches:
             watch.notice(update)
 
-    def _unordered(self, moment: M, increments: bool) -> Iterator[M]:
-        earlier = (self._set, *self._increments.values()) if increments else (self._set,)
-        return (each for each in earlier if each is not None and not moment.follows(each))
+    def _overwritten(self, setter: M, other: M) -> Error:
+        return self.race(setter, f"sets it, and an update by {other.actor} can land before or after", other)
 
     def race(self, moment: M, problem: str, update: M) -> Error:
         return Fault.SEMAPHORE_RACE(
@@ -112,21 +114,29 @@ class Watch(Generic[M]):
         """Updates that the kernel is not yet known to have seen."""
         self.mistaken: set[tuple[Operation, Goal]] = set()
         """Waits that a later update could have ended in place of the ones that they were said to need."""
-        self._waits: list[Wait[M]] = []
+        self._waits: list[tuple[M, Goal, list[M]]] = []
+        """The waits that an update could still spoil, each with the updates that it needed."""
         self._cleared: dict[Hashable, int] = {}
         """For each channel, how many of those waits an increment on it has been checked against."""
 
     def wait(self, goal: Goal, moment: M) -> list[M] | None:
         """The updates without which the wait cannot have returned; None if it has not."""
         self._drop_known(moment)
-        values = [update.before for update in self.news] + [self.semaphore.value]
-        first = next((count for count, value in enumerate(values) if goal.is_met_by(value)), None)
-        if first is None:
-            return None
-        for update in self._overtaking(goal, first):
-            raise self._missed(moment, goal, update)
-        needed = self._needed(goal, first)
-        self._waits.append(Wait(moment, goal, needed))
+        news, wanted, first = self.news, goal.values, 0
+        for update in news:
+            if update.before in wanted:
+                break
+            first += 1
+        else:
+            if self.semaphore.value not in wanted:
+                return None
+        if first < len(news) or first > 1:
+            self._check_not_overtaken(moment, goal, first)
+        if first and news[first - 1].adds:
+            needed = self._needed_increments(goal, first)
+        else:
+            needed = [news[first - 1].moment] if first else []
+        self._waits.append((moment, goal, needed))
         return needed
 
     def send(self, moment: M) -> int:
@@ -136,52 +146,67 @@ class Watch(Generic[M]):
             if update.after != update.before and not moment.follows(update.moment):
                 problem = f"sends its value, and an update by {update.moment.actor} can land before or after"
                 raise self.semaphore.race(moment, problem, update.moment)
-        self._waits.append(Wait(moment, Goal(self.semaphore.value, True), []))
+        self._waits.append((moment, Goal(self.semaphore.value, True), []))
         return self.semaphore.value
 
     def notice(self, update: Update[M]) -> None:
-        moment = update.moment
-        unchecked = self._waits[self._cleared.get(moment.channel, 0) if update.adds else 0 :]
-        unordered = [wait for wait in unchecked if not moment.follows(wait.moment)]
-        for wait in unordered:
-            is_harmless = wait.goal.is_met_by(update.after) and not (update.adds and wait.goal.exact)
-            if not is_harmless and (update.after != update.before or not update.adds):
-                raise self._missed(wait.moment, wait.goal, update)
-            if not all(map(moment.follows, wait.needed)):
-                self.mistaken.add((wait.moment.op, wait.goal))
+        self.news.append(update)
+        if not self._waits:
+            return
+        moment, unordered = update.moment, []
+        for wait in self._waits[self._cleared.get(moment.channel, 0) :] if update.adds else self._waits:
+            if not moment.follows(wait[0]):
+                self._check_harmless(update, *wait)
+                unordered.append(wait)
         if not update.adds:
             self._waits, self._cleared = unordered, {}
         elif update.after != update.before:
             self._cleared[moment.channel] = len(self._waits)
-        self.news.append(update)
+
+    def _check_harmless(self, update: Update[M], wait: M, goal: Goal, needed: list[M]) -> None:
+        """Check an update that may come before a wait just as well as after it."""
+        is_harmless = update.after in goal.values and not (update.adds and goal.exact)
+        if not is_harmless and (update.after != update.before or not update.adds):
+            raise self._missed(wait, goal, update)
+        if not all(map(update.moment.follows, needed)):
+            self.mistaken.add((wait.op, goal))
 
     def _drop_known(self, moment: M) -> None:
         known = 0
-        for count, update in enumerate(self.news, 1):
-            if (count == known + 1 or not update.adds) and moment.follows(update.moment):
-                known = count
-        del self.news[:known]
+        for count, update in enumerate(self.news):
+            if (count == known or not update.adds) and moment.follows(update.moment):
+                known = count + 1
+        if known:
+            del self.news[:known]
 
-    def _overtaking(self, goal: Goal, first: int) -> Iterator[Update[M]]:
-        """Updates that may move the value on from the goal, which the `first` ones here brought it to."""
-        yield from (update for update in self.news[first:] if not goal.is_met_by(update.after))
+    def _check_not_overtaken(self, wait: M, goal: Goal, first: int) -> None:
+        """Check that no update may move the value on from the goal, which the `first` ones brought it to."""
+        for update in self.news[first:]:
+            if update.after not in goal.values:
+                raise self._missed(wait, goal, update)
         increments = [update for update in self.news[:first] if update.adds]
-        if goal.exact and len({update.moment.channel for update in increments}) > 1:
-            # In another order, these might pass through the goal rather than over it.
-            yield from (update for update in increments if update.before < goal.value < update.after)
+        for update in increments if goal.exact else ():
+            # In another order, increments might pass through the goal rather than over it.
+            if (
+                update.before < goal.value < update.after
+                and len({it.moment.channel for it in increments}) > 1
+            ):
+                raise self._missed(wait, goal, update)
 
-    def _needed(self, goal: Goal, first: int) -> list[M]:
-        if not first or not self.news[first - 1].adds:
-            return [update.moment for update in self.news[first - 1 : first]] if first else []
-        sets = [count for count, update in enumerate(self.news) if not update.adds]
-        start = max((count for count in sets if count < first), default=0)
-        stop = min((count for count in sets if count >= first), default=len(self.news))
-        surplus, needed = self.news[stop - 1].after - goal.value, list[M]()
+    def _needed_increments(self, goal: Goal, first: int) -> list[M]:
+        """Those that no others could have stood in for, and the set that they add to."""
+        stop = first
+        while stop < len(self.news) and self.news[stop].adds:
+            stop += 1
+        surplus = self.news[stop - 1].after - goal.value
+        needed: list[M] = []
         owed: dict[Hashable, int] = {}
-        for update in reversed(self.news[start:stop]):
+        for update in reversed(self.news[:stop]):
+            if not update.adds:
+                return [*needed, update.moment]
             channel = update.moment.channel
-            owed[channel] = owed.get(channel, 0) + update.after - update.before
-            if owed[channel] > surplus or not update.adds:
+            owed[channel] = total = owed.get(channel, 0) + update.after - update.before
+            if total > surplus:
                 needed.append(update.moment)
         return needed
 

@@ -37,7 +37,9 @@ class Event:
     def follows(self, earlier: Event) -> bool:
         """Whether this, which is starting now, takes effect after `earlier` under every schedule."""
         channel, clock = earlier.channel, self.clock
-        return clock.known[channel] >= earlier.time or channel == self.channel or channel == clock.timeline
+        return (
+            channel == clock.timeline or channel == self.channel or clock.known.item(channel) >= earlier.time
+        )
 
     @property
     def actor(self) -> str:
@@ -63,42 +65,45 @@ class Timelines:
 class Clock:
     """What one kernel knows to be over: on the timeline `t` of another, everything up to `known[t]`."""
 
-    __slots__ = ("_is_published", "_times", "core", "known", "time", "timeline", "timelines")
+    __slots__ = ("_is_published", "core", "known", "time", "timeline", "timelines")
 
     def __init__(self, core: Core, timelines: Timelines) -> None:
         self.core, self.timelines, self.timeline, self.time = core, timelines, timelines.new(), 1
-        self._hold(np.zeros(timelines.room, np.uint32))
+        self.known, self._is_published = np.zeros(timelines.room, np.uint32), False
         timelines.clocks.append(self)
 
-    def _hold(self, times: Array) -> None:
-        self._times, self.known, self._is_published = times, times.data, False
-
     def grow(self, room: int) -> None:
-        self._hold(np.concatenate([self._times, np.zeros(room - len(self._times), np.uint32)]))
+        self.known = _padded(self.known, room)
 
     def publish(self) -> Stamp:
         """The stamp shares this clock's array, which is copied only if it has to change."""
         self._is_published, self.time = True, self.time + 1
-        return self.timeline, self.time - 1, self._times
+        return self.timeline, self.time - 1, self.known
 
     def learn(self, stamp: Stamp) -> None:
-        timeline, time, times = stamp
-        if timeline != self.timeline and self.known[timeline] < time:
-            if len(times) < len(self.known):
-                times = np.concatenate([times, self._times[len(times) :]])
-            self._times = times = np.maximum(self._times, times)
-            self.known, self._is_published = times.data, False
-            self.known[timeline] = time
+        timeline, time, theirs = stamp
+        mine = self.known
+        if timeline != self.timeline and mine.item(timeline) < time:
+            if len(theirs) < len(mine):
+                theirs = _padded(theirs, len(mine))
+            self.known = mine = (
+                np.maximum(mine, theirs) if self._is_published else np.maximum(mine, theirs, out=mine)
+            )
+            mine[timeline], self._is_published = time, False
 
     def witness(self, event: Event) -> None:
         """See that a transfer is over, and so all before it on its channel."""
-        if self.known[event.channel] < event.time:
+        if self.known.item(event.channel) < event.time:
             if self._is_published:
-                self._hold(self._times.copy())
+                self.known, self._is_published = self.known.copy(), False
             self.known[event.channel] = event.time
 
     def now(self, op: Operation) -> Event:
         return Event(self.timeline, self.time, op, self)
+
+
+def _padded(times: Array, room: int) -> Array:
+    return np.concatenate([times, np.zeros(room - len(times), np.uint32)])
 
 
 class Channel:

@@ -9,6 +9,7 @@ from xdsl.ir import Operation
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.faults import Fault
 from tilec.analysis.tensix.layout import paging_of
+from tilec.analysis.tensix.semaphores import Goal
 from tilec.codegen.printer import Rules
 from tilec.dialects import cb, noc, tensix
 from tilec.interpreter.tensix import compute, processor
@@ -158,9 +159,12 @@ def _network(t: KernelTranslator, op: noc.NocOp) -> None:
             t.line(t.call("network.set_semaphore", t.semaphore(semaphore), value, op))
         case fx.SemaphoreWait(semaphore, value, exact):
             watch = t.waiter(semaphore)
+            goal = (
+                t.capture(Goal(value, exact)) if isinstance(value, int) else t.call(Goal, value, str(exact))
+            )
             if not exact:
                 t.line("yield thread.wake(late=True)")
-            t.line(f"while not {t.call(f'{watch}.try_wait', value, str(exact), op)}: yield {t.capture(op)}")
+            t.line(f"while not {t.call(f'{watch}.try_wait', goal, op)}: yield {t.capture(op)}")
         case fx.Barrier() as barrier:
             actions = ("finish_reads", "flush", "finish_writes", "finish_atomics")
             wanted = (barrier.reads, barrier.flushes, barrier.writes, barrier.atomics)

@@ -17,10 +17,10 @@ class Waiter(Watch[Event]):
         super().__init__(semaphore)
         self._thread, self._goal = thread, Goal(0, exact=True)
 
-    def try_wait(self, value: int, exact: bool, op: Operation) -> bool:
+    def try_wait(self, goal: Goal, op: Operation) -> bool:
         """Whether the wait is over. If not, the kernel is blocked."""
-        self._goal, clock = Goal(value, exact), self._thread.clock
-        needed = self.wait(self._goal, clock.now(op))
+        self._goal, clock = goal, self._thread.clock
+        needed = self.wait(goal, clock.now(op))
         if needed is None:
             self._thread.blocker = self
             return False
@@ -31,8 +31,8 @@ class Waiter(Watch[Event]):
         return True
 
     def notice(self, update: Update[Event]) -> None:
-        super().notice(update)
-        if self._thread.blocker is self and self._goal.is_met_by(update.after):
+        Watch.notice(self, update)
+        if self._thread.blocker is self and update.after in self._goal.values:
             self._thread.wake(late=not self._goal.exact)
 
     def describe(self) -> str:
