@@ -116,3 +116,13 @@ def test_assert_preserves():
         tilec.testing.assert_preserves(Replace(tile.SubOp), ADD, "pto")
     with pytest.raises(AssertionError, match="makes the program illegal"):
         tilec.testing.assert_preserves(DropPushes(), ADD)
+
+
+def test_locations_print_on_request_and_are_read_back():
+    assert "loc(" not in str(tilec.compile(ADD, "pto").module)
+    text = str(tilec.compile(ADD, "pto", locations=True).module)
+    for printed in (text, str(tilec.compile(text, locations=True))):
+        assert all(
+            line.endswith('loc("<string>":3:3)') for line in printed.splitlines() if "pto.tadd" in line
+        )
+        assert "pto.tadd" in printed

@@ -14,6 +14,7 @@ from tilec.dialects.config import chip_of, entry_function, options_of
 from tilec.frontends.sources import Source, load_source, new_context
 from tilec.hardware import catalog
 from tilec.hardware.chip import Chip
+from tilec.ir.text import printing_locations
 from tilec.options import OPTIONS, Options, read_options
 from tilec.passes.configure import Configure, needs_lowering
 from tilec.passes.pipeline import Pipeline, import_foreign_ops
@@ -64,6 +65,8 @@ def compile(
         Configure(chip, {k: v for k, v in given.items() if k not in ignored}).apply(context, module)
         chip = chip_of(module, Chip)
         (pipeline or Pipeline.default(chip)).apply(context, module, checks=given.get("verify", True))
+    if given.get("locations"):
+        module = printing_locations(module)
     return Program(module, chip, replace(options_of(module), **given), original, remarks)
 
 

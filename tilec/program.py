@@ -19,7 +19,6 @@ from tilec.dialects.signature import host_type
 from tilec.files import write_files
 from tilec.hardware.chip import REFERENCE, Chip
 from tilec.interpreter.stats import Stats
-from tilec.ir.text import print_module
 from tilec.options import Options
 
 if TYPE_CHECKING:
@@ -57,7 +56,7 @@ class Program:
         self._cache: dict[Any, Any] = {}
 
     def __str__(self) -> str:
-        return print_module(self.module, self.options.locations)
+        return str(self.module)
 
     def __repr__(self) -> str:
         return f"<tilec.Program @{self.function.sym_name.data} for {self.chip.name}>"

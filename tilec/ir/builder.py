@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import FileLineColLoc, IndexType, IntegerAttr
@@ -51,15 +51,15 @@ class Builder:
         self._constants: dict[tuple[Block, int], SSAValue] = {}
 
     @classmethod
-    def before(cls, op: Operation) -> Builder:
+    def before(cls, op: Operation) -> Self:
         return cls(InsertPoint.before(op), position_of(op))
 
     @classmethod
-    def after(cls, op: Operation) -> Builder:
+    def after(cls, op: Operation) -> Self:
         return cls(InsertPoint.after(op), position_of(op))
 
     @classmethod
-    def at_end(cls, block: Block, at: Place = None) -> Builder:
+    def at_end(cls, block: Block, at: Place = None) -> Self:
         return cls(InsertPoint.at_end(block), at)
 
     def insert(self, op: OpT) -> OpT:

@@ -90,7 +90,14 @@ def parse_module(context: Context, text: str, name: str, options: Options | None
     return module
 
 
-def print_module(module: Operation, locations: bool = False) -> str:
-    stream = StringIO()
-    Printer(stream, print_debuginfo=locations).print_op(module)
-    return stream.getvalue()
+class _ModuleWithLocations(ModuleOp):
+    def __str__(self) -> str:
+        Printer(stream := StringIO(), print_debuginfo=True).print_op(self)
+        return stream.getvalue()
+
+
+def printing_locations(module: ModuleOp) -> ModuleOp:
+    """`module`'s contents, moved into a module whose `str` shows each op's source location."""
+    located = _ModuleWithLocations(module.detach_region(0), module.attributes, module.sym_name)
+    located.location = module.location
+    return located

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tilec.frontends.sources import new_context
 from tilec.hardware.tensix import WORMHOLE
-from tilec.ir.text import parse_module, print_module
+from tilec.ir.text import parse_module
 from tilec.passes.pipeline import Pipeline
 
 ROOT = Path(__file__).parents[3]
@@ -22,7 +22,7 @@ def test_the_page_names_every_pass_and_quotes_them_truly():
         # Going through text shows that each step is complete on its own.
         module = parse_module(context, text, "step.mlir")
         each.apply(context, module)
-        text = print_module(module)
+        text = str(module)
         lines = (line.strip() for line in text.splitlines())
         for quoted in filter(None, map(str.strip, excerpts.pop(each.name, "").splitlines())):
             assert quoted in lines, each.name
