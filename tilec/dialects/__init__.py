@@ -1,6 +1,5 @@
 """tilec's dialects: ops, types and their local verifiers."""
 
-from tilec.dialects import exact_floats, packed_booleans
+from tilec.dialects import dense_constants
 
-exact_floats.install()
-packed_booleans.install()
+dense_constants.install()

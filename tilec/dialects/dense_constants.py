@@ -1,21 +1,27 @@
-"""Makes xDSL 0.75 print and parse dense float constants bit for bit.
+"""Makes xDSL 0.75 print and parse dense constants bit for bit, as MLIR does.
 
-As released, it reads a hexadecimal element as an integer and prints `[0.0, -0.0]` as a splat.
+As released, it reads a hexadecimal float as an integer, prints `[0.0, -0.0]` as a splat, and spends a byte
+on each Boolean where MLIR spends a bit.
 The methods are replaced on xDSL's own classes because `str(module)` must be right too.
 """
 
 # pyright: reportPrivateUsage=false, reportAttributeAccessIssue=false
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
-from xdsl.dialects.builtin import AnyFloat, BytesAttr, DenseIntOrFPElementsAttr
+from xdsl.dialects.builtin import AnyFloat, BytesAttr, DenseIntOrFPElementsAttr, i1
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
+_HEX_BOOLEANS = re.compile(r'<"0x((?:[0-9A-Fa-f]{2}){2,})">\s*:\s*(?=\w+<[\dx]+xi1\b)')
+_BYTES_OF_DIGITS = bytes.maketrans(b"01", b"\x00\xff")  # xDSL keeps true as -1
+_DIGITS_OF_BYTES = b"0" + b"1" * 255
 _LONGEST_LIST = 100
 
+_stock_parse = AttrParser.parse_dense_int_or_fp_elements_attr
 _stock_to_type = AttrParser._TensorLiteralElement.to_type
 _stock_from_list = DenseIntOrFPElementsAttr.from_list
 _stock_print = DenseIntOrFPElementsAttr.print_without_type
@@ -50,6 +56,20 @@ def _from_list(type: Any, data: Sequence[Any]) -> DenseIntOrFPElementsAttr:
     return DenseIntOrFPElementsAttr(type, BytesAttr(encoded))
 
 
+def _parse(parser: AttrParser, type: Any) -> DenseIntOrFPElementsAttr:
+    start = parser.pos
+    if type is None and (match := _HEX_BOOLEANS.match(parser.lexer.input.content, start)):
+        parser._resume_from(match.end())
+        declared, packed = parser._parse_dense_literal_type(), bytes.fromhex(match[1])
+        count = math.prod(declared.get_shape())
+        if len(packed) == math.ceil(count / 8):
+            digits = f"{int.from_bytes(packed, 'little'):0{count}b}"[::-1][:count]
+            unpacked = digits.encode().translate(_BYTES_OF_DIGITS)
+            return DenseIntOrFPElementsAttr(declared, BytesAttr(unpacked))
+        parser._resume_from(start)
+    return _stock_parse(parser, type)
+
+
 def _is_splat(attr: DenseIntOrFPElementsAttr) -> bool:
     data = attr.data.data
     return data == data[: attr.get_element_type().compile_time_size] * len(attr)
@@ -57,6 +77,10 @@ def _is_splat(attr: DenseIntOrFPElementsAttr) -> bool:
 
 def _print(attr: DenseIntOrFPElementsAttr, printer: Printer) -> None:
     type, data = attr.get_element_type(), attr.data.data
+    if type == i1 and len(attr) > _LONGEST_LIST and not attr.is_splat():
+        bits = int(data.translate(_DIGITS_OF_BYTES)[::-1], 2)
+        printer.print_string(f'dense<"0x{bits.to_bytes(math.ceil(len(attr) / 8), "little").hex().upper()}">')
+        return
     if not (isinstance(type, AnyFloat) and data):
         _stock_print(attr, printer)
         return
@@ -80,6 +104,7 @@ def _print_element(attr: DenseIntOrFPElementsAttr, value: Any, printer: Printer)
 
 
 def install() -> None:
+    AttrParser.parse_dense_int_or_fp_elements_attr = _parse
     AttrParser._TensorLiteralElement.to_type = _to_type
     DenseIntOrFPElementsAttr.from_list = staticmethod(_from_list)
     DenseIntOrFPElementsAttr.is_splat = _is_splat

@@ -1,4 +1,4 @@
-"""Float constants print and parse bit for bit."""
+"""Constants print and parse bit for bit."""
 
 import ml_dtypes
 import numpy as np
@@ -37,3 +37,9 @@ def test_fills(dtype):
     for number in np.array([*SPECIALS, *np.random.default_rng(0).standard_normal(8)], dtype):
         fill = tile.FillOp(float(number), tile.tensor((), element_for(np.dtype(dtype))))
         assert np.array(reparsed(fill).number, dtype).tobytes() == number.tobytes()
+
+
+@pytest.mark.parametrize("count", [1, 7, 101, 1024])
+def test_booleans(count):
+    array = np.random.default_rng(count).random(count) < 0.5
+    assert array_of(reparsed(constant(array))).tolist() == array.tolist()
