@@ -10,7 +10,6 @@ from xdsl.dialects import arith
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
-from tilec.diagnostics import position_of
 from tilec.dialects import cb, tensix
 from tilec.dialects.kernel import CallOp, Engine
 from tilec.dialects.tile import Index, IndexLike
@@ -23,14 +22,6 @@ CallT = TypeVar("CallT", bound=CallOp)
 
 class KernelBuilder(Builder):
     """A builder that folds index arithmetic by what is known of its ranges, and writes buffer sections."""
-
-    @classmethod
-    def before(cls, op: Operation) -> KernelBuilder:
-        return cls(InsertPoint.before(op), position_of(op))
-
-    @classmethod
-    def after(cls, op: Operation) -> KernelBuilder:
-        return cls(InsertPoint.after(op), position_of(op))
 
     @classmethod
     def at_start(cls, kernel: tensix.KernelOp) -> KernelBuilder:
