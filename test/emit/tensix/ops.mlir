@@ -55,14 +55,13 @@
 // CHECK: #include "api/compute/eltwise_unary/exp.h"
 // CHECK: #include "api/compute/eltwise_unary/fill.h"
 // CHECK: #include "api/compute/eltwise_unary/typecast.h"
-// CHECK: #include "api/compute/eltwise_unary/where.h"
 // CHECK: #include "api/compute/matmul.h"
 // CHECK: #include "api/compute/pack_untilize.h"
 // CHECK: #include "api/compute/reduce.h"
 // CHECK: #include "api/compute/tile_move_copy.h"
 // CHECK: #include "api/compute/tilize.h"
 // CHECK: #include "api/compute/transpose.h"
-// CHECK: #include "tilec_fold.h"
+// CHECK: #include "tilec_vector.h"
 // CHECK: namespace vector {
 // CHECK: ROUTINE void exp_tile(uint32_t dst) { ::exp_tile(dst); }
 // CHECK: ROUTINE void exp_tile_init() { ::exp_tile_init(); }
@@ -70,9 +69,9 @@
 // CHECK: ROUTINE void fold_tile_sum_row(uint32_t dst) { ::fold_tile<PoolType::SUM, ReduceDim::REDUCE_ROW>(dst); }
 // CHECK: ROUTINE void lt_binary_tile(uint32_t lhs, uint32_t rhs, uint32_t dst) { ::lt_binary_tile(lhs, rhs, dst); }
 // CHECK: ROUTINE void rsub_unary_tile(uint32_t dst, uint32_t bits) { ::rsub_unary_tile(dst, bits); }
+// CHECK: ROUTINE void select_tile(uint32_t condition, uint32_t on_true, uint32_t on_false, uint32_t dst) { ::select_tile(condition, on_true, on_false, dst); }
 // CHECK: ROUTINE void typecast_tile(uint32_t dst) { ::typecast_tile<uint32_t(DataFormat::Float32), uint32_t(DataFormat::Float16_b)>(dst); }
 // CHECK: ROUTINE void typecast_tile_init() { ::typecast_tile_init<uint32_t(DataFormat::Float32), uint32_t(DataFormat::Float16_b)>(); }
-// CHECK: ROUTINE void where_tile(uint32_t condition, uint32_t on_true, uint32_t on_false, uint32_t dst) { ::where_tile<DataFormat::Float16_b>(condition, on_true, on_false, dst); }
 // CHECK: }  // namespace vector
 // CHECK: void kernel_main() {
 // CHECK:     constexpr uint32_t cb_a = 0;  // 4 x bf16
@@ -118,7 +117,7 @@
 // CHECK:     vector::fill_tile_bitcast(1, 0x0DA24260 /* 1e-30 */);
 // CHECK:     vector::fill_tile_bitcast(1, 0x7F7FFFFF /* 3.4028235e+38 */);
 // CHECK:     vector::fill_tile_bitcast(2, __builtin_bit_cast(uint32_t, float(int32_t(entry))));
-// CHECK:     vector::where_tile(0, 1, 2, 0);
+// CHECK:     vector::select_tile(0, 1, 2, 0);
 // CHECK:     vector::typecast_tile_init();
 // CHECK:     vector::typecast_tile(0);
 // CHECK:     tile_regs_commit();

@@ -31,7 +31,7 @@ from tilec.dialects.signature import host_type, input_names
 from tilec.dialects.tile.arrays import array_of, dtype_of
 from tilec.emit.tensix.dataflow import CORES_HEADER, L1_HEADER
 from tilec.emit.tensix.kernel import Argument, KernelSource, print_kernel, tensor_name
-from tilec.emit.tensix.vector import FOLD_HEADER
+from tilec.emit.tensix.vector import VECTOR_HEADER
 from tilec.hardware.tensix import Fidelity, Format, TensixChip, align_up
 from tilec.options import Options
 
@@ -69,7 +69,7 @@ class _HostWriter:
             dram_alignment=self.chip.dram_alignment,
             generated=f"{self.programs.text}{self.signature()}\n\n\n{self.run.text}".replace("'", '"'),
         )
-        for header in sorted(self.headers & {CORES_HEADER, L1_HEADER, FOLD_HEADER}):
+        for header in sorted(self.headers & {CORES_HEADER, L1_HEADER, VECTOR_HEADER}):
             self.files[header] = _RUNTIME.joinpath(header).read_text()
         if self.constants:
             self.files["constants.json"] = json.dumps(self.constants, indent=1) + "\n"

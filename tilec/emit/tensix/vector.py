@@ -9,7 +9,7 @@ from tilec.emit.tensix.matrix import api, reduction
 from tilec.emit.tensix.printer import RULES, KernelPrinter, Term
 from tilec.hardware.tensix import Format
 
-FOLD_HEADER = "tilec_fold.h"
+VECTOR_HEADER = "tilec_vector.h"
 
 _DATA_FORMATS = {Format.F32: "DataFormat::Float32", Format.BF16: "DataFormat::Float16_b"}
 
@@ -27,13 +27,14 @@ _CALLS = {
     Function.NEG: ("negative_tile", api("eltwise_unary/negative")),
     Function.RECIPROCAL: ("recip_tile", api("eltwise_unary/recip")),
     Function.SCALAR: ("binop_with_scalar_tile", api("eltwise_unary/binop_with_scalar")),
-    Function.REDUCE: ("fold_tile", FOLD_HEADER),
+    Function.REDUCE: ("fold_tile", VECTOR_HEADER),
 }
 """Each function's name in the API, which its init extends by `_init`, and its header."""
 
 
 def _call(k: KernelPrinter, function: Function, name: str = "{}", /, **arguments: Term | str) -> None:
-    stem, header = _CALLS[function]
+    is_short_where = function is Function.WHERE and k.kernel.program.dest is Format.BF16
+    stem, header = ("select_tile", VECTOR_HEADER) if is_short_where else _CALLS[function]
     k.call_routine(name.format(stem), header, **arguments)
 
 
@@ -91,9 +92,10 @@ def _fill_index(k: KernelPrinter, op: tensix.FillIndexOp) -> None:
 
 @RULES.on(tensix.WhereOp)
 def _where(k: KernelPrinter, op: tensix.WhereOp) -> None:
+    name = "{}<DataFormat::Float32>" if k.kernel.program.dest is Format.F32 else "{}"
     with k.repeat(op.count) as tile:
-        slots = {name: k.sum(getattr(op, name), tile) for name in ("condition", "on_true", "on_false", "dst")}
-        _call(k, Function.WHERE, f"{{}}<{_DATA_FORMATS[k.kernel.program.dest]}>", **slots)
+        slots = {slot: k.sum(getattr(op, slot), tile) for slot in ("condition", "on_true", "on_false", "dst")}
+        _call(k, Function.WHERE, name, **slots)
 
 
 @RULES.on(tensix.SfpuReduceOp)

@@ -1,4 +1,4 @@
-// Sums and maxima within one DST tile, on the vector unit: reduce_tile would cut f32 to tf32.
+// Routines for the vector unit that the compute API lacks.
 //
 // A tile is 32 vectors, 8 to a face. A vector holds the even or the odd columns of 4 rows of a face.
 #pragma once
@@ -10,7 +10,7 @@ namespace tilec {
 using sfpi::dst_reg;
 using sfpi::vFloat;
 
-constexpr int odd_columns = 1, next_rows = 2, right_face = 8, lower_face = 16;
+constexpr int odd_columns = 1, next_rows = 2, right_face = 8, lower_face = 16, next_tile = 32;
 
 template <PoolType pool>
 sfpi_inline vFloat fold(vFloat a, vFloat b) {
@@ -67,12 +67,26 @@ inline void fold_rows() {
         }
     }
 }
+
+inline void select_face(uint32_t condition, uint32_t on_true, uint32_t on_false, uint32_t dst) {
+    for (int vector = 0; vector < right_face; ++vector) {
+        const vFloat flags = dst_reg[condition * next_tile];
+        vFloat chosen = dst_reg[on_false * next_tile];
+        v_if (sfpi::as<sfpi::vInt>(flags) != 0) {
+            chosen = dst_reg[on_true * next_tile];
+        }
+        v_endif;
+        dst_reg[dst * next_tile] = chosen;
+        dst_reg++;
+    }
+}
 }  // namespace tilec
 #endif
 
 ALWI void fold_tile_init() { MATH(SFPU_UNARY_INIT(unused)); }
 
-// Leaves each row's result in column 0, or each column's in row 0.
+// A sum or maximum within a tile, which reduce_tile would cut to tf32.
+// It leaves each row's result in column 0, or each column's in row 0.
 template <PoolType pool, ReduceDim along>
 ALWI void fold_tile(uint32_t dst) {
     if constexpr (along == ReduceDim::REDUCE_ROW) {
@@ -80,4 +94,12 @@ ALWI void fold_tile(uint32_t dst) {
     } else {
         MATH((_llk_math_eltwise_unary_sfpu_params_(tilec::fold_columns<pool>, dst, VectorMode::RC_custom)));
     }
+}
+
+ALWI void select_tile_init() { MATH(SFPU_UNARY_INIT(unused)); }
+
+// where_tile for a 16-bit DST. That one loads raw 16-bit words, which the wolfpine simulator cannot do.
+ALWI void select_tile(uint32_t condition, uint32_t on_true, uint32_t on_false, uint32_t dst) {
+    MATH((_llk_math_eltwise_unary_sfpu_params_(
+        tilec::select_face, 0, VectorMode::RC, condition, on_true, on_false, dst)));
 }
