@@ -4,6 +4,7 @@ python benchmarks/schedules.py
 """
 
 import gc
+import statistics
 import sys
 import time
 
@@ -68,21 +69,18 @@ def traffic():
 
 def estimating():
     for options in {}, {"dest": "bf16", "fidelity": "hifi2"}:
-        small, large = (
-            least_seconds(tilec.compile(matmul_source(n, n, n), **options).estimate) for n in (1024, 16384)
-        )
+        programs = [tilec.compile(matmul_source(n, n, n), **options) for n in (1024, 16384)]
+        rounds = [[cpu_seconds(program.estimate) for program in programs] for _ in range(9)]
+        small, large = map(statistics.median, zip(*rounds, strict=True))
         name = f"estimating at dest={options.get('dest', 'f32')}: 16384³ ({large * 1e3:.0f} ms) over 1024³"
         yield name, large / small, "<=", 3
 
 
-def least_seconds(work):
-    def once():
-        gc.collect()
-        start = time.process_time()
-        work()
-        return time.process_time() - start
-
-    return min(once() for _ in range(7))
+def cpu_seconds(work):
+    gc.collect()
+    start = time.process_time()
+    work()
+    return time.process_time() - start
 
 
 def main():

@@ -52,7 +52,7 @@ def tune(
     trials, tickets = [Trial({}, cycles)], count()
     starts = list(space.starts())
     pending = [(0, next(tickets), choices) for choices in starts]
-    pending += ((cycles, next(tickets), choices) for choices in space.around({}))
+    pending += ((cycles + 1, next(tickets), choices) for choices in space.around({}))
     tried: list[_Choices] = [{}]
     while pending and len(tried) < most:
         if (choices := heappop(pending)[2]) in tried:

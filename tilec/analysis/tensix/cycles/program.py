@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -42,7 +43,7 @@ def estimate(function: func.FuncOp, *, extrapolating: bool = True) -> Estimate:
         calibration=Calibration.CALIBRATED if as_measured else Calibration.UNCALIBRATED,
         cycles=cycles,
         clock_hertz=chip.timing.clock_hertz,
-        bound_cycles=int(sum(summary.roofline.cycles for summary in summaries)),
+        bound_cycles=math.ceil(sum(summary.roofline.cycles for summary in summaries)),
         bottleneck=max(busy, key=busy.__getitem__),
         utilisation={unit: min(busy[unit] / max(cycles, 1), 1) for unit in UNITS},
         stalls=_merged([stall for launch in launches for stall in launch.stalls()]),

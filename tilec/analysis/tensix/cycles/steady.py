@@ -52,9 +52,10 @@ class _Period:
 
     def measure(self, laps: Sequence[Lap], least: int) -> None:
         places = [(lap, part.iterations) for part, lap in zip(self.parts, laps, strict=True)]
-        if not all(lap.periods_seen(iterations) >= least for lap, iterations in places):
-            return
-        seen = min(lap.periods_seen(iterations) for lap, iterations in places)
+        seen = _PATIENCE
+        for lap, iterations in places:
+            if (seen := min(seen, lap.periods_seen(iterations))) < least:
+                return
         # The earlier half is warm-up. But threads that take turns to lead agree only over two periods.
         for window in (1, 2) if seen in (2, 3) else (max(seen // 2, 1),):
             cycles = _agreed_pace(places, window, math.inf if seen >= _PATIENCE else _AGREEMENT)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import accumulate
@@ -16,6 +16,7 @@ from tilec.analysis.tensix.cycles.threads import Span, Thread
 from tilec.analysis.tensix.faults import name_of
 from tilec.diagnostics import Position, position_of
 from tilec.dialects import tensix
+from tilec.dialects.cb import BufferOp
 
 _MORE = "steady state"
 
@@ -25,7 +26,7 @@ def timeline_of(launches: Sequence[Launch]) -> Timeline:
     samples = defaultdict[tuple[tensix.Core, str], list[tuple[float, int]]](list)
     describe, start = cache(_describe), 0
     for launch in launches:
-        simulation = launch.simulate(recording=True)
+        simulation, names = launch.simulate(recording=True), _buffer_names(launch.program)
         for thread in simulation.threads:
             clock = _Clock(start + launch.overhead, thread.team.skips)
             for unit, spans in _by_unit(thread).items():
@@ -39,13 +40,22 @@ def timeline_of(launches: Sequence[Launch]) -> Timeline:
                 )
             for op, buffer in thread.buffers.items():
                 if buffer.changes and buffer.producer is thread:
-                    samples[thread.core, name_of(op)] += _levels(buffer.changes, clock)
+                    samples[thread.core, names[op]] += _levels(buffer.changes, clock)
         start += launch.cycles
     order = sorted(slices, key=lambda key: (key[0], CORE_UNITS.index(key[1])))
     return Timeline(
         [Track(f"core {list(core)}", unit, _joined(slices[core, unit])) for core, unit in order],
         [Gauge(f"core {list(core)}", name, levels) for (core, name), levels in samples.items()],
     )
+
+
+def _buffer_names(program: tensix.ProgramOp) -> dict[BufferOp, str]:
+    """Buffers that share a name are numbered."""
+    names, seen = dict[BufferOp, str](), Counter[str]()
+    for buffer in program.buffers:
+        seen[name := name_of(buffer)] += 1
+        names[buffer] = name if seen[name] == 1 else f"{name} ({seen[name]})"
+    return names
 
 
 class _Clock:

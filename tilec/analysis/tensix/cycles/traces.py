@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
 
@@ -21,7 +20,7 @@ from tilec.hardware.tensix import TensixChip
 class Traces(Demand):
     """`by_thread` has the trace of each engine of each core. Numbers that only a run could tell count as 1."""
 
-    budget = sys.maxsize
+    budget = 100_000_000
 
     def __init__(self, program: tensix.ProgramOp, chip: TensixChip) -> None:
         self.assumes = False

@@ -1,0 +1,189 @@
+"""Small hand-written programs whose cycles can be worked out on paper."""
+
+import pytest
+
+import tilec
+from tilec.hardware.tensix import WORMHOLE
+
+TIMING = WORMHOLE.timing
+TILE_BYTES = 2048
+
+
+def program(kernels, declarations="", cores="[0, 0]", settings="", chip="wormhole", verify=False):
+    source = f"""
+func.func @main(%x: tensor<1536x32xbf16, #tile.tiled>) {{
+  %y = tile.alloc : tensor<1536x32xbf16, #tile.tiled>
+  tensix.program on {cores} {settings} {{
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %l1 = cb.scratch 131072
+    {declarations}
+    {kernels}
+  }}
+  func.return
+}}"""
+    return tilec.compile(source, chip, verify=verify)
+
+
+def cycles(*args, **kwargs):
+    return program(*args, **kwargs).estimate().cycles - TIMING.launch_cycles
+
+
+def kernel(engine, body, on=""):
+    return f"tensix.kernel {engine} {on and f'on {on}'} {{\n{body}\n}}\n"
+
+
+def loop(count, body, step=1):
+    return f"""%count = arith.constant {count * step} : index
+%step = arith.constant {step} : index
+scf.for %i = %c0 to %count step %step {{\n{body}\n}}\n"""
+
+
+def reads(count, size=TILE_BYTES, step=1):
+    return f"noc.async_read %x[0] -> %l1, {size} count {count} page_step {step}\nnoc.async_read_barrier"
+
+
+def near(expected, tolerance=0.02):
+    return pytest.approx(expected, rel=tolerance)
+
+
+def test_small_transfers_cost_their_issue_and_large_ones_their_bytes():
+    dram, port = TIMING.dram, TIMING.l1_read.bytes_per_cycle
+    assert cycles(kernel("reader", reads(48, 32))) == near(dram.latency + 47 * dram.issue)
+    assert cycles(kernel("reader", reads(48))) == near(dram.latency + 48 * TILE_BYTES / port)
+
+
+def test_a_barrier_for_each_read_pays_the_latency_each_time():
+    one = TIMING.dram.latency + TILE_BYTES / TIMING.dram.bytes_per_cycle
+    assert cycles(kernel("reader", loop(1000, reads(1)))) == near(1000 * one)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        reads(4, step=12),
+        loop(4, "noc.async_read %x[%i] -> %l1, 2048", step=12) + "noc.async_read_barrier",
+    ],
+    ids=["one op", "a loop"],
+)
+def test_pages_twelve_apart_queue_for_one_bank(body):
+    expected = TIMING.dram.latency + 8 * 4 * TILE_BYTES / TIMING.dram.bytes_per_cycle
+    assert cycles(kernel("reader", body), cores="[0, 0:8]") == near(expected)
+
+
+@pytest.mark.parametrize(
+    ("engine", "cores", "count", "rate", "unit"),
+    [
+        ("reader", "[0:8, 0:8]", 64, 190, "DRAM"),
+        ("writer", "[0:8, 0:8]", 64, 80, "NoC"),
+        ("reader", "[0:8, 0]", 8, 44, "NoC"),
+    ],
+)
+def test_cores_share_the_published_read_rates(engine, cores, count, rate, unit):
+    estimate = program(kernel(engine, loop(100, reads(48))), cores=cores).estimate()
+    assert estimate.cycles == near(count * 100 * 48 * TILE_BYTES / rate, 0.04)
+    assert estimate.bottleneck == unit
+
+
+def test_writes_to_one_core_share_its_port():
+    write = "noc.async_write_l1 %l1 -> %l1 on [0, 0], 65536\nnoc.async_write_barrier"
+    expected = 3 * 65536 / TIMING.l1_write.bytes_per_cycle + TIMING.l1_write.latency
+    assert cycles(kernel("writer", write, "[1, 0:3]"), cores="[0:2, 0:3]") == near(expected)
+
+
+def test_a_multicast_costs_one_write_whatever_the_receivers():
+    def to(width):
+        send = f"noc.async_write_multicast %l1 -> %l1 on [0:1, 1:{width}], 8192 dests {width - 1}"
+        return cycles(kernel("writer", f"{send}\nnoc.async_write_barrier", "[0, 0]"), cores="[0, 0:8]")
+
+    assert to(2) == to(8) == near(TIMING.multicast.latency + 8192 / TIMING.multicast.bytes_per_cycle)
+
+
+FILL = f"cb.reserve_back %in, 4\n{reads(4)}\ncb.push_back %in, 4"
+DRAIN = "cb.wait_front %in, 4\nnoc.local_fill 0 -> %l1, 400\ncb.pop_front %in, 4"
+
+
+@pytest.mark.parametrize(("pages", "combine"), [(4, sum), (8, max)])
+def test_kernels_overlap_only_if_the_buffer_holds_two_blocks(pages, combine):
+    fill = TIMING.dram.latency + 4 * TILE_BYTES / TIMING.l1_read.bytes_per_cycle
+    kernels = kernel("reader", loop(10**9, FILL)) + kernel("writer", loop(10**9, DRAIN))
+    expected = 10**9 * combine((fill, 100 * TIMING.word_cycles))
+    assert cycles(kernels, f"%in = cb.buffer {pages} x bf16") == near(expected)
+
+
+def test_a_stall_names_its_line_and_its_buffer():
+    kernels = kernel("reader", loop(50, FILL)) + kernel("writer", loop(50, DRAIN))
+    estimate = program(kernels, "%in = cb.buffer 4 x bf16").estimate()
+    stall = estimate.stalls[0]
+    assert (stall.unit, stall.reason) == ("writer", "pages in buffer %in")
+    assert stall.position.text == "cb.wait_front %in, 4"
+    assert stall.cycles == near(estimate.utilisation["reader"] * estimate.cycles)
+    assert estimate.bottleneck == "reader"
+
+
+def section(math):
+    return f"""tensix.tile_regs_acquire
+{math}
+tensix.tile_regs_commit
+tensix.tile_regs_wait
+tensix.pack dst[0] -> %out at 0 count 4
+tensix.tile_regs_release"""
+
+
+def per_section(math, settings="", format="bf16", before=""):
+    buffers = f"%a = cb.buffer 16 x {format}\n%out = cb.buffer 4 x f32"
+    return (
+        cycles(kernel("compute", before + loop(10_000, section(math))), buffers, settings=settings) / 10_000
+    )
+
+
+MATMUL = "tensix.matmul_block %a[0], %a[0] -> dst[0] rows 2 columns 2 depth 8"
+
+
+def test_each_phase_of_fidelity_adds_16_cycles_a_product():
+    assert per_section(MATMUL, "fidelity hifi4") - per_section(MATMUL, "fidelity lofi") == near(32 * 3 * 16)
+
+
+def test_narrower_formats_unpack_faster():
+    f32, bf16, bfp8 = (per_section(MATMUL, "fidelity lofi", name) for name in ("f32", "bf16", "bfp8_b"))
+    assert f32 > bf16 > bfp8 > 32 * 16
+
+
+def test_math_and_pack_overlap_unless_dst_is_one_section():
+    fill, math, pack = "tensix.fill 0.0 -> dst[0]", TIMING.vector_cycles + TIMING.call_cycles, 4 * 4096 / 64
+    assert per_section(fill) == near(max(math, pack))
+    assert per_section(fill, "full_sync") == near(math + pack)
+    assert per_section(fill, before="tensix.pack_l1_acc 1\n") == near(2 * pack)
+
+
+def test_a_counting_semaphore_that_runs_ahead_does_not_hold_its_waiter_back():
+    signal = loop(20, "noc.local_fill 0 -> %l1, 800\nnoc.semaphore_inc %count_ on [0, 1], 1")
+    wait = "noc.semaphore_wait_min %count_, 2\nnoc.local_fill 0 -> %l1, 80000"
+    kernels = kernel("reader", signal, "[0, 0]") + kernel("reader", wait, "[0, 1]")
+    assert cycles(kernels, "%count_ = noc.semaphore", "[0, 0:2]") == near(2200 + 100_000, 0.005)
+
+
+def test_a_number_read_at_run_time_is_assumed_and_reported():
+    body = f"%flag = noc.local_load %l1\nscf.for %i = %c0 to %flag step %c1 {{\n{reads(1)}\n}}"
+    estimate = program(kernel("reader", body)).estimate()
+    assert estimate.counts["dram_read_bytes"] == TILE_BYTES
+    assert "taken to be 1" in estimate.notes[0]
+
+
+def test_a_deadlock_is_an_error_at_its_line():
+    with pytest.raises(
+        tilec.Error, match=r"writer on core \[0, 0\] waits for ever for pages in buffer %in"
+    ) as error:
+        cycles(
+            kernel("reader", loop(99, FILL)) + kernel("writer", loop(100, DRAIN)), "%in = cb.buffer 8 x bf16"
+        )
+    assert (error.value.kind, error.value.position.text) == ("deadlock", "cb.wait_front %in, 4")
+
+
+def test_changed_timings_are_used_and_no_longer_called_calibrated():
+    slow = tilec.chip("wormhole", timing={"dram": {"latency": 5000}})
+    stock, changed = (
+        program(kernel("reader", reads(1)), chip=chip).estimate() for chip in ("wormhole", slow)
+    )
+    assert changed.cycles - stock.cycles == 5000 - TIMING.dram.latency
+    assert (stock.calibration, changed.calibration) == ("calibrated", "uncalibrated")
