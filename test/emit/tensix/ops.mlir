@@ -128,9 +128,11 @@
 // CHECK:         for (uint32_t tile = 0; tile < 2; ++tile) {
 // CHECK:             pack_tile<true>(row * 2 + tile, cb_out, row * 4 + tile);
 // CHECK:     tile_regs_release();
+// CHECK:     copy_init(cb_a);  // Keeps -0.0 and denormals.
 // CHECK:     tilize_init(cb_a, 4, cb_out);
 // CHECK:     tilize_block(cb_a, 4, cb_out);
 // CHECK:     tilize_uninit(cb_a, cb_out);
+// CHECK:     copy_init(cb_out);  // Keeps -0.0 and denormals.
 // CHECK:     pack_untilize_init<2, 4>(cb_out, cb_a);
 // CHECK:     pack_untilize_block<2, 4>(cb_out, /*block_rt_dim=*/1, cb_a, 1);
 // CHECK:     pack_untilize_uninit(cb_a);

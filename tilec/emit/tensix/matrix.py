@@ -4,6 +4,7 @@ from tilec.codegen.printer import infix
 from tilec.dialects import tensix
 from tilec.dialects.tensix import Along, Broadcast, Pool
 from tilec.emit.tensix.printer import RULES, KernelPrinter
+from tilec.hardware.tensix import Format
 
 _BROADCASTS = {Broadcast.ROW: "ROW", Broadcast.COLUMN: "COL", Broadcast.SCALAR: "SCALAR"}
 _BINARY_BROADCASTS = {
@@ -146,9 +147,23 @@ def _reduce_uninit(k: KernelPrinter, op: tensix.ReduceUninitOp) -> None:
     k.call("reduce_uninit", op.input, header=api("reduce"))
 
 
-@RULES.on(tensix.TilizeInitOp, tensix.TilizeBlockOp)
-def _tilize(k: KernelPrinter, op: tensix.TilizeInitOp | tensix.TilizeBlockOp) -> None:
-    k.call(op.name.removeprefix("tensix."), op.input, op.width, op.output, header=api("tilize"))
+def _keep_every_bit(k: KernelPrinter, op: tensix.TilizeInitOp | tensix.PackUntilizeInitOp) -> None:
+    """Only copy_init stops SrcA from reading small values as +0, and a layout's init leaves that alone."""
+    if k.kernel.program.dest is Format.BF16:
+        k.line(
+            f"{k.apply('copy_init', op.input, header=api('tile_move_copy'))};  // Keeps -0.0 and denormals."
+        )
+
+
+@RULES.on(tensix.TilizeInitOp)
+def _tilize_init(k: KernelPrinter, op: tensix.TilizeInitOp) -> None:
+    _keep_every_bit(k, op)
+    k.call("tilize_init", op.input, op.width, op.output, header=api("tilize"))
+
+
+@RULES.on(tensix.TilizeBlockOp)
+def _tilize(k: KernelPrinter, op: tensix.TilizeBlockOp) -> None:
+    k.call("tilize_block", op.input, op.width, op.output, header=api("tilize"))
 
 
 @RULES.on(tensix.TilizeUninitOp)
@@ -158,6 +173,7 @@ def _tilize_uninit(k: KernelPrinter, op: tensix.TilizeUninitOp) -> None:
 
 @RULES.on(tensix.PackUntilizeInitOp)
 def _untilize_init(k: KernelPrinter, op: tensix.PackUntilizeInitOp) -> None:
+    _keep_every_bit(k, op)
     function = f"pack_untilize_init<{op.width}, {op.full_width}>"
     k.call(function, op.input, op.output, header=api("pack_untilize"))
 
