@@ -7,7 +7,9 @@ from tilec.analysis.tensix.traffic import buffer_traffic
 
 
 def test_each_core_has_its_own_share():
-    program = compile_op("tilize %a", [spell((32 * 7, 64))], spell((32 * 7, 64), layout="tiled"), grid=(1, 4))
+    program = compile_op(
+        "tilize %a", [spell((32 * 7, 64))], spell((32 * 7, 64), layout="tiled"), grid=(1, 4), opt=0
+    )
     for by_core in buffer_traffic(only_launch(program)).values():
         assert all(pushed == popped for pushed, popped in by_core.values())
         assert sum(traffic.pushed for traffic in by_core.values()) == 7 * 2

@@ -66,6 +66,7 @@ class Frame:
     trips: int
     depth: int
     done: int = 0
+    is_in_trip: bool = False
 
 
 class Fabric:
@@ -77,6 +78,9 @@ class Fabric:
         self.backs: dict[tuple[tensix.Core, cb.BufferOp], End] = {}
         self.semaphores: dict[tuple[tensix.Core, noc.SemaphoreOp], Semaphore[Moment]] = {}
         self.updaters: dict[Semaphore[Moment], dict[Actor, None]] = {}
+        self.waiters: dict[Semaphore[Moment], dict[Actor, None]] = {}
+        self.woken: dict[Actor | None, None] = {}
+        """The actors that may be able to go on."""
         self.serials = count(1)
         self.moments = 0
 
@@ -90,7 +94,7 @@ class Fabric:
     def semaphore(self, core: tensix.Core, declaration: noc.SemaphoreOp) -> Semaphore[Moment]:
         if (semaphore := self.semaphores.get((core, declaration))) is None:
             semaphore = self.semaphores[core, declaration] = Semaphore(declaration, core)
-            self.updaters[semaphore] = {}
+            self.updaters[semaphore], self.waiters[semaphore] = {}, {}
         return semaphore
 
     def new_bit(self) -> int:
@@ -126,7 +130,9 @@ class Actor:
         if not isinstance(line.subject, noc.SemaphoreOp):
             return None
         if code is Code.AWAIT:
-            return self._watch(line.subject)
+            watch = self._watch(line.subject)
+            fabric.waiters[watch.semaphore][self] = None
+            return watch
         cores = [self.core] if line.targets is None else line.targets[self.core]
         semaphores = [fabric.semaphore(core, line.subject) for core in cores]
         for semaphore in semaphores:
@@ -149,7 +155,10 @@ class Actor:
 
     def start_trip(self) -> None:
         """Unless skipping periods has just taken the last."""
-        self.at += self.frames[-1].done < self.frames[-1].trips
+        frame = self.frames[-1]
+        frame.is_in_trip = frame.done < frame.trips
+        self.at += frame.is_in_trip
+        self.fabric.woken[self] = None
 
     def save(self) -> Callable[[], None]:
         """A way to come back to here, from a stretch with no semaphore op in it."""
@@ -169,7 +178,7 @@ class Actor:
 
     def run(self) -> int:
         """Go on until something stops this actor. Returns how many lines it ran."""
-        script, objects, lines = self.script, self.objects, 0
+        script, objects, woken, lines = self.script, self.objects, self.fabric.woken, 0
         while True:
             line, thing = script[self.at], objects[self.at]
             code = line.code
@@ -185,10 +194,12 @@ class Actor:
                     thing.released = self.knows
                 thing.total += line.amount
                 thing.last_op = line.op
+                woken[thing.other.owner] = None
             elif code is Code.ENTER:
                 self.frames.append(Frame(next(self.fabric.serials), line.amount, line.subject))
             elif code is Code.AGAIN:
                 self.frames[-1].done += 1
+                self.frames[-1].is_in_trip = False
                 self.at += line.amount - 1
             elif code is Code.TRIP:
                 if self.frames[-1].done < self.frames[-1].trips:
@@ -209,6 +220,7 @@ class Actor:
                     raise transfers.write_in_flight(line.op, thing.declaration, self._sending[thing])
                 thing.update(line.amount, False, moment := self._moment(line.op, self.knows))
                 self.knows = moment.knows
+                self.fabric.woken |= self.fabric.waiters[thing]
             case Code.ADD:
                 self._adding |= self._send(line, thing, line.amount, self.knows)
             case Code.COPY:
@@ -247,4 +259,5 @@ class Actor:
         moment = self._moment(line.op, knows | self._paths.get(path, 0), path)
         self._paths[path] = moment.knows
         target.update(value, line.code is Code.ADD, moment)
+        self.fabric.woken |= self.fabric.waiters[target]
         return moment.knows

@@ -11,14 +11,17 @@ from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.trace import Event, Form, Number
 from tilec.analysis.tensix.trace.forms import depths, least, maximum, minimum, most
 
+_Repeats = tuple[tuple[Number, Number], ...]
+
 _LISTED_RUNS = 100_000
 
 
 class Footprint:
     """Runs of `size` bytes from `offset`, repeated by loops of (count, stride). `low` and `high` bound them."""
 
-    def __init__(self, offset: Number, size: Number, repeats: tuple[tuple[Number, Number], ...]) -> None:
-        self.offset, self.size, self.repeats = offset, size, repeats
+    def __init__(self, offset: Number, size: Number, repeats: _Repeats, is_padded: bool = False) -> None:
+        """`is_padded` says that each run was widened to cover all the places where it may be."""
+        self.offset, self.size, self.repeats, self.is_padded = offset, size, repeats, is_padded
         first, last = offset, offset + size
         for count, stride in repeats:
             first += (count - 1) * minimum(stride, 0)
@@ -39,7 +42,7 @@ class Footprint:
 
     @property
     def _key(self) -> tuple[object, ...]:
-        return self.offset, self.size, self.repeats
+        return self.offset, self.size, self.repeats, self.is_padded
 
     @cached_property
     def _hash(self) -> int:
@@ -55,22 +58,27 @@ class Footprint:
 
     @property
     def is_exact(self) -> bool:
-        return all(isinstance(number, int) for number in self._numbers)
+        return not self.is_padded and all(isinstance(number, int) for number in self._numbers)
 
     @property
     def is_tight(self) -> bool:
         """Whether `low` and `high` are reached, and are not merely bounds."""
         has_fixed_loops = all(isinstance(number, int) for loop in self.repeats for number in loop)
-        return has_fixed_loops and all(isinstance(end, int) or end.is_linear for end in self._ends)
+        has_linear_ends = all(isinstance(end, int) or end.is_linear for end in self._ends)
+        return has_fixed_loops and has_linear_ends and not self.is_padded
 
-    def repeated(self, count: Number, depth: int | None) -> Footprint | None:
-        """The footprint of a loop around this one, with its counter at `depth`, if it moves evenly."""
+    def per_trip(self, depth: int | None) -> tuple[Footprint, int]:
+        """What a loop with its counter at `depth` touches on its first trip, and how far that moves each trip."""
         offset, stride = self.offset, 0
         if depth is not None and isinstance(offset, Form) and (counter := offset.counter_at(depth)):
             offset, stride = offset.without(counter), offset.terms[counter]
+        first = Footprint(offset, self.size, self.repeats, self.is_padded)
         if depth in depths(offset) or any(depth in depths(step) for _, step in self.repeats):
-            return None
-        return Footprint(offset, self.size, ((count, stride), *self.repeats))
+            return Footprint(first.low, first.high - first.low, (), is_padded=True), stride
+        return first, stride
+
+    def repeated(self, count: Number, stride: int) -> Footprint:
+        return Footprint(self.offset, self.size, ((count, stride), *self.repeats), self.is_padded)
 
     @cached_property
     def _starts(self) -> list[int] | None:

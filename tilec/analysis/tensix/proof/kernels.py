@@ -18,6 +18,7 @@ from tilec.analysis.tensix.proof.flow import Flow, State, Steps, is_undecided, p
 from tilec.analysis.tensix.proof.footprints import Footprint
 from tilec.analysis.tensix.proof.memory import Access, Far, MemoryRules, Use
 from tilec.analysis.tensix.proof.precision import Doubt, Precision
+from tilec.analysis.tensix.proof.simplify import simplified
 from tilec.analysis.tensix.trace import Event, Group
 from tilec.analysis.tensix.trace.forms import least, most, on_core, remainder
 from tilec.diagnostics import Error, Note, position_of
@@ -113,7 +114,7 @@ class KernelRules:
             elif key == _OPERANDS:
                 _run(steps, _refuse, None)
             else:
-                _run(memory.simplified(steps), MemoryRules(self.chip, self.placed, pages).step, ())
+                _run(simplified(steps), MemoryRules(self.chip, self.placed, pages).step, ())
             if not pages:
                 self._passed.add(signature)
 

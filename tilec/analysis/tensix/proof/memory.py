@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -12,10 +12,10 @@ from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.faults import Fault
 from tilec.analysis.tensix.layout import Memory, Placement
-from tilec.analysis.tensix.proof.flow import State, Steps, walk
+from tilec.analysis.tensix.proof.flow import State
 from tilec.analysis.tensix.proof.footprints import Footprint
 from tilec.analysis.tensix.queues import QueueEnd, is_at_back
-from tilec.analysis.tensix.trace import Branch, Loop, Number
+from tilec.analysis.tensix.trace import Number
 from tilec.analysis.tensix.trace.forms import least, most, remainder
 from tilec.dialects import cb
 from tilec.hardware.tensix import TensixChip
@@ -204,54 +204,3 @@ def is_certain(kind: str | None, culprit: Any, accesses: list[Access]) -> bool:
     if isinstance(culprit, Access) and kind == Fault.MISALIGNED:
         return culprit.bytes.is_tight and culprit.far is not None and isinstance(culprit.far.skew, int)
     return not isinstance(culprit, Access) or culprit.bytes.is_tight
-
-
-def simplified(steps: Steps) -> Steps:
-    """Fewer states for the same verdict.
-
-    A loop of nothing but reads becomes one strided read, which can be seen not to land on itself. And
-    pointers are forgotten after their last use.
-    """
-    nodes: list[Any] = []
-    for node in steps:
-        if isinstance(node, Loop):
-            node = node._replace(body=simplified(node.body))
-            nodes += _as_one(node.body, node.trips, node.depth) or [node]
-        elif isinstance(node, Branch):
-            node = node._replace(then=simplified(node.then), otherwise=simplified(node.otherwise))
-            nodes += (not node.otherwise and _as_one(node.then, node.condition, None)) or [node]
-        else:
-            nodes.append(node)
-    taken = {node.op for node in steps if isinstance(node, Point)}
-    dead = set(taken)
-    backwards: list[Any] = []
-    for node in reversed(nodes):
-        last_used = dead.intersection(_pointers_in(node)) if dead else ()
-        backwards += (Point(pointer, None) for pointer in last_used)
-        dead.difference_update(last_used)
-        if not isinstance(node, Point) or node.op not in dead:
-            backwards.append(node)
-        if isinstance(node, Point) and node.op in taken:
-            dead.add(node.op)
-    return tuple(reversed(backwards))
-
-
-def _pointers_in(node: Any) -> Iterator[object]:
-    for step in walk((node,)):
-        if isinstance(step, Access):
-            yield from (span.origin for span in (step.span, step.far and step.far.span) if span)
-
-
-def _as_one(body: Steps, count: Number, depth: int | None) -> list[Any] | None:
-    reads: list[Any] = []
-    for step in body:
-        if isinstance(step, Access) and step.use is Use.RECEIVE:
-            bytes = step.bytes.repeated(count, depth)
-            if bytes is None or bytes.may_overlap_itself:
-                return None
-            reads.append(step._replace(bytes=bytes))
-        elif isinstance(step, Point):
-            reads.append(step)
-        else:
-            return None
-    return reads

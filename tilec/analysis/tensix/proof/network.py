@@ -9,7 +9,7 @@ top. If one trip together brings every buffer back to where it was, so does any 
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Container, Hashable, Sequence
 
 from xdsl.ir import Operation
 
@@ -44,30 +44,33 @@ class Network:
         return stuck
 
     def _run(self, actors: Sequence[Actor]) -> list[Actor]:
-        periods = Periods(actors, self.fabric, self._ties)
+        periods, everyone = Periods(actors, self.fabric, self._ties), dict.fromkeys(actors)
+        self.fabric.woken |= everyone
         while True:
-            blocked, paused = self._settle(actors)
+            self._settle(everyone)
+            stopped = [(actor, actor.script[actor.at].code) for actor in actors]
+            paused = [actor for actor, code in stopped if code is Code.TRIP]
+            blocked = [actor for actor, code in stopped if code is not Code.TRIP and code is not Code.STOP]
+            self._budget -= len(actors)
             if self._budget < 0:
                 message = "the kernels do not fall into a period, and run too long to follow step by step"
                 raise UndecidedError(message, (paused or actors)[0].line.op)
             if paused:
-                periods.skip()
+                if periods.skip():
+                    self.fabric.woken |= everyone
                 for actor in _wanted(blocked, paused):
                     actor.start_trip()
-            elif not self._meet([actor for actor in blocked if actor.line.code is Code.MEET]):
+            elif self._meet([actor for actor in blocked if actor.line.code is Code.MEET]):
+                self.fabric.woken |= everyone
+            else:
                 return blocked
 
-    def _settle(self, actors: Sequence[Actor]) -> tuple[list[Actor], list[Actor]]:
-        """Run until all have stopped. Returns those that wait, and those that are at the top of a loop."""
-        paused, blocked, lines = list[Actor](), list(actors), 1
-        while lines:
-            running, blocked, lines = blocked, [], 0
-            for actor in running:
-                lines += actor.run()
-                if (code := actor.script[actor.at].code) is not Code.STOP:
-                    (paused if code is Code.TRIP else blocked).append(actor)
-            self._budget -= lines + len(running)
-        return blocked, paused
+    def _settle(self, actors: Container[object]) -> None:
+        """Run until each actor has ended, must wait, or is at the top of a loop."""
+        while woken := [actor for actor in self.fabric.woken if actor is not None and actor in actors]:
+            self.fabric.woken.clear()
+            for actor in woken:
+                self._budget -= actor.run()
 
     def _meet(self, waiting: list[Actor]) -> bool:
         """Take some actors past a loop or a branch that data decides. False if none is at one."""

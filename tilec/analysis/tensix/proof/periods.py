@@ -10,8 +10,7 @@ from collections import deque
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from tilec.analysis.tensix.proof.actors import Actor, End, Fabric
-from tilec.analysis.tensix.proof.scripts import Code
+from tilec.analysis.tensix.proof.actors import Actor, End, Fabric, Frame
 
 _REMEMBERED = 24
 """How many earlier visits to one state are tried as the start of a period."""
@@ -38,51 +37,50 @@ class Periods:
         self._by_lines: dict[Hashable, _Visit] = {}
         self._by_levels: dict[Hashable, deque[_Visit]] = {}
 
-    def skip(self) -> None:
-        """Note where the run is, and move it on by as many whole periods as can be."""
-        lines = tuple(actor.at for actor in self._actors), _signals_of(self._fabric)
-        now = self._visit()
-        levels = lines, tuple(pushed - popped for pushed, popped in now.totals)
+    def skip(self) -> bool:
+        """Note where the run is, and move it on by as many whole periods as can be, if any."""
+        lines = tuple([actor.at for actor in self._actors]), _signals_of(self._fabric)
+        frames = [frame for actor in self._actors for frame in actor.frames]
+        totals = [(back.total, back.other.total) for back in self._backs]
+        now = _Visit(
+            [(frame.serial, frame.done) for frame in frames], totals, self._fabric.moments, len(self._ties)
+        )
+        levels = lines, tuple([pushed - popped for pushed, popped in totals])
         if (earlier := self._by_levels.get(levels)) is None:
             earlier = self._by_levels[levels] = deque(maxlen=_REMEMBERED)
         last = self._by_lines.get(lines)
-        for start in (*earlier, last) if last and not (earlier and earlier[0] is last) else earlier:
-            if (periods := self._periods(start, now)) > 0:
-                self._advance(start, now, periods)
-                break
+        starts = (*earlier, last) if last and not (earlier and earlier[0] is last) else tuple(earlier)
         self._by_lines[lines] = now
         earlier.appendleft(now)
+        for start in starts:
+            if (periods := self._periods(frames, start, now)) > 0:
+                self._advance(frames, start, now, periods)
+                return True
+        return False
 
-    def _visit(self) -> _Visit:
-        frames = [(frame.serial, frame.done) for actor in self._actors for frame in actor.frames]
-        totals = [(back.total, back.other.total) for back in self._backs]
-        return _Visit(frames, totals, self._fabric.moments, len(self._ties))
-
-    def _periods(self, start: _Visit, now: _Visit) -> int:
+    def _periods(self, frames: list[Frame], start: _Visit, now: _Visit) -> int:
         """How often the steps from `start` to `now` can be skipped."""
         limits: list[int] = []
         paces: dict[int, int] = {}
-        frames = ((actor, frame) for actor in self._actors for frame in actor.frames)
-        for (actor, frame), (serial, done) in zip(frames, start.frames, strict=True):
-            if frame.done == done:
-                continue
-            if frame.serial != serial:
-                return 0
-            paces[serial] = frame.done - done
-            is_between_trips = frame is actor.frames[-1] and actor.line.code is Code.TRIP
-            limits.append((frame.trips - frame.done - (not is_between_trips)) // paces[serial])
+        # Races are between neighbouring periods, so a second one must really be run.
+        has_signals = now.moments > start.moments
+        for frame, (serial, done) in zip(frames, start.frames, strict=True):
+            if frame.done != done:
+                if frame.serial != serial:
+                    return 0
+                paces[serial] = frame.done - done
+                limits.append((frame.trips - frame.done - frame.is_in_trip) // paces[serial])
+                if limits[-1] <= has_signals:
+                    return 0
         if any(len({paces.get(serial, 0) for serial in tie}) != 1 for tie in self._ties[start.ties :]):
             return 0
-        has_signals = now.moments > start.moments
         for back, (pushed, popped) in zip(self._backs, start.totals, strict=True):
             pushes, pops = back.total - pushed, back.other.total - popped
             if pushes != pops:
                 limits.append(0 if has_signals or now.ties > start.ties else _drifts(back, pushes, pops))
-        # Races are between neighbouring periods, so a second one must really be run.
         return min(limits, default=0) - has_signals
 
-    def _advance(self, start: _Visit, now: _Visit, periods: int) -> None:
-        frames = (frame for actor in self._actors for frame in actor.frames)
+    def _advance(self, frames: list[Frame], start: _Visit, now: _Visit, periods: int) -> None:
         for frame, (serial, done) in zip(frames, start.frames, strict=True):
             frame.done += (frame.done - done) * periods
             if frame.serial != serial:
