@@ -58,7 +58,11 @@ def _integer(attribute: Attribute) -> int | None:
 
 
 # xDSL admits properties into an op's class body, but no other descriptors.
-_Descriptor = object if TYPE_CHECKING else property
+if TYPE_CHECKING:
+
+    class _Descriptor: ...
+else:
+    _Descriptor = property
 
 
 class Field(_Descriptor, ABC, Generic[T]):

@@ -7,7 +7,7 @@ out when first asked for, once. The outcome is that of copying and converting at
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -35,10 +35,12 @@ class Content:
     def bytes(self) -> Bytes:
         raise NotImplementedError
 
-    def derive(self, key: Hashable, make: Callable[[], Any]) -> Any:
-        if key not in self.derived:
-            self.derived[key] = make()
-        return self.derived[key]
+    def flat(self) -> Bytes:
+        """The bytes along one axis."""
+        if "flat" not in self.derived:
+            data, undefined = self.bytes()
+            self.derived["flat"] = data.reshape(-1), None if undefined is None else undefined.reshape(-1)
+        return self.derived["flat"]
 
     def part(self, offset: int, size: int) -> Content:
         return Part(self, offset, size)
@@ -79,7 +81,9 @@ class Packed(Content):
         self.size, self.derived, self.block, self.format = size, {}, block, format
 
     def bytes(self) -> Bytes:
-        return self.derive("bytes", lambda: encode_tiles(self.block, self.format))
+        if "bytes" not in self.derived:
+            self.derived["bytes"] = encode_tiles(self.block, self.format)
+        return self.derived["bytes"]
 
     def _numbers(self, format: Format, bits: int, width: int) -> Block:
         if format is not self.format or format.is_block:
@@ -101,13 +105,12 @@ class Part(Content):
     __slots__ = ("_offset", "_whole")
 
     def __init__(self, whole: Content, offset: int, size: int) -> None:
-        super().__init__(size)
-        self._whole, self._offset = whole, offset
+        if type(whole) is Part:
+            whole, offset = whole._whole, whole._offset + offset
+        self.size, self.derived, self._whole, self._offset = size, {}, whole, offset
 
     def bytes(self) -> Bytes:
-        data, undefined = self._whole.derive(
-            "flat", lambda: [None if array is None else array.reshape(-1) for array in self._whole.bytes()]
-        )
+        data, undefined = self._whole.flat()
         part = slice(self._offset, self._offset + self.size)
         return data[part], undefined[part] if undefined is not None and undefined[part].any() else None
 

@@ -18,6 +18,7 @@ from tilec.analysis.tensix.layout import Memory, check_resources, owner_of, plac
 from tilec.analysis.tensix.semaphores import Semaphore
 from tilec.diagnostics import Error, Note, Position
 from tilec.dialects import cb, tensix
+from tilec.dialects.kernel import Engine
 from tilec.dialects.tensix import Core
 from tilec.hardware.tensix import TensixChip
 from tilec.interpreter.host import Run
@@ -212,13 +213,10 @@ def _on_core(error: Exception, thread: Thread, plan: Plan) -> Exception:
 def _deadlock(threads: Iterable[Thread]) -> Error:
     """Who waits where for what, with cores that wait alike named together."""
     alike: dict[tuple[Operation | None, str, str], list[Core]] = {}
-    for thread in sorted(
-        threads, key=lambda thread: (thread.kernel.program.kernels.index(thread.kernel), thread.core)
-    ):
+    for thread in sorted(threads, key=lambda it: (list(Engine).index(it.kernel.engine), it.core)):
         assert thread.blocker is not None
-        alike.setdefault((thread.stopped_at, thread.kernel.engine, thread.blocker.describe()), []).append(
-            thread.core
-        )
+        wait = thread.stopped_at, thread.kernel.engine, thread.blocker.describe()
+        alike.setdefault(wait, []).append(thread.core)
     notes = [
         Note(f"the {who} on {on_cores(cores)} waits {what}", op) for (op, who, what), cores in alike.items()
     ]

@@ -112,6 +112,10 @@ class Runs:
         """As `store`, in memory that is settled."""
         shape, shadow = self.pattern.shape, self.memory.shadow
         assert shadow is not None
+        if undefined is None and self.pattern.dense and data.flags.c_contiguous:
+            memoryview(self.memory.data)[self.low : self.high] = data.data.cast("B")
+            shadow[self.low : self.high] = bytearray(data.size)
+            return
         self.within(self.memory.data)[...] = data.reshape(shape)
         self.within(shadow)[...] = 0 if undefined is None else undefined.reshape(shape)
 
