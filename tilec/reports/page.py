@@ -24,7 +24,7 @@ _MOST_STALLS = 8
 
 def as_page(title: str, estimate: Estimate, timeline: Timeline | None, remarks: Sequence[Note] = ()) -> str:
     style, script = (
-        files(__package__).joinpath(name).read_text("utf-8") for name in ("page.css", "timeline.js")
+        files("tilec.reports").joinpath(name).read_text("utf-8") for name in ("page.css", "timeline.js")
     )
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"

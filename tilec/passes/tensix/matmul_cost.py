@@ -26,11 +26,11 @@ class Schedule(NamedTuple):
     block: tuple[int, int, int]
     split: int
     cores: tuple[int, int]
-    """The rows and columns in use. Without multicast, the last row may not be full."""
+    """The rows and columns in use. Unless spread, the last row may not be full."""
     busy_cores: int
     blocks_per_core: int
-    multicast: bool
-    """Whether each row of cores shares its left operand, and each column its right."""
+    spread: bool
+    """Whether rows of blocks go to rows of cores and columns to columns, rather than in runs."""
 
 
 class _Storage(NamedTuple):
@@ -88,6 +88,19 @@ class MatmulCost:
         sums = 0 if in_place else self._sums.held(m, n, 1)
         return self._lhs.held(m, k, depth) + self._rhs.held(k, n, depth) + sums + output.held(m, n, 1)
 
+    def readers(self, schedule: Schedule) -> tuple[int, int]:
+        """How many cores read the left operand from DRAM, and how many the right."""
+        (m, n, _), (rows, columns), busy = schedule.block, schedule.cores, schedule.busy_cores
+        if schedule.spread:
+            return rows, columns
+        # If every core of a rectangle has one block and needs the same operand, one reads it for all.
+        alike = busy == rows * columns and self.batch == schedule.split == schedule.blocks_per_core == 1
+        return 1 if alike and m >= self.m else busy, 1 if alike and n >= self.n else busy
+
+    def multicasts(self, schedule: Schedule) -> int:
+        """How many of the operands are multicast."""
+        return sum(readers < schedule.busy_cores for readers in self.readers(schedule))
+
     def dram_bytes(self, schedule: Schedule) -> float:
         """What all cores read."""
         return schedule.blocks_per_core * self.steps(schedule) * self._step_bytes(schedule)
@@ -102,7 +115,7 @@ class MatmulCost:
 
     def limit(self, schedule: Schedule) -> str:
         step = self._step(schedule)
-        loaders = "the multicast" if schedule.multicast else "the readers"
+        loaders = "the multicast" if self.multicasts(schedule) else "the readers"
         if step.math >= max(step.dram, step.loaders):
             return "math"
         return "DRAM" if 2 * step.dram > step.loaders else loaders
@@ -113,7 +126,7 @@ class MatmulCost:
         pace = step.math + load if self.depth(schedule) == 1 else max(step.math, load)
         sums = (steps - 1) * pace + step.math + self._finish(schedule)
         first = step.loaders + sums + max(store, step.dram - step.loaders)
-        if schedule.multicast and min(schedule.cores) > 1:
+        if self.multicasts(schedule) == 2:
             # The writers load the left operand, and only once all in their row have stored. If that operand
             # is the larger, rows drift apart by the steps' spare time, and store one after another.
             m, n, _ = schedule.block
@@ -123,8 +136,14 @@ class MatmulCost:
         else:
             further = sums + pace - step.math
         further = max(further, steps * step.dram + store)
-        launches = self.timing.launch_cycles + self._combine(schedule)
-        return launches + first + (schedule.blocks_per_core - 1) * further
+        latency = self.timing.dram.latency + self.timing.multicast.latency * (self.multicasts(schedule) > 0)
+        return (
+            self.timing.launch_cycles
+            + latency
+            + self._combine(schedule)
+            + first
+            + (schedule.blocks_per_core - 1) * further
+        )
 
     def steps(self, schedule: Schedule) -> float:
         return max(-(-self.k // schedule.split) / schedule.block[2], 1)
@@ -142,24 +161,26 @@ class MatmulCost:
 
     def _step_bytes(self, schedule: Schedule) -> int:
         m, n, k = schedule.block
-        lefts, rights = schedule.cores if schedule.multicast else (schedule.busy_cores,) * 2
+        lefts, rights = self.readers(schedule)
         return (lefts * m * self._lhs.tile_bytes + rights * n * self._rhs.tile_bytes) * k
 
     def _step(self, schedule: Schedule) -> _Step:
-        timing, (m, n, k), (rows, columns) = self.timing, schedule.block, schedule.cores
-        lhs, rhs = m * k * self._lhs.tile_bytes, k * n * self._rhs.tile_bytes
-        left, right = self._read(self._lhs, m, k), self._read(self._rhs, k, n)
-        (near, far), latency = timing.dram_read_rates, timing.dram.latency
+        timing, (m, n, k), rows = self.timing, schedule.block, schedule.cores[0]
+        sizes = m * k * self._lhs.tile_bytes, k * n * self._rhs.tile_bytes
+        shared = [readers < schedule.busy_cores for readers in self.readers(schedule)]
+        sends = [
+            size * is_shared / timing.multicast.bytes_per_cycle
+            for size, is_shared in zip(sizes, shared, strict=True)
+        ]
+        left, right = self._read(self._lhs, m, k) + sends[0], self._read(self._rhs, k, n) + sends[1]
+        near, far = timing.dram_read_rates
         dram, math = self._step_bytes(schedule) / near, self._math(schedule)
-        if not schedule.multicast:
-            dram = max(dram, rows * (lhs + rhs) / timing.column_rate)
-            loaders = max(left + right, dram + 2 * latency)  # DRAM idles while all wait at each barrier.
-            return _Step(math, dram, loaders)
-        send_left, send_right = (size / timing.multicast.bytes_per_cycle for size in (lhs, rhs))
-        if min(rows, columns) > 1:  # The left operand goes by the writers' NoC, the right by the readers'.
-            return _Step(math, max(dram, rows * lhs / far), max(left + send_left, right + send_right))
-        dram = max(dram, (rows * lhs + rhs) / timing.column_rate)
-        return _Step(math, dram, left + right + (send_left if columns > 1 else send_right))
+        if all(shared):  # The left operand goes by the writers' NoC, and the right by the readers'.
+            return _Step(math, max(dram, rows * sizes[0] / far), max(left, right))
+        column = sum(size * (1 if is_shared else rows) for size, is_shared in zip(sizes, shared, strict=True))
+        dram = max(dram, column / timing.column_rate)
+        # DRAM idles while the cores wait at the two barriers.
+        return _Step(math, dram, max(left + right, dram + 2 * timing.dram.latency))
 
     def _math(self, schedule: Schedule) -> float:
         timing, (m, n, k), sums = self.timing, schedule.block, self._sums.format

@@ -15,6 +15,7 @@ from tilec.passes.tile.target import MatmulPlan, MatmulProblem
 _SIDES = (1, 2, 4, 8, 12, 16, 24, 32)
 _STEPS = (1, 2, 4, 8, 16, 32)
 _SHORTEST_PART = 8
+_MULTICASTS = ("no multicast", "one-dimensional multicast", "two-dimensional multicast")
 _SPLIT_GAIN = 1.2
 """Splitting K changes the order of the sum and adds a launch, so it has to be this much faster."""
 _CROWDED = 0.47
@@ -31,13 +32,13 @@ def matmul_plans(
     while fitting := [each for each, size in schedules.items() if size <= room]:
         best = _cheapest(cost, fitting)
         m, n, k = (TILE * size for size in best.block)
-        cores = best.cores if best.multicast else None
+        cores = best.cores if best.spread else None
         yield MatmulPlan(options.block or (m, n, k), cores, best.split, reason=_reason(cost, best))
         room = schedules[best] * 7 // 8
 
 
 def schedules_for(cost: MatmulCost, options: Options, grid: tuple[int, int]) -> Iterator[Schedule]:
-    """Those worth a look, with and without multicast."""
+    """Those worth a look, spread over the grid and dealt in runs."""
     rows, columns = grid
     fixed = (1, 1, 1) if options.low_perf or not options.tuned else None
     fixed = tuple(map(tiles_in, options.block)) if options.block else fixed
@@ -75,9 +76,9 @@ def _score(cost: MatmulCost, schedule: Schedule) -> float:
 
 
 def _reason(cost: MatmulCost, schedule: Schedule) -> str:
-    sharing = "no multicast"
-    if schedule.multicast:
-        sharing = f"{'two' if min(schedule.cores) > 1 else 'one'}-dimensional multicast"
+    sharing = _MULTICASTS[cost.multicasts(schedule)]
+    if not schedule.spread and schedule.busy_cores > 1:
+        sharing += f" on {schedule.busy_cores} cores"
     if cost.l1_bytes(schedule) <= cost.chip.l1_capacity:  # Else allocation gives up what it must.
         sharing += f", input buffers {cost.depth(schedule)} deep"
     roughly = float(f"{cost.cycles(schedule):.2g}")

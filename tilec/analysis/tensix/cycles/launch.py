@@ -77,7 +77,7 @@ class Launch:
     @cached_property
     def busy(self) -> dict[str, int]:
         """The cycles of each unit, where it is busiest."""
-        busy = dict.fromkeys(UNITS, 0)
+        busy: dict[str, int] = dict.fromkeys(UNITS, 0)
         for unit in CORE_UNITS:
             busy[unit] = max((units[unit] for units in self._busy_by_core.values()), default=0)
         for resource, load in self._loads.items():
