@@ -83,8 +83,8 @@ class Program:
         from tilec.interpreter.host import Run, execute
 
         function = self.function
-        self.check_runnable()
-        run = Run(self.chip, self.options, cache=self._cache, progress=progress or (lambda fraction: None))
+        stats = Stats(peak_dram_bytes=self._simulated_bytes)
+        run = Run(self.chip, self.options, stats, self._cache, progress or (lambda fraction: None))
         machine = load(f"tilec.interpreter.{self.chip.family}:Machine")(run)
         try:
             results = execute(function, machine, check_inputs(function, inputs))
@@ -97,8 +97,16 @@ class Program:
             raise Error("this computer ran out of memory", function, fix="use smaller tensors") from None
         return Result(outputs, run.stats, lambda: [machine.raw(tensor) for _, tensor in results])
 
-    def check_runnable(self) -> None:
-        """Raise unless the host can pass this program's tensors and has the memory to simulate them."""
+    def random_inputs(self, seed: int = 0) -> list[Array]:
+        """Arrays of the shapes and types that the program takes: standard normal floats, and small integers."""
+        from tilec.arrays import random_inputs
+
+        _ = self._simulated_bytes  # refuses what is too large before any of it is drawn
+        return random_inputs(self.function, seed)
+
+    @cached_property
+    def _simulated_bytes(self) -> int:
+        """The most that the tensors take at once. Raises unless this computer can pass and hold them."""
         from tilec.interpreter.host import peak_dram_bytes
 
         function = self.function
@@ -113,6 +121,7 @@ class Program:
                 function,
                 fix="raise the limit with --max-memory; `check` and `estimate` need no data",
             )
+        return needed
 
     def estimate(self) -> Estimate:
         """Modelled cycles, the roofline bound and the bottleneck. It needs no data."""

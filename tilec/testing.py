@@ -10,7 +10,6 @@ from xdsl.passes import ModulePass
 
 from tilec import api
 from tilec.accuracy import difference
-from tilec.arrays import random_inputs
 from tilec.diagnostics import Error
 from tilec.frontends.sources import Source
 from tilec.hardware.catalog import TargetLike
@@ -46,7 +45,7 @@ def assert_preserves(
     before = api.compile(source, target, example_inputs=inputs, **options)
     pipeline = api.pipeline(before.chip)
     pipeline = pipeline.append(tested) if after is None else pipeline.insert_after(after, tested)
-    inputs = random_inputs(before.function) if inputs is None else inputs
+    inputs = before.random_inputs() if inputs is None else inputs
     expected = before.run(*inputs).outputs
     try:
         changed = api.compile(source, example_inputs=inputs, pipeline=pipeline, **options)

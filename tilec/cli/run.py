@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tilec.accuracy import Comparison, compare
-from tilec.arrays import check_input, npy_bytes, random_inputs, read_npy
+from tilec.arrays import check_input, npy_bytes, read_npy
 from tilec.cli.command import Report, add_program_arguments, aligned, compile_program, progress_bar
 from tilec.diagnostics import Error, Position, UsageError, located
 from tilec.dialects.signature import host_type, input_names
@@ -30,13 +30,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Report:
     program = compile_program(args)
-    program.check_runnable()
     outputs = len(program.function.function_type.outputs)
     if args.output and len(args.output) != outputs:
         raise UsageError(f"{len(args.output)} output files for {outputs} outputs", fix="give one -o for each")
-    inputs = (
-        _read_inputs(program, args.input) if args.input else random_inputs(program.function, abs(args.seed))
-    )
+    inputs = _read_inputs(program, args.input) if args.input else program.random_inputs(abs(args.seed))
     with progress_bar("running") as progress:
         result = program.run(*inputs, progress=progress)
     comparison = compare(program, inputs, result.outputs, args.tolerance)

@@ -112,7 +112,6 @@ def execute(
     run, whole_progress = machine.run, machine.run.progress
     launches = sum(1 for op in function.body.ops if op.regions) or 1
     run.progress = lambda fraction: whole_progress((run.stats.launches + fraction) / launches)
-    run.stats.peak_dram_bytes = peak_dram_bytes(function)
 
     def place(value: SSAValue, array: Array | None = None) -> None:
         with located(value):
@@ -124,7 +123,6 @@ def execute(
         place(argument, array)
     for op in function.body.ops:
         with located(op):
-            _check_alive(op, tensors)
             match op:
                 case func.ReturnOp():
                     return [(value, tensors[value]) for value in op.operands]
@@ -135,10 +133,8 @@ def execute(
                 case tile.ViewOp():
                     tensors[op.result] = machine.view(tensors[op.base], tile.type_of(op.result))
                 case tile.FreeOp():
-                    owner = tile.storage_of(op.tensor)
-                    machine.free(tensors[owner])
-                    for alias in [value for value in tensors if tile.storage_of(value) is owner]:
-                        del tensors[alias]
+                    machine.free(tensors.pop(tile.storage_of(op.tensor)))
+                    tensors = {v: t for v, t in tensors.items() if tile.storage_of(v) in tensors}
                 case arith.ConstantOp() | tile.GraphOp():
                     pass  # read by the launches that use it
                 case _:
@@ -146,10 +142,3 @@ def execute(
                     run.progress(1.0)
                     run.stats.launches += 1
     raise Error("the function never returns", function, fix="end it with func.return")
-
-
-def _check_alive(op: Operation, tensors: Mapping[SSAValue, Any]) -> None:
-    for inner in op.walk():
-        for value in inner.operands:
-            if isinstance(value.owner, tile.AllocOp | tile.ViewOp | tile.ConstantOp) and value not in tensors:
-                raise Error("this tensor has been freed", inner, kind="use-after-free", fix="free it later")

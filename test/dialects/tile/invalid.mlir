@@ -257,3 +257,14 @@ func.func @f(%x: tensor<4x8xf32>) {
   %y = tile.view %x : tensor<4x8xf32> -> tensor<4x4xf32>
   func.return
 }
+
+// -----
+
+func.func @f() -> tensor<8xf32> {
+  %x = tile.alloc : tensor<2x4xf32>
+  %flat = tile.view %x : tensor<2x4xf32> -> tensor<8xf32>
+  // expected-note @+1 {{it is freed here}}
+  tile.free %x : tensor<2x4xf32>
+  // expected-error @+1 {{this tensor has been freed [use-after-free]}}
+  func.return %flat : tensor<8xf32>
+}

@@ -24,7 +24,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import MemoryAllocEffect, MemoryFreeEffect, MemoryReadEffect, MemoryWriteEffect, Pure
 
-from tilec.diagnostics import Error, located
+from tilec.diagnostics import Error, Note, located
 from tilec.dialects.operands import parse_value
 from tilec.dialects.tile import syntax
 from tilec.dialects.tile.base import expect_declared_type
@@ -68,6 +68,22 @@ class FreeOp(IRDLOperation):
 
     def __init__(self, tensor: SSAValue) -> None:
         super().__init__(operands=[tensor])
+
+    def verify_(self) -> None:
+        aliases = [storage_of(self.tensor)]
+        for alias in aliases:
+            for user in (use.operation for use in alias.uses):
+                aliases += user.results if isinstance(user, ViewOp) else ()
+                step = self.parent and self.parent.find_ancestor_op_in_block(user)
+                if step is not None and self.is_before_in_block(step):
+                    notes = [Note("it is freed here", self)]
+                    raise Error(
+                        "this tensor has been freed",
+                        user,
+                        kind="use-after-free",
+                        fix="free it later",
+                        notes=notes,
+                    )
 
 
 @irdl_op_definition
