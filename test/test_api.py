@@ -102,7 +102,7 @@ class DropPushes(ModulePass):
 def test_a_pass_is_inserted_by_name_into_a_new_pipeline():
     default = tilec.pipeline("pto")
     changed = default.insert_after("tile-decompose", Replace(tile.SubOp))
-    assert changed.names[:2] == ("tile-decompose", "replace") and changed.without("replace") == default
+    assert "tile-decompose,replace," in str(changed) and changed.without("replace") == default
     np.testing.assert_array_equal(tilec.compile(ADD, pipeline=changed)(A, B), B - A)
     with pytest.raises(tilec.Error, match="did you mean 'tile-fuse'"):
         default.insert_before("tile-fuze", Replace(tile.SubOp))

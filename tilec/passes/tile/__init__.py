@@ -2,6 +2,7 @@
 
 PASSES = {
     "tile-view-reshapes": "view_reshapes:ViewReshapes",
+    "tile-hide-unseen-values": "hide_unseen_values:HideUnseenValues",
     "tile-decompose": "decompose:Decompose",
     "tile-legalize-types": "legalize_types:LegalizeTypes",
     "tile-fuse": "fuse:Fuse",

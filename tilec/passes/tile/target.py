@@ -54,6 +54,13 @@ class BlockLimits:
     def cores(self) -> int:
         return math.prod(self.grid)
 
+    def can_view(self, tensor: SSAValue, shape: tile.Shape) -> bool:
+        """Whether the memory behind `tensor` can be read as `shape`, with no row or tile crossing a page."""
+        stored = tile.shape_of(tile.storage_of(tensor))
+        if tile.layout_of(tensor) is not None:
+            return stored[-2:] == shape[-2:]
+        return not self.paged or math.prod(stored[-1:]) % math.prod(shape[-1:]) == 0
+
 
 @dataclass(frozen=True)
 class MapProblem:

@@ -47,8 +47,7 @@ class Tiler:
     def __init__(self, target: BlockTarget, before: Operation) -> None:
         self.launcher = Launcher(target, before)
         self.host = self.launcher.host
-        self._prepared: set[Operation] = set()
-        self.paged = target.limits.paged
+        self.limits = target.limits
 
     def allocate(self, type: TensorType, like: SSAValue) -> SSAValue:
         return self.host.value(tile.AllocOp(type), like.name_hint)
@@ -77,15 +76,11 @@ class Tiler:
         # A function's result needs memory of its own shape.
         if not isinstance(op, tile.ReshapeOp) or not all(is_pending(use.operation) for use in op.result.uses):
             return None
-        if tile.layout_of(op.input) != tile.layout_of(op.result) or not self._can_view(op.input, op.shape):
+        if tile.layout_of(op.input) != tile.layout_of(op.result) or not self.limits.can_view(
+            op.input, op.shape
+        ):
             return None
         return self._view(self.stored(op.input), op.shape)
-
-    def _can_view(self, tensor: SSAValue, shape: tile.Shape) -> bool:
-        pages = tile.shape_of(tile.storage_of(tensor))
-        if tile.layout_of(tensor) is not None:
-            return pages[-2:] == shape[-2:]
-        return not self.paged or math.prod(pages[-1:]) % math.prod(shape[-1:]) == 0
 
     def _view(self, tensor: SSAValue, shape: tile.Shape) -> SSAValue:
         base = tile.storage_of(tensor)
@@ -93,8 +88,8 @@ class Tiler:
 
     def write(self, output: Output) -> None:
         op = output.value.owner
-        if isinstance(op, tile.MaskedOp):
-            self._prepare_mask(op)
+        if isinstance(op, tile.AttentionOp | tile.MaskedMatmulOp) and op.mask is not None:
+            self.stored(op.mask)
         regroups = isinstance(op, tile.ReshapeOp) and not only_moves_unit_axes(op)
         if (regroups or isinstance(op, tile.ConcatOp)) and tile.layout_of(output.tensor) is not None:
             self._write_through_rows(output)
@@ -105,32 +100,13 @@ class Tiler:
         else:
             self._write_fused(output)
 
-    def _prepare_mask(self, op: Any) -> None:
-        if op.mask is not None:
-            self.stored(op.mask)
-        if (
-            isinstance(op, tile.AttentionOp)
-            and (op.mask or op.where) is not None
-            and op not in self._prepared
-        ):
-            from tilec.passes.tile.tiling.attention import without_unseen_values
-
-            self._prepared.add(op)
-            if (values := without_unseen_values(op, Builder.before(op))) is not op.values:
-                op.operands[2] = values
-                self.stored(values)
-
     def _write_through_rows(self, output: Output) -> None:
         self.write(Output(self.row_major(output.value), output.tensor, output.offsets))
 
     def _fusible(self, value: SSAValue) -> SSAValue:
         """`value`, in a form that a launch which is not its own can compute."""
         op = value.owner
-        return (
-            self.stored(value)
-            if isinstance(op, Operation) and is_pending(op) and needs_own_launch(op)
-            else value
-        )
+        return self.stored(value) if isinstance(op, tile.TensorOp) and needs_own_launch(op) else value
 
     def _write_parts(self, op: tile.ConcatOp, output: Output) -> None:
         offsets = list(output.offsets)
@@ -142,7 +118,7 @@ class Tiler:
 
     def _write_regrouped(self, op: tile.ReshapeOp, tensor: SSAValue) -> None:
         source = self._fusible(op.input)
-        if self._can_view(tensor, tile.shape_of(source)):
+        if self.limits.can_view(tensor, tile.shape_of(source)):
             self.write(Output.whole(source, self._view(tensor, tile.shape_of(source))))
             return
         # Rows of either shape are made of runs of this length, so no run crosses a page on either side.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -16,7 +15,7 @@ from tilec.dialects.config import functions_of
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import ops_in, replace
 from tilec.passes.tile.fuse import is_pending
-from tilec.passes.tile.target import target_of
+from tilec.passes.tile.target import BlockLimits, target_of
 
 
 @dataclass(frozen=True)
@@ -34,12 +33,12 @@ class ViewReshapes(ModulePass):
             for reshape in ops_in(function, tile.ReshapeOp) if ops_in(function, tile.LaunchOp) else ():
                 is_row_major = not (tile.layout_of(reshape.input) or tile.layout_of(reshape.result))
                 if is_row_major and reshape.parent_op() is function and not is_pending(reshape.input.owner):
-                    _view(reshape, target_of(op).limits.paged)
+                    _view(reshape, target_of(op).limits)
 
 
-def _view(reshape: tile.ReshapeOp, paged: bool) -> None:
+def _view(reshape: tile.ReshapeOp, limits: BlockLimits) -> None:
     def stays_in_rows(view: SSAValue, base: SSAValue) -> bool:
-        return not paged or math.prod(tile.shape_of(base)[-1:]) % math.prod(tile.shape_of(view)[-1:]) == 0
+        return limits.can_view(base, tile.shape_of(view))
 
     base, result = tile.storage_of(reshape.input), reshape.result
     can_move = all(stays_in_rows(each, result) and not _is_returned(each) for each in _views_of(base))

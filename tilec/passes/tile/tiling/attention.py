@@ -12,7 +12,6 @@ from xdsl.ir import SSAValue
 from tilec.diagnostics import Error, remark
 from tilec.dialects import tile
 from tilec.dialects.tile import Index
-from tilec.dialects.tile.arrays import constant, dtype_of
 from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula
 from tilec.passes.tile.tiling.attention_policy import AttentionPlan, Walks, plans
@@ -22,14 +21,12 @@ from tilec.passes.tile.tiling.maps import fill_with_zeros
 from tilec.passes.tile.tiling.masking import (
     TileMasks,
     insert_graph,
-    known_mask,
     look_up,
     run_time_mask,
     table,
 )
 from tilec.passes.tile.tiling.primitives import operand_block
 from tilec.passes.tile.tiling.windows import Span, Window
-from tilec.ttg.coverage import columns_in_use
 
 # The running maximum starts above any masked score. Both are finite, so that a row with no key so far
 # computes exp(a large negative) = 0, where infinities would give exp(-inf + inf) = NaN.
@@ -188,16 +185,3 @@ class AttentionLaunch:
                 steps[2], steps[3], state, visit(True, Span(Index(whole * keys.size), rest)), "step"
             )
         return state
-
-
-def without_unseen_values(op: tile.AttentionOp, builder: Builder) -> SSAValue:
-    """The values, with zeros in the rows that no query may see: a weight of 0 would not silence a NaN there."""
-    values = Formula(op.values, builder)
-    if (mask := run_time_mask(op)) is not None:
-        seen = Formula(mask, builder).compare("ne", 0, tile.element_of(mask)).reduce("max", 0).transposed()
-        return values.where(seen, 0).value
-    shape = (op.shape[-2], values.shape[-2])
-    in_use = columns_in_use(shape, known_mask(op, shape))
-    if in_use.all():
-        return op.values
-    return values.where(values.build(constant(in_use[:, None].astype(dtype_of(values.element)))), 0).value
