@@ -20,7 +20,7 @@ def matmul(m, n, k):
 
 def compare(target, size):
     """The compiler's block, and the cycles of each program."""
-    options = {"grid": "1x1", "split_k": 1} if target in ("wormhole", "blackhole") else {}
+    options = {"grid": "1x1", "split_k": 1}
     plain = tilec.compile(matmul(*size), target, **options)
     block = re.search(r"blocks of (\d+)x(\d+)x(\d+)", str(plain.remarks)).groups()
     arguments = dict(zip(("m", "n", "k", "bM", "bN", "bK"), (*size, *block), strict=True))
@@ -30,7 +30,7 @@ def compare(target, size):
 
 if __name__ == "__main__":
     print(f"{'target':10}{'m x n x k':16}{'block':14}{'tile.matmul':>14}{'Block':>14}  ratio (goal {GOAL})")
-    for target in ("wormhole", "pto", "trn2"):
+    for target in ("wormhole", "blackhole"):
         for size in SIZES:
             block, plain, written = compare(target, size)
             names = f"{target:10}{'x'.join(map(str, size)):16}{'x'.join(block):14}"

@@ -64,7 +64,7 @@ class RandomKernel:
     def statements(self, loops, unguarded, depth):
         body, pick = [], self.random
         for _ in range(pick.choice((1, 1, 2, 3))):
-            if depth and pick.random() < 0.55:
+            if depth > 0 and pick.random() < 0.55:
                 axis = pick.choice("mnkkb")
                 block = pick.randint(1, max(1, self.sizes[axis] * 2 // 3))
                 step, extra = pick.choice([(1, 0)] * 8 + [(2, 0), (1, 1)])
@@ -73,10 +73,10 @@ class RandomKernel:
                 )
                 loop.body = self.statements((*loops, loop), unguarded, depth - 1)
                 body.append(loop)
-            elif loops and pick.random() < 0.3:
+            elif loops and depth >= 0 and pick.random() < 0.3:
                 axis = pick.choice(loops).axis
                 at = max(at for at, loop in enumerate(loops) if loop.axis == axis)
-                inner = self.statements(loops, len(loops[:at][:unguarded]), 0)
+                inner = self.statements(loops, len(loops[:at][:unguarded]), depth - 1)
                 body.append(Guard(pick.choice(list(GUARDS)), loops[at], inner))
             else:
                 body += self.instruction(loops, unguarded)
@@ -199,5 +199,5 @@ class RandomKernel:
         inside_home = self.around[instruction][len(self.homes.get(instruction.operands[-1], ())) :]
         is_partial = any(loop.partial and loop.axis not in AXES[target] for loop in inside_home)
         adds = name == "macc" or (name in ("matmul", "reduce") and inputs and is_partial)
-        output[...] = result + (np.nan_to_num(output) if adds else 0)
+        output[...] = np.clip(result + (np.nan_to_num(output) if adds else 0), -1e9, 1e9)
         self.peak = max(self.peak, np.abs(output).max())

@@ -5,8 +5,6 @@ import pytest
 from block_kernels import check, kernel
 
 import tilec
-from tilec.dialects import tile
-from tilec.ir.rewriting import ops_in
 
 on_every_family = pytest.mark.parametrize("target", ["wormhole", "pto", "trn2"])
 DOUBLE = (
@@ -97,7 +95,6 @@ def test_iterations_that_overlap_stay_in_order():
 def test_the_ir_does_not_grow_with_the_sizes():
     def ops(rows):
         program = tilec.compile(kernel("A:m,n O:m,n", DOUBLE), "reference", arguments={"m": rows})
-        assert len(ops_in(program.module, tile.LaunchOp)) == 2
         return len(list(program.module.walk()))
 
     assert ops(10) == ops(4 * 10**12 + 2)

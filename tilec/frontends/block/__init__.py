@@ -6,7 +6,7 @@
 | Names, types and levels | `declarations`, `statements` |
 | Exact windows, in loops with no guards | `unfold`, giving `steps` |
 | What is written when | `contents` |
-| Launches over blocks | `launches`, and `work_item` for their bodies |
+| Launches over blocks | `function`, `launches`, and `work_item` for their bodies |
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from xdsl.dialects.builtin import ModuleOp
 from tilec.diagnostics import Error, Position, UsageError, located, suggest
 from tilec.frontends.block import syntax
 from tilec.frontends.block.declarations import Declarations
-from tilec.frontends.block.launches import build_function
+from tilec.frontends.block.function import build_function
 from tilec.frontends.block.names import by_name
 from tilec.frontends.block.parameters import Parameters
 from tilec.frontends.block.statements import Statements

@@ -60,12 +60,15 @@ def _factors(lhs: Formula, rhs: Formula, element: tile.Element) -> tuple[SSAValu
 class Sum:
     """What a window held, plus a chain of products in the accumulator."""
 
+    window: Window
     base: Formula
     chain: Formula
 
     @staticmethod
-    def onto(base: Formula, element: tile.Element) -> Sum:
-        return Sum(base, base.build(tile.AccumulatorOp(tile.tensor(base.shape, element))).named("sum"))
+    def onto(window: Window, base: Formula, element: tile.Element) -> Sum:
+        return Sum(
+            window, base, base.build(tile.AccumulatorOp(tile.tensor(base.shape, element))).named("sum")
+        )
 
     def plus_product(self, lhs: Formula, rhs: Formula) -> Sum:
         return replace(
@@ -79,19 +82,3 @@ class Sum:
     @property
     def value(self) -> Formula:
         return _added(self.base, self.chain)
-
-
-def extends_a_sum(step: Step) -> bool:
-    """Whether `step` adds one product to a total that need not be converted before the next is added."""
-    truncates = tile.is_float(step.arithmetic) and not tile.is_float(step.output.storage.element)
-    return (
-        step.name == "matmul" and step.adds and max(step.output.shape[:-2], default=1) == 1 and not truncates
-    )
-
-
-def only_sum_into(window: Window, steps: Sequence[Step]) -> bool:
-    """Whether one chain can run through all of `steps`: they multiply only into `window`, and never look at it."""
-    involved = [step for step in steps if step.name in ("matmul", "conv") or window in step.windows]
-    return len({step.arithmetic for step in involved}) == 1 and all(
-        extends_a_sum(step) and step.output == window and window not in step.inputs for step in involved
-    )

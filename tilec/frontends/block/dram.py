@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from xdsl.dialects.builtin import IntegerAttr, i64
 from xdsl.ir import Attribute, Block, Operation, SSAValue
@@ -10,7 +10,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.transforms.dead_code_elimination import is_trivially_dead
 
 from tilec.dialects import tile
-from tilec.frontends.block.steps import Contents, Storage
+from tilec.frontends.block.steps import Contents, Step, Storage
 from tilec.ir.builder import Builder
 
 ADDRESS = "tile.address"
@@ -21,12 +21,20 @@ def address_of(storage: Storage) -> dict[str, Attribute]:
 
 
 class Dram:
-    def __init__(self, function: Block, inputs: Mapping[Storage, SSAValue]) -> None:
+    def __init__(
+        self, function: Block, inputs: Mapping[Storage, SSAValue], outermost: Sequence[Storage]
+    ) -> None:
         self._function = function
         self._tensors: dict[tuple[Storage, tile.Shape], SSAValue] = {}
-        self.inputs = inputs
+        self._inputs = inputs
+        self._outermost = outermost
         self.needs_filling: dict[Storage, None] = {}
         """The tensors that must start as zeros, or as a copy of their input, since some of that shows."""
+
+    def items(self, storage: Storage, launch: tile.LaunchOp) -> tile.Shape:
+        """The work items that each need room of their own for `storage`: a local whose home is inside them."""
+        is_private = storage.is_local and storage not in self._outermost and launch.items > 1
+        return launch.counts if is_private else ()
 
     def tensor(self, storage: Storage, items: tile.Shape = ()) -> SSAValue:
         """Where `storage` is written. With `items`, leading axes give each work item a part of its own."""
@@ -40,14 +48,17 @@ class Dram:
     def source(self, storage: Storage, finds: Contents, items: tile.Shape = ()) -> SSAValue | None:
         """Where to read a window of `storage` that holds `finds`; None if it is still all zeros."""
         if finds is Contents.NONE:
-            return self.inputs.get(storage)
+            return self._inputs.get(storage)
         if finds is Contents.SOME and not storage.is_local:
             self.needs_filling[storage] = None
         return self.tensor(storage, items)
 
-    def adopt(self, storage: Storage, tensor: SSAValue) -> None:
-        tensor.name_hint = storage.name
-        self._tensors[storage, ()] = tensor
+    def reshape(self, step: Step, host: Builder) -> None:
+        """Make a reshape's output the input's own memory, where the target can view it so."""
+        (source,), target, host.at = step.inputs, step.output.storage, step.at
+        tensor = self.source(source.storage, step.found_in(source))
+        assert tensor is not None
+        self._tensors[target, ()] = host.value(tile.ReshapeOp(tensor, target.stored_shape), target.name)
 
 
 def erase_unread(function: Operation) -> None:

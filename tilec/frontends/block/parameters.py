@@ -28,8 +28,6 @@ class Parameters:
             for copy, storage in unfolded.tensors.items()
         }
         self.inputs, self.outputs = [stored[copy] for copy in read], [stored[copy] for copy in written]
-        for storage in self.outputs:
-            storage.is_output = True
 
         def types(copies: Sequence[Copy]) -> list[TensorType]:
             return [tile.tensor(unfolded.tensors[copy].shape, copy.element) for copy in copies]

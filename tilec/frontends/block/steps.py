@@ -28,7 +28,6 @@ class Storage:
     padded: tile.Shape | None = None
     """Its shape in DRAM, if that is larger."""
     address: int | None = None
-    is_output: bool = False
     needs_zeros: bool = False
     """A local that is added to where it may be unwritten."""
 
@@ -121,6 +120,9 @@ class Step:
         elements = [window.storage.element for window in self.windows]
         kind = "f" if any(map(tile.is_float, elements)) else "i"
         return tile.ELEMENT_TYPES[f"{kind}{max(32, *(each.bitwidth for each in elements))}"]
+
+    def found_in(self, window: Window) -> Contents:
+        return self.finds.get(window.storage, Contents.ALL)
 
     @property
     def writes(self) -> bool:

@@ -22,7 +22,8 @@ from tilec.frontends.block.statements import (
 )
 from tilec.frontends.block.steps import Node, Phase, Repeat, Span, Step, Storage, Window
 
-_MOST_NODES = 20_000
+_MOST_PEELED = 4_000
+"""Each level of a nest can triple the statements inside it."""
 
 Spans = tuple[Span, ...]
 
@@ -51,7 +52,7 @@ class Unfolded:
     def __init__(self, declared: Declarations, statements: Statements) -> None:
         self._homes = statements.homes
         self._packs = {each.output for each in instructions_in(statements.body) if _is_packing(each)}
-        self._nodes = 0
+        self._room = _MOST_PEELED + len(list(walk(statements.body)))
         self._instances: dict[Copy, _Instance] = {}
         self.tensors: dict[Copy, Storage] = {}
         windows = dict[Tensor, Spans]()
@@ -92,10 +93,10 @@ class Unfolded:
         return nodes
 
     def _count_a_node(self) -> None:
-        self._nodes += 1
-        if self._nodes > _MOST_NODES:
+        self._room -= 1
+        if self._room < 0:
             raise Error(
-                f"with first and last iterations peeled, this kernel has over {_MOST_NODES:,} statements",
+                f"peeling first and last iterations adds over {_MOST_PEELED:,} statements to this kernel",
                 fix="nest fewer guarded or ragged loops",
             )
 

@@ -5,6 +5,7 @@ PASSES = {
     "tile-hide-unseen-values": "hide_unseen_values:HideUnseenValues",
     "tile-decompose": "decompose:Decompose",
     "tile-legalize-types": "legalize_types:LegalizeTypes",
+    "tile-overhang-edges": "overhang_edges:OverhangEdges",
     "tile-fuse": "fuse:Fuse",
     "tile-to-blocks": "to_blocks:ToBlocks",
     "tile-lower-graphs": "lower_graphs:LowerGraphs",

@@ -1,0 +1,47 @@
+"""Which locals are plain copies. A block cannot be sliced, so a part of such a local is loaded from its source."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from tilec.frontends.block.steps import Contents, Node, Step, Storage, Window, written_in
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A window of a local is a copy of `source`, in which it found `finds`."""
+
+    window: Window
+    source: Window
+    finds: Contents
+
+    def of(self, part: Window) -> Window:
+        source = self.source
+        for axis, (span, whole) in enumerate(zip(part.spans, self.window.spans, strict=True)):
+            source = source.part(axis, span.start - whole.start, span.size, span.step)
+        return source
+
+
+class Origins(dict[Storage, Origin]):
+    """What each local is known to be a copy of. Unlike a block, this lasts from launch to launch."""
+
+    def note(self, step: Step) -> None:
+        output = step.output
+        if step.name in ("copy", "dma_in") and output.storage.is_local and not (step.adds or output.view):
+            (source,) = step.inputs
+            if source.shape == output.shape and source.storage is not output.storage:
+                self[output.storage] = Origin(output, source, step.found_in(source))
+
+    def forget(self, written: set[Storage]) -> None:
+        for local, origin in list(self.items()):
+            if local in written or (origin.source.storage in written and origin.finds is not Contents.NONE):
+                del self[local]
+
+    @contextmanager
+    def around(self, nodes: Sequence[Node]) -> Generator[None]:
+        """For nodes that run many times: keep only what holds before, during and after them."""
+        self.forget(written := written_in(nodes))
+        yield
+        self.forget(written)
