@@ -80,9 +80,9 @@ class Worker:
             self.ports[buffer, False], self.ports[buffer, True] = front, back
 
     def close(self) -> None:
-        """Give the memory back now, since cycles among ports and kernels would hold it until a collection."""
-        for region in self.regions.values():
-            vars(region).clear()
+        """Break the cycles among its parts, so that they and their memory go now and not at a collection."""
+        for part in (*self.regions.values(), *self.ports.values(), *self.semaphores):
+            vars(part).clear()
 
     def check_empty(self) -> None:
         for (buffer, is_back), back in self.ports.items():
@@ -157,7 +157,6 @@ class Launch:
     def _run_together(self, cores: list[Core]) -> list[Thread]:
         """Run cores that may talk to one another, and return the kernels that could not finish."""
         self.cores = {core: Worker(core, self.plan, self._shadows, self._races) for core in cores}
-        self._timelines.clocks.clear()
         ready: deque[Thread] = deque()
         late: deque[Thread] = deque()
         for kernel, kernel_cores in self.plan.kernels.items():
@@ -169,10 +168,10 @@ class Launch:
         threads = list(ready)
         self._take_turns(ready, late)
         stuck = [thread for thread in threads if thread.blocker is not None]
-        for worker in self.cores.values():
-            if not stuck:
-                worker.check_empty()
-                worker.close()
+        self._timelines.clocks.clear()
+        for worker in () if stuck else self.cores.values():
+            worker.check_empty()
+            worker.close()
         return stuck
 
     def _take_turns(self, ready: deque[Thread], late: deque[Thread]) -> None:

@@ -119,7 +119,7 @@ def _panel(blocks: list[Block], axis: int) -> Block:
 
 
 def _srcb_times_srca(srca: Array, srcb: Array) -> Array:
-    return srcb @ srca
+    return srcb.dot(srca)
 
 
 def _undefined_in_product(left: Block, right: Block) -> Array | None:
