@@ -82,7 +82,7 @@ def _disturb(ops, rng):
         ops[at] = (*op[:which], max(0, op[which] + rng.choice((-1, 1))), *op[which + 1 :])
 
 
-def random_queues(seed):
+def random_queues(seed, lengths=(2, 3, 6, 11), most_ops=600):
     """Three kernels on one core. Each buffer's two ends move the same pages, in blocks of their own sizes."""
     rng = random.Random(seed)
     ends = [(rng.choice(ENGINES), rng.choice(ENGINES)) for _ in range(rng.randint(1, 3))]
@@ -98,7 +98,7 @@ def random_queues(seed):
         kernels = {engine: [] for engine in ENGINES}
         for _ in range(rng.randint(1, 2)):
             if depth < 2 and rng.random() < 0.5:
-                trips = rng.choice((2, 3, 6, 11))
+                trips = rng.choice(lengths)
                 for engine, body in phase(depth + 1).items():
                     peeled = body if rng.random() < 0.25 else []
                     kernels[engine] += [*peeled, ("for", trips - bool(peeled), body)] if body else []
@@ -109,7 +109,7 @@ def random_queues(seed):
         return kernels
 
     kernels = phase(0)
-    while sum(len(_unrolled(ops)) for ops in kernels.values()) > 600:
+    while sum(len(_unrolled(ops)) for ops in kernels.values()) > most_ops:
         kernels = phase(0)
     for _ in range(rng.choice((0, 0, 1, 2))):
         _disturb(kernels[rng.choice(ENGINES)], rng)

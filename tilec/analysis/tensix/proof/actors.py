@@ -1,39 +1,23 @@
 """Kernels that run their scripts, and the buffers and semaphores between them.
 
-Happens-before is kept in sets of bits. Each semaphore op gets a bit of its own, and an actor, a page or a
-signal carries the bits of all that is certainly over by then.
+Actors, pages and signals each carry a clock of the semaphore ops that are certainly over by then.
 """
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 from xdsl.ir import Operation
 
 from tilec.analysis.tensix import transfers
-from tilec.analysis.tensix.faults import on_cores
+from tilec.analysis.tensix.proof.clocks import Clock, Lanes, Moment, knowing
 from tilec.analysis.tensix.proof.scripts import Code, Line, Script
 from tilec.analysis.tensix.semaphores import Goal, Semaphore, Watch
 from tilec.dialects import cb, noc, tensix
-
-
-class Moment(NamedTuple):
-    op: Operation
-    by: Actor
-    channel: Hashable
-    bit: int
-    knows: int
-
-    @property
-    def actor(self) -> str:
-        return f"the {self.by.kernel.engine} on {on_cores([self.by.core])}"
-
-    def follows(self, earlier: Moment, /) -> bool:
-        return self.knows & earlier.bit != 0
 
 
 class End:
@@ -48,10 +32,10 @@ class End:
         self.largest_claim = 0
         self.owner: Actor | None = None
         self.last_op: Operation | None = None
-        self.knowledge: deque[tuple[int, int]] = deque()
-        """(page, bits): from that page on, the pages that this end released carry those bits."""
+        self.knowledge: deque[tuple[int, Clock]] = deque()
+        """(page, clock): from that page on, the pages that this end released carry that clock."""
         self.released = 0
-        """The last such bits."""
+        """The last such clock."""
 
     @property
     def available(self) -> int:
@@ -82,7 +66,7 @@ class Fabric:
         self.woken: dict[Actor | None, None] = {}
         """The actors that may be able to go on."""
         self.serials = count(1)
-        self.moments = 0
+        self.lanes = Lanes()
 
     def end(self, core: tensix.Core, buffer: cb.BufferOp, is_back: bool) -> End:
         if (back := self.backs.get((core, buffer))) is None:
@@ -97,10 +81,6 @@ class Fabric:
             self.updaters[semaphore], self.waiters[semaphore] = {}, {}
         return semaphore
 
-    def new_bit(self) -> int:
-        self.moments += 1
-        return 1 << self.moments
-
 
 class Actor:
     """One kernel on one core. It stops before each trip of a loop, until it is let go on."""
@@ -108,10 +88,9 @@ class Actor:
     def __init__(self, script: Script, core: tensix.Core, fabric: Fabric) -> None:
         self.kernel, self.core, self.script, self.fabric = script.kernel, core, script.lines, fabric
         self.at, self.frames = 0, list[Frame]()
-        self.knows = 0
-        self._paths: dict[Hashable, int] = {}
-        """For each way to another core, the signals sent along it, which arrive before the next."""
-        self._unflushed = self._unacknowledged = self._adding = 0
+        self.clock: Clock = 0
+        self._unsettled: dict[str, dict[int, int]] = {"flushes": {}, "writes": {}, "atomics": {}}
+        """By the kind of barrier that waits for them, the last signal in each lane."""
         self._sending: dict[Semaphore[Moment], Operation] = {}
         self._watches: dict[noc.SemaphoreOp, Watch[Moment]] = {}
         self.objects: list[Any] = [self._bind(line) for line in self.script]
@@ -162,14 +141,14 @@ class Actor:
 
     def save(self) -> Callable[[], None]:
         """A way to come back to here, from a stretch with no semaphore op in it."""
-        own = self.at, self.frames.copy(), self.knows, self._sending.copy()
+        own = self.at, self.frames.copy(), self.clock, self._sending.copy()
         ends = {thing: None for thing in self.objects if isinstance(thing, End)}
         saved = [
             (end, end.total, end.released, end.knowledge.copy(), end.other.knowledge.copy()) for end in ends
         ]
 
         def restore() -> None:
-            self.at, self.frames, self.knows, self._sending = own[0], own[1].copy(), own[2], own[3].copy()
+            self.at, self.frames, self.clock, self._sending = own[0], own[1].copy(), own[2], own[3].copy()
             for end, total, released, given, received in saved:
                 end.total, end.released = total, released
                 end.knowledge, end.other.knowledge = given.copy(), received.copy()
@@ -187,11 +166,11 @@ class Actor:
                     return lines
                 knowledge = thing.other.knowledge
                 while knowledge and knowledge[0][0] < page:
-                    self.knows |= knowledge.popleft()[1]
+                    self.clock = self.fabric.lanes.join(self.clock, knowledge.popleft()[1])
             elif code is Code.PUSH or code is Code.POP:
-                if self.knows is not thing.released and line.amount:
-                    thing.knowledge.append((thing.total, self.knows))
-                    thing.released = self.knows
+                if self.clock != thing.released and line.amount:
+                    thing.knowledge.append((thing.total, self.clock))
+                    thing.released = self.clock
                 thing.total += line.amount
                 thing.last_op = line.op
                 woken[thing.other.owner] = None
@@ -218,46 +197,44 @@ class Actor:
             case Code.SET:
                 if line.amount != thing.value and thing in self._sending:
                     raise transfers.write_in_flight(line.op, thing.declaration, self._sending[thing])
-                thing.update(line.amount, False, moment := self._moment(line.op, self.knows))
-                self.knows = moment.knows
-                self.fabric.woken |= self.fabric.waiters[thing]
+                moment = self.fabric.lanes.tick(self, line.op, self.core, self.clock)
+                self._update(thing, line.amount, moment)
+                self.clock = moment.clock
             case Code.ADD:
-                self._adding |= self._send(line, thing, line.amount, self.knows)
+                self._update(thing, line.amount, self._start("atomics", thing.core, self.clock))
             case Code.COPY:
                 source, targets = thing
-                value = source.send(leaving := self._moment(line.op, self.knows))
+                value = source.send(leaving := self._start("flushes", None, self.clock))
                 self._sending[source.semaphore] = line.op
-                self._unflushed |= leaving.bit
                 for target in targets:
-                    self._unacknowledged |= self._send(line, target, value, leaving.knows)
+                    self._update(target, value, self._start("writes", target.core, leaving.clock))
             case _:
-                barrier = line.subject
-                self.knows |= self._unflushed * barrier.flushes | self._unacknowledged * barrier.writes
-                self.knows |= self._adding * barrier.atomics
-                if barrier.flushes:
+                for kind, lanes in self._unsettled.items():
+                    for place, number in lanes.items() if getattr(line.subject, kind) else ():
+                        self.clock = knowing(self.clock, place, number)
+                if line.subject.flushes:
                     self._sending.clear()
         return True
 
     def finish_wait(self) -> bool:
         """Whether the wait for a semaphore returns. It is a fault if that is up to the schedule."""
-        line, watch = self.line, self.objects[self.at]
-        moment = self._moment(line.op, self.knows)
+        line, watch, lanes = self.line, self.objects[self.at], self.fabric.lanes
+        moment = lanes.tick(self, line.op, self.core, self.clock)
         if (needed := watch.wait(line.amount, moment)) is None:
             return False
-        self.knows = moment.knows
+        self.clock = moment.clock
         for update in () if (line.op, line.amount) in self.fabric.unreliable else needed:
-            self.knows |= update.knows
+            self.clock = lanes.join(self.clock, update.clock)
         return True
 
-    def _moment(self, op: Operation, knows: int, channel: Hashable = None) -> Moment:
-        bit = self.fabric.new_bit()
-        return Moment(op, self, channel, bit, knows | bit)
+    def _start(self, barrier: str, target: tensix.Core | None, clock: Clock) -> Moment:
+        """The moment when a signal reaches `target`; or with none, when it has left this core."""
+        op = self.line.op
+        lane = self, target, op if target is None else isinstance(op, noc.MulticastOp)
+        moment = self.fabric.lanes.tick(lane, op, self.core, clock)
+        self._unsettled[barrier][moment.channel] = moment.number
+        return moment
 
-    def _send(self, line: Line, target: Semaphore[Moment], value: int, knows: int) -> int:
-        """Returns the bits that hold once the signal has arrived."""
-        path = self, target.core, isinstance(line.op, noc.MulticastOp)
-        moment = self._moment(line.op, knows | self._paths.get(path, 0), path)
-        self._paths[path] = moment.knows
-        target.update(value, line.code is Code.ADD, moment)
-        self.fabric.woken |= self.fabric.waiters[target]
-        return moment.knows
+    def _update(self, semaphore: Semaphore[Moment], value: int, moment: Moment) -> None:
+        semaphore.update(value, self.line.code is Code.ADD, moment)
+        self.fabric.woken |= self.fabric.waiters[semaphore]

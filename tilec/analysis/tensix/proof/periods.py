@@ -43,7 +43,10 @@ class Periods:
         frames = [frame for actor in self._actors for frame in actor.frames]
         totals = [(back.total, back.other.total) for back in self._backs]
         now = _Visit(
-            [(frame.serial, frame.done) for frame in frames], totals, self._fabric.moments, len(self._ties)
+            [(frame.serial, frame.done) for frame in frames],
+            totals,
+            self._fabric.lanes.moments,
+            len(self._ties),
         )
         levels = lines, tuple([pushed - popped for pushed, popped in totals])
         if (earlier := self._by_levels.get(levels)) is None:
@@ -90,7 +93,7 @@ class Periods:
                 pages = (end.total - total) * periods
                 end.total += pages
                 if now.moments > start.moments:
-                    end.knowledge = deque((page + pages, bits) for page, bits in end.knowledge)
+                    end.knowledge = deque((page + pages, clock) for page, clock in end.knowledge)
 
 
 def _signals_of(fabric: Fabric) -> Hashable:
