@@ -88,10 +88,11 @@ def test_counts_are_the_interpreters_and_cycles_are_above_the_roofline(seed):
     "build",
     [
         lambda scale: matmul(1024 * scale, 1024 * scale, 1024 * scale, block=(64, 64, 32), grid=(2, 2)),
+        lambda scale: matmul(*[2048 * scale - 33] * 3, "", block=(64, 64, 64), grid=(2, 2)),
         lambda scale: tilize(8192 * scale, 4096 * scale, grid=(2, 2)),
         lambda scale: tilize(2048 * scale, 16384 * scale, grid=(1, 1)),
     ],
-    ids=["matmul", "tilize", "tilize on one core"],
+    ids=["matmul", "ragged matmul", "tilize", "tilize on one core"],
 )
 def test_a_larger_problem_plays_no_more_events(build, monkeypatch):
     handed, hand_over = [], Thread.hand_over

@@ -25,6 +25,8 @@ _PERIODS_AMONG_RIVALS = 8
 """Teams that compete for DRAM disturb each other, so they measure over more periods."""
 _GRACE = 2
 """They then play this many more, so that the others finish measuring before the traffic changes."""
+_MOST_MISSES = 12
+"""If threads are not in a period's loops this often in a row, some have gone on to others, as at an edge."""
 
 
 @dataclass(eq=False)
@@ -36,18 +38,18 @@ class _Period:
     """What one iteration of each part adds to its account."""
     due: float = 0
     """Among rivals, when the grace is over."""
+    misses: int = 0
 
     def laps(self) -> list[Lap] | None:
         """Where each thread is, if all are in their loops with a period to spare."""
         laps: list[Lap] = []
         for thread, depth, loop, iterations in self.parts:
-            if (
-                len(thread.laps) <= depth
-                or (lap := thread.laps[depth]).loop is not loop
-                or lap.left < iterations
-            ):
+            lap = thread.laps[depth] if depth < len(thread.laps) else None
+            if lap is None or lap.loop is not loop or lap.left < iterations:
+                self.misses += 1
                 return None
             laps.append(lap)
+        self.misses = 0
         return laps
 
     def measure(self, laps: Sequence[Lap], least: int) -> None:
@@ -86,6 +88,7 @@ class Team:
         self._has_rivals = has_rivals
         self._least_periods = _PERIODS_AMONG_RIVALS if has_rivals else 1
         self._periods: dict[tuple[Thread, ev.Repeat], _Period] = {}
+        self._known: dict[frozenset[Part], _Period] = {}
         self._laps_since_try = 0
         for thread in threads:
             thread.team = self
@@ -97,22 +100,26 @@ class Team:
             return
         for depth, lap in enumerate(thread.laps):
             period = self._periods.get((thread, lap.loop))
-            if lap.left and (period or lap.done > self._least_periods):
-                self._laps_since_try = 0
-                if (period := period or self._find(thread, depth)) and self._skip(period, thread):
-                    return
+            if not lap.left or not (period or lap.done > self._least_periods):
+                continue
+            self._laps_since_try = 0
+            if period is None or period.misses > _MOST_MISSES:
+                period = self._find(thread, depth, period)
+            if period and (laps := period.laps()) and self._skip(period, laps, thread):
+                return
 
-    def _find(self, leader: Thread, depth: int) -> _Period | None:
+    def _find(self, leader: Thread, depth: int, stale: _Period | None) -> _Period | None:
+        if stale:
+            stale.misses = 0
         if (parts := self._wiring.period(leader, depth)) is None:
             return None
-        period = _Period(parts)
+        period = self._known.setdefault(frozenset(parts), _Period(parts))
         for part in parts:
-            self._periods.setdefault((part.thread, part.loop), period)
+            if self._periods.get(key := (part.thread, part.loop)) in (None, stale):
+                self._periods[key] = period
         return period
 
-    def _skip(self, period: _Period, leader: Thread) -> bool:
-        if (laps := period.laps()) is None:
-            return False
+    def _skip(self, period: _Period, laps: Sequence[Lap], leader: Thread) -> bool:
         now = leader.time + self.skipped
         if period.cycles is None:
             period.measure(laps, self._least_periods)
