@@ -179,7 +179,9 @@ class _ToTree(Transformer[Token, list[Kernel | Section | Binding]]):
 
 @cache
 def _parser() -> Lark:
-    return Lark(resources.files(__package__).joinpath("grammar.lark").read_text("utf-8"), parser="lalr")
+    return Lark(
+        resources.files("tilec.frontends.block").joinpath("grammar.lark").read_text("utf-8"), parser="lalr"
+    )
 
 
 def read(source: Source) -> list[Kernel | Section | Binding]:
