@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from xdsl.ir import Operation
@@ -13,7 +13,8 @@ from tilec.analysis.tensix.faults import on_cores
 from tilec.analysis.tensix.proof.actors import Actor, Fabric
 from tilec.analysis.tensix.proof.network import Network
 from tilec.analysis.tensix.proof.precision import Doubt, Precision
-from tilec.analysis.tensix.proof.scripts import Script, scripts_of
+from tilec.analysis.tensix.proof.scripts import Code, scripts_of
+from tilec.analysis.tensix.proof.systems import Part, System, circles, quotient, systems_of
 from tilec.analysis.tensix.semaphores import Goal
 from tilec.analysis.tensix.trace import Group, UndecidedError
 from tilec.diagnostics import Error, Note
@@ -21,13 +22,6 @@ from tilec.dialects import cb, tensix
 
 _CASES = 81
 """How many combinations of 0, 1 and more trips are tried, for loops of unknown length that hold semaphores."""
-
-
-class _System(NamedTuple):
-    """Kernels that wait for one another and for nothing else. One core may stand for several that are alike."""
-
-    parts: list[tuple[Script, tensix.Core]]
-    alike: list[tensix.Core]
 
 
 class Stuck(NamedTuple):
@@ -45,7 +39,8 @@ class Liveness:
         self._is_alone = len(program.cores) == 1
         self._needs = precision.needs
         scripts = [scripts_of(group, program, precision) for group in groups]
-        self._systems = [*_private_systems(groups, scripts), *_shared_systems(groups, scripts)]
+        self._systems = list(systems_of(groups, scripts))
+        self._cases = 1 if precision.has_unread_tables else _CASES
 
     def run(self, pages: Mapping[cb.BufferOp, int]) -> Outcome:
         """What becomes of the program, with the capacities of some buffers overridden."""
@@ -53,10 +48,12 @@ class Liveness:
         leftovers: list[tuple[Error, list[tensix.Core]]] = []
         for system in self._systems:
             if stuck and len(system.parts) > 1 and stuck[0].actor.awaited() in ([], [stuck[0].actor]):
-                break
+                break  # Run apart from that private buffer, the kernel would seem to get further.
+            if _ends_well(system, pages):
+                continue
             is_symbolic = any(script.is_open for script, _ in system.parts)
             try:
-                waiting, left = _every_case(system, pages)
+                waiting, left = _every_case(system.parts, pages, self._cases)
             except Error as error:
                 raise (self._doubt(error) if is_symbolic else error) from None
             if is_symbolic and (waiting or left):
@@ -82,39 +79,31 @@ def _may_wait(actor: Actor) -> Error:
     return Error(f"the {actor.kernel.engine} may wait here for ever", actor.line.op)
 
 
-def _private_systems(groups: Sequence[Group], scripts: Sequence[list[Script]]) -> Iterator[_System]:
-    """A buffer that only one kernel uses can be run apart from all else."""
-    systems: dict[Script, _System] = {}
-    for group, own in zip(groups, scripts, strict=True):
-        for script in (script for script in own if script.private is not None):
-            systems.setdefault(script, _System([(script, group.cores[0])], [])).alike.extend(group.cores)
-    yield from systems.values()
-
-
-def _shared_systems(groups: Sequence[Group], scripts: Sequence[list[Script]]) -> Iterator[_System]:
-    shared: dict[tensix.Core, list[Script]] = {}
-    linked = {core: {core} for group in groups for core in group.cores}
-    for group, own in zip(groups, scripts, strict=True):
-        shared |= dict.fromkeys(group.cores, own := [script for script in own if script.private is None])
-        for targets in (line.targets for script in own for line in script.lines if line.targets):
-            for sender, target in ((core, other) for core in targets for other in targets[core]):
-                if target not in linked[sender]:
-                    linked |= dict.fromkeys(both := linked[sender] | linked[target], both)
-    for group in groups:
-        if alone := [core for core in group.cores if len(linked[core]) == 1]:
-            yield _System([(script, alone[0]) for script in shared[alone[0]]], alone)
-    for core, cores in sorted(linked.items()):
-        if len(cores) > 1 and core == min(cores):
-            yield _System([(script, member) for member in sorted(cores) for script in shared[member]], [])
-
-
 _Ending = tuple[list[Actor], list[tuple[Error, tensix.Core]]]
 
 
-def _every_case(system: _System, pages: Mapping[cb.BufferOp, int]) -> _Ending:
+def _ends_well(system: System, pages: Mapping[cb.BufferOp, int]) -> bool:
+    """A quick proof for many cores that are linked. If it fails, only a run of them all can tell.
+
+    Buffers only add order, so kernels that do not race without them do not race with them. Then any schedule
+    will do, and in one of them like cores keep in step.
+    """
+    if not system.signals or any(
+        line.code is Code.MEET for script, _ in system.parts for line in script.lines
+    ):
+        return False
+    try:
+        return not any(
+            any(_one_case(parts, pages, [])) for parts in (*circles(system.signals), quotient(system.parts))
+        )
+    except Error:
+        return False
+
+
+def _every_case(parts: list[Part], pages: Mapping[cb.BufferOp, int], cases: int) -> _Ending:
     choices: list[int] = []
-    for _ in range(_CASES):
-        if any(ending := _one_case(system, pages, choices)):
+    for _ in range(cases):
+        if any(ending := _one_case(parts, pages, choices)):
             return ending
         while choices and choices[-1] == 2:
             choices.pop()
@@ -122,14 +111,14 @@ def _every_case(system: _System, pages: Mapping[cb.BufferOp, int]) -> _Ending:
             return ending
         choices[-1] += 1
     message = "too many loops with semaphores in them have a length that is only known at run time"
-    raise UndecidedError(message, system.parts[0][0].kernel)
+    raise UndecidedError(message, parts[0][0].kernel)
 
 
-def _one_case(system: _System, pages: Mapping[cb.BufferOp, int], choices: list[int]) -> _Ending:
+def _one_case(parts: list[Part], pages: Mapping[cb.BufferOp, int], choices: list[int]) -> _Ending:
     unreliable: set[tuple[Operation, Goal]] = set()
     while True:
         fabric = Fabric(pages, unreliable)
-        stuck = Network([Actor(*part, fabric) for part in system.parts], fabric, choices).run()
+        stuck = Network([Actor(*part, fabric) for part in parts], fabric, choices).run()
         watches = (watch for semaphore in fabric.semaphores.values() for watch in semaphore.watches)
         mistaken = {wait for watch in watches for wait in watch.mistaken}
         if mistaken <= unreliable:

@@ -96,9 +96,13 @@ class Precision(Demand):
             self._pinned |= ops
         return True
 
+    @property
+    def has_unread_tables(self) -> bool:
+        return not self.reads_tables and any(table.entries for table in self.tables)
+
     def read_tables(self) -> bool:
         """Have constant tables read from now on. False if that changes nothing."""
-        changes = not self.reads_tables and any(table.entries for table in self.tables)
+        changes = self.has_unread_tables
         self.reads_tables |= changes
         return changes
 

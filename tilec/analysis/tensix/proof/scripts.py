@@ -65,15 +65,23 @@ class Line(NamedTuple):
 
 class Script(NamedTuple):
     kernel: tensix.KernelOp
-    private: cb.BufferOp | None
-    """The buffer that it is all about, if no other kernel on the core uses that."""
     lines: tuple[Line, ...]
     is_open: bool
     """Whether it covers paths that may not be taken."""
 
 
-def scripts_of(group: Group, program: tensix.ProgramOp, precision: Precision) -> list[Script]:
-    """For each kernel, a script for each private buffer, and one for all else."""
+class Scripts(NamedTuple):
+    """Those of one group of cores."""
+
+    private: list[Script]
+    """One for each buffer that only one kernel uses."""
+    shared: list[Script]
+    """For each kernel, all else."""
+    signals: list[Script]
+    """The same without any buffer."""
+
+
+def scripts_of(group: Group, program: tensix.ProgramOp, precision: Precision) -> Scripts:
     users: dict[cb.BufferOp, set[tensix.KernelOp]] = {}
     for kernel, trace in group.traces.items():
         for node in walk(trace):
@@ -81,41 +89,38 @@ def scripts_of(group: Group, program: tensix.ProgramOp, precision: Precision) ->
                 users.setdefault(precision.needs[node.op].effects[0].buffer, set()).add(kernel)  # pyright: ignore[reportAttributeAccessIssue]
     has_semaphores, cores = bool(program.semaphores), program.cores
 
-    def lines_of(event: Event) -> Iterator[tuple[Hashable, Line]]:
+    def signal(event: Event, effect: fx.Effect) -> Line | None:
         def reached(remote: fx.Remote) -> dict[tensix.Core, list[tensix.Core]]:
             return dict(zip(group.cores, destinations(event, remote, group, cores), strict=True))
 
-        op = event.op
-        for effect in precision.needs[op].effects:
-            match effect:
-                case fx.Queue(buffer, pages):
-                    key = None if len(users[buffer]) > 1 else buffer
-                    yield key, Line(_QUEUES[type(effect)], op, buffer, event.number(pages))
-                case fx.SemaphoreWait(semaphore, value, exact):
-                    yield (
-                        None,
-                        Line(Code.AWAIT, op, semaphore, Goal(forms.least(event.number(value)), exact)),
-                    )
-                case fx.SemaphoreSet(semaphore, value):
-                    yield None, Line(Code.SET, op, semaphore, event.number(value))
-                case fx.Increment(remote, value):
-                    yield None, Line(Code.ADD, op, remote.place, event.number(value), reached(remote))
-                case fx.Write(noc.SemaphoreOp() as source, fx.Remote() as remote):
-                    yield None, Line(Code.COPY, op, remote.place, source, reached(remote))
-                case fx.Barrier() if has_semaphores and (effect.flushes or effect.atomics):
-                    yield None, Line(Code.BARRIER, op, effect)
+        match effect:
+            case fx.SemaphoreWait(semaphore, value, exact):
+                return Line(Code.AWAIT, event.op, semaphore, Goal(forms.least(event.number(value)), exact))
+            case fx.SemaphoreSet(semaphore, value):
+                return Line(Code.SET, event.op, semaphore, event.number(value))
+            case fx.Increment(remote, value):
+                return Line(Code.ADD, event.op, remote.place, event.number(value), reached(remote))
+            case fx.Write(noc.SemaphoreOp() as source, fx.Remote() as remote):
+                return Line(Code.COPY, event.op, remote.place, source, reached(remote))
+            case fx.Barrier() if effect.flushes or effect.atomics:
+                return Line(Code.BARRIER, event.op, effect)
+        return None
 
-    projections = {kernel: project(trace, lines_of) for kernel, trace in group.traces.items()}
-    return [
-        Script(
-            kernel,
-            key,
-            (*_lines(_tidied(steps)), Line(Code.STOP, kernel)),
-            any(map(is_undecided, walk(steps))),
-        )
-        for kernel, by_key in projections.items()
-        for key, steps in by_key.items()
-    ]
+    def lines_of(event: Event) -> Iterator[tuple[Hashable, Line]]:
+        for effect in precision.needs[event.op].effects:
+            if isinstance(effect, fx.Queue):
+                line = Line(_QUEUES[type(effect)], event.op, effect.buffer, event.number(effect.pages))
+                yield "shared" if len(users[effect.buffer]) > 1 else effect.buffer, line
+            elif has_semaphores and (line := signal(event, effect)):
+                yield from (("shared", line), ("signals", line))
+
+    scripts = Scripts([], [], [])
+    for kernel, trace in group.traces.items():
+        for key, steps in project(trace, lines_of).items():
+            lines = (*_lines(_tidied(steps)), Line(Code.STOP, kernel))
+            script = Script(kernel, lines, any(map(is_undecided, walk(steps))))
+            getattr(scripts, key if isinstance(key, str) else "private").append(script)
+    return scripts
 
 
 def _tidied(steps: Steps) -> Steps:

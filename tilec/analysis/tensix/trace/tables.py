@@ -1,15 +1,16 @@
 """The tables that kernels look numbers up in."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import cast
 
 from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import SSAValue
 
 from tilec.analysis.tensix.faults import name_of
 from tilec.analysis.tensix.trace import forms
-from tilec.analysis.tensix.trace.forms import Form, Kind, Number
+from tilec.analysis.tensix.trace.forms import Kind, Number
 from tilec.dialects import noc, tensix
 from tilec.dialects.kernel.fields import WORD
 from tilec.dialects.tile.memory import storage_of
@@ -36,9 +37,8 @@ class Table:
         """None if only a run will tell."""
         if not isinstance(op := self.tensor.owner, ConstantOp) or self._writers:
             return None
-        return [
-            int(entry != 0) if self.holds_flags else int(entry) % WORD for entry in op.value.iter_values()
-        ]
+        values = cast(Iterable[float], op.value.iter_values())
+        return [int(entry != 0) if self.holds_flags else int(entry) % WORD for entry in values]
 
     @cached_property
     def _extent(self) -> tuple[int, int, int]:
@@ -50,7 +50,7 @@ class Table:
         return forms.atom(kind, (self, index), *self._extent)
 
 
-def entry_among(lists: Sequence[Sequence[int]], index: Form) -> Number:
+def entry_among(lists: Sequence[Sequence[int]], index: Number) -> Number:
     """An entry of a list of runtime arguments, which each core has its own of."""
     distinct = {tuple(each): None for each in lists}
     entries = [entry for each in distinct for entry in each] or [0]

@@ -1,0 +1,129 @@
+"""Divides a program into systems that can be run apart, and finds smaller ones that stand for them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+from tilec.analysis.tensix.proof.scripts import Code, Line, Script, Scripts
+from tilec.analysis.tensix.trace import Group
+from tilec.dialects import noc
+from tilec.dialects.tensix import Core
+
+T = TypeVar("T", bound=Hashable)
+
+Part = tuple[Script, Core]
+
+
+class System(NamedTuple):
+    """Kernels that wait for one another and for nothing else."""
+
+    parts: list[Part]
+    alike: list[Core]
+    """If the parts are on one core, all the cores that it stands for."""
+    signals: Sequence[Part] = ()
+    """Otherwise, the same kernels without their buffers."""
+
+
+def systems_of(groups: Sequence[Group], scripts: Sequence[Scripts]) -> Iterator[System]:
+    private: dict[Script, System] = {}
+    for group, own in zip(groups, scripts, strict=True):
+        for script in own.private:
+            private.setdefault(script, System([(script, group.cores[0])], [])).alike.extend(group.cores)
+    yield from private.values()
+
+    on = {core: own for group, own in zip(groups, scripts, strict=True) for core in group.cores}
+    links = ([core, *_targets(script, core)] for core in sorted(on) for script in on[core].signals)
+    linked = [sorted(cores) for cores in _connected(links) if len(cores) > 1]
+    talking = {core for cores in linked for core in cores}
+    for group, own in zip(groups, scripts, strict=True):
+        if alone := [core for core in group.cores if core not in talking]:
+            yield System([(script, alone[0]) for script in own.shared], alone)
+    for cores in linked:
+        parts = [(script, core) for core in cores for script in on[core].shared]
+        yield System(parts, [], [(script, core) for core in cores for script in on[core].signals])
+
+
+def _targets(script: Script, core: Core) -> list[Core]:
+    return [target for line in script.lines if line.targets for target in line.targets[core]]
+
+
+def _connected(links: Iterable[list[T]]) -> list[set[T]]:
+    """The sets that are left when the things in each link are put into one."""
+    sets: dict[T, set[T]] = {}
+    for first, *others in links:
+        joined = sets.setdefault(first, {first})
+        for other in others:
+            if other not in joined:
+                joined |= (more := sets.get(other, {other}))
+                sets |= dict.fromkeys(more, joined)
+    return list({id(each): each for each in sets.values()}.values())
+
+
+def circles(signals: Sequence[Part]) -> Iterator[list[Part]]:
+    """The sets of kernels that share semaphores, such as each row of a multicast. Of equal sets, only one."""
+
+    def semaphores(script: Script, core: Core) -> Iterator[Hashable]:
+        for line in script.lines:
+            if isinstance(line.subject, noc.SemaphoreOp):
+                yield from ((line.subject, at) for at in (line.targets[core] if line.targets else [core]))
+            if line.code is Code.COPY:
+                yield line.amount, core
+
+    seen: set[Hashable] = set()
+    for members in _connected([number, *semaphores(*part)] for number, part in enumerate(signals)):
+        parts = [signals[number] for number in sorted(each for each in members if isinstance(each, int))]
+        names: dict[Core, int] = {}
+        shape = tuple(
+            (id(script), names.setdefault(core, len(names)), at, names.setdefault(target, len(names)))
+            for script, core in parts
+            for at, line in enumerate(script.lines)
+            for target in (line.targets[core] if line.targets else [core])
+        )
+        if shape not in seen:
+            seen.add(shape)
+            yield parts
+
+
+def quotient(parts: Sequence[Part]) -> list[Part]:
+    """One core for each set of cores that can keep in step, because they send and receive alike.
+
+    An increment is multiplied by the number of cores that make it together.
+    """
+    sent = [
+        (core, (id(script), at), target)
+        for script, core in parts
+        for at, line in enumerate(script.lines)
+        for target in (line.targets[core] if line.targets else ())
+    ]
+    roles: dict[Core, list[Hashable]] = {core: [] for edge in sent for core in edge[::2]}
+    for script, core in parts:
+        roles.setdefault(core, []).append(id(script))
+    leaders, earlier = _leaders(roles), None
+    while leaders != earlier:
+        roles = {core: [leader] for core, leader in leaders.items()}
+        for core, place, target in sent:
+            roles[core].append((place, "to", leaders[target]))
+            roles[target].append((place, "from", leaders[core]))
+        leaders, earlier = _leaders(roles), leaders
+    senders = Counter((leaders[core], place, target) for core, place, target in sent)
+
+    def merged(line: Line, core: Core, place: Hashable) -> Line:
+        if not line.targets:
+            return line
+        targets = list(dict.fromkeys(leaders[target] for target in line.targets[core]))
+        amount = line.amount * senders[core, place, targets[0]] if line.code is Code.ADD else line.amount
+        return line._replace(amount=amount, targets={core: targets})
+
+    def led(script: Script, core: Core) -> Part:
+        lines = (merged(line, core, (id(script), at)) for at, line in enumerate(script.lines))
+        return script._replace(lines=tuple(lines)), core
+
+    return [led(script, core) for script, core in parts if leaders[core] == core]
+
+
+def _leaders(roles: dict[Core, list[Hashable]]) -> dict[Core, Core]:
+    """For each core, the first with the same roles."""
+    first: dict[Hashable, Core] = {}
+    return {core: first.setdefault(frozenset(Counter(own).items()), core) for core, own in roles.items()}
