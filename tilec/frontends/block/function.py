@@ -49,7 +49,7 @@ def build_function(name: Word, root: Phase, parameters: Parameters) -> func.Func
     start = Builder.before(next(op for op in function.body.ops if not isinstance(op, tile.AllocOp)))
     unfinished = [each for each in parameters.outputs if each.padded or ends[each] is not Contents.ALL]
     for storage in dict.fromkeys([*dram.needs_filling, *unfinished]):
-        Launches(start, dram).spread(_fill(storage, storage.copy.name.at if storage.copy else name.at))
+        Launches(start, dram).spread(_fill(storage))
     erase_unread(function)
     return function
 
@@ -64,8 +64,13 @@ def _declare(name: Word, parameters: Parameters) -> func.FuncOp:
     if any(map(address_of, inputs)):
         function.arg_attrs = ArrayAttr(DictionaryAttr(address_of(each)) for each in inputs)
     for argument, storage in zip(function.args, inputs, strict=True):
-        argument.name_hint = storage.name
+        argument.name_hint, argument.location = storage.name, _declared_at(storage).location
     return function
+
+
+def _declared_at(tensor: Storage) -> Position:
+    assert tensor.copy is not None
+    return tensor.copy.name.at
 
 
 def _moves_nothing(node: Node, body: Sequence[Node], parameters: Parameters) -> bool:
@@ -87,9 +92,9 @@ def _are_padded_alike(*storages: Storage) -> bool:
     )
 
 
-def _fill(storage: Storage, at: Position) -> Repeat:
+def _fill(storage: Storage) -> Repeat:
     """A loop that gives a tensor its first contents, padding included."""
-    whole = storage.viewed(storage.stored_shape)
+    whole, at = storage.viewed(storage.stored_shape), _declared_at(storage)
     rows = {1: whole.shape[0], 2: _FILLED_ROWS}.get(len(whole.shape), 1)
     count, rest = divmod(whole.shape[0], rows)
     phases = [Phase(trips) for trips in (range(count), range(count, count + bool(rest))) if trips]
