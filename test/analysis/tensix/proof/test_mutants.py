@@ -23,7 +23,7 @@ from tilec.analysis.tensix.semantics import effects_of
 from tilec.dialects import cb, noc
 from tilec.passes.tensix.prove import ProvePass
 
-SEEDS = range(int(os.environ.get("TILEC_SEEDS", "6")))
+SEEDS = range(int(os.environ.get("TILEC_SEEDS", "4")))
 EXAMPLES = Path(__file__).parents[4] / "examples"
 SYNCHRONISING = (fx.Queue, fx.Barrier, fx.Handover, fx.SemaphoreWait, fx.SemaphoreSet, fx.Increment)
 

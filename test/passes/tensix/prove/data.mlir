@@ -410,6 +410,29 @@ func.func @main(%table: tensor<64xi32>) {
 
 // -----
 
+// Each core loops on a word of its own memory, and the words may differ.
+func.func @main() {
+  tensix.program on [0, 0:2] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %l1 = cb.scratch 4
+    %turn = noc.semaphore
+    tensix.kernel reader {
+      %peer = tensix.runtime_arg "other" = [1, 0]
+      %n = noc.local_load %l1
+      // expected-error@below {{how often this runs depends on the word that noc.local_load reads}}
+      scf.for %i = %c0 to %n step %c1 {
+        noc.semaphore_inc %turn on [0, %peer], 1
+        noc.semaphore_wait_min %turn, 1
+      }
+      noc.async_atomic_barrier
+    }
+  }
+  func.return
+}
+
+// -----
+
 // A count of pages that comes from memory.
 func.func @main() {
   tensix.program {

@@ -213,3 +213,70 @@ func.func @main() {
   }
   func.return
 }
+
+// -----
+
+// The sender counts itself among those that must answer. The cores that wait alike are named together.
+func.func @main() {
+  tensix.program on [0:8, 0:8] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %c1000000000 = arith.constant 1000000000 : index
+    %ready = noc.semaphore
+    %go = noc.semaphore initial 1
+    tensix.kernel reader {
+      %row = tensix.core_row
+      %next = arith.addi %row, %c1 : index
+      %column = tensix.core_column
+      %is_sender = arith.cmpi eq, %column, %c0 : index
+      scf.for %i = %c0 to %c1000000000 step %c1 {
+        scf.if %is_sender {
+          // expected-error@below {{[deadlock]}}
+          // expected-note@below {{the reader on cores [0:8, 0] waits for semaphore %ready to equal 8; it is 7}}
+          noc.semaphore_wait %ready, 8
+          noc.semaphore_set %ready, 0
+          noc.semaphore_set_multicast %go -> %go on [%row:%next, 1:8] dests 7
+        } else {
+          noc.semaphore_set %go, 0
+          noc.semaphore_inc %ready on [%row, 0], 1
+          // expected-note@below {{the reader on cores [0:8, 1:8] waits for semaphore %go to equal 1; it is 0}}
+          noc.semaphore_wait %go, 1
+        }
+      }
+      noc.async_full_barrier
+    }
+  }
+  func.return
+}
+
+// -----
+
+// Only the others.
+func.func @main() {
+  tensix.program on [0:8, 0:8] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %c1000000000 = arith.constant 1000000000 : index
+    %ready = noc.semaphore
+    %go = noc.semaphore initial 1
+    tensix.kernel reader {
+      %row = tensix.core_row
+      %next = arith.addi %row, %c1 : index
+      %column = tensix.core_column
+      %is_sender = arith.cmpi eq, %column, %c0 : index
+      scf.for %i = %c0 to %c1000000000 step %c1 {
+        scf.if %is_sender {
+          noc.semaphore_wait %ready, 7
+          noc.semaphore_set %ready, 0
+          noc.semaphore_set_multicast %go -> %go on [%row:%next, 1:8] dests 7
+        } else {
+          noc.semaphore_set %go, 0
+          noc.semaphore_inc %ready on [%row, 0], 1
+          noc.semaphore_wait %go, 1
+        }
+      }
+      noc.async_full_barrier
+    }
+  }
+  func.return
+}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from xdsl.ir import Operation, SSAValue
@@ -21,7 +21,7 @@ from tilec.analysis.tensix.proof.precision import Doubt, Precision
 from tilec.analysis.tensix.proof.simplify import simplified
 from tilec.analysis.tensix.trace import Event, Group
 from tilec.analysis.tensix.trace.forms import least, most, on_core, remainder
-from tilec.diagnostics import Error, Note, position_of
+from tilec.diagnostics import Error, Note
 from tilec.dialects import cb, tensix
 
 _ENGINE, _TRANSFERS, _OPERANDS = "engine", "transfers", "operands"
@@ -110,7 +110,7 @@ class KernelRules:
                 start = EngineState.at_start(self.program, self.chip)
                 _run(steps, self._drive, start, lambda state: state[0].check_finished(kernel))
             elif key == _TRANSFERS:
-                _run(steps, _track_transfers, None, _check_idle)
+                _run(steps, _track_transfers, None, partial(_check_idle, kernel))
             elif key == _OPERANDS:
                 _run(steps, _refuse, None)
             else:
@@ -120,7 +120,6 @@ class KernelRules:
 
     def _memory_keys(self, kernel: tensix.KernelOp) -> dict[Memory, Hashable]:
         """Which automaton follows each memory that the kernel's transfers use."""
-        spans: list[fx.Span] = []
         keys: dict[Memory, Hashable] = {}
         for op, needs in self.needs.items():
             if needs.skew and kernel.is_ancestor(op):
@@ -140,10 +139,8 @@ class KernelRules:
     def _steps_of(self, event: Event) -> Iterator[tuple[Hashable, Any]]:
         op, needs = event.op, self.needs[event.op]
         if needs.drives_engine:
-            yield (
-                _ENGINE,
-                _Drive(op, tuple((v, event.values[v]) for v in needs.exact if isinstance(v, SSAValue))),
-            )
+            values = ((value, event.values[value]) for value in needs.exact if isinstance(value, SSAValue))
+            yield _ENGINE, _Drive(op, tuple(values))
         elif isinstance(op, cb.PointerOp):
             yield self._key(buffer := cb.buffer_of(op.buffer)), memory.Point(op, buffer)
         for effect in needs.effects:
@@ -153,11 +150,9 @@ class KernelRules:
                     is_back = isinstance(effect, fx.Reserve | fx.Push)
                     yield self._key(buffer), kind(op, buffer, is_back, least(event.number(pages)))
                 case fx.Touch(span, writes):
-                    if not (bytes := Footprint.of(span, event)).is_empty:
-                        yield (
-                            self._key(span.memory),
-                            Access(op, span, bytes, Use.STORE if writes else Use.LOAD),
-                        )
+                    access = Access(op, span, Footprint.of(span, event), Use.STORE if writes else Use.LOAD)
+                    if not access.bytes.is_empty:
+                        yield self._key(span.memory), access
                 case fx.Barrier():
                     yield _TRANSFERS, _Finish(op, effect)
                     uses = (Use.RECEIVE,) * effect.reads + (Use.SEND,) * effect.flushes
@@ -216,11 +211,10 @@ def _track_transfers(state: State, step: _Start | _Finish) -> State:
     return None, frozenset(start for start in state[1] if not getattr(step.barrier, start.kind))
 
 
-def _check_idle(state: State) -> None:
+def _check_idle(kernel: tensix.KernelOp, state: State) -> None:
     if state[1]:
-        raise transfers.in_flight_at_exit(
-            max((start.op for start in state[1]), key=lambda op: str(position_of(op)))
-        )
+        ops = {start.op for start in state[1]}
+        raise transfers.in_flight_at_exit(next(op for op in kernel.walk() if op in ops))
 
 
 def _refuse(state: State, step: _Refuse) -> State:
@@ -247,8 +241,7 @@ def _run(
     except Error as error:
         nodes = list(walk(steps))
         is_sure = all(not is_undecided(node) and getattr(node, "is_sure", True) for node in nodes)
-        if is_sure and memory.is_certain(
-            error.kind, last[0], [node for node in nodes if isinstance(node, Access)]
-        ):
+        accesses = [node for node in nodes if isinstance(node, Access)]
+        if is_sure and memory.is_certain(error.kind, last[0], accesses):
             raise
         raise Doubt(error, (node.op for node in nodes)) from None

@@ -83,7 +83,7 @@ class Network:
         problem = None
         for members in by_symbol.values():
             ties = [{frame.serial for frame in tie} for tie in zip(*map(_counting, members), strict=True)]
-            self._ties += ties or [{0}]
+            self._ties += ties or [{0}]  # Even with no counter to tie, `Periods` must see the meeting.
             if any(line.code in _SIGNALS for actor in members for line in _bodies(actor)):
                 self._take_one_case(members)
                 return True
@@ -148,9 +148,7 @@ class Network:
             if failure := self._run_body(members, which):
                 raise failure
             if len(bodies) == 1 and symbol.most > 2 and self._state() != before:
-                raise _open_question(
-                    members[0].line.op, symbol, "so does what it leaves in a buffer or a semaphore"
-                )
+                raise _open_question(members[0].line.op, symbol, "so do the buffers or semaphores afterwards")
         _step_over(members)
 
     def _state(self) -> Hashable:
@@ -162,10 +160,8 @@ def _wanted(blocked: list[Actor], paused: list[Actor]) -> list[Actor]:
     """The paused actors that another waits for, or else the deepest in their loops; and all at the same loops."""
     awaited = {peer for actor in blocked for peer in actor.awaited()}
     deepest = max(len(actor.frames) for actor in paused)
-    wanted = [actor for actor in paused if actor in awaited] or [
-        a for a in paused if len(a.frames) == deepest
-    ]
-    loops = {actor.line.op for actor in wanted}
+    loops = {actor.line.op for actor in paused if actor in awaited}
+    loops = loops or {actor.line.op for actor in paused if len(actor.frames) == deepest}
     return [actor for actor in paused if actor.line.op in loops]
 
 

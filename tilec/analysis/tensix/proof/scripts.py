@@ -86,7 +86,7 @@ def scripts_of(group: Group, program: tensix.ProgramOp, precision: Precision) ->
     for kernel, trace in group.traces.items():
         for node in walk(trace):
             if isinstance(node.op, cb.QueueOp):
-                users.setdefault(precision.needs[node.op].effects[0].buffer, set()).add(kernel)  # pyright: ignore[reportAttributeAccessIssue]
+                users.setdefault(cb.buffer_of(node.op.buffer), set()).add(kernel)
     has_semaphores, cores = bool(program.semaphores), program.cores
 
     def signal(event: Event, effect: fx.Effect) -> Line | None:

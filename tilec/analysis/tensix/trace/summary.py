@@ -7,6 +7,7 @@ loop walked.
 
 from __future__ import annotations
 
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
@@ -149,14 +150,13 @@ class _Runner:
                 entry = self._entry([table.entries] * len(self.cores), index)
                 return table.symbol(index, Kind.LOOKUP) if entry is None else entry
             case cb.ReadEntryOp() | noc.LocalLoadOp() | tensix.ReadTileValueOp():
-                word = forms.atom(
-                    Kind.DATA,
-                    (f"the word that {op.name} reads", object()),
-                    0,
-                    256 ** op.fields().get("width", 4) - 1,
-                )
+                word = self._unknown(f"the word that {op.name} reads", 256 ** op.fields().get("width", 4))
                 return self.demand.assumed(word)
         raise Error(f"a kernel cannot compute {op.name}", op, fix="use unsigned arithmetic on indices")
+
+    def _unknown(self, source: str, limit: int = WORD) -> Number:
+        """A number that is not known to equal any other, even itself on another core."""
+        return forms.atom(Kind.DATA, (source, object(), forms.per_core(range(len(self.cores)))), 0, limit - 1)
 
     def _index(self, index: int | SSAValue) -> Number:
         return index if isinstance(index, int) else self._value(index)
@@ -168,7 +168,7 @@ class _Runner:
         positions = [forms.on_core(index, at) for at in range(len(lists))]
         if not all(0 <= position < len(entries) for entries, position in zip(lists, positions, strict=True)):
             self._decide(index)
-            return forms.atom(Kind.DATA, ("an entry past the end of its table",), 0, WORD - 1)
+            return self._unknown("an entry past the end of its table")
         return forms.per_core(entries[position] for entries, position in zip(lists, positions, strict=True))
 
     def _branch(self, op: scf.IfOp) -> Trace:
@@ -247,6 +247,8 @@ class _Runner:
 
         if isinstance(trips, Form):
             return rolled(0, trips)
+        if trips > sys.maxsize:
+            raise _too_long(op)
         pending = [range(trips)] if trips else []
         while pending:
             part = pending.pop()
@@ -273,9 +275,7 @@ class _Runner:
         block = op.body.block
         if isinstance(trips, Form):
             for position in carried:
-                carried[position] = forms.atom(
-                    Kind.DATA, ("a value that a loop carries", object()), 0, WORD - 1
-                )
+                carried[position] = self._unknown("a value that a loop carries")
                 self.values[block.args[position + 1]] = carried[position]
             return self._trips(op, lines, 0, trips)
         can_repeat = not any(value in self.slice.values for value in lines)
