@@ -43,7 +43,8 @@ def ops():
 def passes():
     yield "# Passes\n"
     yield "Run any of them with `tilec-opt FILE -p 'tilec-configure{target=CHIP},PASS,PASS'`.\n"
-    yield "| Family | What `tilec-lower` runs, after `convert-linalg-to-tile` if that is needed |\n|---|---|"
+    yield "`tilec-lower` first inlines calls and converts linalg, if there are any.\n"
+    yield "| Family | Then it runs |\n|---|---|"
     for family in FAMILIES:
         yield f"| {family} | {', '.join(f'`{name}`' for name in Pipeline.default(chips_of(family)[0]).names)} |"
     for name, reference in all_passes().items():

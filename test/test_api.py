@@ -126,3 +126,19 @@ def test_locations_print_on_request_and_are_read_back():
             line.endswith('loc("<string>":3:3)') for line in printed.splitlines() if "pto.tadd" in line
         )
         assert "pto.tadd" in printed
+
+
+def test_calls_are_inlined_and_zero_keeps_its_sign():
+    source = """
+    func.func @zero_added(%x: tensor<2xf32>) -> tensor<2xf32> {
+      %zero = tile.fill 0.0 : tensor<2xf32>
+      %y = tile.add %x, %zero : tensor<2xf32>
+      func.return %y : tensor<2xf32>
+    }
+    func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+      %y = func.call @zero_added(%x) : (tensor<2xf32>) -> tensor<2xf32>
+      func.return %y : tensor<2xf32>
+    }"""
+    x = np.array([-0.0, 3], np.float32)
+    program = tilec.compile(source, "pto")
+    assert program(x).tobytes() == program.reference(x).tobytes() == (x + 0).tobytes()

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.rewriter import Rewriter
 
 from tilec.diagnostics import UsageError, collect_remarks, warn
@@ -14,6 +15,7 @@ from tilec.dialects.config import chip_of, entry_function, options_of
 from tilec.frontends.sources import Source, load_source, new_context
 from tilec.hardware import catalog
 from tilec.hardware.chip import Chip
+from tilec.ir.rewriting import ops_in
 from tilec.ir.text import printing_locations
 from tilec.options import OPTIONS, Options, read_options
 from tilec.passes.configure import Configure, needs_lowering
@@ -53,10 +55,9 @@ def compile(
     with collect_remarks() as remarks:
         module = load_source(context, source, Options(**given), example_inputs)
         entry = entry_function(module, given.get("entry"))
-        for op in list(module.ops):
-            if isinstance(op, func.FuncOp) and op is not entry:
-                Rewriter.erase_op(op)
+        _keep_only(entry, module)
         import_foreign_ops(context, module)
+        _keep_only(entry, module)
         lowered = not needs_lowering(module)
         original = None if lowered else module.clone()
         ignored = _moot_options(given, options_of(module)) if lowered else []
@@ -68,6 +69,14 @@ def compile(
     if given.get("locations"):
         module = printing_locations(module)
     return Program(module, chip, replace(options_of(module), **given), original, remarks)
+
+
+def _keep_only(entry: func.FuncOp, module: ModuleOp) -> None:
+    """Drop the other functions, unless there are calls, which may need them."""
+    if not ops_in(entry, func.CallOp):
+        for op in ops_in(module, func.FuncOp):
+            if op is not entry:
+                Rewriter.erase_op(op)
 
 
 def _moot_options(given: dict[str, Any], recorded: Options) -> list[str]:

@@ -28,7 +28,7 @@ def softmax(x: Any, axis: int = -1) -> Any:
 
 def layer_norm(x: Any, weight: Any = None, bias: Any = None, eps: float = 1e-5) -> Any:
     """`(x - mean) / sqrt(variance + eps) * weight + bias` along the last axis."""
-    operands = x, 1 if weight is None else weight, 0 if bias is None else bias
+    operands = x, 1 if weight is None else weight, -0.0 if bias is None else bias
     return _float_op(lambda *values: tile.LayerNormOp(*values, eps=float(eps)), *operands)
 
 

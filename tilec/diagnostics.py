@@ -70,13 +70,13 @@ Place = Operation | SSAValue | Position | None
 
 def position_of(place: Place) -> Position | None:
     """Where `place` came from. An op with no location of its own takes its parent's."""
-    if isinstance(place, SSAValue):
-        owner = place.owner
-        place = owner if isinstance(owner, Operation) else owner.parent_op()
-    while isinstance(place, Operation):
-        if isinstance(at := place.location, FileLineColLoc):
+    while isinstance(place, Operation | SSAValue):
+        if isinstance(at := getattr(place, "location", None), FileLineColLoc):
             return Position(at.filename.data, at.line.data, at.column.data)
-        place = place.parent_op()
+        if isinstance(place, Operation):
+            place = place.parent_op()
+        else:
+            place = place.owner if isinstance(place.owner, Operation) else place.owner.parent_op()
     return place
 
 

@@ -99,12 +99,13 @@ def functions_of(module: ModuleOp) -> list[func.FuncOp]:
 
 
 def entry_function(module: ModuleOp, name: str | None = None) -> func.FuncOp:
-    """The function called `name`, or else the only one, or else `@main`."""
+    """The function called `name`, or else the only public one, or else `@main`."""
     functions = {function.sym_name.data: function for function in functions_of(module)}
     if not functions:
         raise Error("there is no function to compile", module, fix="put the ops in a func.func")
-    if name is None and len(functions) == 1:
-        return next(iter(functions.values()))
+    public = [each for each in functions.values() if each.sym_visibility != StringAttr("private")]
+    if name is None and len(candidates := public or [*functions.values()]) == 1:
+        return candidates[0]
     if name is None and "main" not in functions:
         listed = ", ".join(functions)
         raise Error("there are several functions and no @main", module, fix=f"pick with --entry: {listed}")

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from xdsl.context import Context
+from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
@@ -14,6 +15,7 @@ from tilec._lazy import load
 from tilec.diagnostics import Error, Note, suggest
 from tilec.dialects.config import chip_of
 from tilec.hardware.chip import Chip
+from tilec.ir.rewriting import ops_in
 from tilec.ir.verify import Fingerprints, verify
 from tilec.passes.configure import Configure, TakesOptions, needs_lowering
 from tilec.passes.registry import all_passes, folder
@@ -122,7 +124,9 @@ class Pipeline:
 
 
 def import_foreign_ops(context: Context, module: ModuleOp) -> None:
-    """Convert linalg, and what comes with it, to `tile`."""
+    """Inline calls, and convert linalg and what comes with it to `tile`."""
+    if ops_in(module, func.CallOp):
+        run_passes(make_passes(["tile-inline-calls"]), context, module)
     if any(op.dialect_name() in ("linalg", "tensor") or _is_tensor_arithmetic(op) for op in module.walk()):
         run_passes(make_passes(["convert-linalg-to-tile"]), context, module)
 

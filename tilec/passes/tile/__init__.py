@@ -1,6 +1,7 @@
 """Passes on `tile`, shared by every target: from whole tensors to launches over blocks that fit."""
 
 PASSES = {
+    "tile-inline-calls": "inline_calls:InlineCalls",
     "tile-view-reshapes": "view_reshapes:ViewReshapes",
     "tile-hide-unseen-values": "hide_unseen_values:HideUnseenValues",
     "tile-decompose": "decompose:Decompose",
@@ -13,4 +14,4 @@ PASSES = {
     "tile-choose-layouts": "choose_layouts:ChooseLayouts",
     "tile-free-tensors": "free_tensors:FreeTensors",
 }
-LOWERING = tuple(PASSES)
+LOWERING = tuple(PASSES)[1:]  # calls are inlined as a program is read, so that the oracle sees none

@@ -150,14 +150,19 @@ def _convert(op: tile.ConversionOp, of: Lift) -> Rewritten:
 
 
 _BOOLEAN_MEANING: dict[type, type[tile.BinaryOp]] = {tile.AddOp: tile.MaximumOp, tile.MulOp: tile.MinimumOp}
-_IDENTITIES: dict[type, int] = {tile.AddOp: 0, tile.SubOp: 0, tile.MulOp: 1, tile.DivOp: 1}
+_IDENTITIES: dict[type, tuple[str, ...]] = {  # as text, which tells -0.0 from 0.0
+    tile.AddOp: ("0", "-0.0"),
+    tile.SubOp: ("0", "0.0"),
+    tile.MulOp: ("1", "1.0"),
+    tile.DivOp: ("1.0",),
+}
 
 
 @RULES.on(tile.BinaryOp, tile.CompareOp, tile.SelectOp)
 def _elementwise(op: Any, of: Lift) -> Rewritten:
     operands = [of(value).broadcast(op.shape) for value in op.operands]
     first, last = operands[0], op.operands[-1].owner
-    if isinstance(last, tile.FillOp) and last.number == _IDENTITIES.get(type(op)):
+    if isinstance(last, tile.FillOp) and str(last.number) in _IDENTITIES.get(type(op), ()):
         return first
     if first.element == i1 and type(op) in _BOOLEAN_MEANING:
         return first.build(_BOOLEAN_MEANING[type(op)](first.value, operands[1].value))

@@ -1,0 +1,48 @@
+"""Replaces each call by the body of the function that it calls."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.ir import SSAValue
+from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
+
+from tilec.diagnostics import Error
+from tilec.dialects.config import functions_of
+from tilec.ir.builder import Builder
+from tilec.ir.rewriting import ops_in, replace
+
+
+@dataclass(frozen=True)
+class InlineCalls(ModulePass):
+    """Inlines every `func.call`, and drops the private functions that were only there to be called."""
+
+    name = "tile-inline-calls"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        functions = {function.sym_name.data: function for function in functions_of(op)}
+        called = {call.callee.string_value() for call in ops_in(op, func.CallOp)}
+        for name in functions:
+            _inline_into(functions, (name,))
+        for name in called:
+            if functions[name].sym_visibility == StringAttr("private"):
+                Rewriter.erase_op(functions[name])
+
+
+def _inline_into(functions: dict[str, func.FuncOp], callers: tuple[str, ...]) -> None:
+    for call in ops_in(functions[callers[-1]], func.CallOp):
+        name = call.callee.string_value()
+        if name in callers:
+            raise Error(f"@{name} calls itself", call, fix="write the repetition out")
+        if name not in functions or len(functions[name].body.blocks) > 1:
+            raise Error(f"@{name} cannot be inlined", call, fix="give it a body with no branches")
+        _inline_into(functions, (*callers, name))
+        *body, returned = functions[name].body.ops
+        values: dict[SSAValue, SSAValue] = dict(zip(functions[name].args, call.operands, strict=True))
+        for inner in body:
+            Builder.before(call).insert(inner.clone(values))
+        replace(call, *(values[result] for result in returned.operands))
