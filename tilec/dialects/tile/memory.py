@@ -39,10 +39,12 @@ from tilec.dialects.tile.index import (
 )
 from tilec.dialects.tile.types import Shape, check_tensor, element_of, layout_of, shape_of, tensor
 
+ADDRESS = "tile.address"
+
 
 @irdl_op_definition
 class AllocOp(IRDLOperation):
-    """A tensor in DRAM, not yet written, for launches to fill in place."""
+    """A tensor in DRAM, not yet written, for launches to fill in place. `tile.address` may fix where."""
 
     name = "tile.alloc"
     result = result_def(TensorType)

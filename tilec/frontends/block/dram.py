@@ -10,10 +10,9 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.transforms.dead_code_elimination import is_trivially_dead
 
 from tilec.dialects import tile
+from tilec.dialects.tile.memory import ADDRESS
 from tilec.frontends.block.steps import Contents, Step, Storage
 from tilec.ir.builder import Builder
-
-ADDRESS = "tile.address"
 
 
 def address_of(storage: Storage) -> dict[str, Attribute]:
