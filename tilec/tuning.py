@@ -23,7 +23,7 @@ from tilec.program import Program
 
 _Choices = dict[str, Any]
 _DEPTHS = (1, 2, 3, 4)
-_PLAIN_BLOCK = (128, 128, 128)
+_PLAIN_SIDES = (128, 64, 32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,12 +92,12 @@ class _Space:
         self.largest = max(problems, key=lambda each: each.batch * each.m * each.n * each.k, default=None)
 
     def starts(self) -> Iterator[_Choices]:
-        """The compiler's block for the largest matmul, as options."""
+        """The compiler's block for the largest matmul, as options. Without a matmul, some square blocks."""
         if self.largest is not None:
             plan = next(self.target.matmul_plans(self.largest))
             yield self._allowed({"block": plan.block, "split_k": plan.split_k if plan.split_k > 1 else None})
         elif self.has_blocks:
-            yield self._allowed({"block": _PLAIN_BLOCK})
+            yield from (self._allowed({"block": (side,) * 3}) for side in _PLAIN_SIDES)
 
     def around(self, choices: _Choices) -> Iterator[_Choices]:
         return (self._allowed(choices | change) for change in self._changes(choices))

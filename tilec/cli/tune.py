@@ -25,10 +25,12 @@ def run(args: argparse.Namespace) -> Report:
         default, *others = tune(args.file, args.target, given_options(args), most, progress)
     ranked = sorted([default, *others], key=lambda trial: trial.cycles)
     best, width = ranked[0], max(len(f"{trial.cycles:,}") for trial in ranked[:_SHOWN])
-    lines = [f"the fastest of {len(ranked)} different schedules, in modelled cycles:"]
+    lines = ["the fastest schedules found, in modelled cycles:"]
     for trial in dict.fromkeys([*ranked[:_SHOWN], default]):
         flags = as_flags(trial.options) or "(the compiler's choice)"
-        lines.append(f"  {trial.cycles:>{width},}  {default.cycles / max(trial.cycles, 1):.2f}x  {flags}")
+        lines.append(
+            f"  {trial.cycles:>{width},}  {max(default.cycles, 1) / max(trial.cycles, 1):.2f}x  {flags}"
+        )
     lines.append(f"best: {as_flags(best.options) or 'no flags'}")
     data = {
         "flags": as_flags(best.options),

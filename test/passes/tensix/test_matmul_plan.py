@@ -2,8 +2,9 @@
 
 import re
 
+import numpy as np
 import pytest
-from tensix_programs import compile_op, spell
+from tensix_programs import compile_op, spell, whole_numbers
 from xdsl.dialects.builtin import bf16
 
 from tilec.dialects import tile
@@ -75,3 +76,13 @@ def test_the_default_is_no_slower_than_the_published_block():
         for block in (None, (384, 512, 192))
     )
     assert default <= published
+
+
+def test_a_skinny_matmul_multicasts_its_small_operand_to_the_whole_grid():
+    a, b = whole_numbers((32, 128)), whole_numbers((128, 384), seed=1)
+    types = [spell(shape, "bf16", "tiled") for shape in (a.shape, b.shape)]
+    program = compile_op("matmul %a, %b", types, spell((32, 384), "f32", "tiled"), grid=(2, 3))
+    assert "one-dimensional multicast on 6 cores" in program.remarks[0].message
+    result = program.run(a, b)
+    np.testing.assert_array_equal(result.outputs[0], a @ b)
+    assert result.stats.dram_read_bytes == 2 * (a.size + b.size)
