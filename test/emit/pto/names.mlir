@@ -2,6 +2,7 @@
 // RUN: tilec-opt %s -t 'pto-cpp{api=pto-isa}' | FileCheck %s --check-prefixes CHECK,ISA
 
 // Names from the source stay names, and an input that is returned is copied.
+// CHECK: // float_2: tensor<3x5xf32>
 // CHECK: extern "C" void tilec_odd_name__(const float* float_2, float* out0, float* out1) {
 // LINX:    Tile<Location::Vec, float, 3, 5> tilec_2;
 // ISA:     tilec::Vec<float, 3, 5> tilec_2;

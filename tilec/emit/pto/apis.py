@@ -52,6 +52,11 @@ def _matmul_types(op: pto.MatmulOperation) -> tuple[DataType, DataType]:
     return tile_of(op.lhs).data_type, tile_of(op.result).data_type
 
 
+def _narrows_to_integer(op: pto.TCvtOp) -> bool:
+    source, result = tile_of(op.input).data_type, tile_of(op.result).data_type
+    return not result.is_float and (source.is_float or source.bits >= result.bits)
+
+
 _SHARED = "TADD TSUB TMUL TMAX TEXP TRECIP TMULS TEXPANDS TMATMUL TMATMUL_ACC"
 
 
@@ -86,6 +91,8 @@ class Linx(Api):
             raise self.lacks(f"{mnemonic(op)} into {_matmul_types(op)[1].name}", "accumulate in 32 bits")
         if isinstance(op, pto.TMovOp) and op.input.type != op.result.type:
             return "TCVT"  # as Linx's own kernels move between locations
+        if isinstance(op, pto.TCvtOp) and _narrows_to_integer(op):
+            return "tilec::TCVT"
         return super().call(op)
 
 
@@ -129,7 +136,7 @@ class PtoIsa(Api):
             raise self.lacks(
                 f"TMOV from {type.location} to {type.location}", "carry a vec tile round the loop"
             )
-        return f"TMOV({target}, {source});"
+        return f"tilec::TMOV({target}, {source});"
 
 
 class Scalar(Api):

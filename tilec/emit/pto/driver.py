@@ -18,6 +18,7 @@ _PREAMBLE = """\
 #include "{header}"
 #include "tilec_driver.hpp"
 
+using namespace pto;
 namespace scalar = tilec::scalar;
 namespace driver = tilec::driver;
 """

@@ -42,15 +42,16 @@ def kernel_source(function: func.FuncOp, api: Api) -> str:
 
 
 def print_function(out: KernelPrinter, function: func.FuncOp, head: str) -> None:
-    outputs = outputs_of(function)
     with out.scope(), located(function):
-        parameters = [f"const {_element(out, value)}* {out.name(value, 'in')}" for value in function.args]
-        names = [out.fresh(f"out{position}") for position in range(len(outputs))]
-        parameters += [f"{_element(out, value)}* {name}" for value, name in zip(outputs, names, strict=True)]
-        homes = dict(zip(map(tile.storage_of, outputs), names, strict=True))
+        inputs = {out.name(value, "in"): value for value in function.args}
+        results = {out.fresh(f"out{position}"): value for position, value in enumerate(outputs_of(function))}
+        parameters = [f"const {_element(out, value)}* {name}" for name, value in inputs.items()]
+        parameters += [f"{_element(out, value)}* {name}" for name, value in results.items()]
+        for name, value in (inputs | results).items():
+            out.line(f"// {name}: {value.type}")
         with out.suite(f"{head}({', '.join(parameters)})"):
-            _print_host_ops(out, function, homes)
-            for value, name in zip(outputs, names, strict=True):
+            _print_host_ops(out, function, {tile.storage_of(value): name for name, value in results.items()})
+            for name, value in results.items():
                 if out[value].text != name:
                     out.line(f"__builtin_memcpy({name}, {out[value]}, {tile.bytes_of(value)});")
 

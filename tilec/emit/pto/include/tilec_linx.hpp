@@ -7,10 +7,12 @@
 
 namespace tilec {
 
-template <pto::Location location, class T, int R, int C, pto::BLayout layout>
-struct Traits<pto::Tile<location, T, R, C, layout, R, C>> {
+template <class T, int R, int C>
+using Vec = pto::Tile<pto::Location::Vec, T, R, C>;
+
+template <auto location, class T, auto Rows, auto Cols, auto layout, auto R, auto C>
+struct Traits<pto::Tile<location, T, Rows, Cols, layout, R, C>> {
     using Plain = scalar::Tile<T, R, C>;
-    using Transposed = pto::Tile<pto::Location::Vec, T, C, R>;
 };
 
 // Linx counts addresses in whole tiles, so an element offset needs an iterator of its own.
@@ -37,6 +39,7 @@ TILEC_THROUGH_MEMORY(TRSQRT)
 TILEC_THROUGH_MEMORY(TCMP)
 TILEC_THROUGH_MEMORY(TSEL)
 TILEC_THROUGH_MEMORY(TCI)
+TILEC_THROUGH_MEMORY(TCVT)  // For values that an integer cannot hold: Linx does not say what becomes of them.
 
 // The rows of a tile, read back as columns.
 template <class D, class S>
@@ -44,13 +47,33 @@ void TTRANS(D& d, S& s) {
     tilec::TLOAD<kColMajor, Plain<S>::cols>(d, to_memory(s).at[0]);
 }
 
-// Linx's own kernels spread one value per row with TCOLEXPAND.
-template <class D, class S>
-void TROWEXPAND(D& d, S& column) {
-    pto::TCOLEXPAND(d, column);
+// Fills `whole` with copies of its first R x C elements, doubling them at each step.
+template <int R, int C, class T, int Rows, int Cols>
+void repeat(scalar::Tile<T, Rows, Cols>& whole) {
+    if constexpr (R < Rows || C < Cols) {
+        constexpr int down = R < Rows ? R : 0, right = R < Rows ? 0 : C;
+        constexpr int rows = down + R < Rows ? R : Rows - down, cols = right + C < Cols ? C : Cols - right;
+        Vec<T, rows, cols> part;
+        tilec::TLOAD<kRowMajor, Cols>(part, whole.at[0]);
+        tilec::TSTORE<kRowMajor, Cols>(&whole.at[down][right], part);
+        tilec::repeat<down + rows, right + cols>(whole);
+    }
 }
 
-TILEC_TRANSPOSED(TCOLEXPAND, tilec::TROWEXPAND)
+// Linx has a TCOLEXPAND, but does not say along which axis it spreads.
+template <class D, class S>
+void TCOLEXPAND(D& d, S& line) {
+    Plain<D> whole;
+    tilec::TSTORE<kRowMajor, Plain<D>::cols>(whole.at[0], line);
+    tilec::repeat<Plain<S>::rows, Plain<S>::cols>(whole);
+    tilec::from_memory(d, whole);
+}
+
+template <class D, class S>
+void TROWEXPAND(D& d, S& line) {
+    tilec::TCOLEXPAND(d, line);
+}
+
 TILEC_TRANSPOSED(TCOLSUM, pto::TROWSUM)
 TILEC_TRANSPOSED(TCOLMAX, pto::TROWMAX)
 
@@ -67,6 +90,7 @@ void TABS(D& d, D& a) {
     pto::TMAX(d, a, opposite);
 }
 
+// This may differ from a true quotient in the last bit.
 template <class D>
 void TDIV(D& d, D& a, D& b) {
     D inverse;

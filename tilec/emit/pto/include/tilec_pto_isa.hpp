@@ -32,12 +32,10 @@ using Right = pto::TileRight<T, blocks<T>(R), fractals(C), R, C>;
 template <class T, int R, int C>
 using Acc = pto::TileAcc<T, fractals(R), fractals(C), R, C>;
 
-template <pto::TileType where, class T, int Rows, int Cols, pto::BLayout layout, int R, int C,
-          pto::SLayout inner, int bytes>
+template <auto where, class T, auto Rows, auto Cols, auto layout, auto R, auto C, auto inner, auto bytes>
 struct Traits<pto::Tile<where, T, Rows, Cols, layout, R, C, inner, bytes>> {
     static constexpr bool is_vec = where == pto::TileType::Vec;
     using Plain = scalar::Tile<T, R, C>;
-    using Transposed = Vec<T, C, R>;
     using Staging = pto::Tile<pto::TileType::Mat, T, fractals(Rows), blocks<T>(Cols), pto::BLayout::ColMajor,
                               R, C, pto::SLayout::RowMajor, 512>;
 };
@@ -45,11 +43,11 @@ struct Traits<pto::Tile<where, T, Rows, Cols, layout, R, C, inner, bytes>> {
 template <class T, int R, int C, int stride>
 using Global = pto::GlobalTensor<T, pto::Shape<1, 1, 1, R, C>, pto::Stride<1, 1, 1, stride, 1>>;
 
-// Between locations, and from the accumulator, data goes by way of memory.
+// Between locations or physical shapes, data goes by way of memory. Times one is exact for every value.
 template <class D, class S>
 void TMOV(D& d, S& s) {
-    if constexpr (std::is_same_v<D, S> && Traits<D>::is_vec) {
-        pto::TMOV(d, s);
+    if constexpr (std::is_same_v<D, S> && Traits<D>::is_vec && sizeof(Element<D>) == 4) {
+        pto::TMULS(d, s, Element<D>(1));
     } else {
         from_memory(d, to_memory(s));
     }
@@ -130,7 +128,7 @@ void TSQRT(D& d, D& s) {
         pto::Tile<pto::TileType::Vec, T, blocks<T>(R), blocks<T>(C), pto::BLayout::RowMajor, R, C> tall, \
             scratch;                                                                                     \
         pto::Tile<pto::TileType::Vec, T, blocks<T>(R), 1, pto::BLayout::ColMajor, R, 1> column;          \
-        pto::TMOV(tall, s);                                                                              \
+        tilec::TMOV(tall, s);                                                                            \
         pto::NAME(column, tall, scratch);                                                                \
         pto::TROWEXPAND(d, column);                                                                      \
     }

@@ -180,14 +180,11 @@ void TMATMUL(D& d, const A& a, const B& b) {
 
 }  // namespace scalar
 
-// Each API header specialises this with `Plain`, the scalar tile that holds a tile's valid region, and
-// `Transposed`, the Vec tile that holds its transpose.
+// Each API header specialises this with `Plain`, the scalar tile that holds a tile's valid region.
 template <class Tile>
 struct Traits;
 template <class Tile>
 using Plain = typename Traits<Tile>::Plain;
-template <class Tile>
-using Transposed = typename Traits<Tile>::Transposed;
 template <class Tile>
 using Element = typename Plain<Tile>::Element;
 
@@ -233,12 +230,12 @@ void from_memory(D& d, const Plain<D>& plain) {
     }
 
 // Composes the op NAME down columns from its twin along rows, between two transposes.
-#define TILEC_TRANSPOSED(NAME, TWIN) \
-    template <class D, class S>      \
-    void NAME(D& d, S& s) {          \
-        Transposed<S> operand;       \
-        Transposed<D> result;        \
-        tilec::TTRANS(operand, s);   \
-        TWIN(result, operand);       \
-        tilec::TTRANS(d, result);    \
+#define TILEC_TRANSPOSED(NAME, TWIN)                             \
+    template <class D, class S>                                  \
+    void NAME(D& d, S& s) {                                      \
+        Vec<Element<S>, Plain<S>::cols, Plain<S>::rows> operand; \
+        Vec<Element<D>, Plain<D>::cols, Plain<D>::rows> result;  \
+        tilec::TTRANS(operand, s);                               \
+        TWIN(result, operand);                                   \
+        tilec::TTRANS(d, result);                                \
     }

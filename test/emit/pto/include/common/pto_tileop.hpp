@@ -1,4 +1,4 @@
-// A stand-in for the Linx API: its documented ops and no others, with the strict v0.3 rules.
+// A stand-in for the Linx API: the ops whose meaning is documented and no others, with the strict v0.3 rules.
 #pragma once
 
 #include "../stand_in.hpp"
@@ -80,7 +80,12 @@ void TMOV(D& d, const S& s, unsigned mode = 0) {
 
 template <class D, class S>
 void TCVT(D& d, const S& s) {
+    using To = typename D::Element;
+    using From = typename S::Element;
     static_assert(stand_in::same_region<D, S>);
+    static_assert(!std::is_integral_v<To> || std::is_same_v<To, From> ||
+                      (std::is_integral_v<From> && sizeof(From) < sizeof(To)),
+                  "rounding and overflow into an integer are not documented");
     stand_in::fill(d, s);
 }
 
@@ -114,13 +119,6 @@ void TROWSUM(D& d, const S& s) {
 template <class D, class S>
 void TROWMAX(D& d, const S& s) {
     stand_in::along_rows(d, s, [](auto a, auto b) { return stand_in::larger(a, b); });
-}
-
-// As Linx's own kernels use it: one value per row, spread across the columns.
-template <class D, class S>
-void TCOLEXPAND(D& d, const S& s) {
-    static_assert(S::valid_cols == 1 && S::valid_rows == D::valid_rows);
-    stand_in::fill(d, [&](int r, int) { return s(r, 0); });
 }
 
 }  // namespace pto

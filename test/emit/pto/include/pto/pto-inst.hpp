@@ -29,6 +29,7 @@ namespace pto {
 
 enum class TileType { Vec, Mat, Left, Right, Acc };
 enum class SLayout { NoneBox, RowMajor, ColMajor };
+enum class PadValue { Null };
 enum class RoundMode { CAST_RINT };
 
 constexpr bool is_whole(TileType where, BLayout layout, int rows, int cols, int block) {
@@ -41,7 +42,7 @@ constexpr bool is_whole(TileType where, BLayout layout, int rows, int cols, int 
 }
 
 template <TileType where, class T, int R, int C, BLayout order = BLayout::RowMajor, int VR = R, int VC = C,
-          SLayout = SLayout::NoneBox, int = 512>
+          SLayout = SLayout::NoneBox, int = 512, PadValue = PadValue::Null>
 struct Tile : stand_in::Storage<T, R, C, VR, VC> {
     static_assert(is_whole(where, order, R, C, 32 / sizeof(T)), "tiles are whole blocks or fractals");
     static constexpr TileType location = where;
@@ -128,7 +129,6 @@ void TMATMUL_ACC(D& d, D& accumulator, L& l, R& r) {
     stand_in::multiply(d, &accumulator, l, r);
 }
 
-STAND_IN_UNARY(TMOV, a)
 STAND_IN_UNARY(TLOG, log(a))
 STAND_IN_UNARY(TRSQRT, 1 / sqrt(a))
 STAND_IN_UNARY(TRELU, stand_in::larger(a, decltype(a)(0)))

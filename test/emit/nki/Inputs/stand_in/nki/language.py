@@ -24,7 +24,7 @@ erf = np.vectorize(math.erf)
 
 
 def rsqrt(x):
-    return x**-0.5
+    return 1 / np.sqrt(x)
 
 
 def relu(x):
