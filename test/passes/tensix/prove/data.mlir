@@ -116,6 +116,7 @@ func.func @main(%table: tensor<64xi32>, %other: tensor<64xi32>) {
       cb.wait_front %theirs, 1
       %n = cb.read_entry %theirs, %other[0]
       cb.pop_front %theirs, 1
+      // expected-note@below {{the compute depends on the entries of tensor %other here}}
       scf.for %i = %c0 to %n step %c1 {
         cb.wait_front %b, 1
         cb.pop_front %b, 1

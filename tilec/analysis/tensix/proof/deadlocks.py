@@ -79,7 +79,7 @@ def _why_not(actor: Actor) -> str:
 def _fix(chain: Sequence[Actor], capacities: Capacities, spare_bytes: int) -> str:
     if not capacities:
         if len(chain) > 1:
-            return "reorder the ops, so that no kernel waits for what can only follow its own next step"
+            return "no larger buffer would help: check the counts, and the order of the waits in this cycle"
         return "make the counts agree: no larger buffer would help"
     changes = " and ".join(f"{name_of(buffer)} {pages} pages" for buffer, pages in capacities.items())
     extra = sum((pages - buffer.pages) * buffer.page_size for buffer, pages in capacities.items())

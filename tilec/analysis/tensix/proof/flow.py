@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from tilec.analysis.tensix.trace import Branch, Event, Loop, Trace, forms
@@ -32,13 +32,6 @@ def project(trace: Trace, steps_of: Callable[[Event], Iterable[tuple[Hashable, A
             for key in then | otherwise:
                 parts[key].append(Branch(node.condition, then.get(key, ()), otherwise.get(key, ()), node.op))
     return {key: tuple(steps) for key, steps in parts.items()}
-
-
-def walk(steps: Steps) -> Iterator[Any]:
-    for node in steps:
-        yield node
-        if isinstance(node, Loop | Branch):
-            yield from walk(node.body if isinstance(node, Loop) else node.then + node.otherwise)
 
 
 def is_undecided(node: Any) -> bool:

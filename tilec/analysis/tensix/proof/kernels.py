@@ -14,12 +14,12 @@ from tilec.analysis.tensix.engine import EngineState
 from tilec.analysis.tensix.faults import on_cores
 from tilec.analysis.tensix.layout import Memory, owner_of, paging_of, place_memories
 from tilec.analysis.tensix.proof import memory
-from tilec.analysis.tensix.proof.flow import Flow, State, Steps, is_undecided, project, walk
+from tilec.analysis.tensix.proof.flow import Flow, State, Steps, is_undecided, project
 from tilec.analysis.tensix.proof.footprints import Footprint
 from tilec.analysis.tensix.proof.memory import Access, Far, MemoryRules, Use
 from tilec.analysis.tensix.proof.precision import Doubt, Precision
 from tilec.analysis.tensix.proof.simplify import simplified
-from tilec.analysis.tensix.trace import Event, Group
+from tilec.analysis.tensix.trace import Event, Group, nodes_in
 from tilec.analysis.tensix.trace.forms import least, most, on_core, remainder
 from tilec.diagnostics import Error, Note
 from tilec.dialects import cb, tensix
@@ -239,7 +239,7 @@ def _run(
             if finish is not None:
                 finish(state)
     except Error as error:
-        nodes = list(walk(steps))
+        nodes = list(nodes_in(steps))
         is_sure = all(not is_undecided(node) and getattr(node, "is_sure", True) for node in nodes)
         accesses = [node for node in nodes if isinstance(node, Access)]
         if is_sure and memory.is_certain(error.kind, last[0], accesses):

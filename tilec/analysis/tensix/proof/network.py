@@ -91,6 +91,9 @@ class Network:
                 return True
             problem = problem or failure
         if problem:
+            for other, *_ in list(by_symbol.values())[1:3]:
+                depends = f"the {other.kernel.engine} depends on {_choice(other).symbol.source} here"
+                problem.notes.append(Note(f"{depends}, which is not known to be the same", other.line.op))
             raise problem
         return False
 

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 from xdsl.ir import Operation
 
 from tilec.analysis.tensix import effects as fx
-from tilec.analysis.tensix.proof.flow import Steps, is_undecided, project, walk
+from tilec.analysis.tensix.proof.flow import Steps, is_undecided, project
 from tilec.analysis.tensix.proof.kernels import destinations
 from tilec.analysis.tensix.proof.precision import Precision
 from tilec.analysis.tensix.semaphores import Goal
-from tilec.analysis.tensix.trace import UNCOUNTED, Branch, Event, Form, Group, Loop, forms
+from tilec.analysis.tensix.trace import UNCOUNTED, Branch, Event, Form, Group, Loop, forms, nodes_in
 from tilec.dialects import cb, noc, tensix
 
 _UNROLLED = 8
@@ -84,7 +84,7 @@ class Scripts(NamedTuple):
 def scripts_of(group: Group, program: tensix.ProgramOp, precision: Precision) -> Scripts:
     users: dict[cb.BufferOp, set[tensix.KernelOp]] = {}
     for kernel, trace in group.traces.items():
-        for node in walk(trace):
+        for node in nodes_in(trace):
             if isinstance(node.op, cb.QueueOp):
                 users.setdefault(cb.buffer_of(node.op.buffer), set()).add(kernel)
     has_semaphores, cores = bool(program.semaphores), program.cores
@@ -118,7 +118,7 @@ def scripts_of(group: Group, program: tensix.ProgramOp, precision: Precision) ->
     for kernel, trace in group.traces.items():
         for key, steps in project(trace, lines_of).items():
             lines = (*_lines(_tidied(steps)), Line(Code.STOP, kernel))
-            script = Script(kernel, lines, any(map(is_undecided, walk(steps))))
+            script = Script(kernel, lines, any(map(is_undecided, nodes_in(steps))))
             getattr(scripts, key if isinstance(key, str) else "private").append(script)
     return scripts
 
@@ -136,13 +136,13 @@ def _tidied(steps: Steps) -> Steps:
 
 
 def _parts_of(node: Loop | Branch) -> list[Any]:
-    if all(step.code is Code.BARRIER for step in walk((node,)) if isinstance(step, Line)):
+    if all(step.code is Code.BARRIER for step in nodes_in((node,)) if isinstance(step, Line)):
         # Once is as good as often, and a barrier that may not run orders nothing.
         return list(_tidied(node.body)) if isinstance(node, Loop) and forms.least(node.trips) else []
     if isinstance(node, Branch):
         return [node._replace(then=_tidied(node.then), otherwise=_tidied(node.otherwise))]
     body = _tidied(node.body)
-    if any(is_undecided(inner) and node.depth in inner[0].depths for inner in walk(body)):
+    if any(is_undecided(inner) and node.depth in inner[0].depths for inner in nodes_in(body)):
         return [node._replace(body=body)]
     trips, loop = node.trips, Loop(1, body, UNCOUNTED, node.op)
     if len(body) == 1 and _is_plain(body[0]):

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tilec.analysis.tensix.proof.flow import Steps, walk
+from tilec.analysis.tensix.proof.flow import Steps
 from tilec.analysis.tensix.proof.memory import Access, Point, Use
-from tilec.analysis.tensix.trace import Branch, Loop, Number
+from tilec.analysis.tensix.trace import Branch, Loop, Number, nodes_in
 from tilec.dialects import cb
 
 
@@ -39,7 +39,7 @@ def _forgetting(nodes: list[Any], taken: set[cb.PointerOp]) -> Steps:
 
 
 def _pointers_in(node: Any) -> Iterator[object]:
-    for step in walk((node,)):
+    for step in nodes_in((node,)):
         if isinstance(step, Access):
             yield from (span.origin for span in (step.span, step.far and step.far.span) if span)
 

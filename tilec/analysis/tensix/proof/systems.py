@@ -109,7 +109,7 @@ def quotient(parts: Sequence[Part]) -> list[Part]:
         leaders, earlier = _leaders(roles), leaders
     senders = Counter((leaders[core], place, target) for core, place, target in sent)
 
-    def merged(line: Line, core: Core, place: Hashable) -> Line:
+    def merged(line: Line, core: Core, place: tuple[int, int]) -> Line:
         if not line.targets:
             return line
         targets = list(dict.fromkeys(leaders[target] for target in line.targets[core]))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
@@ -53,8 +53,9 @@ class Group(NamedTuple):
     traces: dict[KernelOp, Trace]
 
 
-def nodes_in(trace: Trace) -> Iterator[Event | Loop | Branch]:
+def nodes_in(trace: tuple[Any, ...]) -> Iterator[Any]:
+    """Every loop, branch and leaf, outermost first."""
     for node in trace:
         yield node
-        if not isinstance(node, Event):
+        if isinstance(node, Loop | Branch):
             yield from nodes_in(node.body if isinstance(node, Loop) else node.then + node.otherwise)
