@@ -25,7 +25,7 @@ builtin.module attributes {tile.options = {grid = "2x2", core = "1,2"}} {
 // CHECK:        %first_i = tensix.runtime_arg "first_i" = [0, 0, 3, 3]
 // CHECK-NEXT:   %j = tensix.runtime_arg "j" = [0, 1, 0, 1]
 // CHECK:        scf.for %i_step = %c0 to %c3 step %c1 {
-// CHECK:          %i = arith.minui %{{.*}}, %c4
+// CHECK:          %i = arith.minui %{{.*}}, %c4 {stage.repeats}
 func.func @main(%x: tensor<160x64xf32>) {
   tile.launch (%i, %j) in [5, 2] spread [0, 1] over [2, 8] {
     %b = tile.load %x[%i * 32, %j * 32] : tensor<160x64xf32> -> tensor<32x32xf32>

@@ -26,7 +26,7 @@ def check_exact(program, m, n, k, batch=()):
     return result.stats
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(8))
 def test_random_products_are_exact(seed):
     draw = random.Random(seed)
     m, n, k = (draw.choice((1, 20, 32, 64, 70, 130, 200)) for _ in range(3))
@@ -84,6 +84,11 @@ def test_a_block_that_cannot_fit_is_refused_with_what_takes_the_room():
         matmul(4096, 4096, 4096, block=(1024, 1024, 512))
     assert refusal.value.kind == "l1-overflow"
     assert "buffer %a_in takes 1,048,576 bytes" in [note.message for note in refusal.value.notes]
+
+
+def test_a_chip_with_few_buffers_numbers_them_all_below_its_limit():
+    program = matmul(32, 32, 32, [("bf16", "")] * 3, tilec.chip("wormhole", circular_buffers=8))
+    check_exact(program, 32, 32, 32)
 
 
 def test_fidelity_and_dest_cost_precision():

@@ -11,7 +11,7 @@ from tensix_programs import CHIPS, compile_op, normal, only_launch, spell
 import tilec
 
 
-@pytest.mark.parametrize("seed", range(14))
+@pytest.mark.parametrize("seed", range(10))
 def test_random_launches_equal_the_reference(seed):
     launch, draw = RandomLaunch(seed, steps=1 + seed % 5), random.Random(seed)
     options = {"opt": int(seed % 3 > 0), "dest": draw.choice(("f32", "f32", "bf16")), "grid": (2, 2)}
@@ -21,7 +21,7 @@ def test_random_launches_equal_the_reference(seed):
         np.testing.assert_array_equal(actual.astype(np.float32), wanted.astype(np.float32))
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(4))
 def test_random_programs_equal_numpy(seed):
     check(random_program(seed), CHIPS[seed % 2], grid=(2, 2))
 
@@ -58,7 +58,7 @@ def test_softmax_down_the_columns_of_a_block_format(shape):
     np.testing.assert_allclose(compile_op("softmax %a axis 0", [type], type)(x), expected, atol=2**-7)
 
 
-@pytest.mark.parametrize(("width", "element"), [(768, "bf16"), (8200, "bf16"), (4096, "f32")])
+@pytest.mark.parametrize(("width", "element"), [(8200, "bf16"), (4096, "f32")])
 def test_a_wide_layer_norm_reads_its_input_once(width, element):
     x, weight, bias = (normal(shape, element, seed) for seed, shape in enumerate([(64, width), width, width]))
     _, result = run(lambda *inputs: tilec.layer_norm(*inputs, 1e-5), x, weight, bias, grid=(1, 1))

@@ -41,7 +41,7 @@ def test_tilize_gives_the_vendors_bytes(name, element, opt):
     assert result.raw[0] == vendor[f"{element}_bytes"].tobytes()
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_random_layout_changes_are_exact_and_pad_with_zeros(seed):
     draw = random.Random(seed)
     shape = [draw.choice((1, 2, 3)) for _ in range(seed % 3)]

@@ -72,7 +72,7 @@ def _number(program: tensix.ProgramOp, chip: TensixChip) -> None:
     taken = {memory.index for memory in program.memories}
     for memory in program.memories:
         if memory.index is None:
-            first = _first_index(memory)
+            first = min(_first_index(memory), chip.circular_buffers)
             order = chain(range(first, chip.circular_buffers), reversed(range(first)))
             memory.update(index=next((index for index in order if index not in taken), None))
             taken.add(memory.index)

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass
 
-from xdsl.dialects import scf
+from xdsl.dialects import arith, scf
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -21,7 +21,7 @@ from tilec.passes.tensix.buffers import ROW_BYTES, BufferPool, Kind, Role
 from tilec.passes.tensix.builder import KernelBuilder
 from tilec.passes.tensix.kernel_pass import KernelPass, drop_carried
 from tilec.passes.tensix.rows import Rows
-from tilec.passes.tensix.windows import window_of
+from tilec.passes.tensix.windows import REPEATS, window_of
 from tilec.passes.tile.chains import chains_in
 
 
@@ -40,6 +40,8 @@ class AssignBuffersPass(KernelPass):
         assigner.visit(kernel.body.block)
         assigner.pool.set_depths()
         blocks.erase_unused_blocks(kernel)
+        for clamp in ops_in(kernel, arith.MinUIOp):
+            clamp.attributes.pop(REPEATS, None)
 
 
 class _Assigner:

@@ -5,8 +5,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, f32
+from xdsl.dialects import arith, func
+from xdsl.dialects.builtin import ModuleOp, UnitAttr, f32
 from xdsl.ir import Block
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
@@ -22,7 +22,9 @@ from tilec.ir.rewriting import ops_in
 from tilec.options import Options
 from tilec.passes.tensix.blocks import format_in_dram, updated_tensors
 from tilec.passes.tensix.builder import KernelBuilder
+from tilec.passes.tensix.indices import bounds_of
 from tilec.passes.tensix.kernel_pass import top_level
+from tilec.passes.tensix.windows import REPEATS
 
 _MOVES = (tile.CastOp, tile.TransposeOp, tile.BroadcastOp, tile.LoadOp, tile.FillOp)
 
@@ -141,10 +143,17 @@ class _Dealer:
             if position in firsts:
                 # Multicast needs every core at every step, so a short last core repeats its last item.
                 step = self._loop(f"{name}_step", runs[spread.index(position)])
-                indices.append(self.code.minimum(firsts[position] + step, count - 1, name))
+                indices.append(self._at_most(firsts[position] + step, count - 1, name))
             else:
                 indices.append(self._loop(name, count))
         return cores, indices
+
+    def _at_most(self, index: Index, last: int, name: str) -> Index:
+        if bounds_of(index).most <= last:
+            return index
+        clamp = self.code.add(arith.MinUIOp(self.code.index(index), self.code.index(last)), name)
+        clamp.attributes[REPEATS] = UnitAttr()
+        return Index.of(clamp.result)
 
     def _argument(self, name: str, by_core: list[int]) -> Index:
         if len(set(by_core)) == 1:

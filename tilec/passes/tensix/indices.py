@@ -1,10 +1,12 @@
 """What is known about a kernel's index values at compile time: range, alignment and origin."""
 
 import math
-from collections.abc import Iterator
+import operator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Block, Operation, SSAValue
 
 from tilec.dialects import tensix
@@ -63,7 +65,7 @@ def bounds_of(index: IndexLike) -> Bounds:
 
 def _bounds_of_value(value: SSAValue) -> Bounds:
     if (loop := loop_of(value)) is not None:
-        start, last, unit = bounds_of(loop.lb), bounds_of(loop.ub).most - 1, _unit_of_value(value)
+        start, last, unit = bounds_of(loop.lb), bounds_of(loop.ub).most - 1, unit_of(value)
         return Bounds(start.least, last - last % (unit or 1))
     match op := value.owner:
         case tensix.RuntimeArgOp() | tensix.CompileArgOp():
@@ -73,24 +75,47 @@ def _bounds_of_value(value: SSAValue) -> Bounds:
             return Bounds(*map(min, bounds_of(op.lhs), bounds_of(op.rhs)))
         case arith.MaxUIOp() | arith.MaxSIOp():
             return Bounds(*map(max, bounds_of(op.lhs), bounds_of(op.rhs)))
-        case arith.DivUIOp() | arith.DivSIOp() if divisor := constant_of(op.rhs):
+        case arith.DivUIOp() if divisor := constant_of(op.rhs):
             return Bounds(*(max(0, end) // divisor for end in bounds_of(op.lhs)))
-        case arith.RemUIOp() | arith.RemSIOp() if divisor := constant_of(op.rhs):
+        case arith.RemUIOp() if divisor := constant_of(op.rhs):
             return Bounds(0, min(divisor - 1, bounds_of(op.lhs).most))
         case _:
             return _ANY
 
 
-def unit_of(index: IndexLike) -> int:
-    """A number that always divides `index`; 0 if the index is always 0."""
+def unit_of(index: IndexLike, visiting: frozenset[SSAValue] = frozenset()) -> int:
+    """A number that always divides `index`; 0 if the index is always 0.
+
+    A carried value that is met again, while `visiting` it, brings no new factor.
+    """
     index = linear(index)
-    return math.gcd(index.constant, *(_unit_of_value(v) * factor for v, factor in index.terms))
+    units = (_unit_of_value(v, visiting | {v}) * factor for v, factor in index.terms if v not in visiting)
+    return math.gcd(index.constant, *units)
 
 
-def _unit_of_value(value: SSAValue) -> int:
-    if (loop := loop_of(value)) is not None:
-        return math.gcd(unit_of(loop.lb), unit_of(loop.step))
-    return 1
+def _unit_of_value(value: SSAValue, visiting: frozenset[SSAValue]) -> int:
+    match op := _maker_of(value):
+        case scf.ForOp() if loop_of(value) is not None:
+            parts = op.lb, op.step
+        case scf.ForOp():
+            parts = *op.iter_args, *_yielded_by(op)
+        case scf.IfOp():
+            parts = _yielded_by(op)
+        case arith.MinUIOp() | arith.MinSIOp() | arith.MaxUIOp() | arith.MaxSIOp() | arith.RemUIOp():
+            parts = op.operands
+        case arith.SelectOp():
+            parts = op.lhs, op.rhs
+        case _:
+            return 1
+    return math.gcd(*(unit_of(part, visiting) for part in _without_blocks(parts)))
+
+
+def always_runs(loop: scf.ForOp) -> bool:
+    """Whether `loop` makes at least one trip, each time and on every core."""
+    start, stop = loop.lb.owner, loop.ub.owner
+    if isinstance(start, tensix.RuntimeArgOp) and isinstance(stop, tensix.RuntimeArgOp):
+        return all(map(operator.lt, start.by_core().values(), stop.by_core().values()))
+    return bounds_of(Index.of(loop.ub) - loop.lb).least > 0
 
 
 def trip_count(loop: scf.ForOp) -> int | None:
@@ -110,14 +135,25 @@ def controls_of(op: Operation) -> Iterator[SSAValue]:
         op = parent
 
 
-def sources_of(*values: SSAValue) -> set[Operation]:
-    """The ops that `values` are computed from, through the bounds of the loops that they count."""
+def sources_of(*indices: SSAValue) -> set[Operation]:
+    """The ops that `indices` are computed from, through loops and branches too."""
     found: set[Operation] = set()
-    pending = list(values)
+    pending = list(indices)
     while pending:
-        owner = pending.pop().owner
-        op = owner.parent_op() if isinstance(owner, Block) else owner
-        if op is not None and op not in found:
+        if (op := _maker_of(pending.pop())) is not None and op not in found:
             found.add(op)
-            pending += op.operands[:3] if isinstance(op, scf.ForOp) else op.operands
+            pending += _without_blocks((*op.operands, *_yielded_by(op)))
     return found
+
+
+def _maker_of(value: SSAValue) -> Operation | None:
+    return owner.parent_op() if isinstance(owner := value.owner, Block) else owner
+
+
+def _yielded_by(op: Operation) -> list[SSAValue]:
+    ends = (block.last_op for region in op.regions for block in region.blocks)
+    return [value for end in ends if isinstance(end, scf.YieldOp) for value in end.operands]
+
+
+def _without_blocks(values: Iterable[SSAValue]) -> list[SSAValue]:
+    return [value for value in values if not isinstance(value.type, TensorType)]

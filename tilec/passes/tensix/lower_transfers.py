@@ -120,13 +120,10 @@ def _slots(code: KernelBuilder, op: stage.TransferOp) -> Iterator[tuple[Index, I
 
 
 def _move_tiles(code: KernelBuilder, kind: type[noc.PageOp], op: stage.TransferOp, slot: SSAValue) -> None:
-    size, (rows, columns) = paging_of(op.tensor).page_bytes, op.inside
+    size, (rows, columns) = paging_of(op.tensor).page_bytes, map(Index.of, op.inside)
     across = {"count": columns, "stride": size} if op.width > 1 else {}
-    down = (
-        {"rows": rows, "row_page_step": _tiles_across(op), "row_stride": op.width * size}
-        if op.height > 1
-        else {}
-    )
+    steps = {"row_page_step": _tiles_across(op), "row_stride": op.width * size}
+    down = {} if rows == Index(1) else {"rows": rows, **steps}
     code.call(kind, tile.storage_of(op.tensor), first_page(op), slot, size, **across, **down)
 
 

@@ -10,7 +10,7 @@ from tilec.dialects import tensix, tile
 from tilec.dialects.config import options_of
 from tilec.ir.rewriting import ops_in
 from tilec.passes.tensix.blocks import updated_tensors, users_of
-from tilec.passes.tensix.indices import sources_of
+from tilec.passes.tensix.indices import always_runs
 from tilec.passes.tensix.kernel_pass import KernelPass, move
 
 
@@ -28,16 +28,14 @@ class MoveLoadsPass(KernelPass):
         if updated_tensors(kernel):
             return
         if options_of(kernel).tuned:
-            for loop in reversed(ops_in(kernel, scf.ForOp)):
+            # Where a loop makes no trip, its origins may lie outside their tensors.
+            for loop in filter(always_runs, reversed(ops_in(kernel, scf.ForOp))):
                 _hoist_from(loop)
         for load in ops_in(kernel, tile.LoadOp):
             _sink(load)
 
 
 def _hoist_from(loop: scf.ForOp) -> None:
-    # A table may give no trips, and then an origin that means nothing.
-    if any(isinstance(op, tile.LookupOp) for op in sources_of(loop.lb, loop.ub)):
-        return
     for op in list(loop.body.ops):
         is_movable = isinstance(op, tile.LoadOp | tile.CastOp) or op.dialect_name() == arith.Arith.name
         if is_movable and not any(loop.is_ancestor(operand.owner) for operand in op.operands):

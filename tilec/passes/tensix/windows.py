@@ -3,13 +3,19 @@
 import math
 from typing import Any
 
+from xdsl.dialects import arith
+
 from tilec.diagnostics import Error
-from tilec.dialects import tile
+from tilec.dialects import tensix, tile
 from tilec.dialects.tile import Index
 from tilec.hardware.tensix import TILE
+from tilec.ir.rewriting import ops_in
 from tilec.passes.tensix.blocks import is_tiled, tile_shape, tiles_in
 from tilec.passes.tensix.builder import KernelBuilder
 from tilec.passes.tensix.indices import bounds_of, unit_of
+
+REPEATS = "stage.repeats"
+"""On the minimum that holds a core's index at its last item, while its neighbours go on to theirs."""
 
 
 def edge_distance(access: tile.BlockAccessOp, axis: int) -> Index:
@@ -48,6 +54,9 @@ def window_of(access: tile.BlockAccessOp, code: KernelBuilder) -> dict[str, Any]
         count = code.minimum(left, sizes[axis], name)
         return None if count == Index(sizes[axis]) else count
 
+    rows = inside(0, "rows")
+    if isinstance(access, tile.StoreOp) and (repeats := _repeats_so_far(access)).terms:
+        rows = code.left_of(sizes[0] if rows is None else rows, repeats * sizes[0])
     row_stride = 1 if access.row_axis is None else strides[access.row_axis + 2]
     return {
         "tensor": access.tensor,
@@ -55,18 +64,39 @@ def window_of(access: tile.BlockAccessOp, code: KernelBuilder) -> dict[str, Any]
         "column": origin[-1],
         "height": sizes[0],
         "width": sizes[1],
-        "rows": inside(0, "rows"),
+        "rows": rows,
         "columns": inside(1, "columns"),
         "row_step": row_stride * access.steps[0] if sizes[0] > 1 else 1,
         "column_step": access.steps[1] if sizes[1] > 1 else 1,
     }
 
 
+def _repeats_so_far(store: tile.StoreOp) -> Index:
+    """0 for a new item. More where the core repeats one to stay in step, and so has nothing to write."""
+    clamps = (op for op in ops_in(tensix.kernel_of(store), arith.MinUIOp) if REPEATS in op.attributes)
+    return sum((Index.of(clamp.lhs) - clamp.result for clamp in clamps), Index())
+
+
 def _check_tiled(access: tile.BlockAccessOp) -> None:
-    is_plain = access.rows_along is None and access.steps == (1, 1)
-    if not is_plain or any(index.constant % TILE for index in access.origin[-2:] if not index.terms):
+    """Tiles move whole, so a block may not start inside one, and a store may not stop inside one."""
+    if access.rows_along is not None or access.steps != (1, 1):
         raise Error(
-            f"a block of a tiled tensor starts on a multiple of {TILE}, and has no steps or rows_along",
-            access,
-            fix="align the block, or make the tensor row-major",
+            "a block of a tiled tensor has no steps or rows_along", access, fix="make the tensor row-major"
         )
+    origin, lengths = (Index(), Index(), *access.origin)[-2:], (1, 1, *tile.shape_of(access.tensor))[-2:]
+    for axis, line in enumerate(("row", "column")):
+        unit, size = unit_of(origin[axis]), tile.shape_of(access.block)[axis]
+        if unit % TILE and unit < lengths[axis]:
+            raise Error(
+                f"a block of a tiled tensor starts on a multiple of {TILE}, "
+                f"but this one's first {line} is only known to be a multiple of {unit}",
+                access,
+                fix=f"count in tiles and multiply by {TILE}, or make the tensor row-major",
+            )
+        left = min(bounds_of(edge_distance(access, axis)).most, lengths[axis])
+        if isinstance(access, tile.StoreOp) and size % TILE and size < left:
+            raise Error(
+                f"a store of {size} {line}s stops inside a tile, and would overwrite the rest of it",
+                access,
+                fix=f"store a multiple of {TILE} {line}s or reach the tensor's edge, or make it row-major",
+            )
