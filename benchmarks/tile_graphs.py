@@ -8,6 +8,7 @@ from collections import OrderedDict
 
 import numpy as np
 from ml_dtypes import bfloat16
+from sources import matmul_source
 
 import tilec
 from tilec.options import ORDERS
@@ -55,12 +56,8 @@ def causal_balance():
 
 
 def split_k():
-    for name, layout in {"row-major": "", "tiled": ", #tile.tiled"}.items():
-        a, b, c = (f"tensor<{shape}xbf16{layout}>" for shape in ("64x16384", "16384x64", "64x64"))
-        source = f"""func.func @main(%a: {a}, %b: {b}) -> {c} {{
-          %c = tile.matmul %a, %b : {a}, {b} -> {c}
-          func.return %c : {c}
-        }}"""
+    for name, layout in {"row-major": "rows", "tiled": "bf16"}.items():
+        source = matmul_source(64, 16384, 64, layout)
         none, own = (tilec.compile(source, split_k=parts).estimate().cycles for parts in (1, None))
         yield report(
             f"{name} 64x16384x64, modelled cycles unsplit {none:,} over split {own:,}", none / own, least=3

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr
@@ -135,8 +136,12 @@ class Error(DiagnosticException):
     def __str__(self) -> str:
         first, newline, rest = self.message.partition("\n")
         tag = f" [{self.kind}]" if self.kind else ""
-        parts = [Note(first + tag + newline + rest, self.position, "error"), *self.notes]
-        return "\n".join([*map(str, parts), *([f"fix: {self.fix}"] if self.fix else [])])
+        notes = [Note(first + tag + newline + rest, self.position, "error"), *self.notes]
+        parts = [str(notes[0])]
+        parts += [
+            note.headline if note.position == last.position else str(note) for last, note in pairwise(notes)
+        ]
+        return "\n".join([*parts, *([f"fix: {self.fix}"] if self.fix else [])])
 
     def to_json(self) -> dict[str, Any]:
         return Note(self.message, self.position, "error").to_json() | {
