@@ -24,6 +24,7 @@ from tilec.passes.tensix.blocks import format_in_dram, updated_tensors
 from tilec.passes.tensix.builder import KernelBuilder
 from tilec.passes.tensix.indices import bounds_of
 from tilec.passes.tensix.kernel_pass import top_level
+from tilec.passes.tensix.origins import check_origins
 from tilec.passes.tensix.windows import REPEATS
 
 _MOVES = (tile.CastOp, tile.TransposeOp, tile.BroadcastOp, tile.LoadOp, tile.FillOp)
@@ -64,6 +65,7 @@ def distribute(launch: tile.LaunchOp) -> tensix.KernelOp:
     with located(launch):
         grid = usable_grid(chip, options)
     _check_addressable(launch, chip)
+    check_origins(launch)
     program = tensix.ProgramOp(fidelity=Fidelity(options.fidelity), dest=_dst_format(launch, options))
     KernelBuilder.before(launch).add(program)
     code = KernelBuilder(InsertPoint.at_end(program.body.block), launch)
@@ -84,9 +86,8 @@ def distribute(launch: tile.LaunchOp) -> tensix.KernelOp:
 def _check_addressable(launch: tile.LaunchOp, chip: TensixChip) -> None:
     """The pages of a tensor that DRAM cannot hold might not be counted in a kernel's 32 bits either."""
     sizes = (paging_of(access.tensor).bank_bytes(chip) for access in tile.accesses(launch))
-    if max(sizes, default=0) > chip.dram_bank_bytes and isinstance(
-        function := launch.parent_op(), func.FuncOp
-    ):
+    function = launch.parent_op()
+    if max(sizes, default=0) > chip.dram_bank_bytes and isinstance(function, func.FuncOp):
         check_dram(function, chip)
 
 

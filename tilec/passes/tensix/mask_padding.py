@@ -9,7 +9,7 @@ from tilec.dialects import stage, tensix, tile
 from tilec.dialects.tile import Index
 from tilec.dialects.tile.syntax import integers
 from tilec.hardware.tensix import TILE
-from tilec.passes.tensix.blocks import constant_in, format_in_dram, is_tiled, uncast
+from tilec.passes.tensix.blocks import constant_in, format_in_dram, is_tiled, tile_shape, uncast
 from tilec.passes.tensix.builder import KernelBuilder
 from tilec.passes.tensix.indices import bounds_of, linear
 from tilec.passes.tensix.kernel_pass import KernelPass
@@ -59,10 +59,7 @@ def _inside(access: tile.BlockAccessOp, axis: int) -> Index:
 
 def _mask(user: Operation, operand: int, axis: int, valid: Index, value: float = 0.0) -> None:
     block = user.operands[operand]
-    if (
-        bounds_of(valid).least >= -(-_size(block, axis).constant // TILE) * TILE
-        or constant_in(block) == value
-    ):
+    if bounds_of(valid).least >= tile_shape(block)[axis] * TILE or constant_in(block) == value:
         return
     if value == 0 and _clear_in_reader(block, axis, valid):
         return

@@ -34,11 +34,8 @@ class Group:
                 self.sender, self.place, self.size = (top, column), (row, top), len(rows)
                 self.receivers = top + 1, rows.stop, column, column + 1
             case _:
-                self.sender, self.place, self.size = (
-                    (top, left),
-                    (row + column, top + left),
-                    len(kernel.cores),
-                )
+                self.sender, self.place = (top, left), (row + column, top + left)
+                self.size = len(kernel.cores)
                 self.receivers = top, rows.stop, left, columns.stop
 
     def share(self, code: KernelBuilder, slot: SSAValue, size: int) -> Iterator[None]:

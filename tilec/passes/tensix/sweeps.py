@@ -10,11 +10,10 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from tilec.analysis.tensix.layout import paging_of
 from tilec.dialects import cb, noc, stage, tensix, tile
 from tilec.dialects.config import options_of
-from tilec.dialects.kernel.fields import constant_of
 from tilec.dialects.tile import Index
 from tilec.hardware.tensix import TILE
 from tilec.passes.tensix.builder import KernelBuilder
-from tilec.passes.tensix.indices import linear, trip_count
+from tilec.passes.tensix.indices import linear, trips_of
 from tilec.passes.tensix.kernel_pass import SPLIT_ENGINES, KernelPass
 from tilec.passes.tensix.lower_transfers import first_page, write_tile
 
@@ -65,8 +64,8 @@ def _nest_in(kernel: tensix.KernelOp) -> _Nest | None:
         ]
         if len(body) != 1 or not isinstance(loop := body[0], scf.ForOp):
             return _Nest(body, trips, trip) if body else None
-        count = trip_count(loop)
-        if not count or (constant_of(loop.lb), constant_of(loop.step)) != (0, 1):
+        values = trips_of(loop)
+        if not values or values != range(count := len(values)):
             return None
         region, trips, trip = loop.body, trips * count, trip * count + loop.body.block.args[0]
 

@@ -7,9 +7,9 @@ from typing import ClassVar
 from xdsl.dialects import arith
 from xdsl.ir import Block, Operation
 from xdsl.rewriter import InsertPoint, Rewriter
-from xdsl.traits import is_speculatable
 
 from tilec.dialects import tensix
+from tilec.dialects.kernel.fields import constant_of
 from tilec.passes.tensix.builder import KernelBuilder
 from tilec.passes.tensix.kernel_pass import SPLIT_ENGINES, KernelPass, move
 
@@ -45,9 +45,9 @@ def _is_arithmetic(op: Operation) -> bool:
 
 
 def _can_move(op: Operation) -> bool:
-    return (
-        isinstance(op, tensix.CoreRowOp | tensix.CoreColumnOp) or is_speculatable(op) or "div" not in op.name
-    )
+    """A branch or a loop may be all that keeps a divisor from being 0."""
+    divides = isinstance(op, arith.DivUIOp | arith.DivSIOp | arith.RemUIOp)
+    return not divides or bool(constant_of(op.operands[1]))
 
 
 def _hoist(op: Operation, kernel: tensix.KernelOp) -> None:
