@@ -5,16 +5,13 @@
 Each figure is the least CPU time of several runs, taken in turns.
 """
 
-import resource
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-import tilec
+from timing import command_seconds, compare, cpu_seconds, empty_xdsl_opt_seconds
 
-RUNS = 7
+import tilec
 
 
 def matmul(size):
@@ -26,22 +23,7 @@ def matmul(size):
 
 
 def compile_seconds(size, target):
-    start = time.process_time()
-    tilec.compile(matmul(size), target)
-    return time.process_time() - start
-
-
-def command_seconds(name, *arguments):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([Path(sys.executable).with_name(name), *arguments], check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
-def compare(what, measure, baseline, goal):
-    seconds, base = map(min, zip(*((measure(), baseline()) for _ in range(RUNS)), strict=True))
-    print(f"{what:<48} {seconds:6.3f} s / {base:6.3f} s = {seconds / base:4.2f}  (goal: at most {goal})")
-    return seconds / base <= goal
+    return cpu_seconds(lambda: tilec.compile(matmul(size), target))
 
 
 def main():
@@ -55,14 +37,11 @@ def main():
         for target in ("wormhole", "blackhole")
     ]
     with tempfile.TemporaryDirectory() as folder:
-        small, empty = Path(folder, "small.mlir"), Path(folder, "empty.mlir")
-        small.write_text(matmul(64))
-        empty.write_text("builtin.module {}")
-        run, nothing = (
-            lambda: command_seconds("tilec", "run", small),
-            lambda: command_seconds("xdsl-opt", empty),
+        (small := Path(folder, "small.mlir")).write_text(matmul(64))
+        what = "cold `tilec run` of 64³ / empty `xdsl-opt`"
+        met.append(
+            compare(what, lambda: command_seconds("tilec", "run", small), empty_xdsl_opt_seconds, goal=4)
         )
-        met.append(compare("cold `tilec run` of 64³ / empty `xdsl-opt`", run, nothing, goal=4))
     sys.exit(not all(met))
 
 

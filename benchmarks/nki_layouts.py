@@ -10,13 +10,10 @@ import itertools
 import math
 import random
 import sys
-import tempfile
-import time
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
-from compile_time import command_seconds, compare
+from timing import compare, cpu_seconds, empty_xdsl_opt_seconds
 from xdsl.passes import ModulePass
 
 import tilec
@@ -160,20 +157,14 @@ def large_graph(ops, seed):
 
 
 def solve_seconds(launch):
-    start = time.process_time()
-    LayoutModel(launch, tilec.chip("trn2")).problem.solve()
-    return time.process_time() - start
+    return cpu_seconds(lambda: LayoutModel(launch, tilec.chip("trn2")).problem.solve())
 
 
 def time_the_solver():
     """Building the model and solving it, for the slowest of five graphs."""
     slowest = max((large_graph(500, seed) for seed in range(5)), key=solve_seconds)
-    with tempfile.TemporaryDirectory() as folder:
-        (empty := Path(folder, "empty.mlir")).write_text("builtin.module {}")
-        what = "solve 500 ops / empty `xdsl-opt`"
-        return compare(
-            what, lambda: solve_seconds(slowest), lambda: command_seconds("xdsl-opt", empty), goal=3
-        )
+    what = "solve 500 ops / empty `xdsl-opt`"
+    return compare(what, lambda: solve_seconds(slowest), empty_xdsl_opt_seconds, goal=3)
 
 
 if __name__ == "__main__":

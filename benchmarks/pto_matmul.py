@@ -8,9 +8,9 @@ speed is xDSL's stock interpreter on the same lowered kernel, with every pto op 
 
 import itertools
 import sys
-import time
 
 import numpy as np
+from timing import cpu_seconds
 from xdsl.interpreter import Interpreter, InterpreterFunctions, impl, register_impls
 from xdsl.interpreters.arith import ArithFunctions
 from xdsl.interpreters.scf import ScfFunctions
@@ -53,12 +53,6 @@ def walk_with_stock_interpreter(program):
     interpreter.set_values((tensor, None) for tensor in values_from_outside(kernel))
     for item in itertools.product(*map(range, kernel.counts)):
         interpreter.run_ssacfg_region(kernel.body, item)
-
-
-def cpu_seconds(action):
-    start = time.process_time()
-    action()
-    return time.process_time() - start
 
 
 def main():

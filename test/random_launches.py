@@ -9,15 +9,21 @@ import random
 import numpy as np
 from tensix_programs import spell
 
+import tilec
+
 SIZES = (1, 2, 7, 16, 31, 32, 33, 45, 64, 70, 96, 160)
 LIMIT = 2
 TABLE = [2, 0, 1, 3, 0, 2, 1, 1, 3, 2, 0, 1, 2, 3, 1, 0, 2, 1, 3]
 
 
 class RandomLaunch:
-    def __init__(self, seed, steps=6):
+    """Arithmetic is in the last of `elements`; memory and matmul operands hold any of them."""
+
+    def __init__(self, seed, steps=6, elements=("bf16", "f32"), sizes=SIZES, tiled=True):
         self.random = random.Random(seed)
-        self.sizes = [1, *self.random.sample(SIZES, 3)]
+        self.elements, self.wide = elements, elements[-1]
+        self.layouts = ("", "", "", "tiled", "tiled", "tiled<bfp8_b>") if tiled else ("",)
+        self.sizes = [1, *self.random.sample(sizes, 3)]
         self.items = self.random.choice((1, 2, 3, 5))
         self.arguments, self.host, self.lines, self.results = [], [], [], []
         self.blocks = []
@@ -26,8 +32,10 @@ class RandomLaunch:
         self.count = 0
         for _ in range(steps):
             self.step(depth=0)
-        for block in self.blocks[-2:]:
-            self.store(block)
+        body = "\n".join(self.lines)
+        for block in self.blocks:
+            if body.count(block[0]) == 1:  # nothing uses it
+                self.store(block)
 
     @property
     def source(self):
@@ -50,7 +58,19 @@ class RandomLaunch:
     @property
     def inputs(self):
         rng = np.random.default_rng(0)
-        return [rng.integers(-LIMIT, LIMIT + 1, shape).astype(np.float32) for *_, shape in self.arguments]
+        dtype = np.float32 if self.wide == "f32" else np.int8
+        return [rng.integers(-LIMIT, LIMIT + 1, shape).astype(dtype) for *_, shape in self.arguments]
+
+    @property
+    def expected(self):
+        return tilec.compile(self.source, "reference").run(*self.inputs).outputs
+
+    def check(self, program):
+        for actual, wanted in zip(program.run(*self.inputs).outputs, self.expected, strict=True):
+            np.testing.assert_array_equal(actual.astype(np.float32), wanted.astype(np.float32))
+
+    def type(self, shape):
+        return spell(shape, self.wide)
 
     def name(self):
         self.count += 1
@@ -70,7 +90,9 @@ class RandomLaunch:
         return self.load(shape or self.shape())
 
     def fill(self, number, shape):
-        return self.emit(f"tile.fill {float(number)} : {spell(shape)}", shape)
+        return self.emit(
+            f"tile.fill {float(number) if self.wide == 'f32' else number} : {self.type(shape)}", shape
+        )
 
     def cast(self, block, before, after):
         name, shape = block
@@ -79,7 +101,7 @@ class RandomLaunch:
 
     def apply(self, op, *blocks):
         return self.emit(
-            f"tile.{op} {', '.join(name for name, _ in blocks)} : {spell(blocks[0][1])}", blocks[0][1]
+            f"tile.{op} {', '.join(name for name, _ in blocks)} : {self.type(blocks[0][1])}", blocks[0][1]
         )
 
     def clamp(self, block):
@@ -87,8 +109,7 @@ class RandomLaunch:
         return self.apply("maximum", block, self.fill(-LIMIT, block[1]))
 
     def storage(self):
-        layout = self.random.choice(("", "", "", "tiled", "tiled", "tiled<bfp8_b>"))
-        return self.random.choice(("bf16", "f32")), layout
+        return self.random.choice(self.elements), self.random.choice(self.layouts)
 
     def load(self, shape):
         choose = self.random.choice
@@ -117,10 +138,10 @@ class RandomLaunch:
             self.host.append(f"{tensor}view = tile.view {tensor} : {spell(base, element)} -> {type}")
             tensor += "view"
         text = f"tile.load {tensor}[{', '.join(origin)}]{clauses} : {type} -> {spell(shape, element)}"
-        return self.cast(self.emit(text, shape), element, "f32")
+        return self.cast(self.emit(text, shape), element, self.wide)
 
     def store(self, block):
-        """Store `block` in a new result, and give the text that loads it back, with its element type."""
+        """Store `block` in a new result, and give a function that loads it back and then overwrites it."""
         element, layout = self.storage()
         rows, columns = shape = block[1]
         if layout or self.random.random() < 0.5:
@@ -129,9 +150,18 @@ class RandomLaunch:
             type, origin = spell((rows, self.items * columns), element), f"0, %i * {columns}"
         self.host.append(f"{(tensor := self.name())} = tile.alloc : {type}")
         self.results.append((tensor, type))
-        name, _ = self.cast(block, "f32", element)
-        self.lines.append(f"tile.store {name}, {tensor}[{origin}] : {spell(shape, element)} -> {type}")
-        return f"tile.load {tensor}[{origin}] : {type} -> {spell(shape, element)}", element
+
+        def write(block):
+            name, _ = self.cast(block, self.wide, element)
+            self.lines.append(f"tile.store {name}, {tensor}[{origin}] : {spell(shape, element)} -> {type}")
+
+        def exchange(other):
+            loaded = self.emit(f"tile.load {tensor}[{origin}] : {type} -> {spell(shape, element)}", shape)
+            write(other)
+            return self.cast(loaded, element, self.wide)
+
+        write(block)
+        return exchange
 
     def step(self, depth):
         kinds = [self.unary, self.binary, self.binary, self.select, self.reduce, self.rearrange, self.iota]
@@ -143,7 +173,7 @@ class RandomLaunch:
         return self.apply(self.random.choice(("neg", "abs")), self.block())
 
     def rounded(self, _):
-        return self.cast(self.cast(self.block(), "f32", "bf16"), "bf16", "f32")
+        return self.cast(self.cast(self.block(), self.wide, self.elements[0]), self.elements[0], self.wide)
 
     def binary(self, _, lhs=None):
         lhs = lhs or self.block()
@@ -155,64 +185,91 @@ class RandomLaunch:
         condition = self.block()
         return self.apply("select", condition, self.block(condition[1]), self.block(condition[1]))
 
-    def reduce(self, _):
+    def reduce(self, depth):
         (name, shape), axis = self.block(), self.random.randrange(2)
         kept = (1, shape[1]) if axis == 0 else (shape[0], 1)
         kind = self.random.choice(("sum", "max"))
-        return self.clamp(
-            self.emit(f"tile.reduce {kind} {name} axis {axis} : {spell(shape)} -> {spell(kept)}", kept)
-        )
+        types = f"{self.type(shape)} -> {self.type(kept)}"
+        reduced = self.clamp(self.emit(f"tile.reduce {kind} {name} axis {axis} : {types}", kept))
+        return self.rearrange(depth, reduced) if self.random.random() < 0.5 else reduced
 
-    def rearrange(self, _):
-        name, shape = self.block()
+    def rearrange(self, _, block=None):
+        name, shape = block or self.block()
         wide = tuple(self.random.choice(self.sizes) if size == 1 else size for size in shape)
         op, result = ("transpose", shape[::-1]) if wide == shape else ("broadcast", wide)
-        return self.emit(f"tile.{op} {name} : {spell(shape)} -> {spell(result)}", result)
+        return self.emit(f"tile.{op} {name} : {self.type(shape)} -> {self.type(result)}", result)
 
     def iota(self, _):
         shape, start = self.shape(), self.random.choice(["%i", *self.counters])
-        rows = self.emit(f"tile.iota axis 0 from {start} : {spell(shape)}", shape)
-        return self.apply("compare le", rows, self.emit(f"tile.iota axis 1 : {spell(shape)}", shape))
+        rows = self.emit(f"tile.iota axis 0 from {start} : {self.type(shape)}", shape)
+        return self.apply("compare le", rows, self.emit(f"tile.iota axis 1 : {self.type(shape)}", shape))
 
     def multiply(self, shape, into=""):
-        depth, element = self.random.choice(self.sizes), self.random.choice(("bf16", "f32"))
+        depth, element = self.random.choice(self.sizes), self.random.choice(self.elements)
         lhs, rhs = (
-            self.cast(self.block(each), "f32", element) for each in ((shape[0], depth), (depth, shape[1]))
+            self.cast(self.block(each), self.wide, element) for each in ((shape[0], depth), (depth, shape[1]))
         )
-        types = f"{spell(lhs[1], element)}, {spell(rhs[1], element)} -> {spell(shape)}"
+        types = f"{spell(lhs[1], element)}, {spell(rhs[1], element)} -> {self.type(shape)}"
         return self.emit(f"tile.matmul {lhs[0]}, {rhs[0]}{into and f' into {into}'} : {types}", shape)
 
     def product(self, _):
         return self.clamp(self.multiply(self.shape()))
 
-    def carry(self, start, trips, body):
-        result, counter, carried = self.name(), self.name(), self.name()
-        shape, outside = start[1], list(self.blocks)
-        header = f"scf.for {counter} = %c0 to {trips} step %c1 iter_args({carried} = {start[0]})"
-        self.lines.append(f"{result} = {header} -> ({spell(shape)}) {{")
+    def carry(self, starts, trips, body):
+        counter, outside = self.name(), list(self.blocks)
+        results, carried = ([(self.name(), shape) for _, shape in starts] for _ in range(2))
+        types = ", ".join(self.type(shape) for _, shape in starts)
+        pairs = ", ".join(f"{inner[0]} = {start[0]}" for inner, start in zip(carried, starts, strict=True))
+        header = f"scf.for {counter} = %c0 to {trips} step %c1 iter_args({pairs})"
+        self.lines.append(f"{names_of(results)} = {header} -> ({types}) {{")
         self.counters.append(counter)
-        self.lines += [f"scf.yield {body((carried, shape))[0]} : {spell(shape)}", "}"]
+        yielded = body(*carried)
+        self.lines += [f"scf.yield {names_of(yielded)} : {types}", "}"]
         self.blocks[:] = outside
         self.counters.pop()
-        return result, shape
+        return results
 
     def loop(self, depth):
-        def body(carried):
-            self.blocks.append(carried)
+        """Two carried blocks, of which one may take over the other's old value."""
+
+        def body(first, second):
+            self.blocks += [second, first]
             self.step(depth + 1)
-            return self.binary(depth, carried)
+            takes_over = first[1] == second[1] and self.random.random() < 0.5
+            return [self.binary(depth, first), first if takes_over else self.binary(depth, second)]
 
         entry = " + ".join(["%i * 2", *self.counters])
         looked_up, _ = self.emit(f"tile.lookup %table[{entry}] : tensor<{len(TABLE)}xi32>", None)
-        return self.carry(self.block(), self.random.choice(("%c2", "%c3", looked_up)), body)
+        trips = self.random.choice(("%c2", "%c3", looked_up))
+        *others, last = self.carry([self.block(), self.block()], trips, body)
+        self.blocks += others
+        return last
 
     def chain(self, _):
+        """A sum of products, perhaps through nested loops, and perhaps with another matmul in between."""
         shape = self.shape()
-        sums = self.emit(f"tile.accumulator : {spell(shape)}", shape)
-        sums = self.carry(sums, "%c2", lambda carried: self.multiply(shape, carried[0]))
+
+        def step(total):
+            if len(self.counters) < 2 and self.random.random() < 0.3:
+                return self.carry([total], "%c2", step)
+            if self.random.random() < 0.2:
+                self.blocks.append(self.clamp(self.multiply((shape[0], self.random.choice(self.sizes)))))
+            return [self.multiply(shape, total[0])]
+
+        start = self.emit(f"tile.accumulator : {self.type(shape)}", shape)
+        (sums,) = self.carry([start], self.random.choice(("%c1", "%c2", "%c3")), step)
         return self.clamp(self.multiply(shape, sums[0]) if self.random.random() < 0.5 else sums)
 
     def round_trip(self, _):
         block = self.block()
-        text, element = self.store(block)
-        return self.cast(self.emit(text, block[1]), element, "f32")
+        return self.store(block)(self.block(block[1]))
+
+
+def names_of(blocks):
+    return ", ".join(name for name, _ in blocks)
+
+
+def oversized_launch(seed, elements=None):
+    """Row-major, with blocks of up to 70x70, in floats or integers by turns."""
+    elements = elements or (("bf16", "f32"), ("i8", "i32"))[seed % 2]
+    return RandomLaunch(seed, 6, elements, sizes=(7, 33, 40, 70), tiled=False)

@@ -7,6 +7,7 @@ https://github.com/aws-neuron/aws-neuron-sdk. None has been checked on a device.
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
+from tilec.diagnostics import Error
 from tilec.hardware.chip import Chip
 
 KIB = 1024
@@ -78,6 +79,8 @@ class NeuronCore(Chip):
     psum_bank_bytes: int = 2 * KIB
     """Per partition."""
     banks_per_psum_tile: int = 1
+    free_elements: int = 65535
+    """The longest row that a compute engine can walk: its access patterns count in 16 bits."""
     stationary_free: int = 128
     matmul_result_types: tuple[str, ...] = ("f32",)
     matmul_operand_types: tuple[str, ...] = ("f32", "bf16", "f16", "f8E4M3", "f8E5M2")
@@ -89,6 +92,17 @@ class NeuronCore(Chip):
     accumulates_onto_any_write: bool = False
     """Whether `nc_matmul` may add onto PSUM values that another instruction wrote."""
     timing: EngineTiming
+
+    def __post_init__(self) -> None:
+        """A bank holds at least one sum, and a product can fill the partitions."""
+        for field, least in ("psum_bank_bytes", DATA_TYPES["f32"].size), ("stationary_free", self.partitions):
+            if (value := getattr(self, field)) < least:
+                raise Error(f"chip field '{field}' cannot be {value}", fix=f"give at least {least}")
+
+    @property
+    def sbuf_budget(self) -> int:
+        """The bytes of each partition that a kernel can count on."""
+        return min(self.sbuf_bytes, self.usable_sbuf_bytes)
 
     @property
     def psum_tile_bytes(self) -> int:

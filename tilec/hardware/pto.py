@@ -9,6 +9,7 @@ from enum import IntEnum
 from math import prod
 from typing import ClassVar
 
+from tilec.diagnostics import Error
 from tilec.hardware.chip import Chip
 
 
@@ -74,6 +75,12 @@ class PtoChip(Chip):
     """Tile registers in each hand."""
     load_hands: tuple[str, ...] = ("T", "U")
     matmul_hands: tuple[str, ...] = ("M", "N")
+
+    def __post_init__(self) -> None:
+        if self.tile_bytes < (one_sum := ACCUMULATOR_TYPE.bytes(1)):
+            raise Error(
+                f"chip field 'tile_bytes' cannot be {self.tile_bytes}", fix=f"give at least {one_sum}"
+            )
 
     @property
     def registers(self) -> int:

@@ -408,3 +408,13 @@ func.func @divide(%s: !nki.tile<128x64xf32, sbuf>) {
   nki.tensor_tensor(dst=%s, data1=%s, data2=%s, op=divide)
   func.return
 }
+
+// -----
+
+func.func @long_rows(%h: tensor<1x65536xbf16>, %longest: !nki.tile<1x65535xbf16, sbuf>, %s: !nki.tile<1x65536xbf16, sbuf>) {
+  nki.dma_copy(dst=%s, src=%h)
+  nki.memset(dst=%longest, value=0.0)
+  // expected-error @below {{dst of memset has 65536 free elements, but an engine walks at most 65535 [free-size]}}
+  nki.memset(dst=%s, value=0.0)
+  func.return
+}

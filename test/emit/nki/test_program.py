@@ -25,6 +25,12 @@ def test_names_stay_names(name, tmp_path):
     assert imported == {"nki", "nki.isa", "nki.language"}
 
 
+@pytest.mark.parametrize("name", ["sum", "_fused__add_", "a_long_name" * 6])
+def test_the_entry_keeps_any_name_that_python_allows(name, tmp_path):
+    source = f"func.func @{name}(%input: {VECTOR}) -> {VECTOR} {{ func.return %input : {VECTOR} }}"
+    assert f"def {name}(input):" in tilec.compile(source, "trn1").emit(tmp_path)[0].read_text()
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16])
 @pytest.mark.parametrize("size", [3, 300], ids=["listed", "encoded"])
 def test_constants_are_exact(dtype, size):

@@ -13,8 +13,7 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
-from oversized_launches import OversizedLaunch
-from xdsl.dialects.builtin import f32
+from random_launches import oversized_launch
 
 import tilec
 from tilec.accuracy import difference
@@ -119,8 +118,8 @@ def test_norms_and_masked_attention(api, tmp_path):
 
 @each_api
 def test_cut_blocks_and_carried_tiles(api, tmp_path):
-    case = OversizedLaunch(3, element=f32)
-    check(tilec.compile(case.module.clone(), "pto", api=api), case.inputs, case.expected(), tmp_path)
+    case = oversized_launch(3, ("f32",))
+    check(tilec.compile(case.source, "pto", api=api), case.inputs, case.expected, tmp_path)
 
 
 @each_api

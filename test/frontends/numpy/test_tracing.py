@@ -135,6 +135,11 @@ FUNCTIONS = [
         np.einsum("ij->j", x),
     ),
     lambda x: (x, x * Y, x + np.arange(6), x * np.ones(6, np.float32), x + [1, 2, 3, 5, 8, 13], Y),  # noqa: RUF005
+    lambda x: (np.log1p(x * 1e-9) * 1e9, np.expm1(x / 50) * 50, np.sinh(x), np.cosh(x)),
+    lambda x, y: (np.fmax(np.where(x > 0, x, np.nan), y), np.fmin(x, np.nan), np.less(x, y, dtype=bool)),
+    lambda x, v, h: (np.inner(x, v), np.vdot(x, x), np.dot(h, 2.5), np.count_nonzero(x > 0, 1)),
+    lambda x: (np.diff(x, 2), np.diff(x > 0, axis=0), np.fliplr(x), np.flipud(x), *np.hsplit(x, 2)),
+    lambda x, v: (np.atleast_2d(v), np.append(v, x), *np.vsplit(x, 2), x.astype("f2", order="C") * x.nbytes),
     in_place,
     filled_in,
 ]
@@ -152,6 +157,12 @@ def test_equals_numpy(function):
         wanted = np.asarray(wanted).astype(NARROWED.get(wanted.dtype, wanted.dtype))
         tolerance = 2e-3 if wanted.dtype == np.float16 else 1e-5
         np.testing.assert_allclose(actual, wanted, rtol=tolerance, atol=tolerance, strict=True)
+
+
+@pytest.mark.parametrize("function", [np.log1p, np.expm1, np.sinh])
+def test_small_arguments_keep_their_relative_accuracy(function):
+    x = np.float32([[1], [-1]]) * np.geomspace(1e-20, 0.9, 200, dtype=np.float32)
+    np.testing.assert_allclose(tilec.jit(function, target="pto")(x), function(x), rtol=1e-5)
 
 
 def stale_view(x):
@@ -179,6 +190,7 @@ def stale_view(x):
         (lambda x: x + x.T, "4x6 and 6x4 do not broadcast"),
         (lambda x: x @ x, "6 columns and the right has 4 rows"),
         (lambda x: x.reshape(5, -1), "cannot reshape"),
+        (lambda x: x.ravel("F"), "reshaping in order 'F'"),
         (lambda x: x.sum(2), "no axis 2"),
         (lambda x: x[4], "index 4 is outside"),
         (lambda x: x[2:2], "is empty"),

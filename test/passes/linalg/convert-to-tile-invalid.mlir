@@ -77,3 +77,19 @@ func.func @f(%x: tensor<40x32xf32>, %t: tensor<2x1x32x32xf32>) -> tensor<2x1x32x
   %r = linalg.pack %x inner_dims_pos = [0, 1] inner_tiles = [32, 32] into %t : tensor<40x32xf32> -> tensor<2x1x32x32xf32>
   return %r : tensor<2x1x32x32xf32>
 }
+
+// -----
+
+func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %r = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]} outs(%x : tensor<4xf32>) {
+  ^bb0(%out: f32):
+    %i = linalg.index 0 : index
+    %billion = arith.constant 1000000000 : index
+    // expected-error @+1 {{arith.muli with indices from 0 to 3000000000 in linalg.generic is not supported}}
+    %far = arith.muli %i, %billion : index
+    %wide = arith.index_cast %far : index to i64
+    %value = arith.sitofp %wide : i64 to f32
+    linalg.yield %value : f32
+  } -> tensor<4xf32>
+  return %r : tensor<4xf32>
+}

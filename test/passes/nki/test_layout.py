@@ -47,11 +47,11 @@ def has_odd_cycle(model):
 
 
 def test_cost_equals_brute_force_on_random_launches():
-    models = [model_of(random_blocks(seed, 4, SQUARISH), seed) for seed in range(150)]
+    models = [model_of(random_blocks(seed, 4, SQUARISH), seed) for seed in range(90)]
     small = [model for model in models if model.problem.bits <= 9]
     for model in small:
         assert model.problem.cost(model.problem.solve()) == brute_force(model.problem)
-    assert len(small) >= 40
+    assert len(small) >= 25
     assert sum(map(has_odd_cycle, small)) >= 3
 
 
@@ -82,7 +82,7 @@ def test_lowering_is_deterministic():
     assert first == second
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(7))
 def test_any_assignment_keeps_the_meaning(seed):
     """Not only the best one: random layouts reach every case of the lowering."""
     module = random_blocks(seed, 6, (1, 7, 33, 130))

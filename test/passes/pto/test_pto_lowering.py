@@ -5,7 +5,7 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
-from oversized_launches import OversizedLaunch
+from random_launches import oversized_launch
 from random_programs import check, random_program
 
 import tilec
@@ -36,11 +36,11 @@ def test_random_programs(dtypes, seed):
     check(random_program(seed, dtypes=dtypes), "pto")
 
 
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("changes", [{}, {"hand_depth": 1}, {"tile_bytes": 1000}], ids=str)
-def test_blocks_of_any_size_on_any_chip(changes, seed):
-    case = OversizedLaunch(seed)
-    program = tilec.compile(case.module.clone(), tilec.chip("pto", **changes))
+@pytest.mark.parametrize("seed", range(6))
+def test_blocks_of_any_size_on_any_chip(seed):
+    changes = ({}, {"hand_depth": 1}, {"tile_bytes": 1000})[seed % 3]
+    case = oversized_launch(seed)
+    program = tilec.compile(case.source, tilec.chip("pto", **changes))
     case.check(program)
     assert str(tilec.compile(str(program))) == str(program)
 
@@ -48,8 +48,8 @@ def test_blocks_of_any_size_on_any_chip(changes, seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_draft_means_the_same_once_split(seed):
     """Code for a chip with room for everything is an oversized draft for the real one."""
-    case = OversizedLaunch(seed)
-    module = tilec.compile(case.module.clone(), tilec.chip("pto", tile_bytes=1 << 22)).module
+    case = oversized_launch(seed)
+    module = tilec.compile(case.source, tilec.chip("pto", tile_bytes=1 << 22)).module
     del module.attributes["tile.chip"]
     case.check(tilec.compile(str(module).replace("pto.kernel", "pto.kernel draft")))
 

@@ -15,10 +15,7 @@ import tilec
 def test_random_launches_equal_the_reference(seed):
     launch, draw = RandomLaunch(seed, steps=1 + seed % 5), random.Random(seed)
     options = {"opt": int(seed % 3 > 0), "dest": draw.choice(("f32", "f32", "bf16")), "grid": (2, 2)}
-    program = tilec.compile(launch.source, CHIPS[seed % 2], **options)
-    expected = program.reference.run(*launch.inputs).outputs
-    for actual, wanted in zip(program.run(*launch.inputs).outputs, expected, strict=True):
-        np.testing.assert_array_equal(actual.astype(np.float32), wanted.astype(np.float32))
+    launch.check(tilec.compile(launch.source, CHIPS[seed % 2], **options))
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from oversized_launches import OversizedLaunch
+from random_launches import oversized_launch
 from xdsl.rewriter import Rewriter
 
 import tilec
@@ -28,11 +28,10 @@ class Limited(BlockTarget):
         self.limits = limits
 
 
-@pytest.mark.parametrize("seed", range(5))
-@pytest.mark.parametrize("name", LIMITS)
-def test_cut_launches_are_within_the_limits_and_mean_the_same(name, seed):
-    case, limits = OversizedLaunch(seed), LIMITS[name]
-    module = case.module.clone()
+@pytest.mark.parametrize(("seed", "name"), list(enumerate([*LIMITS] * 5)))
+def test_cut_launches_are_within_the_limits_and_mean_the_same(seed, name):
+    case, limits = oversized_launch(seed), LIMITS[name]
+    module = tilec.compile(case.source, "reference").module
     (launch,) = ops_in(module, tile.LaunchOp)
     cut, scratch = cut_launch(launch, limits)
     Rewriter.erase_op(launch)

@@ -85,8 +85,8 @@ def check_capacity(kernel: nki.KernelOp, chip: NeuronCore) -> None:
             kind="sbuf-overflow",
             notes=sbuf.notes("bytes"),
         )
-    if sbuf.total > chip.usable_sbuf_bytes:
-        warn(f"{in_use}, and AWS's compiler may leave a kernel only {chip.usable_sbuf_bytes}", sbuf.op)
+    if sbuf.total > chip.sbuf_budget:
+        warn(f"{in_use}, and AWS's compiler may leave a kernel only {chip.sbuf_budget}", sbuf.op)
     if psum.total > chip.psum_banks:
         raise Error(
             f"live tiles take {psum.total} PSUM banks here, but {chip.name} has {chip.psum_banks}",

@@ -71,7 +71,7 @@ class Schedule:
         chip = timing.chip
         self._depths = {
             memory: room // max(peak(kernel, memory, chip).total, 1)
-            for memory, room in ((Memory.SBUF, chip.usable_sbuf_bytes), (Memory.PSUM, chip.psum_banks))
+            for memory, room in ((Memory.SBUF, chip.sbuf_budget), (Memory.PSUM, chip.psum_banks))
         }
         self._queues = defaultdict[Engine, _Queue](_Queue)
         self._buffers = defaultdict[SSAValue, _Buffer](_Buffer)

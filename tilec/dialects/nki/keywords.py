@@ -28,7 +28,7 @@ from xdsl.printer import Printer
 
 from tilec.diagnostics import Error
 from tilec.dialects.config import chip_of
-from tilec.dialects.nki.attributes import Engine, EngineAttr, Operator, OperatorAttr
+from tilec.dialects.nki.attributes import Engine, EngineAttr, Operator, OperatorAttr, extent
 from tilec.dialects.operands import defined
 from tilec.dialects.tile.syntax import spell_number
 from tilec.hardware.nki import NeuronCore
@@ -113,7 +113,15 @@ class Instruction(IRDLOperation, ABC):
         return self.name.removeprefix("nki.")
 
     def verify_(self) -> None:
-        self.check(chip_of(self, NeuronCore))
+        self.check(chip := chip_of(self, NeuronCore))
+        for keyword, value in self.buffers.items() if self.runs_on is not Engine.DMA else ():
+            if (free := extent(value)[1]) > chip.free_elements:
+                raise self.fault(
+                    "free-size",
+                    f"{keyword} of {self.function} has {free} free elements, "
+                    f"but an engine walks at most {chip.free_elements}",
+                    f"work on slices of at most {chip.free_elements}",
+                )
 
     @abstractmethod
     def check(self, chip: NeuronCore) -> None:

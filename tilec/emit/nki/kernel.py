@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from keyword import kwlist
 from typing import ClassVar
 
 from xdsl.dialects import scf
@@ -16,6 +17,8 @@ from tilec.dialects.nki.attributes import BITWISE
 from tilec.hardware.nki import DATA_TYPES
 
 LINE_LENGTH = 100
+_GLOBALS = "base64 float max min ml_dtypes nisa nki nl np range"
+"""All that a kernel refers to. Other built-ins may be shadowed, so that an entry named `sum` stays `sum`."""
 
 
 def dtype_name(element_type: Attribute) -> str:
@@ -24,12 +27,19 @@ def dtype_name(element_type: Attribute) -> str:
 
 class KernelPrinter(PythonPrinter):
     rules: ClassVar[Rules] = Rules()
-    RESERVED: ClassVar = PythonPrinter.RESERVED | {"nki", "nisa", "nl", "np", "ml_dtypes", "base64"}
+    RESERVED: ClassVar = frozenset([*kwlist, *_GLOBALS.split()])
 
     def __init__(self) -> None:
         super().__init__()
         self.tables: dict[SSAValue, str] = {}
         """The tuple that stands for each constant that is looked up."""
+
+    def claim(self, name: str) -> str:
+        """`name` itself wherever Python allows it, since callers spell it out."""
+        if name.isascii() and name.isidentifier() and not name.startswith("__") and name not in self._taken:
+            self._taken.add(name)
+            return name
+        return self.fresh(name)
 
     def call(self, function: str, arguments: Sequence[str], opening: str = "", closing: str = "") -> None:
         """A call on one line, or else with its arguments below it."""

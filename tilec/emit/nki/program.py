@@ -32,7 +32,7 @@ class _ProgramPrinter(KernelPrinter):
     def __init__(self, function: func.FuncOp) -> None:
         super().__init__()
         self.function, self.kernels = function, ops_in(function, nki.KernelOp)
-        self.entry = self.fresh(function.sym_name.data)
+        self.entry = self.claim(function.sym_name.data)
         self.returned = [value for op in ops_in(function, func.ReturnOp) for value in op.operands]
         self.arrays: dict[SSAValue, str] = {}
         """The NumPy array behind each constant that goes to HBM."""

@@ -62,18 +62,27 @@ _IDENTITIES: dict[Any, Callable[..., Any]] = {
     np.positive: np.copy,
     np.square: lambda x: x * x,
     np.isnan: lambda x: x != x,
+    np.fmax: lambda x, y: np.where((x >= y) | (y != y), x, y),
+    np.fmin: lambda x, y: np.where((x <= y) | (y != y), x, y),
     np.isinf: lambda x: abs(x) == math.inf,
     np.isfinite: lambda x: abs(x) < math.inf,
     np.sign: lambda x: np.where(x > 0, 1, np.where(x < 0, np.full_like(x, -1, shape=()), x)),
 }
 _FLOAT_IDENTITIES: dict[Any, Callable[..., Any]] = {
     np.exp2: lambda x: np.exp(x * math.log(2)),
-    np.expm1: lambda x: np.exp(x) - 1,
+    np.expm1: lambda x: _near_zero(x, x * (1 + x * (1 / 2 + x * (1 / 6 + x / 24))), np.exp(x) - 1),
     np.log2: lambda x: np.log(x) / math.log(2),
     np.log10: lambda x: np.log(x) / math.log(10),
-    np.log1p: lambda x: np.log(1 + x),
+    np.log1p: lambda x: _near_zero(x, x * (1 - x * (1 / 2 - x * (1 / 3 - x / 4))), np.log(1 + x)),
+    np.sinh: lambda x: (np.expm1(x) - np.expm1(-x)) / 2,
+    np.cosh: lambda x: (np.exp(x) + np.exp(-x)) / 2,
     np.logaddexp: lambda x, y: np.maximum(x, y) + np.log1p(np.exp(np.where(x == y, 0, -abs(x - y)))),
 }
+
+
+def _near_zero(x: Any, series: Any, formula: Any) -> Any:
+    """Adding 1 to a small `x` rounds it away. Below 1/32, four terms of a series are exact to f32."""
+    return np.where(abs(x) < 1 / 32, series, formula)
 
 
 def _primitive(op: Any, graph: Graph, *operands: Any) -> Traced:
@@ -187,7 +196,7 @@ def _clip(
 
 
 @rule("astype", getattr(np, "astype", "astype"))
-def astype(graph: Graph, x: Any, dtype: Any, copy: bool = True) -> Traced:
+def astype(graph: Graph, x: Any, dtype: Any, order: str = "K", *, copy: bool = True) -> Traced:
     dtype = np.dtype(dtype)
     if not isinstance(x, Traced):
         return lift(graph, np.asarray(x).astype(dtype))

@@ -23,7 +23,7 @@ def factors(graph: Graph, *operands: Any) -> list[Traced]:
     return [lift(graph, x, dtype) for x in operands]
 
 
-@rule(np.matmul)
+@rule(np.matmul, getattr(np.linalg, "matmul", np.matmul))
 def matmul(graph: Graph, a: Any, b: Any, order: str | None = None, split_k: int | None = None) -> Traced:
     a, b = factors(graph, a, b)
     lhs, rhs = graph.matmul_operands(a.value, b.value)
@@ -37,10 +37,18 @@ def matmul(graph: Graph, a: Any, b: Any, order: str | None = None, split_k: int 
 
 @rule(np.dot)
 def _dot(graph: Graph, a: Any, b: Any) -> Any:
-    a, b = factors(graph, a, b)
+    a, b = factors(graph, lift(graph, a), lift(graph, b))  # here, even Python's numbers are strong
     if not (a.ndim and b.ndim):
         return a * b
     return matmul(graph, a, b) if b.ndim <= 2 else _tensordot(graph, a, b, (-1, -2))
+
+
+rule(np.vdot)(lambda graph, a, b: _dot(graph, np.ravel(a), np.ravel(b)))
+
+
+@rule(np.inner)
+def _inner(graph: Graph, a: Any, b: Any) -> Any:
+    return _tensordot(graph, a, b, (-1, -1)) if np.ndim(a) and np.ndim(b) else _dot(graph, a, b)
 
 
 @rule(np.outer)

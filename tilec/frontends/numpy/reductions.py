@@ -37,6 +37,11 @@ def _sum(graph: Graph, a: Traced, axis: Any = None, dtype: Any = None, *, keepdi
     return _reduce("max" if a.dtype == np.bool_ else "sum", graph, a, axis, keepdims=keepdims)
 
 
+@rule(np.count_nonzero)
+def _count_nonzero(graph: Graph, a: Traced, axis: Any = None, *, keepdims: bool = False) -> Traced:
+    return _sum(graph, truth(graph, a), axis, keepdims=keepdims)
+
+
 def _as_floats(graph: Graph, a: Traced, dtype: Any) -> Traced:
     return lift(graph, a, quotient_dtype(a)) if dtype is None else astype(graph, a, dtype)
 

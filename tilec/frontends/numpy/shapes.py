@@ -42,8 +42,8 @@ rule(np.ndim)(lambda graph, a: a.ndim)
 rule(np.size)(lambda graph, a, axis=None: a.size if axis is None else a.shape[axis])
 rule(np.result_type)(lambda graph, *xs: np.result_type(*(x.dtype if type(x) is Traced else x for x in xs)))
 rule(np.copy)(lambda graph, a, order="K": lift(graph, a))
-rule(np.ravel)(lambda graph, a: a.reshape(-1))
-rule("flatten")(lambda graph, a: a.copy().reshape(-1))
+rule(np.ravel)(lambda graph, a, order="C": _reshape(graph, a, -1, order))
+rule("flatten")(lambda graph, a, order="C": _reshape(graph, a, -1, order, copy=True))
 rule("reshape")(lambda graph, a, *shape: _reshape(graph, a, shape[0] if len(shape) == 1 else shape))
 rule("transpose")(lambda graph, a, *axes: _transpose(graph, a, axes[0] if len(axes) == 1 else axes or None))
 rule("mT", getattr(np, "matrix_transpose", "mT"))(lambda graph, a: a.swapaxes(-1, -2))
@@ -104,6 +104,19 @@ def _flip(graph: Graph, m: Traced, axis: Any = None) -> Traced:
     return m[tuple(slice(None, None, -1 if each in axes_of(axis, m.ndim) else 1) for each in range(m.ndim))]
 
 
+rule(np.flipud)(partial(_flip, axis=0))
+rule(np.fliplr)(partial(_flip, axis=1))
+
+
+@rule(np.diff)
+def _diff(graph: Graph, a: Traced, n: int = 1, axis: int = -1) -> Traced:
+    before = (slice(None),) * axis_of(axis, a.ndim)
+    for _ in range(n):
+        later, earlier = a[(*before, slice(1, None))], a[(*before, slice(-1))]
+        a = later != earlier if a.dtype == np.bool_ else later - earlier
+    return a
+
+
 @rule(np.concatenate)
 def _concatenate(graph: Graph, arrays: Any, axis: int | None = 0) -> Traced:
     parts = [lift(graph, x, common_dtype(*arrays)) for x in arrays]
@@ -118,7 +131,12 @@ def _stack(graph: Graph, arrays: Any, axis: int = 0) -> Traced:
 
 
 def _at_least(rank: int, graph: Graph, x: Any) -> Traced:
-    return lift(graph, x)[(None,) * (rank - np.ndim(x))]
+    return (x if isinstance(x, Traced) else lift(graph, x))[(None,) * (rank - np.ndim(x))]
+
+
+rule(np.atleast_1d)(partial(_at_least, 1))
+rule(np.atleast_2d)(partial(_at_least, 2))
+rule(np.append)(lambda graph, arr, values, axis=None: _concatenate(graph, [arr, lift(graph, values)], axis))
 
 
 @rule(np.vstack)
@@ -140,6 +158,8 @@ def _split(equally: bool, graph: Graph, ary: Traced, indices_or_sections: Any, a
 
 rule(np.split)(partial(_split, True))
 rule(np.array_split)(partial(_split, False))
+rule(np.vsplit)(partial(_split, True))
+rule(np.hsplit)(lambda graph, ary, indices_or_sections: np.split(ary, indices_or_sections, int(ary.ndim > 1)))
 
 
 @rule(np.roll)
@@ -168,7 +188,7 @@ def _tile(graph: Graph, a: Traced, reps: Any) -> Traced:
     a = _at_least(len(counts), graph, a)
     for axis, count in zip(itertools.count(-1, -1), reversed(counts)):
         a = _concatenate(graph, [a] * count, axis)
-    return a
+    return a.copy()
 
 
 @rule(np.pad)

@@ -57,6 +57,8 @@ class Traced(NDArrayOperatorsMixin):
         self.shape = tile.shape_of(value)
         self.ndim = len(self.shape)
         self.size = math.prod(self.shape)
+        self.itemsize = dtype.itemsize
+        self.nbytes = self.size * dtype.itemsize
         self.slice_of: tuple[Traced, Sequence[range]] | None = None
         self._value = value
         self._memory = _Memory()
@@ -108,7 +110,9 @@ class Traced(NDArrayOperatorsMixin):
         name = f"np.{ufunc.__name__}" if hasattr(np, ufunc.__name__) else ufunc.__name__
         if method != "__call__":
             return self._apply((ufunc, method), f"{name}.{method}", *inputs, out=out, **options)
-        if (dtype := options.pop("dtype", None)) is not None:
+        # `dtype` is that of the result, so a predicate's operands keep their own.
+        is_predicate = all(signature[-1] in "?O" for signature in ufunc.types)
+        if (dtype := options.pop("dtype", None)) is not None and not is_predicate:
             inputs = tuple(RULES["astype"](self.graph, each, dtype) for each in inputs)
         result = self._apply(ufunc, name, *inputs, **options)
         # NumPy's scalars are immutable, so `total += x` makes a new one.

@@ -14,6 +14,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.ir.algebra import Algebra, uniform_value
+from tilec.passes.tile.integer_ranges import IntegerRanges, contains, exact_range
 
 _PRIMITIVES: dict[str, Any] = {
     **dict.fromkeys(("arith.addf", "arith.addi"), tile.AddOp),
@@ -57,10 +58,18 @@ class Arithmetic(Algebra):
     def apply(self, op: Operation, operands: Sequence[SSAValue]) -> SSAValue:
         on_booleans = bool(operands) and tile.element_of(operands[0]) == i1
         if primitive := (_ON_BOOLEANS if on_booleans else _PRIMITIVES).get(op.name):
-            return self.emit(primitive(*operands))
+            return self._unless_wrapped(op, self.emit(primitive(*operands)))
         if op.name not in _RULES:
             refuse(op, f" on {tile.element_of(operands[0])}" if op.name in _PRIMITIVES | _ON_BOOLEANS else "")
         return _RULES[op.name](self, op, *operands)
+
+    def _unless_wrapped(self, op: Operation, value: SSAValue) -> SSAValue:
+        """MLIR's indices have 64 bits, so one that wraps in our 32 would change the meaning."""
+        if op.result_types[0] == IndexType():
+            low, high = IntegerRanges()[value]
+            if not contains(exact_range(i32), (low, high)):
+                refuse(op, f" with indices from {low} to {high}", fix="keep indices within 32 bits")
+        return value
 
     def scalar(self, value: SSAValue) -> SSAValue:
         """A scalar that is computed outside any loop nest, as a tensor of rank 0."""

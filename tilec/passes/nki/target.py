@@ -27,14 +27,14 @@ class Target(BlockTarget[NeuronCore]):
 
     @property
     def limits(self) -> BlockLimits:
-        local_bytes = self.chip.partitions * self.chip.usable_sbuf_bytes
+        local_bytes = self.chip.partitions * self.chip.sbuf_budget
         return BlockLimits(
             ELEMENT_TYPES, local_bytes, reads_flags=True, attention_keys=self.chip.psum_bank_elements
         )
 
     def fits(self, launch: tile.LaunchOp) -> bool:
         """Room depends on layouts, so a close call is settled by lowering a copy."""
-        room = self.chip.usable_sbuf_bytes
+        room = self.chip.sbuf_budget
         blocks = [value for op in launch.walk() for value in op.results if is_block(value)]
         if _COPIES_OF_A_BLOCK * sum(self._most_bytes(*tile.shape_of(each)) for each in blocks) <= room:
             return True
@@ -58,10 +58,8 @@ class Target(BlockTarget[NeuronCore]):
 
     def map_blocks(self, problem: MapProblem) -> Iterator[tuple[int, int]]:
         rows = min(problem.rows, self.chip.partitions)
-        if (
-            problem.reduces_columns
-            and _STREAMED_COLUMNS < problem.columns <= self.chip.usable_sbuf_bytes // _F32_BYTES
-        ):
+        longest_row = min(self.chip.sbuf_budget // _F32_BYTES, self.chip.free_elements)
+        if problem.reduces_columns and _STREAMED_COLUMNS < problem.columns <= longest_row:
             yield rows, problem.columns
         columns = min(problem.columns, _STREAMED_COLUMNS)
         yield rows, columns

@@ -5,7 +5,6 @@
 #pragma once
 
 #include <assert.h>
-#include <math.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -112,7 +111,7 @@ void multiply(D& d, const D* accumulator, const L& l, const R& r) {
         stand_in::elementwise(d, [b = stand_in::wide(scalar)](auto a) { return RESULT; }, s); \
     }
 
-STAND_IN_UNARY(TEXP, exp(a))
+STAND_IN_UNARY(TEXP, __builtin_exp(a))
 STAND_IN_UNARY(TRECIP, 1 / a)
 STAND_IN_BINARY(TADD, a + b)
 STAND_IN_BINARY(TSUB, a - b)

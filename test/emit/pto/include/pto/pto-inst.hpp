@@ -129,8 +129,8 @@ void TMATMUL_ACC(D& d, D& accumulator, L& l, R& r) {
     stand_in::multiply(d, &accumulator, l, r);
 }
 
-STAND_IN_UNARY(TLOG, log(a))
-STAND_IN_UNARY(TRSQRT, 1 / sqrt(a))
+STAND_IN_UNARY(TLOG, __builtin_log(a))
+STAND_IN_UNARY(TRSQRT, 1 / __builtin_sqrt(a))
 STAND_IN_UNARY(TRELU, stand_in::larger(a, decltype(a)(0)))
 STAND_IN_UNARY(TNEG, -a)
 STAND_IN_UNARY(TABS, a <= 0 ? 0 - a : a)
