@@ -118,7 +118,7 @@ def test_norms_and_masked_attention(api, tmp_path):
 
 @each_api
 def test_cut_blocks_and_carried_tiles(api, tmp_path):
-    case = oversized_launch(3, ("f32",))
+    case = oversized_launch(14, ("f32",))
     check(tilec.compile(case.source, "pto", api=api), case.inputs, case.expected, tmp_path)
 
 
@@ -137,6 +137,30 @@ def test_narrow_floats(dtype, tmp_path):
     inputs = floats(20, 9, dtype=dtype), floats(9, 70, dtype=dtype)
     program = tilec.compile(lambda a, b: a @ b, "pto", example_inputs=inputs, api="pto-isa")
     check(program, inputs, function(*inputs), tmp_path, float(ml_dtypes.finfo(dtype).eps))
+
+
+def test_linx_intermediates_reuse_one_workspace(tmp_path):
+    def function(x, w):
+        for _ in range(2):
+            x = (x.astype(np.float32) @ w).astype(np.int32)
+            x = (x @ x.T).astype(np.float32)
+        return (x,)
+
+    x, w = integers(8, 8) // 50, np.identity(8, np.float32)
+    program = tilec.compile(function, "pto", example_inputs=(x, w), opt=0)
+    check(program, (x, w), function(x, w), tmp_path, flags=["-O2"])
+    assert f"workspace[{2 * x.nbytes}]" in (tmp_path / "kernel.cpp").read_text()
+
+
+def test_linx_driver_places_tensors_at_their_addresses(tmp_path):
+    source = (HERE.parents[2] / "examples" / "block" / "gemm_int.block").read_text()
+    source = source.replace("{k}; elem : 1", "{k}; elem : 1; addr : 0x800000000")
+    source = source.replace("{n}; elem : 4", "{n}; elem : 4; addr : 0x800001000")
+    (path := tmp_path / "placed.block").write_text(source)
+    a, b, c = integers(32, 64, dtype=np.int8), integers(64, 48, dtype=np.int8), integers(32, 48)
+    check(tilec.compile(path, "pto"), (a, b, c), [c + a.astype(np.int32) @ b], tmp_path)
+    driver = (tmp_path / "main.cpp").read_text()
+    assert "file(0), arena + 0x0)" in driver and "unwritten<int>(1536, arena + 0x1000)" in driver
 
 
 def test_linx_smoke_runs_and_checks_only_the_first_work_item(tmp_path):

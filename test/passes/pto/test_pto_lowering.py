@@ -45,13 +45,28 @@ def test_blocks_of_any_size_on_any_chip(seed):
     assert str(tilec.compile(str(program))) == str(program)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_draft_means_the_same_once_split(seed):
+def split_from_draft(source, **options):
     """Code for a chip with room for everything is an oversized draft for the real one."""
-    case = oversized_launch(seed)
-    module = tilec.compile(case.source, tilec.chip("pto", tile_bytes=1 << 22)).module
+    module = tilec.compile(source, tilec.chip("pto", tile_bytes=1 << 22), **options).module
     del module.attributes["tile.chip"]
-    case.check(tilec.compile(str(module).replace("pto.kernel", "pto.kernel draft")))
+    return tilec.compile(str(module).replace("pto.kernel", "pto.kernel draft"))
+
+
+@pytest.mark.parametrize("seed", range(1, 4))
+def test_a_draft_means_the_same_once_split(seed):
+    case = oversized_launch(seed)
+    case.check(split_from_draft(case.source))
+
+
+def test_a_draft_may_have_strides_that_do_not_divide_its_tensors():
+    def function(x, v):
+        return x[::2], v[1::3]
+
+    inputs = numbers(81, 41), numbers(4001)
+    for actual, wanted in zip(
+        split_from_draft(function, example_inputs=inputs)(*inputs), function(*inputs), strict=True
+    ):
+        np.testing.assert_array_equal(actual, wanted)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16, np.int32, np.int8])

@@ -1,7 +1,11 @@
 """The host driver: it runs the kernel, and checks it against the same program in ordinary loops."""
 
-from xdsl.dialects import func
+from typing import NamedTuple
 
+from xdsl.dialects import func
+from xdsl.ir import SSAValue
+
+from tilec.analysis.dram_map import ALIGNMENT, given_address
 from tilec.dialects import tile
 from tilec.emit.pto.apis import Api, Scalar
 from tilec.emit.pto.body import KernelPrinter
@@ -24,40 +28,70 @@ namespace driver = tilec::driver;
 """
 
 
+class _Tensor(NamedTuple):
+    name: str
+    type: str
+    elements: int
+    place: str
+    """A last argument that says where it lies, or nothing."""
+
+
 def driver_source(function: func.FuncOp, api: Api) -> str:
-    out = KernelPrinter(Scalar(api))
-    inputs, outputs = (
-        [(api.element(tile.element_of(value)), elements(value)) for value in values]
-        for values in (function.args, outputs_of(function))
-    )
-    pointers = [*(f"const {type}*" for type, _ in inputs), *(f"{type}*" for type, _ in outputs)]
+    out, entry = KernelPrinter(Scalar(api)), entry_name(function)
+    offsets, arena_bytes = _arena(function)
+
+    def describe(name: str, value: SSAValue) -> _Tensor:
+        place = f", arena + {offsets.pop(value):#x}" if value in offsets else ""
+        return _Tensor(name, api.element(tile.element_of(value)), elements(value), place)
+
+    inputs = [describe(f"in{at}", value) for at, value in enumerate(function.args)]
+    outputs = [describe(f"out{at}", value) for at, value in enumerate(outputs_of(function))]
+    pointers = [*(f"const {each.type}*" for each in inputs), *(f"{each.type}*" for each in outputs)]
     out.line(_PREAMBLE.format(standard=api.standard, header=api.header))
-    out.line(f'extern "C" void {entry_name(function)}({", ".join(pointers)});')
+    out.line(f'extern "C" void {entry}({", ".join(pointers)});')
     out.line()
     print_function(out, function, "static void in_ordinary_loops")
     out.line()
+    if arena_bytes:
+        out.line(f"static unsigned char* const arena = driver::allocate({arena_bytes:#x});")
+        out.line()
     with out.suite("int main(int argc, char** argv)"):
-        _print_main(out, entry_name(function), inputs, outputs)
+        _print_main(out, entry, inputs, outputs)
     return out.text
 
 
-def _print_main(
-    out: KernelPrinter, entry: str, inputs: list[tuple[str, int]], outputs: list[tuple[str, int]]
-) -> None:
+def _arena(function: func.FuncOp) -> tuple[dict[SSAValue, int], int]:
+    """The offsets of the parameters that have addresses, counted from the lowest, and the bytes they span.
+
+    A kernel's tensors are aligned and never overlap, so an input gives way to the output that updates it.
+    """
+    spans: dict[SSAValue, range] = {}
+    for value in (*outputs_of(function), *function.args):
+        address = given_address(function, tile.storage_of(value))
+        if address is not None and address % tile.element_of(value).compile_time_size == 0:
+            span = range(address, address + tile.bytes_of(value))
+            if not any(span.start < other.stop and other.start < span.stop for other in spans.values()):
+                spans[value] = span
+    base = min((span.start for span in spans.values()), default=0) // ALIGNMENT * ALIGNMENT
+    size = max((span.stop - base for span in spans.values()), default=0)
+    return {value: span.start - base for value, span in spans.items()}, size
+
+
+def _print_main(out: KernelPrinter, entry: str, inputs: list[_Tensor], outputs: list[_Tensor]) -> None:
     with out.suite(f"if (argc != 1 && argc != {1 + len(inputs) + len(outputs)})"):
         usage = " ".join(["INPUT"] * len(inputs) + ["OUTPUT"] * len(outputs))
         out.line(f'fprintf(stderr, "usage: %s [{usage}]\\n", argv[0]);')
         out.line("return 2;")
     out.line("const auto file = [&](int position) { return argc > 1 ? argv[1 + position] : nullptr; };")
-    for at, (type, count) in enumerate(inputs):
-        out.line(f"static const auto* in{at} = driver::input<{type}>({count}, file({at}));")
-    for prefix, callee in (("out", entry), ("expected", "in_ordinary_loops")):
-        for at, (type, count) in enumerate(outputs):
-            out.line(f"static auto* {prefix}{at} = driver::allocate<{type}>({count});")
-        names = [*(f"in{at}" for at in range(len(inputs))), *(f"{prefix}{at}" for at in range(len(outputs)))]
-        out.line(f"{callee}({', '.join(names)});")
+    for at, (name, type, count, place) in enumerate(inputs):
+        out.line(f"static const auto* {name} = driver::input<{type}>({count}, file({at}){place});")
+    expected = [each._replace(name=f"expected{at}", place="") for at, each in enumerate(outputs)]
+    for callee, results in ((entry, outputs), ("in_ordinary_loops", expected)):
+        for name, type, count, place in results:
+            out.line(f"static auto* {name} = driver::unwritten<{type}>({count}{place});")
+        out.line(f"{callee}({', '.join(each.name for each in (*inputs, *results))});")
     out.line("bool right = true;")
-    for at, (_, count) in enumerate(outputs):
-        out.line(f"driver::save(out{at}, {count}, file({len(inputs) + at}));")
-        out.line(f"right &= driver::check({at}, out{at}, expected{at}, {count});")
+    for at, (name, _, count, _) in enumerate(outputs):
+        out.line(f"driver::save({name}, {count}, file({len(inputs) + at}));")
+        out.line(f"right &= driver::check({at}, {name}, expected{at}, {count});")
     out.line("return right ? 0 : 1;")

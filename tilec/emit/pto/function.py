@@ -1,4 +1,4 @@
-"""The entry point: tensors become pointers and static arrays, and kernels become loops, in order."""
+"""The entry point: tensors become pointers, and kernels become loops, in order."""
 
 import math
 import re
@@ -7,6 +7,7 @@ import textwrap
 from xdsl.dialects import arith, func
 from xdsl.ir import SSAValue
 
+from tilec.analysis.dram_map import ALIGNMENT, given_address, map_dram
 from tilec.diagnostics import Error, located
 from tilec.dialects import pto, tile
 from tilec.dialects.pto.memory import written_by
@@ -61,11 +62,23 @@ def _element(out: KernelPrinter, tensor: SSAValue) -> str:
 
 
 def _print_host_ops(out: KernelPrinter, function: func.FuncOp, homes: dict[SSAValue, str]) -> None:
+    """Results are computed in their `homes`, and intermediates share one workspace."""
+    allocated = (op.result for op in function.body.ops if isinstance(op, tile.AllocOp))
+    movable = (each for each in allocated if each not in homes and given_address(function, each) is None)
+    placed, workspace = map_dram(function, movable), out.fresh("workspace")
+    if placed.size:
+        out.line(f"alignas({ALIGNMENT}) static unsigned char {workspace}[{placed.size}];")
     for op in function.body.ops:
         with located(op):
             match op:
                 case tile.AllocOp() if op.result in homes:
                     out.bind(op.result, homes[op.result])
+                case tile.AllocOp() if op.result in placed.addresses:
+                    pointer, start = f"{_element(out, op.result)}*", placed.addresses[op.result]
+                    name = out.name(op.result, "tensor")
+                    out.line(f"auto* const {name} = reinterpret_cast<{pointer}>({workspace} + {start});")
+                case tile.FreeOp() if tile.storage_of(op.tensor) in placed.addresses:
+                    out.line(f"tilec::release({out[op.tensor]});")
                 case tile.AllocOp():
                     out.line(f"static {_array(out, op.result)};")
                 case tile.ConstantOp():

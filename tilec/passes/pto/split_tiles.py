@@ -127,19 +127,33 @@ def _compute(builder: Builder, op: Operation) -> SSAValue:
 def _transfer(
     builder: Builder, op: pto.TransferOperation, descriptor: pto.Descriptor, launch: tile.LaunchOp
 ) -> list[SSAValue]:
-    tensor, origin, row_axis = _lines(op, descriptor, launch)
-
     def in_memory_order(block: SSAValue) -> SSAValue:
         return block if descriptor.order is Layout.ROW_MAJOR else builder.value(tile.TransposeOp(block))
 
     if isinstance(op, pto.TStoreOp):
+        tensor, origin, row_axis = _lines(op, descriptor, launch)
         builder.insert(tile.StoreOp(in_memory_order(op.value), tensor, origin, row_axis))
         return []
-    return [
-        in_memory_order(
-            builder.value(tile.LoadOp(tensor, origin, (descriptor.lb1, descriptor.lb0), row_axis))
-        )
-    ]
+    return [in_memory_order(_load_lines(builder, op, descriptor, launch))]
+
+
+def _load_lines(
+    builder: Builder, op: pto.TransferOperation, descriptor: pto.Descriptor, launch: tile.LaunchOp
+) -> SSAValue:
+    """Unlike a store, a load can step over rows or elements, and so follow more strides."""
+    shape, pitch = (descriptor.lb1, descriptor.lb0), descriptor.pitch
+    size, rank = math.prod(tile.shape_of(op.tensor)), len(tile.shape_of(op.tensor))
+    if descriptor.lb1 > 1 and size % pitch:
+        for axis in range(rank - 1):
+            step, rest = divmod(pitch, axis_pitch(op.tensor, axis))
+            if not rest:
+                return builder.value(tile.LoadOp(op.tensor, op.origin, shape, axis, steps=(step, 1)))
+        if descriptor.lb0 == 1:
+            flat = Builder.before(launch).value(tile.ViewOp(op.tensor, (size,)))
+            row = builder.value(tile.LoadOp(flat, (op.offset,), shape[::-1], steps=(1, pitch)))
+            return builder.value(tile.TransposeOp(row))
+    tensor, origin, row_axis = _lines(op, descriptor, launch)
+    return builder.value(tile.LoadOp(tensor, origin, shape, row_axis))
 
 
 def _lines(

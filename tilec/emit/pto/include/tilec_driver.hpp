@@ -12,21 +12,26 @@ namespace tilec::driver {
 // Outputs start filled with this byte, so an element that either side skips or adds shows.
 constexpr int kUnwritten = 0xA5;
 
-template <class T>
-T* allocate(size_t count) {
-    void* memory = malloc(count * sizeof(T));
+inline unsigned char* allocate(size_t bytes) {
+    void* memory = malloc(bytes);
     if (!memory) {
-        fprintf(stderr, "error: cannot allocate %zu bytes\n", count * sizeof(T));
+        fprintf(stderr, "error: cannot allocate %zu bytes\n", bytes);
         exit(1);
     }
-    return static_cast<T*>(memset(memory, kUnwritten, count * sizeof(T)));
+    return static_cast<unsigned char*>(memory);
+}
+
+// A tensor at `place`, or else in memory of its own.
+template <class T>
+T* unwritten(size_t count, unsigned char* place = nullptr) {
+    return static_cast<T*>(memset(place ? place : allocate(count * sizeof(T)), kUnwritten, count * sizeof(T)));
 }
 
 // The contents of the file, or with none, seeded values: floats in [-1, 1), integers in [-8, 8).
 template <class T>
-T* input(size_t count, const char* path) {
+T* input(size_t count, const char* path, unsigned char* place = nullptr) {
     static uint32_t state = 1;
-    T* values = allocate<T>(count);
+    T* values = unwritten<T>(count, place);
     if (path) {
         FILE* file = fopen(path, "rb");
         if (!file || fread(values, sizeof(T), count, file) != count || fgetc(file) != EOF) {
@@ -59,8 +64,8 @@ void save(const T* values, size_t count, const char* path) {
 
 template <class T>
 bool is_written(const T& value) {
-    unsigned char unwritten[sizeof(T)];
-    return memcmp(&value, memset(unwritten, kUnwritten, sizeof(T)), sizeof(T)) != 0;
+    unsigned char fresh[sizeof(T)];
+    return memcmp(&value, memset(fresh, kUnwritten, sizeof(T)), sizeof(T)) != 0;
 }
 
 // Integers must be equal. Floats may differ by a share of the largest finite expected value.

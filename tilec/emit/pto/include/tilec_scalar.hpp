@@ -209,6 +209,9 @@ void from_memory(D& d, const Plain<D>& plain) {
     tilec::TLOAD<kRowMajor, Plain<D>::cols>(d, plain.at[0]);
 }
 
+// Ends a tensor's life. No access may be moved past this, so its bytes can hold another type afterwards.
+inline void release(const void* tensor) { __asm__ __volatile__("" : : "r"(tensor) : "memory"); }
+
 }  // namespace tilec
 
 // Composes the op NAME from TSTORE, its scalar loop and TLOAD.
