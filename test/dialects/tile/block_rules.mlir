@@ -125,3 +125,32 @@ func.func @f() {
   }
   func.return
 }
+
+// -----
+
+func.func @f(%x: tensor<4x64x64xf32>) {
+  tile.launch (%i) in [2] {
+    %c1 = arith.constant 1 : index
+    %c3 = arith.constant 3 : index
+    scf.for %k = %c1 to %c3 step %c1 {
+      %inside = tile.load %x[%i + %k, 0, 0] : tensor<4x64x64xf32> -> tensor<32x32xf32>
+      // expected-error @+1 {{tile.load starts at 64 on axis 1, which has 64 elements}}
+      %outside = tile.load %x[%i, %k * 32, 0] : tensor<4x64x64xf32> -> tensor<32x32xf32>
+    }
+  }
+  func.return
+}
+
+// -----
+
+func.func @f(%x: tensor<64x64xf32>) {
+  tile.launch (%i) in [2] {
+    %c0 = arith.constant 0 : index
+    scf.for %k = %c0 to %i step %i {
+      %guarded = tile.load %x[%i - 1, 0] : tensor<64x64xf32> -> tensor<1x64xf32>
+    }
+    // expected-error @+1 {{tile.load starts at -1 on axis 1}}
+    %before = tile.load %x[1, %i - 1] : tensor<64x64xf32> -> tensor<1x32xf32>
+  }
+  func.return
+}

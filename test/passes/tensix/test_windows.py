@@ -34,13 +34,6 @@ def test_a_block_may_not_start_inside_a_tile(row, unit):
         launch(f"{LOAD.format(row)} {STORE}")
 
 
-@pytest.mark.parametrize(("origin", "start"), [("0, %i * 32", "96 on axis 1"), ("64 - %i * 32, 0", "-32")])
-def test_an_origin_outside_the_tensor_is_refused_though_its_page_may_exist(origin, start):
-    with pytest.raises(tilec.Error, match=f"tile.load starts at {start}") as refusal:
-        launch(f"%a = tile.load %x[{origin}] : TENSOR -> BLOCK {STORE}")
-    assert refusal.value.kind == "out-of-bounds"
-
-
 def test_a_store_may_stop_inside_a_tile_only_at_the_edge():
     body = "%a = tile.fill 7.0 : tensor<32x20xf32> " + STORE.replace("BLOCK", "tensor<32x20xf32>")
     assert (launch(body, (128, 20))(normal((128, 20))) == 7).all()

@@ -12,16 +12,18 @@ from tilec.dialects.tile.composites import GeluOp
 from tilec.dialects.tile.contractions import MatmulOp, ReduceOp
 from tilec.dialects.tile.elementwise import BinaryOp, CastOp, CompareOp, SelectOp, UnaryOp
 from tilec.dialects.tile.memory import AllocOp, FreeOp, IndexedOp, ViewOp
+from tilec.dialects.tile.origins import Counters, extreme_origins
 from tilec.dialects.tile.shapes import BroadcastOp, TransposeOp
 from tilec.dialects.tile.sources import AccumulatorOp, FillOp, IotaOp
-from tilec.dialects.tile.types import compute_type, element_of, layout_of
+from tilec.dialects.tile.types import compute_type, element_of, layout_of, shape_of
 
 _ARITHMETIC = (UnaryOp, BinaryOp, CompareOp, SelectOp)
 _PRIMITIVES = (*_ARITHMETIC, FillOp, IotaOp, CastOp, BroadcastOp, TransposeOp, ReduceOp, MatmulOp)
 _LOOP_BOUNDS = 3
 
 
-def verify_blocks(launch: Operation) -> None:
+def verify_blocks(launch: Operation, counters: Counters) -> None:
+    _check_origins(launch, counters)
     links: set[SSAValue] = set()
     for op in launch.walk():
         if op.dialect_name() not in ("tile", "scf"):
@@ -41,6 +43,18 @@ def verify_blocks(launch: Operation) -> None:
                     "`into` must continue a chain that starts at a tile.accumulator",
                     fix="add any other block to the product with tile.add",
                 )
+
+
+def _check_origins(launch: Operation, counters: Counters) -> None:
+    """In flat memory, an origin past one axis would only reach into the next row or batch."""
+    for access, axis, start in extreme_origins(launch, counters):
+        if start not in range(length := shape_of(access.tensor)[axis]):
+            raise Error(
+                f"{access.name} starts at {start} on axis {axis}, which has {length} elements",
+                access,
+                fix="keep the origin inside the tensor, for every item and every trip",
+                kind="out-of-bounds",
+            )
 
 
 def _check_operands(op: Operation, launch: Operation) -> None:

@@ -16,6 +16,7 @@ from xdsl.traits import HasParent, NoTerminator, RecursiveMemoryEffect
 
 from tilec.diagnostics import Error
 from tilec.dialects.tile.block_rules import verify_blocks
+from tilec.dialects.tile.origins import Counters
 from tilec.dialects.tile.syntax import integers, integers_in, parse_integers
 from tilec.dialects.tile.types import Shape
 
@@ -60,6 +61,10 @@ class LaunchOp(IRDLOperation):
         return self.body.block.args
 
     @property
+    def counters(self) -> Counters:
+        return dict(zip(self.indices, map(range, self.counts), strict=True))
+
+    @property
     def spread(self) -> Shape | None:
         """Which index goes over core rows, and which over core columns."""
         return None if self.spread_indices is None else integers_in(self.spread_indices)
@@ -78,7 +83,7 @@ class LaunchOp(IRDLOperation):
             len(cores) == len(spread) == len(spread_indices) == 2 and min(cores) > 0
         ):
             raise Error("spread takes two different indices, over rows and columns of cores", self)
-        verify_blocks(self)
+        verify_blocks(self, self.counters)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

@@ -24,7 +24,6 @@ from tilec.passes.tensix.blocks import format_in_dram, updated_tensors
 from tilec.passes.tensix.builder import KernelBuilder
 from tilec.passes.tensix.indices import bounds_of
 from tilec.passes.tensix.kernel_pass import top_level
-from tilec.passes.tensix.origins import check_origins
 from tilec.passes.tensix.windows import REPEATS
 
 _MOVES = (tile.CastOp, tile.TransposeOp, tile.BroadcastOp, tile.LoadOp, tile.FillOp)
@@ -65,7 +64,6 @@ def distribute(launch: tile.LaunchOp) -> tensix.KernelOp:
     with located(launch):
         grid = usable_grid(chip, options)
     _check_addressable(launch, chip)
-    check_origins(launch)
     program = tensix.ProgramOp(fidelity=Fidelity(options.fidelity), dest=_dst_format(launch, options))
     KernelBuilder.before(launch).add(program)
     code = KernelBuilder(InsertPoint.at_end(program.body.block), launch)

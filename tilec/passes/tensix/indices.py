@@ -118,14 +118,6 @@ def always_runs(loop: scf.ForOp) -> bool:
     return bounds_of(Index.of(loop.ub) - loop.lb).least > 0
 
 
-def trips_of(loop: scf.ForOp) -> range | None:
-    """The values that `loop` counts through, if its bounds are constant."""
-    start, stop, step = map(constant_of, (loop.lb, loop.ub, loop.step))
-    if start is None or stop is None or not step:
-        return None
-    return range(start, stop, step)
-
-
 def controls_of(op: Operation) -> Iterator[SSAValue]:
     """The bounds and conditions that decide how often `op` runs."""
     while (parent := op.parent_op()) is not None:

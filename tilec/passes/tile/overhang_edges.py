@@ -11,9 +11,11 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.dialects.tile import Index
 from tilec.dialects.tile.index import to_map
+from tilec.dialects.tile.origins import extreme_origins
 from tilec.ir.builder import Builder, constant_value
 from tilec.ir.rewriting import erase_unused, ops_in
 from tilec.passes.tile.target import target_of
@@ -26,19 +28,38 @@ class OverhangEdges(ModulePass):
     """Where a target allows overhang, runs the body for whole blocks on the last, ragged work item too.
 
     It matches `scf.if` on a launch index being below its last value, whose `else` differs only in having blocks
-    that stop at a tensor's edge, along axes that nothing reduces.
+    that stop at a tensor's edge, along axes that nothing reduces. Other targets refuse a block that is
+    sure to overhang.
     """
 
     name = "tile-overhang-edges"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         target = target_of(op)
-        for launch in ops_in(op, tile.LaunchOp) if target.limits.overhang else ():
-            if ops_in(launch, scf.IfOp):
+        for launch in ops_in(op, tile.LaunchOp):
+            if not target.limits.overhang:
+                _refuse_overhang(launch, target.chip.name)
+            elif ops_in(launch, scf.IfOp):
                 merged = Builder.before(launch).insert(launch.clone())
                 changes = [_merge(branch, merged) for branch in reversed(ops_in(merged, scf.IfOp))]
                 # A block that is cut into pieces must not overhang: a piece could start beyond the edge.
                 Rewriter.erase_op(launch if any(changes) and target.fits(merged) else merged)
+
+
+def _refuse_overhang(launch: tile.LaunchOp, chip: str) -> None:
+    for access, axis, start in extreme_origins(launch, launch.counters):
+        shape = tile.shape_of(access.tensor)
+        if isinstance(access, tile.BlockAccessOp) and axis in (axes := (access.row_axis, len(shape) - 1)):
+            side = axes.index(axis)
+            last = start + (tile.shape_of(access.block)[side] - 1) * access.steps[side]
+            if last >= shape[axis]:
+                raise Error(
+                    f"{access.name} runs from {start} to {last} on axis {axis}, which has {shape[axis]} "
+                    f"elements, and on {chip} a block may not pass the edge",
+                    access,
+                    fix="give the ragged edge a smaller block, in an scf.if or after the loop",
+                    kind="out-of-bounds",
+                )
 
 
 def _merge(branch: scf.IfOp, launch: tile.LaunchOp) -> bool:
