@@ -12,6 +12,7 @@ using Vec = pto::Tile<pto::Location::Vec, T, R, C>;
 
 template <auto location, class T, auto Rows, auto Cols, auto layout, auto R, auto C>
 struct Traits<pto::Tile<location, T, Rows, Cols, layout, R, C>> {
+    static constexpr bool is_vec = location == pto::Location::Vec;
     using Plain = scalar::Tile<T, R, C>;
 };
 
@@ -23,14 +24,29 @@ auto address(T* first) {
     return pto::global_iterator<pto::global_tensor<T, Layout>, Tile>(first)(0, 0);
 }
 
+TILEC_THROUGH_MEMORY(TTRANS)
+
+// Only the matmul locations have layout codes for column-major memory, so a Vec tile is transposed instead.
 template <Order order, int stride, class D, class T>
 void TLOAD(D& d, const T* from) {
-    pto::TLOAD(d, address<order, stride, D>(const_cast<T*>(from)));
+    if constexpr (order == kColMajor && Traits<D>::is_vec) {
+        Vec<T, Plain<D>::cols, Plain<D>::rows> stored;
+        tilec::TLOAD<kRowMajor, stride>(stored, from);
+        tilec::TTRANS(d, stored);
+    } else {
+        pto::TLOAD(d, address<order, stride, D>(const_cast<T*>(from)));
+    }
 }
 
 template <Order order, int stride, class T, class S>
 void TSTORE(T* to, S& s) {
-    pto::TSTORE(address<order, stride, S>(to), s);
+    if constexpr (order == kColMajor && Traits<S>::is_vec) {
+        Vec<T, Plain<S>::cols, Plain<S>::rows> stored;
+        tilec::TTRANS(stored, s);
+        tilec::TSTORE<kRowMajor, stride>(to, stored);
+    } else {
+        pto::TSTORE(address<order, stride, S>(to), s);
+    }
 }
 
 TILEC_THROUGH_MEMORY(TLOG)
@@ -40,12 +56,6 @@ TILEC_THROUGH_MEMORY(TCMP)
 TILEC_THROUGH_MEMORY(TSEL)
 TILEC_THROUGH_MEMORY(TCI)
 TILEC_THROUGH_MEMORY(TCVT)  // For values that an integer cannot hold: Linx does not say what becomes of them.
-
-// The rows of a tile, read back as columns.
-template <class D, class S>
-void TTRANS(D& d, S& s) {
-    tilec::TLOAD<kColMajor, Plain<S>::cols>(d, to_memory(s).at[0]);
-}
 
 // Fills `whole` with copies of its first R x C elements, doubling them at each step.
 template <int R, int C, class T, int Rows, int Cols>

@@ -46,6 +46,8 @@ struct global_iterator {
     static_assert(std::is_same_v<T, typename TileT::Element>, "memory and tile differ in type");
     static_assert(TileT::valid_rows <= L::rows && TileT::valid_cols <= L::cols,
                   "the stride must cover a line of the tile");
+    static_assert(!TileT::is_vec || std::is_same_v<L, RowMajor<L::rows, L::cols>>,
+                  "Vec has no layout code for column-major memory");
 
     struct Address {
         using Tile = TileT;
