@@ -80,7 +80,7 @@ def test_the_examples_are_right():
         ("out-of-bounds", "tilize", "%x[%row]", "%x[%row] + 32"),
         ("misaligned", "tilize", "%y[%page], 2048", "%y[%page] + 8, 2040"),
         ("unwritten-output", "tilize", "%y[%page]", "%y[0]"),
-        ("uninitialized-read", "tilize", "%offset, %row_bytes", "%offset, 224"),
+        ("uninitialised-read", "tilize", "%offset, %row_bytes", "%offset, 224"),
         ("l1-overflow", "tilize", "%rows = cb.buffer 4", "%rows = cb.buffer 800"),
         ("missing-init", "tilize", "tensix.tilize_init %rows -> %tiles, 4", ""),
         ("race", "multicast", "%page = %column", "%page = %c0"),
@@ -222,7 +222,7 @@ def test_a_table_entry_must_be_in_the_page():
 @pytest.mark.parametrize(
     ("kind", "body"),
     [
-        ("uninitialized-read", "%word = noc.local_load %l1"),
+        ("uninitialised-read", "%word = noc.local_load %l1"),
         ("out-of-bounds", "noc.local_fill 0 -> %l1 + 200, 60"),
         ("out-of-bounds", "noc.async_read %x[0] -> %l1, 0"),
         ("out-of-bounds", "noc.async_read %x[2] -> %l1, 64 count 3 stride 64"),

@@ -43,7 +43,7 @@ class Fault(StrEnum):
     MISSING_UNINIT = "missing-uninit"
     WRONG_FORMAT = "wrong-format"
     WRONG_ENTRY = "wrong-entry"
-    UNINITIALIZED = "uninitialized-read"
+    UNINITIALISED = "uninitialised-read"
     UNWRITTEN_OUTPUT = "unwritten-output"
     UNPROVED = "unproved"
 

@@ -82,4 +82,4 @@ class Machine(host.Machine[Handle]):
             "fill those bytes first, or mask them with tensix.where: undefined times zero is still undefined"
         )
         message = f"{elements} depend on uninitialized memory; {where}"
-        return Fault.UNINITIALIZED(message, None, fix, self._origins.explain(origin))
+        return Fault.UNINITIALISED(message, None, fix, self._origins.explain(origin))

@@ -25,7 +25,7 @@ def load(source: Runs, origins: Origins, op: Operation) -> int:
     data, undefined = source.load()
     if undefined is not None:
         message = f"this reads an uninitialized word at byte {source.start} of {source.memory.name}"
-        raise Fault.UNINITIALIZED(message, op, "write it first", origins.explain(int(undefined.max())))
+        raise Fault.UNINITIALISED(message, op, "write it first", origins.explain(int(undefined.max())))
     return int.from_bytes(data.tobytes(), "little")
 
 

@@ -119,7 +119,7 @@ def test_no_mutant_is_silently_wrong(name):
         results = list(runs(mutant, inputs))
         if kinds := {result.kind for result in results if isinstance(result, tilec.Error)}:
             # The proof leaves these to the interpreter. A hang is not among them.
-            assert kinds <= {"race", "uninitialized-read", "wrong-entry"}, f"{change}: {results}"
+            assert kinds <= {"race", "uninitialised-read", "wrong-entry"}, f"{change}: {results}"
             fates[f"stopped by {min(kinds)}"] += 1
         else:
             assert results == [expected] * len(results), f"{change} is silently wrong"
