@@ -104,3 +104,10 @@ def test_waves_let_a_tile_read_its_neighbours(target):
             expected[i, :, j + 1] + expected[i + 1, :, j] + x.reshape(3, 32, 3, 32)[i, :, j]
         )
     np.testing.assert_array_equal(tilec.compile(source, target)(x), expected.reshape(128, 128))
+
+
+def test_a_large_ragged_run_time_mask_stays_within_the_chip(target):
+    """Tiling an intermediate once took this launch past the number of circular buffers."""
+    q, mask = np.zeros((12, 2000, 64), np.float32), np.ones((2000, 2000), bool)
+    program = tilec.compile(tilec.attention, target, example_inputs=(q, q, q, mask))
+    assert any("tiles are active" in remark.message for remark in program.remarks)

@@ -11,7 +11,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from tilec.dialects import tile
-from tilec.ir.rewriting import ops_in
+from tilec.ir.rewriting import ancestors, ops_in, values_from_outside
 from tilec.passes.tile.target import target_of
 
 
@@ -34,12 +34,31 @@ class ChooseLayouts(ModulePass):
     name = "tile-choose-layouts"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        limits = target_of(op).limits
-        for alloc in ops_in(op, tile.AllocOp) if limits.paged else ():
-            tensor, shape = alloc.result, tile.shape_of(alloc.result)
-            fills_tiles = len(shape) > 1 and min(shape[-2:]) * 2 >= limits.granule
-            if tile.layout_of(tensor) or alloc.attributes or not fills_tiles:
-                continue
-            if all(moves_whole_tiles(use.operation, limits.granule) for use in tensor.uses):
-                tiled = tile.tensor(shape, tile.element_of(tensor), tile.TiledAttr())
-                Rewriter.replace_value_with_new_type(tensor, tiled)
+        target = target_of(op)
+        if not target.limits.paged:
+            return
+        tiled = [alloc for alloc in ops_in(op, tile.AllocOp) if _suits_tiles(alloc, target.limits.granule)]
+        unchecked = [launch for alloc in tiled for launch in _set_layout(alloc, tile.TiledAttr())]
+        # The launches were sized for rows. One that needs more buffers for tiles gets its rows back.
+        while unchecked:
+            launch = unchecked[0]
+            unchecked = [other for other in unchecked if other is not launch]
+            if not target.fits(launch):
+                for alloc in [alloc for alloc in tiled if alloc.result in values_from_outside(launch)]:
+                    tiled.remove(alloc)
+                    unchecked += _set_layout(alloc, None)
+
+
+def _suits_tiles(alloc: tile.AllocOp, granule: int) -> bool:
+    shape = tile.shape_of(alloc.result)
+    fills_tiles = len(shape) > 1 and min(shape[-2:]) * 2 >= granule
+    is_free_to_change = tile.layout_of(alloc.result) is None and not alloc.attributes
+    accesses = (use.operation for use in alloc.result.uses)
+    return fills_tiles and is_free_to_change and all(moves_whole_tiles(op, granule) for op in accesses)
+
+
+def _set_layout(alloc: tile.AllocOp, layout: tile.TiledAttr | None) -> list[tile.LaunchOp]:
+    """Change a tensor's layout, and return the launches that use it."""
+    type = tile.tensor(tile.shape_of(alloc.result), tile.element_of(alloc.result), layout)
+    tensor = Rewriter.replace_value_with_new_type(alloc.result, type)
+    return [op for use in tensor.uses for op in ancestors(use.operation) if isinstance(op, tile.LaunchOp)]
