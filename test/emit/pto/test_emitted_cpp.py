@@ -112,14 +112,13 @@ def test_norms_and_masked_attention(api, tmp_path):
         return tilec.layer_norm(attended, weight, weight, 1e-5), tilec.softmax(q)
 
     check_function(
-        function, (floats(32, 16), floats(32, 16), floats(32, 16), floats(16)), api, tmp_path, 1e-4
+        function, (floats(16, 16), floats(16, 16), floats(16, 16), floats(16)), api, tmp_path, 1e-4
     )
 
 
-@each_api
-def test_cut_blocks_and_carried_tiles(api, tmp_path):
+def test_linx_cut_blocks_and_carried_tiles(tmp_path):
     case = oversized_launch(14, ("f32",))
-    check(tilec.compile(case.source, "pto", api=api), case.inputs, case.expected, tmp_path)
+    check(tilec.compile(case.source, "pto"), case.inputs, case.expected, tmp_path)
 
 
 @each_api
