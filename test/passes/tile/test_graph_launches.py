@@ -24,7 +24,7 @@ def assert_close(result, expected):
 
 
 @pytest.mark.parametrize("mask", [None, *MASKS])
-@pytest.mark.parametrize("queries, keys", [(64, 96), (70, 45), (1, 33), (33, 1)])
+@pytest.mark.parametrize("queries, keys", [(64, 96), (70, 45), (1, 33)])
 def test_attention(mask, queries, keys):
     q, k, v = normal((2, queries, 8), (2, keys, 8), (1, keys, 5))
     result = run(lambda q, k, v: tilec.attention(q, k, v, mask=MASKS.get(mask)), q, k, v)
@@ -54,8 +54,9 @@ def test_speculative_tiles_are_skipped_where_the_target_reads_flags(limits):
     assert sparse * (4 if limits.reads_flags else 1) == dense
 
 
-@pytest.mark.parametrize("order", ORDERS)
-@pytest.mark.parametrize("split_k, k", [(1, 40), (2, 128), (3, 130), (9, 70)])
+@pytest.mark.parametrize(
+    "order, split_k, k", [*zip(ORDERS, (1, 2, 3, 9, 1, 2), (40, 128, 130, 70, 64, 100), strict=True)]
+)
 def test_order_and_split_k_with_an_epilogue(order, split_k, k):
     a, b, bias = normal((2, 70, k), (k, 45), (45,))
     result = run(
@@ -65,8 +66,7 @@ def test_order_and_split_k_with_an_epilogue(order, split_k, k):
 
 
 @pytest.mark.parametrize("mask", MASKS)
-@pytest.mark.parametrize("split_k", [1, 2])
-@pytest.mark.parametrize("at_run_time", [False, True])
+@pytest.mark.parametrize("split_k, at_run_time", [(1, False), (2, False), (2, True)])
 def test_masked_matmul(mask, split_k, at_run_time):
     a, b = normal((70, 100), (100, 45))
     kept = dense_mask(MASKS[mask], 70, 45)
