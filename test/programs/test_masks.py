@@ -58,21 +58,29 @@ def without_tables(program):
     return re.sub(r"tile.options.*|dense<.*|tensor<\d+x(i32|32x32x[^>]*)>", "", str(program))
 
 
-def test_order_and_pattern_change_tables_but_not_kernels(target):
-    inputs = normal(*[(128, 32)] * 3)
+def assert_only_tables_differ(first, second):
+    assert str(first) != str(second)
+    assert without_tables(first).splitlines() == without_tables(second).splitlines()
 
-    def lowered(function, **options):
-        return tilec.compile(function, target, example_inputs=inputs, block=(32,) * 3, **options)
 
-    for first, second in [
-        [lowered(lambda q, k, v: q @ k.T, order=order) for order in ("row", "hilbert")],
-        [
-            lowered(lambda q, k, v, mask=MASKS[name]: tilec.attention(q, k, v, mask))
-            for name in ("causal", "window")
-        ],
-    ]:
-        assert str(first) != str(second)
-        assert without_tables(first).splitlines() == without_tables(second).splitlines()
+def test_another_order_changes_tables_but_not_kernels(target):
+    options = {"example_inputs": normal((128, 32), (32, 128)), "block": (32,) * 3}
+    assert_only_tables_differ(
+        *(tilec.compile(np.matmul, target, order=o, **options) for o in ("row", "hilbert"))
+    )
+
+
+def test_another_pattern_changes_tables_but_not_kernels(target):
+    pipeline = tilec.pipeline(target)
+    if target == "trn2":  # its layouts are weighed by trip counts, so the kernel is the same only until then
+        for name in pipeline.names[pipeline.names.index("nki-assign-layouts") :]:
+            pipeline = pipeline.without(name)
+    options = {"example_inputs": normal(*[(128, 32)] * 3), "block": (32,) * 3, "pipeline": pipeline}
+
+    def lowered(mask):
+        return tilec.compile(lambda q, k, v: tilec.attention(q, k, v, mask), **options)
+
+    assert_only_tables_differ(lowered(MASKS["causal"]), lowered(MASKS["window"]))
 
 
 def test_waves_let_a_tile_read_its_neighbours(target):

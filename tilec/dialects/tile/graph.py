@@ -193,8 +193,10 @@ class EntryOp(IRDLOperation):
             if [index.values for index in store.origin[-2:]] != [(self.row,), (self.column,)]:
                 continue
             tile = tuple(index.terms[0][1] for index in store.origin[-2:])
-            if tile != type.tile[:2] or shape_of(store.tensor)[-2:] != type.shape[:2]:
-                written = f"{spell_shape(shape_of(store.tensor)[-2:])} in tiles of {spell_shape(tile)}"
+            sides = zip(shape_of(store.tensor)[-2:], store.origin[-2:], strict=True)
+            room = tuple(extent - index.constant for extent, index in sides)
+            if tile != type.tile[:2] or room != type.shape[:2]:
+                written = f"{spell_shape(room)} in tiles of {spell_shape(tile)}"
                 self._mismatch(f"the launch writes {written}, but its graph is {type}")
 
     def _mismatch(self, message: str) -> None:
