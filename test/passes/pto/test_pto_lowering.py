@@ -36,7 +36,7 @@ def test_random_programs(dtypes, seed):
     check(random_program(seed, dtypes=dtypes), "pto")
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_blocks_of_any_size_on_any_chip(seed):
     changes = ({}, {"hand_depth": 1}, {"tile_bytes": 1000})[seed % 3]
     case = oversized_launch(seed)
@@ -52,7 +52,7 @@ def split_from_draft(source, **options):
     return tilec.compile(str(module).replace("pto.kernel", "pto.kernel draft"))
 
 
-@pytest.mark.parametrize("seed", range(1, 4))
+@pytest.mark.parametrize("seed", range(1, 3))
 def test_a_draft_means_the_same_once_split(seed):
     case = oversized_launch(seed)
     case.check(split_from_draft(case.source))

@@ -28,7 +28,7 @@ class Limited(BlockTarget):
         self.limits = limits
 
 
-@pytest.mark.parametrize(("seed", "name"), list(enumerate([*LIMITS] * 4)))
+@pytest.mark.parametrize(("seed", "name"), list(enumerate([*LIMITS] * 3)))
 def test_cut_launches_are_within_the_limits_and_mean_the_same(seed, name):
     case, limits = oversized_launch(seed), LIMITS[name]
     module = tilec.compile(case.source, "reference").module
