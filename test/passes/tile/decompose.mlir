@@ -41,10 +41,10 @@ func.func @padding_is_concatenated(%x: tensor<1x4x4x2xf32>, %w: tensor<1x3x3x2xf
 
 // -----
 
-func.func private @helper(tensor<8xf32>) -> tensor<8xf32>
+func.func private @other(tensor<8xf32>) -> tensor<8xf32>
 func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {
   // expected-error @+1 {{func.call is not supported outside a launch}}
-  %y = func.call @helper(%x) : (tensor<8xf32>) -> tensor<8xf32>
+  %y = func.call @other(%x) : (tensor<8xf32>) -> tensor<8xf32>
   func.return %y : tensor<8xf32>
 }
 
