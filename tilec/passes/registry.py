@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from importlib import import_module
-from importlib.util import find_spec
 from types import ModuleType
 
 FOLDERS = ("linalg", "tile", "tensix", "pto", "nki")
@@ -20,7 +19,5 @@ def all_passes() -> dict[str, str]:
         "tilec-lower": "tilec.passes.pipeline:Lower",
     }
     for name in FOLDERS:
-        if find_spec(f"tilec.passes.{name}"):
-            listed = getattr(folder(name), "PASSES", {})
-            passes |= {key: f"tilec.passes.{name}.{where}" for key, where in listed.items()}
+        passes |= {key: f"tilec.passes.{name}.{where}" for key, where in folder(name).PASSES.items()}
     return passes

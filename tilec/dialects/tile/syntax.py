@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from xdsl.dialects.builtin import DenseArrayBase, FloatAttr, IntegerAttr, StringAttr, f64, i64
+from xdsl.dialects.builtin import DenseArrayBase, FloatAttr, IntegerAttr, StringAttr, f64, i1, i64
 from xdsl.ir import Attribute, Operation
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -54,7 +54,7 @@ def spell_number(attr: IntegerAttr | FloatAttr) -> str:
     """The shortest text that reads back as the same bits."""
     value = attr.value.data
     if isinstance(attr, IntegerAttr):
-        return str(abs(value) if attr.type == IntegerAttr(0, 1).type else value)
+        return str(abs(value) if attr.type == i1 else value)
     if math.isnan(value) and (bits := struct.pack(">d", value)) != struct.pack(">d", math.nan):
         return f"nan(0x{bits.hex().upper()})"
     if not math.isfinite(value):
