@@ -17,7 +17,6 @@ from xdsl.traits import MemoryReadEffect, MemoryWriteEffect
 from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.dialects.config import chip_of
-from tilec.dialects.operands import parse_value
 from tilec.dialects.pto.capacity import check_bytes, in_draft
 from tilec.dialects.pto.descriptor import Descriptor, DescriptorAttr
 from tilec.dialects.pto.types import Location, TileType, expect_location, tile_of
@@ -205,24 +204,14 @@ class TStoreOp(TransferOperation):
         extents = zip(type.valid, self.descriptor.shape, type.shape, strict=True)
         is_between = all(valid <= moved <= whole for valid, moved, whole in extents)
         self._expect_moved(is_between, "between the valid region and the whole")
-        if not isinstance(tile.storage_of(self.tensor).owner, tile.AllocOp):
-            raise Error("inputs and constants are read-only", self, fix="store into a tile.alloc")
+        self.expect_writable()
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        value = parse_value(parser)
-        parser.parse_punctuation(",")
-        operands, properties, attributes = cls.parse_access(parser, value)
-        expect_declared_type(value, parser.parse_type())
-        parser.parse_punctuation("->")
-        expect_declared_type(operands[0], parser.parse_type())
-        return cls.create(operands=operands, properties=properties, attributes=attributes)
+        return cls.parse_store(parser)
 
     def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
-        printer.print_operand(self.value)
-        printer.print_string(",")
-        self.print_access(printer, self.value.type, self.tensor.type)
+        self.print_store(printer, self.value)
 
 
 def written_by(root: Operation) -> set[SSAValue]:

@@ -164,6 +164,27 @@ class IndexedOp(IRDLOperation, ABC):
         printer.print_string(" : ")
         printer.print_list(types, printer.print_attribute, " -> ")
 
+    @classmethod
+    def parse_store(cls, parser: Parser) -> Self:
+        """`%value, %tensor[origin] : value's type -> tensor's type`"""
+        value = parse_value(parser)
+        parser.parse_punctuation(",")
+        operands, properties, attributes = cls.parse_access(parser, value)
+        expect_declared_type(value, parser.parse_type())
+        parser.parse_punctuation("->")
+        expect_declared_type(operands[0], parser.parse_type())
+        return cls.create(operands=operands, properties=properties, attributes=attributes)
+
+    def print_store(self, printer: Printer, value: SSAValue) -> None:
+        printer.print_string(" ")
+        printer.print_operand(value)
+        printer.print_string(",")
+        self.print_access(printer, value.type, self.tensor.type)
+
+    def expect_writable(self) -> None:
+        if not isinstance(storage_of(self.tensor).owner, AllocOp):
+            raise Error("inputs and constants are read-only", self, fix="store into a tile.alloc")
+
 
 class BlockAccessOp(IndexedOp, ABC):
     """A load or store. A block's columns run along the tensor's last axis and its rows along `row_axis`."""
@@ -282,24 +303,14 @@ class StoreOp(BlockAccessOp):
 
     def verify_(self) -> None:
         super().verify_()
-        if not isinstance(storage_of(self.tensor).owner, AllocOp):
-            raise Error("inputs and constants are read-only", self, fix="store into a tile.alloc")
+        self.expect_writable()
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        value = parse_value(parser)
-        parser.parse_punctuation(",")
-        operands, properties, attributes = cls.parse_access(parser, value)
-        expect_declared_type(value, parser.parse_type())
-        parser.parse_punctuation("->")
-        expect_declared_type(operands[0], parser.parse_type())
-        return cls.create(operands=operands, properties=properties, attributes=attributes)
+        return cls.parse_store(parser)
 
     def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
-        printer.print_operand(self.value)
-        printer.print_string(",")
-        self.print_access(printer, self.value.type, self.tensor.type)
+        self.print_store(printer, self.value)
 
 
 @irdl_op_definition
