@@ -11,7 +11,7 @@ from ml_dtypes import bfloat16
 from sources import matmul_source
 
 import tilec
-from tilec.options import ORDERS
+from tilec.support.options import ORDERS
 
 LENGTH, DEPTH, WINDOW = 4096, 64, 256
 CACHED_PANELS = 16

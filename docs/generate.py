@@ -5,13 +5,13 @@ import inspect
 import textwrap
 from pathlib import Path
 
-from tilec._lazy import load
 from tilec.cli.flags import flags_of
 from tilec.cli.plugins import option_names
 from tilec.hardware.catalog import FAMILIES, chips_of
-from tilec.options import OPTIONS, spell
 from tilec.passes.pipeline import Pipeline
 from tilec.passes.registry import all_passes
+from tilec.support.lazy import load
+from tilec.support.options import OPTIONS, spell
 from tilec.universe import DIALECTS
 
 NOTICE = "<!-- Generated from the code by `make docs`. -->\n"

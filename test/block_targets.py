@@ -5,15 +5,15 @@ from types import ModuleType
 
 import numpy as np
 
-from tilec.accuracy import difference
+from tilec.api.accuracy import difference
+from tilec.api.program import Program
 from tilec.frontends.sources import load_source, new_context
 from tilec.hardware.chip import REFERENCE
-from tilec.options import Options, read_options
 from tilec.passes import tile as tile_passes
 from tilec.passes.configure import Configure
 from tilec.passes.pipeline import make_passes, run_passes
 from tilec.passes.tile.target import BlockLimits, BlockTarget
-from tilec.program import Program
+from tilec.support.options import Options, read_options
 
 ALL_TYPES = ("f32", "bf16", "f16", "i32", "i8")
 LIMITS = {

@@ -13,9 +13,9 @@ import numpy as np
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, bf16, f16, f32
 
-from tilec.accuracy import difference
-from tilec.arrays import check_inputs, random_inputs
+from tilec.api.accuracy import difference
 from tilec.dialects import tile
+from tilec.frontends.arrays import check_inputs, random_inputs
 from tilec.ir.builder import Builder
 
 CHIPS = ("trn1", "trn2", "trn3")

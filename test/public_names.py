@@ -19,7 +19,7 @@ from tilec.analysis.estimate import Estimate
 from tilec.analysis.tensix.faults import Fault
 from tilec.cli import main, opt
 from tilec.interpreter.stats import Stats
-from tilec.options import OPTIONS
+from tilec.support.options import OPTIONS
 from tilec.universe import UNIVERSE
 
 MODULES = ("tilec", "tilec.passes", "tilec.testing", "tilec.ttg")

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import tilec
-from tilec.accuracy import difference, tolerance_of
+from tilec.api.accuracy import difference, tolerance_of
 from tilec.dialects.tile.arrays import DTYPES
 
 SIZES = (1, 2, 3, 5, 7, 16, 31, 32, 33, 40, 64, 70, 130)

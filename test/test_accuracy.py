@@ -4,7 +4,7 @@ import numpy as np
 from oracles import normal
 
 import tilec
-from tilec.accuracy import compare, difference
+from tilec.api.accuracy import compare, difference
 
 
 def test_specials_must_match():

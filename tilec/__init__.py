@@ -2,16 +2,16 @@
 
 from typing import TYPE_CHECKING
 
-from tilec._lazy import lazy_exports
+from tilec.support.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from tilec import testing, ttg
-    from tilec.api import compile, pipeline
-    from tilec.composites import attention, conv2d, gelu, layer_norm, matmul, rms_norm, softmax
-    from tilec.diagnostics import Error
+    from tilec.api.compiler import compile, pipeline
+    from tilec.api.composites import attention, conv2d, gelu, layer_norm, matmul, rms_norm, softmax
+    from tilec.api.just_in_time import jit
+    from tilec.api.program import Program, Result
     from tilec.hardware.catalog import chip
-    from tilec.just_in_time import jit
-    from tilec.program import Program, Result
+    from tilec.support.diagnostics import Error
 
 __version__ = "0.1.0"
 
@@ -36,12 +36,12 @@ __all__ = [
 
 __getattr__ = lazy_exports(
     {
-        "tilec.api": "compile pipeline",
-        "tilec.composites": "attention conv2d gelu layer_norm matmul rms_norm softmax",
-        "tilec.diagnostics": "Error",
+        "tilec.api.compiler": "compile pipeline",
+        "tilec.api.composites": "attention conv2d gelu layer_norm matmul rms_norm softmax",
+        "tilec.support.diagnostics": "Error",
         "tilec.hardware.catalog": "chip",
-        "tilec.just_in_time": "jit",
-        "tilec.program": "Program Result",
+        "tilec.api.just_in_time": "jit",
+        "tilec.api.program": "Program Result",
     },
     submodules=("tilec.passes", "tilec.testing", "tilec.ttg"),
 )

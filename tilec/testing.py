@@ -8,12 +8,12 @@ from typing import Any
 
 from xdsl.passes import ModulePass
 
-from tilec import api
-from tilec.accuracy import difference
-from tilec.diagnostics import Error
+from tilec.api import compiler
+from tilec.api.accuracy import difference
+from tilec.api.program import Program
 from tilec.frontends.sources import Source
 from tilec.hardware.catalog import TargetLike
-from tilec.program import Program
+from tilec.support.diagnostics import Error
 
 __all__ = ["Change", "assert_preserves"]
 
@@ -42,13 +42,13 @@ def assert_preserves(
     The pass runs `after` the named one, or else on the lowered IR. Results are compared on `inputs`, by
     default seeded random ones, and must agree within `tolerance` of their largest magnitude.
     """
-    before = api.compile(source, target, example_inputs=inputs, **options)
-    pipeline = api.pipeline(before.chip)
+    before = compiler.compile(source, target, example_inputs=inputs, **options)
+    pipeline = compiler.pipeline(before.chip)
     pipeline = pipeline.append(tested) if after is None else pipeline.insert_after(after, tested)
     inputs = before.random_inputs() if inputs is None else inputs
     expected = before.run(*inputs).outputs
     try:
-        changed = api.compile(source, example_inputs=inputs, pipeline=pipeline, **options)
+        changed = compiler.compile(source, example_inputs=inputs, pipeline=pipeline, **options)
         outputs = changed.run(*inputs).outputs
     except Error as error:
         raise AssertionError(f"pass '{tested.name}' makes the program illegal:\n{error}") from error

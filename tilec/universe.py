@@ -5,8 +5,8 @@ from typing import Any
 
 from xdsl.universe import Universe
 
-from tilec._lazy import load
 from tilec.passes.registry import all_passes
+from tilec.support.lazy import load
 
 DIALECTS = {
     "tile": "tilec.dialects.tile:Tile",

@@ -14,8 +14,8 @@ import tilec
 from tilec.codegen.cpp import CppPrinter
 from tilec.codegen.printer import Rules, identifier
 from tilec.codegen.translator import Translator
-from tilec.diagnostics import Position
 from tilec.ir.builder import Builder
+from tilec.support.diagnostics import Position
 
 OPERATIONS = {
     arith.AddiOp: operator.add,

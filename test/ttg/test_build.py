@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import tilec
 from tilec import ttg
-from tilec.options import ORDERS
+from tilec.support.options import ORDERS
 from tilec.ttg.checks import check_graph
 from tilec.ttg.masks import as_mask
 from tilec.ttg.predicates import Predicate

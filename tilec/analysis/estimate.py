@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from tilec.diagnostics import Position
+from tilec.support.diagnostics import Position
 
 
 class Calibration(StrEnum):

@@ -2,11 +2,11 @@
 
 from xdsl.dialects.builtin import ModuleOp
 
-from tilec._lazy import load
 from tilec.analysis.estimate import Estimate
-from tilec.diagnostics import Error
 from tilec.dialects.config import chip_of, entry_function
 from tilec.hardware.chip import REFERENCE, Chip
+from tilec.support.diagnostics import Error
+from tilec.support.lazy import load
 
 
 def estimate(module: ModuleOp) -> Estimate:

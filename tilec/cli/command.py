@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 import tilec
 from tilec.cli.flags import add_option_flags, given_options
-from tilec.diagnostics import Error, Note
 from tilec.hardware.catalog import CHIP_NAMES
+from tilec.support.diagnostics import Error, Note
 
 if TYPE_CHECKING:
-    from tilec.program import Program
+    from tilec.api.program import Program
 
 _PATIENCE_SECONDS = 1.0
 

@@ -6,9 +6,9 @@ import argparse
 from pathlib import Path
 
 from tilec.cli.command import Report, add_program_arguments, compile_program
-from tilec.diagnostics import Error, UsageError
-from tilec.files import display_name, write_files
 from tilec.reports.summary import as_data, as_text
+from tilec.support.diagnostics import Error, UsageError
+from tilec.support.files import display_name, write_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,8 +6,8 @@ import argparse
 from pathlib import Path
 
 from tilec.cli.command import Report, aligned
-from tilec.diagnostics import Error, Position, UsageError, suggest
-from tilec.files import write_files
+from tilec.support.diagnostics import Error, Position, UsageError, suggest
+from tilec.support.files import write_files
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 

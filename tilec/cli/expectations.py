@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from tilec.diagnostics import Error, Note, Position, SourceName
+from tilec.support.diagnostics import Error, Note, Position, SourceName
 
 _EXPECTATION = re.compile(
     r"//.*?(?P<word>expected-)(?P<severity>error|warning|remark|note)(?P<regex>-re)?"

@@ -6,7 +6,7 @@ import argparse
 from collections.abc import Iterable
 from typing import Any
 
-from tilec.options import FLAG, OPTIONS, spell
+from tilec.support.options import FLAG, OPTIONS, spell
 
 _SPELLINGS = {"opt": ("-O", "--opt"), "arguments": ("--set", "--arguments")}
 

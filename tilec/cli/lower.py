@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from tilec.cli.command import Report, add_program_arguments, compile_program
-from tilec.files import write_files
+from tilec.support.files import write_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,7 @@ from importlib import import_module
 import tilec
 from tilec.cli.command import Report
 from tilec.cli.reporting import collect_warnings, exit_status, print_error
-from tilec.diagnostics import Error
+from tilec.support.diagnostics import Error
 
 COMMANDS = {
     "run": "compile and interpret a program, and compare it with NumPy",

@@ -21,11 +21,11 @@ from tilec.cli.expectations import unmet_expectations
 from tilec.cli.flags import add_option_flags, given_options
 from tilec.cli.plugins import describe_passes, load_passes
 from tilec.cli.reporting import collect_warnings, exit_status
-from tilec.diagnostics import Error, SourceName, UsageError, collect_remarks, suggest
-from tilec.files import STDIN, display_name, read_text, write_files
 from tilec.frontends.sources import new_context, parse_source
 from tilec.ir.verify import verify
-from tilec.options import Options
+from tilec.support.diagnostics import Error, SourceName, UsageError, collect_remarks, suggest
+from tilec.support.files import STDIN, display_name, read_text, write_files
+from tilec.support.options import Options
 from tilec.universe import UNIVERSE
 
 _SPLIT_MARKER = "// -----"

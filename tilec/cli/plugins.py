@@ -14,8 +14,8 @@ from pathlib import Path
 
 from xdsl.passes import ModulePass
 
-from tilec.diagnostics import Error, Position
-from tilec.options import OPTIONS
+from tilec.support.diagnostics import Error, Position
+from tilec.support.options import OPTIONS
 
 PassLoaders = Mapping[str, Callable[[], type[ModulePass]]]
 

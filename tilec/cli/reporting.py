@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
 
-from tilec.diagnostics import CompilerWarning, Error, Note, UsageError
+from tilec.support.diagnostics import CompilerWarning, Error, Note, UsageError
 
 
 @contextmanager

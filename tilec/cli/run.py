@@ -7,14 +7,14 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from tilec.accuracy import Comparison, compare
-from tilec.arrays import check_input, npy_bytes, read_npy
+from tilec.api.accuracy import Comparison, compare
+from tilec.api.program import Program
 from tilec.cli.command import Report, add_program_arguments, aligned, compile_program, progress_bar
-from tilec.diagnostics import Error, Position, UsageError, located
 from tilec.dialects.signature import host_type, input_names
 from tilec.dialects.tile.arrays import Array
-from tilec.files import write_files
-from tilec.program import Program
+from tilec.frontends.arrays import check_input, npy_bytes, read_npy
+from tilec.support.diagnostics import Error, Position, UsageError, located
+from tilec.support.files import write_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,18 +10,18 @@ from pathlib import Path
 from xdsl.dialects.builtin import ModuleOp
 
 from tilec import ttg
-from tilec.arrays import read_npy
 from tilec.cli.command import Report, aligned
 from tilec.cli.flags import add_option_flags, given_options
-from tilec.diagnostics import Error, UsageError
 from tilec.dialects.tile import GraphOp, spell_shape
-from tilec.files import write_files
+from tilec.frontends.arrays import read_npy
 from tilec.frontends.sources import load_source, new_context
 from tilec.ir.rewriting import ops_in
-from tilec.options import Options, numbers, read_options, read_value
 from tilec.passes.configure import Configure
 from tilec.passes.pipeline import import_foreign_ops, make_passes, run_passes
 from tilec.passes.tile import LOWERING
+from tilec.support.diagnostics import Error, UsageError
+from tilec.support.files import write_files
+from tilec.support.options import Options, numbers, read_options, read_value
 from tilec.ttg.drawing import svg
 
 

@@ -6,10 +6,10 @@ import argparse
 from collections.abc import Mapping
 from typing import Any
 
+from tilec.api.tuning import tune
 from tilec.cli.command import Report, add_program_arguments, progress_bar
 from tilec.cli.flags import given_options
-from tilec.options import number, read_value, spell
-from tilec.tuning import tune
+from tilec.support.options import number, read_value, spell
 
 _SHOWN = 5
 

@@ -14,8 +14,8 @@ from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import FloatAttr, IntegerAttr, i1
 from xdsl.ir import Block, Operation, SSAValue
 
-from tilec.diagnostics import Error, located
 from tilec.dialects.tile import Index, IndexLike
+from tilec.support.diagnostics import Error, located
 
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 

@@ -17,7 +17,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tilec.codegen.printer import Expression
 from tilec.codegen.python import PythonPrinter
-from tilec.diagnostics import Error
+from tilec.support.diagnostics import Error
 
 _FILE_NAME = "<translated IR>"
 _DEEPEST_PYTHON = 19

@@ -14,10 +14,10 @@ from xdsl.dialects.builtin import IndexType, TensorType
 from xdsl.ir import Dialect, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition, irdl_op_definition, result_def
 
-from tilec.diagnostics import Error
 from tilec.dialects.kernel import DeclarationOp, Engine, Index, StatementOp
 from tilec.dialects.kernel.fields import REQUIRED, Choice, Dynamic, Flag, Number, Value
 from tilec.hardware.tensix import Format
+from tilec.support.diagnostics import Error
 
 
 @irdl_attr_definition

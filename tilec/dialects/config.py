@@ -27,10 +27,10 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation
 
-from tilec.diagnostics import Error, located, suggest
 from tilec.hardware.catalog import CHIP_NAMES, DEFAULT_FAMILY, FAMILIES, chips_of, named_chip
 from tilec.hardware.chip import Chip, changes_from, with_changes
-from tilec.options import OPTIONS, Options, spell
+from tilec.support.diagnostics import Error, located, suggest
+from tilec.support.options import OPTIONS, Options, spell
 
 TARGET, CHIP_CHANGES, SCHEDULE = "tile.target", "tile.chip", "tile.options"
 

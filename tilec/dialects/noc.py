@@ -14,10 +14,10 @@ from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Dialect, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition, irdl_op_definition, result_def
 
-from tilec.diagnostics import Error
 from tilec.dialects.cb import pointer_field, tensor_field
 from tilec.dialects.kernel import DeclarationOp, Engine, Index, StatementOp
 from tilec.dialects.kernel.fields import Dynamic, Flag, Number, Value
+from tilec.support.diagnostics import Error
 
 _SOURCE = "$source( + $source_offset)"
 _TARGET = "$target( + $target_offset)"

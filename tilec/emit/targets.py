@@ -9,9 +9,9 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.target import Target
 
-from tilec._lazy import load
 from tilec.dialects.config import entry_function, options_of
-from tilec.options import read_options
+from tilec.support.lazy import load
+from tilec.support.options import read_options
 
 
 @dataclass(frozen=True)

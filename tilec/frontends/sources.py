@@ -12,13 +12,13 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.universe import Universe
 
-from tilec._lazy import load
-from tilec.diagnostics import Error, Position, UsageError
-from tilec.files import check_size, display_name, plain_text, read_text
 from tilec.frontends import linalg
 from tilec.ir.text import parse_module
 from tilec.ir.verify import verify
-from tilec.options import Options
+from tilec.support.diagnostics import Error, Position, UsageError
+from tilec.support.files import check_size, display_name, plain_text, read_text
+from tilec.support.lazy import load
+from tilec.support.options import Options
 from tilec.universe import UNIVERSE
 
 Source = str | os.PathLike[str] | ModuleOp | Callable[..., Any]

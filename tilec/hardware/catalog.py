@@ -6,10 +6,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from tilec._lazy import load
-from tilec.diagnostics import Error, Position, UsageError, located, suggest
-from tilec.files import read_text
 from tilec.hardware.chip import REFERENCE, Chip, with_changes
+from tilec.support.diagnostics import Error, Position, UsageError, located, suggest
+from tilec.support.files import read_text
+from tilec.support.lazy import load
 
 FAMILIES = {"tensix": ("wormhole", "blackhole"), "pto": ("pto",), "nki": ("trn1", "trn2", "trn3")}
 CHIP_NAMES = (*(name for names in FAMILIES.values() for name in names), REFERENCE.name)

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from tilec.diagnostics import Error, suggest
+from tilec.support.diagnostics import Error, suggest
 
 
 @dataclass(frozen=True)

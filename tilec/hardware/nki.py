@@ -7,8 +7,8 @@ https://github.com/aws-neuron/aws-neuron-sdk. None has been checked on a device.
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
-from tilec.diagnostics import Error
 from tilec.hardware.chip import Chip
+from tilec.support.diagnostics import Error
 
 KIB = 1024
 

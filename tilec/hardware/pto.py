@@ -9,8 +9,8 @@ from enum import IntEnum
 from math import prod
 from typing import ClassVar
 
-from tilec.diagnostics import Error
 from tilec.hardware.chip import Chip
+from tilec.support.diagnostics import Error
 
 
 class DataType(IntEnum):

@@ -12,11 +12,11 @@ from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Operation, SSAValue
 
-from tilec.diagnostics import Error, located
 from tilec.dialects import tile
 from tilec.dialects.tile.arrays import Array, array_of, dtype_of
 from tilec.interpreter.stats import Stats
-from tilec.options import Options
+from tilec.support.diagnostics import Error, located
+from tilec.support.options import Options
 
 Tensor = TypeVar("Tensor")
 Progress = Callable[[float], None]

@@ -7,10 +7,10 @@ from collections.abc import Hashable, Iterable, Sequence
 
 from xdsl.ir import SSAValue
 
-from tilec.diagnostics import located
 from tilec.dialects import tile
 from tilec.dialects.tile import Element, element_of, shape_of
 from tilec.ir.builder import Builder
+from tilec.support.diagnostics import located
 
 Labels = Sequence[Hashable]
 """A name for each axis of a tensor, as in an einsum."""

@@ -12,8 +12,8 @@ from xdsl.dialects.builtin import FileLineColLoc, IndexType, IntegerAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from tilec.diagnostics import Place, position_of
 from tilec.dialects.tile import Index, IndexLike
+from tilec.support.diagnostics import Place, position_of
 
 OpT = TypeVar("OpT", bound=Operation)
 

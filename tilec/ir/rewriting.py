@@ -16,7 +16,7 @@ from xdsl.pattern_rewriter import (
 from xdsl.rewriter import Rewriter
 from xdsl.transforms.dead_code_elimination import is_trivially_dead
 
-from tilec.diagnostics import located
+from tilec.support.diagnostics import located
 
 OpT = TypeVar("OpT", bound=Operation)
 

@@ -14,9 +14,9 @@ from xdsl.ir import Operation
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import MultipleSpansParseError, ParseError
 
-from tilec.diagnostics import Error, Position, SourceName, suggest
 from tilec.ir.locations import FullLocationParser
-from tilec.options import Options
+from tilec.support.diagnostics import Error, Position, SourceName, suggest
+from tilec.support.options import Options
 
 _BRACKET_OR_SKIPPED = re.compile(r'"(?:[^"\\\n]+|\\.)*"|//.*|->|[<>]=|[\[\](){}<>]')
 

@@ -6,8 +6,8 @@ from xdsl.dialects.builtin import FunctionType
 from xdsl.ir import Operation, Region, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
-from tilec.diagnostics import Error, located
 from tilec.dialects.config import ChipChecked, declared_chip, options_of
+from tilec.support.diagnostics import Error, located
 
 Fingerprints = dict[Operation, tuple[object, ...]]
 

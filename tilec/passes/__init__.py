@@ -5,7 +5,7 @@ tilec's passes, in the folders here, are written with these same names.
 
 from typing import TYPE_CHECKING
 
-from tilec._lazy import lazy_exports
+from tilec.support.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from xdsl.passes import ModulePass
@@ -14,13 +14,13 @@ if TYPE_CHECKING:
     from tilec.analysis.liveness import liveness
     from tilec.analysis.speed import estimate
     from tilec.analysis.tensix.traffic import buffer_traffic
-    from tilec.diagnostics import remark, warn
     from tilec.dialects.config import chip_of, options_of
     from tilec.dialects.tile import Index
     from tilec.ir.builder import Builder
     from tilec.ir.rewriting import apply_patterns, erase_unused, ops_in, replace
     from tilec.passes.pipeline import Pipeline
-    from tilec.passes.tensix.builder import KernelBuilder
+    from tilec.passes.tensix.utils.builder import KernelBuilder
+    from tilec.support.diagnostics import remark, warn
 
 __all__ = [
     "Builder",
@@ -51,12 +51,12 @@ __getattr__ = lazy_exports(
         "tilec.analysis.speed": "estimate",
         "tilec.analysis.liveness": "liveness",
         "tilec.analysis.tensix.traffic": "buffer_traffic",
-        "tilec.diagnostics": "remark warn",
+        "tilec.support.diagnostics": "remark warn",
         "tilec.dialects.config": "chip_of options_of",
         "tilec.dialects.tile": "Index",
         "tilec.ir.builder": "Builder",
         "tilec.ir.rewriting": "apply_patterns erase_unused ops_in replace",
         "tilec.passes.pipeline": "Pipeline",
-        "tilec.passes.tensix.builder": "KernelBuilder",
+        "tilec.passes.tensix.utils.builder": "KernelBuilder",
     }
 )

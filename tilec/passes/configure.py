@@ -12,12 +12,12 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.utils.arg_spec import ArgSpec
 
-from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.dialects.config import declared_chip, set_chip, set_options
 from tilec.hardware import catalog
 from tilec.hardware.chip import Chip
-from tilec.options import read_options
+from tilec.support.diagnostics import Error
+from tilec.support.options import read_options
 
 _FAMILY_OF_DIALECT = {**dict.fromkeys(("stage", "cb", "noc", "tensix"), "tensix"), "pto": "pto", "nki": "nki"}
 

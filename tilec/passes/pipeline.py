@@ -11,14 +11,14 @@ from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from tilec._lazy import load
-from tilec.diagnostics import Error, Note, suggest
 from tilec.dialects.config import chip_of
 from tilec.hardware.chip import Chip
 from tilec.ir.rewriting import ops_in
 from tilec.ir.verify import Fingerprints, verify
 from tilec.passes.configure import Configure, TakesOptions, needs_lowering
 from tilec.passes.registry import all_passes, folder
+from tilec.support.diagnostics import Error, Note, suggest
+from tilec.support.lazy import load
 
 
 class PassFailure(Error):

@@ -12,10 +12,10 @@ from typing import Any
 from xml.etree.ElementTree import Element, tostring
 
 from tilec.analysis.estimate import Activity, Estimate, LaunchEstimate, Slice, Timeline
-from tilec.diagnostics import Note
 from tilec.reports import charts
 from tilec.reports.markup import Content, table, tag
 from tilec.reports.summary import headline, longest_launches, place
+from tilec.support.diagnostics import Note
 
 _MOST_SLICES = 100_000
 _MOST_LAUNCHES = 16

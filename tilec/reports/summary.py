@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tilec.analysis.estimate import Estimate, LaunchEstimate
-from tilec.diagnostics import Position
+from tilec.support.diagnostics import Position
 
 _MOST_ROWS = 8
 _BAR = 30

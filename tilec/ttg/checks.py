@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tilec.diagnostics import Error
+from tilec.support.diagnostics import Error
 from tilec.ttg.coverage import active_tiles
 from tilec.ttg.graph import Role, TileGraph
 from tilec.ttg.masks import Booleans, Mask

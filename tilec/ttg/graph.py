@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tilec.diagnostics import Error, suggest
+from tilec.support.diagnostics import Error, suggest
 from tilec.ttg.coverage import Grid, Indices, active_tiles
 from tilec.ttg.masks import as_mask, whole_numbers
 from tilec.ttg.orders import RANKS

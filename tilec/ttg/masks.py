@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from tilec.diagnostics import Error
+from tilec.support.diagnostics import Error
 from tilec.ttg.intervals import Interval
 from tilec.ttg.predicates import Predicate
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from tilec.diagnostics import Error
+from tilec.support.diagnostics import Error
 from tilec.ttg.intervals import OPERATIONS, Interval
 
 _UFUNCS: dict[str, Callable[..., Any]] = {

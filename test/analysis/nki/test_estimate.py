@@ -8,7 +8,7 @@ from neuroncore import CHIPS, random_blocks
 import tilec
 from tilec.analysis.estimate import Calibration
 from tilec.analysis.nki import schedule
-from tilec.arrays import random_inputs
+from tilec.frontends.arrays import random_inputs
 
 TILES = {
     "a": "128x512xf32, sbuf",

@@ -16,7 +16,7 @@ import pytest
 from random_launches import oversized_launch
 
 import tilec
-from tilec.accuracy import difference
+from tilec.api.accuracy import difference
 from tilec.emit.pto.apis import APIS
 
 HERE = Path(__file__).parent

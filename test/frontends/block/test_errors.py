@@ -4,7 +4,7 @@ import pytest
 from block_kernels import kernel
 
 import tilec
-from tilec.diagnostics import CompilerWarning
+from tilec.support.diagnostics import CompilerWarning
 
 COPY = "copy(A@tensor; O@tensor)"
 ROWS = "loop (A; dim : m; block : 4) (O; dim : m; block : 4)"

@@ -52,7 +52,7 @@ def test_a_gemm_at_the_compilers_own_blocks_is_as_fast_as_tile_matmul(m, n, k):
     assert written.estimate().cycles <= 1.1 * plain.estimate().cycles
 
 
-@pytest.mark.filterwarnings("ignore::tilec.diagnostics.CompilerWarning")
+@pytest.mark.filterwarnings("ignore::tilec.support.diagnostics.CompilerWarning")
 @pytest.mark.parametrize(("target", "count"), [("reference", 60), ("wormhole", 5), ("pto", 8), ("trn2", 6)])
 def test_random_kernels(target, count):
     compared = 0

@@ -11,7 +11,7 @@ import tilec
 from tilec.frontends.block import parse, syntax
 from tilec.ir.text import Source
 from tilec.ir.verify import verify
-from tilec.options import Options
+from tilec.support.options import Options
 
 EXAMPLES = Path(__file__).resolve().parents[3] / "examples" / "block"
 
@@ -74,7 +74,7 @@ def mutated(tokens, pick):
     return [*tokens[:at], pick.choice(kind), *tokens[at + 1 :]]
 
 
-@pytest.mark.filterwarnings("ignore::tilec.diagnostics.CompilerWarning")
+@pytest.mark.filterwarnings("ignore::tilec.support.diagnostics.CompilerWarning")
 def test_mutated_kernels_give_diagnostics_only(seed=0, count=500):
     pick, outcomes = random.Random(seed), set()
     texts = (re.sub(r"//.*", "", path.read_text()) for path in sorted(EXAMPLES.glob("*.block")))

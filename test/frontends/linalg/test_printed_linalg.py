@@ -11,10 +11,10 @@ import pytest
 from xdsl.printer import Printer
 
 import tilec
-from tilec.arrays import random_inputs
-from tilec.diagnostics import position_of
+from tilec.frontends.arrays import random_inputs
 from tilec.frontends.sources import load_source, new_context
-from tilec.options import Options
+from tilec.support.diagnostics import position_of
+from tilec.support.options import Options
 
 INPUTS = Path(__file__).parent / "Inputs"
 FORMS = ("custom", "generic", "generalized", "located")

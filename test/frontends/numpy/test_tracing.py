@@ -9,7 +9,7 @@ import pytest
 from ml_dtypes import bfloat16
 
 import tilec
-from tilec.diagnostics import CompilerWarning, position_of
+from tilec.support.diagnostics import CompilerWarning, position_of
 
 random = np.random.default_rng(0)
 X, Y = random.standard_normal((2, 4, 6), np.float32)

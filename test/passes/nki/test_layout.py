@@ -7,10 +7,10 @@ import pytest
 from neuroncore import CHIPS, random_blocks
 
 import tilec
-from tilec.accuracy import difference
-from tilec.arrays import random_inputs
+from tilec.api.accuracy import difference
 from tilec.dialects import tile
 from tilec.dialects.config import set_chip
+from tilec.frontends.arrays import random_inputs
 from tilec.hardware.catalog import named_chip
 from tilec.ir.rewriting import ops_in
 from tilec.passes.nki.convert.launch import convert

@@ -7,7 +7,7 @@ from neuroncore import CHIPS, assert_matches, assert_matches_reference, normal, 
 from random_programs import check, random_program
 
 import tilec
-from tilec.accuracy import difference, tolerance_of
+from tilec.api.accuracy import difference, tolerance_of
 
 
 @pytest.mark.parametrize("seed", range(6))

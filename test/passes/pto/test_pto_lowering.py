@@ -9,7 +9,7 @@ from random_launches import oversized_launch
 from random_programs import check, random_program
 
 import tilec
-from tilec.accuracy import compare
+from tilec.api.accuracy import compare
 from tilec.dialects import pto
 from tilec.ir.rewriting import ops_in
 

@@ -9,9 +9,9 @@ from xdsl.dialects.builtin import bf16
 
 from tilec.dialects import tile
 from tilec.hardware.tensix import WORMHOLE
-from tilec.options import Options
-from tilec.passes.tensix.matmul_plan import matmul_plans
+from tilec.passes.tensix.planning.matmul_plan import matmul_plans
 from tilec.passes.tile.target import MatmulProblem
+from tilec.support.options import Options
 
 
 def plans(m, k, n, batch=1, grid=(8, 8), **options):

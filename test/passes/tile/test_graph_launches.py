@@ -6,7 +6,7 @@ from block_targets import LIMITS, to_blocks, use_limits
 from oracles import MASKS, attention, conv2d, dense_mask, normal
 
 import tilec
-from tilec.options import ORDERS
+from tilec.support.options import ORDERS
 
 
 @pytest.fixture(params=LIMITS, autouse=True)

@@ -6,7 +6,7 @@ from block_targets import assert_equals_source, to_blocks, use_limits
 from oracles import normal
 from random_programs import random_program
 
-from tilec.arrays import random_inputs
+from tilec.frontends.arrays import random_inputs
 
 
 @pytest.mark.parametrize("limits, dtypes", [("paged", ("f32",)), ("flat", ("f32",)), ("flat", ("i32", "i8"))])

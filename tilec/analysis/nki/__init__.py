@@ -1,5 +1,5 @@
 """Whole-kernel facts about NeuronCore programs: iterations, legality, live memory and cycles."""
 
-from tilec._lazy import lazy_exports
+from tilec.support.lazy import lazy_exports
 
 __getattr__ = lazy_exports({"tilec.analysis.nki.report": "estimate"})

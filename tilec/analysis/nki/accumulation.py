@@ -9,10 +9,10 @@ from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
 
 from tilec.analysis.nki.iterations import Iterations, Point, at, is_run_time, varies
-from tilec.diagnostics import Error
 from tilec.dialects import nki
 from tilec.dialects.tile.arrays import Array
 from tilec.hardware.nki import NeuronCore
+from tilec.support.diagnostics import Error
 
 
 class Writer(IntEnum):

@@ -16,9 +16,9 @@ from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import IntegerAttr, i1
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
-from tilec.diagnostics import Error
 from tilec.dialects import nki, tile
 from tilec.dialects.tile.arrays import Array, array_of
+from tilec.support.diagnostics import Error
 
 Point = tuple[int, ...]
 """How many iterations each enclosing loop has finished, outermost first."""

@@ -10,10 +10,10 @@ from tilec.analysis.nki.accumulation import check_accumulation
 from tilec.analysis.nki.iterations import Iterations, is_table
 from tilec.analysis.nki.liveness import check_capacity
 from tilec.analysis.nki.windows import check_windows
-from tilec.diagnostics import Error
 from tilec.dialects import nki, tile
 from tilec.dialects.config import chip_of
 from tilec.hardware.nki import NeuronCore
+from tilec.support.diagnostics import Error
 
 
 def check_kernel(kernel: nki.KernelOp) -> None:

@@ -9,11 +9,11 @@ from typing import cast
 from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
-from tilec.diagnostics import Error, Note, warn
 from tilec.dialects import nki
 from tilec.dialects.nki import Memory, TileType
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.rewriting import ancestors
+from tilec.support.diagnostics import Error, Note, warn
 
 _TILES_LISTED = 6
 

@@ -27,12 +27,12 @@ from tilec.analysis.nki.legality import check_form
 from tilec.analysis.nki.liveness import peak
 from tilec.analysis.nki.schedule import Schedule
 from tilec.analysis.nki.timing import Timing
-from tilec.diagnostics import Position, position_of
 from tilec.dialects import nki
 from tilec.dialects.config import chip_of
 from tilec.dialects.nki import Engine, Memory
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.rewriting import ops_in
+from tilec.support.diagnostics import Position, position_of
 
 _BASIS = "cycles are of the Tensor Engine's clock, from formulas published for trn1 and never measured"
 _FLAGS = "loops that depend on data are counted as running once"

@@ -16,10 +16,10 @@ from tilec.analysis.estimate import Activity, Slice
 from tilec.analysis.nki.iterations import Iterations, Point, at, restricted, varies
 from tilec.analysis.nki.liveness import peak
 from tilec.analysis.nki.timing import Timing
-from tilec.diagnostics import position_of
 from tilec.dialects import nki, tile
 from tilec.dialects.nki import Engine, Memory
 from tilec.ir.rewriting import ops_in
+from tilec.support.diagnostics import position_of
 
 _WARM_UP, _MEASURED = 3, 2
 """Iterations to reach the steady state, and then to measure the period."""

@@ -7,10 +7,10 @@ from xdsl.dialects import scf
 from xdsl.ir import Operation
 
 from tilec.analysis.nki.iterations import Iterations, Point, at
-from tilec.diagnostics import Error, Note
 from tilec.dialects import nki, tile
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.rewriting import ancestors
+from tilec.support.diagnostics import Error, Note
 
 
 def check_windows(kernel: nki.KernelOp, iterations: Iterations, chip: NeuronCore) -> None:

@@ -13,12 +13,12 @@ from xdsl.ir import Block, Operation, SSAValue
 from tilec.analysis.estimate import Calibration, Estimate
 from tilec.analysis.pto.counts import CountingTranslator, Counts
 from tilec.codegen.printer import Expression, Rules
-from tilec.diagnostics import Error
 from tilec.dialects import pto, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.pto.memory import flat_offset
 from tilec.hardware.pto import PtoChip
 from tilec.ir.rewriting import ops_in
+from tilec.support.diagnostics import Error
 
 _NO_TIMINGS = "PTO has no published timings, so these are counts and not cycles."
 _FLAGS_SET = "Flags that are only known at run time are taken to be 1, so the counts are upper bounds."

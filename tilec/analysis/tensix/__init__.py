@@ -1,5 +1,5 @@
 """Facts about whole Tensix programs: what each op does, whether the program is legal, and its cycles."""
 
-from tilec._lazy import lazy_exports
+from tilec.support.lazy import lazy_exports
 
 __getattr__ = lazy_exports({"tilec.analysis.tensix.cycles.program": "estimate"})

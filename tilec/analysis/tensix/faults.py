@@ -5,9 +5,9 @@ from enum import StrEnum
 
 from xdsl.ir import Operation, SSAValue
 
-from tilec.diagnostics import Error, Note
 from tilec.dialects import cb, noc
 from tilec.dialects.tensix import Core, Cores
+from tilec.support.diagnostics import Error, Note
 
 
 class Fault(StrEnum):

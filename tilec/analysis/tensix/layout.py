@@ -8,9 +8,9 @@ from xdsl.dialects import func
 from xdsl.ir import Attribute, SSAValue
 
 from tilec.analysis.tensix.faults import Fault, name_of
-from tilec.diagnostics import Error, Note, located
 from tilec.dialects import cb, noc, tensix, tile
 from tilec.hardware.tensix import TILE, Format, TensixChip, align_up
+from tilec.support.diagnostics import Error, Note, located
 
 Memory = cb.BufferOp | cb.ScratchOp
 

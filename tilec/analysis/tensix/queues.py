@@ -11,8 +11,8 @@ from xdsl.ir import Operation
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.faults import Fault, counted, name_of, on_cores
 from tilec.analysis.tensix.semantics import effects_of
-from tilec.diagnostics import Error, Note
 from tilec.dialects import cb, tensix
+from tilec.support.diagnostics import Error, Note
 
 
 class QueueEnd:

@@ -17,10 +17,10 @@ from typing import Generic, Protocol, Self, TypeVar
 from xdsl.ir import Operation
 
 from tilec.analysis.tensix.faults import Fault, name_of, on_cores
-from tilec.diagnostics import Error, Note
 from tilec.dialects import noc
 from tilec.dialects.kernel.fields import WORD
 from tilec.dialects.tensix import Core
+from tilec.support.diagnostics import Error, Note
 
 
 class Moment(Protocol):

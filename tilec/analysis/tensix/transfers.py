@@ -9,10 +9,10 @@ from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix.faults import Fault, counted, name_of
 from tilec.analysis.tensix.layout import Paging
-from tilec.diagnostics import Error, Note
 from tilec.dialects import cb, noc
 from tilec.dialects.tensix import Core, Cores
 from tilec.hardware.tensix import TensixChip
+from tilec.support.diagnostics import Error, Note
 
 Place = cb.BufferOp | cb.ScratchOp | noc.SemaphoreOp
 

@@ -25,8 +25,8 @@ from xdsl.irdl import IRDLOperation, prop_def, var_operand_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from tilec.diagnostics import Error
 from tilec.dialects.kernel.fields import REQUIRED, Field, Flag, stored_fields
+from tilec.support.diagnostics import Error
 
 _OPERAND = UnitAttr()
 

@@ -14,7 +14,6 @@ from xdsl.ir.affine import AffineMap
 from xdsl.irdl import IRDLOperation, irdl_op_definition, opt_prop_def, prop_def
 from xdsl.parser import Parser
 
-from tilec.diagnostics import Error, suggest
 from tilec.dialects.linalg.structured import (
     ElementwiseKindAttr,
     StructuredOp,
@@ -23,6 +22,7 @@ from tilec.dialects.linalg.structured import (
     projection,
 )
 from tilec.dialects.tile.types import is_float
+from tilec.support.diagnostics import Error, suggest
 
 
 def _by_type(on_floats: Any, on_integers: Any, on_booleans: Any = None) -> Callable[..., Any]:

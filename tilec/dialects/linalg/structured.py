@@ -36,9 +36,9 @@ from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure
 
-from tilec.diagnostics import Error
 from tilec.dialects.linalg import syntax
 from tilec.dialects.tile.syntax import integers_in
+from tilec.support.diagnostics import Error
 
 
 class WordAttr(Data[str], ABC):

@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from tilec.diagnostics import Error
+from tilec.support.diagnostics import Error
 
 
 def parse_group(parser: Parser, keyword: str) -> Sequence[SSAValue]:

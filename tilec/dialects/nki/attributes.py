@@ -20,9 +20,9 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.str_enum import StrEnum
 
-from tilec.diagnostics import Error
 from tilec.dialects.config import ChipChecked, chip_of
 from tilec.hardware.nki import DATA_TYPES, NeuronCore
+from tilec.support.diagnostics import Error
 
 
 class Memory(StrEnum):

@@ -26,12 +26,12 @@ from xdsl.irdl import IRDLOperation, OptionalDef
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from tilec.diagnostics import Error
 from tilec.dialects.config import chip_of
 from tilec.dialects.nki.attributes import Engine, EngineAttr, Operator, OperatorAttr, extent
 from tilec.dialects.operands import defined
 from tilec.dialects.tile.syntax import spell_number
 from tilec.hardware.nki import NeuronCore
+from tilec.support.diagnostics import Error
 
 Literal = bool | int | float | Operator | Engine | tuple["Literal", ...]
 Argument = SSAValue | Literal

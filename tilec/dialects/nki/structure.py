@@ -23,7 +23,6 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import HasParent, MemoryAllocEffect, MemoryReadEffect, NoTerminator, Pure
 
-from tilec.diagnostics import Error, located
 from tilec.dialects import tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.nki.attributes import Memory, TileType, extent, shaped
@@ -32,6 +31,7 @@ from tilec.dialects.tile import syntax
 from tilec.dialects.tile.base import expect_declared_type
 from tilec.dialects.tile.index import check_map, to_map
 from tilec.hardware.nki import NeuronCore
+from tilec.support.diagnostics import Error, located
 
 
 @irdl_op_definition

@@ -5,9 +5,9 @@ from math import prod
 
 from xdsl.ir import Operation
 
-from tilec.diagnostics import Error
 from tilec.dialects.tile import spell_shape
 from tilec.hardware.pto import DataType
+from tilec.support.diagnostics import Error
 
 
 def in_draft(op: Operation) -> bool:

@@ -22,13 +22,13 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 
-from tilec.diagnostics import Error, suggest
 from tilec.dialects.operands import parse_value
 from tilec.dialects.pto.types import Location, TileType, expect_location, tile_of
 from tilec.dialects.tile.base import expect_declared_type
 from tilec.dialects.tile.elementwise import PREDICATES
 from tilec.dialects.tile.sources import scalar_attr
 from tilec.dialects.tile.syntax import WORD, parse_number, spell_number
+from tilec.support.diagnostics import Error, suggest
 
 Scalar = FloatAttr | IntegerAttr
 

@@ -13,7 +13,6 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import HasParent, NoTerminator, RecursiveMemoryEffect
 
-from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.pto.registers import check_accumulator, check_hands
@@ -21,6 +20,7 @@ from tilec.dialects.pto.types import TileType
 from tilec.dialects.tile.launch import parse_indices_header, print_indices_header
 from tilec.dialects.tile.syntax import integers, integers_in, parse_integers
 from tilec.hardware.pto import PtoChip
+from tilec.support.diagnostics import Error
 
 WORK_ITEMS = "pto.work_items"
 """Marks an `scf.for` whose iterations are work items, so that a smoke run stops after the first."""

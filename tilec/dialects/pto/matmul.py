@@ -13,12 +13,12 @@ from xdsl.irdl import (
     result_def,
 )
 
-from tilec.diagnostics import Error
 from tilec.dialects.config import chip_of
 from tilec.dialects.pto.capacity import check_bytes, in_draft
 from tilec.dialects.pto.types import Location, TileType, expect_location, tile_of
 from tilec.dialects.tile import spell_shape
 from tilec.hardware.pto import PtoChip
+from tilec.support.diagnostics import Error
 
 
 class MatmulOperation(IRDLOperation, ABC):

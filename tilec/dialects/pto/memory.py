@@ -14,7 +14,6 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect
 
-from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.pto.capacity import check_bytes, in_draft
@@ -25,6 +24,7 @@ from tilec.dialects.tile.base import expect_declared_type
 from tilec.dialects.tile.index import to_map
 from tilec.dialects.tile.syntax import Clause
 from tilec.hardware.pto import LEGACY_SHAPES, PtoChip, size_code_bytes
+from tilec.support.diagnostics import Error
 
 _DESCRIPTOR = Clause(
     lambda parser: DescriptorAttr(DescriptorAttr.parse_parameter(parser)),

@@ -7,9 +7,9 @@ from xdsl.ir import SSAValue
 from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, traits_def
 from xdsl.traits import Pure
 
-from tilec.diagnostics import Error
 from tilec.dialects.pto.types import Location, Shape, TileType, expect_location, tile_of
 from tilec.dialects.tile import spell_shape
+from tilec.support.diagnostics import Error
 
 
 class MovementOperation(IRDLOperation, ABC):

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
 
-from tilec.diagnostics import Error, Note
 from tilec.dialects.pto.matmul import TMatmulAccOp, TMatmulOp
 from tilec.dialects.pto.memory import TLoadOp
 from tilec.dialects.pto.types import Location, TileType, tile_of
 from tilec.hardware.pto import PtoChip
+from tilec.support.diagnostics import Error, Note
 
 
 @dataclass(frozen=True)

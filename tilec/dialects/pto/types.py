@@ -21,11 +21,11 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.str_enum import StrEnum
 
-from tilec.diagnostics import Error
 from tilec.dialects.config import ChipChecked, chip_of
 from tilec.dialects.pto.capacity import check_bytes, in_draft
 from tilec.dialects.tile import spell_shape
 from tilec.hardware.pto import DataType, PtoChip
+from tilec.support.diagnostics import Error
 
 Shape = tuple[int, int]
 

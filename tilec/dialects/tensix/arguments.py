@@ -14,12 +14,12 @@ from xdsl.parser import Parser
 from xdsl.traits import Pure
 from xdsl.utils.hints import isa
 
-from tilec.diagnostics import Error
 from tilec.dialects.cb import buffer_field, tensor_field
 from tilec.dialects.kernel import Index, StatementOp
 from tilec.dialects.kernel.fields import WORD, Dynamic, Field, Number, Text, Value
 from tilec.dialects.tensix.cores import Core
 from tilec.dialects.tensix.program import KernelOp, kernel_of
+from tilec.support.diagnostics import Error
 
 T = TypeVar("T")
 

@@ -13,12 +13,12 @@ from xdsl.dialects.builtin import IndexType
 from xdsl.ir import SSAValue
 from xdsl.irdl import irdl_op_definition, result_def
 
-from tilec.diagnostics import Error
 from tilec.dialects.cb import buffer_field, buffer_of
 from tilec.dialects.kernel import Index
 from tilec.dialects.kernel.fields import Choice, Dynamic, Flag, Number, Value
 from tilec.dialects.tensix import setup
 from tilec.dialects.tensix.setup import Along, Arithmetic, Broadcast, ComputeOp, InitOp, Pool
+from tilec.support.diagnostics import Error
 
 
 @irdl_op_definition

@@ -8,7 +8,6 @@ from xdsl.ir import Operation
 from xdsl.irdl import irdl_op_definition, region_def, traits_def
 from xdsl.traits import NoTerminator
 
-from tilec.diagnostics import Error, Note
 from tilec.dialects.cb import BufferOp, ScratchOp
 from tilec.dialects.config import chip_of
 from tilec.dialects.kernel import CallOp, DeclarationOp, Engine, StatementOp
@@ -17,6 +16,7 @@ from tilec.dialects.kernel.fields import Choice, Flag, Text
 from tilec.dialects.noc import SemaphoreOp
 from tilec.dialects.tensix.cores import Core, Cores, CoresField
 from tilec.hardware.tensix import Fidelity, Format, TensixChip
+from tilec.support.diagnostics import Error, Note
 
 
 @irdl_op_definition

@@ -12,11 +12,11 @@ from typing import ClassVar
 from xdsl.ir import SSAValue
 from xdsl.irdl import irdl_op_definition
 
-from tilec.diagnostics import Error
 from tilec.dialects.cb import buffer_field
 from tilec.dialects.kernel import Engine, Index, StatementOp
 from tilec.dialects.kernel.fields import Choice, Dynamic, Flag, Number, Value
 from tilec.hardware.tensix import Format
+from tilec.support.diagnostics import Error
 
 
 class Arithmetic(StrEnum):

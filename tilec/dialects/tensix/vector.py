@@ -8,12 +8,12 @@ from typing import Any, ClassVar
 
 from xdsl.irdl import irdl_op_definition
 
-from tilec.diagnostics import Error
 from tilec.dialects.kernel import Index
 from tilec.dialects.kernel.fields import Choice, Dynamic, Number, Real
 from tilec.dialects.tensix.matrix import MathOp
 from tilec.dialects.tensix.setup import Along, Function, Pool, SfpuInitOp, TypecastInitOp, verify_typecast
 from tilec.hardware.tensix import Format
+from tilec.support.diagnostics import Error
 
 
 def _functions(first: Function, last: Function) -> tuple[Function, ...]:

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from xdsl.dialects.builtin import BytesAttr, DenseIntOrFPElementsAttr
 
-from tilec.diagnostics import Error
 from tilec.dialects.tile.sources import ConstantOp
 from tilec.dialects.tile.types import ELEMENT_TYPES, Element, TiledAttr, element_of, tensor
+from tilec.support.diagnostics import Error
 
 Array = NDArray[Any]
 

@@ -13,10 +13,10 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 
-from tilec.diagnostics import Error, located, suggest
 from tilec.dialects.operands import parse_value
 from tilec.dialects.tile.syntax import WORD, Clause, parse_clauses, print_clauses
 from tilec.dialects.tile.types import Shape, Typed, check_tensor, element_of, is_float, shape_of, spell_shape
+from tilec.support.diagnostics import Error, located, suggest
 
 
 class TensorOp(IRDLOperation, ABC):

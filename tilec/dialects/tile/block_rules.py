@@ -6,7 +6,6 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Operation, SSAValue
 
-from tilec.diagnostics import Error, located
 from tilec.dialects.tile.base import TensorOp
 from tilec.dialects.tile.composites import GeluOp
 from tilec.dialects.tile.contractions import MatmulOp, ReduceOp
@@ -16,6 +15,7 @@ from tilec.dialects.tile.origins import Counters, extreme_origins
 from tilec.dialects.tile.shapes import BroadcastOp, TransposeOp
 from tilec.dialects.tile.sources import AccumulatorOp, FillOp, IotaOp
 from tilec.dialects.tile.types import compute_type, element_of, layout_of, shape_of
+from tilec.support.diagnostics import Error, located
 
 _ARITHMETIC = (UnaryOp, BinaryOp, CompareOp, SelectOp)
 _PRIMITIVES = (*_ARITHMETIC, FillOp, IotaOp, CastOp, BroadcastOp, TransposeOp, ReduceOp, MatmulOp)

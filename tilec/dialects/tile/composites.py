@@ -9,12 +9,12 @@ from xdsl.dialects.builtin import DenseArrayBase, FloatAttr, IntegerAttr, String
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import irdl_op_definition, operand_def, opt_operand_def, opt_prop_def, prop_def
 
-from tilec.diagnostics import Error
 from tilec.dialects.tile.base import TensorOp
 from tilec.dialects.tile.contractions import ScheduledOp, product_shape
 from tilec.dialects.tile.elementwise import FloatUnaryOp
 from tilec.dialects.tile.syntax import FLOAT, INTEGER, INTEGERS, TEXT, integer, integers, integers_in
 from tilec.dialects.tile.types import Shape, broadcast_shape, element_of, shape_of, spell_shape, tensor
+from tilec.support.diagnostics import Error
 
 Mask = SSAValue | str | None
 

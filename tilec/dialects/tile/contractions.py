@@ -12,7 +12,6 @@ from xdsl.irdl import irdl_op_definition, operand_def, opt_operand_def, opt_prop
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from tilec.diagnostics import Error
 from tilec.dialects.operands import parse_value
 from tilec.dialects.tile.base import TensorOp, expect_declared_type
 from tilec.dialects.tile.syntax import INTEGER, WORD, integer
@@ -26,7 +25,8 @@ from tilec.dialects.tile.types import (
     spell_shape,
     tensor,
 )
-from tilec.options import ORDERS
+from tilec.support.diagnostics import Error
+from tilec.support.options import ORDERS
 
 REDUCTIONS = ("sum", "max", "min", "mean")
 

@@ -9,7 +9,6 @@ from xdsl.dialects.builtin import IntegerAttr, StringAttr, TensorType, i1
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import irdl_op_definition, operand_def, prop_def
 
-from tilec.diagnostics import Error
 from tilec.dialects.tile.base import TensorOp
 from tilec.dialects.tile.syntax import INTEGER, integer
 from tilec.dialects.tile.types import (
@@ -22,6 +21,7 @@ from tilec.dialects.tile.types import (
     shape_of,
     tensor,
 )
+from tilec.support.diagnostics import Error
 
 PREDICATES = ("eq", "ne", "lt", "le", "gt", "ge")
 

@@ -32,10 +32,10 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 
-from tilec.diagnostics import Error, located
 from tilec.dialects.tile.launch import LaunchOp
 from tilec.dialects.tile.memory import StoreOp
 from tilec.dialects.tile.types import Shape, element_of, shape_of, spell_shape
+from tilec.support.diagnostics import Error, located
 
 if TYPE_CHECKING:
     from tilec.ttg import TileGraph

@@ -12,7 +12,7 @@ from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr, A
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from tilec.diagnostics import Error
+from tilec.support.diagnostics import Error
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,11 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import HasParent, NoTerminator, RecursiveMemoryEffect
 
-from tilec.diagnostics import Error
 from tilec.dialects.tile.block_rules import verify_blocks
 from tilec.dialects.tile.origins import Counters
 from tilec.dialects.tile.syntax import integers, integers_in, parse_integers
 from tilec.dialects.tile.types import Shape
+from tilec.support.diagnostics import Error
 
 
 @irdl_op_definition

@@ -24,7 +24,6 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import MemoryAllocEffect, MemoryFreeEffect, MemoryReadEffect, MemoryWriteEffect, Pure
 
-from tilec.diagnostics import Error, Note, located
 from tilec.dialects.operands import parse_value
 from tilec.dialects.tile import syntax
 from tilec.dialects.tile.base import expect_declared_type
@@ -38,6 +37,7 @@ from tilec.dialects.tile.index import (
     to_map,
 )
 from tilec.dialects.tile.types import Shape, check_tensor, element_of, layout_of, shape_of, tensor
+from tilec.support.diagnostics import Error, Note, located
 
 ADDRESS = "tile.address"
 

@@ -11,10 +11,10 @@ from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, TensorType
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, prop_def, var_operand_def
 
-from tilec.diagnostics import Error
 from tilec.dialects.tile.base import TensorOp
 from tilec.dialects.tile.syntax import INTEGER, INTEGERS, integer, integers, integers_in
 from tilec.dialects.tile.types import Shape, broadcast_shape, element_of, shape_of, spell_shape, tensor
+from tilec.support.diagnostics import Error
 
 
 class RearrangeOp(TensorOp, ABC):

@@ -19,11 +19,11 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import MemoryAllocEffect
 
-from tilec.diagnostics import Error
 from tilec.dialects.operands import parse_value
 from tilec.dialects.tile.base import TensorOp
 from tilec.dialects.tile.syntax import integer, parse_number, spell_number
 from tilec.dialects.tile.types import Element, element_of, shape_of
+from tilec.support.diagnostics import Error
 
 
 def _parse_tail(parser: Parser) -> tuple[dict[str, Attribute], Attribute]:

@@ -28,7 +28,7 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from tilec.diagnostics import Error
+from tilec.support.diagnostics import Error
 
 Shape = tuple[int, ...]
 Element = AnyFloat | IntegerType

@@ -10,7 +10,6 @@ from xdsl.dialects.builtin import TensorType, bf16
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.nki.legality import check_form, unrolled_instructions
-from tilec.diagnostics import Error, located
 from tilec.dialects import nki, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.nki.attributes import check_element_type
@@ -18,7 +17,8 @@ from tilec.dialects.tile.arrays import Array, array_of
 from tilec.emit.nki.kernel import LINE_LENGTH, KernelPrinter, dtype_name
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.rewriting import ops_in, values_from_outside
-from tilec.options import Options
+from tilec.support.diagnostics import Error, located
+from tilec.support.options import Options
 
 _MOST_LISTED_ELEMENTS = 256
 

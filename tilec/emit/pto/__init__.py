@@ -7,7 +7,7 @@ from xdsl.dialects import func
 from tilec.emit.pto.apis import APIS
 from tilec.emit.pto.driver import driver_source
 from tilec.emit.pto.function import kernel_source
-from tilec.options import Options
+from tilec.support.options import Options
 
 
 def emit(function: func.FuncOp, options: Options) -> dict[str, str]:

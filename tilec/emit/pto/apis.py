@@ -8,10 +8,10 @@ from typing import ClassVar
 
 from xdsl.ir import Attribute, Operation
 
-from tilec.diagnostics import Error
 from tilec.dialects import pto
 from tilec.dialects.pto import Layout, Location, TileType, tile_of
 from tilec.hardware.pto import ACCUMULATOR_TYPE, DataType
+from tilec.support.diagnostics import Error
 
 
 class Api(ABC):

@@ -8,11 +8,11 @@ from xdsl.dialects import arith, func
 from xdsl.ir import SSAValue
 
 from tilec.analysis.dram_map import ALIGNMENT, given_address, map_dram
-from tilec.diagnostics import Error, located
 from tilec.dialects import pto, tile
 from tilec.dialects.pto.memory import written_by
 from tilec.emit.pto.apis import Api
 from tilec.emit.pto.body import KernelPrinter
+from tilec.support.diagnostics import Error, located
 
 _WIDTH = 100
 

@@ -23,7 +23,6 @@ from tilec.analysis.tensix.layout import (
 )
 from tilec.codegen.printer import identifier
 from tilec.codegen.python import PythonPrinter
-from tilec.diagnostics import Error, located
 from tilec.dialects import cb, tensix, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.kernel import Engine
@@ -33,7 +32,8 @@ from tilec.emit.tensix.dataflow import CORES_HEADER, L1_HEADER
 from tilec.emit.tensix.kernel import Argument, KernelSource, print_kernel, tensor_name
 from tilec.emit.tensix.vector import VECTOR_HEADER
 from tilec.hardware.tensix import Fidelity, Format, TensixChip, align_up
-from tilec.options import Options
+from tilec.support.diagnostics import Error, located
+from tilec.support.options import Options
 
 _RUNTIME = files("tilec.emit.tensix") / "runtime"
 _DTYPES = {

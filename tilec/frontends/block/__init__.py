@@ -16,7 +16,6 @@ from collections.abc import Mapping
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 
-from tilec.diagnostics import Error, Position, UsageError, located, suggest
 from tilec.frontends.block import syntax
 from tilec.frontends.block.declarations import Declarations
 from tilec.frontends.block.function import build_function
@@ -25,7 +24,8 @@ from tilec.frontends.block.parameters import Parameters
 from tilec.frontends.block.statements import Statements
 from tilec.frontends.block.unfold import Unfolded
 from tilec.ir.text import Source
-from tilec.options import Options
+from tilec.support.diagnostics import Error, Position, UsageError, located, suggest
+from tilec.support.options import Options
 
 __all__ = ["parse"]
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from tilec.diagnostics import Error
 from tilec.frontends.block.steps import Contents, Node, Phase, Repeat, Step, Storage, steps_in
+from tilec.support.diagnostics import Error
 
 
 @dataclass(frozen=True)

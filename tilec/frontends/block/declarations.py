@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from tilec.diagnostics import Error, Note, Position, warn
 from tilec.dialects import tile
 from tilec.frontends.block import syntax
 from tilec.frontends.block.layout import DEFAULT_ALIGN, Layout
 from tilec.frontends.block.names import Attributes, Vars, by_name, check_known, look_up
 from tilec.frontends.block.syntax import Binding, Declaration, Expression, Number, Placement, Word
+from tilec.support.diagnostics import Error, Note, Position, warn
 
 LEVELS = ("tensor", "buffer", "tachyon")
 NULL = "NULL"

@@ -8,7 +8,6 @@ from itertools import groupby
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType
 
-from tilec.diagnostics import Position
 from tilec.dialects import tile
 from tilec.dialects.signature import HOST_TYPE
 from tilec.dialects.tile import Index
@@ -19,6 +18,7 @@ from tilec.frontends.block.parameters import Parameters
 from tilec.frontends.block.steps import Contents, Node, Phase, Repeat, Step, Storage, phases_in, written_in
 from tilec.frontends.block.syntax import Word
 from tilec.ir.builder import Builder
+from tilec.support.diagnostics import Position
 
 _FILLED_ROWS = 32
 

@@ -7,7 +7,6 @@ from contextlib import ExitStack
 
 from xdsl.ir import SSAValue
 
-from tilec.diagnostics import remark
 from tilec.dialects import tile
 from tilec.dialects.tile import Index
 from tilec.frontends.block.dram import Dram
@@ -15,6 +14,7 @@ from tilec.frontends.block.origins import Origins
 from tilec.frontends.block.steps import Node, Phase, Repeat, phases_in, written_in
 from tilec.frontends.block.work_item import WorkItem
 from tilec.ir.builder import Builder
+from tilec.support.diagnostics import remark
 
 
 class Launches:

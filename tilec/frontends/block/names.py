@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import TypeVar
 
-from tilec.diagnostics import Error, Note, suggest
 from tilec.frontends.block.syntax import Arithmetic, Binding, Expression, Number, Word
+from tilec.support.diagnostics import Error, Note, suggest
 
 T = TypeVar("T")
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from xdsl.dialects.builtin import FunctionType, TensorType
 
-from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.frontends.block.declarations import Copy, Declarations
 from tilec.frontends.block.statements import Statements
 from tilec.frontends.block.steps import Step, Storage
 from tilec.frontends.block.unfold import Unfolded
+from tilec.support.diagnostics import Error
 
 
 class Parameters:

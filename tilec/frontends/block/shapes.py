@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from tilec.diagnostics import Error
 from tilec.dialects.tile import Shape, broadcast_shape, spell_shape
 from tilec.frontends.block.statements import Instruction
+from tilec.support.diagnostics import Error
 
 _BROADCASTING = ("copy", "add", "mul", "macc")
 

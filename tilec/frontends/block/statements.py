@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from tilec.diagnostics import Error, Position, warn
 from tilec.frontends.block import syntax
 from tilec.frontends.block.declarations import LEVELS, Copy, Declarations, Tensor
 from tilec.frontends.block.names import Attributes, check_known, look_up
+from tilec.support.diagnostics import Error, Position, warn
 
 
 @dataclass(frozen=True)

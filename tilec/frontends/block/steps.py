@@ -9,11 +9,11 @@ from enum import Enum, auto
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Block, SSAValue
 
-from tilec.diagnostics import Position
 from tilec.dialects import tile
 from tilec.dialects.tile import Index
 from tilec.frontends.block.declarations import Copy
 from tilec.frontends.block.statements import Partition
+from tilec.support.diagnostics import Position
 
 
 @dataclass(eq=False)

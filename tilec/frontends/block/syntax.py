@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
 
-from tilec.diagnostics import Error, Position, suggest
 from tilec.ir.text import Source
+from tilec.support.diagnostics import Error, Position, suggest
 
 T = TypeVar("T")
 

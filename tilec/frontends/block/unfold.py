@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from tilec.diagnostics import Error, Note, located
 from tilec.dialects.tile import Index
 from tilec.frontends.block import shapes
 from tilec.frontends.block.declarations import NULL, Copy, Declarations, Tensor
@@ -21,6 +20,7 @@ from tilec.frontends.block.statements import (
     walk,
 )
 from tilec.frontends.block.steps import Node, Phase, Repeat, Span, Step, Storage, Window
+from tilec.support.diagnostics import Error, Note, located
 
 _MOST_PEELED = 4_000
 """Each level of a nest can triple the statements inside it."""

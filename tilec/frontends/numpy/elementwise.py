@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.dialects.tile.arrays import DTYPES
 from tilec.frontends.numpy.graph import DType, Graph
@@ -26,6 +25,7 @@ from tilec.frontends.numpy.promotion import (
     value_as,
 )
 from tilec.frontends.numpy.traced import RULES, Traced, rule, unsupported
+from tilec.support.diagnostics import Error
 
 _PRIMITIVES = {
     np.add: tile.AddOp,

@@ -9,12 +9,12 @@ import numpy as np
 from xdsl.dialects.builtin import f32, i32
 from xdsl.ir import Block, SSAValue
 
-from tilec.diagnostics import Error, Position, warn
 from tilec.dialects import tile
 from tilec.dialects.tile.arrays import Array, constant, dtype_of, element_for
 from tilec.frontends.numpy.positions import current_position
 from tilec.ir.algebra import Algebra
 from tilec.ir.builder import Builder
+from tilec.support.diagnostics import Error, Position, warn
 
 DType = np.dtype[Any]
 

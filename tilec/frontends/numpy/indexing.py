@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from tilec.diagnostics import Error
 from tilec.frontends.numpy.elementwise import astype, where
 from tilec.frontends.numpy.graph import Graph
 from tilec.frontends.numpy.promotion import BOOL, dtype_of
 from tilec.frontends.numpy.traced import Traced, rule, unsupported
+from tilec.support.diagnostics import Error
 
 
 def _expand(key: Any, rank: int) -> list[Any]:

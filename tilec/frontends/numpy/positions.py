@@ -9,7 +9,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from tilec.diagnostics import Position
+from tilec.support.diagnostics import Position
 
 
 def _is_users(frame: FrameType) -> bool:
@@ -39,6 +39,6 @@ def position_of_fault(error: BaseException) -> Position | None:
 
 def position_of_function(function: Callable[..., Any]) -> Position | None:
     function = inspect.unwrap(function)
-    if not inspect.isfunction(function) or function.__module__ == "tilec.composites":
+    if not inspect.isfunction(function) or function.__module__ == "tilec.api.composites":
         return current_position()
     return Position(function.__code__.co_filename, function.__code__.co_firstlineno, 1)

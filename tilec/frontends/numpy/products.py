@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.frontends.numpy.graph import Graph
 from tilec.frontends.numpy.promotion import BOOL, common_dtype, lift
 from tilec.frontends.numpy.shapes import axes_of
 from tilec.frontends.numpy.traced import Traced, rule, unsupported
 from tilec.ir.algebra import Labels
+from tilec.support.diagnostics import Error
 
 
 def factors(graph: Graph, *operands: Any) -> list[Traced]:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
-from tilec.diagnostics import Error
 from tilec.dialects.tile.arrays import DTYPES
 from tilec.frontends.numpy.graph import DType, Graph
 from tilec.frontends.numpy.traced import Traced
+from tilec.support.diagnostics import Error
 
 BOOL, INT, FLOAT = DTYPES["i1"], DTYPES["i64"], DTYPES["f64"]
 

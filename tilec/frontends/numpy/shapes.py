@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from xdsl.dialects.builtin import i32
 
-from tilec.diagnostics import Error
 from tilec.frontends.numpy.elementwise import astype, where
 from tilec.frontends.numpy.graph import Graph
 from tilec.frontends.numpy.promotion import INT, common_dtype, lift
 from tilec.frontends.numpy.traced import Traced, rule, unsupported
+from tilec.support.diagnostics import Error
 
 
 def integers(given: Any) -> tuple[int, ...]:

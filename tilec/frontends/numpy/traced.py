@@ -12,9 +12,9 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from xdsl.ir import SSAValue
 
-from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.frontends.numpy.graph import DType, Graph
+from tilec.support.diagnostics import Error
 
 Rule = TypeVar("Rule", bound=Callable[..., Any])
 

@@ -12,12 +12,12 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Region
 
-from tilec.diagnostics import Error, Position, located
 from tilec.frontends.numpy.graph import Graph
 from tilec.frontends.numpy.positions import position_of_fault, position_of_function
 from tilec.frontends.numpy.promotion import dtype_of, is_weak, lift
 from tilec.frontends.numpy.traced import Traced
 from tilec.ir.rewriting import erase_unused
+from tilec.support.diagnostics import Error, Position, located
 
 _PLAIN_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 

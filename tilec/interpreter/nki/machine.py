@@ -12,13 +12,13 @@ from tilec.analysis.nki.legality import check_form
 from tilec.analysis.nki.windows import misaligned, out_of_bounds, partition_spans, spans_of
 from tilec.codegen.printer import Rules
 from tilec.codegen.translator import Translator
-from tilec.diagnostics import Error
 from tilec.dialects import nki, tile
 from tilec.dialects.tile.arrays import Array
 from tilec.hardware.nki import DATA_TYPES
 from tilec.interpreter.host import FlatMachine
 from tilec.interpreter.nki.engines import Engines, Window
 from tilec.ir.rewriting import values_from_outside
+from tilec.support.diagnostics import Error
 
 
 class Machine(FlatMachine):

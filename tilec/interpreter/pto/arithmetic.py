@@ -11,9 +11,9 @@ import ml_dtypes
 import numpy as np
 from xdsl.ir import Operation
 
-from tilec.diagnostics import Error
 from tilec.dialects import pto
 from tilec.dialects.tile.arrays import DTYPES, Array
+from tilec.support.diagnostics import Error
 
 Function = Callable[..., Array]
 

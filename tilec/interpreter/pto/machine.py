@@ -12,12 +12,12 @@ from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.pto.counts import tensors_of
-from tilec.diagnostics import Error
 from tilec.dialects import pto, tile
 from tilec.dialects.tile.arrays import Array, dtype_of
 from tilec.interpreter import host
 from tilec.interpreter.pto.memory import Memory, describe, poisoned
 from tilec.interpreter.pto.translate import KernelTranslator
+from tilec.support.diagnostics import Error
 
 _PROGRESS_REPORTS = 100
 

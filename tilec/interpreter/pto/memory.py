@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from tilec.diagnostics import Error
 from tilec.dialects import pto, tile
 from tilec.dialects.tile.arrays import Array
 from tilec.interpreter.host import FlatMachine
+from tilec.support.diagnostics import Error
 
 
 def poisoned(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:

@@ -12,12 +12,12 @@ from xdsl.ir import Operation, SSAValue
 
 from tilec.codegen.printer import Rules
 from tilec.codegen.translator import Translator
-from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.dialects.tile.arrays import Array, dtype_of
 from tilec.interpreter.host import FlatMachine
 from tilec.interpreter.reference.semantics import evaluate
 from tilec.ir.rewriting import values_from_outside
+from tilec.support.diagnostics import Error
 
 
 class BlockTranslator(Translator):

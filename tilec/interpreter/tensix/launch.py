@@ -16,7 +16,6 @@ from tilec.analysis.tensix import queues
 from tilec.analysis.tensix.faults import Fault, name_of, on_cores
 from tilec.analysis.tensix.layout import Memory, check_resources, owner_of, place_memories
 from tilec.analysis.tensix.semaphores import Semaphore
-from tilec.diagnostics import Error, Note, Position
 from tilec.dialects import cb, tensix
 from tilec.dialects.kernel import Engine
 from tilec.dialects.tensix import Core
@@ -33,6 +32,7 @@ from tilec.interpreter.tensix.rules import Kernel
 from tilec.interpreter.tensix.semaphores import Waiter
 from tilec.interpreter.tensix.sharing import Sharing
 from tilec.interpreter.tensix.thread import Thread
+from tilec.support.diagnostics import Error, Note, Position
 
 _TURNS_PER_REPORT = 64
 

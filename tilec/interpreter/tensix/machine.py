@@ -11,13 +11,13 @@ from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix.faults import Fault
 from tilec.analysis.tensix.layout import paging_of_type
-from tilec.diagnostics import Error
 from tilec.dialects import tensix, tile
 from tilec.dialects.tile.arrays import Array, dtype_of
 from tilec.interpreter import host
 from tilec.interpreter.tensix.dram import Tensor
 from tilec.interpreter.tensix.launch import Launch, Plan
 from tilec.interpreter.tensix.memory import NEVER_WRITTEN, Origins
+from tilec.support.diagnostics import Error
 
 
 class Handle(NamedTuple):

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from tilec.diagnostics import Note, Place
 from tilec.hardware.formats import Array
+from tilec.support.diagnostics import Note, Place
 
 POISON = b"\xff"
 """What memory holds at first: NaN in bf16 and f32."""

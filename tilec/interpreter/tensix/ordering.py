@@ -14,10 +14,10 @@ import numpy as np
 from xdsl.ir import Operation
 
 from tilec.analysis.tensix.faults import Fault, on_cores
-from tilec.diagnostics import Error, Note
 from tilec.dialects.tensix import Core, kernel_of
 from tilec.hardware.formats import Array
 from tilec.interpreter.tensix.memory import NEVER_WRITTEN, Runs
+from tilec.support.diagnostics import Error, Note
 
 Stamp = tuple[int, int, Array]
 """A published clock: its owner's timeline, the time on that, and all that the owner knew."""

@@ -10,13 +10,13 @@ from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from tilec.diagnostics import Error, located
 from tilec.dialects import linalg, tile
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import erase_unused, replace
 from tilec.passes.linalg.loop_nests import LoopNest
 from tilec.passes.linalg.scalars import Arithmetic, refuse
 from tilec.passes.linalg.tensors import RULES
+from tilec.support.diagnostics import Error, located
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from xdsl.dialects.builtin import TensorType, i1, i32
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineMap
 
-from tilec.diagnostics import Error
 from tilec.dialects import linalg, tile
 from tilec.ir.algebra import uniform_value
 from tilec.passes.linalg.scalars import Arithmetic, refuse
+from tilec.support.diagnostics import Error
 
 # The op that joins a value to the accumulator, with the reduction that it makes and that one's identity.
 _COMBINERS: dict[str, tuple[str, float]] = {

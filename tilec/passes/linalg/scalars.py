@@ -11,10 +11,10 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import FloatAttr, IndexType, IntegerAttr, TensorType, i1, i32
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.ir.algebra import Algebra, uniform_value
 from tilec.passes.tile.integer_ranges import IntegerRanges, contains, exact_range
+from tilec.support.diagnostics import Error
 
 _PRIMITIVES: dict[str, Any] = {
     **dict.fromkeys(("arith.addf", "arith.addi"), tile.AddOp),

@@ -10,10 +10,10 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, i1
 from xdsl.ir import SSAValue
 
 from tilec.codegen.printer import Rules
-from tilec.diagnostics import Error
 from tilec.dialects import linalg, tile
 from tilec.dialects.tile.syntax import integers_in
 from tilec.passes.linalg.scalars import Arithmetic, refuse
+from tilec.support.diagnostics import Error
 
 RULES = Rules()
 

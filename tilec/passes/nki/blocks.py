@@ -4,10 +4,10 @@ from xdsl.dialects.builtin import TensorType, f32
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from tilec.analysis.nki.iterations import Iterations
-from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.hardware.nki import NeuronCore
 from tilec.passes.tile.chains import chains_in
+from tilec.support.diagnostics import Error
 
 ELEMENT_TYPES = ("f32", "bf16", "f16")
 """Engines compute in f32, so wide integers would lose bits."""

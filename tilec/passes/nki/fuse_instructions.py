@@ -10,13 +10,13 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from tilec.diagnostics import Error
 from tilec.dialects import nki
 from tilec.dialects.config import chip_of
 from tilec.dialects.nki import Instruction, Memory, Operator
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import ops_in
+from tilec.support.diagnostics import Error
 
 Merge = Callable[[Instruction, Instruction, str], Instruction | None]
 """Given a producer, its only consumer and the keyword that links them, one instruction for both."""

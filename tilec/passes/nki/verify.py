@@ -7,9 +7,9 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from tilec.analysis.nki.legality import check_kernel, unrolled_instructions
-from tilec.diagnostics import remark
 from tilec.dialects import nki
 from tilec.ir.rewriting import ops_in
+from tilec.support.diagnostics import remark
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from tilec.diagnostics import Error, position_of
 from tilec.dialects import pto, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.pto import Layout, Location, tile_of
@@ -22,6 +21,7 @@ from tilec.ir.rewriting import erase_unused, ops_in
 from tilec.passes.pto.arithmetic import RULES, vec_type
 from tilec.passes.pto.transfers import Transfers
 from tilec.passes.tile.chains import chains_in
+from tilec.support.diagnostics import Error, position_of
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from xdsl.ir import Block, Operation, SSAValue, Use
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from tilec.diagnostics import Error, position_of
 from tilec.dialects import pto, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.pto import Location, tile_of
@@ -20,6 +19,7 @@ from tilec.ir.builder import Builder
 from tilec.ir.rewriting import erase_unused, ops_in
 from tilec.ir.verify import verify
 from tilec.passes.pto.transfers import Transfers
+from tilec.support.diagnostics import Error, position_of
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from tilec.diagnostics import Error
 from tilec.dialects import pto, tile
 from tilec.dialects.config import chip_of, options_of
 from tilec.dialects.pto import Layout, TileType, tile_of
@@ -27,6 +26,7 @@ from tilec.passes.pto.spill_tiles import spill_tiles
 from tilec.passes.pto.target import Target
 from tilec.passes.pto.transfers import axis_pitch
 from tilec.passes.tile.cut_blocks.cutter import cut_launch
+from tilec.support.diagnostics import Error
 
 _BLOCK_OPS = {lowered: block for table in (SAME, WITH_SCALAR) for block, lowered in table.items()}
 _REDUCTIONS = {lowered: how for how, lowered in REDUCTIONS.items()}

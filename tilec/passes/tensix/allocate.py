@@ -11,8 +11,8 @@ from tilec.analysis.tensix.layout import Memory, place_memories
 from tilec.dialects import cb, tensix
 from tilec.dialects.config import chip_of
 from tilec.hardware.tensix import TensixChip, align_up
-from tilec.passes.tensix.buffers import KEEP, SLOT, slots_attribute
-from tilec.passes.tensix.kernel_pass import top_level
+from tilec.passes.tensix.utils.buffers import KEEP, SLOT, slots_attribute
+from tilec.passes.tensix.utils.kernel_pass import top_level
 
 _FIRST_OUTPUT, _FIRST_LOCAL = 16, 24
 """By tt-metal's custom, inputs count from 0, outputs from 16 and intermediates from 24."""

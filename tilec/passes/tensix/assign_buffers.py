@@ -15,13 +15,13 @@ from tilec.dialects.stage import HoldOp, Sharers, Sums
 from tilec.dialects.tile import Index
 from tilec.hardware.tensix import TILE, Format, TensixChip
 from tilec.ir.rewriting import ops_in
-from tilec.passes.tensix import blocks
-from tilec.passes.tensix.blocks import is_tiled, name_of, readers_of, tile_count, tile_shape, uncast
-from tilec.passes.tensix.buffers import ROW_BYTES, BufferPool, Kind, Role
-from tilec.passes.tensix.builder import KernelBuilder
-from tilec.passes.tensix.kernel_pass import KernelPass, drop_carried
-from tilec.passes.tensix.rows import Rows
-from tilec.passes.tensix.windows import REPEATS, window_of
+from tilec.passes.tensix.utils import blocks
+from tilec.passes.tensix.utils.blocks import is_tiled, name_of, readers_of, tile_count, tile_shape, uncast
+from tilec.passes.tensix.utils.buffers import ROW_BYTES, BufferPool, Kind, Role
+from tilec.passes.tensix.utils.builder import KernelBuilder
+from tilec.passes.tensix.utils.kernel_pass import KernelPass, drop_carried
+from tilec.passes.tensix.utils.rows import Rows
+from tilec.passes.tensix.utils.windows import REPEATS, window_of
 from tilec.passes.tile.chains import chains_in
 
 

@@ -10,7 +10,7 @@ from tilec.analysis.tensix.layout import check_dram, check_resources, place_memo
 from tilec.dialects import tensix
 from tilec.dialects.config import chip_of, functions_of
 from tilec.hardware.tensix import TensixChip
-from tilec.passes.tensix.kernel_pass import top_level
+from tilec.passes.tensix.utils.kernel_pass import top_level
 
 
 @dataclass(frozen=True)

@@ -12,19 +12,19 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from tilec.analysis.tensix.layout import check_dram, paging_of
-from tilec.diagnostics import Error, located
 from tilec.dialects import tensix, tile
 from tilec.dialects.config import chip_of, options_of
 from tilec.dialects.kernel import Engine
 from tilec.dialects.tile import Index
 from tilec.hardware.tensix import Fidelity, Format, TensixChip
 from tilec.ir.rewriting import ops_in
-from tilec.options import Options
-from tilec.passes.tensix.blocks import format_in_dram, updated_tensors
-from tilec.passes.tensix.builder import KernelBuilder
-from tilec.passes.tensix.indices import bounds_of
-from tilec.passes.tensix.kernel_pass import top_level
-from tilec.passes.tensix.windows import REPEATS
+from tilec.passes.tensix.utils.blocks import format_in_dram, updated_tensors
+from tilec.passes.tensix.utils.builder import KernelBuilder
+from tilec.passes.tensix.utils.indices import bounds_of
+from tilec.passes.tensix.utils.kernel_pass import top_level
+from tilec.passes.tensix.utils.windows import REPEATS
+from tilec.support.diagnostics import Error, located
+from tilec.support.options import Options
 
 _MOVES = (tile.CastOp, tile.TransposeOp, tile.BroadcastOp, tile.LoadOp, tile.FillOp)
 

@@ -13,8 +13,8 @@ from tilec.analysis.tensix.engine import Mode, format_of
 from tilec.dialects import cb, tensix
 from tilec.dialects.kernel import Engine
 from tilec.ir.rewriting import ops_in
-from tilec.passes.tensix.kernel_pass import KernelPass, move
 from tilec.passes.tensix.place_inits import RECONFIGS
+from tilec.passes.tensix.utils.kernel_pass import KernelPass, move
 
 _MATRIX, _VECTOR = "matrix", "vector"
 _CONVERTERS = {kind: converter for converter, kind in RECONFIGS.items()}

@@ -11,11 +11,11 @@ from tilec.dialects import stage, tensix, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.stage import HoldOp, Sums
 from tilec.hardware.tensix import Format, TensixChip
-from tilec.passes.tensix import blocks
-from tilec.passes.tensix.blocks import is_exact_in_bf16, is_tiled, uncast, users_of
-from tilec.passes.tensix.builder import KernelBuilder
-from tilec.passes.tensix.expressions import branches_of, in_order_of_need, nodes_of, slots_for
-from tilec.passes.tensix.kernel_pass import KernelPass
+from tilec.passes.tensix.utils import blocks
+from tilec.passes.tensix.utils.blocks import is_exact_in_bf16, is_tiled, uncast, users_of
+from tilec.passes.tensix.utils.builder import KernelBuilder
+from tilec.passes.tensix.utils.expressions import branches_of, in_order_of_need, nodes_of, slots_for
+from tilec.passes.tensix.utils.kernel_pass import KernelPass
 from tilec.passes.tile.chains import Chain, chains_in
 
 _CHEAP = (tile.AddOp, tile.SubOp, tile.MulOp, tile.NegOp, tile.AbsOp, tile.MaximumOp, tile.MinimumOp)

@@ -13,9 +13,9 @@ from tilec.dialects.kernel import Engine
 from tilec.dialects.tile import Index
 from tilec.hardware.tensix import Format, TensixChip
 from tilec.ir.rewriting import ops_in
-from tilec.passes.tensix.builder import KernelBuilder
-from tilec.passes.tensix.kernel_pass import SPLIT_ENGINES, KernelPass
 from tilec.passes.tensix.split_kernels import slice_for
+from tilec.passes.tensix.utils.builder import KernelBuilder
+from tilec.passes.tensix.utils.kernel_pass import SPLIT_ENGINES, KernelPass
 
 _ENTRIES_AHEAD = 16
 """How far the reader may run ahead of the compute kernel, so that entries never hold blocks up."""

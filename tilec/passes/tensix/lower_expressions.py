@@ -7,18 +7,18 @@ from dataclasses import dataclass, field, replace
 from xdsl.ir import SSAValue
 from xdsl.rewriter import Rewriter
 
-from tilec.diagnostics import Error
 from tilec.dialects import cb, noc, stage, tensix, tile
 from tilec.dialects.tensix import Along, Broadcast, Function, Pool
 from tilec.dialects.tile import Index
 from tilec.hardware.tensix import TILE, Format
 from tilec.ir.rewriting import ops_in
-from tilec.passes.tensix import blocks
-from tilec.passes.tensix.blocks import buffer_under, tile_shape, uncast
-from tilec.passes.tensix.builder import KernelBuilder
-from tilec.passes.tensix.expressions import in_order_of_need, nodes_of, scalar_form, slots_for
-from tilec.passes.tensix.kernel_pass import KernelPass
 from tilec.passes.tensix.mask_padding import IDENTITIES
+from tilec.passes.tensix.utils import blocks
+from tilec.passes.tensix.utils.blocks import buffer_under, tile_shape, uncast
+from tilec.passes.tensix.utils.builder import KernelBuilder
+from tilec.passes.tensix.utils.expressions import in_order_of_need, nodes_of, scalar_form, slots_for
+from tilec.passes.tensix.utils.kernel_pass import KernelPass
+from tilec.support.diagnostics import Error
 
 _RENAMED = {"maximum": Function.MAX, "minimum": Function.MIN, "sum": Function.ADD}
 

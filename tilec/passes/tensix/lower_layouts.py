@@ -6,10 +6,10 @@ from xdsl.rewriter import Rewriter
 
 from tilec.dialects import stage, tensix
 from tilec.ir.rewriting import ops_in
-from tilec.passes.tensix.blocks import dst_capacity, largest_divisor
-from tilec.passes.tensix.buffers import row_slots, slot_of
-from tilec.passes.tensix.builder import KernelBuilder
-from tilec.passes.tensix.kernel_pass import KernelPass
+from tilec.passes.tensix.utils.blocks import dst_capacity, largest_divisor
+from tilec.passes.tensix.utils.buffers import row_slots, slot_of
+from tilec.passes.tensix.utils.builder import KernelBuilder
+from tilec.passes.tensix.utils.kernel_pass import KernelPass
 
 
 @dataclass(frozen=True)

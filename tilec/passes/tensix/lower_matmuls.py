@@ -11,7 +11,7 @@ from tilec.dialects import cb, stage, tensix, tile
 from tilec.dialects.stage import Sums
 from tilec.dialects.tile import Index
 from tilec.ir.rewriting import ops_in
-from tilec.passes.tensix.blocks import (
+from tilec.passes.tensix.utils.blocks import (
     buffer_under,
     dst_capacity,
     erase_unused_blocks,
@@ -19,8 +19,8 @@ from tilec.passes.tensix.blocks import (
     tile_shape,
     uncast,
 )
-from tilec.passes.tensix.builder import KernelBuilder
-from tilec.passes.tensix.kernel_pass import KernelPass, drop_carried
+from tilec.passes.tensix.utils.builder import KernelBuilder
+from tilec.passes.tensix.utils.kernel_pass import KernelPass, drop_carried
 from tilec.passes.tile.chains import Chain, chains_in
 
 

@@ -14,12 +14,12 @@ from tilec.dialects.kernel import Engine
 from tilec.dialects.stage import Sharers
 from tilec.dialects.tile import Index
 from tilec.ir.rewriting import ops_in
-from tilec.passes.tensix.blocks import tiles_in
-from tilec.passes.tensix.buffers import row_slots, slot_of
-from tilec.passes.tensix.builder import KernelBuilder
-from tilec.passes.tensix.kernel_pass import KernelPass
-from tilec.passes.tensix.multicast import Group
-from tilec.passes.tensix.rows import RowSlot
+from tilec.passes.tensix.utils.blocks import tiles_in
+from tilec.passes.tensix.utils.buffers import row_slots, slot_of
+from tilec.passes.tensix.utils.builder import KernelBuilder
+from tilec.passes.tensix.utils.kernel_pass import KernelPass
+from tilec.passes.tensix.utils.multicast import Group
+from tilec.passes.tensix.utils.rows import RowSlot
 
 
 @dataclass(frozen=True)

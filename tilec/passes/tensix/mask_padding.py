@@ -9,11 +9,11 @@ from tilec.dialects import stage, tensix, tile
 from tilec.dialects.tile import Index
 from tilec.dialects.tile.syntax import integers
 from tilec.hardware.tensix import TILE
-from tilec.passes.tensix.blocks import constant_in, format_in_dram, is_tiled, tile_shape, uncast
-from tilec.passes.tensix.builder import KernelBuilder
-from tilec.passes.tensix.indices import bounds_of, linear
-from tilec.passes.tensix.kernel_pass import KernelPass
-from tilec.passes.tensix.windows import edge_distance, overhangs
+from tilec.passes.tensix.utils.blocks import constant_in, format_in_dram, is_tiled, tile_shape, uncast
+from tilec.passes.tensix.utils.builder import KernelBuilder
+from tilec.passes.tensix.utils.indices import bounds_of, linear
+from tilec.passes.tensix.utils.kernel_pass import KernelPass
+from tilec.passes.tensix.utils.windows import edge_distance, overhangs
 
 IDENTITIES = {"sum": 0.0, "max": -math.inf}
 

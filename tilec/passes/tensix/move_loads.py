@@ -9,9 +9,9 @@ from xdsl.rewriter import InsertPoint
 from tilec.dialects import tensix, tile
 from tilec.dialects.config import options_of
 from tilec.ir.rewriting import ops_in
-from tilec.passes.tensix.blocks import updated_tensors, users_of
-from tilec.passes.tensix.indices import always_runs
-from tilec.passes.tensix.kernel_pass import KernelPass, move
+from tilec.passes.tensix.utils.blocks import updated_tensors, users_of
+from tilec.passes.tensix.utils.indices import always_runs
+from tilec.passes.tensix.utils.kernel_pass import KernelPass, move
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from tilec.analysis.tensix.semantics import converters_of
 from tilec.dialects import tensix
 from tilec.dialects.kernel import Engine
 from tilec.ir.rewriting import ops_in
-from tilec.passes.tensix.builder import KernelBuilder
-from tilec.passes.tensix.kernel_pass import KernelPass
+from tilec.passes.tensix.utils.builder import KernelBuilder
+from tilec.passes.tensix.utils.kernel_pass import KernelPass
 
 RECONFIGS: dict[Converter, type[tensix.ReconfigOp]] = {
     Converter.SRCA: tensix.ReconfigSrcAOp,

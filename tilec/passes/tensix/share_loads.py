@@ -9,9 +9,9 @@ from tilec.dialects.config import options_of
 from tilec.dialects.stage import Sharers
 from tilec.hardware.tensix import TILE
 from tilec.ir.rewriting import ops_in
-from tilec.passes.tensix.blocks import is_tiled, updated_tensors
-from tilec.passes.tensix.indices import controls_of, sources_of
-from tilec.passes.tensix.kernel_pass import KernelPass
+from tilec.passes.tensix.utils.blocks import is_tiled, updated_tensors
+from tilec.passes.tensix.utils.indices import controls_of, sources_of
+from tilec.passes.tensix.utils.kernel_pass import KernelPass
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from xdsl.rewriter import Rewriter
 
 from tilec.dialects import cb, stage, tensix
 from tilec.dialects.kernel import Engine, StatementOp
-from tilec.passes.tensix.builder import KernelBuilder
-from tilec.passes.tensix.kernel_pass import SPLIT_ENGINES, KernelPass
+from tilec.passes.tensix.utils.builder import KernelBuilder
+from tilec.passes.tensix.utils.kernel_pass import SPLIT_ENGINES, KernelPass
 
 
 @dataclass(frozen=True)

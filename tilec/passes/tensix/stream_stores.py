@@ -11,12 +11,12 @@ from tilec.dialects.stage import HoldOp
 from tilec.dialects.tile import Index
 from tilec.hardware.tensix import TILE, TensixChip
 from tilec.ir.rewriting import ops_in
-from tilec.passes.tensix import blocks
-from tilec.passes.tensix.blocks import readers_of, tile_shape, uncast
-from tilec.passes.tensix.buffers import pieces_of
-from tilec.passes.tensix.builder import KernelBuilder
-from tilec.passes.tensix.kernel_pass import KernelPass
-from tilec.passes.tensix.windows import overhangs
+from tilec.passes.tensix.utils import blocks
+from tilec.passes.tensix.utils.blocks import readers_of, tile_shape, uncast
+from tilec.passes.tensix.utils.buffers import pieces_of
+from tilec.passes.tensix.utils.builder import KernelBuilder
+from tilec.passes.tensix.utils.kernel_pass import KernelPass
+from tilec.passes.tensix.utils.windows import overhangs
 
 _PIECE = 16
 """Tiles across a piece."""

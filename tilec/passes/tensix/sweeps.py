@@ -13,10 +13,10 @@ from tilec.dialects.config import options_of
 from tilec.dialects.tile import Index
 from tilec.dialects.tile.origins import trips_of
 from tilec.hardware.tensix import TILE
-from tilec.passes.tensix.builder import KernelBuilder
-from tilec.passes.tensix.indices import linear
-from tilec.passes.tensix.kernel_pass import SPLIT_ENGINES, KernelPass
 from tilec.passes.tensix.lower_transfers import first_page, write_tile
+from tilec.passes.tensix.utils.builder import KernelBuilder
+from tilec.passes.tensix.utils.indices import linear
+from tilec.passes.tensix.utils.kernel_pass import SPLIT_ENGINES, KernelPass
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,16 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from tilec.analysis.tensix.layout import paging_of_type
 from tilec.dialects import tile
 from tilec.hardware.tensix import TILE, Format, TensixChip, align_up
-from tilec.passes.tensix import matmul_plan
 from tilec.passes.tensix.allocate import least_bytes
 from tilec.passes.tensix.assign_buffers import AssignBuffersPass
-from tilec.passes.tensix.blocks import largest_divisor, tiles_in
 from tilec.passes.tensix.distribute import distribute, usable_grid
 from tilec.passes.tensix.hold_blocks import HoldBlocksPass
 from tilec.passes.tensix.mask_padding import MaskPaddingPass
 from tilec.passes.tensix.move_loads import MoveLoadsPass
+from tilec.passes.tensix.planning import matmul_plan
 from tilec.passes.tensix.share_loads import ShareLoadsPass
 from tilec.passes.tensix.stream_stores import StreamStoresPass
+from tilec.passes.tensix.utils.blocks import largest_divisor, tiles_in
 from tilec.passes.tile.target import AS_GIVEN, BlockLimits, BlockTarget, MapProblem, MatmulPlan, MatmulProblem
 
 _BUFFER_PASSES = (

@@ -10,8 +10,8 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from tilec.dialects import tensix
 from tilec.dialects.kernel.fields import constant_of
-from tilec.passes.tensix.builder import KernelBuilder
-from tilec.passes.tensix.kernel_pass import SPLIT_ENGINES, KernelPass, move
+from tilec.passes.tensix.utils.builder import KernelBuilder
+from tilec.passes.tensix.utils.kernel_pass import SPLIT_ENGINES, KernelPass, move
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,11 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
 from tilec.codegen.printer import Rules
-from tilec.diagnostics import Error, located
 from tilec.dialects import tile
 from tilec.dialects.config import functions_of
 from tilec.ir.formulas import Formula
 from tilec.ir.rewriting import apply_patterns, erase_unused
+from tilec.support.diagnostics import Error, located
 
 RULES = Rules()
 Rewritten = Formula | None

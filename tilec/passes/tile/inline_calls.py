@@ -11,10 +11,10 @@ from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from tilec.diagnostics import Error
 from tilec.dialects.config import functions_of
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import ops_in, replace
+from tilec.support.diagnostics import Error
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,13 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.dialects.config import functions_of
 from tilec.dialects.signature import HOST_TYPE, host_type
 from tilec.dialects.tile.sources import scalar_attr
 from tilec.passes.tile.integer_ranges import IntegerRanges, contains, exact_range
 from tilec.passes.tile.target import BlockTarget, target_of
+from tilec.support.diagnostics import Error
 
 _STAND_INS = {
     "i1": ("i8", "bf16", "f32"),

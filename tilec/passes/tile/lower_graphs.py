@@ -10,13 +10,13 @@ from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from tilec.diagnostics import Error, position_of
 from tilec.dialects import tile
 from tilec.dialects.tile import Index
 from tilec.dialects.tile.graph import ENTRY_WORDS
 from tilec.dialects.tile.syntax import integers
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import erase_unused, ops_in, replace
+from tilec.support.diagnostics import Error, position_of
 
 
 @dataclass(frozen=True)

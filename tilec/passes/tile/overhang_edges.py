@@ -11,7 +11,6 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.dialects.tile import Index
 from tilec.dialects.tile.index import to_map
@@ -19,6 +18,7 @@ from tilec.dialects.tile.origins import extreme_origins
 from tilec.ir.builder import Builder, constant_value
 from tilec.ir.rewriting import erase_unused, ops_in
 from tilec.passes.tile.target import target_of
+from tilec.support.diagnostics import Error
 
 _UNSIGNED_LESS = arith.CMPI_COMPARISON_OPERATIONS.index("ult")
 

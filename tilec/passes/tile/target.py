@@ -12,12 +12,12 @@ from typing import Generic
 from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from tilec._lazy import load
 from tilec.analysis.liveness import peak_size
 from tilec.dialects import tile
 from tilec.dialects.config import ChipT, chip_of, options_of
 from tilec.hardware.chip import Chip
-from tilec.options import Options
+from tilec.support.lazy import load
+from tilec.support.options import Options
 
 UNLIMITED = sys.maxsize
 AS_GIVEN = "tile.as_given"

@@ -12,7 +12,6 @@ from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from tilec.diagnostics import located
 from tilec.dialects import tile
 from tilec.dialects.config import functions_of
 from tilec.ir.builder import Builder
@@ -25,6 +24,7 @@ from tilec.passes.tile.tiling.maps import MapLaunch, frame_of
 from tilec.passes.tile.tiling.primitives import Product
 from tilec.passes.tile.tiling.products import ProductLaunch
 from tilec.passes.tile.tiling.windows import NeedsRows, Unreachable
+from tilec.support.diagnostics import located
 
 
 def fused_ops(value: SSAValue) -> list[tile.TensorOp]:

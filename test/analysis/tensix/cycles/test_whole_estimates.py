@@ -12,7 +12,7 @@ import tilec
 from tilec.analysis.estimate import Activity
 from tilec.analysis.tensix import estimate
 from tilec.analysis.tensix.cycles.threads import Thread
-from tilec.arrays import random_inputs
+from tilec.frontends.arrays import random_inputs
 
 
 def matmul(m, k, n, layout="tiled", **options):

@@ -14,10 +14,10 @@ from tilec.analysis.tensix.cycles.simulation import Simulation
 from tilec.analysis.tensix.cycles.traces import Traces
 from tilec.analysis.tensix.faults import Fault, name_of, on_cores
 from tilec.analysis.tensix.layout import owner_of, place_memories
-from tilec.diagnostics import Position, position_of
 from tilec.dialects import tensix
 from tilec.dialects.kernel import Engine
 from tilec.hardware.tensix import TILE, TensixChip
+from tilec.support.diagnostics import Position, position_of
 
 LAUNCHING = "launching"
 CORE_UNITS = (Engine.READER.value, *COMPUTE_UNITS, Engine.WRITER.value)

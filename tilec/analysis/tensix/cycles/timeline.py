@@ -14,9 +14,9 @@ from tilec.analysis.tensix.cycles.compute import UNITS, Compute
 from tilec.analysis.tensix.cycles.launch import CORE_UNITS, Launch, reason_for
 from tilec.analysis.tensix.cycles.threads import Span, Thread
 from tilec.analysis.tensix.faults import name_of
-from tilec.diagnostics import Position, position_of
 from tilec.dialects import tensix
 from tilec.dialects.cb import BufferOp
+from tilec.support.diagnostics import Position, position_of
 
 _MORE = "steady state"
 

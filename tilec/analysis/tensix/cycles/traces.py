@@ -10,11 +10,12 @@ from xdsl.ir import Operation, SSAValue
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.cycles import events as ev
 from tilec.analysis.tensix.cycles.costs import Costs
-from tilec.analysis.tensix.trace import Branch, Demand, Event, Form, Loop, Number, Trace, forms, summarize
+from tilec.analysis.tensix.trace import AffineExpr, Branch, Demand, Event, Loop, Number, Trace, summarize
 from tilec.analysis.tensix.trace.nodes import nodes_in
 from tilec.dialects import tensix
 from tilec.dialects.kernel import Engine
 from tilec.hardware.tensix import TensixChip
+from tilec.ir import affine
 
 
 class Traces(Demand):
@@ -51,7 +52,7 @@ class Traces(Demand):
         return map(event.number, self._amounts[event.op])
 
     def assumed(self, symbol: Number) -> Number:
-        self.assumes |= isinstance(symbol, Form)
+        self.assumes |= isinstance(symbol, AffineExpr)
         return _assume(symbol)
 
     def _price(self, op: Operation, numbers: tuple[int, ...]) -> ev.Trace:
@@ -61,10 +62,10 @@ class Traces(Demand):
         events: list[ev.Event] = []
         for node in trace:
             if isinstance(node, Event):
-                numbers = (forms.on_core(node.number(amount), position) for amount in self._amounts[node.op])
+                numbers = (affine.on_core(node.number(amount), position) for amount in self._amounts[node.op])
                 events += self._events(node.op, tuple(numbers))
             elif isinstance(node, Loop):
-                self.assumes |= isinstance(node.trips, Form)
+                self.assumes |= isinstance(node.trips, AffineExpr)
                 events += self._repeated(node.op, _assume(node.trips), self._convert(node.body, position))
             else:
                 assert isinstance(node, Branch)
@@ -74,9 +75,9 @@ class Traces(Demand):
 
 
 def _assume(number: Number) -> int:
-    return max(number.least, min(number.most, 1)) if isinstance(number, Form) else number
+    return max(number.least, min(number.most, 1)) if isinstance(number, AffineExpr) else number
 
 
 def _differs_by_core(trace: Trace) -> bool:
     events = (node for node in nodes_in(trace) if isinstance(node, Event))
-    return any(isinstance(number, Form) for event in events for number in event.values.values())
+    return any(isinstance(number, AffineExpr) for event in events for number in event.values.values())

@@ -10,9 +10,9 @@ from tilec.analysis.tensix.faults import Fault, counted, name_of, on_cores
 from tilec.analysis.tensix.proof.actors import Actor, End
 from tilec.analysis.tensix.proof.liveness import Outcome, Stuck
 from tilec.analysis.tensix.proof.scripts import Code, Line
-from tilec.diagnostics import Error, Note
 from tilec.dialects import cb, tensix
 from tilec.hardware.tensix import TensixChip
+from tilec.support.diagnostics import Error, Note
 
 Capacities = Mapping[cb.BufferOp, int]
 

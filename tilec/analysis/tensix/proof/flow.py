@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
-from tilec.analysis.tensix.trace import Branch, Event, Loop, Trace, forms
+from tilec.analysis.tensix.trace import Branch, Event, Loop, Trace
+from tilec.ir import affine
 
 Steps = tuple[Any, ...]
 """A trace whose leaves are the steps of one automaton, in place of events."""
@@ -63,7 +64,7 @@ class Flow:
 
     def _around(self, loop: Loop, states: _States) -> _States:
         seen: dict[_States, int] = {}
-        while len(seen) < (trips := forms.least(loop.trips)):
+        while len(seen) < (trips := affine.least(loop.trips)):
             if states in seen:
                 first = seen[states]
                 states = list(seen)[first + (trips - first) % (len(seen) - first)]
@@ -71,7 +72,7 @@ class Flow:
             seen[states] = len(seen)
             states = self._through(loop.body, states)
         fresh = states
-        for _ in range(trips, forms.most(loop.trips)):
+        for _ in range(trips, affine.most(loop.trips)):
             widened = _joined(states | self._through(loop.body, fresh))
             if not (fresh := widened - states):
                 break

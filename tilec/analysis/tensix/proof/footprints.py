@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import pairwise
 
 from tilec.analysis.tensix import effects as fx
-from tilec.analysis.tensix.trace import Event, Form, Number
-from tilec.analysis.tensix.trace.forms import depths, least, maximum, minimum, most
+from tilec.analysis.tensix.trace import AffineExpr, Event, Number
+from tilec.ir.affine import depths, least, maximum, minimum, most
 
 _Repeats = tuple[tuple[Number, Number], ...]
 
@@ -70,7 +70,7 @@ class Footprint:
     def per_trip(self, depth: int | None) -> tuple[Footprint, int]:
         """What a loop with its counter at `depth` touches on its first trip, and how far that moves each trip."""
         offset, stride = self.offset, 0
-        if depth is not None and isinstance(offset, Form) and (counter := offset.counter_at(depth)):
+        if depth is not None and isinstance(offset, AffineExpr) and (counter := offset.counter_at(depth)):
             offset, stride = offset.without(counter), offset.terms[counter]
         first = Footprint(offset, self.size, self.repeats, self.is_padded)
         if depth in depths(offset) or any(depth in depths(step) for _, step in self.repeats):
@@ -87,7 +87,7 @@ class Footprint:
             return None
         starts = [0]
         for count, stride in self.repeats:
-            if isinstance(stride, Form):
+            if isinstance(stride, AffineExpr):
                 return None
             starts = [start + trip * stride for trip in range(most(count)) for start in starts]
         return sorted(starts)

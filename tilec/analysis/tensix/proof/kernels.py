@@ -20,9 +20,9 @@ from tilec.analysis.tensix.proof.memory import Access, Far, MemoryRules, Use
 from tilec.analysis.tensix.proof.precision import Doubt, Precision
 from tilec.analysis.tensix.proof.simplify import simplified
 from tilec.analysis.tensix.trace import Event, Group, nodes_in
-from tilec.analysis.tensix.trace.forms import least, most, on_core, remainder
-from tilec.diagnostics import Error, Note
 from tilec.dialects import cb, tensix
+from tilec.ir.affine import least, most, on_core, remainder
+from tilec.support.diagnostics import Error, Note
 
 _ENGINE, _TRANSFERS, _OPERANDS = "engine", "transfers", "operands"
 """The automata besides those for L1, whose keys are memories."""

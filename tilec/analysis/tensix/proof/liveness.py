@@ -17,8 +17,8 @@ from tilec.analysis.tensix.proof.scripts import Code, scripts_of
 from tilec.analysis.tensix.proof.systems import Part, System, circles, quotient, systems_of
 from tilec.analysis.tensix.semaphores import Goal
 from tilec.analysis.tensix.trace import Group, UndecidedError
-from tilec.diagnostics import Error, Note
 from tilec.dialects import cb, tensix
+from tilec.support.diagnostics import Error, Note
 
 _CASES = 81
 """How many combinations of 0, 1 and more trips are tried, for loops of unknown length that hold semaphores."""

@@ -16,9 +16,9 @@ from tilec.analysis.tensix.proof.flow import State
 from tilec.analysis.tensix.proof.footprints import Footprint
 from tilec.analysis.tensix.queues import QueueEnd, is_at_back
 from tilec.analysis.tensix.trace import Number
-from tilec.analysis.tensix.trace.forms import least, most, remainder
 from tilec.dialects import cb
 from tilec.hardware.tensix import TensixChip
+from tilec.ir.affine import least, most, remainder
 
 
 class Use(Enum):

@@ -17,9 +17,9 @@ from tilec.analysis.tensix.faults import Fault, name_of
 from tilec.analysis.tensix.proof.actors import Actor, End, Fabric, Frame
 from tilec.analysis.tensix.proof.periods import Periods
 from tilec.analysis.tensix.proof.scripts import Choice, Code, Line
-from tilec.analysis.tensix.trace import Form, UndecidedError
-from tilec.analysis.tensix.trace.forms import CORES
-from tilec.diagnostics import Error, Note
+from tilec.analysis.tensix.trace import AffineExpr, UndecidedError
+from tilec.ir.affine import CORES
+from tilec.support.diagnostics import Error, Note
 
 _BUDGET = 1_000_000
 """Lines run and actors looked at, before the proof gives up."""
@@ -186,5 +186,5 @@ def _step_over(members: list[Actor]) -> None:
         actor.at += actor.line.amount
 
 
-def _open_question(op: Operation, symbol: Form, problem: str, notes: Sequence[Note] = ()) -> Error:
+def _open_question(op: Operation, symbol: AffineExpr, problem: str, notes: Sequence[Note] = ()) -> Error:
     return Fault.UNPROVED(f"how often this runs depends on {symbol.source}, and {problem}", op, notes=notes)

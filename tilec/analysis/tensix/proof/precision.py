@@ -10,13 +10,14 @@ from xdsl.ir import Operation, SSAValue
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.engine import drives_engine, operands_that_matter
 from tilec.analysis.tensix.semantics import effects_of
-from tilec.analysis.tensix.trace import Demand, Event, Number, forms
+from tilec.analysis.tensix.trace import Demand, Event, Number
 from tilec.analysis.tensix.trace.tables import Table
 from tilec.analysis.tensix.transfers import alignment_of
-from tilec.diagnostics import Error
 from tilec.dialects import cb, tensix
 from tilec.dialects.kernel import StatementOp
 from tilec.hardware.tensix import TensixChip
+from tilec.ir import affine
+from tilec.support.diagnostics import Error
 
 
 class Doubt(Exception):
@@ -120,7 +121,7 @@ class Precision(Demand):
         yield from map(event.number, needs.exact)
         if needs.skew and event.op in self._decided:
             source, target = map(event.number, needs.skew)
-            yield forms.remainder(source - target, alignment_of(event.op, self.chip))
+            yield affine.remainder(source - target, alignment_of(event.op, self.chip))
         if event.op in self._pinned:
             yield from map(event.number, needs.bounded)
 

@@ -12,9 +12,9 @@ from tilec.analysis.tensix.proof.liveness import Liveness
 from tilec.analysis.tensix.proof.precision import Doubt, Precision
 from tilec.analysis.tensix.queues import check_owners
 from tilec.analysis.tensix.trace import UndecidedError, summarize
-from tilec.diagnostics import Error, Note
 from tilec.dialects import tensix
 from tilec.hardware.tensix import TensixChip
+from tilec.support.diagnostics import Error, Note
 
 _ASSUMPTIONS = (0, 1, 2, 3, 1000)
 """Entries to try in the tables that only a run can read, in search of a fault that is really there."""

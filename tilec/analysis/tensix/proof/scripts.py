@@ -14,8 +14,9 @@ from tilec.analysis.tensix.proof.flow import Steps, is_undecided, project
 from tilec.analysis.tensix.proof.kernels import destinations
 from tilec.analysis.tensix.proof.precision import Precision
 from tilec.analysis.tensix.semaphores import Goal
-from tilec.analysis.tensix.trace import UNCOUNTED, Branch, Event, Form, Group, Loop, forms, nodes_in
+from tilec.analysis.tensix.trace import UNCOUNTED, AffineExpr, Branch, Event, Group, Loop, nodes_in
 from tilec.dialects import cb, noc, tensix
+from tilec.ir import affine
 
 _UNROLLED = 8
 """A loop of no more steps than this is quicker to run than to skip."""
@@ -44,7 +45,7 @@ class Code(Enum):
 
 
 class Choice(NamedTuple):
-    symbol: Form
+    symbol: AffineExpr
     """The trips of a loop, or the condition of a branch."""
     depth: int
     bodies: tuple[int, ...]
@@ -95,7 +96,7 @@ def scripts_of(group: Group, program: tensix.ProgramOp, precision: Precision) ->
 
         match effect:
             case fx.SemaphoreWait(semaphore, value, exact):
-                return Line(Code.AWAIT, event.op, semaphore, Goal(forms.least(event.number(value)), exact))
+                return Line(Code.AWAIT, event.op, semaphore, Goal(affine.least(event.number(value)), exact))
             case fx.SemaphoreSet(semaphore, value):
                 return Line(Code.SET, event.op, semaphore, event.number(value))
             case fx.Increment(remote, value):
@@ -138,7 +139,7 @@ def _tidied(steps: Steps) -> Steps:
 def _parts_of(node: Loop | Branch) -> list[Any]:
     if all(step.code is Code.BARRIER for step in nodes_in((node,)) if isinstance(step, Line)):
         # Once is as good as often, and a barrier that may not run orders nothing.
-        return list(_tidied(node.body)) if isinstance(node, Loop) and forms.least(node.trips) else []
+        return list(_tidied(node.body)) if isinstance(node, Loop) and affine.least(node.trips) else []
     if isinstance(node, Branch):
         return [node._replace(then=_tidied(node.then), otherwise=_tidied(node.otherwise))]
     body = _tidied(node.body)
@@ -147,11 +148,11 @@ def _parts_of(node: Loop | Branch) -> list[Any]:
     trips, loop = node.trips, Loop(1, body, UNCOUNTED, node.op)
     if len(body) == 1 and _is_plain(body[0]):
         trips, loop = trips * body[0].trips, loop._replace(body=body[0].body)
-    if isinstance(trips, int) or trips.constant < 0 or forms.least(trips - trips.constant) < 0:
+    if isinstance(trips, int) or trips.constant < 0 or affine.least(trips - trips.constant) < 0:
         return [loop._replace(trips=trips)]
     # 4n + 1 trips of one page must meet n trips of four.
     factor = math.gcd(*trips.terms.values())
-    symbol = Form(0, {term: each // factor for term, each in trips.terms.items()})
+    symbol = AffineExpr(0, {term: each // factor for term, each in trips.terms.items()})
     inner = (loop._replace(trips=factor),) if factor > 1 else loop.body
     rest = [loop._replace(trips=trips.constant)] if trips.constant else []
     return [loop._replace(trips=symbol, body=inner), *rest]
@@ -177,7 +178,7 @@ def _lines(steps: Steps) -> list[Line]:
                 *otherwise,
                 stop,
             ]
-        elif isinstance(node.trips, Form):
+        elif isinstance(node.trips, AffineExpr):
             body = _lines(node.body)
             lines += [
                 Line(Code.MEET, node.op, Choice(node.trips, node.depth, (1,)), len(body) + 2),
@@ -197,6 +198,6 @@ def _lines(steps: Steps) -> list[Line]:
 
 
 def _is_short(loop: Loop) -> bool:
-    return forms.most(loop.trips) * len(loop.body) <= _UNROLLED and all(
+    return affine.most(loop.trips) * len(loop.body) <= _UNROLLED and all(
         isinstance(s, Line) for s in loop.body
     )

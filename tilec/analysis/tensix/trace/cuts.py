@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tilec.analysis.tensix.trace.forms import CORES, Atom, Form, Kind, least, most
+from tilec.ir.affine import CORES, AffineExpr, Atom, Kind, least, most
 
 
 class Cut(NamedTuple):
@@ -19,7 +19,7 @@ class Fold(NamedTuple):
     period: int
 
 
-def division_for(form: Form, depth: int, trips: int) -> Cut | Fold | None:
+def division_for(form: AffineExpr, depth: int, trips: int) -> Cut | Fold | None:
     """How to divide the loop at `depth`. None means that `form` differs on every trip."""
     for term in _atoms_in(form, depth):
         if term.kind is Kind.LOOKUP:
@@ -29,7 +29,7 @@ def division_for(form: Form, depth: int, trips: int) -> Cut | Fold | None:
     return None if form.counter_at(depth) else Cut(trips // 2)
 
 
-def sides_for(form: Form) -> tuple[int, ...]:
+def sides_for(form: AffineExpr) -> tuple[int, ...]:
     """A label for each core of a group. Cores with different labels should be looked at apart."""
     if form.by_core is not None:
         return form.by_core
@@ -41,12 +41,12 @@ def sides_for(form: Form) -> tuple[int, ...]:
     return tuple(value >= distinct[len(distinct) // 2] for value in values)
 
 
-def _atoms_in(form: Form, depth: int) -> Iterator[Atom]:
+def _atoms_in(form: AffineExpr, depth: int) -> Iterator[Atom]:
     """The atoms that vary with `depth`, innermost first."""
     for term in form.terms:
         if depth in term.depths:
             for operand in term.operands:
-                if isinstance(operand, Form):
+                if isinstance(operand, AffineExpr):
                     yield from _atoms_in(operand, depth)
             yield term
 
@@ -58,7 +58,7 @@ def _division_at(term: Atom, depth: int, trips: int) -> Cut | Fold | None:
         inner = term.operands[0]
     else:
         return None
-    if not isinstance(inner, Form) or not (counter := inner.counter_at(depth)):
+    if not isinstance(inner, AffineExpr) or not (counter := inner.counter_at(depth)):
         return None
     slope, rest = inner.terms[counter], inner.without(counter)
     edges = [0, 1] if term.kind is Kind.ZERO else [0]

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix.effects import Amount, evaluate
-from tilec.analysis.tensix.trace.forms import CORES, Form, Number
 from tilec.dialects.tensix import Core, KernelOp
+from tilec.ir.affine import CORES, AffineExpr, Number
 
 UNCOUNTED = CORES - 1
 """The depth of a loop whose counter nothing uses."""
@@ -37,7 +37,7 @@ class Loop(NamedTuple):
 class Branch(NamedTuple):
     """An `scf.if` that was not decided. Its condition is 1 or 0."""
 
-    condition: Form
+    condition: AffineExpr
     then: Trace
     otherwise: Trace
     op: Operation

@@ -8,10 +8,10 @@ from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import IndexType, IntegerType, i1
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
-from tilec.analysis.tensix.trace.forms import Number
 from tilec.analysis.tensix.trace.nodes import Event
 from tilec.dialects import noc, tensix
 from tilec.dialects.kernel.fields import constant_of
+from tilec.ir.affine import Number
 
 
 class Demand:

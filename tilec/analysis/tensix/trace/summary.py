@@ -15,17 +15,17 @@ from functools import cache
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
 
-from tilec.analysis.tensix.trace import forms
 from tilec.analysis.tensix.trace.arithmetic import function_of
 from tilec.analysis.tensix.trace.cuts import Cut, Fold, division_for, sides_for
-from tilec.analysis.tensix.trace.forms import CORES, Form, Kind, Number
 from tilec.analysis.tensix.trace.nodes import UNCOUNTED, Branch, Event, Group, Loop, Trace
 from tilec.analysis.tensix.trace.slices import Demand, Slice, increment_of, yielded
 from tilec.analysis.tensix.trace.tables import Table, entry_among
-from tilec.diagnostics import Error
 from tilec.dialects import cb, noc, tensix
 from tilec.dialects.kernel.fields import WORD
 from tilec.dialects.tile.memory import storage_of
+from tilec.ir import affine
+from tilec.ir.affine import CORES, AffineExpr, Kind, Number
+from tilec.support.diagnostics import Error
 
 _Lines = dict[SSAValue, tuple[Number, Number]]
 """The values that are linear in a loop's trip number, as (start, step)."""
@@ -34,7 +34,7 @@ _Lines = dict[SSAValue, tuple[Number, Number]]
 class UndecidedError(Error):
     """A demanded number depends on data, which is then `form`, or would take too long to find."""
 
-    def __init__(self, message: str, at: Operation, form: Form | None = None) -> None:
+    def __init__(self, message: str, at: Operation, form: AffineExpr | None = None) -> None:
         super().__init__(message, at)
         self.form = form
 
@@ -42,7 +42,7 @@ class UndecidedError(Error):
 class _Varies(Exception):
     """Unwinds to the outermost loop that `form` varies with."""
 
-    def __init__(self, form: Form) -> None:
+    def __init__(self, form: AffineExpr) -> None:
         self.form, self.depth = form, min(form.depths)
 
 
@@ -107,7 +107,7 @@ class _Runner:
 
     def _event(self, op: Operation) -> Event:
         event = Event(op, {value: self._value(value) for value in self.slice.events[op]})
-        if any(isinstance(number, Form) for number in event.values.values()):
+        if any(isinstance(number, AffineExpr) for number in event.values.values()):
             for number in self.demand.exact(event):
                 self._exactly(number, op)
             for number in self.demand.exact_by_core(event):
@@ -116,19 +116,19 @@ class _Runner:
 
     def _decide(self, number: Number) -> None:
         """Have whatever `number` varies with divided, unless data decides it."""
-        if isinstance(number, Form) and not number.has_data:
+        if isinstance(number, AffineExpr) and not number.has_data:
             depth = min(number.depths)
             if depth == CORES or self.open[depth]:
                 raise _Varies(number)
 
     def _exactly(self, number: Number, op: Operation) -> int:
         self._decide(number)
-        if isinstance(number, Form):
+        if isinstance(number, AffineExpr):
             raise UndecidedError(f"a number that {op.name} needs depends on {number.source}", op, number)
         return number
 
     def _by_core(self, number: Number, op: Operation) -> Number:
-        return number if isinstance(number, Form) and number.by_core else self._exactly(number, op)
+        return number if isinstance(number, AffineExpr) and number.by_core else self._exactly(number, op)
 
     def _source(self, op: Operation) -> Number:
         """The result of an op that is not arithmetic."""
@@ -136,9 +136,9 @@ class _Runner:
             case tensix.CompileArgOp():
                 return op.value
             case tensix.RuntimeArgOp():
-                return forms.per_core(map(self.argument(op).__getitem__, self.cores))
+                return affine.per_core(map(self.argument(op).__getitem__, self.cores))
             case tensix.CoreRowOp() | tensix.CoreColumnOp():
-                return forms.per_core(core[isinstance(op, tensix.CoreColumnOp)] for core in self.cores)
+                return affine.per_core(core[isinstance(op, tensix.CoreColumnOp)] for core in self.cores)
             case tensix.ArrayGetOp():
                 lists = [self.argument(op.array.owner)[core] for core in self.cores]
                 entry = self._entry(lists, index := self._index(op.position))
@@ -156,20 +156,22 @@ class _Runner:
 
     def _unknown(self, source: str, limit: int = WORD) -> Number:
         """A number that is not known to equal any other, even itself on another core."""
-        return forms.atom(Kind.DATA, (source, object(), forms.per_core(range(len(self.cores)))), 0, limit - 1)
+        return affine.atom(
+            Kind.DATA, (source, object(), affine.per_core(range(len(self.cores)))), 0, limit - 1
+        )
 
     def _index(self, index: int | SSAValue) -> Number:
         return index if isinstance(index, int) else self._value(index)
 
     def _entry(self, lists: Sequence[Sequence[int]], index: Number) -> Number | None:
         """An entry of each core's list, unless the index varies. It is then fixed only if that is demanded."""
-        if isinstance(index, Form) and not index.by_core:
+        if isinstance(index, AffineExpr) and not index.by_core:
             return None
-        positions = [forms.on_core(index, at) for at in range(len(lists))]
+        positions = [affine.on_core(index, at) for at in range(len(lists))]
         if not all(0 <= position < len(entries) for entries, position in zip(lists, positions, strict=True)):
             self._decide(index)
             return self._unknown("an entry past the end of its table")
-        return forms.per_core(entries[position] for entries, position in zip(lists, positions, strict=True))
+        return affine.per_core(entries[position] for entries, position in zip(lists, positions, strict=True))
 
     def _branch(self, op: scf.IfOp) -> Trace:
         condition = self._value(op.cond)
@@ -179,7 +181,7 @@ class _Runner:
             trace, results = self._arm(op, 0 if condition else 1)
         else:
             (then, if_true), (otherwise, if_false) = self._arm(op, 0), self._arm(op, 1)
-            results = {key: forms.choice(condition, if_true[key], if_false[key]) for key in if_true}
+            results = {key: affine.choice(condition, if_true[key], if_false[key]) for key in if_true}
             trace = (Branch(condition, then, otherwise, op),) if then or otherwise else ()
         self.values |= results
         return trace
@@ -195,7 +197,7 @@ class _Runner:
         start, step = self._value(op.lb), self._exactly(self._value(op.step), op)
         if step <= 0:
             raise Error(f"this loop has a step of {step}, so it never ends", op, fix="use a positive step")
-        trips = forms.maximum(forms.quotient(self._value(op.ub) - start + (step - 1), step), 0)
+        trips = affine.maximum(affine.quotient(self._value(op.ub) - start + (step - 1), step), 0)
         if op in self.slice.certain:
             self._decide(trips)
         index, *carried = op.body.block.args
@@ -240,12 +242,12 @@ class _Runner:
         def rolled(done: int, count: Number) -> Trace:
             self.open.append(isinstance(count, int))
             try:
-                body = run(done + forms.counter(depth, forms.most(count)))
+                body = run(done + affine.counter(depth, affine.most(count)))
             finally:
                 self.open.pop()
             return (Loop(count, body, depth, op),) if body else ()
 
-        if isinstance(trips, Form):
+        if isinstance(trips, AffineExpr):
             return rolled(0, trips)
         if trips > sys.maxsize:
             raise _too_long(op)
@@ -273,7 +275,7 @@ class _Runner:
     def _carrying(self, op: scf.ForOp, lines: _Lines, trips: Number, carried: dict[int, Number]) -> Trace:
         """Walk a loop that carries values of no simple form, until they come round again."""
         block = op.body.block
-        if isinstance(trips, Form):
+        if isinstance(trips, AffineExpr):
             for position in carried:
                 carried[position] = self._unknown("a value that a loop carries")
                 self.values[block.args[position + 1]] = carried[position]

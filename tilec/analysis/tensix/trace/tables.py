@@ -9,13 +9,13 @@ from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import SSAValue
 
 from tilec.analysis.tensix.faults import name_of
-from tilec.analysis.tensix.trace import forms
-from tilec.analysis.tensix.trace.forms import Kind, Number
 from tilec.dialects import noc, tensix
 from tilec.dialects.kernel.fields import WORD
 from tilec.dialects.tile.memory import storage_of
 from tilec.dialects.tile.sources import ConstantOp
 from tilec.dialects.tile.types import element_of
+from tilec.ir import affine
+from tilec.ir.affine import Kind, Number
 
 
 class Table:
@@ -47,16 +47,16 @@ class Table:
         return min(self.entries), max(self.entries), math.gcd(*self.entries)
 
     def symbol(self, index: Number, kind: Kind) -> Number:
-        return forms.atom(kind, (self, index), *self._extent)
+        return affine.atom(kind, (self, index), *self._extent)
 
 
 def entry_among(lists: Sequence[Sequence[int]], index: Number) -> Number:
     """An entry of a list of runtime arguments, which each core has its own of."""
     distinct = {tuple(each): None for each in lists}
     entries = [entry for each in distinct for entry in each] or [0]
-    which = forms.per_core(map(list(distinct).index, map(tuple, lists)))
+    which = affine.per_core(map(list(distinct).index, map(tuple, lists)))
     operands = (tuple(distinct), which, index)
-    return forms.atom(Kind.LOOKUP, operands, min(entries), max(entries), math.gcd(*entries))
+    return affine.atom(Kind.LOOKUP, operands, min(entries), max(entries), math.gcd(*entries))
 
 
 def _views_of(tensor: SSAValue) -> list[SSAValue]:

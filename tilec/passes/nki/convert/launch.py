@@ -11,7 +11,6 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from tilec.analysis.nki.iterations import Iterations, is_run_time, is_table
-from tilec.diagnostics import Error
 from tilec.dialects import nki, tile
 from tilec.dialects.nki import Engine, EngineAttr
 from tilec.ir.builder import Builder, constant_value
@@ -21,6 +20,7 @@ from tilec.passes.nki.convert import elementwise, transfers
 from tilec.passes.nki.convert.matmul import Accumulator, Operands, product
 from tilec.passes.nki.convert.tiles import OnChip, Strips, TileBuilder
 from tilec.passes.nki.rebuild import Rebuilder, yielded
+from tilec.support.diagnostics import Error
 
 
 @dataclass(frozen=True)

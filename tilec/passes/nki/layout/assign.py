@@ -8,7 +8,6 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from tilec.diagnostics import position_of, remark
 from tilec.dialects import tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.nki.rules import ENGINE_TITLES
@@ -17,6 +16,7 @@ from tilec.ir.rewriting import ops_in
 from tilec.passes.nki.layout.arrange import arrange
 from tilec.passes.nki.layout.model import LayoutModel, extent_in, is_vector
 from tilec.passes.nki.layout.solver import Assignment
+from tilec.support.diagnostics import position_of, remark
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from tilec.diagnostics import remark
 from tilec.dialects import tile
 from tilec.ir.rewriting import ops_in
 from tilec.passes.tile.cut_blocks.cutter import cut_launch
 from tilec.passes.tile.target import AS_GIVEN, BlockLimits, target_of
+from tilec.support.diagnostics import remark
 
 _WORD_BYTES = 4
 _LEAST_USEFUL_BYTES = 256

@@ -14,7 +14,6 @@ from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from tilec.diagnostics import Error, position_of
 from tilec.dialects import tile
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import erase_unused, ops_in, values_from_outside
@@ -30,6 +29,7 @@ from tilec.passes.tile.cut_blocks.pieces import (
 from tilec.passes.tile.cut_blocks.scratch import Scratch
 from tilec.passes.tile.cut_blocks.shapes import Shape, best_piece, holds, multiplies
 from tilec.passes.tile.target import BlockLimits
+from tilec.support.diagnostics import Error, position_of
 
 _DEEPEST_EXPRESSION = 64
 """Ops that may be recomputed in a row. Building a piece recurses through them."""

@@ -11,12 +11,12 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import IntegerType, TensorType
 from xdsl.ir import Operation, SSAValue
 
-from tilec.diagnostics import position_of
 from tilec.dialects import tile
 from tilec.dialects.tile import Index
 from tilec.ir.builder import Builder
 from tilec.passes.tile.cut_blocks.shapes import Shape, holds, longest, multiplies
 from tilec.passes.tile.target import BlockLimits
+from tilec.support.diagnostics import position_of
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 from xdsl.ir import SSAValue
 
-from tilec.diagnostics import Error, remark
 from tilec.dialects import tile
 from tilec.dialects.tile import Index
 from tilec.ir.builder import Builder
@@ -27,6 +26,7 @@ from tilec.passes.tile.tiling.masking import (
 )
 from tilec.passes.tile.tiling.primitives import operand_block
 from tilec.passes.tile.tiling.windows import Span, Window
+from tilec.support.diagnostics import Error, remark
 
 # The running maximum starts above any masked score. Both are finite, so that a row with no key so far
 # computes exp(a large negative) = 0, where infinities would give exp(-inf + inf) = NaN.

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from tilec.diagnostics import Error
 from tilec.dialects import tile
 from tilec.dialects.tile import Index
 from tilec.ir.builder import Builder
@@ -19,6 +18,7 @@ from tilec.passes.tile.target import BlockTarget, round_up
 from tilec.passes.tile.tiling import primitives  # noqa: F401  (it gives `Body` its rules)
 from tilec.passes.tile.tiling.body import Body, Chunks
 from tilec.passes.tile.tiling.windows import Span, Window, reshaped
+from tilec.support.diagnostics import Error
 
 
 @dataclass(frozen=True)

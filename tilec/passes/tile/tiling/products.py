@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, replace
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import SSAValue
 
-from tilec.diagnostics import remark
 from tilec.dialects import tile
 from tilec.passes.tile.target import AS_GIVEN, MatmulPlan, MatmulProblem
 from tilec.passes.tile.tiling.body import Chunks
 from tilec.passes.tile.tiling.launches import Axis, Launcher, Output, batch_counts, batch_indices
 from tilec.passes.tile.tiling.primitives import Product, depth_of
+from tilec.support.diagnostics import remark
 
 
 @dataclass

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 
-from tilec._lazy import load
-from tilec.diagnostics import Error, Note, located
 from tilec.dialects import tile
 from tilec.dialects.config import entry_function
 from tilec.dialects.signature import host_type
-from tilec.files import write_files
 from tilec.hardware.chip import REFERENCE, Chip
 from tilec.interpreter.stats import Stats
-from tilec.options import Options
+from tilec.support.diagnostics import Error, Note, located
+from tilec.support.files import write_files
+from tilec.support.lazy import load
+from tilec.support.options import Options
 
 if TYPE_CHECKING:
     from tilec.analysis.estimate import Estimate
@@ -79,7 +79,7 @@ class Program:
 
     def run(self, *inputs: Any, progress: Callable[[float], None] | None = None) -> Result:
         """Interpret the program. `progress` is called with the fraction that is done."""
-        from tilec.arrays import check_inputs, converted, corner
+        from tilec.frontends.arrays import check_inputs, converted, corner
         from tilec.interpreter.host import Run, execute
 
         function = self.function
@@ -99,7 +99,7 @@ class Program:
 
     def random_inputs(self, seed: int = 0) -> list[Array]:
         """Arrays of the shapes and types that the program takes: standard normal floats, and small integers."""
-        from tilec.arrays import random_inputs
+        from tilec.frontends.arrays import random_inputs
 
         _ = self._simulated_bytes  # refuses what is too large before any of it is drawn
         return random_inputs(self.function, seed)

@@ -7,7 +7,7 @@ from xdsl.ir import SSAValue
 from tilec.dialects import noc, tensix
 from tilec.dialects.stage import Sharers
 from tilec.dialects.tile import Index
-from tilec.passes.tensix.builder import KernelBuilder
+from tilec.passes.tensix.utils.builder import KernelBuilder
 
 
 class Group:

@@ -14,10 +14,10 @@ from xdsl.dialects.builtin import TensorType
 from tilec.analysis.tensix.cycles import rates
 from tilec.dialects import tile
 from tilec.hardware.tensix import TILE, Fidelity, Format, TensixChip
-from tilec.options import Options
-from tilec.passes.tensix.blocks import tiles_in
 from tilec.passes.tensix.lower_matmuls import sub_block
+from tilec.passes.tensix.utils.blocks import tiles_in
 from tilec.passes.tile.target import MatmulProblem
+from tilec.support.options import Options
 
 _sub_block = cache(sub_block)
 

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from xdsl.dialects import func
 
-from tilec.diagnostics import Error, Position, located
 from tilec.dialects import tile
 from tilec.dialects.signature import host_type, input_names
 from tilec.dialects.tile.arrays import DTYPES, Array, dtype_of
+from tilec.support.diagnostics import Error, Position, located
 
 
 def converted(array: Array, element: tile.Element) -> Array:

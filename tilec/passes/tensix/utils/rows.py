@@ -7,14 +7,14 @@ from typing import NamedTuple
 from xdsl.ir import SSAValue
 
 from tilec.analysis.tensix.layout import paging_of
-from tilec.diagnostics import Error
 from tilec.dialects import noc, stage, tensix, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.tile import Index
 from tilec.hardware.tensix import TILE, TensixChip, align_up
-from tilec.passes.tensix.buffers import ROW_BYTES
-from tilec.passes.tensix.builder import KernelBuilder
-from tilec.passes.tensix.indices import unit_of
+from tilec.passes.tensix.utils.buffers import ROW_BYTES
+from tilec.passes.tensix.utils.builder import KernelBuilder
+from tilec.passes.tensix.utils.indices import unit_of
+from tilec.support.diagnostics import Error
 
 _LONG_ROW_BYTES = 256
 """From this length on, the NoC copies a row of zeros faster than the processor stores one."""

@@ -5,14 +5,14 @@ from typing import Any
 
 from xdsl.dialects import arith
 
-from tilec.diagnostics import Error
 from tilec.dialects import tensix, tile
 from tilec.dialects.tile import Index
 from tilec.hardware.tensix import TILE
 from tilec.ir.rewriting import ops_in
-from tilec.passes.tensix.blocks import is_tiled, tile_shape, tiles_in
-from tilec.passes.tensix.builder import KernelBuilder
-from tilec.passes.tensix.indices import bounds_of, unit_of
+from tilec.passes.tensix.utils.blocks import is_tiled, tile_shape, tiles_in
+from tilec.passes.tensix.utils.builder import KernelBuilder
+from tilec.passes.tensix.utils.indices import bounds_of, unit_of
+from tilec.support.diagnostics import Error
 
 REPEATS = "stage.repeats"
 """On the minimum that holds a core's index at its last item, while its neighbours go on to theirs."""

@@ -14,7 +14,7 @@ from tilec.dialects import cb, tensix
 from tilec.dialects.kernel import CallOp, Engine
 from tilec.dialects.tile import Index, IndexLike
 from tilec.ir.builder import Builder
-from tilec.passes.tensix.indices import bounds_of, linear, unit_of
+from tilec.passes.tensix.utils.indices import bounds_of, linear, unit_of
 
 OpT = TypeVar("OpT", bound=Operation)
 CallT = TypeVar("CallT", bound=CallOp)

@@ -6,7 +6,7 @@ A tree's leaves are fills, iotas, and blocks in L1, which may be broadcast or tr
 from xdsl.ir import SSAValue
 
 from tilec.dialects import stage, tile
-from tilec.passes.tensix.blocks import constant_in, tile_shape, uncast
+from tilec.passes.tensix.utils.blocks import constant_in, tile_shape, uncast
 
 MASK_SLOTS = 3
 """The block, the test and the replacement."""

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from tilec.diagnostics import UsageError, suggest
+from tilec.support.diagnostics import UsageError, suggest
 
 ORDERS = ("row", "column", "grouped", "z", "hilbert", "wavefront")
 

@@ -13,13 +13,13 @@ from heapq import heappop, heappush
 from itertools import count
 from typing import Any
 
-from tilec.api import compile
-from tilec.diagnostics import Error
+from tilec.api.compiler import compile
+from tilec.api.program import Program
 from tilec.dialects import tile
 from tilec.frontends.sources import Source
 from tilec.hardware.catalog import TargetLike
 from tilec.passes.tile.target import MatmulProblem, round_up, target_of
-from tilec.program import Program
+from tilec.support.diagnostics import Error
 
 _Choices = dict[str, Any]
 _DEPTHS = (1, 2, 3, 4)

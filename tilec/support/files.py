@@ -8,7 +8,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from tilec.diagnostics import Error, Position
+from tilec.support.diagnostics import Error, Position
 
 STDIN = Path("-")
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
-from tilec.diagnostics import Error, located
 from tilec.dialects import tile
 from tilec.dialects.tile.arrays import constant
 from tilec.dialects.tile.contractions import product_shape
@@ -19,6 +18,7 @@ from tilec.frontends.numpy.promotion import BOOL, dtype_of, float_dtype, is_weak
 from tilec.frontends.numpy.shapes import axis_of, integers
 from tilec.frontends.numpy.traced import Traced
 from tilec.interpreter.reference.semantics import carried, evaluate
+from tilec.support.diagnostics import Error, located
 
 
 def softmax(x: Any, axis: int = -1) -> Any:

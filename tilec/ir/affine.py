@@ -1,6 +1,6 @@
 """Whole numbers that vary: with a loop's counter, with the core, or with data.
 
-A `Form` is a linear combination of atoms. Each atom knows its range and a number that divides it, which
+An `AffineExpr` is a linear combination of atoms. Each atom knows its range and a number that divides it, which
 is often enough to tell that a comparison or a remainder is the same on every trip of a loop.
 """
 
@@ -43,14 +43,14 @@ class Atom(NamedTuple):
     has_data: bool
 
 
-class Form:
+class AffineExpr:
     """`constant`, plus a multiple of each atom in `terms`. There is at least one."""
 
     def __init__(self, constant: int, terms: Mapping[Atom, int]) -> None:
         self.constant, self.terms = constant, terms
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Form) and self.constant == other.constant and self.terms == other.terms
+        return isinstance(other, AffineExpr) and self.constant == other.constant and self.terms == other.terms
 
     def __hash__(self) -> int:
         return self._hash
@@ -60,7 +60,7 @@ class Form:
 
     def __add__(self, other: Number) -> Number:
         if isinstance(other, int):
-            return Form(self.constant + other, self.terms) if other else self
+            return AffineExpr(self.constant + other, self.terms) if other else self
         terms = dict(self.terms)
         for term, factor in other.terms.items():
             terms[term] = terms.get(term, 0) + factor
@@ -69,7 +69,9 @@ class Form:
     def __mul__(self, other: Number) -> Number:
         if not isinstance(other, int):
             return _product(self, other)
-        return Form(self.constant * other, {t: f * other for t, f in self.terms.items()}) if other else 0
+        return (
+            AffineExpr(self.constant * other, {t: f * other for t, f in self.terms.items()}) if other else 0
+        )
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -143,20 +145,20 @@ class Form:
             if term.kind is Kind.DATA:
                 return str(term.operands[0])
             for operand in term.operands:
-                if isinstance(operand, Form) and operand.has_data:
+                if isinstance(operand, AffineExpr) and operand.has_data:
                     return operand.source
         return "the trip of a loop whose length is only known at run time"
 
     def without(self, term: Atom) -> Number:
         terms = {other: factor for other, factor in self.terms.items() if other != term}
-        return Form(self.constant, terms) if terms else self.constant
+        return AffineExpr(self.constant, terms) if terms else self.constant
 
     def counter_at(self, depth: int) -> Atom | None:
         """The counter of the loop at `depth`, if it is a term."""
         return next((term for term in self.terms if term.kind is Kind.COUNTER and depth in term.depths), None)
 
 
-Number = int | Form
+Number = int | AffineExpr
 
 
 def least(number: Number) -> int:
@@ -188,7 +190,7 @@ def counter(depth: int, trips: int) -> Number:
     """0, 1, and so on, below `trips`."""
     if trips <= 1:
         return 0
-    return Form(0, {Atom(Kind.COUNTER, (), 0, trips - 1, 1, frozenset([depth]), False): 1})
+    return AffineExpr(0, {Atom(Kind.COUNTER, (), 0, trips - 1, 1, frozenset([depth]), False): 1})
 
 
 def per_core(values: Iterable[int]) -> Number:
@@ -198,21 +200,21 @@ def per_core(values: Iterable[int]) -> Number:
     if not any(values):
         return lowest
     term = Atom(Kind.PER_CORE, values, 0, max(values), math.gcd(*values), frozenset([CORES]), False)
-    return Form(lowest, {term: 1})
+    return AffineExpr(lowest, {term: 1})
 
 
 def atom(kind: Kind, operands: tuple[Any, ...], low: int, high: int, divisor: int = 1) -> Number:
     if low == high:
         return low
-    forms = [operand for operand in operands if isinstance(operand, Form)]
+    forms = [operand for operand in operands if isinstance(operand, AffineExpr)]
     varying = frozenset[int]().union(*(form.depths for form in forms))
     has_data = kind is Kind.DATA or any(form.has_data for form in forms)
-    return Form(0, {Atom(kind, operands, low, high, abs(divisor), varying, has_data): 1})
+    return AffineExpr(0, {Atom(kind, operands, low, high, abs(divisor), varying, has_data): 1})
 
 
 def pointwise(function: Callable[..., int], *numbers: Number) -> Number | None:
     """`function` of the numbers, unless one depends on more than the core."""
-    columns = [number.by_core for number in numbers if isinstance(number, Form)]
+    columns = [number.by_core for number in numbers if isinstance(number, AffineExpr)]
     if not columns:
         return function(*numbers)
     if not all(columns):
@@ -226,14 +228,14 @@ def _combination(constant: int, terms: Mapping[Atom, int]) -> Number:
     terms = {term: factor for term, factor in terms.items() if factor}
     columns = [term for term in terms if term.kind is Kind.PER_CORE]
     if len(columns) < 2:
-        return Form(constant, terms) if terms else constant
+        return AffineExpr(constant, terms) if terms else constant
     factors = [terms.pop(term) for term in columns]
     rows = zip(*(term.operands for term in columns), strict=True)
     merged = per_core(sum(map(int.__mul__, row, factors)) for row in rows)
     return _combination(constant, terms) + merged
 
 
-def _product(lhs: Form, rhs: Form) -> Number:
+def _product(lhs: AffineExpr, rhs: AffineExpr) -> Number:
     if (known := pointwise(int.__mul__, lhs, rhs)) is not None:
         return known
     corners = [a * b for a in (lhs.least, lhs.most) for b in (rhs.least, rhs.most)]
@@ -244,7 +246,7 @@ def quotient(number: Number, divisor: int) -> Number:
     """Rounded down, for a positive divisor."""
     if (known := pointwise(lambda value: value // divisor, number)) is not None:
         return known
-    assert isinstance(number, Form)
+    assert isinstance(number, AffineExpr)
     whole = {term: factor // divisor for term, factor in number.terms.items() if factor % divisor == 0}
     part = _combination(number.constant, {t: f for t, f in number.terms.items() if t not in whole})
     rest = pointwise(lambda value: value // divisor, part)
@@ -257,17 +259,17 @@ def remainder(number: Number, divisor: int) -> Number:
     """For a positive divisor."""
     if (known := pointwise(lambda value: value % divisor, number)) is not None:
         return known
-    assert isinstance(number, Form)
+    assert isinstance(number, AffineExpr)
     for candidate in (number, reduced := _congruent(number, divisor)):
         if (wraps := least(candidate) // divisor) == most(candidate) // divisor:
             return candidate - wraps * divisor
-    assert isinstance(reduced, Form)
+    assert isinstance(reduced, AffineExpr)
     spacing = math.gcd(reduced.spacing, divisor)
     low = reduced.constant % spacing
     return atom(Kind.REMAINDER, (reduced, divisor), low, low + divisor - spacing, math.gcd(low, spacing))
 
 
-def _congruent(form: Form, divisor: int) -> Number:
+def _congruent(form: AffineExpr, divisor: int) -> Number:
     """A simpler number with the same remainder."""
     total: Number = form.constant
     for term, factor in form.terms.items():
@@ -277,7 +279,7 @@ def _congruent(form: Form, divisor: int) -> Number:
         elif term.kind is Kind.PER_CORE:
             total += per_core(value * factor % divisor for value in term.operands)
         else:
-            total += Form(0, {term: factor})
+            total += AffineExpr(0, {term: factor})
     if isinstance(total, int):
         return total % divisor
     terms = {term: factor for term, factor in total.terms.items() if term.unit * factor % divisor}
@@ -310,7 +312,7 @@ def not_negative(number: Number) -> Number:
 def is_zero(number: Number) -> Number:
     if (known := pointwise(lambda value: int(value == 0), number)) is not None:
         return known
-    assert isinstance(number, Form)
+    assert isinstance(number, AffineExpr)
     if number.constant % number.spacing:
         return 0
     if number.least >= 0 or number.most <= 0:

@@ -9,11 +9,11 @@ from typing import Any, overload
 
 import numpy as np
 
-from tilec.api import compile
-from tilec.diagnostics import Error
+from tilec.api.compiler import compile
+from tilec.api.program import Program
 from tilec.frontends.numpy.positions import current_position
 from tilec.frontends.numpy.traced import Traced
-from tilec.program import Program
+from tilec.support.diagnostics import Error
 
 
 class JitFunction:

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from xdsl.dialects.builtin import TensorType
 
+from tilec.api.program import Program
 from tilec.dialects import tile
 from tilec.dialects.signature import host_type
 from tilec.dialects.tile.arrays import Array
-from tilec.program import Program
 
 # Bits of agreement to expect, a little under what each format or mode keeps.
 _BITS = {"f64": 30, "f32": 12, "f16": 7, "bf16": 5, "bfp8_b": 4, "bfp4_b": 1}

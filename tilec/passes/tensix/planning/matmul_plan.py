@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from tilec.hardware.tensix import TILE, TensixChip
-from tilec.options import Options
-from tilec.passes.tensix.blocks import largest_divisor, tiles_in
-from tilec.passes.tensix.matmul_cost import MatmulCost, Schedule
+from tilec.passes.tensix.planning.matmul_cost import MatmulCost, Schedule
+from tilec.passes.tensix.utils.blocks import largest_divisor, tiles_in
 from tilec.passes.tile.target import MatmulPlan, MatmulProblem
+from tilec.support.options import Options
 
 _SIDES = (1, 2, 4, 8, 12, 16, 24, 32)
 _STEPS = (1, 2, 4, 8, 16, 32)

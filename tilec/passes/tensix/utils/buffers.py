@@ -14,8 +14,8 @@ from tilec.dialects.stage import Sharers
 from tilec.dialects.tile import Index
 from tilec.dialects.tile.syntax import integer
 from tilec.hardware.tensix import Format
-from tilec.passes.tensix.builder import KernelBuilder
-from tilec.passes.tensix.indices import controls_of
+from tilec.passes.tensix.utils.builder import KernelBuilder
+from tilec.passes.tensix.utils.indices import controls_of
 
 SLOT = "stage.slot"
 """On a buffer: the pages in a slot. The buffer may lose slots down to one if L1 is short."""

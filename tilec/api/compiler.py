@@ -10,17 +10,17 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.rewriter import Rewriter
 
-from tilec.diagnostics import UsageError, collect_remarks, warn
+from tilec.api.program import Program
 from tilec.dialects.config import chip_of, entry_function, options_of
 from tilec.frontends.sources import Source, load_source, new_context
 from tilec.hardware import catalog
 from tilec.hardware.chip import Chip
 from tilec.ir.rewriting import ops_in
 from tilec.ir.text import printing_locations
-from tilec.options import OPTIONS, Options, read_options
 from tilec.passes.configure import Configure, needs_lowering
 from tilec.passes.pipeline import Pipeline, import_foreign_ops
-from tilec.program import Program
+from tilec.support.diagnostics import UsageError, collect_remarks, warn
+from tilec.support.options import OPTIONS, Options, read_options
 
 _STILL_APPLY_WHEN_LOWERED = {"api"}
 

@@ -1,0 +1,1 @@
+"""What `import tilec` offers: compiling, programs, the composites and tuning."""

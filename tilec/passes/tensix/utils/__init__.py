@@ -1,0 +1,1 @@
+"""What the Tensix passes share. Nothing here is a pass."""
