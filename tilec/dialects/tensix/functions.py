@@ -1,0 +1,59 @@
+"""The instruction set of the vector unit (SFPU): each function, and Metalium's routine for it."""
+
+from enum import StrEnum
+from typing import Self
+
+
+class Function(StrEnum):
+    """What the vector unit computes. Comparisons give 1 or 0."""
+
+    operands: int
+    """How many slots it reads, or 0 for a member that only names an init."""
+    routine: str
+    """Its name in the compute API, which its init extends by `_init`."""
+    header: str
+
+    def __new__(cls, word: str, operands: int = 0, routine: str = "", header: str = "") -> Self:
+        self = str.__new__(cls, word)
+        self._value_, self.operands, self.routine, self.header = word, operands, routine, header
+        return self
+
+    NEG = "neg", 1, "negative_tile", "eltwise_unary/negative"
+    ABS = "abs", 1, "abs_tile", "compute_kernel_api"
+    EXP = "exp", 1, "exp_tile", "eltwise_unary/exp"
+    LOG = "log", 1, "log_tile", "compute_kernel_api"
+    SQRT = "sqrt", 1, "sqrt_tile", "eltwise_unary/sqrt"
+    RSQRT = "rsqrt", 1, "rsqrt_tile", "eltwise_unary/rsqrt"
+    RECIPROCAL = "reciprocal", 1, "recip_tile", "eltwise_unary/recip"
+    TANH = "tanh", 1, "tanh_tile", "compute_kernel_api"
+    SIGMOID = "sigmoid", 1, "sigmoid_tile", "compute_kernel_api"
+    RELU = "relu", 1, "relu_tile", "eltwise_unary/relu"
+    SQUARE = "square", 1, "square_tile", "compute_kernel_api"
+    EQZ = "eqz", 1, "eqz_tile", "eltwise_unary/comp"
+    NEZ = "nez", 1, "nez_tile", "eltwise_unary/comp"
+    LTZ = "ltz", 1, "ltz_tile", "eltwise_unary/comp"
+    LEZ = "lez", 1, "lez_tile", "eltwise_unary/comp"
+    GTZ = "gtz", 1, "gtz_tile", "eltwise_unary/comp"
+    GEZ = "gez", 1, "gez_tile", "eltwise_unary/comp"
+
+    RSUB = "rsub", 2, "rsub_binary_tile", "eltwise_binary_sfpu"
+    """The second operand minus the first."""
+    ADD = "add", 2, "add_binary_tile", "eltwise_binary_sfpu"
+    SUB = "sub", 2, "sub_binary_tile", "eltwise_binary_sfpu"
+    MUL = "mul", 2, "mul_binary_tile", "eltwise_binary_sfpu"
+    DIV = "div", 2, "div_binary_tile", "eltwise_binary_sfpu"
+    MAX = "max", 2, "binary_max_tile", "binary_max_min"
+    MIN = "min", 2, "binary_min_tile", "binary_max_min"
+    EQ = "eq", 2, "eq_binary_tile", "eltwise_binary_sfpu"
+    NE = "ne", 2, "ne_binary_tile", "eltwise_binary_sfpu"
+    LT = "lt", 2, "lt_binary_tile", "eltwise_binary_sfpu"
+    LE = "le", 2, "le_binary_tile", "eltwise_binary_sfpu"
+    GT = "gt", 2, "gt_binary_tile", "eltwise_binary_sfpu"
+    GE = "ge", 2, "ge_binary_tile", "eltwise_binary_sfpu"
+
+    SCALAR = "scalar", 0, "binop_with_scalar_tile", "eltwise_unary/binop_with_scalar"
+    """All of `tensix.sfpu_scalar`."""
+    FILL = "fill", 0, "fill_tile", "eltwise_unary/fill"
+    WHERE = "where", 0, "where_tile", "eltwise_unary/where"
+    REDUCE = "reduce"
+    """Its routine is tilec's own, and comes with the emitted kernels."""
