@@ -9,7 +9,7 @@ from xdsl.rewriter import Rewriter
 import tilec
 from tilec.dialects import tile
 from tilec.ir.rewriting import ops_in
-from tilec.passes.tile.chains import chains_in
+from tilec.passes.tile.accumulators import accumulators_in
 from tilec.passes.tile.cut_blocks.cutter import cut_launch
 from tilec.passes.tile.cut_blocks.shapes import best_piece
 from tilec.passes.tile.target import BlockLimits, BlockTarget
@@ -36,7 +36,7 @@ def test_cut_launches_are_within_the_limits_and_mean_the_same(seed, name):
     cut, scratch = cut_launch(launch, limits)
     Rewriter.erase_op(launch)
     assert all(map(Limited(limits).allows, cut.walk()))
-    assert not any(chain.is_interrupted for chain in chains_in(cut))
+    assert not any(each.is_interrupted for each in accumulators_in(cut))
     for access in tile.accesses(cut):
         if access.tensor in scratch:
             *item, row, column = access.origin

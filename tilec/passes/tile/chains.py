@@ -1,80 +1,8 @@
-"""Accumulator chains: the values that a `tile.accumulator` passes through, matmul by matmul."""
+"""The former names of `accumulators`, until their last users have moved."""
 
-from __future__ import annotations
+from tilec.passes.tile.accumulators import Accumulator as Chain
+from tilec.passes.tile.accumulators import accumulators_in as chains_in
+from tilec.passes.tile.accumulators import dissolve_interrupted_accumulators as dissolve_interrupted_chains
 
-from dataclasses import dataclass
-
-from xdsl.dialects import scf
-from xdsl.ir import Operation, SSAValue
-
-from tilec.dialects import tile
-from tilec.ir.builder import Builder
-from tilec.ir.rewriting import ops_in, replace
-
-_LOOP_BOUNDS = 3
-
-
-@dataclass(frozen=True)
-class Chain:
-    start: tile.AccumulatorOp
-    links: list[SSAValue]
-    """Every value of the sum in program order, from the zeros to the final one."""
-
-    @property
-    def matmuls(self) -> list[tile.MatmulOp]:
-        return [link.owner for link in self.links if isinstance(link.owner, tile.MatmulOp)]
-
-    @property
-    def loops(self) -> list[scf.ForOp]:
-        return [link.owner for link in self.links if isinstance(link.owner, scf.ForOp)]
-
-    @property
-    def is_interrupted(self) -> bool:
-        """Whether another matmul runs while this sum is unfinished."""
-        last = self.links[-1].owner
-        steps = [link.owner for link in self.links[1:]]
-        op = next((step for step in steps if step.parent is last.parent), None)
-        own = set(self.matmuls)
-        while isinstance(op, Operation):
-            if not own.issuperset(ops_in(op, tile.MatmulOp)):
-                return True
-            op = None if op is last else op.next_op
-        return False
-
-    def dissolve(self) -> None:
-        """Keep the sum in an ordinary block instead, adding each product to it."""
-        for matmul in self.matmuls:
-            assert matmul.into is not None
-            builder = Builder.before(matmul)
-            product = builder.value(tile.MatmulOp(matmul.lhs, matmul.rhs, tile.element_of(matmul.result)))
-            replace(matmul, builder.value(tile.AddOp(matmul.into, product)))
-        replace(self.start, Builder.before(self.start).value(tile.FillOp(0, self.start.result.type)))
-
-
-def chains_in(root: Operation) -> list[Chain]:
-    return [Chain(start, _links_from(start.result)) for start in ops_in(root, tile.AccumulatorOp)]
-
-
-def dissolve_interrupted_chains(root: Operation) -> None:
-    for chain in chains_in(root):
-        if chain.is_interrupted:
-            chain.dissolve()
-
-
-def _links_from(first: SSAValue) -> list[SSAValue]:
-    links = [first]
-    while following := _next_links(links[-1]):
-        links += following
-    return links
-
-
-def _next_links(link: SSAValue) -> list[SSAValue]:
-    for use in link.uses:
-        user = use.operation
-        if isinstance(user, tile.MatmulOp) and user.into is link:
-            return [user.result]
-        if isinstance(user, scf.ForOp):
-            position = use.index - _LOOP_BOUNDS
-            if len(inside := _links_from(user.body.block.args[1 + position])) > 1:
-                return [*inside, user.results[position]]
-    return []
+__all__ = ["Chain", "chains_in", "dissolve_interrupted_chains"]
+Chain.links = property(lambda self: self.values)  # pyright: ignore[reportAttributeAccessIssue]

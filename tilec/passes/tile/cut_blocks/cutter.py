@@ -17,7 +17,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from tilec.dialects import tile
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import erase_unused, ops_in, values_from_outside
-from tilec.passes.tile.chains import Chain, chains_in, dissolve_interrupted_chains
+from tilec.passes.tile.accumulators import Accumulator, accumulators_in, dissolve_interrupted_accumulators
 from tilec.passes.tile.cut_blocks.pieces import (
     Pieces,
     Window,
@@ -46,7 +46,7 @@ def cut_launch(launch: tile.LaunchOp, limits: BlockLimits) -> tuple[tile.LaunchO
     cutter = _Cutter(source, cut, limits)
     cutter.cut_block(source.body.block, cut.indices)
     Rewriter.erase_op(source)
-    dissolve_interrupted_chains(cut)
+    dissolve_interrupted_accumulators(cut)
     erase_unused(cut)
     return cut, cutter.allocated
 
@@ -70,15 +70,15 @@ class _Cutter:
         self._piecewise_links: set[SSAValue] = set()
         self._piecewise_loops: set[Operation] = set()
         self._whole_links: set[SSAValue] = set()
-        for chain in chains_in(source):
+        for chain in accumulators_in(source):
             self._plan_chain(chain)
 
-    def _plan_chain(self, chain: Chain) -> None:
+    def _plan_chain(self, chain: Accumulator) -> None:
         """A sum too large for the accumulator is best finished for one piece before the next begins."""
         if all(map(self._accumulates_whole, chain.matmuls)):
-            self._whole_links.update(chain.links)
+            self._whole_links.update(chain.values)
         elif all(self._only_accumulates(loop, chain) for loop in chain.loops):
-            self._piecewise_links.update(chain.links[:-1])
+            self._piecewise_links.update(chain.values[:-1])
             self._piecewise_loops.update(chain.loops)
         else:
             chain.dissolve()
@@ -88,11 +88,11 @@ class _Cutter:
         fits = holds(self.limits, shape, tile.element_of(op.result))
         return fits and multiplies(self.limits, *shape, depth, tile.element_of(op.lhs))
 
-    def _only_accumulates(self, loop: scf.ForOp, chain: Chain) -> bool:
+    def _only_accumulates(self, loop: scf.ForOp, chain: Accumulator) -> bool:
         return len(loop.results) == 1 and not any(
             isinstance(op, tile.StoreOp | scf.IfOp)
             or self._may_go_stale(op)
-            or (isinstance(op, _COSTLY) and not any(result in chain.links for result in op.results))
+            or (isinstance(op, _COSTLY) and not any(result in chain.values for result in op.results))
             for op in loop.body.ops
         )
 
