@@ -6,7 +6,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from tilec.analysis.nki.iterations import Iterations
 from tilec.dialects import tile
 from tilec.hardware.nki import NeuronCore
-from tilec.passes.tile.chains import chains_in
+from tilec.passes.tile.accumulators import accumulators_in
 from tilec.support.diagnostics import Error
 
 ELEMENT_TYPES = ("f32", "bf16", "f16")
@@ -54,8 +54,8 @@ def _unwidened(value: SSAValue) -> SSAValue:
 
 def psum_chains(iterations: Iterations) -> dict[Operation, list[SSAValue]]:
     """The links of each chain that can stay in PSUM, because a matmul is sure to start it."""
-    chains = (chain for chain in chains_in(iterations.launch) if chain.matmuls)
-    return {chain.start: chain.links for chain in chains if all(map(iterations.always_runs, chain.loops))}
+    chains = (chain for chain in accumulators_in(iterations.launch) if chain.matmuls)
+    return {chain.start: chain.values for chain in chains if all(map(iterations.always_runs, chain.loops))}
 
 
 def block_of(value: SSAValue) -> Block | None:

@@ -20,7 +20,7 @@ from tilec.ir.builder import Builder
 from tilec.ir.rewriting import erase_unused, ops_in
 from tilec.passes.pto.arithmetic import RULES, vec_type
 from tilec.passes.pto.transfers import Transfers
-from tilec.passes.tile.chains import chains_in
+from tilec.passes.tile.accumulators import accumulators_in
 from tilec.support.diagnostics import Error, position_of
 
 
@@ -58,7 +58,7 @@ class _Converter:
         self.builder = Builder.at_end(kernel.body.block)
         self.transfers = Transfers(self.builder, kernel, chip_of(kernel, PtoChip))
         self.tiles: dict[SSAValue, SSAValue] = {}
-        self.unfinished = {link for chain in chains_in(launch) for link in chain.links[:-1]}
+        self.unfinished = {link for chain in accumulators_in(launch) for link in chain.values[:-1]}
 
     def __getitem__(self, value: SSAValue) -> SSAValue:
         return self.tiles.get(value, value)

@@ -11,7 +11,7 @@ from xdsl.passes import ModulePass
 from tilec.dialects import tile
 from tilec.ir.builder import Builder, constant_value
 from tilec.ir.rewriting import erase_unused, ops_in, replace
-from tilec.passes.tile.chains import Chain, chains_in, dissolve_interrupted_chains
+from tilec.passes.tile.accumulators import Accumulator, accumulators_in, dissolve_interrupted_accumulators
 
 
 @dataclass(frozen=True)
@@ -30,13 +30,13 @@ class PeelChains(ModulePass):
 
 
 def peel_chains(launch: Operation) -> None:
-    dissolve_interrupted_chains(launch)
-    while loop := next(filter(None, map(_first_loop, chains_in(launch))), None):
+    dissolve_interrupted_accumulators(launch)
+    while loop := next(filter(None, map(_first_loop, accumulators_in(launch))), None):
         _peel(loop)
     erase_unused(launch)
 
 
-def _first_loop(chain: Chain) -> scf.ForOp | None:
+def _first_loop(chain: Accumulator) -> scf.ForOp | None:
     return next((loop for loop in chain.loops if chain.start.result in loop.iter_args), None)
 
 

@@ -22,7 +22,7 @@ from tilec.passes.tensix.utils.builder import KernelBuilder
 from tilec.passes.tensix.utils.kernel_pass import KernelPass, drop_carried
 from tilec.passes.tensix.utils.rows import Rows
 from tilec.passes.tensix.utils.windows import REPEATS, window_of
-from tilec.passes.tile.chains import chains_in
+from tilec.passes.tile.accumulators import accumulators_in
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class _Assigner:
         self.updated = blocks.updated_tensors(kernel)
         self.sharers = {hold.sharers for hold in ops_in(kernel, HoldOp)}
         self.chain_ends = {
-            chain.start: chain.links[-1].get_user_of_unique_use() for chain in chains_in(kernel)
+            chain.start: chain.values[-1].get_user_of_unique_use() for chain in accumulators_in(kernel)
         }
         self.promised: dict[Operation | tuple[Operation, int], SSAValue] = {}
         """Buffers taken ahead of the op that ends their use: a store, a chain's end, a loop's value."""

@@ -16,7 +16,7 @@ from tilec.passes.tensix.utils.blocks import is_exact_in_bf16, is_tiled, uncast,
 from tilec.passes.tensix.utils.builder import KernelBuilder
 from tilec.passes.tensix.utils.expressions import branches_of, in_order_of_need, nodes_of, slots_for
 from tilec.passes.tensix.utils.kernel_pass import KernelPass
-from tilec.passes.tile.chains import Chain, chains_in
+from tilec.passes.tile.accumulators import Accumulator, accumulators_in
 
 _CHEAP = (tile.AddOp, tile.SubOp, tile.MulOp, tile.NegOp, tile.AbsOp, tile.MaximumOp, tile.MinimumOp)
 
@@ -47,8 +47,8 @@ class _Holder:
         self.dest = kernel.program.dest
         self.capacity = blocks.dst_capacity(kernel)
         self.keeps_order = bool(blocks.updated_tensors(kernel))
-        self.chain_ends = {chain.links[-1]: chain for chain in chains_in(kernel)}
-        self.partial_sums = {link for chain in self.chain_ends.values() for link in chain.links[:-1]}
+        self.chain_ends = {chain.values[-1]: chain for chain in accumulators_in(kernel)}
+        self.partial_sums = {link for chain in self.chain_ends.values() for link in chain.values[:-1]}
 
     def visit(self, block: Block) -> None:
         for op in list(block.ops):
@@ -209,16 +209,16 @@ class _Holder:
             and not self.keeps_order
         )
 
-    def _hold_end_of(self, chain: Chain) -> None:
-        hold = self._hold(chain.links[-1], self.dest)
-        if len(chain.links) == 2:
+    def _hold_end_of(self, chain: Accumulator) -> None:
+        hold = self._hold(chain.values[-1], self.dest)
+        if len(chain.values) == 2:
             (product,) = chain.matmuls
             product.operands = product.operands[:2]
             Rewriter.erase_op(chain.start)
         else:
             hold.set(sums=self._place_for_sums(chain))
 
-    def _place_for_sums(self, chain: Chain) -> Sums:
+    def _place_for_sums(self, chain: Accumulator) -> Sums:
         tiles = blocks.tile_count(chain.start.result)
         if chain.matmuls and tiles <= self.capacity and not _may_use_dst_during(chain):
             return Sums.DST
@@ -258,9 +258,9 @@ def _sums_in_place(hold: HoldOp, format: Format) -> bool:
     return hold.sums_in is Sums.PACKER and hold.format is format
 
 
-def _may_use_dst_during(chain: Chain) -> bool:
+def _may_use_dst_during(chain: Accumulator) -> bool:
     """Whether anything but products of tiled loads happens from the chain's first product to its last."""
-    last, top = chain.links[-1].owner, blocks.first_step(chain)
+    last, top = chain.values[-1].owner, blocks.first_step(chain)
     while top is not None and top.prev_op is not last:
         for op in top.walk():
             is_tiled_load = isinstance(op, HoldOp) and _holds_tiled_load(op)

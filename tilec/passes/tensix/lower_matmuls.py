@@ -21,7 +21,7 @@ from tilec.passes.tensix.utils.blocks import (
 )
 from tilec.passes.tensix.utils.builder import KernelBuilder
 from tilec.passes.tensix.utils.kernel_pass import KernelPass, drop_carried
-from tilec.passes.tile.chains import Chain, chains_in
+from tilec.passes.tile.accumulators import Accumulator, accumulators_in
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class LowerMatmulsPass(KernelPass):
     name = "tensix-lower-matmuls"
 
     def rewrite(self, kernel: tensix.KernelOp) -> None:
-        chains = {chain.links[-1]: chain for chain in chains_in(kernel)}
+        chains = {chain.values[-1]: chain for chain in accumulators_in(kernel)}
         for put in ops_in(kernel, stage.PutOp):
             if (block := uncast(put.block)) in chains:
                 _Product(put).lower_chain(chains[block])
@@ -89,7 +89,7 @@ class _Product:
         with code.producing(self.buffer, self.tiles):
             self._multiply_and_pack(code, matmul)
 
-    def lower_chain(self, chain: Chain) -> None:
+    def lower_chain(self, chain: Accumulator) -> None:
         match self.put.sums:
             case Sums.DST:
                 self._sum_in_dst(chain)
@@ -98,7 +98,7 @@ class _Product:
             case Sums.PACKER:
                 self._sum_in_packer(chain)
 
-    def _sum_in_dst(self, chain: Chain) -> None:
+    def _sum_in_dst(self, chain: Accumulator) -> None:
         KernelBuilder.before(first_step(chain) or self.put).add(tensix.TileRegsAcquireOp())
         for link in chain.matmuls:
             self._multiply(KernelBuilder.before(link), link, Index(), Index())
@@ -107,7 +107,7 @@ class _Product:
         with code.producing(self.buffer, self.tiles):
             code.pack(self.buffer, count=self.tiles)
 
-    def _reload_sums(self, chain: Chain) -> None:
+    def _reload_sums(self, chain: Accumulator) -> None:
         code = KernelBuilder.before(chain.start)
         with code.producing(self.buffer, self.tiles):
             self._clear(code)
@@ -121,7 +121,7 @@ class _Product:
                 with code.producing(self.buffer, self.part):
                     code.pack(self.buffer, count=self.part)
 
-    def _sum_in_packer(self, chain: Chain) -> None:
+    def _sum_in_packer(self, chain: Accumulator) -> None:
         code = KernelBuilder.before(chain.start)
         code.add(cb.ReserveBackOp(self.buffer, self.tiles))
         self._clear(code)

@@ -32,7 +32,7 @@ from tilec.passes.nki.blocks import (
 )
 from tilec.passes.nki.layout.costs import NOTHING, BlockCosts, Extent, Work
 from tilec.passes.nki.layout.solver import ONE, ZERO, Assignment, Choice, Problem
-from tilec.passes.tile.chains import chains_in
+from tilec.passes.tile.accumulators import accumulators_in
 
 _MOST_STRIPS = 16
 """Each strip is its own tile and its own instructions, so this bounds the size of the code."""
@@ -70,7 +70,7 @@ class LayoutModel:
         """The partition dimension in which each value is made, derived values aside."""
         self.operand_layouts: dict[Operation, dict[int, Choice]] = defaultdict(dict)
         self.wishes: dict[SSAValue, list[Wish]] = defaultdict(list)
-        self._chain_starts = {link: chain.start for chain in chains_in(launch) for link in chain.links}
+        self._chain_starts = {link: chain.start for chain in accumulators_in(launch) for link in chain.values}
         self._psum_chains = psum_chains(self.iterations)
         self._overlapped = set(_before_a_later_loop(launch.body.block))
         for op in launch.body.walk():

@@ -12,7 +12,7 @@ from tilec.dialects import stage, tensix, tile
 from tilec.dialects.config import chip_of
 from tilec.hardware.tensix import TILE, Format, TensixChip
 from tilec.ir.rewriting import ops_in
-from tilec.passes.tile.chains import Chain
+from tilec.passes.tile.accumulators import Accumulator
 
 
 def tiles_in(elements: int) -> int:
@@ -94,7 +94,7 @@ def is_exact_in_bf16(block: SSAValue) -> bool:
             return isinstance(op, tile.CompareOp)
 
 
-def first_step(chain: Chain) -> Operation | None:
+def first_step(chain: Accumulator) -> Operation | None:
     """The chain's first product, or the loop around it."""
     return chain.start.result.get_user_of_unique_use()
 
