@@ -14,7 +14,7 @@ from xdsl.dialects.builtin import IndexType, TensorType
 from xdsl.ir import Dialect, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition, irdl_op_definition, result_def
 
-from tilec.dialects.kernel import DeclarationOp, Engine, Index, StatementOp
+from tilec.dialects.kernel import READS, DeclarationOp, Engine, Index, StatementOp
 from tilec.dialects.kernel.fields import REQUIRED, Choice, Dynamic, Flag, Number, Value
 from tilec.hardware.tensix import Format
 from tilec.support.diagnostics import Error
@@ -155,6 +155,7 @@ class PointerOp(StatementOp, ABC):
 
     SYNTAX: ClassVar = "$buffer"
     RESULT: ClassVar = PointerType()
+    EFFECTS: ClassVar = READS
 
     buffer: Value[SSAValue] = buffer_field()
     result = result_def(PointerType)
@@ -191,6 +192,7 @@ class ReadEntryOp(StatementOp):
     name = "cb.read_entry"
     SYNTAX: ClassVar = "$buffer, $table[$entry]"
     RESULT: ClassVar = IndexType()
+    EFFECTS: ClassVar = READS
 
     buffer: Value[SSAValue] = buffer_field()
     table = tensor_field()

@@ -15,7 +15,7 @@ from xdsl.ir import Dialect, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition, irdl_op_definition, result_def
 
 from tilec.dialects.cb import pointer_field, tensor_field
-from tilec.dialects.kernel import DeclarationOp, Engine, Index, StatementOp
+from tilec.dialects.kernel import READS, DeclarationOp, Engine, Index, StatementOp
 from tilec.dialects.kernel.fields import Dynamic, Flag, Number, Value
 from tilec.support.diagnostics import Error
 
@@ -283,6 +283,7 @@ class LocalLoadOp(WordOp):
     name = "noc.local_load"
     SYNTAX: ClassVar = _SOURCE
     RESULT: ClassVar = IndexType()
+    EFFECTS: ClassVar = READS
 
     source = pointer_field()
     source_offset = Dynamic[Index](0)

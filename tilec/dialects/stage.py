@@ -20,18 +20,19 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Dialect, SSAValue
 from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, prop_def, result_def, traits_def
-from xdsl.traits import Pure
+from xdsl.traits import MemoryReadEffect
 
 from tilec.dialects.cb import BufferType, buffer_field, tensor_field
-from tilec.dialects.kernel import Engine, Index, StatementOp
+from tilec.dialects.kernel import READS, Engine, Index, StatementOp
 from tilec.dialects.kernel.fields import Choice, Dynamic, Flag, Number, Value
 from tilec.dialects.tile import TensorOp, shape_of
 from tilec.dialects.tile.syntax import FLOAT, INTEGER, INTEGERS, WORD, integer, integers_in
+from tilec.dialects.traits import AllocatesResult
 from tilec.hardware.tensix import Format
 
 
 class Sums(StrEnum):
-    """Where a chain of matrix products keeps its partial sums."""
+    """Where an accumulator keeps its partial sums."""
 
     DST = auto()
     """In one section of DST, from the first product to the last."""
@@ -57,7 +58,7 @@ class HoldOp(TensorOp):
         %held = stage.hold %x format bf16 : tensor<64x64xf32>
 
     On a load, `zeroed` lists the axes along which the reader clears the padding, and `shared` names the
-    cores that get the block by multicast. On a chain of products, `sums` is `dst`, `reload` or `packer`.
+    cores that get the block by multicast. On an accumulator, `sums` is `dst`, `reload` or `packer`.
     """
 
     name = "stage.hold"
@@ -67,7 +68,7 @@ class HoldOp(TensorOp):
     zeroed = opt_prop_def(DenseArrayBase)
     shared = opt_prop_def(StringAttr)
     sums = opt_prop_def(StringAttr)
-    traits = traits_def()
+    traits = traits_def(AllocatesResult())
 
     def __init__(self, input: SSAValue, format: Format) -> None:
         super().__init__([input], input.type, format=StringAttr(format.value))
@@ -113,7 +114,6 @@ class MaskOp(TensorOp):
     valid = operand_def(IndexType)
     along = prop_def(IntegerAttr, prop_name="axis")
     value = prop_def(FloatAttr)
-    traits = traits_def(Pure())
 
     def __init__(self, input: SSAValue, valid: SSAValue, axis: int, value: float) -> None:
         super().__init__([input, valid], input.type, axis=integer(axis), value=FloatAttr(value, f64))
@@ -153,7 +153,7 @@ class FrontOp(TensorOp):
 
     name = "stage.front"
     buffer = operand_def(BufferType)
-    traits = traits_def()
+    traits = traits_def(MemoryReadEffect())
 
     def __init__(self, buffer: SSAValue, type: Attribute) -> None:
         super().__init__([buffer], type)
@@ -271,13 +271,12 @@ class LookupOp(StatementOp):
     name = "stage.lookup"
     SYNTAX: ClassVar = "$table[$entry]"
     RESULT: ClassVar = IndexType()
+    EFFECTS: ClassVar = READS
 
     table = tensor_field()
     entry = Dynamic[Index]()
     via: Value[SSAValue | None] = buffer_field(None)
     result = result_def(IndexType)
-
-    traits = traits_def(Pure())
 
 
 Stage = Dialect(

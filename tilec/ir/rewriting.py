@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from xdsl.dialects.builtin import FileLineColLoc
 from xdsl.ir import Operation, SSAValue
@@ -23,7 +23,22 @@ OpT = TypeVar("OpT", bound=Operation)
 
 def ops_in(root: Operation, kind: type[OpT]) -> list[OpT]:
     """The ops of one kind under `root`, in program order. It is safe to rewrite while iterating."""
-    return [op for op in root.walk() if isinstance(op, kind)]
+    ops = _collect(root, [root])
+    wanted = {each for each in set(map(type, ops)) if issubclass(each, kind)}
+    return cast(list[OpT], [op for op in ops if type(op) in wanted])
+
+
+def _collect(parent: Operation, ops: list[Operation]) -> list[Operation]:
+    """`Operation.walk`, without passing each op up through three generators for each level of nesting."""
+    for region in parent.regions:
+        for block in region.blocks:
+            op = block.first_op
+            while op is not None:
+                ops.append(op)
+                if op.regions:
+                    _collect(op, ops)
+                op = op.next_op
+    return ops
 
 
 def ancestors(op: Operation) -> Iterator[Operation]:
@@ -45,8 +60,8 @@ def replace(op: Operation, *values: SSAValue) -> None:
 
 def erase_unused(root: Operation) -> None:
     """Erase the ops that have no effect and whose results nothing uses."""
-    for op in list(root.walk(reverse=True, region_first=True)):
-        if op is not root and op.results and is_trivially_dead(op):
+    for op in reversed(_collect(root, [])):
+        if op.results and is_trivially_dead(op):
             Rewriter.erase_op(op)
 
 

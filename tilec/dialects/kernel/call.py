@@ -14,21 +14,23 @@ which follows as `name value` unless it has the default.
 """
 
 import re
-from abc import ABC
+from abc import ABC, ABCMeta
 from enum import StrEnum
 from functools import cache
 from typing import Any, ClassVar, NamedTuple, Self, cast
 
 from xdsl.dialects.builtin import DictionaryAttr, UnitAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
-from xdsl.irdl import IRDLOperation, prop_def, var_operand_def
+from xdsl.irdl import IRDLOperation, prop_def, traits_def, var_operand_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.traits import EffectInstance, MemoryAllocEffect, MemoryEffect, MemoryEffectKind
 
-from tilec.dialects.kernel.fields import REQUIRED, Field, Flag, stored_fields
+from tilec.dialects.kernel.fields import REQUIRED, Field, Flag, arguments_of, stored_fields
 from tilec.support.diagnostics import Error
 
 _OPERAND = UnitAttr()
+_VALUES = (SSAValue, Operation)
 
 
 class _Piece(NamedTuple):
@@ -62,7 +64,13 @@ def _declared_fields(op_class: type) -> dict[str, Field[Any]]:
     }
 
 
-class CallOp(IRDLOperation, ABC):
+class _NoVirtualSubclasses(ABCMeta):
+    """Passes and analyses dispatch with `isinstance`, which is several times slower through `ABCMeta`."""
+
+    __instancecheck__ = type.__instancecheck__
+
+
+class CallOp(IRDLOperation, ABC, metaclass=_NoVirtualSubclasses):
     """An op whose arguments are named fields, each a literal or an operand."""
 
     SYNTAX: ClassVar[str] = ""
@@ -72,13 +80,18 @@ class CallOp(IRDLOperation, ABC):
     stored = prop_def(DictionaryAttr, prop_name="fields")
 
     def __init__(self, *positional: Any, **named: Any) -> None:
-        named |= zip(list(self.declared_fields())[: len(positional)], positional, strict=True)
+        fields = _declared_fields(type(self))
+        if len(positional) > len(fields):
+            raise TypeError(f"{self.name} has only {len(fields)} fields")
+        named.update(zip(fields, positional, strict=False))
+        operands, stored = self._encode(named)
         Operation.__init__(
             self,
+            operands=operands,
             result_types=() if self.RESULT is None else (self.RESULT,),
+            properties={"fields": stored},
             regions=[Region(Block()) for _ in self.get_irdl_definition().regions],
         )
-        self._assign(named)
 
     @classmethod
     def declared_fields(cls) -> dict[str, Field[Any]]:
@@ -90,45 +103,39 @@ class CallOp(IRDLOperation, ABC):
 
     def update(self, **changes: Any) -> None:
         """Change some fields in place."""
-        self._assign(self.fields() | changes)
+        self.operands, self.properties["fields"] = self._encode(self.fields() | changes)
 
-    def _assign(self, values: dict[str, Any]) -> None:
-        if unknown := values.keys() - self.declared_fields().keys():
+    def _encode(self, values: dict[str, Any]) -> tuple[list[SSAValue], DictionaryAttr]:
+        fields = _declared_fields(type(self))
+        if unknown := values.keys() - fields.keys():
             raise TypeError(f"{self.name} has no field {min(unknown)}")
         operands: list[SSAValue] = []
         stored: dict[str, Attribute] = {}
-        for name, field in self.declared_fields().items():
+        for name, field in fields.items():
             value = values.get(name, field.default)
             if value is REQUIRED:
                 raise TypeError(f"{self.name} needs {name}")
-            if isinstance(value, SSAValue | Operation):
+            if value is field.default:
+                continue
+            if type(value) is not int and isinstance(value, _VALUES):
                 operands.append(SSAValue.get(cast(SSAValue, value)))
                 stored[name] = _OPERAND
             elif value != field.default:
                 stored[name] = field.encode(value)
-        self.operands = operands
-        self.properties["fields"] = DictionaryAttr(stored)
+        return operands, DictionaryAttr(stored)
 
     def verify_(self) -> None:
-        stored = stored_fields(self)
-        slots = sum(isinstance(entry, UnitAttr) for entry in stored.values())
-        if slots != len(self.operands) or stored.keys() - self.declared_fields().keys():
-            names = ", ".join(self.declared_fields()) or "none"
+        fields, operands = _declared_fields(type(self)), tuple(self.operands)
+        _, positions, invalid = arguments_of(self)
+        if len(positions) != len(operands) or not all(map(fields.__contains__, stored_fields(self))):
             raise Error(
                 f"the fields of {self.name} do not match its operands and arguments",
                 at=self,
-                fix=f"mark each operand with a unit entry; the fields are: {names}",
+                fix=f"mark each operand with a unit entry; the fields are: {', '.join(fields) or 'none'}",
             )
-        for name, field in self.declared_fields().items():
-            entry = stored.get(name)
-            if entry is None:
-                valid = field.default is not REQUIRED
-            elif isinstance(entry, UnitAttr):
-                valid = field.accepts(getattr(self, name))
-            else:
-                valid = field.decode(entry) is not None
-            if not valid:
-                raise Error(f"{self.name} needs {field.expected} as its {name}", at=self)
+        refused = [name for name, at in positions.items() if not fields[name].accepts(operands[at])]
+        if name := next(iter(refused + invalid), None):
+            raise Error(f"{self.name} needs {fields[name].expected} as its {name}", at=self)
         self.verify_placement()
         self.verify_fields()
 
@@ -223,11 +230,27 @@ class KernelRegion:
         raise NotImplementedError
 
 
+READS = frozenset({EffectInstance(MemoryEffectKind.READ)})
+READS_AND_WRITES = READS | {EffectInstance(MemoryEffectKind.WRITE)}
+
+
+class _DeclaredEffects(MemoryEffect):
+    """Traits only add up down a hierarchy, so a statement that does less than its base says so in `EFFECTS`."""
+
+    @classmethod
+    def get_effects(cls, op: Operation) -> frozenset[EffectInstance]:
+        return cast(StatementOp, op).EFFECTS
+
+
 class StatementOp(CallOp, ABC):
     """A statement of a kernel."""
 
     ENGINE: ClassVar[Engine | None] = None
     """Where the op goes when a sequential kernel is split; None if its users decide."""
+    EFFECTS: ClassVar[frozenset[EffectInstance]] = READS_AND_WRITES
+    """What xDSL's passes must respect. A wait counts as a write, since it lets other kernels' writes in."""
+
+    traits = traits_def(_DeclaredEffects())
 
     def verify_placement(self) -> None:
         kernel = self.parent_op()
@@ -250,7 +273,9 @@ class ProgramRegion:
 
 
 class DeclarationOp(CallOp, ABC):
-    """Something that a program sets up on its cores before any kernel starts."""
+    """Something that a program sets up on its cores before any kernel starts. It stays even if unused."""
+
+    traits = traits_def(MemoryAllocEffect())
 
     def verify_placement(self) -> None:
         if not isinstance(self.parent_op(), ProgramRegion):

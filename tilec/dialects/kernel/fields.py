@@ -11,8 +11,7 @@ import struct
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from enum import StrEnum
-from functools import cache
-from itertools import count
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, cast
 
 from xdsl.dialects import arith
@@ -36,6 +35,7 @@ Index = int | SSAValue
 
 REQUIRED: Any = object()
 WORD = 1 << 32
+_TRUE = IntegerAttr.from_bool(True)
 
 T = TypeVar("T")
 
@@ -79,11 +79,9 @@ class Field(_Descriptor, ABC, Generic[T]):
     def __get__(self, op: Any, owner: type | None = None) -> T:
         if op is None:
             return cast(T, self)
-        stored = op.properties["fields"]
-        if (decoded := vars(op).get("_decoded")) is None or decoded[0] is not stored:
-            decoded = op._decoded = stored, _decode_all(op)
-        value = decoded[1][self.name]
-        return op.operands[value.position] if type(value) is _Operand else value
+        arguments = arguments_of(op)
+        position = arguments.positions.get(self.name)
+        return arguments.literals[self.name] if position is None else op.operands[position]
 
     def accepts(self, value: SSAValue) -> bool:
         """Whether `value` can be this argument."""
@@ -103,20 +101,35 @@ class Field(_Descriptor, ABC, Generic[T]):
         printer.print_string(str(value))
 
 
-class _Operand(NamedTuple):
-    position: int
+class Arguments(NamedTuple):
+    """An op's `fields` property, decoded."""
+
+    literals: dict[str, Any]
+    positions: dict[str, int]
+    """Where the other fields are among the operands."""
+    invalid: list[str]
+    """The fields that lack a literal, or have one that does not fit."""
 
 
-def _decode_all(op: Any) -> dict[str, Any]:
-    """Each field's literal, or its place among the operands. Passes read fields far more often than they set them."""
-    stored, positions = stored_fields(op), count()
-    decoded: dict[str, Any] = {}
-    for name, field in op.declared_fields().items():
-        if (entry := stored.get(name)) is None:
-            decoded[name] = field.default
-        else:
-            decoded[name] = _Operand(next(positions)) if type(entry) is UnitAttr else field.decode(entry)
-    return decoded
+def arguments_of(op: Any) -> Arguments:
+    """Passes read fields far more often than they set them, so an op keeps them decoded."""
+    stored, decoded = op.properties["fields"], op.__dict__.get("_decoded")
+    if decoded is None or decoded[0] is not stored:
+        decoded = op._decoded = stored, _decode(type(op), stored)
+    return decoded[1]
+
+
+@lru_cache(maxsize=4096)
+def _decode(op_class: Any, stored: DictionaryAttr) -> Arguments:
+    literals, positions, invalid = arguments = Arguments({}, {}, [])
+    for name, field in op_class.declared_fields().items():
+        if isinstance(entry := stored.data.get(name), UnitAttr):
+            positions[name] = len(positions)
+            continue
+        literals[name] = field.default if entry is None else field.decode(entry)
+        if literals[name] is (REQUIRED if entry is None else None):
+            invalid.append(name)
+    return arguments
 
 
 class Value(Field[T]):
@@ -189,7 +202,7 @@ class Flag(Field[bool]):
         super().__init__("true", False)
 
     def encode(self, value: Any) -> Attribute:
-        return IntegerAttr.from_bool(bool(value))
+        return _TRUE if value else IntegerAttr.from_bool(False)
 
     def decode(self, attribute: Attribute) -> bool | None:
         return True if _integer(attribute) else None

@@ -21,10 +21,11 @@ from xdsl.dialects.builtin import (
     i1,
     i32,
 )
-from xdsl.ir import Attribute, SSAValue
-from xdsl.irdl import IRDLOperation, OptionalDef
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.irdl import IRDLOperation, OptionalDef, traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.traits import EffectInstance, MemoryEffect, MemoryEffectKind
 
 from tilec.dialects.config import chip_of
 from tilec.dialects.nki.attributes import Engine, EngineAttr, Operator, OperatorAttr, extent
@@ -45,6 +46,14 @@ _WORDS: Mapping[str, Literal] = {
 }
 
 
+class _AccessesBuffers(MemoryEffect):
+    @classmethod
+    def get_effects(cls, op: Operation) -> set[EffectInstance]:
+        assert isinstance(op, Instruction)
+        reads = {EffectInstance(MemoryEffectKind.READ, buffer) for buffer in op.reads}
+        return reads | {EffectInstance(MemoryEffectKind.WRITE, buffer) for buffer in op.writes}
+
+
 class Instruction(IRDLOperation, ABC):
     """One `nki.isa` call. It has no result: it writes into its first argument, `dst`."""
 
@@ -53,6 +62,8 @@ class Instruction(IRDLOperation, ABC):
     OUTPUTS: ClassVar[tuple[str, ...]] = ("dst",)
     ENGINES: ClassVar[tuple[Engine, ...]]
     """The engines that can run it, the usual one first."""
+
+    traits = traits_def(_AccessesBuffers())
 
     def __init__(self, **arguments: Argument | None) -> None:
         definition = self.get_irdl_definition()

@@ -21,7 +21,7 @@ from xdsl.irdl import (
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import HasParent, MemoryAllocEffect, MemoryReadEffect, NoTerminator, Pure
+from xdsl.traits import HasParent, MemoryReadEffect, NoMemoryEffect, NoTerminator, RecursiveMemoryEffect
 
 from tilec.dialects import tile
 from tilec.dialects.config import chip_of
@@ -30,6 +30,7 @@ from tilec.dialects.nki.movement import BUFFER
 from tilec.dialects.tile import syntax
 from tilec.dialects.tile.base import expect_declared_type
 from tilec.dialects.tile.index import check_map, to_map
+from tilec.dialects.traits import AllocatesResult
 from tilec.hardware.nki import NeuronCore
 from tilec.support.diagnostics import Error, located
 
@@ -44,7 +45,7 @@ class KernelOp(IRDLOperation):
 
     name = "nki.kernel"
     body = region_def("single_block", entry_args=RangeOf(AnyAttr()).of_length(0))
-    traits = traits_def(NoTerminator(), HasParent(FuncOp))
+    traits = traits_def(NoTerminator(), RecursiveMemoryEffect(), HasParent(FuncOp))
 
     def __init__(self) -> None:
         super().__init__(regions=[Region(Block())])
@@ -76,7 +77,7 @@ class NdarrayOp(IRDLOperation):
 
     name = "nki.ndarray"
     result = result_def(TileType)
-    traits = traits_def(MemoryAllocEffect())
+    traits = traits_def(AllocatesResult())
     assembly_format = "attr-dict `:` type($result)"
 
     def __init__(self, type: TileType) -> None:
@@ -96,7 +97,7 @@ class SliceOp(tile.BlockAccessOp):
     indices = var_operand_def(IndexType)
     result = result_def(BUFFER)
     strides = opt_prop_def(DenseArrayBase, prop_name="steps")
-    traits = traits_def(Pure())
+    traits = traits_def(NoMemoryEffect())  # not speculatable: a guard may keep it in bounds
 
     def __init__(
         self,

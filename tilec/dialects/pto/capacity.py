@@ -1,11 +1,13 @@
-"""The byte cap: its arithmetic, and the advice that comes with breaking it."""
+"""What a tile takes: a register, and bytes up to a cap, with the advice that comes with breaking it."""
 
 from collections.abc import Sequence
 from math import prod
 
 from xdsl.ir import Operation
+from xdsl.traits import EffectInstance
 
 from tilec.dialects.tile import spell_shape
+from tilec.dialects.traits import AllocatesResult
 from tilec.hardware.pto import DataType
 from tilec.support.diagnostics import Error
 
@@ -14,6 +16,14 @@ def in_draft(op: Operation) -> bool:
     """Whether `op` is in a draft kernel, where tiles may be too large or too many."""
     parent = op.parent_op()
     return "draft" in op.properties or (parent is not None and in_draft(parent))
+
+
+class TakesRegister(AllocatesResult):
+    """Merging or hoisting a tile keeps it live for longer, and only a draft may overflow a hand."""
+
+    @classmethod
+    def get_effects(cls, op: Operation) -> set[EffectInstance]:
+        return set() if in_draft(op) else super().get_effects(op)
 
 
 def check_bytes(

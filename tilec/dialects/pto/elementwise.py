@@ -20,9 +20,10 @@ from xdsl.irdl import (
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import Pure
+from xdsl.traits import AlwaysSpeculatable
 
 from tilec.dialects.operands import parse_value
+from tilec.dialects.pto.capacity import TakesRegister
 from tilec.dialects.pto.types import Location, TileType, expect_location, tile_of
 from tilec.dialects.tile.base import expect_declared_type
 from tilec.dialects.tile.elementwise import PREDICATES
@@ -40,7 +41,7 @@ class ElementwiseOperation(IRDLOperation, ABC):
     FLOAT_ONLY: ClassVar[bool] = False
 
     result = result_def(T)
-    traits = traits_def(Pure())
+    traits = traits_def(TakesRegister(), AlwaysSpeculatable())
 
     def __init__(self, operands: Sequence[SSAValue], type: Attribute, **properties: Attribute) -> None:
         super().__init__(operands=operands, result_types=[type], properties=properties)

@@ -1,4 +1,4 @@
-"""The matrix unit: a matmul that starts a chain in the accumulator, and one that continues it."""
+"""The matrix unit: a matmul that starts a sum in the accumulator, and one that continues it."""
 
 from abc import ABC
 from typing import ClassVar
@@ -11,7 +11,9 @@ from xdsl.irdl import (
     irdl_op_definition,
     operand_def,
     result_def,
+    traits_def,
 )
+from xdsl.traits import MemoryReadEffect, MemoryWriteEffect
 
 from tilec.dialects.config import chip_of
 from tilec.dialects.pto.capacity import check_bytes, in_draft
@@ -29,6 +31,7 @@ class MatmulOperation(IRDLOperation, ABC):
     lhs = operand_def(TileType)
     rhs = operand_def(TileType)
     result = result_def(ACC)
+    traits = traits_def(MemoryWriteEffect())  # to the one accumulator
 
     def verify_(self) -> None:
         expect_location(self, "left operand", self.lhs, Location.LEFT)
@@ -83,7 +86,7 @@ class MatmulOperation(IRDLOperation, ABC):
 
 @irdl_op_definition
 class TMatmulOp(MatmulOperation):
-    """Start a chain: the accumulator becomes `lhs @ rhs`.
+    """Start a sum: the accumulator becomes `lhs @ rhs`.
 
     The size rule counts m * n * k elements of the result's data type.
     """
@@ -98,11 +101,12 @@ class TMatmulOp(MatmulOperation):
 
 @irdl_op_definition
 class TMatmulAccOp(MatmulOperation):
-    """Continue a chain: add `lhs @ rhs` onto the result of the latest matmul."""
+    """Continue a sum: add `lhs @ rhs` onto the result of the latest matmul."""
 
     name = "pto.tmatmul_acc"
 
     accumulator = operand_def(MatmulOperation.ACC)
+    traits = traits_def(MemoryReadEffect())
 
     assembly_format = (
         "$lhs `,` $rhs `into` $accumulator attr-dict `:` type($lhs) `,` type($rhs) `->` type($result)"

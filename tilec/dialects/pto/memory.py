@@ -16,7 +16,7 @@ from xdsl.traits import MemoryReadEffect, MemoryWriteEffect
 
 from tilec.dialects import tile
 from tilec.dialects.config import chip_of
-from tilec.dialects.pto.capacity import check_bytes, in_draft
+from tilec.dialects.pto.capacity import TakesRegister, check_bytes, in_draft
 from tilec.dialects.pto.descriptor import Descriptor, DescriptorAttr
 from tilec.dialects.pto.types import Location, TileType, expect_location, tile_of
 from tilec.dialects.tile import Index, IndexLike, spell_shape
@@ -143,7 +143,7 @@ class TLoadOp(TransferOperation):
     tensor = operand_def(TensorType)
     indices = var_operand_def(IndexType)
     result = result_def(TileType)
-    traits = traits_def(MemoryReadEffect())
+    traits = traits_def(MemoryReadEffect(), TakesRegister())
 
     def __init__(
         self, source: SSAValue, origin: Sequence[IndexLike], type: TileType, descriptor: Descriptor

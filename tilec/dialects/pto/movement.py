@@ -5,8 +5,9 @@ from typing import ClassVar
 
 from xdsl.ir import SSAValue
 from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, traits_def
-from xdsl.traits import Pure
+from xdsl.traits import AlwaysSpeculatable
 
+from tilec.dialects.pto.capacity import TakesRegister
 from tilec.dialects.pto.types import Location, Shape, TileType, expect_location, tile_of
 from tilec.dialects.tile import spell_shape
 from tilec.support.diagnostics import Error
@@ -19,7 +20,7 @@ class MovementOperation(IRDLOperation, ABC):
 
     input = operand_def(TileType)
     result = result_def(TileType)
-    traits = traits_def(Pure())
+    traits = traits_def(TakesRegister(), AlwaysSpeculatable())
     assembly_format = "$input attr-dict `:` type($input) `->` type($result)"
 
     def __init__(self, input: SSAValue, type: TileType) -> None:

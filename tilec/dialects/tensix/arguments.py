@@ -1,18 +1,17 @@
 """What a kernel is told by its host: named arguments, and where it runs.
 
-Arguments keep the order of their ops. They are not pure, so an unused one stays.
+Arguments keep the order of their ops. Each takes a place in that order, so an unused one stays.
 """
 
 from abc import ABC
 from collections.abc import Sequence
 from typing import Any, ClassVar, TypeVar, cast
 
-from xdsl.dialects.builtin import I64, ArrayAttr, DenseArrayBase, IndexType, IntegerAttr, i64
+from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, IndexType, IntegerAttr, i64
 from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition, irdl_op_definition, result_def, traits_def
 from xdsl.parser import Parser
-from xdsl.traits import Pure
-from xdsl.utils.hints import isa
+from xdsl.traits import AlwaysSpeculatable, EffectInstance, MemoryEffectKind
 
 from tilec.dialects.cb import buffer_field, tensor_field
 from tilec.dialects.kernel import Index, StatementOp
@@ -43,9 +42,9 @@ class _Words(Field[T]):
         return value if any(self._fits(value, depth) for depth in self.depths) else None
 
     def _literal(self, attribute: Attribute) -> Any:
-        if isa(attribute, ArrayAttr):
-            return [self._literal(item) for item in attribute]
-        if isa(attribute, DenseArrayBase[I64]):
+        if isinstance(attribute, ArrayAttr):
+            return [self._literal(item) for item in cast(ArrayAttr, attribute)]
+        if isinstance(attribute, DenseArrayBase) and attribute.elt_type == i64:
             return list(attribute.iter_values())
         return attribute.value.data if isinstance(attribute, IntegerAttr) else None
 
@@ -79,6 +78,7 @@ class ArgumentOp(StatementOp, ABC):
     """A named argument of the kernel."""
 
     SYNTAX: ClassVar = "$label = $value"
+    EFFECTS: ClassVar = frozenset({EffectInstance(MemoryEffectKind.ALLOC)})
 
     label = Text()
 
@@ -175,15 +175,14 @@ class IndexOp(StatementOp, ABC):
     """A number that any kernel can ask for."""
 
     RESULT: ClassVar = IndexType()
+    EFFECTS: ClassVar = frozenset()
 
     result = result_def(IndexType)
-
-    traits = traits_def(Pure())
 
 
 @irdl_op_definition
 class ArrayGetOp(IndexOp):
-    """One entry of this core's list in a `tensix.array_arg`."""
+    """One entry of this core's list in a `tensix.array_arg`. It is not speculatable: a guard may keep it in range."""
 
     name = "tensix.array_get"
     SYNTAX: ClassVar = "$array[$position]"
@@ -198,9 +197,13 @@ class CoreRowOp(IndexOp):
 
     name = "tensix.core_row"
 
+    traits = traits_def(AlwaysSpeculatable())
+
 
 @irdl_op_definition
 class CoreColumnOp(IndexOp):
     """The logical column of this core in the chip's worker grid."""
 
     name = "tensix.core_column"
+
+    traits = traits_def(AlwaysSpeculatable())

@@ -6,10 +6,9 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any, Self
 
-from xdsl.dialects.builtin import I64, DenseArrayBase, i64
+from xdsl.dialects.builtin import DenseArrayBase, i64
 from xdsl.ir import Attribute
 from xdsl.parser import Parser
-from xdsl.utils.hints import isa
 
 from tilec.dialects.kernel.fields import Field
 
@@ -74,9 +73,9 @@ class CoresField(Field[Cores | None]):
         return DenseArrayBase.from_list(i64, [n for a in axes for n in (a.start, a.stop)])
 
     def decode(self, attribute: Attribute) -> Cores | None:
-        if not isa(attribute, DenseArrayBase[I64]):
+        if not isinstance(attribute, DenseArrayBase) or attribute.elt_type != i64:
             return None
-        ends = list(attribute.iter_values())
+        ends = [int(end) for end in attribute.iter_values()]
         axes = [range(*pair) for pair in zip(ends[::2], ends[1::2], strict=False)]
         if not ends or len(ends) % 4 or not all(0 <= a.start < a.stop <= _COORDINATES for a in axes):
             return None

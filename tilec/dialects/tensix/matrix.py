@@ -14,7 +14,7 @@ from xdsl.ir import SSAValue
 from xdsl.irdl import irdl_op_definition, result_def
 
 from tilec.dialects.cb import buffer_field, buffer_of
-from tilec.dialects.kernel import Index
+from tilec.dialects.kernel import READS, Index
 from tilec.dialects.kernel.fields import Choice, Dynamic, Flag, Number, Value
 from tilec.dialects.tensix import setup
 from tilec.dialects.tensix.setup import Along, Arithmetic, Broadcast, ComputeOp, InitOp, Pool
@@ -262,6 +262,7 @@ class ReadTileValueOp(ComputeOp):
     name = "tensix.read_tile_value"
     SYNTAX: ClassVar = "$input[$tile], $word"
     RESULT: ClassVar = IndexType()
+    EFFECTS: ClassVar = READS
 
     input: Value[SSAValue] = buffer_field()
     tile = Dynamic[Index]()

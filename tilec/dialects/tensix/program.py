@@ -6,7 +6,7 @@ from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Operation
 from xdsl.irdl import irdl_op_definition, region_def, traits_def
-from xdsl.traits import NoTerminator
+from xdsl.traits import NoTerminator, RecursiveMemoryEffect
 
 from tilec.dialects.cb import BufferOp, ScratchOp
 from tilec.dialects.config import chip_of
@@ -17,6 +17,8 @@ from tilec.dialects.noc import SemaphoreOp
 from tilec.dialects.tensix.cores import Core, Cores, CoresField
 from tilec.hardware.tensix import Fidelity, Format, TensixChip
 from tilec.support.diagnostics import Error, Note
+
+_FIRST_CORE = Cores.of([(0, 0)])
 
 
 @irdl_op_definition
@@ -39,11 +41,11 @@ class ProgramOp(CallOp, ProgramRegion):
     named = Text("")
     body = region_def("single_block")
 
-    traits = traits_def(NoTerminator())
+    traits = traits_def(NoTerminator(), RecursiveMemoryEffect())
 
     @property
     def cores(self) -> Cores:
-        return Cores.of([(0, 0)]) if self.on is None else self.on
+        return self.on or _FIRST_CORE
 
     @property
     def kernels(self) -> list["KernelOp"]:
@@ -109,7 +111,7 @@ class KernelOp(DeclarationOp, KernelRegion):
     named = Text("")
     body = region_def("single_block")
 
-    traits = traits_def(NoTerminator())
+    traits = traits_def(NoTerminator(), RecursiveMemoryEffect())
 
     @property
     def program(self) -> ProgramOp:
@@ -119,7 +121,7 @@ class KernelOp(DeclarationOp, KernelRegion):
 
     @property
     def cores(self) -> Cores:
-        return self.program.cores if self.on is None else self.on
+        return self.on or self.program.cores
 
     def runs(self, engine: Engine) -> bool:
         same_kind = (self.engine is Engine.COMPUTE) == (engine is Engine.COMPUTE)
@@ -157,10 +159,11 @@ def kernel_of(op: Operation) -> KernelOp:
 
 
 def _is_scalar_code(op: Operation) -> bool:
-    is_control = isinstance(op, scf.ForOp | scf.IfOp | scf.YieldOp)
-    return (is_control or op.dialect_name() == "arith") and all(
-        isinstance(value.type, IndexType | IntegerType) for value in (*op.operands, *op.results)
-    )
+    is_known = op.name.startswith("arith.") or type(op) in (scf.ForOp, scf.IfOp, scf.YieldOp)
+    return is_known and {type(value.type) for value in (*op.operands, *op.results)} <= {
+        IndexType,
+        IntegerType,
+    }
 
 
 def _verify_on_chip(op: Operation, cores: Cores) -> None:

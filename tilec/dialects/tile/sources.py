@@ -17,12 +17,12 @@ from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import IRDLOperation, irdl_op_definition, opt_operand_def, prop_def, result_def, traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import MemoryAllocEffect
 
 from tilec.dialects.operands import parse_value
 from tilec.dialects.tile.base import TensorOp
 from tilec.dialects.tile.syntax import integer, parse_number, spell_number
 from tilec.dialects.tile.types import Element, element_of, shape_of
+from tilec.dialects.traits import AllocatesResult
 from tilec.support.diagnostics import Error
 
 
@@ -154,7 +154,7 @@ class AccumulatorOp(IRDLOperation):
     name = "tile.accumulator"
     result = result_def(TensorType)
     assembly_format = "attr-dict `:` type($result)"
-    traits = traits_def(MemoryAllocEffect())  # two chains must never be merged into one
+    traits = traits_def(AllocatesResult())
 
     def __init__(self, type: TensorType) -> None:
         super().__init__(result_types=[type])

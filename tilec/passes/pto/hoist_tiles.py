@@ -14,6 +14,7 @@ from xdsl.traits import is_side_effect_free
 
 from tilec.dialects import pto, tile
 from tilec.dialects.config import chip_of, options_of
+from tilec.dialects.pto.capacity import TakesRegister
 from tilec.dialects.pto.memory import written_by
 from tilec.dialects.pto.registers import find_overflow
 from tilec.hardware.pto import PtoChip
@@ -62,7 +63,7 @@ def _is_invariant(op: Operation, loop: scf.ForOp, written: set[SSAValue]) -> boo
         return False
     if isinstance(op, pto.TLoadOp | tile.LookupOp):
         return tile.storage_of(op.tensor) not in written
-    return is_side_effect_free(op)
+    return op.has_trait(TakesRegister) or is_side_effect_free(op)
 
 
 def _is_safe(op: Operation, loop: scf.ForOp, kernel: pto.KernelOp) -> bool:

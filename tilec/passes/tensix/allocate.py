@@ -63,7 +63,8 @@ def _shrink(program: tensix.ProgramOp, chip: TensixChip) -> None:
             pages[largest] -= slot
             excess -= slot * largest.page_size
     for buffer, count in pages.items():
-        buffer.update(pages=count)
+        if count != buffer.pages:
+            buffer.update(pages=count)
         buffer.attributes.pop(SLOT, None)
         buffer.attributes.pop(KEEP, None)
 

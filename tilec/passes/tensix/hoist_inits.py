@@ -99,7 +99,7 @@ def _drop_repeats(block: Block, state: _State) -> _State:
             state = _drop_repeats_inside(op, state)
         elif (settings := _settings(op)) and not isinstance(op, tensix.UninitOp) and _holds(settings, state):
             Rewriter.erase_op(op)
-        else:
+        elif settings:
             changes_source = Converter.SRCA in settings or Converter.SRCB in settings
             state = state | settings | ({_MATRIX: None} if changes_source else {})
     return state
@@ -107,8 +107,8 @@ def _drop_repeats(block: Block, state: _State) -> _State:
 
 def _drop_repeats_inside(op: Operation, state: _State) -> _State:
     if isinstance(op, scf.ForOp):
-        # Only what no op of the loop changes is known at the start of every trip.
-        for inner in op.walk():
+        # Only what no op of the loop changes is known at the start of every iteration.
+        for inner in ops_in(op, tensix.ComputeOp):
             state = _agreed(state, state | _settings(inner))
     ends = [_drop_repeats(block, state) for region in op.regions for block in region.blocks]
     for end in ends:

@@ -32,13 +32,16 @@ class PlaceInitsPass(KernelPass):
         if ops_in(kernel, tensix.HwStartupOp):
             return
         first = {}
-        for op in ops_in(kernel, tensix.ComputeOp):
+        ops = ops_in(kernel, tensix.ComputeOp)
+        for position, op in enumerate(ops):
+            if not (converters := converters_of(op)) and not isinstance(op, tensix.MathOp):
+                continue
             code = KernelBuilder.before(op)
-            for converter, buffer in converters_of(op).items():
+            for converter, buffer in converters.items():
                 first.setdefault(converter, buffer)
                 code.add(RECONFIGS[converter](buffer))
             if isinstance(op, tensix.ReduceOp):
-                _init_reduce(op)
+                _init_reduce(op, next(later for later in ops[position:] if isinstance(later, tensix.PackOp)))
             elif isinstance(op, tensix.MathOp) and (uninit := code.add(op.init()).uninit()) is not None:
                 KernelBuilder.after(op).add(uninit)
         if first:
@@ -47,10 +50,8 @@ class PlaceInitsPass(KernelPass):
             KernelBuilder.at_start(kernel).add(tensix.HwStartupOp(*buffers))
 
 
-def _init_reduce(op: tensix.ReduceOp) -> None:
+def _init_reduce(op: tensix.ReduceOp, pack: tensix.PackOp) -> None:
     """A reduction on the matrix unit also sets the packer up, and must stay in force until the pack."""
-    ops = ops_in(tensix.kernel_of(op), tensix.ComputeOp)
-    pack = next(later for later in ops[ops.index(op) :] if isinstance(later, tensix.PackOp))
     uninit = KernelBuilder.before(op).add(op.init(output=pack.output)).uninit()
     assert uninit is not None
     KernelBuilder.after(pack).add(uninit)

@@ -1,5 +1,6 @@
 """Splits a sequential kernel into the three that a core runs at once."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from xdsl.dialects import scf
@@ -8,6 +9,7 @@ from xdsl.rewriter import Rewriter
 
 from tilec.dialects import cb, stage, tensix
 from tilec.dialects.kernel import Engine, StatementOp
+from tilec.ir.rewriting import ops_in
 from tilec.passes.tensix.utils.builder import KernelBuilder
 from tilec.passes.tensix.utils.kernel_pass import SPLIT_ENGINES, KernelPass
 
@@ -23,8 +25,9 @@ class SplitKernelsPass(KernelPass):
     name = "tensix-split-kernels"
 
     def rewrite(self, kernel: tensix.KernelOp) -> None:
+        statements = _statements_by_engine(kernel)
         for engine in SPLIT_ENGINES:
-            if ops := slice_for(kernel, engine):
+            if ops := _backward_slice(kernel, statements[engine]):
                 part = KernelBuilder.before(kernel).add(tensix.KernelOp(engine, kernel.on))
                 _copy(kernel.body.block, part.body.block, ops, {})
         Rewriter.erase_op(kernel)
@@ -32,18 +35,32 @@ class SplitKernelsPass(KernelPass):
 
 def slice_for(kernel: tensix.KernelOp, engine: Engine) -> set[Operation]:
     """The ops of `engine`, and all that decides their operands and how often they run."""
+    return _backward_slice(kernel, _statements_by_engine(kernel)[engine])
+
+
+def _backward_slice(kernel: tensix.KernelOp, statements: list[Operation]) -> set[Operation]:
+    inside = set(ops_in(kernel, Operation)) - {kernel}
     needed: set[Operation] = set()
-    pending: list[Operation | Block | None] = [op for op in kernel.body.walk() if engine in _engines_of(op)]
+    pending: list[Operation | Block | None] = list(statements)
     while pending:
-        if isinstance(op := pending.pop(), Operation) and op is not kernel and op not in needed:
+        if (op := pending.pop()) in inside and op not in needed:
+            assert isinstance(op, Operation)
             needed.add(op)
-            pending += (operand.owner for operand in op.operands if kernel.is_ancestor(operand.owner))
-            pending += (block.last_op for region in op.regions for block in region.blocks)
+            pending += [operand.owner for operand in op.operands]
+            pending += [block.last_op for region in op.regions for block in region.blocks]
             pending.append(op.parent_op())
     return needed
 
 
-def _engines_of(op: Operation) -> tuple[Engine | None, ...]:
+def _statements_by_engine(kernel: tensix.KernelOp) -> dict[Engine | None, list[Operation]]:
+    statements = defaultdict[Engine | None, list[Operation]](list)
+    for op in ops_in(kernel, StatementOp):
+        for engine in _engines_of(op):
+            statements[engine].append(op)
+    return statements
+
+
+def _engines_of(op: StatementOp) -> tuple[Engine | None, ...]:
     match op:
         case stage.ReadOp():
             return (op.by,)
@@ -53,10 +70,8 @@ def _engines_of(op: Operation) -> tuple[Engine | None, ...]:
             return (_engine_at_end(op.buffer, cb.GetWritePtrOp),)
         case cb.WaitFrontOp() | cb.PopFrontOp():
             return (_engine_at_end(op.buffer, cb.GetReadPtrOp),)
-        case StatementOp():
-            return (op.ENGINE,)
         case _:
-            return ()
+            return (op.ENGINE,)
 
 
 def _engine_at_end(buffer: SSAValue, pointer: type[cb.PointerOp]) -> Engine | None:
