@@ -7,12 +7,13 @@ import pytest
 from ml_dtypes import bfloat16
 
 import tilec
+from tilec.analysis.footprints import pattern
 from tilec.hardware.formats import Rounding, encode, to_faces
 from tilec.hardware.tensix import Format
 from tilec.interpreter.tensix import translator
 from tilec.interpreter.tensix.contents import ALL_BITS, Copied, Packed
 from tilec.interpreter.tensix.l1 import Region
-from tilec.interpreter.tensix.memory import Runs, pattern
+from tilec.interpreter.tensix.memory import Runs
 from tilec.interpreter.tensix.tiles import Block, decode_tiles
 
 

@@ -4,7 +4,10 @@ Each end sees only the window that it reserved or awaited, however many pages ha
 whether an op is legal depends on its own kernel alone, and never on the schedule.
 """
 
-from typing import Self
+from __future__ import annotations
+
+from collections import deque
+from typing import Generic, Self, TypeVar
 
 from xdsl.ir import Operation
 
@@ -14,19 +17,64 @@ from tilec.analysis.tensix.semantics import effects_of
 from tilec.dialects import cb, tensix
 from tilec.support.diagnostics import Error, Note
 
+T = TypeVar("T")
 
-class QueueEnd:
-    """The producer's or the consumer's end of a buffer."""
 
-    def __init__(self, buffer: cb.BufferOp, capacity: int, page_size: int, is_back: bool) -> None:
-        self.buffer, self.is_back = buffer, is_back
-        self.capacity, self.page_size = capacity, page_size
+class PageCounter(Generic[T]):
+    """The producer's or the consumer's end of a buffer, as the hardware keeps it: a running total of pages.
+
+    To *claim* is to reserve or wait, and to *release* is to push or pop. A release may carry a stamp to the claim
+    that needs its pages: a vector clock in the proof and the interpreter, and a time in the cycle model.
+    """
+
+    def __init__(self, buffer: cb.BufferOp, capacity: int, is_back: bool) -> None:
+        self.buffer, self.capacity, self.is_back = buffer, capacity, is_back
         self.other: Self = self
         """The opposite end."""
-        self.spare = capacity if is_back else 0
-        """Pages that this end can have before the other has done anything."""
+        self.credit = capacity if is_back else 0
+        """Pages that this end can claim before the other has released any."""
         self.total = 0
-        """Pages pushed, or popped, so far."""
+        """Pages released so far."""
+        self.stamps: deque[tuple[int, T]] = deque()
+        """From the other end's releases, each with the first of this end's pages that it made available."""
+
+    def connect(self, other: Self) -> None:
+        self.other, other.other = other, self
+
+    @property
+    def available(self) -> int:
+        """Pages that a claim could have now."""
+        return self.other.total + self.credit - self.total
+
+    @property
+    def held(self) -> int:
+        """Pages pushed and not yet popped."""
+        return self.total - self.other.total if self.is_back else self.other.total - self.total
+
+    def stamp_release(self, stamp: T) -> None:
+        """Call this just before the release."""
+        other = self.other
+        other.stamps.append((self.total + other.credit, stamp))
+
+    def take_stamp(self, pages: int) -> T | None:
+        """The stamp of the last release that a claim of `pages` needs, unless an earlier claim took it."""
+        stamps, stamp, stop = self.stamps, None, self.total + pages
+        while stamps and stamps[0][0] < stop:
+            stamp = stamps.popleft()[1]
+        return stamp
+
+    def describe_claim(self, pages: int) -> str:
+        """To follow the word "waits"."""
+        wanted = counted(pages, "free page" if self.is_back else "page")
+        return f"for {wanted} in {name_of(self.buffer)}, which holds {self.held} of {self.capacity}"
+
+
+class QueueEnd(PageCounter[T]):
+    """An end with its pointer, and the window of claimed pages that its kernel may touch."""
+
+    def __init__(self, buffer: cb.BufferOp, capacity: int, page_size: int, is_back: bool) -> None:
+        super().__init__(buffer, capacity, is_back)
+        self.page_size = page_size
         self.position = 0
         """The page that the pointer is at."""
         self.window = 0
@@ -36,11 +84,6 @@ class QueueEnd:
         self.cursor = 0
         """Tiles packed in order since the last push."""
 
-    @property
-    def available(self) -> int:
-        """Pages that a reserve, or a wait, could have now."""
-        return self.other.total + self.spare - self.total
-
     def resume(self, position: int, window: int, cursor: int) -> None:
         """Go back to a state that this end was in, for a proof that follows several paths."""
         self.position, self.window, self.cursor = position, window, cursor
@@ -49,7 +92,7 @@ class QueueEnd:
     def claim(self, pages: int) -> bool:
         """A reserve or a wait: whether it can return."""
         if pages > self.window:
-            if pages > self.other.total + self.spare - self.total:
+            if pages > self.other.total + self.credit - self.total:
                 return False
             self.window, self.high = pages, self.low + pages * self.page_size
         return True
@@ -147,9 +190,10 @@ def outside_window(
     )
 
 
-def pages_left(op: Operation, buffer: cb.BufferOp, pushed: object, popped: object) -> Error:
+def pages_left(op: Operation, back: PageCounter[T]) -> Error:
+    pushed, popped = counted(back.total, "page"), back.other.total
     return Fault.PAGES_LEFT(
-        f"{name_of(buffer)} is not empty at the end: {counted(pushed, 'page')} pushed, {popped} popped",
+        f"{name_of(back.buffer)} is not empty at the end: {pushed} pushed, {popped} popped",
         op,
         "pop every page that is pushed",
     )

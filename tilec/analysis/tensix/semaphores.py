@@ -1,7 +1,7 @@
 """The rules of one semaphore on one core, and what a wait on it proves.
 
-They are checked on a single run, but ask only what happens before what. A run that keeps them has the same
-waits return, for the same reasons, on every schedule:
+The rules are checked on one run, but depend only on happens-before. So if that run keeps them, the same waits
+return on every schedule, and because of the same updates:
 
 - Increments commute. A set must be ordered against every other update.
 - An update must come after a wait, unless the wait would have returned with the new value as well.
@@ -9,13 +9,12 @@ waits return, for the same reasons, on every schedule:
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, Protocol, Self, TypeVar
 
 from xdsl.ir import Operation
 
+from tilec.analysis.clocks import Event
 from tilec.analysis.tensix.faults import Fault, name_of, on_cores
 from tilec.dialects import noc
 from tilec.dialects.kernel.fields import WORD
@@ -23,29 +22,10 @@ from tilec.dialects.tensix import Core
 from tilec.support.diagnostics import Error, Note
 
 
-class Moment(Protocol):
-    """An op as it ran. For a transfer, that is when it arrived."""
-
-    @property
-    def op(self) -> Operation: ...
-
-    @property
-    def actor(self) -> str: ...
-
-    @property
-    def channel(self) -> Hashable:
-        """Transfers on one channel arrive in order."""
-
-    def follows(self, earlier: Self, /) -> bool:
-        """Whether `earlier` is over by this moment, on every schedule."""
-        ...
-
-
-M = TypeVar("M", bound=Moment)
-
-
 @dataclass(frozen=True)
 class Goal:
+    """What a wait waits for: exactly `value`, or at least that."""
+
     value: int
     exact: bool
 
@@ -62,157 +42,166 @@ class Goal:
 
 
 @dataclass(slots=True)
-class Update(Generic[M]):
-    moment: M
+class Update:
+    event: Event
     before: int
     after: int
     adds: bool
 
 
-class Semaphore(Generic[M]):
+class Semaphore:
     def __init__(self, declaration: noc.SemaphoreOp, core: Core) -> None:
         self.declaration, self.core, self.value = declaration, core, declaration.initial
-        self.watches: list[Watch[M]] = []
-        self._set: M | None = None
-        self._increments: dict[Hashable, M] = {}
-        """The last on each channel since that set."""
+        self.watches: list[Watch] = []
+        self._set: Event | None = None
+        self._increments: dict[int, Event] = {}
+        """The last set, and the last increment on each channel since."""
 
-    def update(self, value: int, adds: bool, moment: M) -> None:
-        if self._set is not None and not moment.follows(self._set):
-            raise self._overwritten(self._set, moment) if adds else self._overwritten(moment, self._set)
+    def describe_wait(self, goal: Goal) -> str:
+        """To follow the word "waits"."""
+        return f"for {name_of(self.declaration)} to {goal}; it is {self.value}"
+
+    def update(self, value: int, adds: bool, event: Event) -> None:
+        if self._set is not None and not event.follows(self._set):
+            raise self._overwritten(self._set, event) if adds else self._overwritten(event, self._set)
         if adds:
-            self._increments[moment.channel] = moment
+            self._increments[event.component] = event
         else:
-            self._set = moment
+            self._set = event
             while self._increments:
-                if not moment.follows(increment := self._increments.popitem()[1]):
-                    raise self._overwritten(moment, increment)
-        update = Update(moment, self.value, (self.value + value if adds else value) % WORD, adds)
+                if not event.follows(increment := self._increments.popitem()[1]):
+                    raise self._overwritten(event, increment)
+        update = Update(event, self.value, (self.value + value if adds else value) % WORD, adds)
         self.value = update.after
         for watch in self.watches:
             watch.notice(update)
 
-    def _overwritten(self, setter: M, other: M) -> Error:
-        return self.race(setter, f"sets it, and an update by {other.actor} can land before or after", other)
+    def _overwritten(self, setter: Event, other: Event) -> Error:
+        return self.race(
+            setter, f"sets it, and an update by {other.clock.owner} can land before or after", other
+        )
 
-    def race(self, moment: M, problem: str, update: M) -> Error:
+    def race(self, event: Event, problem: str, update: Event) -> Error:
         return Fault.SEMAPHORE_RACE(
-            f"{name_of(self.declaration)} on {on_cores([self.core])} is raced for: {moment.actor} {problem}",
-            moment.op,
+            f"{name_of(self.declaration)} on {on_cores([self.core])} is raced for: {event.clock.owner} {problem}",
+            event.op,
             "make the update wait for an answer, or count upwards and use noc.semaphore_wait_min",
             [Note("the update starts here", update.op)],
         )
 
 
-class Watch(Generic[M]):
-    """A semaphore as one kernel that waits on it, or sends its value, sees it."""
+class Watch:
+    """One kernel's view of a semaphore that it waits on, or whose value it sends."""
 
-    def __init__(self, semaphore: Semaphore[M]) -> None:
+    def __init__(self, semaphore: Semaphore) -> None:
         self.semaphore = semaphore
         semaphore.watches.append(self)
-        self.news: list[Update[M]] = []
-        """Updates that the kernel is not yet known to have seen."""
-        self.mistaken: set[tuple[Operation, Goal]] = set()
-        """Waits that a later update could have ended in place of the ones that they were said to need."""
-        self._waits: list[tuple[M, Goal, list[M]]] = []
-        """The waits that an update could still spoil, each with the updates that it needed."""
-        self._cleared: dict[Hashable, int] = {}
+        self.unseen: list[Update] = []
+        """Updates that have landed in this run, but may not have on another schedule."""
+        self.ambiguous: set[tuple[Operation, Goal]] = set()
+        """Waits that another update could have ended, so that they do not prove the ones that `wait` returned."""
+        self._waits: list[tuple[Event, Goal, list[Event]]] = []
+        """The waits that a later update could still race with, each with the updates that it needed."""
+        self._cleared: dict[int, int] = {}
         """For each channel, how many of those waits an increment on it has been checked against."""
 
-    def wait(self, goal: Goal, moment: M) -> list[M] | None:
-        """The updates without which the wait cannot have returned; None if it has not."""
-        self._drop_known(moment)
-        news, wanted, first = self.news, goal.values, 0
-        for update in news:
+    def wait(self, goal: Goal, event: Event) -> list[Event] | None:
+        """The updates that must land before the wait returns, on any schedule; None if it blocks."""
+        self._drop_known(event)
+        unseen, wanted, first = self.unseen, goal.values, 0
+        for update in unseen:
             if update.before in wanted:
                 break
             first += 1
         else:
             if self.semaphore.value not in wanted:
                 return None
-        if first < len(news) or first > 1:
-            self._check_not_overtaken(moment, goal, first)
-        if first and news[first - 1].adds:
+        if first < len(unseen) or first > 1:
+            self._check_not_overtaken(event, goal, first)
+        if first and unseen[first - 1].adds:
             needed = self._needed_increments(goal, first)
         else:
-            needed = [news[first - 1].moment] if first else []
-        self._waits.append((moment, goal, needed))
+            needed = [unseen[first - 1].event] if first else []
+        self._waits.append((event, goal, needed))
         return needed
 
-    def send(self, moment: M) -> int:
-        """The value that a transfer reads at `moment`, which no update may race with."""
-        self._drop_known(moment)
-        for update in self.news:
-            if update.after != update.before and not moment.follows(update.moment):
-                problem = f"sends its value, and an update by {update.moment.actor} can land before or after"
-                raise self.semaphore.race(moment, problem, update.moment)
-        self._waits.append((moment, Goal(self.semaphore.value, True), []))
+    def send(self, event: Event) -> int:
+        """The value that a transfer reads at `event`, which no update may race with."""
+        self._drop_known(event)
+        for update in self.unseen:
+            if update.after != update.before and not event.follows(update.event):
+                problem = (
+                    f"sends its value, and an update by {update.event.clock.owner} can land before or after"
+                )
+                raise self.semaphore.race(event, problem, update.event)
+        self._waits.append((event, Goal(self.semaphore.value, True), []))
         return self.semaphore.value
 
-    def notice(self, update: Update[M]) -> None:
-        self.news.append(update)
+    def notice(self, update: Update) -> None:
+        self.unseen.append(update)
         if not self._waits:
             return
-        moment, unordered = update.moment, []
-        for wait in self._waits[self._cleared.get(moment.channel, 0) :] if update.adds else self._waits:
-            if not moment.follows(wait[0]):
+        event, unordered = update.event, []
+        for wait in self._waits[self._cleared.get(event.component, 0) :] if update.adds else self._waits:
+            if not event.follows(wait[0]):
                 self._check_harmless(update, *wait)
                 unordered.append(wait)
         if not update.adds:
             self._waits, self._cleared = unordered, {}
         elif update.after != update.before:
-            self._cleared[moment.channel] = len(self._waits)
+            self._cleared[event.component] = len(self._waits)
 
-    def _check_harmless(self, update: Update[M], wait: M, goal: Goal, needed: list[M]) -> None:
-        """Check an update that may come before a wait just as well as after it."""
+    def _check_harmless(self, update: Update, wait: Event, goal: Goal, needed: list[Event]) -> None:
+        """Check an update that is concurrent with a wait which has already returned."""
         is_harmless = update.after in goal.values and not (update.adds and goal.exact)
         if not is_harmless and (update.after != update.before or not update.adds):
             raise self._missed(wait, goal, update)
-        if not all(map(update.moment.follows, needed)):
-            self.mistaken.add((wait.op, goal))
+        if not all(map(update.event.follows, needed)):
+            self.ambiguous.add((wait.op, goal))
 
-    def _drop_known(self, moment: M) -> None:
+    def _drop_known(self, event: Event) -> None:
+        """Drop the updates that happen before `event`, and those that such a set has overwritten."""
         known = 0
-        for count, update in enumerate(self.news):
-            if (count == known or not update.adds) and moment.follows(update.moment):
+        for count, update in enumerate(self.unseen):
+            if (count == known or not update.adds) and event.follows(update.event):
                 known = count + 1
         if known:
-            del self.news[:known]
+            del self.unseen[:known]
 
-    def _check_not_overtaken(self, wait: M, goal: Goal, first: int) -> None:
-        """Check that no update may move the value on from the goal, which the `first` ones brought it to."""
-        for update in self.news[first:]:
+    def _check_not_overtaken(self, wait: Event, goal: Goal, first: int) -> None:
+        """The `first` unseen updates meet the goal. Check that no other can undo that before the wait looks."""
+        for update in self.unseen[first:]:
             if update.after not in goal.values:
                 raise self._missed(wait, goal, update)
-        increments = [update for update in self.news[:first] if update.adds]
+        increments = [update for update in self.unseen[:first] if update.adds]
         for update in increments if goal.exact else ():
             # In another order, increments might pass through the goal rather than over it.
             if (
                 update.before < goal.value < update.after
-                and len({it.moment.channel for it in increments}) > 1
+                and len({it.event.component for it in increments}) > 1
             ):
                 raise self._missed(wait, goal, update)
 
-    def _needed_increments(self, goal: Goal, first: int) -> list[M]:
-        """Those that no others could have stood in for, and the set that they add to."""
+    def _needed_increments(self, goal: Goal, first: int) -> list[Event]:
+        """The increments without which all the others fall short of the goal, and the set that they add to."""
         stop = first
-        while stop < len(self.news) and self.news[stop].adds:
+        while stop < len(self.unseen) and self.unseen[stop].adds:
             stop += 1
-        surplus = self.news[stop - 1].after - goal.value
-        needed: list[M] = []
-        owed: dict[Hashable, int] = {}
-        for update in reversed(self.news[:stop]):
+        surplus = self.unseen[stop - 1].after - goal.value
+        needed: list[Event] = []
+        owed: dict[int, int] = {}
+        for update in reversed(self.unseen[:stop]):
             if not update.adds:
-                return [*needed, update.moment]
-            channel = update.moment.channel
+                return [*needed, update.event]
+            channel = update.event.component
             owed[channel] = total = owed.get(channel, 0) + update.after - update.before
             if total > surplus:
-                needed.append(update.moment)
+                needed.append(update.event)
         return needed
 
-    def _missed(self, wait: M, goal: Goal, update: Update[M]) -> Error:
-        mover = f"{update.moment.actor} can move it to {update.after} first"
+    def _missed(self, wait: Event, goal: Goal, update: Update) -> Error:
+        mover = f"{update.event.clock.owner} can move it to {update.after} first"
         if isinstance(wait.op, noc.SemaphoreCopyOp):
-            return self.semaphore.race(wait, f"sends its value of {goal.value}, but {mover}", update.moment)
+            return self.semaphore.race(wait, f"sends its value of {goal.value}, but {mover}", update.event)
         problem = f"waits for it to {goal}, but {mover}, and then the wait never ends"
-        return self.semaphore.race(wait, problem, update.moment)
+        return self.semaphore.race(wait, problem, update.event)

@@ -17,12 +17,18 @@ from tilec.support.diagnostics import Error, Note
 Place = cb.BufferOp | cb.ScratchOp | noc.SemaphoreOp
 
 
+def _is_read(op: Operation) -> bool:
+    return isinstance(op, noc.AsyncReadOp | noc.AsyncReadL1Op)
+
+
 def alignment_of(op: Operation, chip: TensixChip) -> int:
     """The number modulo which the two addresses of a transfer must agree. DRAM pages start at 0 modulo it."""
     return chip.dram_alignment if isinstance(op, noc.AsyncReadOp) else chip.l1_alignment
 
 
-def misaligned(op: Operation, chip: TensixChip, source: int, target: int) -> Error:
+def misaligned(op: Operation, chip: TensixChip, near: int, far: int) -> Error:
+    """`near` is the address in the local L1, and `far` the other."""
+    source, target = (far, near) if _is_read(op) else (near, far)
     alignment = alignment_of(op, chip)
     return Fault.MISALIGNED(
         f"the source is at {source % alignment} and the target at {target % alignment} modulo {alignment}, "
@@ -77,7 +83,7 @@ def reads_overlap(op: Operation) -> Error:
 
 
 def in_flight_at_exit(transfer: Operation) -> Error:
-    if isinstance(transfer, noc.AsyncReadOp | noc.AsyncReadL1Op):
+    if _is_read(transfer):
         noun, barrier = "read", noc.AsyncReadBarrierOp
     elif isinstance(transfer, noc.SemaphoreIncOp):
         noun, barrier = "increment", noc.AsyncAtomicBarrierOp

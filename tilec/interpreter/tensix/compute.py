@@ -183,7 +183,7 @@ def pack_tiles(op: tensix.PackOp, program: ProgramOp) -> Step:
     def step(registers: Registers, output: Runs, dst: int, reducing: Along | None) -> None:
         block = read_slots(registers.committed[0], dst, count)
         if not comes_back:
-            block.settle()  # When another kernel gets round to it must not decide how a sum is grouped.
+            block.materialise()  # Now, or the schedule would decide how a lazy sum is grouped and rounded.
         if reducing is not None:
             block = _in_line(_line_of(block, reducing), reducing, 0)
         if registers.accumulates_in_l1:
@@ -226,8 +226,8 @@ def _slot_by_slot(combine: Callable[..., Block], count: int, steps: tuple[int, .
     @cache
     def calls(dst: int, *firsts: int) -> list[tuple[int, int, list[tuple[int, int, int]]]]:
         sources = list(zip(firsts, steps, strict=True))
-        chained = any(dst <= first + n * by < dst + n for first, by in sources for n in range(1, count))
-        parts = [(n, 1) for n in range(count)] if chained else [(0, count)]
+        is_serial = any(dst <= first + n * by < dst + n for first, by in sources for n in range(1, count))
+        parts = [(n, 1) for n in range(count)] if is_serial else [(0, count)]
         return [(dst + n, size, [(first + n * by, size, by) for first, by in sources]) for n, size in parts]
 
     def step(registers: Registers, *slots: int) -> None:
@@ -261,8 +261,10 @@ def where(op: tensix.WhereOp, program: ProgramOp) -> Step:
 def fill(op: tensix.FillOp | tensix.FillIndexOp, program: ProgramOp) -> Step:
     count, rounded = op.count, _vector_rounding(program)
 
-    def step(registers: Registers, dst: int, value: float, trips: int) -> None:
-        registers.put(dst, count, Block(rounded(np.full((trips * count, TILE, TILE), value, np.float32))))
+    def step(registers: Registers, dst: int, value: float, iterations: int) -> None:
+        registers.put(
+            dst, count, Block(rounded(np.full((iterations * count, TILE, TILE), value, np.float32)))
+        )
 
     return step
 

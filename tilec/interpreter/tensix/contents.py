@@ -1,4 +1,4 @@
-"""What a stretch of L1 holds, as a value that never changes.
+"""What an extent of L1 holds, as a value that never changes.
 
 Most bytes pass through L1 whole: a block read from DRAM goes to the unpacker, or the packer's tiles go
 to the next op. So L1 keeps a reference to where they came from, and the bytes or the numbers are worked
@@ -24,7 +24,7 @@ Bytes = tuple[Array, Array | None]
 
 
 class Content:
-    """`size` bytes. `derived` remembers the forms in which they have been asked for."""
+    """`size` bytes. `derived` remembers each conversion of them that has been asked for."""
 
     __slots__ = ("derived", "size")
 

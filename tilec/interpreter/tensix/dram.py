@@ -10,7 +10,7 @@ from tilec.analysis.tensix.layout import Paging
 from tilec.hardware.formats import DTYPES, FACE_ROWS, Array, Rounding, encode, narrow, to_faces
 from tilec.hardware.tensix import TILE, TensixChip
 from tilec.interpreter.tensix.memory import NEVER_WRITTEN, POISON
-from tilec.interpreter.tensix.ordering import History
+from tilec.interpreter.tensix.races import History
 from tilec.interpreter.tensix.tiles import Block, decode_tiles, shadows_of_bytes, shadows_of_values
 
 _STRIP_ELEMENTS = 1 << 18
@@ -35,7 +35,7 @@ class Tensor:
     def shadow(self) -> bytearray | None:
         return bytearray([NEVER_WRITTEN]) * self.size
 
-    def settle(self, low: int, high: int) -> None:
+    def materialise(self, low: int, high: int) -> None:
         """DRAM always holds its bytes."""
 
     def pages_of(self, store: bytearray) -> Array:

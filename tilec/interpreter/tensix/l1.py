@@ -5,25 +5,26 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from functools import cached_property
 
+from tilec.analysis.footprints import pattern
 from tilec.analysis.tensix.faults import name_of
 from tilec.dialects import cb
 from tilec.interpreter.tensix.contents import Content, Copied, Packed
-from tilec.interpreter.tensix.memory import POISON, Runs, pattern
-from tilec.interpreter.tensix.ordering import History
+from tilec.interpreter.tensix.memory import POISON, Runs
+from tilec.interpreter.tensix.races import History
 from tilec.interpreter.tensix.tiles import Block
 
 
 class Region:
     """The bytes of one buffer, or of several that share them.
 
-    Stretches that were written whole are held as `Content`s, which never overlap. They lie over `data`
-    and `shadow`, and are written into those only when something needs single bytes.
+    Extents that were written whole are held as `Content`s, which never overlap. They hide `data` and
+    `shadow`, and are materialised into those only when something needs single bytes.
     """
 
     def __init__(self, declaration: cb.BufferOp | cb.ScratchOp, address: int, size: int, origin: int) -> None:
         self.declaration, self.address, self.size, self._origin = declaration, address, size, origin
         self.history: History | None = None
-        self.stretches: dict[int, Content] = {}
+        self.extents: dict[int, Content] = {}
         """Each by the byte at which it starts."""
         self._lows: list[int] = []
 
@@ -40,29 +41,29 @@ class Region:
         return name_of(self.declaration)
 
     def put(self, low: int, content: Content) -> None:
-        """Write a stretch."""
-        stretches = self.stretches
-        old = stretches.get(low)
+        """Write an extent."""
+        extents = self.extents
+        old = extents.get(low)
         if old is None or old.size != content.size:
             high = low + content.size
             touched, kept = self._touching(low, high), {low: content}
             for start in self._lows[touched]:
-                old = stretches.pop(start)
+                old = extents.pop(start)
                 if start < low:
                     kept[start] = old.part(0, low - start)
                 if start + old.size > high:
                     kept[high] = old.part(high - start, start + old.size - high)
             self._lows[touched] = sorted(kept)
-            stretches.update(kept)
-        stretches[low] = content
+            extents.update(kept)
+        extents[low] = content
 
     def get(self, low: int, high: int) -> Content:
-        """What a stretch holds now."""
-        content = self.stretches.get(low)
+        """What an extent holds now."""
+        content = self.extents.get(low)
         if content is not None and content.size == high - low:
             return content
         starts = self._lows[self._touching(low, high)]
-        parts = [self.stretches[start] for start in starts]
+        parts = [self.extents[start] for start in starts]
         if len(parts) == 1 and starts[0] <= low and high <= starts[0] + parts[0].size:
             return parts[0].part(low - starts[0], high - low)
         is_tiled = parts and (starts[0], starts[-1] + parts[-1].size) == (low, high)
@@ -70,18 +71,18 @@ class Region:
         self.put(low, content)
         return content
 
-    def settle(self, low: int, high: int) -> None:
-        """Make `data` and `shadow` hold the truth from `low` to `high`."""
+    def materialise(self, low: int, high: int) -> None:
+        """Bring `data` and `shadow` up to date from `low` to `high`."""
         if self._lows:
             touched = self._touching(low, high)
             for start in self._lows[touched]:
-                content = self.stretches.pop(start)
+                content = self.extents.pop(start)
                 Runs(self, start, pattern(content.size)).overwrite(*content.bytes())
             del self._lows[touched]
 
     def _touching(self, low: int, high: int) -> slice:
         first = bisect_right(self._lows, low)
-        if first and (start := self._lows[first - 1]) + self.stretches[start].size > low:
+        if first and (start := self._lows[first - 1]) + self.extents[start].size > low:
             first -= 1
         return slice(first, bisect_left(self._lows, high))
 

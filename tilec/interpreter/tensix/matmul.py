@@ -84,13 +84,13 @@ class Sum(Block):
             if before.matmul is matmul and before.terms < matmul.batch:
                 self.terms += before.terms
             else:
-                before.settle()
+                before.materialise()
 
     def __getattr__(self, name: str) -> Any:
-        self.settle()
+        self.materialise()
         return object.__getattribute__(self, name)
 
-    def settle(self) -> None:
+    def materialise(self) -> None:
         lefts: list[Block] = []
         rights: list[Block] = []
         term: Any = self

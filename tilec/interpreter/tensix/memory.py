@@ -7,12 +7,11 @@ anything, and it is a fault only when it reaches a result or decides what a kern
 
 from __future__ import annotations
 
-from functools import cached_property, lru_cache
-from math import gcd, prod
 from typing import Any
 
 import numpy as np
 
+from tilec.analysis.footprints import Pattern
 from tilec.hardware.formats import Array
 from tilec.support.diagnostics import Note, Place
 
@@ -41,44 +40,6 @@ class Origins:
         return [Note(f"it comes from {description}", place)]
 
 
-class Pattern:
-    """Runs of `size` bytes, repeated by nested loops of (count, stride). Make one with `pattern`."""
-
-    def __init__(self, size: int, repeats: tuple[tuple[int, int], ...]) -> None:
-        self.size, self.repeats = size, repeats
-        self.runs = prod(max(count, 0) for count, _ in repeats)
-        self.shape = (*(count for count, _ in repeats), size)
-        self.strides = (*(stride for _, stride in repeats), 1)
-        reaches = [(count - 1) * stride for count, stride in repeats]
-        self.below = sum(min(reach, 0) for reach in reaches)
-        self.above = sum(max(reach, 0) for reach in reaches) + size
-        self.grain = gcd(*(stride for count, stride in repeats if count > 1))
-        """Every run starts a multiple of this after the first."""
-        self.dense = all(
-            n == 1 or step == prod(self.shape[axis + 1 :]) for axis, (n, step) in enumerate(repeats)
-        )
-        """Whether the runs follow one another with no gap."""
-
-    @cached_property
-    def starts(self) -> Array:
-        """The offset of each run."""
-        starts = np.zeros(1, np.int64)
-        for count, stride in self.repeats:
-            starts = np.add.outer(starts, np.arange(count) * stride).ravel()
-        return starts
-
-
-@lru_cache(maxsize=4096)
-def pattern(size: int, repeats: tuple[tuple[int, int], ...] = ()) -> Pattern:
-    return Pattern(size, repeats)
-
-
-@lru_cache(maxsize=4096)
-def overlaps_itself(runs: Pattern) -> bool:
-    crowded = runs.size * runs.runs > runs.above - runs.below
-    return crowded or bool((np.diff(np.sort(runs.starts)) < runs.size).any())
-
-
 class Runs:
     """A pattern of bytes at a place in a `Tensor` or a `Region`. `low` and `high` bound them."""
 
@@ -86,7 +47,7 @@ class Runs:
 
     def __init__(self, memory: Any, start: int, pattern: Pattern) -> None:
         self.memory, self.start, self.pattern = memory, start, pattern
-        self.low, self.high = start + pattern.below, start + pattern.above
+        self.low, self.high = start + pattern.low, start + pattern.high
 
     def within(self, store: bytearray) -> Array:
         """These bytes of the memory's data or shadow, as a view with an axis for each loop."""
@@ -95,7 +56,7 @@ class Runs:
     def load(self) -> tuple[Array, Array | None]:
         """Views of these bytes, and of their shadows unless all are 0."""
         memory = self.memory
-        memory.settle(self.low, self.high)
+        memory.materialise(self.low, self.high)
         data, shadow = self.within(memory.data), memory.shadow
         if shadow is None or (
             self.pattern.dense and shadow.startswith(bytes(self.high - self.low), self.low)
@@ -105,11 +66,11 @@ class Runs:
         return data, marks if marks.any() else None
 
     def store(self, data: Array, undefined: Array | None = None) -> None:
-        self.memory.settle(self.low, self.high)
+        self.memory.materialise(self.low, self.high)
         self.overwrite(data, undefined)
 
     def overwrite(self, data: Array, undefined: Array | None) -> None:
-        """As `store`, in memory that is settled."""
+        """As `store`, for bytes that are already materialised."""
         shape, shadow = self.pattern.shape, self.memory.shadow
         assert shadow is not None
         if undefined is None and self.pattern.dense and data.flags.c_contiguous:
@@ -125,14 +86,4 @@ class Runs:
         return self.start == other.start and self.pattern is other.pattern
 
     def overlaps(self, other: Runs) -> bool:
-        if self.memory is not other.memory or self.high <= other.low or other.high <= self.low:
-            return False
-        mine, theirs = self.pattern, other.pattern
-        if mine.dense and theirs.dense:
-            return True
-        grain = gcd(mine.grain, theirs.grain)
-        if grain and mine.size <= (other.start - self.start) % grain <= grain - theirs.size:
-            return False
-        starts, others = np.sort(mine.starts) + self.start, theirs.starts + other.start
-        passed = np.searchsorted(starts, others - mine.size, side="right")
-        return bool((passed < np.searchsorted(starts, others + theirs.size)).any())
+        return self.memory is other.memory and self.pattern.overlaps(other.pattern, other.start - self.start)

@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-from collections import deque
-from typing import TYPE_CHECKING
-
 from xdsl.ir import Operation
 
+from tilec.analysis.clocks import Clock, Stamp
+from tilec.analysis.footprints import Pattern, pattern
 from tilec.analysis.tensix import transfers
-from tilec.analysis.tensix.faults import Fault, counted, name_of
+from tilec.analysis.tensix.faults import Fault
 from tilec.analysis.tensix.queues import QueueEnd
 from tilec.dialects import cb
 from tilec.interpreter.tensix.l1 import Region
-from tilec.interpreter.tensix.memory import Pattern, Runs, pattern
-from tilec.interpreter.tensix.ordering import Clock, Stamp
-
-if TYPE_CHECKING:
-    from tilec.interpreter.tensix.thread import Thread
+from tilec.interpreter.tensix.memory import Runs
+from tilec.interpreter.tensix.thread import Thread
 
 
-class Port(QueueEnd):
-    """One end of a buffer. A kernel that does not own that end gets one that nothing is joined to."""
+class Port(QueueEnd[Stamp]):
+    """One end of a buffer, which blocks and wakes kernels and knows its bytes."""
 
     def __init__(
         self, buffer: cb.BufferOp, capacity: int, page_size: int, is_back: bool, region: Region
@@ -31,12 +27,10 @@ class Port(QueueEnd):
         self.waiter: Thread | None = None
         """The kernel that is blocked at the other end."""
         self._wanted = self._awaited_total = 0
-        self._stamps: deque[tuple[int, Stamp]] = deque()
-        """Where clocks are kept: the first page that each push or pop of the other end made available."""
 
     def block(self, thread: Thread, pages: int) -> None:
         self._wanted, self.other.waiter, thread.blocker = pages, thread, self
-        self.other._awaited_total = self.total + pages - self.spare
+        self.other._awaited_total = self.total + pages - self.credit
 
     def wake_waiter(self) -> None:
         if self.waiter is not None and self.total >= self._awaited_total:
@@ -45,16 +39,12 @@ class Port(QueueEnd):
 
     def publish(self, clock: Clock) -> None:
         """Call this just before a push or a pop."""
-        other = self.other
-        other._stamps.append((self.total + other.spare, clock.publish()))
+        self.stamp_release(clock.publish())
 
     def learn(self, clock: Clock) -> None:
-        """Take in the push or the pop that the window needed, and no later one."""
-        stamps, stamp = self._stamps, None
-        while stamps and stamps[0][0] < self.total + self.window:
-            stamp = stamps.popleft()[1]
-        if stamp is not None:
-            clock.learn(stamp)
+        """Call this after a reserve or a wait."""
+        if (stamp := self.take_stamp(self.window)) is not None:
+            clock.merge(stamp)
 
     def locate(self, start: int, shape: Pattern, op: Operation) -> Runs:
         """Bytes that an op is about to use, which must be in the window."""
@@ -77,9 +67,7 @@ class Port(QueueEnd):
         return pages <= self.available + freed and self.position + pages <= self.capacity and not self.cursor
 
     def describe(self) -> str:
-        held = self.capacity - self.available if self.is_back else self.available
-        pages = counted(self._wanted, "free page" if self.is_back else "page")
-        return f"for {pages} in {name_of(self.buffer)}, which holds {held} of {self.capacity}"
+        return self.describe_claim(self._wanted)
 
 
 class Scratch:

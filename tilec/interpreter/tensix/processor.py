@@ -3,12 +3,13 @@
 import numpy as np
 from xdsl.ir import Operation
 
+from tilec.analysis.footprints import pattern
 from tilec.analysis.tensix.faults import Fault, name_of
 from tilec.dialects import cb
 from tilec.hardware.formats import DTYPES, Rounding, encode, to_faces
 from tilec.hardware.tensix import TILE, Format
 from tilec.interpreter.tensix.dram import Tensor
-from tilec.interpreter.tensix.memory import Origins, Runs, pattern
+from tilec.interpreter.tensix.memory import Origins, Runs
 
 
 def _check_words(runs: Runs, width: int, op: Operation) -> None:

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from xdsl.ir import Operation
 
-from tilec.analysis.tensix.faults import name_of
 from tilec.analysis.tensix.semaphores import Goal, Semaphore, Update, Watch
-from tilec.interpreter.tensix.ordering import Event
 from tilec.interpreter.tensix.thread import Thread
 
 
-class Waiter(Watch[Event]):
+class Waiter(Watch):
     """A kernel's watch on a semaphore, which blocks and wakes that kernel."""
 
-    def __init__(self, semaphore: Semaphore[Event], thread: Thread) -> None:
+    def __init__(self, semaphore: Semaphore, thread: Thread) -> None:
         super().__init__(semaphore)
         self._thread, self._goal = thread, Goal(0, exact=True)
 
@@ -25,15 +23,13 @@ class Waiter(Watch[Event]):
             self._thread.blocker = self
             return False
         for update in needed:
-            assert update.stamp is not None
-            clock.learn(update.stamp)
-            clock.witness(update)
+            clock.receive(update)
         return True
 
-    def notice(self, update: Update[Event]) -> None:
+    def notice(self, update: Update) -> None:
         Watch.notice(self, update)
         if self._thread.blocker is self and update.after in self._goal.values:
             self._thread.wake(late=not self._goal.exact)
 
     def describe(self) -> str:
-        return f"for {name_of(self.semaphore.declaration)} to {self._goal}; it is {self.semaphore.value}"
+        return self.semaphore.describe_wait(self._goal)

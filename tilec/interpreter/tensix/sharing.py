@@ -20,7 +20,7 @@ class Sharing:
         self.written: dict[SSAValue, None] = {}
         """The tensors that the program writes to."""
         self.contended: set[Memory] = set()
-        """L1 in which the two windows of one buffer are not all that keeps kernels apart."""
+        """L1 that several kernels reach other than through the two ends of one buffer, so that it may be raced for."""
         self._users: dict[Memory | SSAValue, set[tensix.KernelOp]] = defaultdict(set)
         self.effects: dict[Operation, list[fx.Effect]] = {}
         for kernel in program.kernels:

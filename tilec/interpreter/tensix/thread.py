@@ -8,11 +8,12 @@ from typing import Protocol
 
 from xdsl.ir import Operation
 
+from tilec.analysis.clocks import Clock, Components
 from tilec.analysis.tensix import transfers
-from tilec.dialects.tensix import KernelOp
+from tilec.analysis.tensix.signals import Processor
+from tilec.dialects.tensix import Core, KernelOp
 from tilec.interpreter.tensix.contents import Content
 from tilec.interpreter.tensix.memory import Runs
-from tilec.interpreter.tensix.ordering import Clock
 
 
 class Blocker(Protocol):
@@ -22,10 +23,12 @@ class Blocker(Protocol):
 
 
 class Thread:
-    """`steps` is the translated kernel: it yields an op when it must wait there, or may give way."""
+    """`steps` is the translated kernel: it yields an op where it blocks, or lets another kernel run."""
 
-    def __init__(self, kernel: KernelOp, clock: Clock, ready: deque[Thread], late: deque[Thread]) -> None:
-        self.kernel, self.clock, self.core = kernel, clock, clock.core
+    def __init__(
+        self, kernel: KernelOp, core: Core, components: Components, ready: deque[Thread], late: deque[Thread]
+    ) -> None:
+        self.kernel, self.core, self.clock = kernel, core, Clock(Processor(kernel, core), components)
         self._ready, self._late = ready, late
         self.steps: Iterator[Operation] = iter(())
         self.stopped_at: Operation | None = None
@@ -35,7 +38,7 @@ class Thread:
         self.unflushed: list[tuple[Runs, Operation]] = []
 
     def wake(self, late: bool = False) -> None:
-        """A `late` kernel runs only when no other can, by when it has been sent all that it could be."""
+        """A `late` kernel runs only when no other can, so that its wait sees every signal that could end it."""
         self.blocker = None
         (self._late if late else self._ready).append(self)
 

@@ -24,7 +24,7 @@ class Block:
         """The block after a function that only rearranges elements."""
         return Block(move(self.values), None if self.undefined is None else move(self.undefined))
 
-    def settle(self) -> None:
+    def materialise(self) -> None:
         """Do now any arithmetic that has been put off."""
 
     def part(self, index: Any) -> Block:

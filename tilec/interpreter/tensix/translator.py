@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
+from tilec.analysis.footprints import pattern
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.engine import EngineState, operands_that_matter
 from tilec.analysis.tensix.layout import owner_of
@@ -17,13 +18,10 @@ from tilec.codegen.translator import Translator
 from tilec.dialects import cb, noc, tensix
 from tilec.dialects.kernel import Engine
 from tilec.hardware.tensix import TensixChip
+from tilec.interpreter.tensix.context import Context
 from tilec.interpreter.tensix.dst import Registers
-from tilec.interpreter.tensix.memory import pattern
 from tilec.interpreter.tensix.sharing import Sharing
 from tilec.interpreter.tensix.widening import Widening, widen
-
-if TYPE_CHECKING:
-    from tilec.interpreter.tensix.launch import Context
 
 
 class Transitions(dict[Any, "Transitions"]):

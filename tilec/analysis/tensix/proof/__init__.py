@@ -1,14 +1,15 @@
 """The proof that a Tensix program cannot hang, and keeps the rules of buffers, the NoC and DST.
 
-It needs no data, and holds for every schedule. It has two halves, which both work on `trace`s:
+It needs no data, and holds for every schedule. Both of its halves work on `trace`s, in which loops stay rolled:
 
-- Most rules concern one kernel alone. Each is a small automaton, which `flow` runs over a loop until its
-  state comes round again (`kernels`, `memory`).
-- Whether every wait returns concerns all kernels. Buffers have one producer and one consumer, and semaphores
-  are checked for races, so one schedule decides it for all. `network` runs that one and skips its periods,
-  for each of the `systems` that the program falls into.
+- Safety. Most rules concern one kernel alone. Each is a small automaton (`kernels`, `memory`), which `flow` runs
+  over the trace by abstract interpretation.
+- Liveness. Whether every wait returns concerns all kernels. A buffer has one producer and one consumer, and
+  semaphores are checked for races, so the kernels form a Kahn process network: all schedules end alike.
+  `network` runs one schedule for each of the program's independent `systems`, and skips its `periods`.
 
-Both start coarse. If a rule may be broken, `precision` sharpens the traces until it is or it is not.
+Traces start coarse. When a fault may be an artefact of that, `refinement` asks for more exact ones, until the
+fault is certain or gone (counterexample-guided abstraction refinement).
 """
 
 from tilec.analysis.tensix.proof.program import prove

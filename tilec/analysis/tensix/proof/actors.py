@@ -1,11 +1,11 @@
 """Kernels that run their scripts, and the buffers and semaphores between them.
 
-Actors, pages and signals each carry a clock of the semaphore ops that are certainly over by then.
+Where there are semaphores, actors keep vector clocks, and pages and signals carry them from one to another.
+`semaphores` uses the clocks to tell whether another schedule could have ended a wait differently.
 """
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import count
@@ -13,69 +13,57 @@ from typing import Any
 
 from xdsl.ir import Operation
 
-from tilec.analysis.tensix import transfers
-from tilec.analysis.tensix.proof.clocks import Clock, Lanes, Moment, knowing
+from tilec.analysis.clocks import Clock, Components, Stamp
 from tilec.analysis.tensix.proof.scripts import Code, Line, Script
+from tilec.analysis.tensix.queues import PageCounter
 from tilec.analysis.tensix.semaphores import Goal, Semaphore, Watch
+from tilec.analysis.tensix.signals import Processor, Sender
 from tilec.dialects import cb, noc, tensix
 
 
-class End:
-    """One end of a buffer on one core."""
+class End(PageCounter[Stamp]):
+    """One end of a buffer on one core, and how its actor uses it."""
 
-    other: End
-
-    def __init__(self, buffer: cb.BufferOp, credit: int) -> None:
-        self.buffer, self.credit = buffer, credit
-        """The pages that can be claimed before the other end has released any."""
-        self.total = 0
-        self.largest_claim = 0
-        self.owner: Actor | None = None
-        self.last_op: Operation | None = None
-        self.knowledge: deque[tuple[int, Clock]] = deque()
-        """(page, clock): from that page on, the pages that this end released carry that clock."""
-        self.released = 0
-        """The last such clock."""
-
-    @property
-    def available(self) -> int:
-        return self.credit + self.other.total - self.total
+    owner: Actor | None = None
+    largest_claim = 0
+    last_release: Operation | None = None
 
 
 @dataclass(slots=True)
 class Frame:
-    """A loop that an actor is in. `serial` tells one run of it from the next."""
+    """A loop that an actor is in. `serial` is new each time that the loop is entered."""
 
     serial: int
-    trips: int
+    trip_count: int
     depth: int
     done: int = 0
-    is_in_trip: bool = False
+    is_in_body: bool = False
 
 
-class Fabric:
+class SharedState:
     """The buffers and semaphores of some cores."""
 
-    def __init__(self, pages: Mapping[cb.BufferOp, int], unreliable: set[tuple[Operation, Goal]]) -> None:
-        """`pages` overrides capacities. The `unreliable` waits tell their kernel nothing."""
-        self.pages, self.unreliable = pages, unreliable
+    def __init__(self, pages: Mapping[cb.BufferOp, int], ambiguous: set[tuple[Operation, Goal]]) -> None:
+        """`pages` overrides capacities. `ambiguous` waits can be ended by several updates, so order none."""
+        self.pages, self.ambiguous = pages, ambiguous
         self.backs: dict[tuple[tensix.Core, cb.BufferOp], End] = {}
-        self.semaphores: dict[tuple[tensix.Core, noc.SemaphoreOp], Semaphore[Moment]] = {}
-        self.updaters: dict[Semaphore[Moment], dict[Actor, None]] = {}
-        self.waiters: dict[Semaphore[Moment], dict[Actor, None]] = {}
+        self.semaphores: dict[tuple[tensix.Core, noc.SemaphoreOp], Semaphore] = {}
+        self.updaters: dict[Semaphore, dict[Actor, None]] = {}
+        self.waiters: dict[Semaphore, dict[Actor, None]] = {}
         self.woken: dict[Actor | None, None] = {}
         """The actors that may be able to go on."""
-        self.serials = count(1)
-        self.lanes = Lanes()
+        self.semaphore_ops = 0
+        """How many have run."""
+        self.serials, self.components = count(1), Components()
 
     def end(self, core: tensix.Core, buffer: cb.BufferOp, is_back: bool) -> End:
         if (back := self.backs.get((core, buffer))) is None:
-            back = self.backs[core, buffer] = End(buffer, self.pages.get(buffer) or buffer.pages)
-            back.other = End(buffer, 0)
-            back.other.other = back
+            capacity = self.pages.get(buffer) or buffer.pages
+            back = self.backs[core, buffer] = End(buffer, capacity, is_back=True)
+            back.connect(End(buffer, capacity, is_back=False))
         return back if is_back else back.other
 
-    def semaphore(self, core: tensix.Core, declaration: noc.SemaphoreOp) -> Semaphore[Moment]:
+    def semaphore(self, core: tensix.Core, declaration: noc.SemaphoreOp) -> Semaphore:
         if (semaphore := self.semaphores.get((core, declaration))) is None:
             semaphore = self.semaphores[core, declaration] = Semaphore(declaration, core)
             self.updaters[semaphore], self.waiters[semaphore] = {}, {}
@@ -83,44 +71,45 @@ class Fabric:
 
 
 class Actor:
-    """One kernel on one core. It stops before each trip of a loop, until it is let go on."""
+    """One kernel on one core. It pauses before each iteration of a loop, until `start_iteration`."""
 
-    def __init__(self, script: Script, core: tensix.Core, fabric: Fabric) -> None:
-        self.kernel, self.core, self.script, self.fabric = script.kernel, core, script.lines, fabric
+    def __init__(self, script: Script, core: tensix.Core, shared: SharedState) -> None:
+        self.kernel, self.core, self.script, self.shared = script.kernel, core, script.lines, shared
         self.at, self.frames = 0, list[Frame]()
-        self.clock: Clock = 0
-        self._unsettled: dict[str, dict[int, int]] = {"flushes": {}, "writes": {}, "atomics": {}}
-        """By the kind of barrier that waits for them, the last signal in each lane."""
-        self._sending: dict[Semaphore[Moment], Operation] = {}
-        self._watches: dict[noc.SemaphoreOp, Watch[Moment]] = {}
+        self.clock = Clock(Processor(self.kernel, core), shared.components)
+        self._sender = Sender(self.clock)
+        self._watches: dict[noc.SemaphoreOp, Watch] = {}
         self.objects: list[Any] = [self._bind(line) for line in self.script]
-        """What each line acts on."""
+        """What each line acts on: an `End`, a `Watch`, or the semaphores that it updates and the path to each."""
+        self.ends = list(dict.fromkeys(thing for thing in self.objects if isinstance(thing, End)))
 
     @property
     def line(self) -> Line:
         return self.script[self.at]
 
     def _bind(self, line: Line) -> Any:
-        code, fabric = line.code, self.fabric
+        code, shared = line.code, self.shared
         if isinstance(line.subject, cb.BufferOp):
-            end = fabric.end(self.core, line.subject, code is Code.RESERVE or code is Code.PUSH)
+            end = shared.end(self.core, line.subject, code is Code.RESERVE or code is Code.PUSH)
             end.owner, end.largest_claim = self, max(end.largest_claim, line.amount)
             return end
         if not isinstance(line.subject, noc.SemaphoreOp):
             return None
         if code is Code.AWAIT:
             watch = self._watch(line.subject)
-            fabric.waiters[watch.semaphore][self] = None
+            shared.waiters[watch.semaphore][self] = None
             return watch
         cores = [self.core] if line.targets is None else line.targets[self.core]
-        semaphores = [fabric.semaphore(core, line.subject) for core in cores]
-        for semaphore in semaphores:
-            fabric.updaters[semaphore][self] = None
-        return (self._watch(line.amount), semaphores) if code is Code.COPY else semaphores[0]
+        targets = [(shared.semaphore(core, line.subject), self._sender.path(core, line.op)) for core in cores]
+        for semaphore, _ in targets:
+            shared.updaters[semaphore][self] = None
+        if code is Code.COPY:
+            self._watch(line.amount)
+        return targets
 
-    def _watch(self, declaration: noc.SemaphoreOp) -> Watch[Moment]:
+    def _watch(self, declaration: noc.SemaphoreOp) -> Watch:
         if declaration not in self._watches:
-            self._watches[declaration] = Watch(self.fabric.semaphore(self.core, declaration))
+            self._watches[declaration] = Watch(self.shared.semaphore(self.core, declaration))
         return self._watches[declaration]
 
     def awaited(self) -> list[Actor]:
@@ -129,112 +118,93 @@ class Actor:
         if isinstance(thing, End):
             return [thing.other.owner] if thing.other.owner else []
         return (
-            [actor for actor in self.fabric.updaters[thing.semaphore] if actor is not self] if thing else []
+            [actor for actor in self.shared.updaters[thing.semaphore] if actor is not self] if thing else []
         )
 
-    def start_trip(self) -> None:
-        """Unless skipping periods has just taken the last."""
+    def start_iteration(self) -> None:
+        """Enter the loop's body, unless skipping periods has just used up its iterations."""
         frame = self.frames[-1]
-        frame.is_in_trip = frame.done < frame.trips
-        self.at += frame.is_in_trip
-        self.fabric.woken[self] = None
+        frame.is_in_body = frame.done < frame.trip_count
+        self.at += frame.is_in_body
+        self.shared.woken[self] = None
 
-    def save(self) -> Callable[[], None]:
-        """A way to come back to here, from a stretch with no semaphore op in it."""
-        own = self.at, self.frames.copy(), self.clock, self._sending.copy()
-        ends = {thing: None for thing in self.objects if isinstance(thing, End)}
-        saved = [
-            (end, end.total, end.released, end.knowledge.copy(), end.other.knowledge.copy()) for end in ends
-        ]
+    def checkpoint(self) -> Callable[[], None]:
+        """A function that backtracks to here. It does not undo semaphore ops, so none may run between."""
+        at, frames, stamp, sending = (
+            self.at,
+            self.frames.copy(),
+            self.clock.publish(),
+            self._sender.sending.copy(),
+        )
+        saved = [(end, end.total, end.stamps.copy(), end.other.stamps.copy()) for end in self.ends]
 
         def restore() -> None:
-            self.at, self.frames, self.clock, self._sending = own[0], own[1].copy(), own[2], own[3].copy()
-            for end, total, released, given, received in saved:
-                end.total, end.released = total, released
-                end.knowledge, end.other.knowledge = given.copy(), received.copy()
+            self.at, self.frames, self._sender.sending = at, frames.copy(), sending.copy()
+            self.clock.rewind(stamp)
+            for end, total, received, sent in saved:
+                end.total, end.stamps, end.other.stamps = total, received.copy(), sent.copy()
 
         return restore
 
     def run(self) -> int:
-        """Go on until something stops this actor. Returns how many lines it ran."""
-        script, objects, woken, lines = self.script, self.objects, self.fabric.woken, 0
+        """Go on until this actor blocks, pauses or ends. Returns how many lines it ran."""
+        script, objects, shared, lines = self.script, self.objects, self.shared, 0
         while True:
             line, thing = script[self.at], objects[self.at]
             code = line.code
             if code is Code.RESERVE or code is Code.WAIT:
-                if (page := thing.total + line.amount - thing.credit) > thing.other.total:
+                if line.amount > thing.available:
                     return lines
-                knowledge = thing.other.knowledge
-                while knowledge and knowledge[0][0] < page:
-                    self.clock = self.fabric.lanes.join(self.clock, knowledge.popleft()[1])
+                if thing.stamps and (stamp := thing.take_stamp(line.amount)):
+                    self.clock.merge(stamp)
             elif code is Code.PUSH or code is Code.POP:
-                if self.clock != thing.released and line.amount:
-                    thing.knowledge.append((thing.total, self.clock))
-                    thing.released = self.clock
+                if shared.semaphores and line.amount:
+                    thing.stamp_release(self.clock.publish())
                 thing.total += line.amount
-                thing.last_op = line.op
-                woken[thing.other.owner] = None
-            elif code is Code.ENTER:
-                self.frames.append(Frame(next(self.fabric.serials), line.amount, line.subject))
-            elif code is Code.AGAIN:
+                thing.last_release = line.op
+                shared.woken[thing.other.owner] = None
+            elif code is Code.LOOP:
+                self.frames.append(Frame(next(shared.serials), line.amount, line.subject))
+            elif code is Code.LATCH:
                 self.frames[-1].done += 1
-                self.frames[-1].is_in_trip = False
+                self.frames[-1].is_in_body = False
                 self.at += line.amount - 1
-            elif code is Code.TRIP:
-                if self.frames[-1].done < self.frames[-1].trips:
+            elif code is Code.HEADER:
+                if self.frames[-1].done < self.frames[-1].trip_count:
                     return lines
                 self.frames.pop()
                 self.at += line.amount - 1
-            elif code is Code.MEET or code is Code.STOP or not self._signal(line, thing):
+            elif code is Code.BARRIER:
+                self._sender.barrier(line.subject)
+            elif code is Code.CHOICE or code is Code.STOP or not self._semaphore_op(line, thing):
                 return lines
             self.at += 1
             lines += 1
 
-    def _signal(self, line: Line, thing: Any) -> bool:
+    def _semaphore_op(self, line: Line, thing: Any) -> bool:
+        """False if it blocks."""
         match line.code:
             case Code.AWAIT:
                 return line.amount.is_met_by(thing.semaphore.value) and self.finish_wait()
             case Code.SET:
-                if line.amount != thing.value and thing in self._sending:
-                    raise transfers.write_in_flight(line.op, thing.declaration, self._sending[thing])
-                moment = self.fabric.lanes.tick(self, line.op, self.core, self.clock)
-                self._update(thing, line.amount, moment)
-                self.clock = moment.clock
+                ((target, _),) = thing
+                self._sender.set_semaphore(target, line.amount, line.op)
             case Code.ADD:
-                self._update(thing, line.amount, self._start("atomics", thing.core, self.clock))
-            case Code.COPY:
-                source, targets = thing
-                value = source.send(leaving := self._start("flushes", None, self.clock))
-                self._sending[source.semaphore] = line.op
-                for target in targets:
-                    self._update(target, value, self._start("writes", target.core, leaving.clock))
+                ((target, path),) = thing
+                self._sender.add_to_semaphore(target, path, line.amount, line.op)
             case _:
-                for kind, lanes in self._unsettled.items():
-                    for place, number in lanes.items() if getattr(line.subject, kind) else ():
-                        self.clock = knowing(self.clock, place, number)
-                if line.subject.flushes:
-                    self._sending.clear()
+                self._sender.copy_semaphore(self._watches[line.amount], thing, line.op)
+        self.shared.semaphore_ops += 1
+        for semaphore, _ in thing:
+            self.shared.woken |= self.shared.waiters[semaphore]
         return True
 
     def finish_wait(self) -> bool:
         """Whether the wait for a semaphore returns. It is a fault if that is up to the schedule."""
-        line, watch, lanes = self.line, self.objects[self.at], self.fabric.lanes
-        moment = lanes.tick(self, line.op, self.core, self.clock)
-        if (needed := watch.wait(line.amount, moment)) is None:
+        line, watch = self.line, self.objects[self.at]
+        self.shared.semaphore_ops += 1
+        if (needed := watch.wait(line.amount, self.clock.now(line.op))) is None:
             return False
-        self.clock = moment.clock
-        for update in () if (line.op, line.amount) in self.fabric.unreliable else needed:
-            self.clock = lanes.join(self.clock, update.clock)
+        for update in () if (line.op, line.amount) in self.shared.ambiguous else needed:
+            self.clock.receive(update)
         return True
-
-    def _start(self, barrier: str, target: tensix.Core | None, clock: Clock) -> Moment:
-        """The moment when a signal reaches `target`; or with none, when it has left this core."""
-        op = self.line.op
-        lane = self, target, op if target is None else isinstance(op, noc.MulticastOp)
-        moment = self.fabric.lanes.tick(lane, op, self.core, clock)
-        self._unsettled[barrier][moment.channel] = moment.number
-        return moment
-
-    def _update(self, semaphore: Semaphore[Moment], value: int, moment: Moment) -> None:
-        semaphore.update(value, self.line.code is Code.ADD, moment)
-        self.fabric.woken |= self.fabric.waiters[semaphore]

@@ -21,22 +21,22 @@ _ROUNDED_UP = 1024
 
 
 def deadlock(stuck: Sequence[Stuck], capacities: Capacities, spare_bytes: int) -> Error:
-    """The chain of waits that closes on itself or ends at a kernel that has ended, and then the other waits."""
-    chain, is_cycle = _root_cause([each.actor for each in stuck])
+    """The error: first its root cause in the wait-for graph, and then the other waits."""
+    cause, is_cycle = _root_cause([each.actor for each in stuck])
     alike: dict[tuple[Operation, str], tuple[Actor, list[tensix.Core]]] = {}
-    for actor, cores in [*(Stuck(actor, []) for actor in chain), *stuck]:
-        alike.setdefault((actor.line.op, _wish(actor)), (actor, []))[1].extend(cores)
+    for actor, cores in [*(Stuck(actor, []) for actor in cause), *stuck]:
+        alike.setdefault((actor.line.op, _describe_wait(actor)), (actor, []))[1].extend(cores)
     notes = [
         Note(f"the {actor.kernel.engine} on {on_cores(cores)} waits {wish}", op)
         for (op, wish), (actor, cores) in alike.items()
     ]
-    if is_cycle and len(chain) > 1:
-        names = [_name(actor, chain) for actor in (*chain, chain[0])]
+    if is_cycle and len(cause) > 1:
+        names = [_name(actor, cause) for actor in (*cause, cause[0])]
         headline = f"{names[0]} waits for {', which waits for '.join(names[1:])}"
     else:
-        headline = f"{notes.pop(0).message}, {_why_not(chain[0])}"
+        headline = f"{notes.pop(0).message}, {_why_not(cause[0])}"
     return Fault.DEADLOCK(
-        f"deadlock: {headline}", chain[0].line.op, _fix(chain, capacities, spare_bytes), notes
+        f"deadlock: {headline}", cause[0].line.op, _fix(cause, capacities, spare_bytes), notes
     )
 
 
@@ -50,18 +50,18 @@ def _root_cause(stuck: Sequence[Actor]) -> tuple[list[Actor], bool]:
     return path[-1:], False
 
 
-def _name(actor: Actor, chain: Sequence[Actor]) -> str:
-    where = f" on {on_cores([actor.core])}" if any(other.core != actor.core for other in chain) else ""
+def _name(actor: Actor, cause: Sequence[Actor]) -> str:
+    where = f" on {on_cores([actor.core])}" if any(other.core != actor.core for other in cause) else ""
     return f"the {actor.kernel.engine}{where}"
 
 
-def _wish(actor: Actor) -> str:
+def _describe_wait(actor: Actor) -> str:
     line, thing = actor.line, actor.objects[actor.at]
-    if not isinstance(thing, End):
-        return f"for {name_of(line.subject)} to {line.amount}; it is {thing.semaphore.value}"
-    pages = counted(line.amount, "free page" if line.code is Code.RESERVE else "page")
-    held = abs(thing.total - thing.other.total)
-    return f"for {pages} in {name_of(line.subject)}, which holds {held} of {line.subject.pages}"
+    return (
+        thing.describe_claim(line.amount)
+        if isinstance(thing, End)
+        else thing.semaphore.describe_wait(line.amount)
+    )
 
 
 def _why_not(actor: Actor) -> str:
@@ -76,9 +76,9 @@ def _why_not(actor: Actor) -> str:
     return f"and the {peers[0].kernel.engine} has ended after {doing} {counted(thing.other.total, 'page')}"
 
 
-def _fix(chain: Sequence[Actor], capacities: Capacities, spare_bytes: int) -> str:
+def _fix(cause: Sequence[Actor], capacities: Capacities, spare_bytes: int) -> str:
     if not capacities:
-        if len(chain) > 1:
+        if len(cause) > 1:
             return "no larger buffer would help: check the counts, and the order of the waits in this cycle"
         return "make the counts agree: no larger buffer would help"
     changes = " and ".join(f"{name_of(buffer)} {pages} pages" for buffer, pages in capacities.items())
@@ -93,7 +93,7 @@ def smallest_capacities(
     is_legal: Callable[[Capacities], bool],
     chip: TensixChip,
 ) -> Capacities:
-    """Larger buffers with which the program runs, each as small as it can be; none if there are no such."""
+    """Larger buffers with which the program runs, each as small as it can be; empty if none would help."""
     grown: dict[cb.BufferOp, int] = {}
     while outcome.stuck:
         lines = [actor.line for actor, _ in outcome.stuck]
@@ -105,7 +105,7 @@ def smallest_capacities(
     if outcome.leftover:
         return {}
     for buffer in reversed(list(grown)):
-        # More room never blocks a kernel, so the least that is enough can be found by halving.
+        # More room never blocks a kernel, so a binary search finds the least that is enough.
         too_few, enough = buffer.pages - 1, grown[buffer]
         while enough - too_few > 1:
             middle = min((too_few + enough) // 2, 2 * too_few + 1)

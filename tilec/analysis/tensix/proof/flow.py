@@ -1,4 +1,8 @@
-"""Runs a small automaton over a trace, for all the trips of its loops at once."""
+"""Abstract interpretation of a small automaton over a trace, on the set of states that it can be in.
+
+A branch that data decides is taken both ways. A loop runs until that set recurs, and cycle detection then gives the
+set after its least trip count. Iterations that only may run are added up to a fixed point.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +17,7 @@ Steps = tuple[Any, ...]
 """A trace whose leaves are the steps of one automaton, in place of events."""
 
 State = tuple[Hashable, frozenset[Any]]
-"""What is exactly so, and the transfers that may be in flight."""
+"""A part that is tracked exactly, path by path, and the set of transfers that may be in flight."""
 
 _States = frozenset[State]
 
@@ -48,32 +52,32 @@ class Flow:
 
     def run(self, steps: Steps, start: Hashable) -> _States:
         """The states that the kernel can end in."""
-        return self._through(steps, frozenset([(start, frozenset[Any]())]))
+        return self._sequence(steps, frozenset([(start, frozenset[Any]())]))
 
-    def _through(self, steps: Steps, states: _States) -> _States:
+    def _sequence(self, steps: Steps, states: _States) -> _States:
         for node in steps:
             if type(node) is Loop:
                 if (after := self._loops.get(key := (id(node), states))) is None:
-                    after = self._loops[key] = self._around(node, states)
+                    after = self._loops[key] = self._loop(node, states)
                 states = after
             elif type(node) is Branch:
-                states = _joined(self._through(node.then, states) | self._through(node.otherwise, states))
+                states = _joined(self._sequence(node.then, states) | self._sequence(node.otherwise, states))
             else:
                 states = frozenset(filter(None, [self._step(state, node) for state in states]))
         return states
 
-    def _around(self, loop: Loop, states: _States) -> _States:
+    def _loop(self, loop: Loop, states: _States) -> _States:
         seen: dict[_States, int] = {}
-        while len(seen) < (trips := affine.least(loop.trips)):
+        while len(seen) < (count := affine.least(loop.trips)):
             if states in seen:
                 first = seen[states]
-                states = list(seen)[first + (trips - first) % (len(seen) - first)]
+                states = list(seen)[first + (count - first) % (len(seen) - first)]
                 break
             seen[states] = len(seen)
-            states = self._through(loop.body, states)
+            states = self._sequence(loop.body, states)
         fresh = states
-        for _ in range(trips, affine.most(loop.trips)):
-            widened = _joined(states | self._through(loop.body, fresh))
+        for _ in range(count, affine.most(loop.trips)):
+            widened = _joined(states | self._sequence(loop.body, fresh))
             if not (fresh := widened - states):
                 break
             states = widened
@@ -81,7 +85,7 @@ class Flow:
 
 
 def _joined(states: _States) -> _States:
-    """A transfer is a hazard if it is in flight on any path, so paths that differ in no more can merge."""
+    """A transfer is a hazard if it is in flight on any path, so states that differ only in those can merge."""
     flights: dict[Hashable, frozenset[Any]] = {}
     for exact, in_flight in states:
         flights[exact] = flights.get(exact, in_flight) | in_flight

@@ -1,4 +1,8 @@
-"""The rules that each kernel must keep by itself, whatever the others do."""
+"""Safety: the rules that each kernel must keep by itself, whatever the others do.
+
+A trace is projected onto one automaton for each thing with a state: the compute engine, the transfers in flight,
+and each memory. Checked apart, their states add up instead of multiplying.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +12,7 @@ from typing import Any, NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
+from tilec.analysis.footprints import Footprint
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.engine import EngineState
@@ -15,9 +20,8 @@ from tilec.analysis.tensix.faults import on_cores
 from tilec.analysis.tensix.layout import Memory, owner_of, paging_of, place_memories
 from tilec.analysis.tensix.proof import memory
 from tilec.analysis.tensix.proof.flow import Flow, State, Steps, is_undecided, project
-from tilec.analysis.tensix.proof.footprints import Footprint
 from tilec.analysis.tensix.proof.memory import Access, Far, MemoryRules, Use
-from tilec.analysis.tensix.proof.precision import Doubt, Precision
+from tilec.analysis.tensix.proof.refinement import PossibleFault, Precision
 from tilec.analysis.tensix.proof.simplify import simplified
 from tilec.analysis.tensix.trace import Event, Group, nodes_in
 from tilec.dialects import cb, tensix
@@ -28,7 +32,9 @@ _ENGINE, _TRANSFERS, _OPERANDS = "engine", "transfers", "operands"
 """The automata besides those for L1, whose keys are memories."""
 
 
-class _Drive(NamedTuple):
+class _EngineStep(NamedTuple):
+    """A compute op, with the operands that the state of the engine depends on."""
+
     op: Operation
     values: tuple[tuple[SSAValue, Any], ...]
 
@@ -74,7 +80,7 @@ class KernelRules:
         self.program, self.chip, self.needs = program, precision.chip, precision.needs
         self.cores, self.placed = program.cores, place_memories(program, self.chip)
         self._owner = cache(owner_of)
-        self._after = cache(lambda state, drive: state.after(drive.op, dict(drive.values).__getitem__))
+        self._after = cache(lambda state, step: state.after(step.op, dict(step.values).__getitem__))
         self._passed: set[tuple[Hashable, Steps]] = set()
 
     def check(self, groups: Sequence[Group], pages: Mapping[cb.BufferOp, int] | None = None) -> None:
@@ -87,7 +93,7 @@ class KernelRules:
                         self._check_kernel(kernel, group, pages or {})
                 except Error as error:
                     faults.append((error, kernel, group))
-                except Doubt:
+                except PossibleFault:
                     if not faults:
                         raise
             if faults:
@@ -108,7 +114,7 @@ class KernelRules:
                 continue
             if key == _ENGINE:
                 start = EngineState.at_start(self.program, self.chip)
-                _run(steps, self._drive, start, lambda state: state[0].check_finished(kernel))
+                _run(steps, self._step_engine, start, lambda state: state[0].check_finished(kernel))
             elif key == _TRANSFERS:
                 _run(steps, _track_transfers, None, partial(_check_idle, kernel))
             elif key == _OPERANDS:
@@ -124,13 +130,13 @@ class KernelRules:
         for op, needs in self.needs.items():
             if needs.skew and kernel.is_ancestor(op):
                 spans = [span for span in _ends_of(needs.effects[0]) if isinstance(span, fx.Span)]
-                # Only then does the alignment depend on where two different buffers have got to.
-                is_coupled = len(spans) == 2 and any(self._has_odd_pages(span.memory) for span in spans)
+                # With unaligned pages, alignment depends on both buffers' pointers: one automaton has both.
+                is_coupled = len(spans) == 2 and any(self._has_unaligned_pages(span.memory) for span in spans)
                 for owner in (self._owner(span.memory) for span in spans):
                     keys[owner] = kernel if is_coupled else keys.get(owner, owner)
         return keys
 
-    def _has_odd_pages(self, memory: Memory) -> bool:
+    def _has_unaligned_pages(self, memory: Memory) -> bool:
         return isinstance(memory, cb.BufferOp) and memory.page_size % self.chip.l1_alignment != 0
 
     def _key(self, memory: Memory) -> Hashable:
@@ -140,9 +146,9 @@ class KernelRules:
         op, needs = event.op, self.needs[event.op]
         if needs.drives_engine:
             values = ((value, event.values[value]) for value in needs.exact if isinstance(value, SSAValue))
-            yield _ENGINE, _Drive(op, tuple(values))
+            yield _ENGINE, _EngineStep(op, tuple(values))
         elif isinstance(op, cb.PointerOp):
-            yield self._key(buffer := cb.buffer_of(op.buffer)), memory.Point(op, buffer)
+            yield self._key(buffer := cb.buffer_of(op.buffer)), memory.TakePointer(op, buffer)
         for effect in needs.effects:
             match effect:
                 case fx.Queue(buffer, pages):
@@ -150,13 +156,13 @@ class KernelRules:
                     is_back = isinstance(effect, fx.Reserve | fx.Push)
                     yield self._key(buffer), kind(op, buffer, is_back, least(event.number(pages)))
                 case fx.Touch(span, writes):
-                    access = Access(op, span, Footprint.of(span, event), Use.STORE if writes else Use.LOAD)
+                    access = Access(op, span, _footprint(span, event), Use.STORE if writes else Use.LOAD)
                     if not access.bytes.is_empty:
                         yield self._key(span.memory), access
                 case fx.Barrier():
                     yield _TRANSFERS, _Finish(op, effect)
                     uses = (Use.RECEIVE,) * effect.reads + (Use.SEND,) * effect.flushes
-                    yield from ((key, memory.Settle(op, uses)) for key in dict.fromkeys(self._keys.values()))
+                    yield from ((key, memory.Barrier(op, uses)) for key in dict.fromkeys(self._keys.values()))
                 case fx.Read() | fx.Write() | fx.Increment():
                     yield from self._transfer(event, effect)
 
@@ -174,30 +180,35 @@ class KernelRules:
         if not isinstance(near, fx.Span) or not isinstance(far, fx.Span | fx.Pages):
             yield _TRANSFERS, _Start(op, kind, True)
             return
-        if (bytes := Footprint.of(near, event)).is_empty:
+        if (bytes := _footprint(near, event)).is_empty:
             return
         is_sure = all(least(count) > 0 for count, _ in bytes.repeats)
         yield _TRANSFERS, _Start(op, kind, is_sure)
         if is_read and bytes.may_overlap_itself:
             yield _OPERANDS, _Refuse(op, transfers.reads_overlap(op), bytes.is_exact)
         if isinstance(far, fx.Span):
-            yield self._key(far.memory), Access(op, far, Footprint.of(far, event), Use.REMOTE)
+            yield self._key(far.memory), Access(op, far, _footprint(far, event), Use.REMOTE)
         elif error := self._outside_page(event, far):
             yield _OPERANDS, _Refuse(op, error, is_sure)
         skew = remainder(event.number(far.offset) - bytes.offset, transfers.alignment_of(op, self.chip))
-        moving = far if isinstance(far, fx.Span) and self._has_odd_pages(far.memory) else None
+        moving = far if isinstance(far, fx.Span) and self._has_unaligned_pages(far.memory) else None
         other = Far(moving, skew, tuple(stride for count, stride in bytes.repeats if most(count) > 1))
         yield self._key(near.memory), Access(op, near, bytes, Use.RECEIVE if is_read else Use.SEND, other)
 
     def _outside_page(self, event: Event, pages: fx.Pages) -> Error | None:
-        """A fault if every run leaves its page of DRAM. Where only some may, the addresses will tell."""
+        """A fault if every run leaves its page of DRAM. If only some may, that is left to the interpreter."""
         offset, size, paging = event.number(pages.offset), event.number(pages.size), paging_of(pages.tensor)
         if most(size) < 1 or most(offset) < 0 or least(offset + size) > paging.page_stride(self.chip):
             return transfers.outside_page(event.op, pages.tensor, paging, offset, size)
         return None
 
-    def _drive(self, state: State, drive: _Drive) -> State:
-        return self._after(state[0], drive), state[1]
+    def _step_engine(self, state: State, step: _EngineStep) -> State:
+        return self._after(state[0], step), state[1]
+
+
+def _footprint(span: fx.Span, event: Event) -> Footprint:
+    repeats = tuple((event.number(count), event.number(stride)) for count, stride in span.repeats)
+    return Footprint(event.number(span.offset), event.number(span.size), repeats)
 
 
 def _ends_of(effect: fx.Effect) -> list[object]:
@@ -227,7 +238,7 @@ def _run(
     start: Hashable,
     finish: Callable[[Any], None] | None = None,
 ) -> None:
-    """Run an automaton. A fault on a path or in bytes that may not be real is only a doubt."""
+    """Run an automaton. A fault is certain only if the path to it and the bytes involved are exact."""
     last: list[Any] = [None]
 
     def tracked(state: State, node: Any) -> State | None:
@@ -244,4 +255,4 @@ def _run(
         accesses = [node for node in nodes if isinstance(node, Access)]
         if is_sure and memory.is_certain(error.kind, last[0], accesses):
             raise
-        raise Doubt(error, (node.op for node in nodes)) from None
+        raise PossibleFault(error, (node.op for node in nodes)) from None

@@ -10,21 +10,23 @@ from xdsl.ir import Operation
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix import queues
 from tilec.analysis.tensix.faults import on_cores
-from tilec.analysis.tensix.proof.actors import Actor, Fabric
+from tilec.analysis.tensix.proof.actors import Actor, SharedState
 from tilec.analysis.tensix.proof.network import Network
-from tilec.analysis.tensix.proof.precision import Doubt, Precision
+from tilec.analysis.tensix.proof.refinement import PossibleFault, Precision
 from tilec.analysis.tensix.proof.scripts import Code, scripts_of
-from tilec.analysis.tensix.proof.systems import Part, System, circles, quotient, systems_of
+from tilec.analysis.tensix.proof.systems import Part, System, quotient, semaphore_clusters, systems_of
 from tilec.analysis.tensix.semaphores import Goal
 from tilec.analysis.tensix.trace import Group, UndecidedError
 from tilec.dialects import cb, tensix
 from tilec.support.diagnostics import Error, Note
 
 _CASES = 81
-"""How many combinations of 0, 1 and more trips are tried, for loops of unknown length that hold semaphores."""
+"""How many combinations of 0, 1 and more iterations are tried, for loops of unknown length that hold semaphores."""
 
 
 class Stuck(NamedTuple):
+    """An actor that waits for ever, and the cores that it stands for."""
+
     actor: Actor
     cores: list[tensix.Core]
 
@@ -32,6 +34,7 @@ class Stuck(NamedTuple):
 class Outcome(NamedTuple):
     stuck: list[Stuck]
     leftover: Error | None
+    """The fault, if pages are left in a buffer."""
 
 
 class Liveness:
@@ -48,16 +51,16 @@ class Liveness:
         leftovers: list[tuple[Error, list[tensix.Core]]] = []
         for system in self._systems:
             if stuck and len(system.parts) > 1 and stuck[0].actor.awaited() in ([], [stuck[0].actor]):
-                break  # Run apart from that private buffer, the kernel would seem to get further.
-            if _ends_well(system, pages):
+                break  # A kernel is stuck on a private buffer, which the systems from here on leave out.
+            if _is_live_by_symmetry(system, pages):
                 continue
-            is_symbolic = any(script.is_open for script, _ in system.parts)
+            is_symbolic = any(script.is_symbolic for script, _ in system.parts)
             try:
                 waiting, left = _every_case(system.parts, pages, self._cases)
             except Error as error:
-                raise (self._doubt(error) if is_symbolic else error) from None
+                raise (self._possible_fault(error) if is_symbolic else error) from None
             if is_symbolic and (waiting or left):
-                raise self._doubt(left[0][0] if left else _may_wait(waiting[0]))
+                raise self._possible_fault(left[0][0] if left else _may_wait(waiting[0]))
             stuck += (Stuck(actor, system.alike or [actor.core]) for actor in waiting)
             leftovers += ((error, system.alike or [core]) for error, core in left)
         if not leftovers:
@@ -67,12 +70,14 @@ class Liveness:
         first.notes += [] if self._is_alone else [Note(f"on {on_cores(cores)}", first.position)]
         return Outcome(stuck, first)
 
-    def _doubt(self, error: Error) -> Doubt:
-        """Barriers may not have been decided, and table entries may be told apart better one by one."""
+    def _possible_fault(self, error: Error) -> PossibleFault:
+        """A hang on a symbolic path. Knowing which barriers run, or each table entry, may rule it out."""
         barriers = [
             op for op, needs in self._needs.items() if any(isinstance(e, fx.Barrier) for e in needs.effects)
         ]
-        return Doubt(error, [*barriers, *(op for op in self._needs if isinstance(op, cb.ReadEntryOp))])
+        return PossibleFault(
+            error, [*barriers, *(op for op in self._needs if isinstance(op, cb.ReadEntryOp))]
+        )
 
 
 def _may_wait(actor: Actor) -> Error:
@@ -82,25 +87,28 @@ def _may_wait(actor: Actor) -> Error:
 _Ending = tuple[list[Actor], list[tuple[Error, tensix.Core]]]
 
 
-def _ends_well(system: System, pages: Mapping[cb.BufferOp, int]) -> bool:
-    """A quick proof for many cores that are linked. If it fails, only a run of them all can tell.
+def _is_live_by_symmetry(system: System, pages: Mapping[cb.BufferOp, int]) -> bool:
+    """A quick sufficient test for many cores that signal one another. If it fails, they are all run.
 
-    Buffers only add order, so kernels that do not race without them do not race with them. Then any schedule
-    will do, and in one of them like cores keep in step.
+    First the semaphores are checked with the buffers left out: buffers only add order, so kernels that do not
+    race without them do not race with them. With no race, any one schedule decides the rest. In the schedule
+    where symmetric cores keep in step, one core can stand for each class.
     """
     if not system.signals or any(
-        line.code is Code.MEET for script, _ in system.parts for line in script.lines
+        line.code is Code.CHOICE for script, _ in system.parts for line in script.lines
     ):
         return False
     try:
         return not any(
-            any(_one_case(parts, pages, [])) for parts in (*circles(system.signals), quotient(system.parts))
+            any(_one_case(parts, pages, []))
+            for parts in (*semaphore_clusters(system.signals), quotient(system.parts))
         )
     except Error:
         return False
 
 
 def _every_case(parts: list[Part], pages: Mapping[cb.BufferOp, int], cases: int) -> _Ending:
+    """A depth-first search over the `choices` that `Network` asks for, up to the first bad ending."""
     choices: list[int] = []
     for _ in range(cases):
         if any(ending := _one_case(parts, pages, choices)):
@@ -115,18 +123,19 @@ def _every_case(parts: list[Part], pages: Mapping[cb.BufferOp, int], cases: int)
 
 
 def _one_case(parts: list[Part], pages: Mapping[cb.BufferOp, int], choices: list[int]) -> _Ending:
-    unreliable: set[tuple[Operation, Goal]] = set()
+    """A run that finds ambiguous waits has assumed too much order, so it is repeated without theirs."""
+    ambiguous: set[tuple[Operation, Goal]] = set()
     while True:
-        fabric = Fabric(pages, unreliable)
-        stuck = Network([Actor(*part, fabric) for part in parts], fabric, choices).run()
-        watches = (watch for semaphore in fabric.semaphores.values() for watch in semaphore.watches)
-        mistaken = {wait for watch in watches for wait in watch.mistaken}
-        if mistaken <= unreliable:
+        shared = SharedState(pages, ambiguous)
+        stuck = Network([Actor(*part, shared) for part in parts], shared, choices).run()
+        watches = (watch for semaphore in shared.semaphores.values() for watch in semaphore.watches)
+        found = {wait for watch in watches for wait in watch.ambiguous}
+        if found <= ambiguous:
             break
-        unreliable |= mistaken
+        ambiguous |= found
     left = [
-        (queues.pages_left(back.last_op, buffer, back.total, back.other.total), core)
-        for (core, buffer), back in fabric.backs.items()
-        if back.last_op and back.total != back.other.total and not stuck
+        (queues.pages_left(back.last_release, back), core)
+        for (core, _), back in shared.backs.items()
+        if back.last_release and back.held and not stuck
     ]
     return stuck, left

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from xdsl.ir import Operation
 
+from tilec.analysis.footprints import Footprint
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.faults import Fault
 from tilec.analysis.tensix.layout import Memory, Placement
 from tilec.analysis.tensix.proof.flow import State
-from tilec.analysis.tensix.proof.footprints import Footprint
 from tilec.analysis.tensix.queues import QueueEnd, is_at_back
 from tilec.analysis.tensix.trace import Number
 from tilec.dialects import cb
@@ -33,6 +33,8 @@ class Use(Enum):
 
 
 class Claim(NamedTuple):
+    """A reserve or a wait."""
+
     op: Operation
     buffer: cb.BufferOp
     is_back: bool
@@ -40,21 +42,23 @@ class Claim(NamedTuple):
 
 
 class Release(NamedTuple):
+    """A push or a pop."""
+
     op: Operation
     buffer: cb.BufferOp
     is_back: bool
     pages: int
 
 
-class Point(NamedTuple):
+class TakePointer(NamedTuple):
     """Takes a pointer; or with no `buffer`, forgets one that has had its last use."""
 
     op: cb.PointerOp
     buffer: cb.BufferOp | None
 
 
-class Settle(NamedTuple):
-    """A barrier, after which the transfers with these uses hold no bytes."""
+class Barrier(NamedTuple):
+    """After it, the transfers with these uses hold no bytes."""
 
     op: Operation
     uses: tuple[Use, ...]
@@ -78,6 +82,8 @@ class Access(NamedTuple):
 
 
 class _Flight(NamedTuple):
+    """Bytes that an unfinished transfer holds."""
+
     address: int
     bytes: Footprint
     use: Use
@@ -92,7 +98,7 @@ class MemoryRules:
     ) -> None:
         """`pages` overrides the capacity of some buffers."""
         self.chip, self.placed, self._pages = chip, placed, pages
-        self._ends: dict[tuple[cb.BufferOp, bool], QueueEnd] = {}
+        self._ends: dict[tuple[cb.BufferOp, bool], QueueEnd[None]] = {}
         self._slots: dict[object, int] = {}
 
     def step(self, state: State, step: Any) -> State | None:
@@ -100,9 +106,9 @@ class MemoryRules:
         flights, kind = state[1], type(step)
         if kind is Access:
             flights = self._access(step, flights)
-        elif kind is Settle:
+        elif kind is Barrier:
             flights = frozenset(flight for flight in flights if flight.use not in step.uses)
-        elif kind is Point:
+        elif kind is TakePointer:
             is_back = type(step.op) is cb.GetWritePtrOp
             self._put(step.op, 0 if step.buffer is None else self._end(step.buffer, is_back).position)
         elif kind is Release:
@@ -123,7 +129,7 @@ class MemoryRules:
         padded = self._exact + (0,) * (slot - len(self._exact))
         self._exact = (*padded[:slot], value, *padded[slot + 1 :])
 
-    def _end(self, buffer: cb.BufferOp, is_back: bool) -> QueueEnd:
+    def _end(self, buffer: cb.BufferOp, is_back: bool) -> QueueEnd[None]:
         if (end := self._ends.get((buffer, is_back))) is None:
             end = self._ends[buffer, is_back] = QueueEnd(
                 buffer, self._pages.get(buffer, buffer.pages), buffer.page_size, is_back
@@ -131,7 +137,7 @@ class MemoryRules:
         end.resume(*self._get(end, (0, 0, 0)))
         return end
 
-    def _save(self, end: QueueEnd) -> None:
+    def _save(self, end: QueueEnd[None]) -> None:
         self._put(end, (end.position, end.window, end.cursor))
 
     def _release(self, step: Release, flights: frozenset[_Flight]) -> None:
@@ -140,10 +146,10 @@ class MemoryRules:
         end.advance(step.pages, step.op)
         self._save(end)
         if flights and step.pages:
-            given_up = Footprint(0, step.pages * end.page_size, ())
+            given_up = Footprint(0, step.pages * end.page_size)
             _check_flights(flights, address, given_up, not step.is_back, step.op, step.buffer)
 
-    def _origin(self, span: fx.Span) -> tuple[QueueEnd | None, int]:
+    def _origin(self, span: fx.Span) -> tuple[QueueEnd[None] | None, int]:
         """The end of a buffer that `span` belongs to, and the byte that its offset counts from."""
         if isinstance(span.memory, cb.ScratchOp):
             return None, 0
@@ -178,8 +184,7 @@ class MemoryRules:
         for moved, gap in gaps:
             if worst := most(remainder(gap, alignment)):
                 near = address + least(step.bytes.offset) + moved
-                ends = (near + worst, near) if step.use is Use.RECEIVE else (near, near + worst)
-                raise transfers.misaligned(step.op, self.chip, *ends)
+                raise transfers.misaligned(step.op, self.chip, near, near + worst)
 
 
 def _check_flights(

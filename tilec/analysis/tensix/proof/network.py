@@ -1,10 +1,10 @@
-"""Runs the scripts of some cores to the end, on a schedule that makes periods show.
+"""Runs the scripts of some cores to the end, as a process network on a demand-driven schedule.
 
-An actor takes a trip of a loop only when another waits for it, so buffers stay as empty as they can and
-the state recurs after one trip.
+An actor starts an iteration of a loop only when another waits for it. Buffers then stay as empty as they can, so
+the state soon recurs and `periods` can skip the rest.
 
-A loop whose length is a symbol is proved by induction. All kernels that have a loop of that length meet at its
-top. If one trip together brings every buffer back to where it was, so does any number of trips.
+A loop whose trip count is a symbol is proved by induction. All kernels with a loop of that length meet at its top
+and run one iteration together. If that leaves every buffer as full as it was, so does any number of iterations.
 """
 
 from __future__ import annotations
@@ -14,8 +14,8 @@ from collections.abc import Container, Hashable, Sequence
 from xdsl.ir import Operation
 
 from tilec.analysis.tensix.faults import Fault, name_of
-from tilec.analysis.tensix.proof.actors import Actor, End, Fabric, Frame
-from tilec.analysis.tensix.proof.periods import Periods
+from tilec.analysis.tensix.proof.actors import Actor, Frame, SharedState
+from tilec.analysis.tensix.proof.periods import Periods, Ties
 from tilec.analysis.tensix.proof.scripts import Choice, Code, Line
 from tilec.analysis.tensix.trace import AffineExpr, UndecidedError
 from tilec.ir.affine import CORES
@@ -28,11 +28,14 @@ _SIGNALS = (Code.AWAIT, Code.SET, Code.ADD, Code.COPY)
 
 
 class Network:
-    def __init__(self, actors: Sequence[Actor], fabric: Fabric, choices: list[int]) -> None:
-        """Semaphores tell 0, 1 and more trips apart. `choices` picks one for each such loop, and grows by 0s."""
-        self.actors, self.fabric, self.choices = actors, fabric, choices
+    def __init__(self, actors: Sequence[Actor], shared: SharedState, choices: list[int]) -> None:
+        """`choices` has the case to take at each symbolic loop or branch that holds semaphore ops.
+
+        The cases of a loop are 0, 1 and 2 or more iterations. A 0 is appended for each further one that is met.
+        """
+        self.actors, self.shared, self.choices = actors, shared, choices
         self._chosen = 0
-        self._ties: list[set[int]] = []
+        self._ties = Ties()
         self._budget = _BUDGET + 100 * sum(len(actor.script) for actor in actors)
 
     def run(self) -> list[Actor]:
@@ -44,36 +47,36 @@ class Network:
         return stuck
 
     def _run(self, actors: Sequence[Actor]) -> list[Actor]:
-        periods, everyone = Periods(actors, self.fabric, self._ties), dict.fromkeys(actors)
-        self.fabric.woken |= everyone
+        periods, everyone = Periods(actors, self.shared, self._ties), dict.fromkeys(actors)
+        self.shared.woken |= everyone
         while True:
-            self._settle(everyone)
+            self._run_woken(everyone)
             stopped = [(actor, actor.script[actor.at].code) for actor in actors]
-            paused = [actor for actor, code in stopped if code is Code.TRIP]
-            blocked = [actor for actor, code in stopped if code is not Code.TRIP and code is not Code.STOP]
+            paused = [actor for actor, code in stopped if code is Code.HEADER]
+            blocked = [actor for actor, code in stopped if code is not Code.HEADER and code is not Code.STOP]
             self._budget -= len(actors)
             if self._budget < 0:
                 message = "the kernels do not fall into a period, and run too long to follow step by step"
                 raise UndecidedError(message, (paused or actors)[0].line.op)
             if paused:
                 if periods.skip():
-                    self.fabric.woken |= everyone
+                    self.shared.woken |= everyone
                 for actor in _wanted(blocked, paused):
-                    actor.start_trip()
-            elif self._meet([actor for actor in blocked if actor.line.code is Code.MEET]):
-                self.fabric.woken |= everyone
+                    actor.start_iteration()
+            elif self._meet([actor for actor in blocked if actor.line.code is Code.CHOICE]):
+                self.shared.woken |= everyone
             else:
                 return blocked
 
-    def _settle(self, actors: Container[object]) -> None:
+    def _run_woken(self, actors: Container[object]) -> None:
         """Run until each actor has ended, must wait, or is at the top of a loop."""
-        while woken := [actor for actor in self.fabric.woken if actor is not None and actor in actors]:
-            self.fabric.woken.clear()
+        while woken := [actor for actor in self.shared.woken if actor is not None and actor in actors]:
+            self.shared.woken.clear()
             for actor in woken:
                 self._budget -= actor.run()
 
     def _meet(self, waiting: list[Actor]) -> bool:
-        """Take some actors past a loop or a branch that data decides. False if none is at one."""
+        """Take the actors that are at the same symbolic loop or branch past it together. False if none is at one."""
         by_symbol: dict[Hashable, list[Actor]] = {}
         for actor in waiting:
             symbol, _, bodies = _choice(actor)
@@ -82,8 +85,8 @@ class Network:
             by_symbol.setdefault((symbol, len(bodies), counters, core), []).append(actor)
         problem = None
         for members in by_symbol.values():
-            ties = [{frame.serial for frame in tie} for tie in zip(*map(_counting, members), strict=True)]
-            self._ties += ties or [{0}]  # Even with no counter to tie, `Periods` must see the meeting.
+            counters = zip(*map(_counting, members), strict=True)
+            self._ties.append([{frame.serial for frame in frames} for frames in counters])
             if any(line.code in _SIGNALS for actor in members for line in _bodies(actor)):
                 self._take_one_case(members)
                 return True
@@ -101,22 +104,22 @@ class Network:
         """Run the members through a body, and put them back at the top. Returns what stops them."""
         tops, first = [(actor.at, len(actor.frames)) for actor in members], members[0]
         op, symbol = first.line.op, _choice(first).symbol
-        any_trip = -next(self.fabric.serials)  # Negative, so that it equals no counter of a known loop.
+        arbitrary = -next(self.shared.serials)  # An iteration number that no concrete loop has.
         for actor in members:
-            actor.frames.append(Frame(any_trip, 0, _choice(actor).depth, any_trip))
+            actor.frames.append(Frame(arbitrary, 0, _choice(actor).depth, arbitrary))
             actor.at += _choice(actor).bodies[which]
         if stuck := self._run(members):
             note = Note(f"the {stuck[0].kernel.engine} then waits here", stuck[0].line.op)
-            return _open_question(op, symbol, "no kernel is seen to keep step with it", [note])
+            return _unproved(op, symbol, "no kernel is seen to keep step with it", [note])
         for actor, (at, depth) in zip(members, tops, strict=True):
             actor.at, actor.frames = at, actor.frames[:depth]
         return None
 
     def _take_all_cases(self, members: list[Actor]) -> Error | None:
-        """A trip of a loop must leave each buffer as full as it was, and both sides of a branch equally full."""
+        """An iteration must leave each buffer as full as it was, and both sides of a branch equally full."""
         op, (symbol, _, bodies) = members[0].line.op, _choice(members[0])
-        ends = list({thing: None for actor in members for thing in actor.objects if isinstance(thing, End)})
-        restores = [actor.save() for actor in members]
+        ends = [end for actor in members for end in actor.ends]
+        restores = [actor.checkpoint() for actor in members]
         outcomes = [[(end.total, end.available) for end in ends]] if len(bodies) == 1 else []
         for which in range(len(bodies)):
             try:
@@ -132,35 +135,35 @@ class Network:
                 return failure
         for end, (_, one), (_, other) in zip(ends, *outcomes, strict=True):
             if one != other:
-                return _open_question(op, symbol, f"so does how full {name_of(end.buffer)} is afterwards")
+                return _unproved(op, symbol, f"so does how full {name_of(end.buffer)} is afterwards")
         for end, (total, _) in zip(ends, outcomes[0], strict=True):
             end.total = total
         _step_over(members)
         return None
 
     def _take_one_case(self, members: list[Actor]) -> None:
-        """What semaphores order depends on the case, so each is run by itself: `choices` says which."""
-        self._ties.append(set())
+        """The order that semaphores create differs from case to case, so each gets a run of its own."""
+        self._ties.append(None)
         self._chosen += 1
         if len(self.choices) < self._chosen:
             self.choices.append(0)
         case, (symbol, _, bodies) = self.choices[self._chosen - 1], _choice(members[0])
-        trips = min(max(case, min(symbol.least, 2)), symbol.most)
-        for which in [min(case, 1)] if len(bodies) > 1 else [0] * trips:
+        iterations = min(max(case, min(symbol.least, 2)), symbol.most)
+        for which in [min(case, 1)] if len(bodies) > 1 else [0] * iterations:
             before = self._state()
             if failure := self._run_body(members, which):
                 raise failure
             if len(bodies) == 1 and symbol.most > 2 and self._state() != before:
-                raise _open_question(members[0].line.op, symbol, "so do the buffers or semaphores afterwards")
+                raise _unproved(members[0].line.op, symbol, "so do the buffers or semaphores afterwards")
         _step_over(members)
 
     def _state(self) -> Hashable:
-        levels = [back.available for back in self.fabric.backs.values()]
-        return *levels, *(semaphore.value for semaphore in self.fabric.semaphores.values())
+        levels = [back.available for back in self.shared.backs.values()]
+        return *levels, *(semaphore.value for semaphore in self.shared.semaphores.values())
 
 
 def _wanted(blocked: list[Actor], paused: list[Actor]) -> list[Actor]:
-    """The paused actors that another waits for, or else the deepest in their loops; and all at the same loops."""
+    """The paused actors to start: those awaited, or else the most deeply nested, and their like on other cores."""
     awaited = {peer for actor in blocked for peer in actor.awaited()}
     deepest = max(len(actor.frames) for actor in paused)
     loops = {actor.line.op for actor in paused if actor in awaited}
@@ -186,5 +189,5 @@ def _step_over(members: list[Actor]) -> None:
         actor.at += actor.line.amount
 
 
-def _open_question(op: Operation, symbol: AffineExpr, problem: str, notes: Sequence[Note] = ()) -> Error:
+def _unproved(op: Operation, symbol: AffineExpr, problem: str, notes: Sequence[Note] = ()) -> Error:
     return Fault.UNPROVED(f"how often this runs depends on {symbol.source}, and {problem}", op, notes=notes)

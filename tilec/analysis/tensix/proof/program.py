@@ -1,4 +1,4 @@
-"""The proof of one program, from coarse traces to as exact ones as it takes."""
+"""The proof of one program, refining its traces until the verdict is certain."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from tilec.analysis.tensix.layout import check_resources
 from tilec.analysis.tensix.proof.deadlocks import Capacities, deadlock, smallest_capacities
 from tilec.analysis.tensix.proof.kernels import KernelRules
 from tilec.analysis.tensix.proof.liveness import Liveness
-from tilec.analysis.tensix.proof.precision import Doubt, Precision
+from tilec.analysis.tensix.proof.refinement import PossibleFault, Precision
 from tilec.analysis.tensix.queues import check_owners
 from tilec.analysis.tensix.trace import UndecidedError, summarize
 from tilec.dialects import tensix
@@ -26,39 +26,39 @@ def prove(program: tensix.ProgramOp, chip: TensixChip) -> None:
     check_resources(program, chip)
     check_owners(program)
     precision = Precision(chip)
-    if (obstacle := _sharpened(program, precision)) is None:
+    if (obstacle := _refined(program, precision)) is None:
         return
     if unknown := " and ".join(sorted({str(table) for table in precision.tables if table.entries is None})):
         for entry in _ASSUMPTIONS:
             try:
-                _sharpened(program, Precision(chip, entry))
+                _refined(program, Precision(chip, entry))
             except Error as error:
                 error.notes.append(Note(f"that is when {unknown} are {entry}", program))
                 raise
     raise obstacle
 
 
-def _sharpened(program: tensix.ProgramOp, precision: Precision) -> Error | None:
+def _refined(program: tensix.ProgramOp, precision: Precision) -> Error | None:
     """Raise a fault that is certain. Otherwise return what stops the proof, if anything does."""
-    doubt: Error | None = None
+    possible: Error | None = None
     while True:
         try:
             _check(program, precision)
-        except Doubt as raised:
-            doubt = raised.error
-            if not precision.sharpen(raised.ops):
-                return _unproved(doubt, None)
+        except PossibleFault as raised:
+            possible = raised.error
+            if not precision.refine(raised.ops):
+                return _unproved(possible, None)
         except UndecidedError as undecided:
             if undecided.form is None or not precision.read_tables():
-                return _unproved(doubt, undecided)
+                return _unproved(possible, undecided)
         else:
             return None
 
 
-def _unproved(doubt: Error | None, undecided: UndecidedError | None) -> Error:
+def _unproved(possible: Error | None, undecided: UndecidedError | None) -> Error:
     fix = "pass --no-verify to leave this to the interpreter, which checks the same rules as it runs"
-    if doubt is None or doubt.kind in (None, Fault.UNPROVED):
-        cause = doubt or undecided
+    if possible is None or possible.kind in (None, Fault.UNPROVED):
+        cause = possible or undecided
         assert cause is not None
         return Error(
             f"cannot prove that this program ends: {cause.message}",
@@ -68,9 +68,9 @@ def _unproved(doubt: Error | None, undecided: UndecidedError | None) -> Error:
             notes=cause.notes,
         )
     reason = Note(undecided.message, undecided.position) if undecided else None
-    notes = [*doubt.notes, reason or Note("what runs here depends on data", doubt.position)]
-    message = f"cannot rule out `{doubt.kind}`: it may be that {doubt.message}"
-    return Error(message, doubt.position, fix=fix, kind=Fault.UNPROVED.value, notes=notes)
+    notes = [*possible.notes, reason or Note("what runs here depends on data", possible.position)]
+    message = f"cannot rule out `{possible.kind}`: it may be that {possible.message}"
+    return Error(message, possible.position, fix=fix, kind=Fault.UNPROVED.value, notes=notes)
 
 
 def _check(program: tensix.ProgramOp, precision: Precision) -> None:
@@ -85,13 +85,13 @@ def _check(program: tensix.ProgramOp, precision: Precision) -> None:
         return
 
     def is_legal(pages: Capacities) -> bool:
-        with suppress(Error, Doubt):
+        with suppress(Error, PossibleFault):
             rules.check(groups, pages)
             return True
         return False
 
     capacities: Capacities = {}
-    with suppress(Error, Doubt):
+    with suppress(Error, PossibleFault):
         capacities = smallest_capacities(outcome, liveness.run, is_legal, chip)
     top = max((at.address + memory.size for memory, at in rules.placed.items()), default=0)
     raise deadlock(outcome.stuck, capacities, chip.l1_bytes - top)

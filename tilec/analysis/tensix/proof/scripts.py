@@ -1,4 +1,4 @@
-"""A kernel reduced to the ops by which it waits for others, or lets them go on."""
+"""A kernel sliced down to its synchronisation, and flattened into a script: a list of lines with jumps."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from xdsl.ir import Operation
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.proof.flow import Steps, is_undecided, project
 from tilec.analysis.tensix.proof.kernels import destinations
-from tilec.analysis.tensix.proof.precision import Precision
+from tilec.analysis.tensix.proof.refinement import Precision
 from tilec.analysis.tensix.semaphores import Goal
 from tilec.analysis.tensix.trace import UNCOUNTED, AffineExpr, Branch, Event, Group, Loop, nodes_in
 from tilec.dialects import cb, noc, tensix
@@ -23,6 +23,8 @@ _UNROLLED = 8
 
 
 class Code(Enum):
+    """The ops on a buffer, then those on a semaphore, then control flow."""
+
     RESERVE = auto()
     PUSH = auto()
     WAIT = auto()
@@ -32,24 +34,24 @@ class Code(Enum):
     ADD = auto()
     COPY = auto()
     BARRIER = auto()
-    ENTER = auto()
-    """Opens a loop of `amount` trips, whose counter is at depth `subject`."""
-    TRIP = auto()
-    """Starts a trip, or after the last goes `amount` lines on."""
-    AGAIN = auto()
-    """Goes `amount` lines on, which is back to the `TRIP`."""
-    MEET = auto()
+    LOOP = auto()
+    """Opens a loop of `amount` iterations, whose counter is at depth `subject`."""
+    HEADER = auto()
+    """Starts an iteration, or after the last jumps `amount` lines, out of the loop."""
+    LATCH = auto()
+    """Jumps `amount` lines, back to the `HEADER`."""
+    CHOICE = auto()
     """A loop or a branch of `amount` lines that data decides. `subject` is a `Choice`."""
     STOP = auto()
-    """Ends a kernel, or a body of a `MEET`."""
+    """Ends a kernel, or a body of a `CHOICE`."""
 
 
 class Choice(NamedTuple):
     symbol: AffineExpr
-    """The trips of a loop, or the condition of a branch."""
+    """The trip count of a loop, or the condition of a branch."""
     depth: int
     bodies: tuple[int, ...]
-    """How many lines on each starts: one for a loop, and two for a branch."""
+    """The offset in lines of each body: one for a loop, and two for a branch."""
 
 
 _QUEUES = {fx.Reserve: Code.RESERVE, fx.Push: Code.PUSH, fx.Wait: Code.WAIT, fx.Pop: Code.POP}
@@ -67,7 +69,7 @@ class Line(NamedTuple):
 class Script(NamedTuple):
     kernel: tensix.KernelOp
     lines: tuple[Line, ...]
-    is_open: bool
+    is_symbolic: bool
     """Whether it covers paths that may not be taken."""
 
 
@@ -125,7 +127,7 @@ def scripts_of(group: Group, program: tensix.ProgramOp, precision: Precision) ->
 
 
 def _tidied(steps: Steps) -> Steps:
-    """The same steps in fewer and longer loops."""
+    """The same steps with loops collapsed and fused, since one long loop is skipped at once."""
     tidy: list[Any] = []
     for node in steps:
         for part in _parts_of(node) if isinstance(node, Loop | Branch) else [node]:
@@ -138,23 +140,23 @@ def _tidied(steps: Steps) -> Steps:
 
 def _parts_of(node: Loop | Branch) -> list[Any]:
     if all(step.code is Code.BARRIER for step in nodes_in((node,)) if isinstance(step, Line)):
-        # Once is as good as often, and a barrier that may not run orders nothing.
+        # Barriers are idempotent, and one that may not run orders nothing.
         return list(_tidied(node.body)) if isinstance(node, Loop) and affine.least(node.trips) else []
     if isinstance(node, Branch):
         return [node._replace(then=_tidied(node.then), otherwise=_tidied(node.otherwise))]
     body = _tidied(node.body)
     if any(is_undecided(inner) and node.depth in inner[0].depths for inner in nodes_in(body)):
         return [node._replace(body=body)]
-    trips, loop = node.trips, Loop(1, body, UNCOUNTED, node.op)
+    count, loop = node.trips, Loop(1, body, UNCOUNTED, node.op)
     if len(body) == 1 and _is_plain(body[0]):
-        trips, loop = trips * body[0].trips, loop._replace(body=body[0].body)
-    if isinstance(trips, int) or trips.constant < 0 or affine.least(trips - trips.constant) < 0:
-        return [loop._replace(trips=trips)]
-    # 4n + 1 trips of one page must meet n trips of four.
-    factor = math.gcd(*trips.terms.values())
-    symbol = AffineExpr(0, {term: each // factor for term, each in trips.terms.items()})
+        count, loop = count * body[0].trips, loop._replace(body=body[0].body)
+    if isinstance(count, int) or count.constant < 0 or affine.least(count - count.constant) < 0:
+        return [loop._replace(trips=count)]
+    # Loops meet by symbol, so 4n + 1 iterations become n of 4, and then 1, to match a loop of n elsewhere.
+    factor = math.gcd(*count.terms.values())
+    symbol = AffineExpr(0, {term: each // factor for term, each in count.terms.items()})
     inner = (loop._replace(trips=factor),) if factor > 1 else loop.body
-    rest = [loop._replace(trips=trips.constant)] if trips.constant else []
+    rest = [loop._replace(trips=count.constant)] if count.constant else []
     return [loop._replace(trips=symbol, body=inner), *rest]
 
 
@@ -172,7 +174,7 @@ def _lines(steps: Steps) -> list[Line]:
             then, otherwise = _lines(node.then), _lines(node.otherwise)
             choice = Choice(node.condition, UNCOUNTED, (1, len(then) + 2))
             lines += [
-                Line(Code.MEET, node.op, choice, len(then) + len(otherwise) + 3),
+                Line(Code.CHOICE, node.op, choice, len(then) + len(otherwise) + 3),
                 *then,
                 stop,
                 *otherwise,
@@ -181,7 +183,7 @@ def _lines(steps: Steps) -> list[Line]:
         elif isinstance(node.trips, AffineExpr):
             body = _lines(node.body)
             lines += [
-                Line(Code.MEET, node.op, Choice(node.trips, node.depth, (1,)), len(body) + 2),
+                Line(Code.CHOICE, node.op, Choice(node.trips, node.depth, (1,)), len(body) + 2),
                 *body,
                 stop,
             ]
@@ -190,10 +192,10 @@ def _lines(steps: Steps) -> list[Line]:
         else:
             body = _lines(node.body)
             top = (
-                Line(Code.ENTER, node.op, node.depth, node.trips),
-                Line(Code.TRIP, node.op, None, len(body) + 2),
+                Line(Code.LOOP, node.op, node.depth, node.trips),
+                Line(Code.HEADER, node.op, None, len(body) + 2),
             )
-            lines += [*top, *body, Line(Code.AGAIN, node.op, None, -len(body) - 1)]
+            lines += [*top, *body, Line(Code.LATCH, node.op, None, -len(body) - 1)]
     return lines
 
 

@@ -1,17 +1,16 @@
-"""Divides a program into systems that can be run apart, and finds smaller ones that stand for them."""
+"""Divides a program into independent systems, and shrinks those by symmetry reduction."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
 
+from tilec.analysis.graphs import connected_components
 from tilec.analysis.tensix.proof.scripts import Code, Line, Script, Scripts
 from tilec.analysis.tensix.trace import Group
 from tilec.dialects import noc
 from tilec.dialects.tensix import Core
-
-T = TypeVar("T", bound=Hashable)
 
 Part = tuple[Script, Core]
 
@@ -34,13 +33,13 @@ def systems_of(groups: Sequence[Group], scripts: Sequence[Scripts]) -> Iterator[
     yield from private.values()
 
     on = {core: own for group, own in zip(groups, scripts, strict=True) for core in group.cores}
-    links = ([core, *_targets(script, core)] for core in sorted(on) for script in on[core].signals)
-    linked = [sorted(cores) for cores in _connected(links) if len(cores) > 1]
-    talking = {core for cores in linked for core in cores}
+    edges = ([core, *_targets(script, core)] for core in sorted(on) for script in on[core].signals)
+    connected = [sorted(cores) for cores in connected_components(edges) if len(cores) > 1]
+    talking = {core for cores in connected for core in cores}
     for group, own in zip(groups, scripts, strict=True):
         if alone := [core for core in group.cores if core not in talking]:
             yield System([(script, alone[0]) for script in own.shared], alone)
-    for cores in linked:
+    for cores in connected:
         parts = [(script, core) for core in cores for script in on[core].shared]
         yield System(parts, [], [(script, core) for core in cores for script in on[core].signals])
 
@@ -49,20 +48,8 @@ def _targets(script: Script, core: Core) -> list[Core]:
     return [target for line in script.lines if line.targets for target in line.targets[core]]
 
 
-def _connected(links: Iterable[list[T]]) -> list[set[T]]:
-    """The sets that are left when the things in each link are put into one."""
-    sets: dict[T, set[T]] = {}
-    for first, *others in links:
-        joined = sets.setdefault(first, {first})
-        for other in others:
-            if other not in joined:
-                joined |= (more := sets.get(other, {other}))
-                sets |= dict.fromkeys(more, joined)
-    return list({id(each): each for each in sets.values()}.values())
-
-
-def circles(signals: Sequence[Part]) -> Iterator[list[Part]]:
-    """The sets of kernels that share semaphores, such as each row of a multicast. Of equal sets, only one."""
+def semaphore_clusters(signals: Sequence[Part]) -> Iterator[list[Part]]:
+    """The sets of kernels that share semaphores, such as each row of a multicast. Of isomorphic sets, only one."""
 
     def semaphores(script: Script, core: Core) -> Iterator[Hashable]:
         for line in script.lines:
@@ -72,7 +59,7 @@ def circles(signals: Sequence[Part]) -> Iterator[list[Part]]:
                 yield line.amount, core
 
     seen: set[Hashable] = set()
-    for members in _connected([number, *semaphores(*part)] for number, part in enumerate(signals)):
+    for members in connected_components([number, *semaphores(*part)] for number, part in enumerate(signals)):
         parts = [signals[number] for number in sorted(each for each in members if isinstance(each, int))]
         names: dict[Core, int] = {}
         shape = tuple(
@@ -87,9 +74,10 @@ def circles(signals: Sequence[Part]) -> Iterator[list[Part]]:
 
 
 def quotient(parts: Sequence[Part]) -> list[Part]:
-    """One core for each set of cores that can keep in step, because they send and receive alike.
+    """One core for each class of cores that send and receive alike, and so can keep in step.
 
-    An increment is multiplied by the number of cores that make it together.
+    The classes come from colour refinement: cores start coloured by their scripts, and are split by the colours of
+    their neighbours until nothing changes. An increment is multiplied by the number of cores that make it together.
     """
     sent = [
         (core, (id(script), at), target)
@@ -100,30 +88,30 @@ def quotient(parts: Sequence[Part]) -> list[Part]:
     roles: dict[Core, list[Hashable]] = {core: [] for edge in sent for core in edge[::2]}
     for script, core in parts:
         roles.setdefault(core, []).append(id(script))
-    leaders, earlier = _leaders(roles), None
-    while leaders != earlier:
-        roles = {core: [leader] for core, leader in leaders.items()}
+    classes, earlier = _classes(roles), None
+    while classes != earlier:
+        roles = {core: [first] for core, first in classes.items()}
         for core, place, target in sent:
-            roles[core].append((place, "to", leaders[target]))
-            roles[target].append((place, "from", leaders[core]))
-        leaders, earlier = _leaders(roles), leaders
-    senders = Counter((leaders[core], place, target) for core, place, target in sent)
+            roles[core].append((place, "to", classes[target]))
+            roles[target].append((place, "from", classes[core]))
+        classes, earlier = _classes(roles), classes
+    senders = Counter((classes[core], place, target) for core, place, target in sent)
 
     def merged(line: Line, core: Core, place: tuple[int, int]) -> Line:
         if not line.targets:
             return line
-        targets = list(dict.fromkeys(leaders[target] for target in line.targets[core]))
+        targets = list(dict.fromkeys(classes[target] for target in line.targets[core]))
         amount = line.amount * senders[core, place, targets[0]] if line.code is Code.ADD else line.amount
         return line._replace(amount=amount, targets={core: targets})
 
-    def led(script: Script, core: Core) -> Part:
+    def reduced(script: Script, core: Core) -> Part:
         lines = (merged(line, core, (id(script), at)) for at, line in enumerate(script.lines))
         return script._replace(lines=tuple(lines)), core
 
-    return [led(script, core) for script, core in parts if leaders[core] == core]
+    return [reduced(script, core) for script, core in parts if classes[core] == core]
 
 
-def _leaders(roles: dict[Core, list[Hashable]]) -> dict[Core, Core]:
-    """For each core, the first with the same roles."""
+def _classes(roles: dict[Core, list[Hashable]]) -> dict[Core, Core]:
+    """For each core, the representative of its class: the first core with the same roles."""
     first: dict[Hashable, Core] = {}
     return {core: first.setdefault(frozenset(Counter(own).items()), core) for core, own in roles.items()}

@@ -1,4 +1,9 @@
-"""How much the proof asks of a trace, and how it asks for more."""
+"""The abstraction that the proof asks of a trace, and its refinement.
+
+At first only counts of pages and signals are exact. After a possible fault, the ops involved get, in this order:
+exact control flow and alignment; the entries of constant tables; and exact offsets and sizes. Each step cuts or
+unrolls more loops, so it is taken only when the one before was not enough.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +25,7 @@ from tilec.ir import affine
 from tilec.support.diagnostics import Error
 
 
-class Doubt(Exception):
+class PossibleFault(Exception):
     """`error` could not be ruled out, but might be if more were known about `ops`."""
 
     def __init__(self, error: Error, ops: Iterable[Operation]) -> None:
@@ -35,7 +40,7 @@ class Needs:
         self.exact: list[fx.Amount] = []
         self.by_core: list[fx.Amount] = []
         self.bounded: list[fx.Amount] = [op.entry] if isinstance(op, cb.ReadEntryOp) else []
-        """Numbers whose range is enough, unless it raises a doubt."""
+        """Numbers whose range is enough, until refinement asks for more."""
         self.skew: tuple[fx.Amount, fx.Amount] | None = None
         """The offsets of a transfer's source and target."""
         self.drives_engine = drives_engine(op)
@@ -77,7 +82,7 @@ def _values_in(amount: fx.Amount) -> Iterator[SSAValue]:
 
 
 class Precision(Demand):
-    """At first: exact counts of pages and signals, ranges for all else, and table entries as symbols."""
+    """With an `assumption`, every entry of a table that only a run could read is taken to be that number."""
 
     def __init__(self, chip: TensixChip, assumption: int | None = None) -> None:
         self.chip, self.assumption, self.reads_tables = chip, assumption, assumption is not None
@@ -85,10 +90,12 @@ class Precision(Demand):
         self.tables: set[Table] = set()
         """The tables whose entries were taken as symbols, or assumed."""
         self._decided: set[Operation] = set()
+        """Ops of which it must be known whether they run, and how they are aligned."""
         self._pinned: set[Operation] = set()
+        """Ops whose offsets and sizes must be exact as well."""
 
-    def sharpen(self, ops: set[Operation]) -> bool:
-        """Ask for more about `ops`, the cheapest thing first. False if there is no more."""
+    def refine(self, ops: set[Operation]) -> bool:
+        """Take the next step of refinement for `ops`. False if there is none left."""
         if not ops <= self._decided:
             self._decided |= ops
         elif not self.read_tables():

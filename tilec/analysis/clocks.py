@@ -1,0 +1,131 @@
+"""Vector clocks: what is over before an op starts, on every schedule (Lamport's happens-before).
+
+A vector has one component for each sequence of events that finish in order: the ops of a thread, or the
+transfers on a `Channel`. A thread that releases something publishes its clock, and the thread whose wait needed
+that release merges it into its own. As in FastTrack, an `Event` holds just its own component and time, so
+testing for order is one look-up.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from xdsl.ir import Operation
+
+from tilec.hardware.formats import Array
+
+Stamp = tuple[int, int, Array]
+"""A published clock: its thread's component, the time on that, and the rest of the vector."""
+
+
+@dataclass(slots=True, eq=False)
+class Event:
+    """One execution of `op` by the thread that has `clock`. It is over at `time` on `component`."""
+
+    component: int
+    time: int
+    op: Operation
+    clock: Clock
+    stamp: Stamp | None = None
+    """For a signal: the sender's clock when it was sent."""
+    cause: Event | None = None
+    """For a signal: an event on another channel that it cannot overtake."""
+
+    def follows(self, earlier: Event) -> bool:
+        """Whether `earlier` happens before this. Ask as this starts, since its thread's clock moves on."""
+        component, clock = earlier.component, self.clock
+        return (
+            component == clock.component
+            or component == self.component
+            or clock.known.item(component) >= earlier.time
+            or (self.cause is not None and component == self.cause.component)
+        )
+
+
+class Components:
+    """Numbers the components of clocks that are compared with one another, and keeps their vectors as long."""
+
+    def __init__(self) -> None:
+        self.count, self.length = 0, 256
+        self.clocks: list[Clock] = []
+
+    def new(self) -> int:
+        self.count += 1
+        if self.count > self.length:
+            self.length += self.length // 2
+            for clock in self.clocks:
+                clock.known = _padded(clock.known, self.length)
+        return self.count - 1
+
+
+class Clock:
+    """The clock of one thread: on another's component `c`, all up to time `known[c]` is over.
+
+    Stamps share the vector, which is copied on the first write after one is published.
+    """
+
+    __slots__ = ("_is_shared", "component", "components", "known", "owner", "time")
+
+    def __init__(self, owner: object, components: Components) -> None:
+        """`owner` prints as the thread's name in messages."""
+        self.owner, self.components, self.component, self.time = owner, components, components.new(), 1
+        self.known, self._is_shared = np.zeros(components.length, np.uint32), False
+        components.clocks.append(self)
+
+    def now(self, op: Operation) -> Event:
+        return Event(self.component, self.time, op, self)
+
+    def publish(self) -> Stamp:
+        """Release: whoever merges the stamp comes after all that this thread has done so far."""
+        self._is_shared, self.time = True, self.time + 1
+        return self.component, self.time - 1, self.known
+
+    def merge(self, stamp: Stamp) -> None:
+        """Acquire: take the later time in each component."""
+        component, time, theirs = stamp
+        mine = self.known
+        if component != self.component and mine.item(component) < time:
+            if len(theirs) < len(mine):
+                theirs = _padded(theirs, len(mine))
+            self.known = mine = np.maximum(mine, theirs, out=None if self._is_shared else mine)
+            mine[component], self._is_shared = time, False
+
+    def observe(self, event: Event) -> None:
+        """Learn that a transfer is over, and with it all that came before it on its channel."""
+        if self.known.item(event.component) < event.time:
+            if self._is_shared:
+                self.known, self._is_shared = self.known.copy(), False
+            self.known[event.component] = event.time
+
+    def receive(self, signal: Event) -> None:
+        """Learn all that the arrival of a signal implies."""
+        assert signal.stamp is not None
+        self.merge(signal.stamp)
+        self.observe(signal)
+        if signal.cause is not None:
+            self.observe(signal.cause)
+
+    def rewind(self, stamp: Stamp) -> None:
+        """Forget what was learnt since this clock published `stamp`, for a proof that backtracks."""
+        self.known, self._is_shared = _padded(stamp[2], self.components.length), False
+
+
+class Channel:
+    """Asynchronous transfers of one thread that finish in the order in which they start."""
+
+    __slots__ = ("_clock", "last")
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self.last: Event | None = None
+
+    def start(self, op: Operation, stamp: Stamp | None = None, cause: Event | None = None) -> Event:
+        last, clock = self.last, self._clock
+        component, time = (clock.components.new(), 1) if last is None else (last.component, last.time + 1)
+        self.last = Event(component, time, op, clock, stamp, cause)
+        return self.last
+
+
+def _padded(times: Array, length: int) -> Array:
+    return np.concatenate([times, np.zeros(length - len(times), np.uint32)])

@@ -1,0 +1,91 @@
+"""The order that semaphore ops and barriers create, as the proof and the interpreter both track it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from xdsl.ir import Operation
+
+from tilec.analysis.clocks import Channel, Clock, Event
+from tilec.analysis.tensix import effects as fx
+from tilec.analysis.tensix import transfers
+from tilec.analysis.tensix.faults import on_cores
+from tilec.analysis.tensix.semaphores import Semaphore, Watch
+from tilec.dialects import noc
+from tilec.dialects.tensix import Core, KernelOp
+
+
+class Processor(NamedTuple):
+    """The owner of a clock."""
+
+    kernel: KernelOp
+    core: Core
+
+    def __str__(self) -> str:
+        return f"the {self.kernel.engine} on {on_cores([self.core])}"
+
+
+class Sender:
+    """What one kernel has sent over the NoC, and has not yet waited for with a barrier."""
+
+    def __init__(self, clock: Clock) -> None:
+        self.clock = clock
+        self._channels = defaultdict[object, Channel](lambda: Channel(clock))
+        self._departing: dict[Channel, Event] = {}
+        self._writes: dict[Channel, Event] = {}
+        self._atomics: dict[Channel, Event] = {}
+        """For each kind of barrier, the last event that it waits for on each channel."""
+        self.sending: dict[Semaphore, Operation] = {}
+        """The local semaphores whose values may not have left yet."""
+
+    def path(self, target: Core, op: Operation) -> Channel:
+        """Unicasts to one core arrive in order, and so do multicasts, but one kind may overtake the other."""
+        return self._channels[target, isinstance(op, noc.MulticastOp)]
+
+    def set_semaphore(self, semaphore: Semaphore, value: int, op: Operation) -> None:
+        if semaphore in self.sending and value != semaphore.value:
+            raise transfers.write_in_flight(op, semaphore.declaration, self.sending[semaphore])
+        event = self.clock.now(op)
+        event.stamp = self.clock.publish()
+        semaphore.update(value, False, event)
+
+    def add_to_semaphore(self, target: Semaphore, path: Channel, value: int, op: Operation) -> None:
+        arrival = self._atomics[path] = path.start(op, self.clock.publish())
+        target.update(value, True, arrival)
+
+    def copy_semaphore(
+        self, source: Watch, targets: Iterable[tuple[Semaphore, Channel]], op: Operation
+    ) -> None:
+        """The value is read at some time after the op, and before the flush and every arrival."""
+        channel = self._channels[op]
+        departure = self._departing[channel] = channel.start(op)
+        value, stamp = source.send(departure), self.clock.publish()
+        self.sending[source.semaphore] = op
+        for target, path in targets:
+            arrival = self._writes[path] = path.start(op, stamp, departure)
+            target.update(value, False, arrival)
+
+    def barrier(self, kinds: fx.Barrier) -> None:
+        if kinds.flushes:
+            self.flush()
+        if kinds.writes:
+            self.finish_writes()
+        if kinds.atomics:
+            self.finish_atomics()
+
+    def flush(self) -> None:
+        self.sending.clear()
+        self._finish(self._departing)
+
+    def finish_writes(self) -> None:
+        self._finish(self._writes)
+
+    def finish_atomics(self) -> None:
+        self._finish(self._atomics)
+
+    def _finish(self, pending: dict[Channel, Event]) -> None:
+        for event in pending.values():
+            self.clock.observe(event)
+        pending.clear()
