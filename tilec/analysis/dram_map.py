@@ -43,13 +43,14 @@ def map_dram(function: func.FuncOp, tensors: Iterable[SSAValue]) -> DramMap:
         for tensor in tensors
     }
     addresses = {tensor: at for tensor in lives if (at := given_address(function, tensor)) is not None}
+    sizes = {tensor: tile.bytes_of(tensor) for tensor in lives}
     for tensor in [tensor for tensor in lives if tensor not in addresses]:
-        address = 0
-        for other in sorted(addresses, key=addresses.__getitem__):
-            together = lives[other].start < lives[tensor].stop and lives[tensor].start < lives[other].stop
-            if together and addresses[other] < address + tile.bytes_of(tensor):
-                address = max(address, -(-(addresses[other] + tile.bytes_of(other)) // ALIGNMENT) * ALIGNMENT)
+        life, address = lives[tensor], 0
+        together = [
+            other for other in addresses if lives[other].start < life.stop and life.start < lives[other].stop
+        ]
+        for other in sorted(together, key=addresses.__getitem__):
+            if addresses[other] < address + sizes[tensor]:
+                address = max(address, -(-(addresses[other] + sizes[other]) // ALIGNMENT) * ALIGNMENT)
         addresses[tensor] = address
-    return DramMap(
-        addresses, max((at + tile.bytes_of(tensor) for tensor, at in addresses.items()), default=0)
-    )
+    return DramMap(addresses, max((at + sizes[tensor] for tensor, at in addresses.items()), default=0))

@@ -1,18 +1,15 @@
 """How much of SBUF and PSUM is in use at each instruction."""
 
 import math
-from collections import defaultdict
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import cast
 
-from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
 from tilec.dialects import nki
+from tilec.dialects.liveness import LiveIntervals
 from tilec.dialects.nki import Memory, TileType
 from tilec.hardware.nki import NeuronCore
-from tilec.ir.rewriting import ancestors
 from tilec.support.diagnostics import Error, Note, warn
 
 _TILES_LISTED = 6
@@ -38,40 +35,22 @@ class Peak:
         return notes
 
 
-def touched_tiles(op: Operation) -> list[SSAValue]:
-    """The whole tiles whose contents `op` reads or writes."""
-    operands = () if isinstance(op, nki.SliceOp) else op.operands
-    return [nki.base_of(value) for value in operands if isinstance(value.type, TileType)]
-
-
 def peak(kernel: nki.KernelOp, memory: Memory, chip: NeuronCore) -> Peak:
     """Tiles all start at partition 0, so their bytes per partition add up; PSUM goes by banks."""
-    ops = list(kernel.walk())
     unit = chip.psum_bank_bytes if memory is Memory.PSUM else 1
-    ranges = {tile: span for tile, span in _live_ranges(ops).items() if nki.memory_of(tile) is memory}
-    sizes = {tile: math.ceil(cast(TileType, tile.type).bytes_per_partition / unit) for tile in ranges}
-    changes = [0] * (len(ops) + 1)
-    for tile, span in ranges.items():
-        changes[span.start] += sizes[tile]
-        changes[span.stop] -= sizes[tile]
-    in_use = list(accumulate(changes))
+
+    def touched(op: Operation) -> list[SSAValue]:
+        operands = () if isinstance(op, nki.SliceOp) else op.operands
+        return [nki.base_of(value) for value in operands if nki.memory_of(value) is memory]
+
+    def size(tile: SSAValue) -> int:
+        return math.ceil(cast(TileType, tile.type).bytes_per_partition / unit)
+
+    live = LiveIntervals(kernel.body.block, touched, from_first_use=True)
+    in_use = live.pressure(size)
     fullest = in_use.index(max(in_use))
-    return Peak(ops[fullest], {tile: sizes[tile] for tile in ranges if fullest in ranges[tile]})
-
-
-def _live_ranges(ops: list[Operation]) -> dict[SSAValue, range]:
-    """From first use to last, and all through any loop that uses a tile made outside it."""
-    position = {op: number for number, op in enumerate(ops)}
-    uses = defaultdict[SSAValue, list[int]](list)
-    for op in ops:
-        for tile in touched_tiles(op):
-            uses[tile].append(position[op])
-            for loop in ancestors(op):
-                if loop.is_ancestor(tile.owner):
-                    break
-                if isinstance(loop, scf.ForOp) and (end := loop.body.block.last_op) is not None:
-                    uses[tile] += [position[loop], position[end]]
-    return {tile: range(min(found), max(found) + 1) for tile, found in uses.items()}
+    tiles = {tile: size(tile) for tile in live.live_at(fullest)}
+    return Peak(live.ops[fullest] if tiles else kernel, tiles)
 
 
 def check_capacity(kernel: nki.KernelOp, chip: NeuronCore) -> None:

@@ -25,15 +25,15 @@ def check_windows(kernel: nki.KernelOp, iterations: Iterations, chip: NeuronCore
             _check_starts(op, iterations, chip)
 
 
-def spans_of(op: tile.IndexedOp) -> list[nki.Span]:
+def spans_of(op: tile.IndexedOp) -> list[nki.AxisSlice]:
     """What a slice or a lookup covers along each axis."""
     if isinstance(op, nki.SliceOp):
         return op.spans
     starts = zip(op.origin, tile.shape_of(op.tensor), strict=True)
-    return [nki.Span(start, 1, 1, size, kept=False) for start, size in starts]
+    return [nki.AxisSlice(start, 1, 1, size, kept=False) for start, size in starts]
 
 
-def partition_spans(op: nki.Instruction) -> Iterator[tuple[str, nki.Span]]:
+def partition_spans(op: nki.Instruction) -> Iterator[tuple[str, nki.AxisSlice]]:
     """The sliced arguments whose start partition is restricted. DMA's is not."""
     for keyword, value in op.buffers.items():
         if isinstance(value.owner, nki.SliceOp) and op.runs_on is not nki.Engine.DMA:
@@ -58,7 +58,7 @@ def _check_starts(op: nki.Instruction, iterations: Iterations, chip: NeuronCore)
             raise _in_iteration(misaligned(op, keyword, span, at(start, point), chip), op, point, iterations)
 
 
-def out_of_bounds(op: Operation, axis: int, span: nki.Span, start: int) -> Error:
+def out_of_bounds(op: Operation, axis: int, span: nki.AxisSlice, start: int) -> Error:
     return Error(
         f"this access runs from {start} to {start + span.reach - 1} on axis {axis}, "
         f"which has {span.size} elements",
@@ -68,7 +68,7 @@ def out_of_bounds(op: Operation, axis: int, span: nki.Span, start: int) -> Error
     )
 
 
-def misaligned(op: nki.Instruction, keyword: str, span: nki.Span, start: int, chip: NeuronCore) -> Error:
+def misaligned(op: nki.Instruction, keyword: str, span: nki.AxisSlice, start: int, chip: NeuronCore) -> Error:
     legal = " or ".join(map(str, chip.start_partitions(span.count)))
     return Error(
         f"{keyword} of {op.function} starts at partition {start}, but an access of "

@@ -42,7 +42,7 @@ from tilec.dialects.nki.movement import (
     TensorCopyOp,
     TensorCopyPredicatedOp,
 )
-from tilec.dialects.nki.structure import KernelOp, NdarrayOp, RegisterLoadOp, SliceOp, Span, base_of
+from tilec.dialects.nki.structure import AxisSlice, KernelOp, NdarrayOp, RegisterLoadOp, SliceOp, base_of
 
 NKI = Dialect(
     "nki",

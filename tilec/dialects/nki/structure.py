@@ -123,7 +123,7 @@ class SliceOp(tile.BlockAccessOp):
         return self.result
 
     @property
-    def spans(self) -> list["Span"]:
+    def spans(self) -> list["AxisSlice"]:
         """What the window covers along each axis; of a tile, along the last two."""
         whole = shaped(self.tensor)
         on_chip = isinstance(whole, TileType)
@@ -131,7 +131,7 @@ class SliceOp(tile.BlockAccessOp):
         axes = (0, 1) if on_chip else (self.row_axis, len(sizes) - 1)
         runs = dict(zip(axes, zip(extent(self.result), self.steps, strict=True), strict=True))
         return [
-            Span(start, *runs.get(axis, (1, 1)), size, kept=axis in runs)
+            AxisSlice(start, *runs.get(axis, (1, 1)), size, kept=axis in runs)
             for axis, (start, size) in enumerate(zip(self.origin, sizes, strict=True))
         ]
 
@@ -176,7 +176,7 @@ class SliceOp(tile.BlockAccessOp):
         self.print_access(printer, self.tensor.type, self.result.type)
 
 
-class Span(NamedTuple):
+class AxisSlice(NamedTuple):
     """A window along one axis of `size` elements: `count` of them, `step` apart."""
 
     start: tile.Index

@@ -1,11 +1,12 @@
-"""The rules that span a kernel: live tiles per hand, and one accumulator chain at a time."""
+"""The rules that span a kernel: live tiles per hand, and one sum in the accumulator at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
 
+from tilec.dialects.liveness import LiveIntervals
 from tilec.dialects.pto.matmul import TMatmulAccOp, TMatmulOp
 from tilec.dialects.pto.memory import TLoadOp
 from tilec.dialects.pto.types import Location, TileType, tile_of
@@ -18,7 +19,8 @@ class Overflow:
     """More `tiles` are live as `op` finishes than their `hands` can hold."""
 
     op: Operation
-    tiles: list[SSAValue]
+    tiles: dict[SSAValue, int]
+    """With the point of each one's next use."""
     what: str
     hands: tuple[str, ...]
 
@@ -29,17 +31,23 @@ def find_overflow(body: Block, chip: PtoChip) -> Overflow | None:
     Loads must land in the load hands, and matmul results in the matmul hands. Any other tile may
     use any register. An operand's register is free for the result of the op that last reads it.
     """
-    for op, live in reversed(list(_live_after(body, {}))):
-        loaded = [tile for tile in live if _is_loaded(tile)]
-        products = [tile for tile in live if tile_of(tile).location is Location.ACC]
-        for tiles, what, hands in (
-            (loaded, "loaded tiles", chip.load_hands),
-            (products, "matmul results", chip.matmul_hands),
-            (live, "tiles", chip.load_hands + chip.matmul_hands),
-        ):
-            if len(tiles) > len(hands) * chip.hand_depth:
-                return Overflow(op, tiles, what, hands)
+    live = LiveIntervals(body, _tiles_of, in_place=True)
+    groups: list[tuple[Callable[[SSAValue], bool], str, tuple[str, ...]]] = [
+        (lambda tile: isinstance(tile.owner, TLoadOp), "loaded tiles", chip.load_hands),
+        (lambda tile: tile_of(tile).location is Location.ACC, "matmul results", chip.matmul_hands),
+        (lambda tile: True, "tiles", chip.load_hands + chip.matmul_hands),
+    ]
+    for point, counts in enumerate(zip(*(live.pressure(belongs) for belongs, _, _ in groups), strict=True)):
+        for count, (belongs, what, hands) in zip(counts, groups, strict=True):
+            if count > len(hands) * chip.hand_depth:
+                tiles = {tile: live.next_use(tile, point) for tile in live.live_at(point) if belongs(tile)}
+                return Overflow(live.ops[point], tiles, what, hands)
     return None
+
+
+def _tiles_of(op: Operation) -> list[SSAValue]:
+    """A result takes a register even if nothing reads it."""
+    return [value for value in (*op.operands, *op.results) if type(value.type) is TileType]
 
 
 def check_hands(body: Block, chip: PtoChip) -> None:
@@ -52,35 +60,6 @@ def check_hands(body: Block, chip: PtoChip) -> None:
             fix="use each tile sooner after it is made, or mark the kernel `draft` and tilec will spill some",
             kind="hand-overflow",
         )
-
-
-def _is_loaded(tile: SSAValue) -> bool:
-    return isinstance(tile.owner, TLoadOp)
-
-
-def _tiles(values: Iterator[SSAValue] | tuple[SSAValue, ...]) -> dict[SSAValue, None]:
-    """An ordered set, so that choices among live tiles repeat from run to run."""
-    return {value: None for value in values if isinstance(value.type, TileType)}
-
-
-def _live_after(block: Block, outer: dict[SSAValue, None]) -> Iterator[tuple[Operation, list[SSAValue]]]:
-    """Each op with the tiles that hold a register as it finishes, last op first."""
-    live = dict(outer)
-    for op in reversed(block.ops):
-        yield op, list(live | _tiles(tuple(op.results)))
-        for result in op.results:
-            live.pop(result, None)
-        captured = _tiles(_captured_by(op))
-        for inner in (block for region in op.regions for block in region.blocks):
-            # What a loop reads from outside must survive for the next iteration.
-            yield from _live_after(inner, live | captured if isinstance(op, scf.ForOp) else live)
-        live |= captured | _tiles(tuple(op.operands))
-
-
-def _captured_by(op: Operation) -> Iterator[SSAValue]:
-    for inner in op.walk():
-        if inner is not op:
-            yield from (value for value in inner.operands if not op.is_ancestor(value.owner))
 
 
 def check_accumulator(block: Block, current: SSAValue | None = None) -> SSAValue | None:
@@ -104,7 +83,7 @@ def _multiplies(op: Operation) -> bool:
 
 
 def _accumulator_after(loop: scf.ForOp, current: SSAValue | None) -> SSAValue | None:
-    """A chain survives a loop as an iter_arg that is in the accumulator on entry and at the yield."""
+    """A sum survives a loop as an iter_arg that is in the accumulator on entry and at the yield."""
     body = loop.body.block
     if current is None or current not in loop.iter_args or not current.has_one_use():
         check_accumulator(body)
@@ -118,8 +97,8 @@ def _accumulator_after(loop: scf.ForOp, current: SSAValue | None) -> SSAValue | 
     return None
 
 
-def _check_continues(op: Operation, link: SSAValue, current: SSAValue | None) -> None:
-    if link is not current:
+def _check_continues(op: Operation, partial: SSAValue, current: SSAValue | None) -> None:
+    if partial is not current:
         holder = current.owner if current is not None else None
         raise Error(
             f"{op.name} continues a chain that the accumulator may no longer hold",
@@ -131,7 +110,7 @@ def _check_continues(op: Operation, link: SSAValue, current: SSAValue | None) ->
             if isinstance(holder, Operation)
             else [],
         )
-    if not link.has_one_use():
+    if not partial.has_one_use():
         raise Error(
             f"{op.name} overwrites a partial sum that is also used elsewhere",
             at=op,

@@ -24,6 +24,7 @@ from tilec.dialects.tensix.arguments import (
     WordsType,
 )
 from tilec.dialects.tensix.cores import Core, Cores
+from tilec.dialects.tensix.functions import Function
 from tilec.dialects.tensix.matrix import (
     BinaryOp,
     BroadcastOp,
@@ -53,7 +54,6 @@ from tilec.dialects.tensix.setup import (
     BroadcastUninitOp,
     ComputeOp,
     CopyInitOp,
-    Function,
     HwStartupOp,
     InitOp,
     MatmulInitOp,

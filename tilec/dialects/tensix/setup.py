@@ -15,6 +15,7 @@ from xdsl.irdl import irdl_op_definition
 from tilec.dialects.cb import buffer_field
 from tilec.dialects.kernel import Engine, Index, StatementOp
 from tilec.dialects.kernel.fields import Choice, Dynamic, Flag, Number, Value
+from tilec.dialects.tensix.functions import Function
 from tilec.hardware.tensix import Format
 from tilec.support.diagnostics import Error
 
@@ -47,49 +48,6 @@ class Along(StrEnum):
     ROW = auto()
     COLUMN = auto()
     SCALAR = auto()
-
-
-class Function(StrEnum):
-    """What the vector unit (SFPU) computes. Comparisons give 1 or 0."""
-
-    NEG = auto()
-    ABS = auto()
-    EXP = auto()
-    LOG = auto()
-    SQRT = auto()
-    RSQRT = auto()
-    RECIPROCAL = auto()
-    TANH = auto()
-    SIGMOID = auto()
-    RELU = auto()
-    SQUARE = auto()
-    EQZ = auto()
-    NEZ = auto()
-    LTZ = auto()
-    LEZ = auto()
-    GTZ = auto()
-    GEZ = auto()
-
-    RSUB = auto()
-    """The second operand minus the first."""
-    ADD = auto()
-    SUB = auto()
-    MUL = auto()
-    DIV = auto()
-    MAX = auto()
-    MIN = auto()
-    EQ = auto()
-    NE = auto()
-    LT = auto()
-    LE = auto()
-    GT = auto()
-    GE = auto()
-
-    SCALAR = auto()
-    """All of `tensix.sfpu_scalar`. This and the rest only name an init."""
-    FILL = auto()
-    WHERE = auto()
-    REDUCE = auto()
 
 
 class ComputeOp(StatementOp, ABC):

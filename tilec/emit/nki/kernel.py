@@ -57,7 +57,7 @@ class KernelPrinter(PythonPrinter):
         arguments = [str(tuple(shape) or (1,)), f"dtype=nl.{dtype_name(element_type)}", f"buffer=nl.{buffer}"]
         self.call("nl.ndarray", arguments, f"{name} = ")
 
-    def span(self, span: nki.Span) -> str:
+    def span(self, span: nki.AxisSlice) -> str:
         if not span.kept:
             return str(self[span.start])
         if span.count == span.size:

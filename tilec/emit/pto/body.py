@@ -101,7 +101,7 @@ class KernelPrinter(CppPrinter):
 
 
 def _continues_in_place(carried: SSAValue) -> bool:
-    """Whether a loop may accumulate into the variable of the chain that enters it."""
+    """Whether a loop may accumulate into the variable of the sum that enters it."""
     loop = carried.owner.parent_op()
     assert isinstance(loop, scf.ForOp)
     initial = loop.iter_args[loop.body.block.args.index(carried) - 1]

@@ -45,7 +45,7 @@ class Machine(FlatMachine):
         poison = np.full((extent[0], extent[1] * dtype.itemsize), self.POISON, np.uint8)
         return Window(poison.view(dtype), np.zeros(extent, np.int8) if in_psum else None)
 
-    def slice(self, op: Operation, spans: Sequence[nki.Span], whole: Window, *starts: int) -> Window:
+    def slice(self, op: Operation, spans: Sequence[nki.AxisSlice], whole: Window, *starts: int) -> Window:
         index: list[Any] = []
         for axis, (span, start) in enumerate(zip(spans, starts, strict=True)):
             if start < 0 or start + span.reach > span.size:
@@ -54,7 +54,7 @@ class Machine(FlatMachine):
         values = whole.values[(*[np.newaxis] * (2 - len(spans)), *index, ...)]
         return Window(values, None if whole.writers is None else whole.writers[tuple(index)], whole.in_hbm)
 
-    def check_start(self, op: nki.Instruction, keyword: str, span: nki.Span, start: int) -> None:
+    def check_start(self, op: nki.Instruction, keyword: str, span: nki.AxisSlice, start: int) -> None:
         if start not in self.run.chip.start_partitions(span.count):
             raise misaligned(op, keyword, span, start, self.run.chip)
 

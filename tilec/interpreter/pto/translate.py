@@ -44,29 +44,31 @@ class KernelTranslator(CountingTranslator):
         if matmul is None:
             super().print_for(op)
             return
-        trips, (total,) = self.fresh(), op.results
-        self.line(f"{trips} = {self.trips(op)}")
-        self.count(op.body.block, trips)
+        trip_count, (total,) = self.fresh(), op.results
+        self.line(f"{trip_count} = {self.trips(op)}")
+        self.count(op.body.block, trip_count)
         self.define(total, self[op.iter_args[0]])
         self.bind(op.body.block.args[0], self[op.lb])
-        with self.suite(f"if {trips}"):
-            operands = [self._each_iteration(value, op, trips) for value in (matmul.lhs, matmul.rhs)]
+        with self.suite(f"if {trip_count}"):
+            operands = [self._each_iteration(value, op, trip_count) for value in (matmul.lhs, matmul.rhs)]
             summed = f"{self.capture(_accumulate_all)}({', '.join(operands)}, {self.valid(total)})"
             self.line(f"{self[total]} = {self.padded(summed, total)}")
 
-    def _each_iteration(self, value: SSAValue, loop: scf.ForOp, trips: str) -> str:
+    def _each_iteration(self, value: SSAValue, loop: scf.ForOp, trip_count: str) -> str:
         """The valid regions that `value` has in each iteration, along a new first axis."""
         op = value.owner
         if not isinstance(op, Operation) or op.parent is not loop.body.block:
-            return f"{self.valid(value)}[None].repeat({trips}, 0)"
+            return f"{self.valid(value)}[None].repeat({trip_count}, 0)"
         if not isinstance(op, pto.TLoadOp):
-            return f"{self.capture(function_of(op))}({self._each_iteration(op.operands[0], loop, trips)})"
+            return (
+                f"{self.capture(function_of(op))}({self._each_iteration(op.operands[0], loop, trip_count)})"
+            )
         advance = tile.Index.of(loop.step) * op.offset.coefficient(loop.body.block.args[0])
-        return f"{self.transfer(op)}.load_each({self.arguments([op.tensor, op.offset, trips, advance])})"
+        return f"{self.transfer(op)}.load_each({self.arguments([op.tensor, op.offset, trip_count, advance])})"
 
 
 def _lone_matmul(loop: scf.ForOp) -> pto.TMatmulAccOp | None:
-    """The matmul of a loop that only loads two operands, perhaps converts them, and continues a chain.
+    """The matmul of a loop that only loads two operands, perhaps converts them, and accumulates.
 
     Nothing in such a loop writes memory, and `accumulate` adds in order, so one call gives the same bits.
     """

@@ -58,7 +58,9 @@ class _Converter:
         self.builder = Builder.at_end(kernel.body.block)
         self.transfers = Transfers(self.builder, kernel, chip_of(kernel, PtoChip))
         self.tiles: dict[SSAValue, SSAValue] = {}
-        self.unfinished = {link for chain in accumulators_in(launch) for link in chain.values[:-1]}
+        self.unfinished = {
+            value for accumulator in accumulators_in(launch) for value in accumulator.values[:-1]
+        }
 
     def __getitem__(self, value: SSAValue) -> SSAValue:
         return self.tiles.get(value, value)

@@ -1,4 +1,4 @@
-"""Brings each chain's first matmul out of its loops."""
+"""Brings each accumulator's first matmul out of its loops."""
 
 from dataclasses import dataclass
 
@@ -16,9 +16,9 @@ from tilec.passes.tile.accumulators import Accumulator, accumulators_in, dissolv
 
 @dataclass(frozen=True)
 class PeelChains(ModulePass):
-    """Peel the first iteration off every loop that starts an accumulator chain.
+    """Peel the first iteration off every loop that starts an accumulator.
 
-    PTO's accumulator cannot be zeroed or loaded: only a plain TMATMUL starts a sum. A chain that another
+    PTO's accumulator cannot be zeroed or loaded: only a plain TMATMUL starts a sum. A sum that another
     matmul interrupts becomes ordinary additions, since there is one accumulator.
     """
 
@@ -36,8 +36,8 @@ def peel_chains(launch: Operation) -> None:
     erase_unused(launch)
 
 
-def _first_loop(chain: Accumulator) -> scf.ForOp | None:
-    return next((loop for loop in chain.loops if chain.start.result in loop.iter_args), None)
+def _first_loop(accumulator: Accumulator) -> scf.ForOp | None:
+    return next((loop for loop in accumulator.loops if accumulator.start.result in loop.iter_args), None)
 
 
 def _peel(loop: scf.ForOp) -> None:

@@ -44,7 +44,7 @@ def spill_tiles(kernel: pto.KernelOp) -> None:
     chip = chip_of(kernel, PtoChip)
     short_lived: set[SSAValue] = set()
     while overflow := find_overflow(kernel.body.block, chip):
-        victim = _furthest_used(kernel, overflow, short_lived)
+        victim = _furthest_used(overflow, short_lived)
         short_lived.add(victim)
         if len(overflow.hands) * chip.hand_depth < chip.registers or tile_of(victim).location is Location.ACC:
             _change_hands(victim)
@@ -54,13 +54,8 @@ def spill_tiles(kernel: pto.KernelOp) -> None:
     kernel.draft = None
 
 
-def _furthest_used(kernel: pto.KernelOp, overflow: Overflow, short_lived: set[SSAValue]) -> SSAValue:
-    order = {op: position for position, op in enumerate(kernel.walk())}
-
-    def next_use(value: SSAValue) -> int:
-        later = (order[use.operation] for use in value.uses if order[use.operation] > order[overflow.op])
-        return min(later, default=len(order))
-
+def _furthest_used(overflow: Overflow, short_lived: set[SSAValue]) -> SSAValue:
+    """Belady's rule."""
     needed_now = {*overflow.op.results, *short_lived}
     candidates = [value for value in overflow.tiles if value not in needed_now and _can_leave(value)]
     if not candidates:
@@ -70,7 +65,7 @@ def _furthest_used(kernel: pto.KernelOp, overflow: Overflow, short_lived: set[SS
             fix="carry fewer tiles round the loop",
             kind="hand-overflow",
         )
-    return max(candidates, key=next_use)
+    return max(candidates, key=overflow.tiles.__getitem__)
 
 
 def _can_leave(value: SSAValue) -> bool:

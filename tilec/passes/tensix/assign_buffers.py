@@ -52,10 +52,11 @@ class _Assigner:
         self.updated = blocks.updated_tensors(kernel)
         self.sharers = {hold.sharers for hold in ops_in(kernel, HoldOp)}
         self.chain_ends = {
-            chain.start: chain.values[-1].get_user_of_unique_use() for chain in accumulators_in(kernel)
+            accumulator.start: accumulator.values[-1].get_user_of_unique_use()
+            for accumulator in accumulators_in(kernel)
         }
         self.promised: dict[Operation | tuple[Operation, int], SSAValue] = {}
-        """Buffers taken ahead of the op that ends their use: a store, a chain's end, a loop's value."""
+        """Buffers taken ahead of the op that ends their use: a store, a final sum, a loop's value."""
         self.last_read_at: defaultdict[Operation, list[tuple[SSAValue, int]]] = defaultdict(list)
         self.scratches: dict[Engine, cb.ScratchOp] = {}
         self.token: SSAValue | None = None
@@ -210,7 +211,7 @@ class _Assigner:
         Rewriter.erase_op(lookup)
 
     def _carry(self, loop: scf.ForOp) -> None:
-        """A carried block is at the front of its buffer at the start of each trip, and after the last."""
+        """A carried block is at the front of its buffer at the start of each iteration, and after the last."""
         body, after = loop.body.block, KernelBuilder.after(loop)
         assert body.last_op is not None
         carried = [

@@ -47,8 +47,10 @@ class _Holder:
         self.dest = kernel.program.dest
         self.capacity = blocks.dst_capacity(kernel)
         self.keeps_order = bool(blocks.updated_tensors(kernel))
-        self.chain_ends = {chain.values[-1]: chain for chain in accumulators_in(kernel)}
-        self.partial_sums = {link for chain in self.chain_ends.values() for link in chain.values[:-1]}
+        self.final_sums = {accumulator.values[-1]: accumulator for accumulator in accumulators_in(kernel)}
+        self.partial_sums = {
+            value for accumulator in self.final_sums.values() for value in accumulator.values[:-1]
+        }
 
     def visit(self, block: Block) -> None:
         for op in list(block.ops):
@@ -89,8 +91,8 @@ class _Holder:
                 self._round(op)
             case tile.MatmulOp(into=None):
                 self._hold(block, self.dest)
-            case _ if block in self.chain_ends:
-                self._hold_end_of(self.chain_ends[block])
+            case _ if block in self.final_sums:
+                self._hold_end_of(self.final_sums[block])
             case tile.ElementwiseOp() | tile.ReduceOp() | stage.MaskOp() if not isinstance(op, tile.CastOp):
                 self._trim(block)
                 if isinstance(op, tile.ReduceOp) or not self._is_worth_repeating(block):
@@ -209,18 +211,18 @@ class _Holder:
             and not self.keeps_order
         )
 
-    def _hold_end_of(self, chain: Accumulator) -> None:
-        hold = self._hold(chain.values[-1], self.dest)
-        if len(chain.values) == 2:
-            (product,) = chain.matmuls
+    def _hold_end_of(self, accumulator: Accumulator) -> None:
+        hold = self._hold(accumulator.values[-1], self.dest)
+        if len(accumulator.values) == 2:
+            (product,) = accumulator.matmuls
             product.operands = product.operands[:2]
-            Rewriter.erase_op(chain.start)
+            Rewriter.erase_op(accumulator.start)
         else:
-            hold.set(sums=self._place_for_sums(chain))
+            hold.set(sums=self._place_for_sums(accumulator))
 
-    def _place_for_sums(self, chain: Accumulator) -> Sums:
-        tiles = blocks.tile_count(chain.start.result)
-        if chain.matmuls and tiles <= self.capacity and not _may_use_dst_during(chain):
+    def _place_for_sums(self, accumulator: Accumulator) -> Sums:
+        tiles = blocks.tile_count(accumulator.start.result)
+        if accumulator.matmuls and tiles <= self.capacity and not _may_use_dst_during(accumulator):
             return Sums.DST
         # Reloading is as exact, and a simulator can check it. It only costs too much on large blocks.
         is_large = tiles > 2 * self.capacity
@@ -258,9 +260,9 @@ def _sums_in_place(hold: HoldOp, format: Format) -> bool:
     return hold.sums_in is Sums.PACKER and hold.format is format
 
 
-def _may_use_dst_during(chain: Accumulator) -> bool:
-    """Whether anything but products of tiled loads happens from the chain's first product to its last."""
-    last, top = chain.values[-1].owner, blocks.first_step(chain)
+def _may_use_dst_during(accumulator: Accumulator) -> bool:
+    """Whether anything but products of tiled loads happens from the accumulator's first product to its last."""
+    last, top = accumulator.values[-1].owner, blocks.first_step(accumulator)
     while top is not None and top.prev_op is not last:
         for op in top.walk():
             is_tiled_load = isinstance(op, HoldOp) and _holds_tiled_load(op)

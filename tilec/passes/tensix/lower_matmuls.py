@@ -26,18 +26,18 @@ from tilec.passes.tile.accumulators import Accumulator, accumulators_in
 
 @dataclass(frozen=True)
 class LowerMatmulsPass(KernelPass):
-    """Expands each `stage.put` of a product, or of a chain of them, into `tensix.matmul_block`.
+    """Expands each `stage.put` of a product, or of an accumulator, into `tensix.matmul_block`.
 
-    A chain keeps its partial sums in DST, reloads them from L1, or lets the packer add to them there.
+    An accumulator keeps its partial sums in DST, reloads them from L1, or lets the packer add to them there.
     """
 
     name = "tensix-lower-matmuls"
 
     def rewrite(self, kernel: tensix.KernelOp) -> None:
-        chains = {chain.values[-1]: chain for chain in accumulators_in(kernel)}
+        accumulators = {accumulator.values[-1]: accumulator for accumulator in accumulators_in(kernel)}
         for put in ops_in(kernel, stage.PutOp):
-            if (block := uncast(put.block)) in chains:
-                _Product(put).lower_chain(chains[block])
+            if (block := uncast(put.block)) in accumulators:
+                _Product(put).lower_accumulator(accumulators[block])
             elif isinstance(block.owner, tile.MatmulOp):
                 _Product(put).lower_single(block.owner)
             else:
@@ -54,8 +54,8 @@ def _stop_carrying_sums(kernel: tensix.KernelOp) -> None:
     for loop in reversed(ops_in(kernel, scf.ForOp)):
         sums = [n for n, start in enumerate(loop.iter_args) if isinstance(start.type, TensorType)]
         for position in sums:
-            for link in (loop.results[position], loop.body.block.args[position + 1]):
-                link.replace_all_uses_with(loop.iter_args[position])
+            for carried in (loop.results[position], loop.body.block.args[position + 1]):
+                carried.replace_all_uses_with(loop.iter_args[position])
         if sums:
             drop_carried(loop, sums)
 
@@ -89,46 +89,46 @@ class _Product:
         with code.producing(self.buffer, self.tiles):
             self._multiply_and_pack(code, matmul)
 
-    def lower_chain(self, chain: Accumulator) -> None:
+    def lower_accumulator(self, accumulator: Accumulator) -> None:
         match self.put.sums:
             case Sums.DST:
-                self._sum_in_dst(chain)
+                self._sum_in_dst(accumulator)
             case Sums.RELOAD:
-                self._reload_sums(chain)
+                self._reload_sums(accumulator)
             case Sums.PACKER:
-                self._sum_in_packer(chain)
+                self._sum_in_packer(accumulator)
 
-    def _sum_in_dst(self, chain: Accumulator) -> None:
-        KernelBuilder.before(first_step(chain) or self.put).add(tensix.TileRegsAcquireOp())
-        for link in chain.matmuls:
-            self._multiply(KernelBuilder.before(link), link, Index(), Index())
+    def _sum_in_dst(self, accumulator: Accumulator) -> None:
+        KernelBuilder.before(first_step(accumulator) or self.put).add(tensix.TileRegsAcquireOp())
+        for matmul in accumulator.matmuls:
+            self._multiply(KernelBuilder.before(matmul), matmul, Index(), Index())
         code = KernelBuilder.before(self.put)
         code.add(tensix.TileRegsCommitOp())
         with code.producing(self.buffer, self.tiles):
             code.pack(self.buffer, count=self.tiles)
 
-    def _reload_sums(self, chain: Accumulator) -> None:
-        code = KernelBuilder.before(chain.start)
+    def _reload_sums(self, accumulator: Accumulator) -> None:
+        code = KernelBuilder.before(accumulator.start)
         with code.producing(self.buffer, self.tiles):
             self._clear(code)
-        for link in chain.matmuls:
-            code = KernelBuilder.before(link)
+        for matmul in accumulator.matmuls:
+            code = KernelBuilder.before(matmul)
             for row, column in self._sub_blocks(code):
                 with code.math():
                     with code.consuming(self.buffer, self.part):
                         code.add(tensix.CopyOp(self.buffer, 0, 0, count=self.part))
-                    self._multiply(code, link, row, column)
+                    self._multiply(code, matmul, row, column)
                 with code.producing(self.buffer, self.part):
                     code.pack(self.buffer, count=self.part)
 
-    def _sum_in_packer(self, chain: Accumulator) -> None:
-        code = KernelBuilder.before(chain.start)
+    def _sum_in_packer(self, accumulator: Accumulator) -> None:
+        code = KernelBuilder.before(accumulator.start)
         code.add(cb.ReserveBackOp(self.buffer, self.tiles))
         self._clear(code)
-        for link in chain.matmuls:
-            code = KernelBuilder.before(link)
+        for matmul in accumulator.matmuls:
+            code = KernelBuilder.before(matmul)
             code.add(tensix.PackL1AccOp(1))
-            self._multiply_and_pack(code, link)
+            self._multiply_and_pack(code, matmul)
             code.add(tensix.PackL1AccOp(0))
         KernelBuilder.before(self.put).add(cb.PushBackOp(self.buffer, self.tiles))
 

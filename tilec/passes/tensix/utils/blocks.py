@@ -65,8 +65,8 @@ def users_of(block: SSAValue) -> list[Operation]:
 def readers_of(block: SSAValue) -> Iterator[Operation]:
     """The ops at which the tiles of a held `block` are read: the ends of the expressions that use it."""
     for user in users_of(block):
-        is_link = isinstance(user, tile.MatmulOp) and user.into is not None
-        if isinstance(user, tile.TensorOp) and not isinstance(user, stage.HoldOp) and not is_link:
+        accumulates = isinstance(user, tile.MatmulOp) and user.into is not None
+        if isinstance(user, tile.TensorOp) and not isinstance(user, stage.HoldOp) and not accumulates:
             yield from readers_of(user.result)
         else:
             yield user
@@ -94,9 +94,9 @@ def is_exact_in_bf16(block: SSAValue) -> bool:
             return isinstance(op, tile.CompareOp)
 
 
-def first_step(chain: Accumulator) -> Operation | None:
-    """The chain's first product, or the loop around it."""
-    return chain.start.result.get_user_of_unique_use()
+def first_step(accumulator: Accumulator) -> Operation | None:
+    """The accumulator's first product, or the loop around it."""
+    return accumulator.start.result.get_user_of_unique_use()
 
 
 def updated_tensors(op: Operation) -> set[SSAValue]:
