@@ -1,9 +1,9 @@
 """Kernels, and the ops that name memory without touching it."""
 
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple, Self
+from typing import NamedTuple, Self
 
-from xdsl.dialects.builtin import DenseArrayBase, IndexType, TensorType, i32
+from xdsl.dialects.builtin import IndexType, TensorType, i32
 from xdsl.dialects.func import FuncOp
 from xdsl.dialects.scf import ForOp
 from xdsl.ir import Block, Region, SSAValue
@@ -13,7 +13,6 @@ from xdsl.irdl import (
     RangeOf,
     irdl_op_definition,
     operand_def,
-    opt_prop_def,
     region_def,
     result_def,
     traits_def,
@@ -27,9 +26,8 @@ from tilec.dialects import tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.nki.attributes import Memory, TileType, extent, shaped
 from tilec.dialects.nki.movement import BUFFER
-from tilec.dialects.tile import syntax
-from tilec.dialects.tile.base import expect_declared_type
-from tilec.dialects.tile.index import check_map, to_map
+from tilec.dialects.tile.index import check_map
+from tilec.dialects.tile.memory import StridedBlockOp
 from tilec.dialects.traits import AllocatesResult
 from tilec.hardware.nki import NeuronCore
 from tilec.support.diagnostics import Error, located
@@ -85,42 +83,24 @@ class NdarrayOp(IRDLOperation):
 
 
 @irdl_op_definition
-class SliceOp(tile.BlockAccessOp):
+class SliceOp(StridedBlockOp):
     """A window of a tile or a tensor, indexed as `tile.load` is. Nothing moves.
 
     `%w = nki.slice %a[%i * 128, 0] : tensor<512x64xf32> -> tensor<128x64xf32>`
     """
 
     name = "nki.slice"
-    CLAUSES: ClassVar = tile.LoadOp.CLAUSES
     tensor = operand_def(BUFFER)
     indices = var_operand_def(IndexType)
     result = result_def(BUFFER)
-    strides = opt_prop_def(DenseArrayBase, prop_name="steps")
     traits = traits_def(NoMemoryEffect())  # not speculatable: a guard may keep it in bounds
 
-    def __init__(
-        self,
-        source: SSAValue,
-        origin: Sequence[tile.IndexLike],
-        shape: Sequence[int],
-        row_axis: int | None = None,
-        steps: Sequence[int] = (1, 1),
-    ) -> None:
-        index_map, indices = to_map(origin)
-        super().__init__(
-            operands=[source, indices],
-            result_types=[_like(source, shape)],
-            properties={
-                "index_map": index_map,
-                "rows_along": None if row_axis is None else self._row_axis_property(source, row_axis),
-                "steps": None if tuple(steps) == (1, 1) else syntax.integers(steps),
-            },
-        )
-
-    @property
-    def block(self) -> SSAValue:
-        return self.result
+    @staticmethod
+    def block_type(source: SSAValue, shape: Sequence[int]) -> TileType | TensorType:
+        whole = shaped(source)
+        if isinstance(whole, TileType):
+            return TileType(shape, whole.element_type, whole.memory)
+        return TensorType(whole.element_type, shape)
 
     @property
     def spans(self) -> list["AxisSlice"]:
@@ -148,7 +128,7 @@ class SliceOp(tile.BlockAccessOp):
 
     def _verify_on_chip(self) -> None:
         check_map(self.index_map, self.index_operands)
-        if self.result.type != _like(self.tensor, shaped(self.result).get_shape()):
+        if self.result.type != self.block_type(self.tensor, shaped(self.result).get_shape()):
             raise Error(
                 f"{self.result.type} is not a window of {self.tensor.type}",
                 fix="keep the element type and the memory",
@@ -159,21 +139,6 @@ class SliceOp(tile.BlockAccessOp):
                 "a tile's window has a start partition, a free offset and consecutive partitions",
                 fix="write [partition, offset], with at most steps [1, n]",
             )
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        operands, properties, attributes = cls.parse_access(parser)
-        expect_declared_type(operands[0], parser.parse_type())
-        parser.parse_punctuation("->")
-        return cls.create(
-            operands=operands,
-            result_types=[parser.parse_type()],
-            properties=properties,
-            attributes=attributes,
-        )
-
-    def print(self, printer: Printer) -> None:
-        self.print_access(printer, self.tensor.type, self.result.type)
 
 
 class AxisSlice(NamedTuple):
@@ -189,13 +154,6 @@ class AxisSlice(NamedTuple):
     @property
     def reach(self) -> int:
         return (self.count - 1) * self.step + 1
-
-
-def _like(source: SSAValue, shape: Sequence[int]) -> TileType | TensorType:
-    whole = shaped(source)
-    if isinstance(whole, TileType):
-        return TileType(shape, whole.element_type, whole.memory)
-    return TensorType(whole.element_type, shape)
 
 
 def base_of(value: SSAValue) -> SSAValue:

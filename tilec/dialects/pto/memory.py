@@ -20,7 +20,6 @@ from tilec.dialects.pto.capacity import TakesRegister, check_bytes, in_draft
 from tilec.dialects.pto.descriptor import Descriptor, DescriptorAttr
 from tilec.dialects.pto.types import Location, TileType, expect_location, tile_of
 from tilec.dialects.tile import Index, IndexLike, spell_shape
-from tilec.dialects.tile.base import expect_declared_type
 from tilec.dialects.tile.index import to_map
 from tilec.dialects.tile.syntax import Clause
 from tilec.hardware.pto import LEGACY_SHAPES, PtoChip, size_code_bytes
@@ -160,17 +159,6 @@ class TLoadOp(TransferOperation):
         super().verify_()
         expect_location(self, "result", self.result, Location.VEC, Location.LEFT, Location.RIGHT)
         self._expect_moved(self.descriptor.shape == tile_of(self.result).valid, "the valid region")
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        operands, properties, attributes = cls.parse_access(parser)
-        expect_declared_type(operands[0], parser.parse_type())
-        parser.parse_punctuation("->")
-        types = [parser.parse_type()]
-        return cls.create(operands=operands, result_types=types, properties=properties, attributes=attributes)
-
-    def print(self, printer: Printer) -> None:
-        self.print_access(printer, self.tensor.type, self.result.type)
 
 
 @irdl_op_definition

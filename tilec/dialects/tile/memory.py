@@ -165,6 +165,18 @@ class IndexedOp(IRDLOperation, ABC):
         printer.print_list(types, printer.print_attribute, " -> ")
 
     @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        """`%tensor[origin] : tensor's type -> result's type`"""
+        operands, properties, attributes = cls.parse_access(parser)
+        expect_declared_type(operands[0], parser.parse_type())
+        parser.parse_punctuation("->")
+        types = [parser.parse_type()]
+        return cls.create(operands=operands, result_types=types, properties=properties, attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        self.print_access(printer, self.tensor.type, *self.result_types)
+
+    @classmethod
     def parse_store(cls, parser: Parser) -> Self:
         """`%value, %tensor[origin] : value's type -> tensor's type`"""
         value = parse_value(parser)
@@ -211,7 +223,7 @@ class BlockAccessOp(IndexedOp, ABC):
 
     @staticmethod
     def _row_axis_property(tensor: SSAValue, row_axis: int | None) -> IntegerAttr | None:
-        return None if row_axis in (None, len(shape_of(tensor)) - 2) else syntax.integer(row_axis or 0)
+        return None if row_axis is None or row_axis == len(shape_of(tensor)) - 2 else syntax.integer(row_axis)
 
     def verify_(self) -> None:
         super().verify_()
@@ -232,17 +244,11 @@ class BlockAccessOp(IndexedOp, ABC):
             raise Error(f"steps cannot be {list(self.steps)}", self, fix="give two steps of at least 1")
 
 
-@irdl_op_definition
-class LoadOp(BlockAccessOp):
-    """Reads a block: `%x = tile.load %a[%i * 64, 0] : tensor<256x96xf32> -> tensor<64x96xf32>`."""
+class StridedBlockOp(BlockAccessOp, ABC):
+    """An access whose result is the block. Its rows and columns may be `steps` apart in the tensor."""
 
-    name = "tile.load"
     CLAUSES: ClassVar = {"rows_along": syntax.INTEGER, "steps": syntax.INTEGERS}
-    tensor = operand_def(TensorType)
-    indices = var_operand_def(IndexType)
-    result = result_def(TensorType)
     strides = opt_prop_def(DenseArrayBase, prop_name="steps")
-    traits = traits_def(MemoryReadEffect())
 
     def __init__(
         self,
@@ -255,7 +261,7 @@ class LoadOp(BlockAccessOp):
         index_map, indices = to_map(origin)
         super().__init__(
             operands=[source, indices],
-            result_types=[tensor(shape, element_of(source))],
+            result_types=[self.block_type(source, shape)],
             properties={
                 "index_map": index_map,
                 "rows_along": self._row_axis_property(source, row_axis),
@@ -263,20 +269,24 @@ class LoadOp(BlockAccessOp):
             },
         )
 
+    @staticmethod
+    def block_type(source: SSAValue, shape: Sequence[int]) -> Attribute:
+        return tensor(shape, element_of(source))
+
     @property
     def block(self) -> SSAValue:
-        return self.result
+        return self.results[0]
 
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        operands, properties, attributes = cls.parse_access(parser)
-        expect_declared_type(operands[0], parser.parse_type())
-        parser.parse_punctuation("->")
-        types = [parser.parse_type()]
-        return cls.create(operands=operands, result_types=types, properties=properties, attributes=attributes)
 
-    def print(self, printer: Printer) -> None:
-        self.print_access(printer, self.tensor.type, self.result.type)
+@irdl_op_definition
+class LoadOp(StridedBlockOp):
+    """Reads a block: `%x = tile.load %a[%i * 64, 0] : tensor<256x96xf32> -> tensor<64x96xf32>`."""
+
+    name = "tile.load"
+    tensor = operand_def(TensorType)
+    indices = var_operand_def(IndexType)
+    result = result_def(TensorType)
+    traits = traits_def(MemoryReadEffect())
 
 
 @irdl_op_definition
