@@ -10,6 +10,7 @@ from xdsl.ir import SSAValue
 from tilec.dialects import tile
 from tilec.dialects.tile import Element, element_of, shape_of
 from tilec.ir.builder import Builder
+from tilec.ir.formulas import Formula, uniform_value
 from tilec.support.diagnostics import located
 
 Labels = Sequence[Hashable]
@@ -19,21 +20,24 @@ _LONGEST_STATISTIC = 8
 
 
 class Algebra:
-    """Builds checked ops. It leaves out those that change nothing, and builds no op twice."""
+    """Builds checked ops. It builds no op twice, and like `Formula` leaves out those that change nothing."""
 
     def __init__(self, builder: Builder) -> None:
         self.builder = builder
-        self._built: dict[Hashable, SSAValue] = {}
+        self._built: dict[Hashable, tile.TensorOp] = {}
 
-    def emit(self, op: tile.TensorOp) -> SSAValue:
+    def insert(self, op: tile.TensorOp) -> tile.TensorOp:
         key = (op.name, tuple(op.operands), op.result.type, tuple(op.properties.items()))
         if key in self._built:
             op.drop_all_references()
             return self._built[key]
         with located(self.builder.at):
             op.verify_()
-        self._built[key] = self.builder.value(op)
-        return op.result
+        self._built[key] = self.builder.insert(op)
+        return op
+
+    def emit(self, op: tile.TensorOp) -> SSAValue:
+        return self.insert(op).result
 
     def fill(self, number: float, element: Element, shape: Sequence[int] = ()) -> SSAValue:
         return self.emit(tile.FillOp(number, tile.tensor(shape, element)))
@@ -44,30 +48,18 @@ class Algebra:
         return self.emit(tile.IotaOp(axis, tile.tensor(line, element)))
 
     def cast(self, x: SSAValue, element: Element) -> SSAValue:
-        if element_of(x) == element:
-            return x
-        if (number := uniform_value(x)) is not None and tile.is_float(element):
+        if (number := uniform_value(x)) is not None and tile.is_float(element) and element != element_of(x):
             return self.fill(number, element, shape_of(x))
-        return self.emit(tile.CastOp(x, element))
+        return Formula(x, self).cast(element).value
 
     def broadcast(self, x: SSAValue, shape: Sequence[int]) -> SSAValue:
-        if shape_of(x) == tuple(shape):
-            return x
-        fits = tile.broadcast_shape(shape_of(x), (*shape,)) == (*shape,)
-        if fits and (number := uniform_value(x)) is not None:
-            return self.fill(number, element_of(x), shape)
-        return self.emit(tile.BroadcastOp(x, shape))
+        return Formula(x, self).stretch(shape).value
 
     def reshape(self, x: SSAValue, shape: Sequence[int]) -> SSAValue:
-        if isinstance(x.owner, tile.ReshapeOp):
-            x = x.owner.input
-        if shape_of(x) == tuple(shape):
-            return x
-        if (number := uniform_value(x)) is not None and math.prod(shape) == math.prod(shape_of(x)):
-            return self.fill(number, element_of(x), shape)
-        if _is_statistic(x, (*shape,)):
-            return self._with_axis_kept(x, shape)
-        return self.emit(tile.ReshapeOp(x, shape))
+        source = x.owner.input if isinstance(x.owner, tile.ReshapeOp) else x
+        if _is_statistic(source, (*shape,)):
+            return self._with_axis_kept(source, shape)
+        return Formula(source, self).reshape(shape).value
 
     def _with_axis_kept(self, x: SSAValue, shape: Sequence[int]) -> SSAValue:
         """A statistic computed in `shape` from the start, so that no reshape stands in the way of fusion."""
@@ -184,11 +176,6 @@ class Algebra:
         product = self.emit(tile.MatmulOp(*operands, element))
         unfolded = self.reshape(product, [*shape_of(product)[:-2], *(sizes[each] for each in rows + columns)])
         return self.arrange(unfolded, batch + rows + columns, result)
-
-
-def uniform_value(x: SSAValue) -> float | None:
-    """The number that fills `x`, if one does."""
-    return x.owner.number if isinstance(x.owner, tile.FillOp) else None
 
 
 def _is_statistic(x: SSAValue, shape: tile.Shape, depth: int = _LONGEST_STATISTIC) -> bool:

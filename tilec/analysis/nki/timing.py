@@ -13,6 +13,7 @@ from xdsl.ir import Attribute
 from tilec.dialects import nki
 from tilec.dialects.nki import Engine, Memory, Operator, element_size, extent, memory_of, shaped
 from tilec.hardware.nki import NeuronCore
+from tilec.support.diagnostics import Error
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,16 @@ class Timing:
                 return self.stream(op.runs_on, free / (1 + halved))
             case nki.TensorTensorOp() | nki.ScalarTensorTensorOp() | nki.TensorCopyPredicatedOp():
                 return self.stream(op.runs_on, free * _sbuf_passes(op))
-            case _:
+            case (
+                nki.TensorScalarOp()
+                | nki.ActivationOp()
+                | nki.TensorCopyOp()
+                | nki.IotaOp()
+                | nki.NcStreamShuffleOp()
+            ):
                 return self.stream(op.runs_on, free)
+            case _:
+                raise Error(f"{op.name} has no modelled cost", op)
 
     def _transfer(self, op: nki.DmaCopyOp | nki.DmaTransposeOp) -> int:
         timing, speed = self.chip.timing, 1.0

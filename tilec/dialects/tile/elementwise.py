@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from xdsl.dialects.builtin import IntegerAttr, StringAttr, TensorType, i1
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import irdl_op_definition, operand_def, prop_def
 
 from tilec.dialects.tile.base import TensorOp
+from tilec.dialects.tile.functions import COMPARISON, FLOATS, PRIMITIVES, Primitive
 from tilec.dialects.tile.syntax import INTEGER, integer
 from tilec.dialects.tile.types import (
     Element,
@@ -23,7 +24,7 @@ from tilec.dialects.tile.types import (
 )
 from tilec.support.diagnostics import Error
 
-PREDICATES = ("eq", "ne", "lt", "le", "gt", "ge")
+PREDICATES = tuple(name for name, row in PRIMITIVES.items() if row.domain is COMPARISON)
 
 
 class ElementwiseOp(TensorOp, ABC):
@@ -35,7 +36,7 @@ class ElementwiseOp(TensorOp, ABC):
     def check(self) -> None:
         self.expect_shape(broadcast_shape(*map(shape_of, self.operands)))
         self.check_elements()
-        if self.FLOAT_ONLY:
+        if self.FLOAT_ONLY or ((row := function_of(self)) and row.domain is FLOATS):
             self.expect_floats()
 
     def check_elements(self) -> None:
@@ -50,6 +51,8 @@ class UnaryOp(ElementwiseOp, ABC):
 
 
 class FloatUnaryOp(UnaryOp, ABC):
+    """For an op with no row in the table of functions, which states the domain of the others."""
+
     FLOAT_ONLY: ClassVar[bool] = True
 
 
@@ -76,49 +79,49 @@ class AbsOp(UnaryOp):
 
 
 @irdl_op_definition
-class ExpOp(FloatUnaryOp):
+class ExpOp(UnaryOp):
     """e to the power `x`."""
 
     name = "tile.exp"
 
 
 @irdl_op_definition
-class LogOp(FloatUnaryOp):
+class LogOp(UnaryOp):
     """The natural logarithm."""
 
     name = "tile.log"
 
 
 @irdl_op_definition
-class SqrtOp(FloatUnaryOp):
+class SqrtOp(UnaryOp):
     """The square root."""
 
     name = "tile.sqrt"
 
 
 @irdl_op_definition
-class RsqrtOp(FloatUnaryOp):
+class RsqrtOp(UnaryOp):
     """`1 / sqrt(x)`."""
 
     name = "tile.rsqrt"
 
 
 @irdl_op_definition
-class ReciprocalOp(FloatUnaryOp):
+class ReciprocalOp(UnaryOp):
     """`1 / x`."""
 
     name = "tile.reciprocal"
 
 
 @irdl_op_definition
-class TanhOp(FloatUnaryOp):
+class TanhOp(UnaryOp):
     """The hyperbolic tangent."""
 
     name = "tile.tanh"
 
 
 @irdl_op_definition
-class SigmoidOp(FloatUnaryOp):
+class SigmoidOp(UnaryOp):
     """`1 / (1 + exp(-x))`."""
 
     name = "tile.sigmoid"
@@ -150,7 +153,6 @@ class DivOp(BinaryOp):
     """`lhs / rhs`, on floats."""
 
     name = "tile.div"
-    FLOAT_ONLY: ClassVar[bool] = True
 
 
 @irdl_op_definition
@@ -165,6 +167,27 @@ class MinimumOp(BinaryOp):
     """The smaller operand; on Booleans, `and`."""
 
     name = "tile.minimum"
+
+
+def _op_for(row: Primitive) -> type[UnaryOp | BinaryOp]:
+    """The class above, or else a new one. A class needs writing only if typed code must name it."""
+    name = f"{row.name.title()}Op"
+    if name in globals():
+        return globals()[name]
+    fields = {"name": f"tile.{row.name}", "__doc__": f"`{row.name}` of each element.", "__module__": __name__}
+    kind: Any = type(name, (UnaryOp if row.arity == 1 else BinaryOp,), fields)
+    return irdl_op_definition(kind)
+
+
+FUNCTION_OPS: dict[str, type[Any]] = {
+    name: _op_for(row) for name, row in PRIMITIVES.items() if name not in PREDICATES
+}
+globals().update({kind.__name__: kind for kind in FUNCTION_OPS.values()})  # where pickle looks for them
+
+
+def function_of(op: ElementwiseOp) -> Primitive | None:
+    """The op's row in the table of functions, if it has one."""
+    return PRIMITIVES.get(op.predicate.data if isinstance(op, CompareOp) else op.name.removeprefix("tile."))
 
 
 @irdl_op_definition

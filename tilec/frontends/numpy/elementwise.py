@@ -11,6 +11,8 @@ import numpy as np
 
 from tilec.dialects import tile
 from tilec.dialects.tile.arrays import DTYPES
+from tilec.dialects.tile.elementwise import FUNCTION_OPS
+from tilec.dialects.tile.functions import BY_NUMPY, COMPARISON, FLOATS, ON_BOOLEANS, Derived, Primitive
 from tilec.frontends.numpy.graph import DType, Graph
 from tilec.frontends.numpy.positions import current_position
 from tilec.frontends.numpy.promotion import (
@@ -27,75 +29,29 @@ from tilec.frontends.numpy.promotion import (
 from tilec.frontends.numpy.traced import RULES, Traced, rule, unsupported
 from tilec.support.diagnostics import Error
 
-_PRIMITIVES = {
-    np.add: tile.AddOp,
-    np.subtract: tile.SubOp,
-    np.multiply: tile.MulOp,
-    np.maximum: tile.MaximumOp,
-    np.minimum: tile.MinimumOp,
-    np.negative: tile.NegOp,
-    np.absolute: tile.AbsOp,
-}
-_ON_BOOLEANS = {tile.AddOp: tile.MaximumOp, tile.MulOp: tile.MinimumOp}
-_FLOAT_PRIMITIVES = {
-    np.exp: tile.ExpOp,
-    np.log: tile.LogOp,
-    np.sqrt: tile.SqrtOp,
-    np.tanh: tile.TanhOp,
-    np.fabs: tile.AbsOp,
-}
-_COMPARISONS = {
-    np.equal: "eq",
-    np.not_equal: "ne",
-    np.less: "lt",
-    np.less_equal: "le",
-    np.greater: "gt",
-    np.greater_equal: "ge",
-}
 _LOGIC = {
     (np.logical_and, np.bitwise_and): np.minimum,
     (np.logical_or, np.bitwise_or): np.maximum,
     (np.logical_xor, np.bitwise_xor): np.not_equal,
     (np.logical_not, np.invert): lambda x: np.equal(x, False),
 }
-_IDENTITIES: dict[Any, Callable[..., Any]] = {
-    np.positive: np.copy,
-    np.square: lambda x: x * x,
-    np.isnan: lambda x: x != x,
-    np.fmax: lambda x, y: np.where((x >= y) | (y != y), x, y),
-    np.fmin: lambda x, y: np.where((x <= y) | (y != y), x, y),
-    np.isinf: lambda x: abs(x) == math.inf,
-    np.isfinite: lambda x: abs(x) < math.inf,
-    np.sign: lambda x: np.where(x > 0, 1, np.where(x < 0, np.full_like(x, -1, shape=()), x)),
-}
-_FLOAT_IDENTITIES: dict[Any, Callable[..., Any]] = {
-    np.exp2: lambda x: np.exp(x * math.log(2)),
-    np.expm1: lambda x: _near_zero(x, x * (1 + x * (1 / 2 + x * (1 / 6 + x / 24))), np.exp(x) - 1),
-    np.log2: lambda x: np.log(x) / math.log(2),
-    np.log10: lambda x: np.log(x) / math.log(10),
-    np.log1p: lambda x: _near_zero(x, x * (1 - x * (1 / 2 - x * (1 / 3 - x / 4))), np.log(1 + x)),
-    np.sinh: lambda x: (np.expm1(x) - np.expm1(-x)) / 2,
-    np.cosh: lambda x: (np.exp(x) + np.exp(-x)) / 2,
-    np.logaddexp: lambda x, y: np.maximum(x, y) + np.log1p(np.exp(np.where(x == y, 0, -abs(x - y)))),
-}
 
 
-def _near_zero(x: Any, series: Any, formula: Any) -> Any:
-    """Adding 1 to a small `x` rounds it away. Below 1/32, four terms of a series are exact to f32."""
-    return np.where(abs(x) < 1 / 32, series, formula)
-
-
-def _primitive(op: Any, graph: Graph, *operands: Any) -> Traced:
-    dtype = common_dtype(*operands)
+def _call(row: Primitive | Derived, graph: Graph, *operands: Any) -> Traced:
+    """Any function of the table."""
+    if isinstance(row, Derived):
+        formula = partial(row.formula, np)
+        return in_full_precision(formula, graph, *operands) if row.domain is FLOATS else formula(*operands)
+    if row.domain is COMPARISON:
+        return _compare(row.name, graph, *operands)
+    name, dtype = row.name, (float_dtype if row.domain is FLOATS else common_dtype)(*operands)
     if dtype == BOOL:
-        if op in (tile.SubOp, tile.NegOp):
+        if name in ("sub", "neg"):
             raise Error("Booleans cannot be subtracted or negated", fix="use ^ or ~, or convert with astype")
-        op = _ON_BOOLEANS.get(op, op)
-    return Traced(graph, graph.emit(op(*(value_as(graph, x, dtype) for x in operands))), dtype)
-
-
-def _float_primitive(op: Any, graph: Graph, x: Traced) -> Traced:
-    return _primitive(op, graph, lift(graph, x, float_dtype(x)))
+        name = ON_BOOLEANS.get(name, name)
+    return Traced(
+        graph, graph.emit(FUNCTION_OPS[name](*(value_as(graph, x, dtype) for x in operands))), dtype
+    )
 
 
 def _compare(predicate: str, graph: Graph, *operands: Any) -> Traced:
@@ -122,10 +78,6 @@ def _bitwise(ufunc: np.ufunc, function: Callable[..., Any], graph: Graph, *opera
     return function(*operands)
 
 
-def _identity(function: Callable[..., Any], graph: Graph, *operands: Any) -> Traced:
-    return function(*operands)
-
-
 def in_full_precision(function: Callable[..., Any], graph: Graph, *operands: Any) -> Traced:
     """A float function of several steps, rounded to 16 bits only at its end."""
     dtype = float_dtype(*operands)
@@ -133,14 +85,10 @@ def in_full_precision(function: Callable[..., Any], graph: Graph, *operands: Any
     return lift(graph, function(*(lift(graph, x, wide) for x in operands)), dtype)
 
 
-for _how, _table in [
-    (_primitive, _PRIMITIVES),
-    (_float_primitive, _FLOAT_PRIMITIVES),
-    (_compare, _COMPARISONS),
-    (_identity, _IDENTITIES),
-    (in_full_precision, _FLOAT_IDENTITIES),
-]:
-    RULES.update({ufunc: partial(_how, entry) for ufunc, entry in _table.items()})  # pyright: ignore
+# The rules below replace these where NumPy has its own ideas about types.
+RULES.update({getattr(np, name): partial(_call, row) for name, row in BY_NUMPY.items()})
+rule(np.positive)(lambda graph, x: np.copy(x))
+rule(np.fabs)(lambda graph, x: abs(lift(graph, x, float_dtype(x))))
 for (_on_truth, _on_bits), _function in _LOGIC.items():
     RULES.update({_on_truth: partial(_logical, _function), _on_bits: partial(_bitwise, _on_bits, _function)})
 

@@ -29,9 +29,9 @@ class Graph(Algebra):
         self.finished = False
         self._warned = False
 
-    def emit(self, op: tile.TensorOp) -> SSAValue:
+    def insert(self, op: tile.TensorOp) -> tile.TensorOp:
         self.builder.at = current_position()
-        return super().emit(op)
+        return super().insert(op)
 
     def element(self, dtype: DType) -> tile.Element:
         element = element_for(dtype)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,6 +12,7 @@ from xdsl.ir import Operation
 
 from tilec.dialects import pto
 from tilec.dialects.tile.arrays import DTYPES, Array
+from tilec.interpreter.functions import arithmetic_of
 from tilec.support.diagnostics import Error
 
 Function = Callable[..., Array]
@@ -29,24 +29,11 @@ _DTYPES: dict[str, Any] = DTYPES | {
 _PRODUCTS_AT_ONCE = 1 << 16
 """Few enough to stay in the host's cache."""
 
-_ELEMENTWISE: dict[type, Function] = {
-    pto.TNegOp: np.negative,
-    pto.TAbsOp: np.abs,
-    pto.TReluOp: lambda x: np.maximum(x, x.dtype.type(0)),
-    pto.TExpOp: np.exp,
-    pto.TLogOp: np.log,
-    pto.TSqrtOp: np.sqrt,
-    pto.TRsqrtOp: lambda x: np.reciprocal(np.sqrt(x)),
-    pto.TRecipOp: np.reciprocal,
-    pto.TSubOp: np.subtract,
-    **dict.fromkeys((pto.TAddOp, pto.TAddSOp), np.add),
-    **dict.fromkeys((pto.TMulOp, pto.TMulSOp), np.multiply),
-    **dict.fromkeys((pto.TDivOp, pto.TDivSOp), np.divide),
-    **dict.fromkeys((pto.TMaxOp, pto.TMaxSOp), np.maximum),
-    **dict.fromkeys((pto.TMinOp, pto.TMinSOp), np.minimum),
-    pto.TSelOp: lambda mask, if_true, if_false: np.where(mask != 0, if_true, if_false),
-    pto.TMovOp: lambda x: x,
-    pto.TTransOp: np.transpose,
+_ELEMENTWISE: dict[str, Function] = arithmetic_of("pto") | {
+    "trelu": lambda x: np.maximum(x, x.dtype.type(0)),
+    "tsel": lambda mask, if_true, if_false: np.where(mask != 0, if_true, if_false),
+    "tmov": lambda x: x,
+    "ttrans": np.transpose,
 }
 
 
@@ -59,10 +46,11 @@ def dtype_of(type: pto.TileType) -> np.dtype[Any]:
 def function_of(op: Operation) -> Function:
     """What `op` makes of its operands. It must never change them."""
     type = pto.tile_of(op.results[0])
-    dtype, shape = dtype_of(type), type.valid
+    name, dtype, shape = op.name.removeprefix("pto."), dtype_of(type), type.valid
     match op:
         case pto.ScalarOperation():
-            function, scalar = _ELEMENTWISE[op.__class__], np.asarray(op.scalar.value.data).astype(dtype)
+            function = _ELEMENTWISE[name.removesuffix("s")]
+            scalar = np.asarray(op.scalar.value.data).astype(dtype)
             return lambda x: function(x, scalar)
         case pto.TExpandSOp():
             filled = np.full(shape, op.scalar.value.data).astype(dtype)
@@ -71,8 +59,7 @@ def function_of(op: Operation) -> Function:
             columns = np.broadcast_to(np.arange(shape[1]), shape)
             return lambda start: (columns + start).astype(dtype)
         case pto.TCmpOp():
-            holds = getattr(operator, op.predicate.data)
-            return lambda lhs, rhs: holds(lhs, rhs).astype(dtype)
+            return _ELEMENTWISE[f"{name} {op.predicate.data}"]
         case pto.TCvtOp() if pto.tile_of(op.input).data_type.is_float and not type.data_type.is_float:
             return partial(_truncate, dtype=dtype)
         case pto.TCvtOp():
@@ -87,7 +74,7 @@ def function_of(op: Operation) -> Function:
             return partial(accumulate, np.zeros(shape, dtype))
         case pto.TMatmulAccOp():
             return accumulate
-    return _ELEMENTWISE[op.__class__]
+    return _ELEMENTWISE[name]
 
 
 def _truncate(x: Array, dtype: np.dtype[Any]) -> Array:

@@ -9,8 +9,10 @@ from collections.abc import Callable
 import numpy as np
 
 from tilec.dialects.tensix import Function
+from tilec.dialects.tile.elementwise import PREDICATES
 from tilec.hardware.formats import Array, round_away, truncate
 from tilec.hardware.tensix import FACE, TILE, Fidelity, Format
+from tilec.interpreter.functions import arithmetic_of
 
 TF32_BITS, BF16_BITS = 10, 7
 _A_HIGH, _A_ALL, _B_HIGH = 4, 9, 6
@@ -63,33 +65,16 @@ def source_bits(format: Format, dest: Format) -> int:
     return TF32_BITS if format is dest is Format.F32 else BF16_BITS
 
 
-def _test(compare: np.ufunc) -> Callable[..., Array]:
-    return lambda x, y=0: compare(x, y).astype(np.float32)
+def _against_zero(compare: Callable[..., Array]) -> Callable[..., Array]:
+    return lambda x: compare(x, 0)
 
 
+_TABLE = arithmetic_of("tensix")
 FUNCTIONS: dict[Function, Callable[..., Array]] = {
-    Function.NEG: np.negative,
-    Function.ABS: np.abs,
-    Function.EXP: np.exp,
-    Function.LOG: np.log,
-    Function.SQRT: np.sqrt,
-    Function.RSQRT: lambda x: 1 / np.sqrt(x),
-    Function.RECIPROCAL: np.reciprocal,
-    Function.TANH: np.tanh,
-    Function.SIGMOID: lambda x: 1 / (1 + np.exp(-x)),
+    **{Function(name): function for name, function in _TABLE.items()},
+    **{Function(f"{name}z"): _against_zero(_TABLE[name]) for name in PREDICATES},
     Function.RELU: lambda x: np.maximum(x, 0),
     Function.SQUARE: np.square,
     Function.RSUB: lambda x, y: y - x,
-    Function.ADD: np.add,
-    Function.SUB: np.subtract,
-    Function.MUL: np.multiply,
-    Function.DIV: np.divide,
-    Function.MAX: np.maximum,
     Function.MIN: np.fmin,  # The vector unit orders NaN above everything.
-    **dict.fromkeys((Function.EQ, Function.EQZ), _test(np.equal)),
-    **dict.fromkeys((Function.NE, Function.NEZ), _test(np.not_equal)),
-    **dict.fromkeys((Function.LT, Function.LTZ), _test(np.less)),
-    **dict.fromkeys((Function.LE, Function.LEZ), _test(np.less_equal)),
-    **dict.fromkeys((Function.GT, Function.GTZ), _test(np.greater)),
-    **dict.fromkeys((Function.GE, Function.GEZ), _test(np.greater_equal)),
 }

@@ -11,7 +11,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineMap
 
 from tilec.dialects import linalg, tile
-from tilec.ir.algebra import uniform_value
+from tilec.ir.formulas import uniform_value
 from tilec.passes.linalg.scalars import Arithmetic, refuse
 from tilec.support.diagnostics import Error
 

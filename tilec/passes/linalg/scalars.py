@@ -12,24 +12,13 @@ from xdsl.dialects.builtin import FloatAttr, IndexType, IntegerAttr, TensorType,
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from tilec.dialects import tile
-from tilec.ir.algebra import Algebra, uniform_value
+from tilec.dialects.tile.elementwise import FUNCTION_OPS
+from tilec.dialects.tile.functions import BY_MLIR, Derived, Primitive
+from tilec.ir.algebra import Algebra
+from tilec.ir.formulas import Formula, Functions, uniform_value
 from tilec.passes.tile.integer_ranges import IntegerRanges, contains, exact_range
 from tilec.support.diagnostics import Error
 
-_PRIMITIVES: dict[str, Any] = {
-    **dict.fromkeys(("arith.addf", "arith.addi"), tile.AddOp),
-    **dict.fromkeys(("arith.subf", "arith.subi"), tile.SubOp),
-    **dict.fromkeys(("arith.mulf", "arith.muli"), tile.MulOp),
-    **dict.fromkeys(("arith.maximumf", "arith.maxsi"), tile.MaximumOp),
-    **dict.fromkeys(("arith.minimumf", "arith.minsi"), tile.MinimumOp),
-    **dict.fromkeys(("math.absf", "math.absi"), tile.AbsOp),
-    "arith.negf": tile.NegOp,
-    "math.exp": tile.ExpOp,
-    "math.log": tile.LogOp,
-    "math.sqrt": tile.SqrtOp,
-    "math.rsqrt": tile.RsqrtOp,
-    "math.tanh": tile.TanhOp,
-}
 _ON_BOOLEANS: dict[str, Any] = {
     "arith.andi": tile.MinimumOp,
     "arith.ori": tile.MaximumOp,
@@ -56,12 +45,22 @@ class Arithmetic(Algebra):
     """Translates one op at a time, given tensors that broadcast together in place of its operands."""
 
     def apply(self, op: Operation, operands: Sequence[SSAValue]) -> SSAValue:
+        if op.name in _RULES:
+            return _RULES[op.name](self, op, *operands)
         on_booleans = bool(operands) and tile.element_of(operands[0]) == i1
-        if primitive := (_ON_BOOLEANS if on_booleans else _PRIMITIVES).get(op.name):
-            return self._unless_wrapped(op, self.emit(primitive(*operands)))
-        if op.name not in _RULES:
-            refuse(op, f" on {tile.element_of(operands[0])}" if op.name in _PRIMITIVES | _ON_BOOLEANS else "")
-        return _RULES[op.name](self, op, *operands)
+        if on_booleans and op.name in _ON_BOOLEANS:
+            return self.emit(_ON_BOOLEANS[op.name](*operands))
+        if on_booleans or op.name not in BY_MLIR:
+            known = op.name in BY_MLIR or op.name in _ON_BOOLEANS
+            refuse(op, f" on {tile.element_of(operands[0])}" if known else "")
+        return self._unless_wrapped(op, self._call(BY_MLIR[op.name], operands))
+
+    def _call(self, row: Primitive | Derived, operands: Sequence[SSAValue]) -> SSAValue:
+        """A formula of several steps is computed in 32 bits, and rounded at its end."""
+        if isinstance(row, Primitive):
+            return self.emit(FUNCTION_OPS[row.name](*operands))
+        result = Functions(on_blocks=False).call(row, *(Formula(x, self).widened() for x in operands))
+        return self.cast(result.value, tile.element_of(operands[0]))
 
     def _unless_wrapped(self, op: Operation, value: SSAValue) -> SSAValue:
         """MLIR's indices have 64 bits, so one that wraps in our 32 would change the meaning."""
@@ -164,10 +163,6 @@ def _power(out: Arithmetic, op: Operation, base: SSAValue, exponent: SSAValue) -
     return out.power(base, number)
 
 
-def _scaled(out: Arithmetic, x: SSAValue, factor: float) -> SSAValue:
-    return out.emit(tile.MulOp(x, out.fill(factor, tile.element_of(x))))
-
-
 _RULES: dict[str, Callable[..., SSAValue]] = {
     **{f"arith.{name}": _convert for name in ("extf", "truncf", "extsi", "trunci", "sitofp", "fptosi")},
     "arith.index_cast": _convert,
@@ -181,7 +176,5 @@ _RULES: dict[str, Callable[..., SSAValue]] = {
     "arith.select": lambda out, op, *operands: out.emit(tile.SelectOp(*operands)),
     "arith.divf": lambda out, op, lhs, rhs: out.divide(lhs, rhs),
     "math.fma": lambda out, op, a, b, c: out.emit(tile.AddOp(out.emit(tile.MulOp(a, b)), c)),
-    "math.exp2": lambda out, op, x: out.emit(tile.ExpOp(_scaled(out, x, math.log(2)))),
-    "math.log2": lambda out, op, x: _scaled(out, out.emit(tile.LogOp(x)), 1 / math.log(2)),
     **dict.fromkeys(("math.powf", "math.fpowi", "math.ipowi"), _power),
 }

@@ -11,21 +11,30 @@ from xdsl.rewriter import InsertPoint
 
 from tilec.dialects import tile
 from tilec.ir.builder import Builder
-from tilec.ir.rewriting import erase_unused, ops_in, replace
+from tilec.ir.formulas import Formula, Functions
+from tilec.ir.rewriting import erase_unused, ops_in
+from tilec.passes.nki.functions import COLUMN
+from tilec.passes.tile.expand_functions import expand_functions
 
 
-def expand_division(launch: tile.LaunchOp) -> None:
-    reciprocals: dict[SSAValue, SSAValue] = {}
+class _SharedReciprocals(Functions):
+    """Makes each reciprocal once, next to its operand, and under a broadcast rather than over it."""
 
-    def reciprocal(value: SSAValue) -> SSAValue:
-        """Made once, next to `value`, and under a broadcast rather than over it."""
-        if value not in reciprocals:
+    def __init__(self) -> None:
+        super().__init__(on_blocks=True)
+        self._made: dict[SSAValue, SSAValue] = {}
+
+    def reciprocal(self, x: Formula) -> Formula:
+        return Formula(self._reciprocal(x.value), x.inserter)
+
+    def _reciprocal(self, value: SSAValue) -> SSAValue:
+        if value not in self._made:
             match op := value.owner:
                 case tile.FillOp():
                     inverse = 1 / op.number if op.number else math.copysign(math.inf, op.number)
                     result = tile.FillOp(inverse, value.type)
                 case tile.BroadcastOp():
-                    result = tile.BroadcastOp(reciprocal(op.input), op.shape)
+                    result = tile.BroadcastOp(self._reciprocal(op.input), op.shape)
                 case _:
                     result = tile.ReciprocalOp(value)
             builder = (
@@ -33,18 +42,21 @@ def expand_division(launch: tile.LaunchOp) -> None:
                 if isinstance(op, Block)
                 else Builder.after(op)
             )
-            reciprocals[value] = builder.value(result)
-        return reciprocals[value]
+            self._made[value] = builder.value(result)
+        return self._made[value]
 
-    for division in ops_in(launch, tile.DivOp):
-        product = tile.MulOp(division.lhs, reciprocal(division.rhs))
-        replace(division, Builder.before(division).value(product))
+
+def expand_division(launch: tile.LaunchOp) -> None:
+    expand_functions(launch, COLUMN, _SharedReciprocals())
     erase_unused(launch)
 
 
 @dataclass(frozen=True)
 class ExpandDivision(ModulePass):
-    """Rewrites `x / y` on blocks as `x * (1 / y)`, inverting constants and the sources of broadcasts."""
+    """Rewrites `x / y` on blocks as `x * (1 / y)`, inverting constants and the sources of broadcasts.
+
+    Any other function that a NeuronCore lacks is expanded too.
+    """
 
     name = "nki-expand-division"
 

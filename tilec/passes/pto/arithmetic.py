@@ -2,38 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 
 from tilec.codegen.printer import Rules
 from tilec.dialects import pto, tile
 from tilec.dialects.pto import TileType, tile_of
+from tilec.dialects.tile.columns import Column
+from tilec.dialects.tile.elementwise import FUNCTION_OPS
 from tilec.ir.builder import Builder
+from tilec.ir.formulas import uniform_value
 
-SAME: dict[type[Operation], Callable[..., Operation]] = {
-    tile.NegOp: pto.TNegOp,
-    tile.AbsOp: pto.TAbsOp,
-    tile.ExpOp: pto.TExpOp,
-    tile.LogOp: pto.TLogOp,
-    tile.SqrtOp: pto.TSqrtOp,
-    tile.RsqrtOp: pto.TRsqrtOp,
-    tile.ReciprocalOp: pto.TRecipOp,
-    tile.AddOp: pto.TAddOp,
-    tile.SubOp: pto.TSubOp,
-    tile.MulOp: pto.TMulOp,
-    tile.DivOp: pto.TDivOp,
-    tile.MaximumOp: pto.TMaxOp,
-    tile.MinimumOp: pto.TMinOp,
-}
-WITH_SCALAR: dict[type[Operation], type[pto.ScalarOperation]] = {
-    tile.AddOp: pto.TAddSOp,
-    tile.MulOp: pto.TMulSOp,
-    tile.DivOp: pto.TDivSOp,
-    tile.MaximumOp: pto.TMaxSOp,
-    tile.MinimumOp: pto.TMinSOp,
-}
+COLUMN = Column.of("pto")
+
+_OPS: dict[str, Any] = {kind.name.removeprefix("pto."): kind for kind in pto.PTO.operations}
+_SPELLINGS = {FUNCTION_OPS[row.name]: name for name, row in COLUMN.ops() if row.name in FUNCTION_OPS}
+SAME = {kind: _OPS[name] for kind, name in _SPELLINGS.items()}
+WITH_SCALAR = {kind: _OPS[f"{name}s"] for kind, name in _SPELLINGS.items() if f"{name}s" in _OPS}
+_COMMUTATIVE = ("tadd", "tmul", "tmax", "tmin")
 REDUCTIONS: dict[tuple[str, int], type[pto.ReduceOperation]] = {
     ("sum", 0): pto.TColSumOp,
     ("sum", 1): pto.TRowSumOp,
@@ -57,31 +44,31 @@ def vec_type(block: SSAValue) -> TileType:
     return TileType(tile.shape_of(block), tile.element_of(block))
 
 
-@RULES.on(*(kind for kind in SAME if issubclass(kind, tile.UnaryOp)))
+@RULES.on(tile.UnaryOp)
 def _unary(tiles: Tiles, op: tile.UnaryOp) -> SSAValue:
-    return tiles.builder.value(SAME[type(op)](tiles[op.input]))
+    return tiles.builder.value(_OPS[COLUMN.spelling(op)](tiles[op.input]))
 
 
 @RULES.on(tile.BinaryOp)
 def _binary(tiles: Tiles, op: tile.BinaryOp) -> SSAValue:
     """A uniform operand becomes a scalar, which takes no register."""
-    emit, kind, lhs, rhs = tiles.builder.value, type(op), op.lhs, op.rhs
-    if kind not in (tile.SubOp, tile.DivOp) and _uniform(lhs) is not None:
+    emit, name, lhs, rhs = tiles.builder.value, COLUMN.spelling(op), op.lhs, op.rhs
+    if name in _COMMUTATIVE and _uniform(lhs) is not None:
         lhs, rhs = rhs, lhs
     number = _uniform(rhs)
-    if kind is tile.MaximumOp and number == 0:
+    if isinstance(op, tile.MaximumOp) and number == 0:
         return emit(pto.TReluOp(tiles[lhs]))
-    if number is not None and kind in WITH_SCALAR:
-        return emit(WITH_SCALAR[kind](tiles[lhs], number))
-    if isinstance(number, float):
+    if number is not None and type(op) in WITH_SCALAR:
+        return emit(WITH_SCALAR[type(op)](tiles[lhs], number))
+    if isinstance(op, tile.SubOp) and isinstance(number, float):
         return emit(pto.TAddSOp(tiles[lhs], -number))
-    return emit(SAME[kind](tiles[lhs], tiles[rhs]))
+    return emit(_OPS[name](tiles[lhs], tiles[rhs]))
 
 
 def _uniform(block: SSAValue) -> float | None:
     while isinstance(block.owner, tile.BroadcastOp):
         block = block.owner.input
-    return block.owner.number if isinstance(block.owner, tile.FillOp) else None
+    return uniform_value(block)
 
 
 @RULES.on(tile.FillOp)
@@ -124,7 +111,8 @@ def _converted(builder: Builder, value: SSAValue, type: TileType) -> SSAValue:
 
 @RULES.on(tile.CompareOp)
 def _compare(tiles: Tiles, op: tile.CompareOp) -> SSAValue:
-    holds = tiles.builder.value(pto.TCmpOp(op.predicate.data, tiles[op.lhs], tiles[op.rhs]))
+    name, predicate = COLUMN.spelling(op).split()
+    holds = tiles.builder.value(_OPS[name](predicate, tiles[op.lhs], tiles[op.rhs]))
     return _converted(tiles.builder, holds, vec_type(op.result))
 
 

@@ -10,6 +10,7 @@ from xdsl.rewriter import Rewriter
 from tilec.dialects import cb, noc, stage, tensix, tile
 from tilec.dialects.tensix import Along, Broadcast, Function, Pool
 from tilec.dialects.tile import Index
+from tilec.dialects.tile.columns import Column
 from tilec.hardware.tensix import TILE, Format
 from tilec.ir.rewriting import ops_in
 from tilec.passes.tensix.mask_padding import IDENTITIES
@@ -20,7 +21,7 @@ from tilec.passes.tensix.utils.expressions import in_order_of_need, nodes_of, sc
 from tilec.passes.tensix.utils.kernel_pass import KernelPass
 from tilec.support.diagnostics import Error
 
-_RENAMED = {"maximum": Function.MAX, "minimum": Function.MIN, "sum": Function.ADD}
+_COLUMN = Column.of("tensix")
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ class _Section:
                     self._fill(IDENTITIES[pool], 0)
                     with code.repeat(names[op.axis], tiles[op.axis]) as folded:
                         section(kept, folded)._compute(op.input, 1)
-                        self._binary(_function(pool), 0, 1, 0)
+                        self._binary(Function.ADD if pool == "sum" else Function.MAX, 0, 1, 0)
                 along = Along.COLUMN if op.axis == 0 else Along.ROW
                 code.add(tensix.SfpuReduceOp(dst=0, pool=Pool(pool), along=along))
             code.pack(output)
@@ -131,17 +132,16 @@ class _Section:
         self.code.at = outer
 
     def _elementwise(self, op: tile.ElementwiseOp, operands: list[int], slot: int) -> None:
-        name = op.predicate.data if isinstance(op, tile.CompareOp) else op.name.removeprefix("tile.")
         if isinstance(op, tile.SelectOp):
             self._select(op, operands, slot)
         elif (scalar := scalar_form(op)) is not None:
             is_reversed = isinstance(op, tile.SubOp) and scalar[0] is not op.lhs
-            function = Function.RSUB if is_reversed else _function(name)
+            function = Function.RSUB if is_reversed else _function(op)
             self._vector(tensix.SfpuScalarOp, slot, function=function, value=scalar[1])
         elif isinstance(op, tile.UnaryOp):
-            self._vector(tensix.SfpuUnaryOp, slot, function=_function(name))
+            self._vector(tensix.SfpuUnaryOp, slot, function=_function(op))
         else:
-            self._binary(_function(name), operands[0], operands[1], slot)
+            self._binary(_function(op), operands[0], operands[1], slot)
 
     def _select(self, op: tile.SelectOp, operands: list[int], slot: int) -> None:
         if not isinstance(uncast(op.condition).owner, tile.CompareOp):
@@ -195,7 +195,7 @@ class _Section:
         op = block.owner
         assert isinstance(op, tile.BinaryOp)
         first = self.code.field(self._tile_in(block), "tile")
-        function = tensix.Arithmetic(op.name.removeprefix("tile."))
+        function = tensix.Arithmetic(_function(op))
         lhs, rhs = map(buffer_under, op.operands)
         self.code.add(tensix.BinaryOp(lhs, first, rhs, first, 0, function, count=self.count))
 
@@ -229,8 +229,8 @@ class _Section:
         self._vector(tensix.SfpuBinaryOp, slot, function=function, lhs=lhs * self.count, rhs=rhs * self.count)
 
 
-def _function(name: str) -> Function:
-    return _RENAMED.get(name) or Function(name)
+def _function(op: tile.ElementwiseOp) -> Function:
+    return Function(_COLUMN.spelling(op))
 
 
 def _suits_matrix_unit(block: SSAValue, output: SSAValue) -> bool:

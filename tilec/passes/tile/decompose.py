@@ -17,7 +17,9 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from tilec.codegen.printer import Rules
 from tilec.dialects import tile
 from tilec.dialects.config import functions_of
-from tilec.ir.formulas import Formula
+from tilec.dialects.tile.elementwise import FUNCTION_OPS, function_of
+from tilec.dialects.tile.functions import ON_BOOLEANS
+from tilec.ir.formulas import Formula, uniform_value
 from tilec.ir.rewriting import apply_patterns, erase_unused
 from tilec.support.diagnostics import Error, located
 
@@ -86,7 +88,7 @@ def _reduce(op: tile.ReduceOp, of: Lift) -> Rewritten:
 
 def _order_reversed(x: Formula) -> Formula:
     if tile.is_float(x.element):
-        return x.apply(tile.NegOp)
+        return -x
     return x.compare("eq", 0) if x.element == i1 else x.full(255 if str(x.element) == "ui8" else -1) - x
 
 
@@ -118,9 +120,9 @@ def _match_operand_types(op: tile.MatmulOp | tile.MaskedMatmulOp, of: Lift) -> R
 
 @RULES.on(tile.ReshapeOp)
 def _reshape(op: tile.ReshapeOp, of: Lift) -> Rewritten:
-    if isinstance(earlier := op.input.owner, tile.ReshapeOp):
-        return of(earlier.input).reshape(op.shape)
-    return _rearranged_fill(op, of) or (of(op.input) if op.input.type == op.result.type else None)
+    if isinstance(op.input.owner, tile.ReshapeOp) or op.input.type == op.result.type:
+        return of(op.input).reshape(op.shape)
+    return _rearranged_fill(op, of)
 
 
 @RULES.on(tile.BroadcastOp)
@@ -134,8 +136,8 @@ def _broadcast(op: tile.BroadcastOp, of: Lift) -> Rewritten:
 @RULES.on(tile.TransposeOp, tile.SliceOp)
 def _rearranged_fill(op: tile.TensorOp, of: Lift) -> Rewritten:
     source = op.operands[0]
-    if isinstance(source.owner, tile.FillOp) and tile.layout_of(op.result) is None:
-        return of(source).full(source.owner.number, op.shape)
+    if (number := uniform_value(source)) is not None and tile.layout_of(op.result) is None:
+        return of(source).full(number, op.shape)
     return None
 
 
@@ -149,7 +151,6 @@ def _convert(op: tile.ConversionOp, of: Lift) -> Rewritten:
     return None
 
 
-_BOOLEAN_MEANING: dict[type, type[tile.BinaryOp]] = {tile.AddOp: tile.MaximumOp, tile.MulOp: tile.MinimumOp}
 _IDENTITIES: dict[type, tuple[str, ...]] = {  # as text, which tells -0.0 from 0.0
     tile.AddOp: ("0", "-0.0"),
     tile.SubOp: ("0", "0.0"),
@@ -164,8 +165,8 @@ def _elementwise(op: Any, of: Lift) -> Rewritten:
     first, last = operands[0], op.operands[-1].owner
     if isinstance(last, tile.FillOp) and str(last.number) in _IDENTITIES.get(type(op), ()):
         return first
-    if first.element == i1 and type(op) in _BOOLEAN_MEANING:
-        return first.build(_BOOLEAN_MEANING[type(op)](first.value, operands[1].value))
+    if first.element == i1 and (row := function_of(op)) and row.name in ON_BOOLEANS:
+        return first.apply(FUNCTION_OPS[ON_BOOLEANS[row.name]], operands[1])
     if isinstance(op, tile.SelectOp) and first.element != i1:
         operands[0] = first.compare("ne", 0)
     if all(new.value is old for new, old in zip(operands, op.operands, strict=True)):

@@ -14,23 +14,13 @@ from tilec.analysis.tensix.cycles.banks import deepest_bank, reachable_banks
 from tilec.analysis.tensix.semantics import effects_of
 from tilec.dialects import noc, tensix
 from tilec.dialects.cb import buffer_of
-from tilec.dialects.tensix import Core, Function
+from tilec.dialects.tensix import Core
 from tilec.hardware.tensix import TILE, Format, TensixChip
 
 Numbers = Callable[[fx.Amount], int]
 """What amounts come to in one execution of an op."""
 
 _QUEUES = {fx.Reserve: ev.Reserve, fx.Push: ev.Push, fx.Wait: ev.Wait, fx.Pop: ev.Pop}
-_SERIES = {
-    Function.EXP,
-    Function.LOG,
-    Function.SQRT,
-    Function.RSQRT,
-    Function.RECIPROCAL,
-    Function.TANH,
-    Function.SIGMOID,
-    Function.DIV,
-}
 _WORD_BYTES = 4
 
 
@@ -104,10 +94,10 @@ class Costs:
                 return (self._pairs(op, op.count, passes, op.input, op.scaler),)
             case tensix.UnaryOp():
                 return (_math(op, rates.copy_stream(timing, _format(op.input), op.count)),)
+            case tensix.SfpuUnaryOp() | tensix.SfpuBinaryOp():
+                return (ev.Math(op, 0, math.ceil(op.count * rates.function_cycles(timing, op.function))),)
             case tensix.VectorOp():
-                iterates = op.fields().get("function") in _SERIES and not isinstance(op, tensix.SfpuScalarOp)
-                each = timing.series_cycles if iterates else timing.vector_cycles
-                return (ev.Math(op, 0, math.ceil(op.count * each)),)
+                return (ev.Math(op, 0, math.ceil(op.count * timing.vector_cycles)),)
             case tensix.PackOp():
                 tiles = op.rows * op.count
                 return (ev.Pack(op, math.ceil(tiles * rates.pack_cycles(timing, _format(op.output)))),)

@@ -1,54 +1,25 @@
 """Elementwise primitives, broadcasts and reductions, as instructions."""
 
 from xdsl.dialects.builtin import IntegerType, Signedness, f32
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 
 from tilec.dialects import nki, tile
 from tilec.dialects.nki import Operator
+from tilec.dialects.nki.attributes import BINARY
 from tilec.passes.nki.convert.tiles import Extent, OnChip, Piece, Strips, TileBuilder, Uniform
+from tilec.passes.nki.functions import call_for
 
-_ACTIVATIONS: dict[type[Operation], Operator] = {
-    tile.AbsOp: Operator.ABS,
-    tile.ExpOp: Operator.EXP,
-    tile.LogOp: Operator.LOG,
-    tile.SqrtOp: Operator.SQRT,
-    tile.RsqrtOp: Operator.RSQRT,
-    tile.TanhOp: Operator.TANH,
-    tile.SigmoidOp: Operator.SIGMOID,
-    tile.MulOp: Operator.SQUARE,
-}
-_ARITHMETIC: dict[type[Operation], Operator] = {
-    tile.AddOp: Operator.ADD,
-    tile.SubOp: Operator.SUBTRACT,
-    tile.MulOp: Operator.MULTIPLY,
-    tile.MaximumOp: Operator.MAXIMUM,
-    tile.MinimumOp: Operator.MINIMUM,
-}
-_COMPARISONS = {
-    "eq": Operator.EQUAL,
-    "ne": Operator.NOT_EQUAL,
-    "lt": Operator.LESS,
-    "le": Operator.LESS_EQUAL,
-    "gt": Operator.GREATER,
-    "ge": Operator.GREATER_EQUAL,
-}
-_COMMUTATIVE = {*_ARITHMETIC.values(), Operator.EQUAL, Operator.NOT_EQUAL} - {Operator.SUBTRACT}
+_COMMUTATIVE = {*map(Operator, ("add", "multiply", "maximum", "minimum", "equal", "not_equal"))}
 _MASK = IntegerType(8, Signedness.UNSIGNED)
 
 
-def unary(b: TileBuilder, op: tile.TensorOp, block: OnChip) -> Strips:
-    """A function of one block; the square counts as one."""
-    if isinstance(op, tile.NegOp):
-        return binary(b, Operator.MULTIPLY, block, b.constant_block(block.extent, -1.0))
-    data = b.strips(block).tiles
-    if isinstance(op, tile.ReciprocalOp):
-        return b.compute(block.extent, lambda dst, n: nki.ReciprocalOp(dst=dst, data=data[n]))
-    function = _ACTIVATIONS[type(op)]
-    return b.compute(block.extent, lambda dst, n: nki.ActivationOp(dst=dst, op=function, data=data[n]))
-
-
-def operator_of(op: Operation) -> Operator:
-    return _COMPARISONS[op.predicate.data] if isinstance(op, tile.CompareOp) else _ARITHMETIC[type(op)]
+def function(b: TileBuilder, op: tile.ElementwiseOp, block: OnChip, *others: OnChip) -> Strips:
+    kind, operator, constant = call_for(op)
+    if operator is not None and operator in BINARY:
+        (other,) = others if constant is None else [b.constant_block(block.extent, constant)]
+        return binary(b, operator, block, other)
+    data, fields = b.strips(block).tiles, {} if operator is None else {"op": operator}
+    return b.compute(block.extent, lambda dst, n: kind(dst=dst, data=data[n], **fields))
 
 
 def binary(b: TileBuilder, operator: Operator, lhs: OnChip, rhs: OnChip) -> Strips:

@@ -15,7 +15,7 @@ from tilec.dialects import nki, tile
 from tilec.dialects.nki import Engine, EngineAttr
 from tilec.ir.builder import Builder, constant_value
 from tilec.ir.rewriting import erase_unused, ops_in
-from tilec.passes.nki.blocks import MOVED_BY, check_lowerable, fits_psum, is_square, is_widening, psum_chains
+from tilec.passes.nki.blocks import MOVED_BY, check_lowerable, fits_psum, is_widening, psum_chains
 from tilec.passes.nki.convert import elementwise, transfers
 from tilec.passes.nki.convert.matmul import Accumulator, Operands, product
 from tilec.passes.nki.convert.tiles import OnChip, Strips, TileBuilder
@@ -137,10 +137,10 @@ class _Converter(Rebuilder[TileBuilder]):
                 return elementwise.reduce(b, op, operands[0])
             case tile.SelectOp():
                 return elementwise.select(b, op, *operands)
-            case _ if isinstance(op, tile.UnaryOp) or is_square(op):
-                return elementwise.unary(b, op, operands[0])
+            case tile.ElementwiseOp():
+                return elementwise.function(b, op, *operands)
             case _:
-                return elementwise.binary(b, elementwise.operator_of(op), *operands)
+                raise Error(f"{op.name} is not a block primitive", op, fix="use it outside a launch")
 
     def _load(self, op: tile.LoadOp) -> None:
         user = op.result.get_user_of_unique_use()

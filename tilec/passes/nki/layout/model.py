@@ -18,21 +18,22 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tilec.analysis.nki.iterations import Iterations
 from tilec.analysis.nki.timing import Timing
-from tilec.dialects import tile
+from tilec.dialects import nki, tile
 from tilec.dialects.nki import Engine
 from tilec.hardware.nki import NeuronCore
 from tilec.passes.nki.blocks import (
     block_of,
     check_lowerable,
     fits_psum,
-    is_square,
     is_widening,
     psum_chains,
     stored_type,
 )
+from tilec.passes.nki.functions import call_for
 from tilec.passes.nki.layout.costs import NOTHING, BlockCosts, Extent, Work
 from tilec.passes.nki.layout.solver import ONE, ZERO, Assignment, Choice, Problem
 from tilec.passes.tile.accumulators import accumulators_in
+from tilec.support.diagnostics import Error
 
 _MOST_STRIPS = 16
 """Each strip is its own tile and its own instructions, so this bounds the size of the code."""
@@ -173,21 +174,24 @@ class LayoutModel:
             self.layouts[result] = self.layouts[op.body.block.args[position + 1]] = layout
             self._want(op, first + position, layout)
 
-    def _elementwise(self, op: tile.TensorOp, layout: int) -> Work:
+    def _elementwise(self, op: tile.ElementwiseOp, layout: int) -> Work:
         costs, extent = self.costs, extent_in(op.result, layout)
-        match op:
-            case tile.ReciprocalOp():
+        if isinstance(op, tile.CastOp):
+            return costs.sweep(extent)
+        if isinstance(op, tile.SelectOp):
+            return costs.sweep(extent) + costs.sweep(extent, passes=2)
+        match call_for(op).kind:
+            case nki.ReciprocalOp:
                 return costs.reciprocal(extent)
-            case tile.NegOp() | tile.CastOp():
-                return costs.sweep(extent)
-            case _ if isinstance(op, tile.UnaryOp) or is_square(op):
+            case nki.ActivationOp:
                 return costs.sweep(extent, Engine.SCALAR)
-            case tile.SelectOp():
-                return costs.sweep(extent) + costs.sweep(extent, passes=2)
-            case _ if any(_is_uniform_along_free(operand, layout) for operand in op.operands):
+            case nki.TensorScalarOp:
                 return costs.sweep(extent)
-            case _:
-                return costs.sweep(extent, passes=2)
+            case nki.TensorTensorOp:
+                has_scalar = any(_is_uniform_along_free(operand, layout) for operand in op.operands)
+                return costs.sweep(extent, passes=1 if has_scalar else 2)
+            case kind:
+                raise Error(f"{kind.name} has no modelled cost", op)
 
     def _reduction(self, op: tile.ReduceOp, layout: int) -> Work:
         extent = extent_in(op.input, layout)
