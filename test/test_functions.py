@@ -46,7 +46,7 @@ def in_numpy(row):
 
 def operands(row, x, y, positive):
     with np.errstate(all="ignore"):
-        is_total = arity(row) == 2 or not np.isnan(in_numpy(row)(-2.0))
+        is_total = arity(row) == 2 or not np.isnan(in_numpy(row)(np.float64(-2)))
     return (x if is_total else positive, y)[: arity(row)]
 
 

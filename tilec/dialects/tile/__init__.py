@@ -21,6 +21,7 @@ from tilec.dialects.tile.composites import (
 )
 from tilec.dialects.tile.contractions import MatmulOp, ReduceOp, ScheduledOp
 from tilec.dialects.tile.elementwise import (
+    FUNCTION_OPS,
     AbsOp,
     AddOp,
     BinaryOp,
@@ -86,8 +87,8 @@ Tile = Dialect(
     "tile",
     [
         *(FillOp, ConstantOp, IotaOp),
-        *(NegOp, AbsOp, ExpOp, LogOp, SqrtOp, RsqrtOp, ReciprocalOp, TanhOp, SigmoidOp, PowOp),
-        *(AddOp, SubOp, MulOp, DivOp, MaximumOp, MinimumOp, CompareOp, SelectOp),
+        *FUNCTION_OPS.values(),
+        *(PowOp, CompareOp, SelectOp),
         *(CastOp, TilizeOp, UntilizeOp, BroadcastOp, ReshapeOp, TransposeOp, SliceOp, ConcatOp),
         *(ReduceOp, MatmulOp),
         *(GeluOp, SoftmaxOp, LayerNormOp, RmsNormOp, Conv2dOp, MaskedMatmulOp, AttentionOp),
