@@ -1,6 +1,6 @@
 """When each instruction of a kernel runs: a list schedule over the five engines.
 
-It stands in for AWS's scheduler. An instruction takes the first free stretch of its engine after its
+It stands in for AWS's scheduler. An instruction takes the first idle gap of its engine after its
 data is ready; a tile made in a loop rotates through as many buffers as its memory has room for;
 and a run of like iterations is extrapolated from its first few.
 """
@@ -42,7 +42,7 @@ class _Gap:
 
 @dataclass
 class _Queue:
-    """One engine: when it falls idle for good, and the idle stretches before that."""
+    """One engine: when it falls idle for good, and the idle gaps before that."""
 
     free: float = 0.0
     gaps: deque[_Gap] = field(default_factory=lambda: deque(maxlen=_GAPS_KEPT))
@@ -87,8 +87,8 @@ class Schedule:
             if isinstance(op, nki.NdarrayOp):
                 self._buffers[op.result].rotate(self._depths[nki.memory_of(op.result)])
             elif isinstance(op, scf.ForOp):
-                for trips in self._like_iterations(op, point):
-                    end = max(end, self._repeat(op, point, trips, weight))
+                for run in self._like_iterations(op, point):
+                    end = max(end, self._repeat(op, point, run, weight))
             elif isinstance(op, scf.IfOp):
                 region = op.true_region if at(self.iterations.value(op.cond), point) else op.false_region
                 end = max([end, *(self._run(branch, point, weight) for branch in region.blocks)])
@@ -98,20 +98,20 @@ class Schedule:
 
     def _like_iterations(self, loop: scf.ForOp, point: Point) -> list[range]:
         """Runs of iterations in which the inner loops and branches all go the same way."""
-        trips = range(at(self.iterations.trips(loop), point))
+        numbers = range(at(self.iterations.trips(loop), point))
         inner = (op for op in loop.body.walk() if isinstance(op, scf.ForOp | scf.IfOp))
         controls = [each for each in map(self.iterations.control, inner) if varies(each, len(point))]
         if not controls:
-            return [trips]
-        runs = groupby(trips, lambda trip: [restricted(each, (*point, trip)).tobytes() for each in controls])
+            return [numbers]
+        runs = groupby(numbers, lambda n: [restricted(each, (*point, n)).tobytes() for each in controls])
         return [range(run[0], run[-1] + 1) for run in (list(group) for _, group in runs)]
 
-    def _repeat(self, loop: scf.ForOp, point: Point, trips: range, weight: float) -> float:
-        body, skipped = loop.body.block, max(0, len(trips) - self._warm_up - _MEASURED)
-        warm = max((self._run(body, (*point, trip), weight) for trip in trips[: self._warm_up]), default=0.0)
+    def _repeat(self, loop: scf.ForOp, point: Point, run: range, weight: float) -> float:
+        body, skipped = loop.body.block, max(0, len(run) - self._warm_up - _MEASURED)
+        warm = max((self._run(body, (*point, n), weight) for n in run[: self._warm_up]), default=0.0)
         before, weight = dict(self._busy), weight * (1 + skipped / _MEASURED)
-        measured = trips[self._warm_up :][:_MEASURED]
-        end = max([warm, *(self._run(body, (*point, trip), weight) for trip in measured)])
+        measured = run[self._warm_up :][:_MEASURED]
+        end = max([warm, *(self._run(body, (*point, n), weight) for n in measured)])
         if not skipped:
             return end
         work = {engine: busy - before.get(engine, 0.0) for engine, busy in self._busy.items()}

@@ -1,7 +1,7 @@
 """The compute engine: unpack, math and pack run one kernel, each at its own place in it.
 
-Most of a compute kernel touches nothing but DST and buffers of its own. What such a stretch takes depends
-only on the engine's state, so it is played once for each state, whichever core or iteration meets it.
+Most of a compute kernel touches nothing but DST and buffers of its own. What such a segment takes depends
+only on the engine's state, so it is memoised: played once for each state, whichever core or iteration meets it.
 """
 
 from __future__ import annotations
@@ -10,20 +10,19 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.cycles import events as ev
+from tilec.analysis.tensix.cycles.device import Device
 from tilec.analysis.tensix.cycles.rates import ACCUMULATING
-from tilec.analysis.tensix.cycles.threads import Account, Span, Thread
+from tilec.analysis.tensix.cycles.threads import Account, Interval, Scheduler, Thread
 from tilec.dialects.cb import BufferOp
 from tilec.dialects.tensix import Core
 
-if TYPE_CHECKING:
-    from tilec.analysis.tensix.cycles.simulation import Simulation
-
 UNPACK, MATH, PACK = UNITS = "unpack", "math", "pack"
 _TRACED_REPEATS = 256
+"""A timeline shows each iteration of a loop with no more than this many left."""
 
 
 class _State(NamedTuple):
@@ -39,15 +38,15 @@ class _State(NamedTuple):
 
 
 @dataclass(eq=False)
-class Stretch(ev.Event):
+class Segment(ev.Event):
     """Events that no other kernel can see or hold up."""
 
     body: ev.Trace
     outcomes: dict[_State, tuple[int, _State, Account]] = field(default_factory=dict)
 
 
-class Stretches:
-    """Finds the stretches in traces. `own` are the buffers of which the compute engine has both ends."""
+class Segments:
+    """Finds the segments in traces. `own` are the buffers of which the compute engine has both ends."""
 
     def __init__(self, own: Collection[BufferOp]) -> None:
         self.own = {buffer: number for number, buffer in enumerate(own)}
@@ -58,7 +57,7 @@ class Stretches:
             events: list[ev.Event] = []
             for private, run in groupby(trace, self._is_private):
                 body = tuple(run)
-                events += [Stretch(body[0].op, body)] if private else map(self._within, body)
+                events += [Segment(body[0].op, body)] if private else map(self._within, body)
             self._traces[trace] = tuple(events)
         return self._traces[trace]
 
@@ -76,14 +75,17 @@ class Stretches:
 class Compute(Thread):
     """`time` is that of the unpack thread, which the other two are never behind."""
 
-    def __init__(self, simulation: Simulation, core: Core, trace: ev.Trace) -> None:
-        super().__init__(simulation, core, simulation.stretches.of(trace))
+    def __init__(
+        self, device: Device, scheduler: Scheduler, core: Core, trace: ev.Trace, segments: Segments
+    ) -> None:
+        super().__init__(device, scheduler, core, segments.of(trace))
+        self._own = segments.own
         self.math = self.pack = 0
-        self._released = [0] * (1 if simulation.program.full_sync else 2)
+        self._released = [0] * device.dst_sections
         """When each free section of DST became so."""
         self._committed: list[int] = []
         self._accumulating = False
-        self._held = [0] * len(simulation.stretches.own)
+        self._held = [0] * len(self._own)
         """The pages in each of the engine's own buffers."""
         self._packing: list[tuple[int, int, int]] = []
         """Recent pushes to those, as (buffer, pages ahead of it, time)."""
@@ -96,9 +98,11 @@ class Compute(Thread):
         return UNPACK if isinstance(event, ev.Wait) else PACK if isinstance(event, ev.Reserve) else MATH
 
     def jump(self, loop: ev.Repeat, cycles: int) -> None:
-        if self.spans is not None:
+        if self.intervals is not None:
             starts = self.time, max(self.time, self.math), max(self.time, self.pack)
-            self.spans += [Span(unit, start, cycles, None) for unit, start in zip(UNITS, starts, strict=True)]
+            self.intervals += [
+                Interval(unit, start, cycles, None) for unit, start in zip(UNITS, starts, strict=True)
+            ]
         self._restore(self._state(), self.time + cycles)
 
     def _state(self) -> _State:
@@ -120,8 +124,8 @@ class Compute(Thread):
         self._accumulating, self._held = state.accumulating, list(state.held)
         self._packing = [(buffer, ahead, now + time) for buffer, ahead, time in state.packing]
 
-    def _stretch(self, event: Stretch) -> None:
-        if self.spans is not None:
+    def _segment(self, event: Segment) -> None:
+        if self.intervals is not None:
             self._play_alone(event.body)
             return
         start, before = self.time, self._state()
@@ -154,18 +158,18 @@ class Compute(Thread):
                 self.HANDLERS[type(event)](self, event)
 
     def _repeat_alone(self, loop: ev.Repeat) -> None:
-        """Once an iteration leaves the state as it found it, so will all the others."""
+        """Play up to a fixed point: once an iteration leaves the state as it found it, so will all the others."""
         for left in reversed(range(loop.count)):
             start, before = self.time, self._state()
             self._charge(spent := self._measure(loop.body))
-            if left and self._state() == before and (self.spans is None or left > _TRACED_REPEATS):
+            if left and self._state() == before and (self.intervals is None or left > _TRACED_REPEATS):
                 self._charge(spent, left)
                 self.jump(loop, left * (self.time - start))
                 return
 
     def _own_queue(self, event: ev.Queue) -> None:
         """The kernel's own pops come before its reserves, so only a wait can take time."""
-        own, time = self.simulation.stretches.own[event.buffer], self.time
+        own, time = self._own[event.buffer], self.time
         if isinstance(event, ev.Wait):
             needed = (at for buffer, ahead, at in self._packing if buffer == own and ahead < event.pages)
             self._wait_until(event, max(needed, default=0))
@@ -179,11 +183,11 @@ class Compute(Thread):
                 for buffer, ahead, at in self._packing
                 if at > time
             ]
-        if self.spans is not None and isinstance(event, ev.Push | ev.Pop):
+        if self.intervals is not None and isinstance(event, ev.Push | ev.Pop):
             self.record_level(event, time)
 
     def _wait_until(self, event: ev.Event, time: int) -> None:
-        self.stall(event, max(self.time, self.math), time)  # Until math runs dry, the wait costs nothing.
+        self.stall(event, max(self.time, self.math), time)  # It is no stall while math has work.
         self.time = max(self.time, time)
 
     def _wait(self, event: ev.Wait) -> bool:
@@ -233,7 +237,7 @@ class Compute(Thread):
                 pass  # Only a program that skipped the proof gets here.
 
     HANDLERS: ClassVar = {
-        Stretch: _stretch,
+        Segment: _segment,
         ev.Wait: _wait,
         ev.Reserve: _reserve,
         ev.Push: _push,

@@ -148,7 +148,7 @@ class SemaphoreWait(Event):
     value: int
     exact: bool
     signals: int
-    """What one such wait uses up, if it stands in a loop: so many increments, or one copy."""
+    """What each iteration consumes, for the balance equations: so many increments, or one copy."""
 
     @property
     def totals(self) -> Totals:

@@ -10,7 +10,8 @@ from tilec.analysis.estimate import Allocation, LaunchEstimate, Roofline, Stall
 from tilec.analysis.tensix.cycles import events as ev
 from tilec.analysis.tensix.cycles.compute import UNITS as COMPUTE_UNITS
 from tilec.analysis.tensix.cycles.network import DRAM, NOC, Resource, peak_dram_rate
-from tilec.analysis.tensix.cycles.simulation import Simulation
+from tilec.analysis.tensix.cycles.simulation import simulate
+from tilec.analysis.tensix.cycles.threads import Thread
 from tilec.analysis.tensix.cycles.traces import Traces
 from tilec.analysis.tensix.faults import Fault, name_of, on_cores
 from tilec.analysis.tensix.layout import owner_of, place_memories
@@ -37,18 +38,15 @@ class Launch:
         self._end = 0
         self._read(self.simulate())
 
-    def simulate(self, recording: bool = False) -> Simulation:
-        simulation = Simulation(
-            self.program,
-            self.chip,
-            self.traces.by_thread,
-            recording=recording,
-            extrapolating=self.extrapolating,
+    def simulate(self, recording: bool = False) -> dict[Thread, ev.Totals]:
+        traces = self.traces.by_thread
+        threads = simulate(
+            self.program, self.chip, traces, recording=recording, extrapolating=self.extrapolating
         )
-        if not (stuck := simulation.run()):
-            return simulation
-        # Skipping takes a wait in a loop to use up the signals that end it, and odd protocols do otherwise.
-        if any(team.skips for team in simulation.teams):
+        if not (stuck := [thread for thread in threads if not thread.done]):
+            return threads
+        # Balancing assumes that a wait in a loop consumes the signals that end it. If not, a skip can cause a hang.
+        if any(thread.component.skips for thread in threads):
             self.extrapolating = False
             return self.simulate(recording)
         event = stuck[0].stopped_at
@@ -62,9 +60,9 @@ class Launch:
             else "run `tilec check` for the cause",
         )
 
-    def _read(self, simulation: Simulation) -> None:
-        for thread, totals in simulation.totals.items():
-            self._end = max(self._end, thread.end + thread.team.skipped)
+    def _read(self, threads: dict[Thread, ev.Totals]) -> None:
+        for thread, totals in threads.items():
+            self._end = max(self._end, thread.end + thread.component.skipped)
             self.counts.update({name: count for name, count in totals.items() if isinstance(name, str)})
             for key, cycles in thread.account.items():
                 if isinstance(key, ev.Event):
@@ -86,7 +84,7 @@ class Launch:
 
     @cached_property
     def cycles(self) -> int:
-        """Teams that skip apart can each be a little hopeful, but none can outrun what they share."""
+        """Components that skip separately can underestimate contention, so the busiest resource is a lower bound."""
         return self.overhead + max(self._end, *self._loads.values(), 0)
 
     def stalls(self) -> list[Stall]:

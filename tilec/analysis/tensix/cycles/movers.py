@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from tilec.analysis.tensix.cycles import events as ev
+from tilec.analysis.tensix.cycles.device import Device
 from tilec.analysis.tensix.cycles.network import Path
-from tilec.analysis.tensix.cycles.threads import Thread
+from tilec.analysis.tensix.cycles.threads import Scheduler, Thread
 from tilec.dialects.kernel import Engine
 from tilec.dialects.noc import MulticastOp
 from tilec.dialects.tensix import Core
-
-if TYPE_CHECKING:
-    from tilec.analysis.tensix.cycles.simulation import Simulation
 
 
 class _Due(NamedTuple):
@@ -27,15 +25,18 @@ class _Due(NamedTuple):
 
 
 class Mover(Thread):
-    def __init__(self, simulation: Simulation, core: Core, trace: ev.Trace, engine: Engine) -> None:
-        super().__init__(simulation, core, trace)
+    def __init__(
+        self, device: Device, scheduler: Scheduler, core: Core, trace: ev.Trace, engine: Engine
+    ) -> None:
+        super().__init__(device, scheduler, core, trace)
         self.unit, self.noc = engine.value, int(engine is Engine.WRITER)
-        self.timing, self._semaphores = simulation.chip.timing, simulation.semaphores[core]
+        self.timing, self._semaphores = device.chip.timing, device.semaphores[core]
         self._paths: dict[ev.Transfer, Path] = {}
         self._inbound = self._outbound = 0.0
         """When the core's port has passed all the bytes asked of it."""
         self._reads = self._sent = self._writes = self._atomics = _Due()
-        self._unlinked = 0.0
+        self._multicast_penalty = 0.0
+        """Extra cycles that the write barrier takes if the last write was a multicast."""
 
     @property
     def end(self) -> int:
@@ -61,7 +62,7 @@ class Mover(Thread):
         self.hand_over(event, self.time)
 
     def _transfer(self, event: ev.Transfer) -> bool:
-        if not self.simulation.has_turn(self):
+        if not self.scheduler.is_earliest(self):
             return True
         route, start, timing = event.route, self.time, self.timing
         port = route if not event.banks else timing.l1_read if event.reads else timing.l1_write
@@ -77,19 +78,21 @@ class Mover(Thread):
             self._outbound = passed
             self._sent = self._sent.after(over, alone)
             self._writes = self._writes.after(over + route.latency, alone + route.latency)
-            # A multicast keeps its path for the next one. The last one claims it anew for each packet.
-            packets = -(-event.size // self.simulation.chip.noc_packet_bytes)
-            self._unlinked = event.multicast * (packets - 1) * (route.latency - timing.l1_write.latency)
+            # A multicast that another follows keeps its path reserved. The last reserves it for each packet.
+            packets = -(-event.size // self.device.chip.noc_packet_bytes)
+            self._multicast_penalty = (
+                event.multicast * (packets - 1) * (route.latency - timing.l1_write.latency)
+            )
         self._spend(event, event.count * route.issue)
         return False
 
     def _queue(self, event: ev.Transfer) -> float:
         """Queue for all that other cores use too, and return when the last of it is done."""
         if (path := self._paths.get(event)) is None:
-            path = self._paths[event] = self.simulation.network.path(event, self.core, self.noc)
+            path = self._paths[event] = self.device.network.path(event, self.core, self.noc)
             for resource, _ in path:
-                resource.users.add(self.team)
-        skipped, size = self.team.skipped, event.count * event.size
+                resource.users.add(self.component)
+        skipped, size = self.component.skipped, event.count * event.size
         done = now = self.time + skipped
         for resource, per_byte in path:
             self.account[resource] += size * per_byte
@@ -103,8 +106,10 @@ class Mover(Thread):
         if kinds.flushes:
             due = due.after(*self._sent)
         if kinds.writes:
-            due = due.after(self._writes.time + self._unlinked, self._writes.alone + self._unlinked)
-            self._unlinked = 0
+            due = due.after(
+                self._writes.time + self._multicast_penalty, self._writes.alone + self._multicast_penalty
+            )
+            self._multicast_penalty = 0
         if kinds.atomics:
             due = due.after(*self._atomics)
         # Waiting for its own transfers keeps a mover busy. Queueing behind other cores does not.
@@ -112,7 +117,7 @@ class Mover(Thread):
         self.time = self.stall(event, self.time, due.time)
 
     def _signal(self, event: ev.Signal) -> None:
-        semaphores, change = self.simulation.semaphores, event.change
+        semaphores, change = self.device.semaphores, event.change
         adds = isinstance(change, int)
         value = change if isinstance(change, int) else self._semaphores[change].value_at(self.time)
         answered = math.ceil(max(self.time, self._sent.time) + event.route.latency)
@@ -122,24 +127,23 @@ class Mover(Thread):
             if core in semaphores and not (skips_sender and core == self.core):
                 semaphore = semaphores[core][event.semaphore]
                 semaphore.send(arrival, value, adds)
-                if semaphore.sleepers:
-                    self.wake(semaphore)
+                self.scheduler.wake(semaphore)
         if adds:
             self._atomics = _Due(answered, answered)
         else:
-            self._writes, self._unlinked = self._writes.after(answered, answered), 0
+            self._writes, self._multicast_penalty = self._writes.after(answered, answered), 0
         self._spend(event, event.route.issue)
 
     def _set_semaphore(self, event: ev.SemaphoreSet) -> None:
         semaphore = self._semaphores[event.semaphore]
         semaphore.set(self.time, event.value)
-        if semaphore.sleepers:
-            self.wake(semaphore)
+        self.scheduler.wake(semaphore)
 
     def _wait_for_semaphore(self, event: ev.SemaphoreWait) -> bool:
         semaphore = self._semaphores[event.semaphore]
         if (time := semaphore.time_of(event.value, event.exact)) is None:
-            return self.sleep_on(semaphore)
+            self.scheduler.sleep(self, semaphore)
+            return True
         self.time = self.stall(event, self.time, time)
         return False
 

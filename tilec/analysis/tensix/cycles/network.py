@@ -19,17 +19,19 @@ class Resource:
         self.unit = unit
         self.free = 0.0
         self.users = set[Hashable]()
-        """The teams of threads that have used it."""
-        self._absent: list[tuple[float, float]] = []
-        self._lent = 0.0
+        """The components of threads that have used it."""
+        self._skipping: list[tuple[float, float]] = []
+        """A heap of the users' skips that are under way, as (end, share of this resource)."""
+        self._reserved = 0.0
+        """The sum of those shares."""
 
     def serve(self, now: float, cycles: float) -> float:
         """Queue `cycles` of work, and return when it is done."""
-        start, absent = max(now, self.free), self._absent
-        while absent and absent[0][0] <= start:
-            self._lent -= heappop(absent)[1]
-        # Teams that have skipped ahead take their turns after this one, though never more than is fair.
-        self.free = start + cycles / max(1 - self._lent, 1 / (len(absent) + 1))
+        start, skipping = max(now, self.free), self._skipping
+        while skipping and skipping[0][0] <= start:
+            self._reserved -= heappop(skipping)[1]
+        # Skipped traffic is not played, so it slows this down in proportion, but at most to an equal share.
+        self.free = start + cycles / max(1 - self._reserved, 1 / (len(skipping) + 1))
         return start + cycles
 
     def skip(self, now: float, cycles: float, share: float) -> None:
@@ -37,8 +39,8 @@ class Resource:
         if len(self.users) == 1:
             self.free += cycles
         else:
-            heappush(self._absent, (now + cycles, share))
-            self._lent += share
+            heappush(self._skipping, (now + cycles, share))
+            self._reserved += share
 
 
 Path = list[tuple[Resource, float]]

@@ -1,27 +1,32 @@
-"""One kernel on one core, playing its trace against the others."""
+"""Kernels as threads that play their traces, and the scheduler that switches between them.
+
+A thread runs ahead until it needs something that another has yet to do. Buffers and semaphores carry their own
+times, so the order in which threads run does not matter to them. Only transfers, which queue for what cores share,
+must start in order of time, as in a conservative discrete-event simulation.
+"""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from dataclasses import dataclass, field
+from heapq import heappop, heappush
+from itertools import count
+from typing import Any, ClassVar, NamedTuple
 
 from tilec.analysis.tensix.cycles import events as ev
-from tilec.analysis.tensix.cycles.channels import Pages, Semaphore
-from tilec.analysis.tensix.cycles.laps import Lap
+from tilec.analysis.tensix.cycles.device import Device
+from tilec.analysis.tensix.cycles.loops import LoopRun
+from tilec.dialects.cb import BufferOp
 from tilec.dialects.tensix import Core
-
-if TYPE_CHECKING:
-    from tilec.analysis.tensix.cycles.simulation import Simulation
-    from tilec.analysis.tensix.cycles.steady import Team
 
 Account = defaultdict[Hashable, float]
 """Cycles by what they went to: a unit's name, the event of a stall, or a shared resource."""
 
 
-class Span(NamedTuple):
-    """For a timeline. An event of None stands for repeats that were not played."""
+class Interval(NamedTuple):
+    """What a unit did for some cycles, for a timeline. An event of None stands for skipped iterations."""
 
     unit: str
     start: int
@@ -30,21 +35,71 @@ class Span(NamedTuple):
     stalled: bool = False
 
 
+@dataclass(eq=False)
+class Component:
+    """A connected component of the threads, joined by buffers and semaphores. They skip time together."""
+
+    skipped: int = 0
+    """Cycles skipped so far. Threads count time without them, so that a skip need not move any stored time."""
+    skips: list[tuple[int, int]] = field(default_factory=list[tuple[int, int]])
+    """Each as (the threads' time, cycles)."""
+
+
+class Scheduler:
+    def __init__(self, recording: bool) -> None:
+        self.recording = recording
+        """Whether threads keep what a timeline needs."""
+        self.sleepers: dict[object, list[Thread]] = {}
+        """The threads that are blocked on each end of a buffer and on each semaphore."""
+        self._ready: deque[Thread] = deque()
+        self._transfers: list[tuple[int, int, Thread]] = []
+        """A heap of the threads that are about to start a transfer, by time and then first come first."""
+        self._tickets = count()
+
+    def run(self, threads: Iterable[Thread]) -> None:
+        """Play until no thread can move."""
+        ready, transfers = self._ready, self._transfers
+        ready += threads
+        while ready or transfers:
+            next((ready.popleft() if ready else heappop(transfers)[2]).steps, None)
+
+    def is_earliest(self, thread: Thread) -> bool:
+        """Whether no other thread can start a transfer earlier. If one can, `thread` is resumed later."""
+        now, transfers = thread.time + thread.component.skipped, self._transfers
+        if not self._ready and (not transfers or now <= transfers[0][0]):
+            return True
+        heappush(transfers, (now, next(self._tickets), thread))
+        return False
+
+    def sleep(self, thread: Thread, on: object) -> None:
+        self.sleepers.setdefault(on, []).append(thread)
+        thread.asleep = True
+
+    def wake(self, on: object) -> None:
+        for sleeper in self.sleepers.pop(on, ()):
+            sleeper.asleep = False
+            self._ready.append(sleeper)
+
+
 class Thread(ABC):
-    """Times are those of the thread's team, which leave out what the team has skipped."""
+    """One kernel on one core. Its times leave out what its component has skipped."""
 
     HANDLERS: ClassVar[dict[type, Callable[[Any, Any], bool | None]]]
     """What to do for each kind of event. A handler returns True if it must be called again later."""
 
-    team: Team
+    component: Component
 
-    def __init__(self, simulation: Simulation, core: Core, trace: ev.Trace) -> None:
-        self.simulation, self.core, self.trace = simulation, core, trace
-        self.buffers = simulation.buffers[core]
+    def __init__(self, device: Device, scheduler: Scheduler, core: Core, trace: ev.Trace) -> None:
+        self.device, self.scheduler, self.core, self.trace = device, scheduler, core, trace
+        self.backs = device.backs[core]
         self.time = 0
         self.account: Account = defaultdict(float)
-        self.laps: list[Lap] = []
-        self.spans: list[Span] | None = [] if simulation.recording else None
+        self.loops: list[LoopRun] = []
+        self.after_iteration: Callable[[Thread], None] | None = None
+        """Called at the end of each iteration of a loop, which it may then skip."""
+        self.intervals: list[Interval] | None = [] if scheduler.recording else None
+        self.level_changes = defaultdict[BufferOp, list[tuple[int, int]]](list)
+        """For a timeline: (time, pages pushed or minus pages popped)."""
         self.stopped_at: ev.Event | None = None
         self.asleep = self.done = False
         self.steps = self._run()
@@ -60,14 +115,14 @@ class Thread(ABC):
 
     def jump(self, loop: ev.Repeat, cycles: int) -> None:
         """Skip time in a loop that concerns no other thread."""
-        if self.spans is not None:
-            self.spans.append(Span(self.unit_at(loop), self.time, cycles, None))
+        if self.intervals is not None:
+            self.intervals.append(Interval(self.unit_at(loop), self.time, cycles, None))
         self.time += cycles
 
     def skip(self, depth: int, iterations: int) -> None:
-        self.laps[depth].skip(iterations)
-        for inner in self.laps[depth + 1 :]:
-            inner.marks.clear()
+        self.loops[depth].skip(iterations)
+        for inner in self.loops[depth + 1 :]:
+            inner.samples.clear()
 
     def _run(self) -> Iterator[None]:
         yield from self._play(self.trace, (None,))
@@ -85,60 +140,50 @@ class Thread(ABC):
                     yield
 
     def _iterations(self, loop: ev.Repeat) -> Iterator[None]:
-        self.laps.append(lap := Lap(loop))
-        while lap.left:
-            lap.left -= 1
+        self.loops.append(run := LoopRun(loop))
+        while run.left:
+            run.left -= 1
             yield
-            if self.simulation.extrapolating:
-                lap.finish_one(self.time + self.team.skipped, self.account.copy())
-                self.team.lapped(self)
-        self.laps.pop()
-
-    def sleep_on(self, channel: Pages | Semaphore) -> bool:
-        channel.sleepers.append(self)
-        self.asleep = True
-        return True
-
-    def wake(self, channel: Pages | Semaphore) -> None:
-        for sleeper in channel.sleepers:
-            sleeper.asleep = False
-            self.simulation.ready.append(sleeper)
-        channel.sleepers.clear()
+            if self.after_iteration is not None:
+                run.finish_one(self.time + self.component.skipped, self.account.copy())
+                self.after_iteration(self)
+        self.loops.pop()
 
     def claim(self, event: ev.Queue) -> int | None:
-        """When a reserve or a wait returns. If that is not known yet, the thread goes to sleep."""
-        buffer = self.buffers[event.buffer]
-        pages = buffer.free if type(event) is ev.Reserve else buffer.filled
-        if (time := pages.time_of(event.pages)) is None:
-            self.sleep_on(pages)
-        return time
+        """A time before which a reserve or a wait cannot return. If that is not known yet, the thread sleeps."""
+        back = self.backs[event.buffer]
+        end = back if type(event) is ev.Reserve else back.other
+        if event.pages <= end.available:
+            return end.take_stamp(event.pages) or 0
+        self.scheduler.sleep(self, end)
+        return None
 
     def hand_over(self, event: ev.Queue, time: int) -> None:
         """A push or a pop."""
-        buffer, pushes = self.buffers[event.buffer], type(event) is ev.Push
-        source, target = (buffer.free, buffer.filled) if pushes else (buffer.filled, buffer.free)
-        source.remove(event.pages)
-        target.add(event.pages, time)
-        if target.sleepers:
-            self.wake(target)
-        if self.spans is not None:
+        back = self.backs[event.buffer]
+        end = back if type(event) is ev.Push else back.other
+        end.stamp_release(time)
+        end.total += event.pages
+        if end.other in self.scheduler.sleepers:
+            self.scheduler.wake(end.other)
+        if self.intervals is not None:
             self.record_level(event, time)
 
     def record_level(self, event: ev.Queue, time: int) -> None:
-        buffer, pushes = self.buffers[event.buffer], type(event) is ev.Push
-        buffer.changes.append((time, event.pages if pushes else -event.pages))
-        buffer.producer = self if pushes else buffer.producer
+        self.level_changes[event.buffer].append(
+            (time, event.pages if type(event) is ev.Push else -event.pages)
+        )
 
     def work(self, unit: str, event: ev.Event, start: int, cycles: int) -> None:
         self.account[unit] += cycles
-        if self.spans is not None and cycles:
-            self.spans.append(Span(unit, start, cycles, event))
+        if self.intervals is not None and cycles:
+            self.intervals.append(Interval(unit, start, cycles, event))
 
     def stall(self, event: ev.Event, start: int, stop: int) -> int:
         """Wait from `start` until `stop`, if that is later, and return the time afterwards."""
         if stop <= start:
             return start
         self.account[event] += stop - start
-        if self.spans is not None:
-            self.spans.append(Span(self.unit_at(event), start, stop - start, event, stalled=True))
+        if self.intervals is not None:
+            self.intervals.append(Interval(self.unit_at(event), start, stop - start, event, stalled=True))
         return stop

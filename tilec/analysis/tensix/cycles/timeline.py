@@ -12,7 +12,7 @@ from tilec.analysis.estimate import Activity, Gauge, Slice, Timeline, Track
 from tilec.analysis.tensix.cycles import events as ev
 from tilec.analysis.tensix.cycles.compute import UNITS, Compute
 from tilec.analysis.tensix.cycles.launch import CORE_UNITS, Launch, reason_for
-from tilec.analysis.tensix.cycles.threads import Span, Thread
+from tilec.analysis.tensix.cycles.threads import Interval, Thread
 from tilec.analysis.tensix.faults import name_of
 from tilec.dialects import tensix
 from tilec.dialects.cb import BufferOp
@@ -26,21 +26,25 @@ def timeline_of(launches: Sequence[Launch]) -> Timeline:
     samples = defaultdict[tuple[tensix.Core, str], list[tuple[float, int]]](list)
     describe, start = cache(_describe), 0
     for launch in launches:
-        simulation, names = launch.simulate(recording=True), _buffer_names(launch.program)
-        for thread in simulation.threads:
-            clock = _Clock(start + launch.overhead, thread.team.skips)
-            for unit, spans in _by_unit(thread).items():
+        threads, names = launch.simulate(recording=True), _buffer_names(launch.program)
+        changes = defaultdict[tuple[tensix.Core, BufferOp], list[tuple[int, int]]](list)
+        for thread in threads:
+            for op, own in thread.level_changes.items():
+                changes[thread.core, op] += own
+        for thread in threads:
+            clock = _Clock(start + launch.overhead, thread.component.skips)
+            for unit, intervals in _by_unit(thread).items():
                 pieces = (
                     piece
-                    for span in spans
-                    for piece in clock.place(span, *describe(span.event, span.stalled))
+                    for interval in intervals
+                    for piece in clock.place(interval, *describe(interval.event, interval.stalled))
                 )
                 slices[thread.core, unit] += sorted(
                     (*pieces, *clock.skipped()), key=lambda piece: piece.start
                 )
-            for op, buffer in thread.buffers.items():
-                if buffer.changes and buffer.producer is thread:
-                    samples[thread.core, names[op]] += _levels(buffer.changes, clock)
+            for op, name in names.items():
+                if any(pages > 0 for _, pages in thread.level_changes.get(op, ())):  # It is the producer.
+                    samples[thread.core, name] += _levels(changes[thread.core, op], clock)
         start += launch.cycles
     order = sorted(slices, key=lambda key: (key[0], CORE_UNITS.index(key[1])))
     return Timeline(
@@ -59,7 +63,7 @@ def _buffer_names(program: tensix.ProgramOp) -> dict[BufferOp, str]:
 
 
 class _Clock:
-    """From a team's times to the program's, with what the team skipped put back in."""
+    """From a thread's times to the program's, with what its component skipped put back in."""
 
     def __init__(self, origin: int, skips: Sequence[tuple[int, int]]) -> None:
         ordered = sorted(skips)
@@ -69,8 +73,10 @@ class _Clock:
     def at(self, time: int) -> int:
         return time + self._offsets[bisect_right(self._times, time)]
 
-    def place(self, span: Span, name: str, activity: Activity, position: Position | None) -> Iterator[Slice]:
-        start, stop = span.start, span.start + span.cycles
+    def place(
+        self, interval: Interval, name: str, activity: Activity, position: Position | None
+    ) -> Iterator[Slice]:
+        start, stop = interval.start, interval.start + interval.cycles
         for cut in (*self._times[bisect_right(self._times, start) : bisect_left(self._times, stop)], stop):
             if cut > start:
                 yield Slice(name, self.at(start), cut - start, activity, position)
@@ -81,10 +87,10 @@ class _Clock:
             yield Slice(_MORE, time + before, after - before, Activity.EXTRAPOLATED)
 
 
-def _by_unit(thread: Thread) -> dict[str, list[Span]]:
-    units = {unit: list[Span]() for unit in (UNITS if isinstance(thread, Compute) else ())}
-    for span in thread.spans or ():
-        units.setdefault(span.unit, []).append(span)
+def _by_unit(thread: Thread) -> dict[str, list[Interval]]:
+    units = {unit: list[Interval]() for unit in (UNITS if isinstance(thread, Compute) else ())}
+    for interval in thread.intervals or ():
+        units.setdefault(interval.unit, []).append(interval)
     return units
 
 

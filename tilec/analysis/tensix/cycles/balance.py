@@ -1,7 +1,8 @@
-"""Which threads depend on each other, and which iterations of their loops belong together.
+"""Which iterations of the threads' loops belong together: the balance equations of synchronous dataflow.
 
-Threads that share buffers or semaphores form a team. Suppose that some of them are each in a loop, and that
-so many iterations of each leave every buffer and semaphore as it was. Those iterations are a period.
+Suppose that some threads are each in a loop, and that so many iterations of each leave every buffer and semaphore
+as it was. Those numbers are a repetition vector, and those iterations a period. It follows from the pages and
+signals that each loop body passes, so nothing needs to be played to find it.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
+from tilec.analysis.graphs import connected_components
 from tilec.analysis.tensix.cycles import events as ev
 from tilec.analysis.tensix.cycles.threads import Thread
 
@@ -25,8 +27,8 @@ class Part(NamedTuple):
     iterations: int
 
 
-class Wiring:
-    """The threads at each side of each channel."""
+class DataflowGraph:
+    """The threads at each side of each buffer and semaphore."""
 
     def __init__(self, totals: Mapping[Thread, ev.Totals]) -> None:
         self._ports = {thread: [port for port, _ in _flows(thread, each)] for thread, each in totals.items()}
@@ -35,26 +37,19 @@ class Wiring:
             for port in ports:
                 self._parties[port].append(thread)
 
-    def teams(self) -> Iterator[list[Thread]]:
-        seen = set[Thread]()
-        for first in self._ports:
-            if first in seen:
-                continue
-            seen.add(first)
-            members = [first]
-            for member in members:
-                for port in self._ports[member]:
-                    members += (new := [each for each in self._parties[port.opposite] if each not in seen])
-                    seen.update(new)
-            yield members
+    def components(self) -> list[set[Thread]]:
+        return connected_components(
+            [thread, *(partner for port in ports for partner in self._parties[port.opposite])]
+            for thread, ports in self._ports.items()
+        )
 
-    def period(self, leader: Thread, depth: int) -> list[Part] | None:
-        """Follow the channels out from one of the leader's loops, and balance each."""
-        found = {leader: (depth, 1.0)}
-        pending = [leader]
+    def period(self, first: Thread, depth: int) -> list[Part] | None:
+        """Solve the equations outwards from the loop that `first` is in at `depth`. None if they conflict."""
+        found = {first: (depth, 1.0)}
+        pending = [first]
         while pending:
             depth, iterations = found[thread := pending.pop()]
-            for port, amount in _flows(thread, thread.laps[depth].loop.each):
+            for port, amount in _flows(thread, thread.loops[depth].loop.each):
                 partners = self._parties[other := port.opposite]
                 demand = iterations * amount * len(self._parties[port]) / (len(partners) or 1)
                 for partner in partners:
@@ -70,7 +65,7 @@ class Wiring:
         ratios = {iterations for _, iterations in found.values()}
         scale = math.lcm(*(Fraction(ratio).limit_denominator().denominator for ratio in ratios))
         parts = [
-            Part(thread, depth, thread.laps[depth].loop, round(iterations * scale))
+            Part(thread, depth, thread.loops[depth].loop, round(iterations * scale))
             for thread, (depth, iterations) in found.items()
         ]
         return parts if all(0 < 2 * part.iterations <= part.loop.count for part in parts) else None
@@ -78,8 +73,8 @@ class Wiring:
 
 def _loop_for(thread: Thread, port: ev.Port, demand: float) -> tuple[int, float] | None:
     """The depth of the innermost loop that passes more than `demand` through `port`, and the iterations that do."""
-    for depth in reversed(range(len(thread.laps))):
-        if (amount := _amount(thread, depth, port)) * thread.laps[depth].loop.count > demand:
+    for depth in reversed(range(len(thread.loops))):
+        if (amount := _amount(thread, depth, port)) * thread.loops[depth].loop.count > demand:
             return depth, demand / amount
     return None
 
@@ -92,6 +87,6 @@ def _flows(thread: Thread, totals: ev.Totals) -> Iterator[tuple[ev.Port, int]]:
 
 def _amount(thread: Thread, depth: int, port: ev.Port) -> int:
     """What one iteration of a loop passes through `port`."""
-    each = thread.laps[depth].loop.each
+    each = thread.loops[depth].loop.each
     own = each.get(ev.Port(port.channel, None, port.produces), 0) if port.core == thread.core else 0
     return own + each.get(port, 0)
