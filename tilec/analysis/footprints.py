@@ -25,6 +25,7 @@ class Pattern:
     def __init__(self, size: int, repeats: tuple[tuple[int, int], ...]) -> None:
         self.size, self.repeats = size, repeats
         self.runs = prod(max(count, 0) for count, _ in repeats)
+        self.bytes = size * self.runs
         self.shape = (*(count for count, _ in repeats), size)
         self.strides = (*(stride for _, stride in repeats), 1)
         reaches = [(count - 1) * stride for count, stride in repeats]
@@ -53,7 +54,7 @@ class Pattern:
 
     @cached_property
     def overlaps_itself(self) -> bool:
-        is_crowded = self.size * self.runs > self.high - self.low
+        is_crowded = self.bytes > self.high - self.low
         return is_crowded or bool((np.diff(self._sorted_starts) < self.size).any())
 
     def overlaps(self, other: Pattern, shift: int) -> bool:

@@ -107,7 +107,8 @@ class Watch:
 
     def wait(self, goal: Goal, event: Event) -> list[Event] | None:
         """The updates that must land before the wait returns, on any schedule; None if it blocks."""
-        self._drop_known(event)
+        if self.unseen:
+            self._drop_known(event)
         unseen, wanted, first = self.unseen, goal.values, 0
         for update in unseen:
             if update.before in wanted:

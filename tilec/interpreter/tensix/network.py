@@ -58,13 +58,10 @@ class Network(Sender):
         op: noc.PageOp,
     ) -> None:
         source = self._blocks.get((tensor, page, offset, far)) or self._to_read(tensor, page, offset, far, op)
-        target = self._near_end(place, start, near, offset, op)
-        self.stats.dram_read_bytes += near.size * near.runs
+        self._start_read(source, offset, place, start, near, op)
+        self.stats.dram_read_bytes += near.bytes
         if near.repeats:
             self.stats.ops[op.name] += near.runs - 1
-            if not near.dense and near.overlaps_itself:
-                raise transfers.reads_overlap(op)
-        self._start_read(source, target, op)
 
     def write_pages(
         self,
@@ -77,14 +74,12 @@ class Network(Sender):
         near: Pattern,
         op: noc.PageOp,
     ) -> None:
-        target, source = (
-            _in_pages(tensor, page, offset, far, op),
-            self._near_end(place, start, near, offset, op),
-        )
-        self.stats.dram_write_bytes += near.size * near.runs
+        target = _in_pages(tensor, page, offset, far, op)
+        source = self._start_write(offset, place, start, near, op)
+        self.stats.dram_write_bytes += near.bytes
         self.stats.ops[op.name] += near.runs - 1
-        self._lock(source, op)
-        self._start_write(target, self._writing, op)
+        arrival = self._writes[self._writing] = self._writing.start(op)
+        target.memory.history.record(target, True, arrival)
         target.overwrite(
             *(place.region.get(source.low, source.high).bytes() if near.dense else source.load())
         )
@@ -101,9 +96,7 @@ class Network(Sender):
     ) -> None:
         ((core, _),) = self._route(cores, op)
         source = Scratch(core.regions[far]).locate(far_start, near, op)
-        self._start_read(
-            source, self._near_end(place, start, near, source.memory.address + far_start, op), op
-        )
+        self._start_read(source, source.memory.address + far_start, place, start, near, op)
 
     def write_l1(
         self,
@@ -117,17 +110,14 @@ class Network(Sender):
     ) -> None:
         route = self._route(cores, op)
         first = Scratch(route[0][0].regions[far]).locate(far_start, near, op)
-        source = self._near_end(place, start, near, first.memory.address + far_start, op)
-        self._lock(source, op)
+        source = self._start_write(first.memory.address + far_start, place, start, near, op)
         content = place.region.get(source.low, source.high)
         for core, path in route:
             region = core.regions[far]
-            if (
-                region is place.region and far_start == start
-            ):  # A loopback onto its own source changes nothing.
-                self._writes[path] = path.start(op)
-            else:
-                self._start_write(Runs(region, far_start, near), path, op)
+            arrival = self._writes[path] = path.start(op)
+            if region is not place.region or far_start != start:  # Else it loops back onto its own source.
+                assert region.history is not None
+                region.history.record(Runs(region, far_start, near), True, arrival)
                 region.put(far_start, content)
 
     def send_semaphore(self, source: Waiter, cores: Rectangle, target: int, op: Operation) -> None:
@@ -161,38 +151,40 @@ class Network(Sender):
         for op in [op for _, op, _ in self.thread.reads] + [event.op for event in events]:
             raise transfers.in_flight_at_exit(op)
 
-    def _near_end(self, place: Place, start: int, near: Pattern, far_address: int, op: Operation) -> Runs:
-        """The local bytes of a transfer, checked to be in reach and aligned with the far end."""
-        runs, address = place.locate(start, near, op), place.region.address + start
-        # Most transfers are aligned well enough for any op, and skip the exact check.
-        if (address - far_address) % self._alignment or near.grain % self._alignment:
-            for moved in (0, *(stride for count, stride in near.repeats if count > 1)):
-                if (address + moved - far_address) % transfers.alignment_of(op, self.chip):
-                    raise transfers.misaligned(op, self.chip, address + moved, far_address)
-        return runs
-
-    def _start_read(self, source: Runs | Content, target: Runs, op: Operation) -> None:
-        thread = self.thread
+    def _start_read(
+        self, source: Runs | Content, far_address: int, place: Place, start: int, near: Pattern, op: Operation
+    ) -> None:
+        thread, region, target = self.thread, place.region, place.locate(start, near, op)
+        # Reads are the commonest op by far, and nearly all pass this coarser test.
+        if (region.address + start - far_address) % self._alignment or near.grain % self._alignment:
+            self._check_alignment(target, far_address, op)
+        if not near.dense and near.overlaps_itself:
+            raise transfers.reads_overlap(op)
         if thread.reads or thread.unflushed:
             thread.check_in_flight(target, True, op)
         if type(source) is Runs and source.memory.history is not None:
             source.memory.history.record(source, False, self._reading.start(op))
-        if target.memory.history is not None:
-            target.memory.history.record(target, True, self._reading.start(op))
+        if region.history is not None:
+            region.history.record(target, True, self._reading.start(op))
         thread.reads.append((target, op, source))
 
-    def _start_write(self, target: Runs, path: Channel, op: Operation) -> None:
-        arrival = self._writes[path] = path.start(op)
-        target.memory.history.record(target, True, arrival)
-
-    def _lock(self, source: Runs, op: Operation) -> None:
-        """Keep the source of a write from changing until the flush."""
+    def _start_write(self, far_address: int, place: Place, start: int, near: Pattern, op: Operation) -> Runs:
+        """The source of a write, which may not change until the flush."""
+        source = place.locate(start, near, op)
+        self._check_alignment(source, far_address, op)
         if self.thread.reads:
             self.thread.check_in_flight(source, False, op)
         self.thread.unflushed.append((source, op))
         if source.memory.history is not None:
             departure = self._departing[self._leaving] = self._leaving.start(op)
             source.memory.history.record(source, False, departure)
+        return source
+
+    def _check_alignment(self, near: Runs, far_address: int, op: Operation) -> None:
+        address, alignment = near.memory.address + near.start, transfers.alignment_of(op, self.chip)
+        for moved in (0, *[stride for count, stride in near.pattern.repeats if count > 1]):
+            if (address + moved - far_address) % alignment:
+                raise transfers.misaligned(op, self.chip, address + moved, far_address)
 
     def _route(self, cores: Rectangle, op: Operation) -> list[tuple[Worker, Channel]]:
         """The cores that a remote op reaches, and the path to each."""
@@ -211,7 +203,7 @@ class Network(Sender):
     ) -> Runs | Content:
         """A block of a tensor that this launch does not write is one `Content`, however often it is read."""
         source = _in_pages(tensor, page, offset, far, op)
-        if tensor.history is not None or far.size * far.runs < _SMALLEST_BLOCK:
+        if tensor.history is not None or far.bytes < _SMALLEST_BLOCK:
             return source
         data, undefined = source.load()
         content = Copied(data, self._explained(undefined, op))

@@ -32,9 +32,7 @@ def load(source: Runs, origins: Origins, op: Operation) -> int:
 
 def fill(target: Runs, value: int, width: int, op: Operation) -> None:
     _check_words(target, width, op)
-    words = np.full(
-        target.pattern.runs * target.pattern.size // width, value % (1 << 8 * width), f"<u{width}"
-    )
+    words = np.full(target.pattern.bytes // width, value % (1 << 8 * width), f"<u{width}")
     target.store(words.view(np.uint8))
 
 

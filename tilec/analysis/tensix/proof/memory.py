@@ -19,6 +19,7 @@ from tilec.analysis.tensix.trace import Number
 from tilec.dialects import cb
 from tilec.hardware.tensix import TensixChip
 from tilec.ir.affine import least, most, remainder
+from tilec.support.diagnostics import Position, position_of
 
 
 class Use(Enum):
@@ -197,6 +198,8 @@ def _check_flights(
         and bytes.may_overlap(flight.bytes, flight.address - address)
     ]
     if hazards:
+        # Sets have no order, so the one to report is chosen by what the user can see.
+        hazards.sort(key=lambda each: position_of(each.op) or Position(""))
         flight = min(hazards, key=lambda each: (each.use.value, each.address + each.bytes.low))
         fault = transfers.read_in_flight if flight.use is Use.RECEIVE else transfers.write_in_flight
         raise fault(op, memory, flight.op)
