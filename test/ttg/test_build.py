@@ -137,3 +137,30 @@ def test_bad_arguments(arguments, message):
     with pytest.raises(tilec.Error) as raised:
         ttg.build(*arguments)
     assert message in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "q - k" + "+1" * 900 + " < 905",
+        "-" * 1000 + "q - k < 5",
+        "not " * 400 + "q - k < 5",
+        "abs(" * 150 + "q" + ")" * 150 + " - k < 5",
+        " or ".join(["q-k<5"] * 200),
+        "q-k<5" + "<=5" * 600,
+    ],
+    ids=range(6),
+)
+def test_a_deeply_nested_formula_works(text):
+    x = np.eye(64, dtype=np.float32) + 1
+    rows, columns = np.indices(x.shape)
+    program = tilec.compile(lambda a: tilec.matmul(a, a, mask=text), "reference", example_inputs=(x,))
+    np.testing.assert_array_equal(program(x), np.where(rows - columns < 5, x @ x, 0))
+    graphs = [ttg.build((256, 256), (32, 32), mask) for mask in (text, "q - k < 5")]
+    np.testing.assert_array_equal(graphs[0].l2_table, graphs[1].l2_table)
+
+
+@pytest.mark.parametrize("text", ["q" + "+1" * 5000 + "<k", "(" * 900 + "q<k" + ")" * 900], ids=range(2))
+def test_a_formula_that_is_too_large_gets_one_error(text):
+    with pytest.raises(tilec.Error, match="the mask"):
+        ttg.build((64, 64), (32, 32), text)

@@ -115,7 +115,7 @@ class Footprint:
         """What the first iteration of the loop at `depth` touches, and how far that moves in each later one."""
         offset, stride = self.offset, 0
         if depth is not None and isinstance(offset, AffineExpr) and (counter := offset.counter_at(depth)):
-            offset, stride = offset.without(counter), offset.terms[counter]
+            offset, stride = offset.without(counter), offset.coefficients[counter]
         first = replace(self, offset=offset)
         if depth in depths(offset) or any(depth in depths(step) for _, step in self.repeats):
             return Footprint(first.low, first.high - first.low, is_padded=True), stride

@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import AnyFloat, i1
 from xdsl.ir import Operation, SSAValue
 
 from tilec.codegen.printer import Binding, Expression, SourcePrinter, infix
+from tilec.ir.arithmetic import is_signed
 
 _KEYWORDS = """alignas alignof and and_eq asm assert auto bitand bitor bool break case catch char char8_t
 char16_t char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr
@@ -22,7 +23,6 @@ noexcept not not_eq nullptr operator or or_eq private protected public register 
 return short signed size_t sizeof static static_assert static_cast std stderr stdin stdout struct switch
 template this thread_local throw true try typedef typeid typename typeof uint8_t uint16_t uint32_t uint64_t
 union unix unsigned using virtual void volatile wchar_t while xor xor_eq"""
-_SIGNED_PREDICATES = range(2, 6)
 
 
 class CppPrinter(SourcePrinter):
@@ -52,11 +52,11 @@ class CppPrinter(SourcePrinter):
 
     def extreme(self, op: Operation, which: str, lhs: Expression, rhs: Expression) -> Expression:
         """Needs `<algorithm>`."""
-        type = "int32_t" if isinstance(op, arith.MinSIOp | arith.MaxSIOp) else self.INDEX
+        type = "int32_t" if is_signed(op) else self.INDEX
         return Expression(f"std::{which}<{type}>({lhs}, {rhs})")
 
     def comparison(self, op: arith.CmpiOp, symbol: str, lhs: Expression, rhs: Expression) -> Expression:
-        if op.predicate.value.data in _SIGNED_PREDICATES and self.INDEX.startswith("u"):
+        if is_signed(op) and self.INDEX.startswith("u"):
             lhs, rhs = (
                 e if e.text.lstrip("-").isdigit() else Expression(f"int32_t({e})") for e in (lhs, rhs)
             )

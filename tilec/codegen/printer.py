@@ -15,6 +15,7 @@ from xdsl.dialects.builtin import FloatAttr, IntegerAttr, i1
 from xdsl.ir import Block, Operation, SSAValue
 
 from tilec.dialects.tile import Index, IndexLike
+from tilec.ir.arithmetic import integer_op
 from tilec.support.diagnostics import Error, located
 
 Rule = TypeVar("Rule", bound=Callable[..., Any])
@@ -71,26 +72,6 @@ def identifier(text: str) -> str:
     """`text` reduced to something that is a plain name in C++ and in Python."""
     name = re.sub(r"[^A-Za-z0-9]+", "_", text).strip("_")[:48]
     return name if name[:1].isalpha() else f"v{name}"
-
-
-_SYMBOLS: dict[type, str] = {
-    arith.AddiOp: "+",
-    arith.SubiOp: "-",
-    arith.MuliOp: "*",
-    arith.RemUIOp: "%",
-    arith.AndIOp: "&",
-    arith.OrIOp: "|",
-    arith.XOrIOp: "^",
-    arith.ShLIOp: "<<",
-    arith.ShRUIOp: ">>",
-}
-_COMPARISONS = ("==", "!=", "<", "<=", ">", ">=", "<", "<=", ">", ">=")
-_EXTREMES: dict[type, str] = {
-    arith.MinSIOp: "min",
-    arith.MinUIOp: "min",
-    arith.MaxSIOp: "max",
-    arith.MaxUIOp: "max",
-}
 
 
 class SourcePrinter(ABC):
@@ -195,28 +176,29 @@ class SourcePrinter(ABC):
             self.define(value, expression)
 
     def _arithmetic(self, op: Operation) -> Expression | None:
-        if op.dialect_name() != "arith":
-            return None
-        operands, kind = [self[operand] for operand in op.operands], type(op)
         match op:
             case arith.ConstantOp(value=IntegerAttr(type=type_) as attr):
                 return self.literal(bool(attr.value.data) if type_ == i1 else attr.value.data)
             case arith.ConstantOp(value=FloatAttr() as attr):
                 return self.literal(attr.value.data)
-            case arith.DivUIOp():
-                return infix(operands[0], self.DIVIDE, operands[1])
-            case arith.CeilDivUIOp():
-                padded = infix(infix(operands[0], "+", operands[1]), "-", Expression("1"))
-                return infix(padded, self.DIVIDE, operands[1])
-            case arith.CmpiOp():
-                return self.comparison(op, _COMPARISONS[op.predicate.value.data], *operands)
-            case arith.SelectOp():
-                return self.choice(*operands)
-            case arith.IndexCastOp():
+        if (row := integer_op(op)) is None:
+            return None
+        operands = [self[operand] for operand in op.operands]
+        match row.symbol:
+            case "cast":
                 return operands[0]
-        if kind in _EXTREMES:
-            return self.extreme(op, _EXTREMES[kind], *operands)
-        return infix(operands[0], _SYMBOLS[kind], operands[1]) if kind in _SYMBOLS else None
+            case "select":
+                return self.choice(*operands)
+            case "min" | "max":
+                return self.extreme(op, row.symbol, *operands)
+            case "ceildiv":  # rounding the dividend up first could overflow
+                lhs, rhs = operands
+                is_ragged = infix(infix(lhs, "%", rhs), "!=", Expression("0"))
+                return infix(infix(lhs, self.DIVIDE, rhs), "+", is_ragged)
+            case symbol if isinstance(op, arith.CmpiOp):
+                return self.comparison(op, symbol, *operands)
+            case symbol:
+                return infix(operands[0], self.DIVIDE if symbol == "/" else symbol, operands[1])
 
     def comparison(self, op: arith.CmpiOp, symbol: str, lhs: Expression, rhs: Expression) -> Expression:
         return infix(lhs, symbol, rhs)

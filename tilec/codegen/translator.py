@@ -67,7 +67,7 @@ class Translation:
             raise Error("an index is divided by zero", self.blame(error), kind="division-by-zero") from None
 
 
-def _trips(start: int, stop: int, step: int) -> int:
+def _trip_count(start: int, stop: int, step: int) -> int:
     if step < 1:
         raise Error(f"a loop's step is {step}, so it would never end", fix="use a step of at least 1")
     return len(range(start, stop, step))
@@ -109,19 +109,21 @@ class Translator(PythonPrinter):
         self.line(f"entries[{len(self._blocks)}] += {times}")
         self._blocks.append(block)
 
-    def trips(self, op: scf.ForOp) -> str:
+    def trip_count(self, op: scf.ForOp) -> str:
         """An expression for the number of iterations."""
         start, stop, step = bounds = [self[bound] for bound in (op.lb, op.ub, op.step)]
         if all(bound.text.isdigit() for bound in bounds):
-            return str(_trips(*(int(bound.text) for bound in bounds)))
-        return f"trips({start}, {stop}, {step})"
+            return str(_trip_count(*(int(bound.text) for bound in bounds)))
+        return f"trip_count({start}, {stop}, {step})"
+
+    trips = trip_count
 
     def print_for(self, op: scf.ForOp) -> None:
         if self._loops == _DEEPEST_PYTHON:
             raise Error(
                 f"the interpreter runs loops nested {_DEEPEST_PYTHON} deep at most", fix="merge loops"
             )
-        self.count(op.body.block, self.trips(op))
+        self.count(op.body.block, self.trip_count(op))
         self._loops += 1
         super().print_for(op)
         self._loops -= 1
@@ -141,6 +143,6 @@ class Translator(PythonPrinter):
             if generator:
                 self.line("yield from ()")
         entries = [0] * len(self._blocks)
-        namespace = {**self._captured, "entries": entries, "trips": _trips}
+        namespace = {**self._captured, "entries": entries, "trip_count": _trip_count}
         exec(compile(self.text, _FILE_NAME, "exec"), namespace)
         return Translation(namespace["translated"], self.text, self._op_of_line, self._blocks, entries)

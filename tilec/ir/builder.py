@@ -13,17 +13,10 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from tilec.dialects.tile import Index, IndexLike
+from tilec.dialects.tile.index import constant_value as constant_value
 from tilec.support.diagnostics import Place, position_of
 
 OpT = TypeVar("OpT", bound=Operation)
-
-
-def constant_value(value: SSAValue) -> int | None:
-    """The integer that `value` always is, if an `arith.constant` defines it."""
-    op = value.owner
-    if isinstance(op, arith.ConstantOp) and isinstance(op.value, IntegerAttr):
-        return op.value.value.data
-    return None
 
 
 @dataclass

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from tilec.ttg.intervals import Interval
+from tilec.support.intervals import Interval
 from tilec.ttg.masks import Booleans, Mask, Pair
 
 Indices = NDArray[np.int64]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tilec.support.diagnostics import Error
-from tilec.ttg.intervals import Interval
+from tilec.support.intervals import Interval
 from tilec.ttg.predicates import Predicate
 
 Booleans = NDArray[np.bool_]
@@ -66,8 +66,8 @@ class BlockSparse:
         return self.blocks[rows // self.block[0], columns // self.block[1]]
 
     def bounds(self, rows: Interval, columns: Interval) -> Interval:
-        top, bottom = rows.low // self.block[0], rows.high // self.block[0] + 1
-        left, right = columns.low // self.block[1], columns.high // self.block[1] + 1
+        top, bottom = rows.least // self.block[0], rows.most // self.block[0] + 1
+        left, right = columns.least // self.block[1], columns.most // self.block[1] + 1
         before = self._kept_before
         kept = before[bottom, right] - before[top, right] - before[bottom, left] + before[top, left]
         return Interval(kept == (bottom - top) * (right - left), kept > 0)
@@ -138,7 +138,7 @@ def for_ir(given: Any, shape: Sequence[int]) -> str | Booleans:
     rows, columns = shape
     mask = as_mask(given, (rows, columns))
     if isinstance(mask, Predicate):
-        return str(mask)
+        return mask.text
     return np.ascontiguousarray(mask(*np.indices((rows, columns), sparse=True)))
 
 

@@ -7,21 +7,30 @@ Its text is read with Python's parser, and never executed.
 from __future__ import annotations
 
 import ast
+import operator
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from tilec.support.diagnostics import Error
-from tilec.ttg.intervals import OPERATIONS, Interval
+from tilec.support.intervals import Interval
 
 _UFUNCS: dict[str, Callable[..., Any]] = {
     **{"+": np.add, "-": np.subtract, "*": np.multiply, "//": np.floor_divide, "%": np.remainder},
     **{"abs": np.absolute, "min": np.minimum, "max": np.maximum},
     **{"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal},
     **{"==": np.equal, "!=": np.not_equal, "and": np.logical_and, "or": np.logical_or, "not": np.logical_not},
+}
+_ON_INTERVALS: dict[str, Callable[..., Any]] = {
+    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "abs": abs, "not": lambda a: -a + 1},
+    **{"//": lambda a, b: a // b.least, "%": lambda a, b: a % b.least},
+    **{"min": Interval.minimum, "and": Interval.minimum, "max": Interval.maximum, "or": Interval.maximum},
+    **{"<": lambda a, b: (b - a - 1).not_negative(), "<=": lambda a, b: (b - a).not_negative()},
+    **{">": lambda a, b: (a - b - 1).not_negative(), ">=": lambda a, b: (a - b).not_negative()},
+    **{"==": lambda a, b: (a - b).is_zero(), "!=": lambda a, b: -(a - b).is_zero() + 1},
 }
 _SYMBOL_OF_UFUNC = {ufunc: symbol for symbol, ufunc in _UFUNCS.items()} | {
     np.bitwise_and: "and",
@@ -33,6 +42,7 @@ _SYMBOL_OF_NODE: dict[type, str] = {
     **{ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="},
     **{ast.And: "and", ast.BitAnd: "and", ast.Or: "or", ast.BitOr: "or", ast.Not: "not", ast.Invert: "not"},
 }
+_CALLS = ("abs", "min", "max")
 _LOGIC = ("and", "or", "not")
 _TRUTHS = (*_LOGIC, "<", "<=", ">", ">=", "==", "!=")
 _ARITY = {"abs": 1, "not": 1}
@@ -46,10 +56,16 @@ class NotAFormula(Exception):
 
 @dataclass(frozen=True)
 class Predicate:
-    """A node of a formula: `q`, `k`, a constant, or an operation on other nodes."""
+    """A formula in postfix order, so that nothing recurses however deeply it nests."""
 
-    head: str | int
-    operands: tuple[Predicate, ...] = ()
+    postfix: tuple[str | int, ...]
+    """Each is `q`, `k`, a constant, or an operation on the values before it."""
+    text: str = field(default="", compare=False)
+    """What it was parsed from."""
+
+    @property
+    def head(self) -> str | int:
+        return self.postfix[-1]
 
     @property
     def is_truth(self) -> bool:
@@ -62,9 +78,10 @@ class Predicate:
             len(operands) != _ARITY.get(symbol, 2)
             or any(operand.is_truth != (symbol in _LOGIC) for operand in operands)
             or (symbol in ("//", "%") and not (isinstance(divisor, int) and divisor > 0))
+            or sum(len(operand.postfix) for operand in operands) > 2 * _LONGEST_TEXT
         ):
             raise NotAFormula
-        return Predicate(symbol, operands)
+        return Predicate((*(token for operand in operands for token in operand.postfix), symbol))
 
     @staticmethod
     def constant(value: object) -> Predicate:
@@ -74,7 +91,7 @@ class Predicate:
             or abs(value) > _LARGEST_CONSTANT
         ):
             raise NotAFormula
-        return Predicate(int(value))
+        return Predicate((int(value),))
 
     @staticmethod
     def parse(text: str) -> Predicate:
@@ -83,9 +100,14 @@ class Predicate:
                 len(text) <= _LONGEST_TEXT
                 and (found := _read(ast.parse(text.strip(), mode="eval").body)).is_truth
             ):
-                return found
-        except (SyntaxError, ValueError, KeyError, RecursionError, NotAFormula):
+                return replace(found, text=text)
+        except (SyntaxError, ValueError, KeyError, RecursionError, MemoryError, NotAFormula):
             pass
+        if len(text) > _LONGEST_TEXT:
+            raise Error(
+                f"the mask has {len(text)} characters, and the limit is {_LONGEST_TEXT}",
+                fix="shorten the formula, or give a Boolean array",
+            )
         raise Error(
             f"cannot read the mask {text[:80]!r}",
             fix="compare integer formulas in q and k, with + - * // % abs min max, joined by and, or, not",
@@ -95,67 +117,82 @@ class Predicate:
     def trace(function: Callable[[Any, Any], Any]) -> Predicate | None:
         """The formula that a function of two index arrays computes, if it is one."""
         try:
-            traced = function(_Traced(Predicate("q")), _Traced(Predicate("k")))
+            traced = function(_Traced(Predicate(("q",))), _Traced(Predicate(("k",))))
             return Predicate.parse(str(traced.formula))
         except Exception:  # the function may do anything to a stand-in; real arrays will show a real fault
             return None
 
     def __str__(self) -> str:
-        if not self.operands:
-            return str(self.head)
-        if self.head in ("abs", "min", "max"):
-            return f"{self.head}({', '.join(map(str, self.operands))})"
-        parts = [f"({each})" if self._must_bracket(each) else str(each) for each in self.operands]
-        return f"not {parts[0]}" if self.head == "not" else f" {self.head} ".join(parts)
-
-    def _must_bracket(self, operand: Predicate) -> bool:
-        is_atom = not operand.operands or operand.head in ("abs", "min", "max")
-        return not is_atom and (operand.head in _LOGIC if self.is_truth else True)
+        spellings = {symbol: partial(_spelled, symbol) for symbol in _UFUNCS}
+        return self._evaluate(spellings, {"q": ("q", ""), "k": ("k", "")}, lambda value: (str(value), ""))[0]
 
     def __call__(self, rows: Any, columns: Any) -> Any:
         return self._evaluate(_UFUNCS, {"q": rows, "k": columns}, int)
 
     def bounds(self, rows: Interval, columns: Interval) -> Interval:
-        return self._evaluate(OPERATIONS, {"q": rows, "k": columns}, lambda value: Interval(value, value))
+        return self._evaluate(_ON_INTERVALS, {"q": rows, "k": columns}, Interval.of)
 
     def _evaluate(
         self, operations: Mapping[str, Any], names: dict[str, Any], lift: Callable[[int], Any]
     ) -> Any:
-        if isinstance(self.head, int):
-            return lift(self.head)
-        if not self.operands:
-            return names[self.head]
-        return operations[self.head](*(each._evaluate(operations, names, lift) for each in self.operands))
+        stack: list[Any] = []
+        for token in self.postfix:
+            if isinstance(token, int) or token in names:
+                stack.append(lift(token) if isinstance(token, int) else names[token])
+            else:
+                arity = _ARITY.get(token, 2)
+                stack[-arity:] = [operations[token](*stack[-arity:])]
+        return stack[0]
 
 
-def _read(node: ast.expr) -> Predicate:
+def _spelled(symbol: str, *operands: tuple[str, str]) -> tuple[str, str]:
+    """An operation's text and its outermost operator, if any, given the same of its operands."""
+    if symbol in _CALLS:
+        return f"{symbol}({', '.join(text for text, _ in operands)})", ""
+    parts = [
+        f"({text})" if inner and (inner in _LOGIC or symbol not in _TRUTHS) else text
+        for text, inner in operands
+    ]
+    return f"not {parts[0]}" if symbol == "not" else f" {symbol} ".join(parts), symbol
+
+
+def _read(root: ast.expr) -> Predicate:
+    """Breadth-first order, reversed, reaches each node after those inside it."""
+    read: dict[ast.AST, Predicate] = {}
+    for node in reversed(list(ast.walk(root))):
+        if isinstance(node, ast.expr) and not (isinstance(node, ast.Name) and node.id in _CALLS):
+            read[node] = _read_node(node, read)
+    return read[root]
+
+
+def _read_node(node: ast.expr, read: Mapping[ast.AST, Predicate]) -> Predicate:
     match node:
         case ast.Name(id="q" | "k"):
-            return Predicate(node.id)
+            return Predicate((node.id,))
         case ast.Constant():
             return Predicate.constant(node.value)
         case ast.UnaryOp(op=ast.USub()):
-            return _negated(_read(node.operand))
+            return _negated(read[node.operand])
         case ast.UnaryOp():
-            return Predicate.apply(_SYMBOL_OF_NODE[type(node.op)], _read(node.operand))
+            return Predicate.apply(_SYMBOL_OF_NODE[type(node.op)], read[node.operand])
         case ast.BinOp():
-            return Predicate.apply(_SYMBOL_OF_NODE[type(node.op)], _read(node.left), _read(node.right))
+            return Predicate.apply(_SYMBOL_OF_NODE[type(node.op)], read[node.left], read[node.right])
         case ast.BoolOp():
-            return _joined(_SYMBOL_OF_NODE[type(node.op)], [_read(value) for value in node.values])
+            return _joined(_SYMBOL_OF_NODE[type(node.op)], [read[value] for value in node.values])
         case ast.Compare():
-            sides = [_read(side) for side in (node.left, *node.comparators)]
+            sides = [read[side] for side in (node.left, *node.comparators)]
             symbols = [_SYMBOL_OF_NODE[type(op)] for op in node.ops]
             return _joined("and", [Predicate.apply(s, *sides[at : at + 2]) for at, s in enumerate(symbols)])
-        case ast.Call(func=ast.Name(id="abs" | "min" | "max" as symbol), keywords=[]):
-            return Predicate.apply(symbol, *map(_read, node.args or [node.func]))
+        case ast.Call(func=ast.Name(id=symbol), args=[_, *_], keywords=[]) if symbol in _CALLS:
+            return Predicate.apply(symbol, *(read[argument] for argument in node.args))
     raise NotAFormula
 
 
 def _negated(operand: Predicate) -> Predicate:
     return (
-        Predicate(-operand.head)
+        Predicate((-operand.head,))
         if isinstance(operand.head, int)
-        else Predicate.apply("-", Predicate(0), operand)
+        else Predicate.apply("-", Predicate((0,)), operand)
     )
 
 

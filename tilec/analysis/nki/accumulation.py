@@ -98,7 +98,7 @@ class _History:
                     self._replay(branch, point)
 
     def _replay_loop(self, loop: scf.ForOp, point: Point) -> None:
-        trips = at(self.iterations.trips(loop), point)
+        count = at(self.iterations.trip_count(loop), point)
         if is_run_time(loop):
             # It may run any number of times, so only what holds either way counts afterwards.
             before = self.writers.copy()
@@ -107,8 +107,8 @@ class _History:
             np.minimum(self.writers, before, out=self.writers)
             return
         # When all iterations are alike, the second meets every state that later ones would.
-        for trip in range(trips if self._matters(len(point)) else min(trips, 2)):
-            self._replay(loop.body.block, (*point, trip))
+        for iteration in range(count if self._matters(len(point)) else min(count, 2)):
+            self._replay(loop.body.block, (*point, iteration))
 
     def _write(self, op: Operation, point: Point) -> None:
         window = self.writers

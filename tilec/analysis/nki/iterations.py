@@ -6,44 +6,25 @@ nothing, and the answers are exact under ragged edges and table-driven bounds.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 import numpy as np
-from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import IntegerAttr, i1
+from xdsl.dialects import scf
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from tilec.dialects import nki, tile
 from tilec.dialects.tile.arrays import Array, array_of
+from tilec.dialects.tile.index import constant_value
+from tilec.ir.arithmetic import integer_op
+from tilec.ir.integers import definition_order, operands_of
 from tilec.support.diagnostics import Error
 
 Point = tuple[int, ...]
 """How many iterations each enclosing loop has finished, outermost first."""
 
 _MOST_POINTS = 2**25
-
-_ARITHMETIC: dict[type[Operation], Callable[..., Array]] = {
-    arith.AddiOp: np.add,
-    arith.SubiOp: np.subtract,
-    arith.MuliOp: np.multiply,
-    arith.DivUIOp: np.floor_divide,
-    arith.CeilDivUIOp: lambda a, b: -(-a // b),
-    arith.RemUIOp: np.remainder,
-    arith.AndIOp: np.bitwise_and,
-    arith.OrIOp: np.bitwise_or,
-    arith.XOrIOp: np.bitwise_xor,
-    arith.ShLIOp: np.left_shift,
-    arith.ShRUIOp: np.right_shift,
-    arith.SelectOp: np.where,
-    arith.IndexCastOp: np.asarray,
-    **dict.fromkeys((arith.MinSIOp, arith.MinUIOp), np.minimum),
-    **dict.fromkeys((arith.MaxSIOp, arith.MaxUIOp), np.maximum),
-}
-_ORDERINGS = (np.less, np.less_equal, np.greater, np.greater_equal)
-_PREDICATES = (np.equal, np.not_equal, *_ORDERINGS, *_ORDERINGS)
 
 
 @dataclass(frozen=True)
@@ -106,7 +87,7 @@ class Iterations:
     def __init__(self, launch: Operation) -> None:
         self.launch = launch
         self._values: dict[SSAValue, Array] = {}
-        self._trips: dict[scf.ForOp, Array] = {}
+        self._trip_counts: dict[scf.ForOp, Array] = {}
         self._domains: dict[Block, Domain] = {}
 
     def executions(self, block: Block | None) -> int:
@@ -124,14 +105,14 @@ class Iterations:
 
     def control(self, op: scf.ForOp | scf.IfOp) -> Array:
         """What decides how often the body runs: the trip count, or the condition."""
-        return self.trips(op) if isinstance(op, scf.ForOp) else self.value(op.cond)
+        return self.trip_count(op) if isinstance(op, scf.ForOp) else self.value(op.cond)
 
-    def trips(self, loop: scf.ForOp) -> Array:
-        if loop not in self._trips:
-            self._trips[loop] = self._count_trips(loop)
-        return self._trips[loop]
+    def trip_count(self, loop: scf.ForOp) -> Array:
+        if loop not in self._trip_counts:
+            self._trip_counts[loop] = self._count_iterations(loop)
+        return self._trip_counts[loop]
 
-    def _count_trips(self, loop: scf.ForOp) -> Array:
+    def _count_iterations(self, loop: scf.ForOp) -> Array:
         if is_run_time(loop):
             return np.array(1)
         lower, upper, step = map(self.value, (loop.lb, loop.ub, loop.step))
@@ -140,34 +121,32 @@ class Iterations:
         return np.asarray(np.maximum(0, -((lower - upper) // np.maximum(step, 1))))
 
     def always_runs(self, loop: scf.ForOp) -> bool:
-        return not is_run_time(loop) and self.around(loop).first(self.trips(loop) == 0) is None
+        return not is_run_time(loop) and self.around(loop).first(self.trip_count(loop) == 0) is None
 
     def index(self, index: tile.Index) -> Array:
-        terms = [self.value(value) * coefficient for value, coefficient in index.terms]
-        return self._combine(lambda *parts: reduce(np.add, parts), np.array(index.constant), *terms)
+        self._check_shapes(*map(self.value, index.values))
+        return np.asarray(index.evaluate(self.value))
 
     def value(self, value: SSAValue) -> Array:
         if value not in self._values:
             with np.errstate(divide="ignore"):
-                self._values[value] = np.asarray(self._evaluate(value), np.int64)
+                for each in definition_order(value, _inputs_of, self._values):
+                    self._values[each] = np.asarray(self._evaluate(each), np.int64)
         return self._values[value]
 
     def _evaluate(self, value: SSAValue) -> Array:
         if isinstance(value, BlockArgument):
             return self._loop_index(value)
+        if (constant := constant_value(value)) is not None:
+            return np.array(constant)
         match op := value.owner:
-            case arith.ConstantOp(value=IntegerAttr() as number):
-                return np.array(abs(number.value.data) if value.type == i1 else number.value.data)
-            case arith.CmpiOp():
-                compare = _PREDICATES[op.predicate.value.data]
-                return self._combine(compare, self.value(op.lhs), self.value(op.rhs))
             case tile.LookupOp() if isinstance(table := tile.storage_of(op.tensor).owner, tile.ConstantOp):
                 position = tuple(map(self.index, op.origin))
                 shape = tile.shape_of(op.tensor)
                 # Iterations that never run may index past the table's end.
                 return array_of(table).ravel()[np.ravel_multi_index(position, shape, mode="clip")]
-            case Operation() if type(op) in _ARITHMETIC:
-                return self._combine(_ARITHMETIC[type(op)], *map(self.value, op.operands))
+            case Operation() if row := integer_op(op):
+                return self._combine(row.evaluate, *map(self.value, op.operands))
             case _:
                 raise _not_traceable(value)
 
@@ -200,8 +179,8 @@ class Iterations:
             raise Error(
                 f"a NeuronCore kernel cannot hold {parent.name}", parent, fix="use scf.for and scf.if"
             )
-        trips = self.trips(parent)
-        reached = self._combine(np.multiply, outer.mask, trips)
+        counts = self.trip_count(parent)
+        reached = self._combine(np.multiply, outer.mask, counts)
         extent, mask = int(reached.max()), outer.mask
         if extent == 0:
             extent, mask = 1, np.array(False)
@@ -214,8 +193,11 @@ class Iterations:
         return np.arange(extent).reshape(extent, *[1] * depth)
 
     def _combine(self, function: Callable[..., Any], *arrays: Array) -> Array:
-        self._check_size(math.prod(np.broadcast_shapes(*(array.shape for array in arrays))))
+        self._check_shapes(*arrays)
         return np.asarray(function(*arrays))
+
+    def _check_shapes(self, *arrays: Array) -> None:
+        self._check_size(math.prod(np.broadcast_shapes(*(array.shape for array in arrays))))
 
     def _check_size(self, points: int) -> None:
         if points > _MOST_POINTS:
@@ -225,6 +207,10 @@ class Iterations:
                 fix="use larger blocks, or smaller tensors",
                 kind="unrolled-size",
             )
+
+
+def _inputs_of(value: SSAValue) -> Sequence[SSAValue]:
+    return value.owner.index_operands if isinstance(value.owner, tile.LookupOp) else operands_of(value)
 
 
 def _not_traceable(value: SSAValue) -> Error:

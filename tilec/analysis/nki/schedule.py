@@ -98,7 +98,7 @@ class Schedule:
 
     def _like_iterations(self, loop: scf.ForOp, point: Point) -> list[range]:
         """Runs of iterations in which the inner loops and branches all go the same way."""
-        numbers = range(at(self.iterations.trips(loop), point))
+        numbers = range(at(self.iterations.trip_count(loop), point))
         inner = (op for op in loop.body.walk() if isinstance(op, scf.ForOp | scf.IfOp))
         controls = [each for each in map(self.iterations.control, inner) if varies(each, len(point))]
         if not controls:

@@ -92,11 +92,11 @@ class _ControlTranslator(CountingTranslator):
             return
         for value in (*carried, *op.results):
             self.bind(value, "None")
-        trips, outer = self.fresh(), self._weight
-        self.line(f"{trips} = {self.trips(op)}")
-        self.count(op.body.block, trips)
-        self._weight = f"{outer} * {trips}"
-        with self.suite(f"if {trips}"):
+        count, outer = self.fresh(), self._weight
+        self.line(f"{count} = {self.trip_count(op)}")
+        self.count(op.body.block, count)
+        self._weight = f"{outer} * {count}"
+        with self.suite(f"if {count}"):
             for inner in list(op.body.ops)[:-1]:
                 self.print_op(inner)
         self._weight = outer

@@ -8,55 +8,35 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import reduce
-from operator import add, mul
 from typing import Any
 
 from xdsl.ir import SSAValue
 
 from tilec.dialects.cb import BufferOp, PointerOp, ScratchOp
-from tilec.dialects.kernel import Index
 from tilec.dialects.noc import SemaphoreOp
+from tilec.dialects.tile import Index, IndexLike
+
+Amount = IndexLike
+"""A number that an op computes from its fields. It is an `int` whenever they are."""
 
 
-@dataclass(frozen=True)
-class Sum:
-    terms: tuple[Amount, ...]
+def plus(lhs: Amount, rhs: Amount) -> Amount:
+    return lhs + rhs if isinstance(lhs, int) and isinstance(rhs, int) else Index.of(lhs) + rhs
 
 
-@dataclass(frozen=True)
-class Product:
-    factors: tuple[Amount, ...]
+def times(amount: Amount, factor: int) -> Amount:
+    return amount * factor if isinstance(amount, int) else Index.of(amount) * factor if factor else 0
 
 
-Amount = Index | Sum | Product
-"""A number that an op computes from its fields."""
-
-
-def plus(*terms: Amount) -> Amount:
-    constant = sum(term for term in terms if isinstance(term, int))
-    rest = [term for term in terms if not isinstance(term, int)]
-    rest += [constant] if constant or not rest else []
-    return rest[0] if len(rest) == 1 else Sum(tuple(rest))
-
-
-def times(*factors: Amount) -> Amount:
-    constant = reduce(mul, (factor for factor in factors if isinstance(factor, int)), 1)
-    rest = [factor for factor in factors if constant and not isinstance(factor, int)]
-    rest += [constant] if constant != 1 or not rest else []
-    return rest[0] if len(rest) == 1 else Product(tuple(rest))
+def values_in(amount: Amount) -> tuple[SSAValue, ...]:
+    return () if isinstance(amount, int) else Index.of(amount).values
 
 
 def evaluate(amount: Amount, value_of: Callable[[SSAValue], Any]) -> Any:
     """`amount` in whatever numbers or symbols `value_of` gives, which must support + and *."""
-    match amount:
-        case int():
-            return amount
-        case Sum(terms):
-            return reduce(add, (evaluate(term, value_of) for term in terms))
-        case Product(factors):
-            return reduce(mul, (evaluate(factor, value_of) for factor in factors))
-    return value_of(amount)
+    if isinstance(amount, Index):
+        return amount.evaluate(value_of)
+    return amount if isinstance(amount, int) else value_of(amount)
 
 
 Repeats = tuple[tuple[Amount, Amount], ...]
@@ -73,7 +53,7 @@ class End(Enum):
 
 
 @dataclass(frozen=True)
-class Span:
+class L1Slice:
     """Runs of `size` bytes of L1, `offset` bytes after an origin.
 
     The origin is one end of the buffer as it is now, or a pointer as it was when its op ran.
@@ -84,15 +64,6 @@ class Span:
     offset: Amount
     size: Amount
     repeats: Repeats = ()
-
-    @property
-    def extent(self) -> Amount:
-        """Bytes from the first to the last, if no count is 0."""
-        return plus(self.size, *(times(plus(count, -1), stride) for count, stride in self.repeats))
-
-    @property
-    def runs(self) -> Amount:
-        return times(*(count for count, _ in self.repeats))
 
 
 @dataclass(frozen=True)
@@ -110,7 +81,7 @@ class Pages:
 class Remote:
     """A place in the L1 of a rectangle of cores. `dests` is None unless it is a multicast."""
 
-    place: Span | SemaphoreOp
+    place: L1Slice | SemaphoreOp
     row: Amount
     row_end: Amount
     column: Amount
@@ -145,7 +116,7 @@ class Pop(Queue):
 class Touch:
     """An access to local L1 that is over when the op is: by a processor, an unpacker or the packer."""
 
-    span: Span
+    span: L1Slice
     writes: bool
 
 
@@ -154,7 +125,7 @@ class Read:
     """Starts one NoC read for each run of `target`."""
 
     source: Pages | Remote
-    target: Span
+    target: L1Slice
 
 
 @dataclass(frozen=True)
@@ -164,7 +135,7 @@ class Write:
     A kernel's unicasts to one core arrive in order, increments included, and so do its multicasts.
     """
 
-    source: Span | SemaphoreOp
+    source: L1Slice | SemaphoreOp
     target: Pages | Remote
 
 

@@ -120,7 +120,7 @@ class QueueEnd(PageCounter[T]):
             raise across_wrap(op, self.buffer, self.position, -((first - stop) // self.page_size))
 
 
-def is_at_back(span: fx.Span) -> bool:
+def is_at_back(span: fx.L1Slice) -> bool:
     """Whether a span of a buffer belongs in the reserved window rather than the awaited one."""
     return span.origin in (fx.End.BACK, fx.End.CURSOR) or isinstance(span.origin, cb.GetWritePtrOp)
 

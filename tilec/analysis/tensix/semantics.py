@@ -9,8 +9,8 @@ from tilec.analysis.tensix.effects import (
     Effect,
     End,
     Handover,
+    L1Slice,
     Slots,
-    Span,
     Use,
     plus,
     times,
@@ -52,7 +52,7 @@ def effects_of(op: Operation) -> list[Effect]:
             return [_QUEUES[type(op)](buffer_of(op.buffer), op.pages)]
         case cb.ReadEntryOp():
             buffer = buffer_of(op.buffer)
-            return [fx.Touch(Span(buffer, End.FRONT, 0, buffer.page_size), writes=False)]
+            return [fx.Touch(L1Slice(buffer, End.FRONT, 0, buffer.page_size), writes=False)]
         case noc.NocOp():
             return _network_effects(op) or _local_effects(op)
         case tensix.VectorOp():
@@ -96,9 +96,9 @@ def _repeats(*loops: tuple[Amount, Amount]) -> fx.Repeats:
     return tuple(loop for loop in loops if loop[0] != 1)
 
 
-def _span(pointer: SSAValue, offset: Amount, size: Amount, *loops: tuple[Amount, Amount]) -> Span:
+def _span(pointer: SSAValue, offset: Amount, size: Amount, *loops: tuple[Amount, Amount]) -> L1Slice:
     assert isinstance(pointer.owner, cb.PointerOp | cb.ScratchOp)
-    return Span(cb.memory_of(pointer), pointer.owner, offset, size, _repeats(*loops))
+    return L1Slice(cb.memory_of(pointer), pointer.owner, offset, size, _repeats(*loops))
 
 
 def _semaphore(value: SSAValue) -> noc.SemaphoreOp:
@@ -106,7 +106,7 @@ def _semaphore(value: SSAValue) -> noc.SemaphoreOp:
     return value.owner
 
 
-def _remote(op: noc.NocOp, place: Span | noc.SemaphoreOp) -> fx.Remote:
+def _remote(op: noc.NocOp, place: L1Slice | noc.SemaphoreOp) -> fx.Remote:
     if isinstance(op, noc.MulticastOp):
         return fx.Remote(place, op.row, op.row_end, op.column, op.column_end, op.dests, op.loopback)
     fields = op.fields()
@@ -163,7 +163,7 @@ def _tiles(buffer: SSAValue, end: End, first: Amount, *loops: tuple[Amount, int]
     page = memory.page_size
     repeats = _repeats(*((count, stride * page) for count, stride in loops))
     return fx.Touch(
-        Span(memory, end, times(first, page), memory.format.tile_bytes, repeats), end is not End.FRONT
+        L1Slice(memory, end, times(first, page), memory.format.tile_bytes, repeats), end is not End.FRONT
     )
 
 
@@ -211,7 +211,7 @@ def _compute_effects(op: tensix.ComputeOp) -> list[Effect]:
             ]
         case tensix.TilizeBlockOp():
             input = buffer_of(op.input)
-            rows = Span(input, End.FRONT, 0, times(op.width, input.format.tile_bytes))
+            rows = L1Slice(input, End.FRONT, 0, times(op.width, input.format.tile_bytes))
             return [
                 fx.Touch(rows, writes=False),
                 *_own_section(1),
@@ -221,7 +221,7 @@ def _compute_effects(op: tensix.ComputeOp) -> list[Effect]:
             output = buffer_of(op.output)
             tile_row = output.format.tile_bytes // TILE
             part = op.width * tile_row
-            rows = Span(output, End.BACK, times(op.block, part), part, ((TILE, op.full_width * tile_row),))
+            rows = L1Slice(output, End.BACK, times(op.block, part), part, ((TILE, op.full_width * tile_row),))
             return [
                 _tiles(op.input, End.FRONT, 0, (op.width, 1)),
                 *_own_section(op.width),
@@ -230,7 +230,7 @@ def _compute_effects(op: tensix.ComputeOp) -> list[Effect]:
         case tensix.ReadTileValueOp():
             input = buffer_of(op.input)
             offset = plus(times(op.tile, input.page_size), times(op.word, 4))
-            return [fx.Touch(Span(input, End.FRONT, offset, 4), writes=False)]
+            return [fx.Touch(L1Slice(input, End.FRONT, offset, 4), writes=False)]
     return []
 
 

@@ -53,6 +53,6 @@ def _add(trace: Trace, times: Number, totals: _Totals, unknown: set[tuple[cb.Buf
             else:
                 unknown.add(end)
         elif isinstance(node, Loop):
-            _add(node.body, times * node.trips, totals, unknown)
+            _add(node.body, times * node.trip_count, totals, unknown)
         else:
             _add(node.then + node.otherwise, times * node.condition, totals, unknown)

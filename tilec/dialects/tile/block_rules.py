@@ -24,7 +24,7 @@ _LOOP_BOUNDS = 3
 
 def verify_blocks(launch: Operation, counters: Counters) -> None:
     _check_origins(launch, counters)
-    links: set[SSAValue] = set()
+    partial_sums: set[SSAValue] = set()
     for op in launch.walk():
         if op.dialect_name() not in ("tile", "scf"):
             continue
@@ -37,8 +37,8 @@ def verify_blocks(launch: Operation, counters: Counters) -> None:
                     "an scf.if cannot give a block", fix="store inside its branches, or use tile.select"
                 )
             if isinstance(op, AccumulatorOp):
-                links.update(_chain_from(op.result))
-            elif isinstance(op, MatmulOp) and op.into is not None and op.into not in links:
+                partial_sums.update(_partial_sums(op.result))
+            elif isinstance(op, MatmulOp) and op.into is not None and op.into not in partial_sums:
                 raise Error(
                     "`into` must continue a chain that starts at a tile.accumulator",
                     fix="add any other block to the product with tile.add",
@@ -52,7 +52,7 @@ def _check_origins(launch: Operation, counters: Counters) -> None:
             raise Error(
                 f"{access.name} starts at {start} on axis {axis}, which has {length} elements",
                 access,
-                fix="keep the origin inside the tensor, for every item and every trip",
+                fix="keep the origin inside the tensor, for every item and every iteration",
                 kind="out-of-bounds",
             )
 
@@ -88,28 +88,30 @@ def _check_primitive(op: Operation) -> None:
         raise Error(f"blocks are not computed in {element}", fix=f"tile.cast them to {compute_type(element)}")
 
 
-def _chain_from(start: SSAValue) -> list[SSAValue]:
-    """The links of the accumulator chain that begins at `start`, which must end in the same block."""
-    links, link, loops = [], start, list[tuple[scf.ForOp, int]]()
+def _partial_sums(start: SSAValue) -> list[SSAValue]:
+    """The successive values of the accumulator `start`. The last must be in the same block as the first."""
+    partial_sums, current, loops = [], start, list[tuple[scf.ForOp, int]]()
     while True:
-        links.append(link)
-        continuing = [use for use in link.uses if _continues(use.operation, use.index, loops)]
+        partial_sums.append(current)
+        continuing = [use for use in current.uses if _continues(use.operation, use.index, loops)]
         if not continuing and not loops:
-            return links
-        if not (continuing and link.has_one_use() and continuing[0].operation.parent is _block_of(link)):
+            return partial_sums
+        if not (
+            continuing and current.has_one_use() and continuing[0].operation.parent is _block_of(current)
+        ):
             raise Error(
                 "until its chain ends, an accumulator is used once: by the next matmul, or to carry it",
-                link,
+                current,
                 fix="use only the chain's last result, and carry it through each loop as an iter_arg",
             )
         user, position = continuing[0].operation, continuing[0].index
         if isinstance(user, scf.ForOp):
             loops.append((user, position := position - _LOOP_BOUNDS))
-            link = user.body.block.args[position + 1]
+            current = user.body.block.args[position + 1]
         elif isinstance(user, scf.YieldOp):
-            link = loops.pop()[0].results[position]
+            current = loops.pop()[0].results[position]
         else:
-            link = user.results[0]
+            current = user.results[0]
 
 
 def _continues(user: Operation, position: int, loops: list[tuple[scf.ForOp, int]]) -> bool:

@@ -3,24 +3,29 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 
-from xdsl.dialects.builtin import AffineMapAttr, IndexType
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import AffineMapAttr, IndexType, IntegerAttr, i1
 from xdsl.ir import SSAValue
 from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr, AffineMap
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from tilec.support.diagnostics import Error
+from tilec.support.linear import Linear
 
 
-@dataclass(frozen=True)
-class Index:
+class Index(Linear[SSAValue]):
     """`constant + value * coefficient + ...`. Add indices, values and integers; multiply by integers."""
 
     constant: int = 0
-    terms: tuple[tuple[SSAValue, int], ...] = ()
+
+    def __init__(self, constant: int = 0, terms: Iterable[tuple[SSAValue, int]] = ()) -> None:
+        self.constant, self.coefficients = constant, {value: by for value, by in terms if by}
+
+    def __repr__(self) -> str:
+        return f"Index(constant={self.constant}, terms={self.terms})"
 
     @staticmethod
     def of(value: IndexLike) -> Index:
@@ -30,10 +35,7 @@ class Index:
 
     def __add__(self, other: IndexLike) -> Index:
         other = Index.of(other)
-        sums = dict(self.terms)
-        for value, coefficient in other.terms:
-            sums[value] = sums.get(value, 0) + coefficient
-        return Index(self.constant + other.constant, tuple(term for term in sums.items() if term[1]))
+        return Index(self.constant + other.constant, self._added(other).items())
 
     __radd__ = __add__
 
@@ -41,27 +43,35 @@ class Index:
         return self + Index.of(other) * -1
 
     def __mul__(self, factor: int) -> Index:
-        return Index(self.constant * factor, tuple((v, c * factor) for v, c in self.terms if factor))
+        return Index(self.constant * factor, self._scaled(factor).items())
 
     def __floordiv__(self, divisor: int) -> Index:
         """Exact division: `divisor` must divide `alignment`."""
         assert self.alignment % divisor == 0
-        return Index(self.constant // divisor, tuple((v, c // divisor) for v, c in self.terms))
+        return Index(self.constant // divisor, ((v, c // divisor) for v, c in self.terms))
+
+    @property
+    def terms(self) -> tuple[tuple[SSAValue, int], ...]:
+        return tuple(self.coefficients.items())
 
     @property
     def values(self) -> tuple[SSAValue, ...]:
-        return tuple(value for value, _ in self.terms)
+        return tuple(self.coefficients)
 
     @property
     def alignment(self) -> int:
         """A number that divides the index whatever its values are; 0 if the index is always 0."""
-        return math.gcd(self.constant, *(coefficient for _, coefficient in self.terms))
-
-    def coefficient(self, value: SSAValue) -> int:
-        return dict(self.terms).get(value, 0)
+        return math.gcd(self.constant, *self.coefficients.values())
 
 
 IndexLike = Index | SSAValue | int
+
+
+def constant_value(value: SSAValue) -> int | None:
+    """The integer that `value` always is, if an `arith.constant` defines it. A truth is 0 or 1."""
+    if isinstance(op := value.owner, arith.ConstantOp) and isinstance(number := op.value, IntegerAttr):
+        return 1 if number.value.data < 0 and value.type == i1 else number.value.data
+    return None
 
 
 def to_map(indices: Sequence[IndexLike]) -> tuple[AffineMapAttr, list[SSAValue]]:
@@ -79,11 +89,15 @@ def to_map(indices: Sequence[IndexLike]) -> tuple[AffineMapAttr, list[SSAValue]]
 def from_map(attr: AffineMapAttr, operands: Sequence[SSAValue]) -> tuple[Index, ...]:
     count = len(operands)
     constants = attr.data.eval([0] * count, [])
-    indices = [Index(constant) for constant in constants]
-    for position, value in enumerate(operands):
-        stepped = attr.data.eval([int(each == position) for each in range(count)], [])
-        for axis, (moved, constant) in enumerate(zip(stepped, constants, strict=True)):
-            indices[axis] += Index.of(value) * (moved - constant)
+    steps = [
+        attr.data.eval([int(each == position) for each in range(count)], []) for position in range(count)
+    ]
+    indices: list[Index] = []
+    for axis, constant in enumerate(constants):
+        coefficients = dict.fromkeys(operands, 0)
+        for value, moved in zip(operands, steps, strict=True):
+            coefficients[value] += moved[axis] - constant
+        indices.append(Index(constant, coefficients.items()))
     return tuple(indices)
 
 

@@ -20,6 +20,7 @@ from tilec.dialects.tile.origins import Counters
 from tilec.dialects.tile.syntax import integers, integers_in, parse_integers
 from tilec.dialects.tile.types import Shape
 from tilec.support.diagnostics import Error
+from tilec.support.intervals import Interval
 
 
 class WorkItemsOp(IRDLOperation, ABC):
@@ -105,7 +106,7 @@ class LaunchOp(WorkItemsOp):
 
     @property
     def counters(self) -> Counters:
-        return dict(zip(self.indices, map(range, self.counts), strict=True))
+        return {index: Interval(0, count - 1) for index, count in zip(self.indices, self.counts, strict=True)}
 
     @property
     def spread(self) -> Shape | None:

@@ -61,7 +61,7 @@ def _queue(t: KernelTranslator, op: cb.QueueOp) -> None:
     (effect,) = t.sharing.effects[op]
     assert isinstance(effect, fx.Queue)
     port = t.port(effect.buffer, isinstance(effect, fx.Reserve | fx.Push))
-    pages = t.amount(fx.times(effect.pages, t.trips_at_once))
+    pages = t.amount(fx.times(effect.pages, t.iterations_at_once))
     clocked = effect.buffer in t.sharing.clocked
     if isinstance(effect, fx.Reserve | fx.Wait):
         t.line(
@@ -116,7 +116,7 @@ def _local(t: KernelTranslator, op: noc.NocOp) -> None:
 @rules.on(noc.PageOp)
 def _page_transfer(t: KernelTranslator, op: noc.PageOp) -> None:
     match t.sharing.effects[op]:
-        case [fx.Read(fx.Pages() as pages, span)] | [fx.Write(fx.Span() as span, fx.Pages() as pages)]:
+        case [fx.Read(fx.Pages() as pages, span)] | [fx.Write(fx.L1Slice() as span, fx.Pages() as pages)]:
             stride = paging_of(pages.tensor).page_stride(t.chip)
             shape = t.pattern(
                 pages.size, tuple((count, fx.times(step, stride)) for count, step in pages.repeats)
@@ -135,13 +135,13 @@ def _page_transfer(t: KernelTranslator, op: noc.PageOp) -> None:
 @rules.on(noc.NocOp)
 def _network(t: KernelTranslator, op: noc.NocOp) -> None:
     match t.sharing.effects[op][0]:
-        case fx.Read(fx.Remote(fx.Span() as far) as remote, near):
+        case fx.Read(fx.Remote(fx.L1Slice() as far) as remote, near):
             t.line(
                 t.call(
                     "network.read_l1", t.rectangle(remote), far.memory, t.start_of(far), *t.place(near), op
                 )
             )
-        case fx.Write(fx.Span() as near, fx.Remote(fx.Span() as far) as remote):
+        case fx.Write(fx.L1Slice() as near, fx.Remote(fx.L1Slice() as far) as remote):
             t.line(
                 t.call(
                     "network.write_l1", t.rectangle(remote), far.memory, t.start_of(far), *t.place(near), op
@@ -193,7 +193,7 @@ def _compute(t: KernelTranslator, op: tensix.ComputeOp) -> None:
             arguments = [getattr(op, field) for field in fields]
             t.line(t.call(rule(op, t.program), "registers", *touched, *arguments, *_circumstances(t, op)))
     if isinstance(op, tensix.PackOp) and op.tile is None:
-        t.line(f"{t.port(cb.buffer_of(op.output), True)}.cursor += {op.count * t.trips_at_once}")
+        t.line(f"{t.port(cb.buffer_of(op.output), True)}.cursor += {op.count * t.iterations_at_once}")
 
 
 def _circumstances(t: KernelTranslator, op: Operation) -> list[str]:
@@ -201,7 +201,7 @@ def _circumstances(t: KernelTranslator, op: Operation) -> list[str]:
         description = "the part of a tile that lies outside this reduction's result"
         return [t.input(op, lambda context: context.launch.origins.number(description, op))]
     if isinstance(op, tensix.FillOp | tensix.FillIndexOp):
-        return [str(t.trips_at_once)]
+        return [str(t.iterations_at_once)]
     return ["engine.reducing"] if isinstance(op, tensix.PackOp) else []
 
 

@@ -54,11 +54,11 @@ class Sharing:
 
     def _note(self, place: object, kernel: tensix.KernelOp) -> None:
         match place:
-            case fx.Span(memory):
+            case fx.L1Slice(memory):
                 self._users[owner_of(memory)].add(kernel)
             case fx.Pages(tensor):
                 self._users[tile.storage_of(tensor)].add(kernel)
             case fx.Remote(far):
                 self.crosses_cores = True
-                if isinstance(far, fx.Span):
+                if isinstance(far, fx.L1Slice):
                     self.contended.add(owner_of(far.memory))

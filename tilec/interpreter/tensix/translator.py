@@ -93,9 +93,9 @@ class KernelTranslator(Translator):
             return
         conditions = ["not registers.committed"]
         for (buffer, is_back), pages in widening.streams.items():
-            freed = pages * widening.trips if is_back and widening.refills(buffer) else 0
+            freed = pages * widening.trip_count if is_back and widening.refills(buffer) else 0
             conditions.append(
-                self.call(f"{self.port(buffer, is_back)}.can_stream", pages * widening.trips, freed)
+                self.call(f"{self.port(buffer, is_back)}.can_stream", pages * widening.trip_count, freed)
             )
         with self.suite(f"if {' and '.join(conditions)}"):
             self._print_widened(widening)
@@ -104,7 +104,7 @@ class KernelTranslator(Translator):
 
     def _print_widened(self, widening: Widening) -> None:
         body = widening.loop.body.block
-        self.count(body, str(widening.trips))
+        self.count(body, str(widening.trip_count))
         self.bind(body.args[0], self[widening.loop.lb])
         # The first iteration finds the engine as it was before the loop, and all others as the first left it.
         for op in body.ops:
@@ -115,8 +115,8 @@ class KernelTranslator(Translator):
         self.widening = None
 
     @property
-    def trips_at_once(self) -> int:
-        return self.widening.trips if self.widening else 1
+    def iterations_at_once(self) -> int:
+        return self.widening.trip_count if self.widening else 1
 
     def check_engine(self, op: tensix.ComputeOp) -> None:
         step = _Step(op)
@@ -139,11 +139,6 @@ class KernelTranslator(Translator):
         return f"{source(function)}({', '.join(map(source, arguments))})"
 
     def amount(self, amount: fx.Amount) -> str:
-        match amount:
-            case fx.Sum(terms):
-                return f"({' + '.join(map(self.amount, terms))})"
-            case fx.Product(factors):
-                return " * ".join(map(self.amount, factors))
         return str(amount) if isinstance(amount, int) else f"({self[amount]})"
 
     def variable(self, source: str) -> str:
@@ -174,7 +169,7 @@ class KernelTranslator(Translator):
         loops = "".join(f"({self.amount(count)}, {self.amount(stride)})," for count, stride in repeats)
         return self.call(pattern, size, f"({loops})")
 
-    def start_of(self, span: fx.Span) -> str:
+    def start_of(self, span: fx.L1Slice) -> str:
         """The first byte of a span, from the base of its memory."""
         origin, memory = span.origin, span.memory
         if isinstance(origin, cb.PointerOp):
@@ -185,7 +180,7 @@ class KernelTranslator(Translator):
         packed = f" + {port}.cursor * {memory.page_size}" if origin is fx.End.CURSOR else ""
         return f"{port}.low{packed}" + (f" + {self.amount(span.offset)}" if span.offset != 0 else "")
 
-    def place(self, span: fx.Span) -> tuple[str, str, str]:
+    def place(self, span: fx.L1Slice) -> tuple[str, str, str]:
         """The port, start and pattern of a span."""
         if isinstance(memory := span.memory, cb.ScratchOp):
             port = self.input(memory, lambda context: context.scratch(memory))
@@ -213,7 +208,7 @@ class KernelTranslator(Translator):
         dests = "None" if remote.dests is None else remote.dests
         return self.call("", remote.row, remote.row_end, remote.column, remote.column_end, dests)
 
-    def unless_empty(self, span: fx.Span) -> Any:
+    def unless_empty(self, span: fx.L1Slice) -> Any:
         """A suite that is skipped when a loop of the span has no iterations."""
         counts = [f"{self.amount(count)} > 0" for count, _ in span.repeats]
         return self.suite(f"if {' and '.join(counts)}") if counts else nullcontext()

@@ -8,15 +8,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from xdsl.dialects import arith, scf
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects import scf
+from xdsl.ir import Operation
 
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.layout import owner_of
 from tilec.analysis.tensix.queues import is_at_back
 from tilec.dialects import cb, tensix
-from tilec.dialects.kernel import constant_of
+from tilec.dialects.tile.origins import range_of
 from tilec.interpreter.tensix.sharing import Sharing
+from tilec.ir.integers import linear
 
 End = tuple[cb.BufferOp, bool]
 """A buffer, and whether its back is meant."""
@@ -48,10 +49,10 @@ class Widening:
     """How to run all of a loop's iterations in one pass over its body."""
 
     loop: scf.ForOp
-    trips: int
+    trip_count: int
     streams: dict[End, int] = field(default_factory=dict)
     """The ends at which each iteration claims and then releases pages, and how many, in order of release."""
-    spans: dict[Operation, list[fx.Span]] = field(default_factory=dict)
+    spans: dict[Operation, list[fx.L1Slice]] = field(default_factory=dict)
     """What each op touches over all the iterations."""
     matmul_shapes: dict[Operation, tuple[int, int]] = field(default_factory=dict)
 
@@ -65,11 +66,11 @@ class Widening:
 
 
 def widen(loop: scf.ForOp, sharing: Sharing) -> Widening | None:
-    start, stop, step = map(constant_of, (loop.lb, loop.ub, loop.step))
-    if start is None or stop is None or step is None or step < 1 or stop - start <= step or loop.iter_args:
+    values = range_of(loop)
+    if values is None or values.step < 1 or not values[1:] or loop.iter_args:
         return None
     try:
-        plan = _Analysis(Widening(loop, len(range(start, stop, step))), step, sharing).plan
+        plan = _Analysis(Widening(loop, len(values)), values.step, sharing).plan
     except _Dependent:
         return None
     # Whether another kernel's pages are all there depends on the schedule, and a matmul's last bit must not.
@@ -116,7 +117,7 @@ class _Analysis:
 
     def _queue(self, effect: fx.Queue) -> None:
         end, pages = self._end(effect), effect.pages
-        _require(isinstance(pages, int) and pages * self.plan.trips <= effect.buffer.pages)
+        _require(isinstance(pages, int) and pages * self.plan.trip_count <= effect.buffer.pages)
         _require(end not in self.plan.streams)
         if isinstance(effect, fx.Reserve | fx.Wait):
             _require(end not in self._claimed)
@@ -134,10 +135,11 @@ class _Analysis:
         _require(slots.use is not fx.Use.PACK or first in self._written_slots)
         self._written_slots.add(first)
 
-    def _widened(self, touch: fx.Touch) -> fx.Span:
+    def _widened(self, touch: fx.Touch) -> fx.L1Slice:
         span, buffer = touch.span, touch.span.memory
         assert isinstance(buffer, cb.BufferOp)
-        extent, end = self._literal(span.extent), (buffer, is_at_back(span))
+        reaches = ((self._literal(count) - 1) * self._literal(stride) for count, stride in span.repeats)
+        extent, end = self._literal(span.size) + sum(reaches), (buffer, is_at_back(span))
         if end in self._streamed:
             stride = self._claimed.get(end, 0) * buffer.page_size
             _require(self._literal(span.offset) + extent <= stride)
@@ -150,21 +152,21 @@ class _Analysis:
             self._packed.append(buffer)
         else:
             self._read.add(buffer)
-        return replace(span, repeats=((self.plan.trips, stride), *span.repeats))
+        return replace(span, repeats=((self.plan.trip_count, stride), *span.repeats))
 
     def _matmul(self, op: tensix.MatmulBlockOp) -> None:
         """The iterations must make more rows of the product, or else more columns of its only row."""
         lhs, rhs = self.plan.spans[op]
-        (trips, _), (_, rhs_stride) = lhs.repeats[0], rhs.repeats[0]
+        (count, _), (_, rhs_stride) = lhs.repeats[0], rhs.repeats[0]
         if rhs_stride == 0:
             self.plan.spans[op] = [lhs, replace(rhs, repeats=rhs.repeats[1:])]
-            self.plan.matmul_shapes[op] = self.plan.trips * op.rows, op.columns
+            self.plan.matmul_shapes[op] = self.plan.trip_count * op.rows, op.columns
             return
-        _require(lhs.repeats[0] == (trips, 0) and op.rows == 1)
+        _require(lhs.repeats[0] == (count, 0) and op.rows == 1)
         down = int(op.depth > 1) + 1
         across = (*rhs.repeats[1:down], rhs.repeats[0], *rhs.repeats[down:])
         self.plan.spans[op] = [replace(lhs, repeats=lhs.repeats[1:]), replace(rhs, repeats=across)]
-        self.plan.matmul_shapes[op] = 1, self.plan.trips * op.columns
+        self.plan.matmul_shapes[op] = 1, self.plan.trip_count * op.columns
 
     def _literal(self, amount: fx.Amount) -> int:
         if not isinstance(amount, int):
@@ -173,20 +175,8 @@ class _Analysis:
 
     def _slope(self, amount: fx.Amount) -> int:
         """How much `amount` grows from one iteration to the next."""
-        loop = self.plan.loop
-        if amount is loop.body.block.args[0]:
-            return self._step
-        if isinstance(amount, int) or (isinstance(amount, SSAValue) and not loop.is_ancestor(amount.owner)):
-            return 0
-        match amount.owner if isinstance(amount, SSAValue) else amount:
-            case fx.Sum(terms) | arith.AddiOp(operands=terms):
-                return sum(map(self._slope, terms))
-            case fx.Product((value, by)) | arith.MuliOp(operands=(value, by)) if not isinstance(
-                by, fx.Sum | fx.Product
-            ):
-                factor = constant_of(by)
-                _require(factor is not None)
-                return self._slope(value) * (factor or 0)
-            case arith.ConstantOp():
-                return 0
-        raise _Dependent
+        loop, index = self.plan.loop, linear(amount)
+        counter = loop.body.block.args[0]
+        _require(all(value is counter or not loop.is_ancestor(value.owner) for value in index.values))
+        _require(index.coefficient(counter) >= 0)
+        return index.coefficient(counter) * self._step

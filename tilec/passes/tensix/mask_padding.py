@@ -9,9 +9,10 @@ from tilec.dialects import stage, tensix, tile
 from tilec.dialects.tile import Index
 from tilec.dialects.tile.syntax import integers
 from tilec.hardware.tensix import TILE
+from tilec.ir.integers import linear
 from tilec.passes.tensix.utils.blocks import constant_in, format_in_dram, is_tiled, tile_shape, uncast
 from tilec.passes.tensix.utils.builder import KernelBuilder
-from tilec.passes.tensix.utils.indices import bounds_of, linear
+from tilec.passes.tensix.utils.indices import bounds_of
 from tilec.passes.tensix.utils.kernel_pass import KernelPass
 from tilec.passes.tensix.utils.windows import edge_distance, overhangs
 

@@ -28,7 +28,7 @@ class MoveLoadsPass(KernelPass):
         if updated_tensors(kernel):
             return
         if options_of(kernel).tuned:
-            # Where a loop makes no trip, its origins may lie outside their tensors.
+            # Where a loop has no iterations, its origins may lie outside their tensors.
             for loop in filter(always_runs, reversed(ops_in(kernel, scf.ForOp))):
                 _hoist_from(loop)
         for load in ops_in(kernel, tile.LoadOp):

@@ -11,11 +11,11 @@ from tilec.analysis.tensix.layout import paging_of
 from tilec.dialects import cb, noc, stage, tensix, tile
 from tilec.dialects.config import options_of
 from tilec.dialects.tile import Index
-from tilec.dialects.tile.origins import trips_of
+from tilec.dialects.tile.origins import range_of
 from tilec.hardware.tensix import TILE
+from tilec.ir.integers import linear
 from tilec.passes.tensix.lower_transfers import first_page, write_tile
 from tilec.passes.tensix.utils.builder import KernelBuilder
-from tilec.passes.tensix.utils.indices import linear
 from tilec.passes.tensix.utils.kernel_pass import SPLIT_ENGINES, KernelPass
 
 
@@ -37,11 +37,11 @@ class ParameterizeSweepsPass(KernelPass):
         code = KernelBuilder(InsertPoint.at_end(kernel.body.block), nest.body[0])
         match nest.body:
             case [stage.ReadOp() as read] if _sweeps_rows(read, nest):
-                _read_rows(code, read, nest.trips)
+                _read_rows(code, read, nest.trip_count)
             case [stage.WriteOp() as write] if _sweeps_tiles(write, nest):
-                _write_tiles(code, write, nest.trips)
+                _write_tiles(code, write, nest.trip_count)
             case body if _is_alike_for_all_blocks(body):
-                _repeat(code, body, nest.trips)
+                _repeat(code, body, nest.trip_count)
             case _:
                 return
         for op in reversed(old):
@@ -52,23 +52,27 @@ class _Nest(NamedTuple):
     """A perfect nest of counted loops, which may be none."""
 
     body: list[Operation]
-    trips: int
-    trip: Index
-    """The number of the current trip."""
+    trip_count: int
+    iteration: Index
+    """The number of the current iteration."""
 
 
 def _nest_in(kernel: tensix.KernelOp) -> _Nest | None:
-    region, trips, trip = kernel.body, 1, Index()
+    region, trip_count, iteration = kernel.body, 1, Index()
     while True:
         body = [
             op for op in region.ops if op.dialect_name() != arith.Arith.name and op.name != scf.YieldOp.name
         ]
         if len(body) != 1 or not isinstance(loop := body[0], scf.ForOp):
-            return _Nest(body, trips, trip) if body else None
-        values = trips_of(loop)
+            return _Nest(body, trip_count, iteration) if body else None
+        values = range_of(loop)
         if not values or values != range(count := len(values)):
             return None
-        region, trips, trip = loop.body, trips * count, trip * count + loop.body.block.args[0]
+        region, trip_count, iteration = (
+            loop.body,
+            trip_count * count,
+            iteration * count + loop.body.block.args[0],
+        )
 
 
 def _is_zero(index: Index) -> bool:
@@ -87,15 +91,15 @@ def _sweeps_rows(op: stage.ReadOp, nest: _Nest) -> bool:
     elements_before = Index.of(op.row) * columns + Index.of(op.column) * TILE
     return (
         tile.shape_of(op.tensor)[-1] == columns
-        and nest.trips * op.width % columns == 0
-        and _is_zero(elements_before - nest.trip * (TILE * op.width))
+        and nest.trip_count * op.width % columns == 0
+        and _is_zero(elements_before - nest.iteration * (TILE * op.width))
     )
 
 
 def _sweeps_tiles(op: stage.WriteOp, nest: _Nest) -> bool:
     paging = paging_of(op.tensor)
     is_consecutive = paging.tiled and _is_whole(op) and (op.height == 1 or op.width == paging.tiles[1])
-    return is_consecutive and _is_zero(first_page(op) - nest.trip * (op.height * op.width))
+    return is_consecutive and _is_zero(first_page(op) - nest.iteration * (op.height * op.width))
 
 
 def _is_alike_for_all_blocks(body: list[Operation]) -> bool:

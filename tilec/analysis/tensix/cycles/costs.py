@@ -11,6 +11,7 @@ from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.cycles import events as ev
 from tilec.analysis.tensix.cycles import rates
 from tilec.analysis.tensix.cycles.banks import deepest_bank, reachable_banks
+from tilec.analysis.tensix.integers import KernelIntegers
 from tilec.analysis.tensix.semantics import effects_of
 from tilec.dialects import noc, tensix
 from tilec.dialects.cb import buffer_of
@@ -28,6 +29,7 @@ class Costs:
     """Prices the ops of one program."""
 
     def __init__(self, program: tensix.ProgramOp, chip: TensixChip) -> None:
+        self._integers = KernelIntegers()
         self.chip, self.timing, self.fidelity = chip, chip.timing, program.fidelity
         self._flags = {op.target.owner for op in program.walk() if isinstance(op, noc.SemaphoreCopyOp)}
 
@@ -59,19 +61,19 @@ class Costs:
             case fx.Write(noc.SemaphoreOp() as source, fx.Remote(noc.SemaphoreOp() as target) as remote):
                 route = timing.l1_write if remote.dests is None else timing.multicast
                 yield ev.Signal(op, route, target, _cores(remote, number), source)
-            case fx.Read(far, near) | fx.Write(fx.Span() as near, far):
+            case fx.Read(far, near) | fx.Write(fx.L1Slice() as near, far):
                 transfer = self._transfer(op, isinstance(effect, fx.Read), near, far, number)
                 yield from [transfer] if transfer.count else []
             case _:
                 pass
 
     def _transfer(
-        self, op: Operation, reads: bool, near: fx.Span, far: fx.Pages | fx.Remote, number: Numbers
+        self, op: Operation, reads: bool, near: fx.L1Slice, far: fx.Pages | fx.Remote, number: Numbers
     ) -> ev.Transfer:
         timing, count, size = self.timing, _runs(near, number), number(near.size)
         if isinstance(far, fx.Pages):
             loops = [(number(turns), number(stride)) for turns, stride in far.repeats]
-            banks = reachable_banks(far, loops, self.chip.dram_banks)
+            banks = reachable_banks(self._integers, far, loops, self.chip.dram_banks)
             return ev.Transfer(
                 op, reads, timing.dram, count, size, banks, deepest_bank(loops, self.chip.dram_banks)
             )
@@ -141,7 +143,7 @@ def _math(op: Operation, stream: rates.Stream, macs: int = 0) -> ev.Math:
     return ev.Math(op, math.ceil(stream.unpack), math.ceil(stream.math), macs)
 
 
-def _runs(span: fx.Span, number: Numbers) -> int:
+def _runs(span: fx.L1Slice, number: Numbers) -> int:
     return math.prod(number(count) for count, _ in span.repeats)
 
 

@@ -43,10 +43,7 @@ class Traces(Demand):
         if not self._costs.events_of(op, lambda amount: amounts.append(amount) or 1):
             return None
         self._amounts[op] = amounts
-        values: list[SSAValue] = []
-        for amount in amounts:
-            fx.evaluate(amount, lambda value: values.append(value) or 1)
-        return values
+        return [value for amount in amounts for value in fx.values_in(amount)]
 
     def exact_by_core(self, event: Event) -> Iterable[Number]:
         return map(event.number, self._amounts[event.op])
@@ -65,8 +62,10 @@ class Traces(Demand):
                 numbers = (affine.on_core(node.number(amount), position) for amount in self._amounts[node.op])
                 events += self._events(node.op, tuple(numbers))
             elif isinstance(node, Loop):
-                self.assumes |= isinstance(node.trips, AffineExpr)
-                events += self._repeated(node.op, _assume(node.trips), self._convert(node.body, position))
+                self.assumes |= isinstance(node.trip_count, AffineExpr)
+                events += self._repeated(
+                    node.op, _assume(node.trip_count), self._convert(node.body, position)
+                )
             else:
                 assert isinstance(node, Branch)
                 self.assumes = True

@@ -31,7 +31,7 @@ def project(trace: Trace, steps_of: Callable[[Event], Iterable[tuple[Hashable, A
                 parts[key].append(step)
         elif isinstance(node, Loop):
             for key, body in project(node.body, steps_of).items():
-                parts[key].append(Loop(node.trips, body, node.depth, node.op))
+                parts[key].append(Loop(node.trip_count, body, node.depth, node.op))
         else:
             then, otherwise = project(node.then, steps_of), project(node.otherwise, steps_of)
             for key in then | otherwise:
@@ -40,7 +40,7 @@ def project(trace: Trace, steps_of: Callable[[Event], Iterable[tuple[Hashable, A
 
 
 def is_undecided(node: Any) -> bool:
-    return isinstance(node, Branch) or (isinstance(node, Loop) and not isinstance(node.trips, int))
+    return isinstance(node, Branch) or (isinstance(node, Loop) and not isinstance(node.trip_count, int))
 
 
 class Flow:
@@ -68,7 +68,7 @@ class Flow:
 
     def _loop(self, loop: Loop, states: _States) -> _States:
         seen: dict[_States, int] = {}
-        while len(seen) < (count := affine.least(loop.trips)):
+        while len(seen) < (count := affine.least(loop.trip_count)):
             if states in seen:
                 first = seen[states]
                 states = list(seen)[first + (count - first) % (len(seen) - first)]
@@ -76,7 +76,7 @@ class Flow:
             seen[states] = len(seen)
             states = self._sequence(loop.body, states)
         fresh = states
-        for _ in range(count, affine.most(loop.trips)):
+        for _ in range(count, affine.most(loop.trip_count)):
             widened = _joined(states | self._sequence(loop.body, fresh))
             if not (fresh := widened - states):
                 break

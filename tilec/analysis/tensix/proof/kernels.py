@@ -129,7 +129,7 @@ class KernelRules:
         keys: dict[Memory, Hashable] = {}
         for op, needs in self.needs.items():
             if needs.skew and kernel.is_ancestor(op):
-                spans = [span for span in _ends_of(needs.effects[0]) if isinstance(span, fx.Span)]
+                spans = [span for span in _ends_of(needs.effects[0]) if isinstance(span, fx.L1Slice)]
                 # With unaligned pages, alignment depends on both buffers' pointers: one automaton has both.
                 is_coupled = len(spans) == 2 and any(self._has_unaligned_pages(span.memory) for span in spans)
                 for owner in (self._owner(span.memory) for span in spans):
@@ -177,7 +177,7 @@ class KernelRules:
                 yield _OPERANDS, _Refuse(op, error, True)
         kind = "reads" if is_read else "writes" if isinstance(effect, fx.Write) else "atomics"
         near, far = reversed(_ends_of(effect)) if is_read else _ends_of(effect)
-        if not isinstance(near, fx.Span) or not isinstance(far, fx.Span | fx.Pages):
+        if not isinstance(near, fx.L1Slice) or not isinstance(far, fx.L1Slice | fx.Pages):
             yield _TRANSFERS, _Start(op, kind, True)
             return
         if (bytes := _footprint(near, event)).is_empty:
@@ -186,12 +186,12 @@ class KernelRules:
         yield _TRANSFERS, _Start(op, kind, is_sure)
         if is_read and bytes.may_overlap_itself:
             yield _OPERANDS, _Refuse(op, transfers.reads_overlap(op), bytes.is_exact)
-        if isinstance(far, fx.Span):
+        if isinstance(far, fx.L1Slice):
             yield self._key(far.memory), Access(op, far, _footprint(far, event), Use.REMOTE)
         elif error := self._outside_page(event, far):
             yield _OPERANDS, _Refuse(op, error, is_sure)
         skew = remainder(event.number(far.offset) - bytes.offset, transfers.alignment_of(op, self.chip))
-        moving = far if isinstance(far, fx.Span) and self._has_unaligned_pages(far.memory) else None
+        moving = far if isinstance(far, fx.L1Slice) and self._has_unaligned_pages(far.memory) else None
         other = Far(moving, skew, tuple(stride for count, stride in bytes.repeats if most(count) > 1))
         yield self._key(near.memory), Access(op, near, bytes, Use.RECEIVE if is_read else Use.SEND, other)
 
@@ -206,7 +206,7 @@ class KernelRules:
         return self._after(state[0], step), state[1]
 
 
-def _footprint(span: fx.Span, event: Event) -> Footprint:
+def _footprint(span: fx.L1Slice, event: Event) -> Footprint:
     repeats = tuple((event.number(count), event.number(stride)) for count, stride in span.repeats)
     return Footprint(event.number(span.offset), event.number(span.size), repeats)
 

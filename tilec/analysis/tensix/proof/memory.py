@@ -68,7 +68,7 @@ class Barrier(NamedTuple):
 class Far(NamedTuple):
     """The other end of a transfer: a span of L1, or None for DRAM, and its offset minus this end's."""
 
-    span: fx.Span | None
+    span: fx.L1Slice | None
     skew: Number
     strides: tuple[Number, ...]
     """By which this end moves from run to run, while the other stays aligned."""
@@ -76,7 +76,7 @@ class Far(NamedTuple):
 
 class Access(NamedTuple):
     op: Operation
-    span: fx.Span
+    span: fx.L1Slice
     bytes: Footprint
     use: Use
     far: Far | None = None
@@ -150,7 +150,7 @@ class MemoryRules:
             given_up = Footprint(0, step.pages * end.page_size)
             _check_flights(flights, address, given_up, not step.is_back, step.op, step.buffer)
 
-    def _origin(self, span: fx.Span) -> tuple[QueueEnd[None] | None, int]:
+    def _origin(self, span: fx.L1Slice) -> tuple[QueueEnd[None] | None, int]:
         """The end of a buffer that `span` belongs to, and the byte that its offset counts from."""
         if isinstance(span.memory, cb.ScratchOp):
             return None, 0

@@ -49,7 +49,7 @@ def _refined(program: tensix.ProgramOp, precision: Precision) -> Error | None:
             if not precision.refine(raised.ops):
                 return _unproved(possible, None)
         except UndecidedError as undecided:
-            if undecided.form is None or not precision.read_tables():
+            if undecided.number is None or not precision.read_tables():
                 return _unproved(possible, undecided)
         else:
             return None

@@ -49,7 +49,7 @@ class Needs:
         for effect in self.effects:
             self._add(effect)
         amounts = (*self.exact, *self.by_core, *self.bounded, *(self.skew or ()))
-        self.operands = list(dict.fromkeys(value for amount in amounts for value in _values_in(amount)))
+        self.operands = list(dict.fromkeys(value for amount in amounts for value in fx.values_in(amount)))
 
     def _add(self, part: Any) -> None:
         match part:
@@ -62,23 +62,15 @@ class Needs:
                 self._add(span)
             case fx.Read(source, target) | fx.Write(source, target):
                 ends = [end.place if isinstance(end, fx.Remote) else end for end in (source, target)]
-                if isinstance(ends[0], fx.Span | fx.Pages) and isinstance(ends[1], fx.Span | fx.Pages):
+                if isinstance(ends[0], fx.L1Slice | fx.Pages) and isinstance(ends[1], fx.L1Slice | fx.Pages):
                     self.skew = ends[0].offset, ends[1].offset
                 self._add(source)
                 self._add(target)
             case fx.Remote():
                 self.by_core += part.row, part.row_end, part.column, part.column_end, part.dests or 0
                 self._add(part.place)
-            case fx.Span():
+            case fx.L1Slice():
                 self.bounded += part.offset, part.size, *(number for loop in part.repeats for number in loop)
-
-
-def _values_in(amount: fx.Amount) -> Iterator[SSAValue]:
-    if isinstance(amount, SSAValue):
-        yield amount
-    elif not isinstance(amount, int):
-        for part in amount.terms if isinstance(amount, fx.Sum) else amount.factors:
-            yield from _values_in(part)
 
 
 class Precision(Demand):
@@ -139,7 +131,9 @@ class Precision(Demand):
         return bool(self.needs[op].exact or self.needs[op].by_core) or op in self._decided
 
     def assumed(self, symbol: Number) -> Number:
-        if isinstance(symbol, int) or not isinstance(table := next(iter(symbol.terms)).operands[0], Table):
+        if isinstance(symbol, int) or not isinstance(
+            table := next(iter(symbol.coefficients)).operands[0], Table
+        ):
             return symbol
         self.tables.add(table)
         return symbol if self.assumption is None else min(self.assumption, symbol.most)

@@ -132,7 +132,7 @@ def _tidied(steps: Steps) -> Steps:
     for node in steps:
         for part in _parts_of(node) if isinstance(node, Loop | Branch) else [node]:
             if tidy and _is_plain(part) and _is_plain(tidy[-1]) and part.body == tidy[-1].body:
-                tidy[-1] = part._replace(trips=tidy[-1].trips + part.trips)
+                tidy[-1] = part._replace(trip_count=tidy[-1].trip_count + part.trip_count)
             else:
                 tidy.append(part)
     return tuple(tidy)
@@ -141,27 +141,27 @@ def _tidied(steps: Steps) -> Steps:
 def _parts_of(node: Loop | Branch) -> list[Any]:
     if all(step.code is Code.BARRIER for step in nodes_in((node,)) if isinstance(step, Line)):
         # Barriers are idempotent, and one that may not run orders nothing.
-        return list(_tidied(node.body)) if isinstance(node, Loop) and affine.least(node.trips) else []
+        return list(_tidied(node.body)) if isinstance(node, Loop) and affine.least(node.trip_count) else []
     if isinstance(node, Branch):
         return [node._replace(then=_tidied(node.then), otherwise=_tidied(node.otherwise))]
     body = _tidied(node.body)
     if any(is_undecided(inner) and node.depth in inner[0].depths for inner in nodes_in(body)):
         return [node._replace(body=body)]
-    count, loop = node.trips, Loop(1, body, UNCOUNTED, node.op)
+    count, loop = node.trip_count, Loop(1, body, UNCOUNTED, node.op)
     if len(body) == 1 and _is_plain(body[0]):
-        count, loop = count * body[0].trips, loop._replace(body=body[0].body)
+        count, loop = count * body[0].trip_count, loop._replace(body=body[0].body)
     if isinstance(count, int) or count.constant < 0 or affine.least(count - count.constant) < 0:
-        return [loop._replace(trips=count)]
+        return [loop._replace(trip_count=count)]
     # Loops meet by symbol, so 4n + 1 iterations become n of 4, and then 1, to match a loop of n elsewhere.
-    factor = math.gcd(*count.terms.values())
-    symbol = AffineExpr(0, {term: each // factor for term, each in count.terms.items()})
-    inner = (loop._replace(trips=factor),) if factor > 1 else loop.body
-    rest = [loop._replace(trips=count.constant)] if count.constant else []
-    return [loop._replace(trips=symbol, body=inner), *rest]
+    factor = math.gcd(*count.coefficients.values())
+    symbol = AffineExpr(0, {term: each // factor for term, each in count.coefficients.items()})
+    inner = (loop._replace(trip_count=factor),) if factor > 1 else loop.body
+    rest = [loop._replace(trip_count=count.constant)] if count.constant else []
+    return [loop._replace(trip_count=symbol, body=inner), *rest]
 
 
 def _is_plain(node: Any) -> bool:
-    return isinstance(node, Loop) and isinstance(node.trips, int) and node.depth == UNCOUNTED
+    return isinstance(node, Loop) and isinstance(node.trip_count, int) and node.depth == UNCOUNTED
 
 
 def _lines(steps: Steps) -> list[Line]:
@@ -180,19 +180,19 @@ def _lines(steps: Steps) -> list[Line]:
                 *otherwise,
                 stop,
             ]
-        elif isinstance(node.trips, AffineExpr):
+        elif isinstance(node.trip_count, AffineExpr):
             body = _lines(node.body)
             lines += [
-                Line(Code.CHOICE, node.op, Choice(node.trips, node.depth, (1,)), len(body) + 2),
+                Line(Code.CHOICE, node.op, Choice(node.trip_count, node.depth, (1,)), len(body) + 2),
                 *body,
                 stop,
             ]
         elif _is_plain(node) and _is_short(node):
-            lines += node.body * node.trips
+            lines += node.body * node.trip_count
         else:
             body = _lines(node.body)
             top = (
-                Line(Code.LOOP, node.op, node.depth, node.trips),
+                Line(Code.LOOP, node.op, node.depth, node.trip_count),
                 Line(Code.HEADER, node.op, None, len(body) + 2),
             )
             lines += [*top, *body, Line(Code.LATCH, node.op, None, -len(body) - 1)]
@@ -200,6 +200,6 @@ def _lines(steps: Steps) -> list[Line]:
 
 
 def _is_short(loop: Loop) -> bool:
-    return affine.most(loop.trips) * len(loop.body) <= _UNROLLED and all(
+    return affine.most(loop.trip_count) * len(loop.body) <= _UNROLLED and all(
         isinstance(s, Line) for s in loop.body
     )

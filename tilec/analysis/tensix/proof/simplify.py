@@ -15,7 +15,7 @@ def simplified(steps: Steps) -> Steps:
     for node in steps:
         if isinstance(node, Loop):
             node = node._replace(body=simplified(node.body))
-            nodes += _as_strided(node.body, node.trips, node.depth) or [node]
+            nodes += _as_strided(node.body, node.trip_count, node.depth) or [node]
         elif isinstance(node, Branch):
             node = node._replace(then=simplified(node.then), otherwise=simplified(node.otherwise))
             nodes += (not node.otherwise and _as_strided(node.then, node.condition, None)) or [node]

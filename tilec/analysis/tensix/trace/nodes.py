@@ -26,9 +26,9 @@ class Event(NamedTuple):
 
 
 class Loop(NamedTuple):
-    """`body`, `trips` times. Forms in it count the trips with the counter at `depth`."""
+    """`body`, `trip_count` times. Expressions in it number the iterations with the counter at `depth`."""
 
-    trips: Number
+    trip_count: Number
     body: Trace
     depth: int
     op: Operation
@@ -47,7 +47,7 @@ Trace = tuple[Event | Loop | Branch, ...]
 
 
 class Group(NamedTuple):
-    """Cores that run the same kernels in the same way. Per-core forms list values in this order."""
+    """Cores that run the same kernels in the same way. Per-core atoms list values in this order."""
 
     cores: tuple[Core, ...]
     traces: dict[KernelOp, Trace]

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import IndexType, IntegerType, i1
+from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
 from tilec.analysis.tensix.trace.nodes import Event
 from tilec.dialects import noc, tensix
-from tilec.dialects.kernel.fields import constant_of
+from tilec.dialects.tile.index import constant_value
 from tilec.ir.affine import Number
+from tilec.ir.integers import yielded
 
 
 class Demand:
@@ -27,11 +28,11 @@ class Demand:
         raise NotImplementedError
 
     def exact(self, event: Event) -> Iterable[Number]:
-        """The numbers that must be the same on every trip and every core."""
+        """The numbers that must be the same in every iteration and on every core."""
         return ()
 
     def exact_by_core(self, event: Event) -> Iterable[Number]:
-        """The numbers that must be the same on every trip, but may differ from core to core."""
+        """The numbers that must be the same in every iteration, but may differ from core to core."""
         return ()
 
     def is_certain(self, op: Operation) -> bool:
@@ -79,8 +80,8 @@ class Slice:
             op = op.parent_op()
 
     def _need(self, value: SSAValue) -> None:
-        if (constant := constant_of(value)) is not None:
-            self.constants[value] = constant & 1 if value.type == i1 else constant
+        if (constant := constant_value(value)) is not None:
+            self.constants[value] = constant
             return
         op = value.owner.parent_op() if isinstance(value, BlockArgument) else value.owner
         assert isinstance(op, Operation) and isinstance(value, BlockArgument | OpResult)
@@ -97,17 +98,13 @@ class Slice:
             self._pending += (each for each in op.operands if isinstance(each.type, IndexType | IntegerType))
 
 
-def yielded(block: Block) -> Sequence[SSAValue]:
-    return block.last_op.operands if isinstance(block.last_op, scf.YieldOp) else ()
-
-
 def increment_of(loop: scf.ForOp, position: int) -> tuple[SSAValue, int] | None:
-    """If each trip adds or subtracts the same value to a carried one: that value, and 1 or -1."""
+    """If each iteration adds or subtracts the same value to a carried one: that value, and 1 or -1."""
     carried, update = loop.body.block.args[position + 1], yielded(loop.body.block)[position].owner
     if not isinstance(update, arith.AddiOp | arith.SubiOp):
         return None
     adds = isinstance(update, arith.AddiOp)
     first, second = (update.rhs, update.lhs) if adds and update.rhs is carried else (update.lhs, update.rhs)
-    if first is carried and (constant_of(second) is not None or not loop.is_ancestor(second.owner)):
+    if first is carried and (constant_value(second) is not None or not loop.is_ancestor(second.owner)):
         return second, 1 if adds else -1
     return None

@@ -1,8 +1,8 @@
-"""Makes traces, by running each loop's body once on a counter that stands for all its trips.
+"""Makes traces by symbolic execution: a loop's body runs once, on a counter that stands for every iteration.
 
 When a number that is demanded turns out to vary, the outermost loop (or the group of cores) that it
-varies with is divided, and each part is tried again. Only a number that differs on every trip has the
-loop walked.
+varies with is divided, and each part is tried again. A loop is unrolled only if the number differs in every
+iteration.
 """
 
 from __future__ import annotations
@@ -15,35 +15,36 @@ from functools import cache
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
 
-from tilec.analysis.tensix.trace.arithmetic import function_of
 from tilec.analysis.tensix.trace.cuts import Cut, Fold, division_for, sides_for
 from tilec.analysis.tensix.trace.nodes import UNCOUNTED, Branch, Event, Group, Loop, Trace
-from tilec.analysis.tensix.trace.slices import Demand, Slice, increment_of, yielded
+from tilec.analysis.tensix.trace.slices import Demand, Slice, increment_of
 from tilec.analysis.tensix.trace.tables import Table, entry_among
 from tilec.dialects import cb, noc, tensix
 from tilec.dialects.kernel.fields import WORD
 from tilec.dialects.tile.memory import storage_of
 from tilec.ir import affine
 from tilec.ir.affine import CORES, AffineExpr, Kind, Number
+from tilec.ir.arithmetic import integer_op
+from tilec.ir.integers import yielded
 from tilec.support.diagnostics import Error
 
-_Lines = dict[SSAValue, tuple[Number, Number]]
-"""The values that are linear in a loop's trip number, as (start, step)."""
+_Inductions = dict[SSAValue, tuple[Number, Number]]
+"""A loop's induction variables, as (start, step)."""
 
 
 class UndecidedError(Error):
-    """A demanded number depends on data, which is then `form`, or would take too long to find."""
+    """A demanded `number` depends on data; or, if that is None, would take too long to find."""
 
-    def __init__(self, message: str, at: Operation, form: AffineExpr | None = None) -> None:
+    def __init__(self, message: str, at: Operation, number: AffineExpr | None = None) -> None:
         super().__init__(message, at)
-        self.form = form
+        self.number = number
 
 
 class _Varies(Exception):
-    """Unwinds to the outermost loop that `form` varies with."""
+    """Unwinds to the outermost loop that `number` varies with."""
 
-    def __init__(self, form: AffineExpr) -> None:
-        self.form, self.depth = form, min(form.depths)
+    def __init__(self, number: AffineExpr) -> None:
+        self.number, self.depth = number, min(number.depths)
 
 
 def summarize(program: tensix.ProgramOp, demand: Demand) -> list[Group]:
@@ -77,7 +78,7 @@ class _Runner:
                 traces[kernel] = self._block(kernel.body.block)
         except _Varies as varies:
             sides: defaultdict[int, list[tensix.Core]] = defaultdict(list)
-            for core, side in zip(cores, sides_for(varies.form), strict=True):
+            for core, side in zip(cores, sides_for(varies.number) or range(len(cores)), strict=True):
                 sides[side].append(core)
             return [group for side in sides.values() for group in self.groups(kernels, side)]
         return [Group(tuple(cores), traces)]
@@ -96,8 +97,8 @@ class _Runner:
                 trace += self._loop(op)
             elif isinstance(op, scf.IfOp):
                 trace += self._branch(op)
-            elif function := function_of(op):
-                self.values[op.results[0]] = function(*map(self._value, op.operands))
+            elif row := integer_op(op):
+                self.values[op.results[0]] = row.symbolic(*map(self._value, op.operands))
             else:
                 if op in self.slice.events:
                     trace.append(self._event(op))
@@ -197,61 +198,67 @@ class _Runner:
         start, step = self._value(op.lb), self._exactly(self._value(op.step), op)
         if step <= 0:
             raise Error(f"this loop has a step of {step}, so it never ends", op, fix="use a positive step")
-        trips = affine.maximum(affine.quotient(self._value(op.ub) - start + (step - 1), step), 0)
+        count = affine.maximum(affine.quotient(self._value(op.ub) - start + (step - 1), step), 0)
         if op in self.slice.certain:
-            self._decide(trips)
+            self._decide(count)
         index, *carried = op.body.block.args
-        lines: _Lines = {index: (start, step)}
+        inductions: _Inductions = {index: (start, step)}
         others: dict[int, Number] = {}
         for position, argument in enumerate(carried):
             if argument not in self.slice.values:
                 continue
             if increment := increment_of(op, position):
-                lines[argument] = (
+                inductions[argument] = (
                     self._value(op.iter_args[position]),
                     self._value(increment[0]) * increment[1],
                 )
             else:
                 others[position] = self._value(op.iter_args[position])
-        trace = self._carrying(op, lines, trips, others) if others else self._trips(op, lines, 0, trips)
+        trace = (
+            self._carrying(op, inductions, count, others)
+            if others
+            else self._iterations(op, inductions, 0, count)
+        )
         for position, result in enumerate(op.results):
-            if line := lines.get(carried[position]):
-                self.values[result] = line[0] + line[1] * trips
+            if induction := inductions.get(carried[position]):
+                self.values[result] = induction[0] + induction[1] * count
             elif position in others:
                 self.values[result] = others[position]
         return trace
 
-    def _trip(self, op: scf.ForOp, lines: _Lines, trip: Number) -> Trace:
+    def _iteration(self, op: scf.ForOp, inductions: _Inductions, iteration: Number) -> Trace:
         if self.budget < 0:
             raise _too_long(op)
-        for value, (start, step) in lines.items():
-            self.values[value] = start + step * trip
+        for value, (start, step) in inductions.items():
+            self.values[value] = start + step * iteration
         return self._block(op.body.block)
 
-    def _trips(self, op: scf.ForOp, lines: _Lines, first: Number, trips: Number, period: int = 0) -> Trace:
-        """`trips` trips from `first` on; or with a `period`, so many runs of that many."""
+    def _iterations(
+        self, op: scf.ForOp, inductions: _Inductions, first: Number, count: Number, period: int = 0
+    ) -> Trace:
+        """`count` iterations from `first` on; or with a `period`, so many runs of that many."""
         depth, trace = len(self.open), list[Event | Loop | Branch]()
 
-        def run(trip: Number) -> Trace:
+        def run(iteration: Number) -> Trace:
             return (
-                self._trips(op, lines, first + trip * period, period)
+                self._iterations(op, inductions, first + iteration * period, period)
                 if period
-                else self._trip(op, lines, first + trip)
+                else self._iteration(op, inductions, first + iteration)
             )
 
-        def rolled(done: int, count: Number) -> Trace:
-            self.open.append(isinstance(count, int))
+        def rolled(done: int, length: Number) -> Trace:
+            self.open.append(isinstance(length, int))
             try:
-                body = run(done + affine.counter(depth, affine.most(count)))
+                body = run(done + affine.counter(depth, affine.most(length)))
             finally:
                 self.open.pop()
-            return (Loop(count, body, depth, op),) if body else ()
+            return (Loop(length, body, depth, op),) if body else ()
 
-        if isinstance(trips, AffineExpr):
-            return rolled(0, trips)
-        if trips > sys.maxsize:
+        if isinstance(count, AffineExpr):
+            return rolled(0, count)
+        if count > sys.maxsize:
             raise _too_long(op)
-        pending = [range(trips)] if trips else []
+        pending = [range(count)] if count else []
         while pending:
             part = pending.pop()
             try:
@@ -259,12 +266,14 @@ class _Runner:
             except _Varies as varies:
                 if varies.depth != depth or len(part) == 1:
                     raise
-                match division_for(varies.form, depth, len(part)):
+                match division_for(varies.number, depth, len(part)):
                     case Cut(at):
                         pending += part[at:], part[:at]
                     case Fold(length):
                         runs, scale = len(part) // length, period or 1
-                        trace += self._trips(op, lines, first + part.start * scale, runs, length * scale)
+                        trace += self._iterations(
+                            op, inductions, first + part.start * scale, runs, length * scale
+                        )
                         pending += [part[runs * length :]] if len(part) % length else []
                     case None if len(part) > self.budget:
                         raise _too_long(op) from None
@@ -272,32 +281,34 @@ class _Runner:
                         pending += (part[at : at + 1] for at in reversed(range(len(part))))
         return tuple(trace)
 
-    def _carrying(self, op: scf.ForOp, lines: _Lines, trips: Number, carried: dict[int, Number]) -> Trace:
-        """Walk a loop that carries values of no simple form, until they come round again."""
+    def _carrying(
+        self, op: scf.ForOp, inductions: _Inductions, count: Number, carried: dict[int, Number]
+    ) -> Trace:
+        """Unroll a loop that carries more than induction variables, until the carried values repeat."""
         block = op.body.block
-        if isinstance(trips, AffineExpr):
+        if isinstance(count, AffineExpr):
             for position in carried:
                 carried[position] = self._unknown("a value that a loop carries")
                 self.values[block.args[position + 1]] = carried[position]
-            return self._trips(op, lines, 0, trips)
-        can_repeat = not any(value in self.slice.values for value in lines)
+            return self._iterations(op, inductions, 0, count)
+        can_repeat = not any(value in self.slice.values for value in inductions)
         seen: dict[tuple[Number, ...], tuple[int, int]] = {}
-        trace, trip = list[Event | Loop | Branch](), 0
-        while trip < trips:
-            earlier, length = seen.setdefault(tuple(carried.values()), (trip, len(trace)))
-            if can_repeat and earlier < trip:
-                rounds, can_repeat = (trips - trip) // (trip - earlier), False
+        trace, iteration = list[Event | Loop | Branch](), 0
+        while iteration < count:
+            earlier, length = seen.setdefault(tuple(carried.values()), (iteration, len(trace)))
+            if can_repeat and earlier < iteration:
+                rounds, can_repeat = (count - iteration) // (iteration - earlier), False
                 trace[length:] = [Loop(rounds + 1, tuple(trace[length:]), UNCOUNTED, op)]
-                trip += rounds * (trip - earlier)
+                iteration += rounds * (iteration - earlier)
                 continue
             self.values |= {block.args[position + 1]: number for position, number in carried.items()}
-            trace += self._trip(op, lines, trip)
+            trace += self._iteration(op, inductions, iteration)
             carried |= {position: self._value(yielded(block)[position]) for position in carried}
             for number in carried.values():
                 self._decide(number)
-            trip += 1
+            iteration += 1
         return tuple(trace)
 
 
 def _too_long(op: scf.ForOp) -> UndecidedError:
-    return UndecidedError("the trips of this loop differ, and are too many to follow one by one", op)
+    return UndecidedError("the iterations of this loop differ, and are too many to follow one by one", op)

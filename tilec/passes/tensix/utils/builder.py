@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterable
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, TypeVar
 
 from xdsl.dialects import arith
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
+from tilec.analysis.tensix.integers import KernelIntegers
 from tilec.dialects import cb, tensix
 from tilec.dialects.kernel import CallOp, Engine
 from tilec.dialects.tile import Index, IndexLike
 from tilec.ir.builder import Builder
-from tilec.passes.tensix.utils.indices import bounds_of, linear, unit_of
+from tilec.ir.integers import linear
+from tilec.passes.tensix.utils.indices import WIDTH
 
 OpT = TypeVar("OpT", bound=Operation)
 CallT = TypeVar("CallT", bound=CallOp)
@@ -22,6 +25,10 @@ CallT = TypeVar("CallT", bound=CallOp)
 
 class KernelBuilder(Builder):
     """A builder that folds index arithmetic by what is known of its ranges, and writes buffer sections."""
+
+    @cached_property
+    def _integers(self) -> KernelIntegers:
+        return KernelIntegers(WIDTH)
 
     @classmethod
     def at_start(cls, kernel: tensix.KernelOp) -> KernelBuilder:
@@ -62,7 +69,7 @@ class KernelBuilder(Builder):
 
     def minimum(self, lhs: IndexLike, rhs: IndexLike, name: str | None = None) -> Index:
         """The smaller of two indices, neither of them negative."""
-        excess = bounds_of(Index.of(lhs) - rhs)
+        excess = self._integers.bounds(Index.of(lhs) - rhs)
         if excess.most <= 0 or excess.least >= 0:
             return Index.of(lhs if excess.most <= 0 else rhs)
         return Index.of(self.value(arith.MinUIOp(self.index(lhs), self.index(rhs)), name))
@@ -72,23 +79,22 @@ class KernelBuilder(Builder):
         return Index.of(total) - self.minimum(total, start)
 
     def divide(self, index: IndexLike, divisor: int) -> Index:
-        least, most = bounds_of(index)
+        least, most = self._integers.bounds(index)
         if least // divisor == most // divisor:
             return Index(least // divisor)
         return Index.of(index) if divisor == 1 else super().divide(linear(index), divisor)
 
     def remainder(self, index: IndexLike, divisor: int) -> Index:
-        least, most = bounds_of(index)
+        least, most = self._integers.bounds(index)
         if least // divisor == most // divisor:
             return Index.of(index) - least // divisor * divisor
-        constant = linear(index).constant
-        if unit_of(Index.of(index) - constant) % divisor == 0:
-            return Index(constant % divisor)
+        if isinstance(known := self._integers[index] % divisor, int):
+            return Index(known)
         return super().remainder(linear(index), divisor)
 
     @contextmanager
     def repeat(self, name: str, stop: IndexLike, start: IndexLike = 0, step: int = 1) -> Generator[Index]:
-        """Loop over the code written in the `with` body. A single trip needs no loop."""
+        """Loop over the code written in the `with` body. A single iteration needs no loop."""
         extent = linear(Index.of(stop) - start)
         if not extent.terms and 0 < extent.constant <= step:
             yield Index.of(start)
@@ -98,7 +104,7 @@ class KernelBuilder(Builder):
 
     def if_less(self, lhs: IndexLike, rhs: IndexLike, name: str) -> Generator[None]:
         """Iterate over this to write code for when `lhs < rhs`: none if that is never so."""
-        margin = bounds_of(Index.of(rhs) - lhs)
+        margin = self._integers.bounds(Index.of(rhs) - lhs)
         if margin.least > 0:
             yield
         elif margin.most > 0:
