@@ -20,7 +20,10 @@ from tilec.support.diagnostics import Error, located, suggest
 
 
 class TensorOp(IRDLOperation, ABC):
-    """A pure op with one tensor result. The syntax needs only one type where they are equal."""
+    """A pure op on tensors. The syntax needs only one type where they are equal.
+
+    An op with further results, which have the shape of the first, declares `result` again ahead of them.
+    """
 
     MODE: ClassVar[str | None] = None
     """The property that is written before the operands."""
@@ -33,9 +36,10 @@ class TensorOp(IRDLOperation, ABC):
         self,
         operands: Sequence[SSAValue | None],
         result_type: Attribute,
+        *other_types: Attribute,
         **properties: Attribute | None,
     ) -> None:
-        super().__init__(operands=operands, result_types=[result_type], properties=properties)
+        super().__init__(operands=operands, result_types=[result_type, *other_types], properties=properties)
 
     @property
     def shape(self) -> Shape:
@@ -46,7 +50,7 @@ class TensorOp(IRDLOperation, ABC):
 
     def verify_(self) -> None:
         with located(self):
-            for value in (*self.operands, self.result):
+            for value in (*self.operands, *self.results):
                 if isinstance(value.type, TensorType):
                     check_tensor(value)
             self.check()
@@ -98,14 +102,14 @@ class TensorOp(IRDLOperation, ABC):
         properties |= parse_clauses(parser, cls.CLAUSES)
         attributes = parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
-        types = parser.parse_comma_separated_list(Parser.Delimiter.NONE, parser.parse_type)
-        result_type = parser.parse_type() if parser.parse_optional_punctuation("->") else None
+        types = _parse_types(parser)
+        result_types = _parse_types(parser) if parser.parse_optional_punctuation("->") else []
         if len(types) == 1:
-            types, result_type = types * len(operands), result_type or types[0]
-        if result_type is None:
+            types, result_types = types * len(operands), result_types or types
+        if not result_types:
             parser.raise_error("expected '->' and the result's type")
         op = cls.create(
-            operands=operands, result_types=[result_type], properties=properties, attributes=attributes
+            operands=operands, result_types=result_types, properties=properties, attributes=attributes
         )
         if len(types) < len(op.typed_operands):
             raise Error(f"{cls.name} has {len(op.typed_operands)} operands here", fix="give a type for each")
@@ -126,11 +130,15 @@ class TensorOp(IRDLOperation, ABC):
         if self.always_spells_types or any(type != self.result.type for type in types):
             printer.print_list(types, printer.print_attribute)
             printer.print_string(" -> ")
-        printer.print_attribute(self.result.type)
+        printer.print_list(self.result_types, printer.print_attribute)
 
     @property
     def always_spells_types(self) -> bool:
-        return False
+        return len(self.results) > 1
+
+
+def _parse_types(parser: Parser) -> list[Attribute]:
+    return parser.parse_comma_separated_list(Parser.Delimiter.NONE, parser.parse_type)
 
 
 def expect_declared_type(value: SSAValue, declared: Attribute) -> None:

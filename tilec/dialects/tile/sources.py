@@ -149,7 +149,7 @@ class IotaOp(TensorOp):
 
 @irdl_op_definition
 class AccumulatorOp(IRDLOperation):
-    """Zeros in the matrix unit's accumulator: the start of a chain of `tile.matmul ... into`."""
+    """Zeros in the matrix unit's accumulator: what the first `tile.matmul ... into` adds to."""
 
     name = "tile.accumulator"
     result = result_def(TensorType)

@@ -1,5 +1,6 @@
 """Computes and stores a wide block in pieces, so that only what it shares must fit L1 whole."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.ir import Operation, SSAValue
@@ -8,15 +9,17 @@ from xdsl.rewriter import Rewriter
 from tilec.dialects import stage, tensix, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.stage import HoldOp
-from tilec.dialects.tile import Index
 from tilec.hardware.tensix import TILE, TensixChip
 from tilec.ir.rewriting import ops_in
 from tilec.passes.tensix.utils import blocks
 from tilec.passes.tensix.utils.blocks import readers_of, tile_shape, uncast
-from tilec.passes.tensix.utils.buffers import pieces_of
 from tilec.passes.tensix.utils.builder import KernelBuilder
 from tilec.passes.tensix.utils.kernel_pass import KernelPass
 from tilec.passes.tensix.utils.windows import overhangs
+from tilec.passes.tile.tiling.driver import Tiler
+from tilec.passes.tile.tiling.interface import TILINGS, Blocks, Read, Tiling
+from tilec.passes.tile.tiling.windows import Segment, Window, block_shape
+from tilec.support.recursion import Recursive, trampoline
 
 _PIECE = 16
 """Tiles across a piece."""
@@ -51,63 +54,71 @@ def _is_pointwise(op: object) -> bool:
 
 
 def _stream(store: tile.StoreOp) -> None:
-    code, columns = KernelBuilder.before(store), tile.shape_of(store.value)[1]
-    whole = _sources_for(store.value, store)
-    for first, width in pieces_of(code, columns, _PIECE * TILE):
-        piece = _Piece(code, whole, first // TILE, width)
-        code.add(tile.StoreOp(piece.of(store.value), store.tensor, piece.origin(store), store.row_axis))
+    rows, columns = tile.shape_of(store.value)
+    pieces = _Columns(KernelBuilder.before(store), _private_ops(store))
+
+    def store_piece(across: Segment, _: Blocks) -> Blocks:
+        window = Segment(size=rows), across
+        pieces.store_piece(store, pieces.block(store.value, window).value, window)
+        return []
+
+    pieces.sweep(columns, _PIECE * TILE, [], store_piece, "piece")
+    kernel = tensix.kernel_of(store)
     Rewriter.erase_op(store)
-    kernel = tensix.kernel_of(whole[0])
-    for op in reversed([op for op in kernel.walk() if op in whole]):
+    for op in reversed([op for op in kernel.walk() if op in pieces.repeated]):
         if not op.results[0].uses:
             Rewriter.erase_op(op)
 
 
-def _sources_for(block: SSAValue, reader: Operation) -> list[Operation]:
-    """The ops to repeat for each piece of `block`: those that only `reader` needs."""
-    op = block.owner
-    if not isinstance(op, Operation) or tile.shape_of(block)[1] == 1:
-        return []
-    if isinstance(op, HoldOp):
-        is_repeatable = isinstance(uncast(op.input).owner, tile.LoadOp | HoldOp) or isinstance(
-            reader, tile.StoreOp
-        )
-        is_private = set(readers_of(block)) == {reader}
-        return [op, *_sources_for(op.input, op)] if is_repeatable and is_private else []
-    if isinstance(op, tile.LoadOp):
-        return [op]
-    operands = op.operands[: 1 if isinstance(op, stage.MaskOp) else None] if _is_pointwise(op) else ()
-    below = [each for operand in operands for each in _sources_for(operand, reader)]
-    return [op, *below] if below else []
+def _private_ops(store: tile.StoreOp) -> set[Operation]:
+    """The ops to repeat for each piece: those that work on loads or holds which only `store` needs."""
+    is_repeated: dict[tuple[Operation, Operation], bool] = {}
+
+    def visit(block: SSAValue, reader: Operation) -> Recursive[bool]:
+        op = block.owner
+        if not isinstance(op, Operation) or tile.shape_of(block)[1] == 1:
+            return False
+        if (op, reader) not in is_repeated:
+            found = isinstance(op, tile.LoadOp)
+            if isinstance(op, HoldOp):
+                is_repeatable = reader is store or isinstance(uncast(op.input).owner, tile.LoadOp | HoldOp)
+                if found := is_repeatable and set(readers_of(block)) == {reader}:
+                    yield visit(op.input, op)
+            elif _is_pointwise(op):
+                for operand in op.operands[: 1 if isinstance(op, stage.MaskOp) else None]:
+                    found |= yield visit(operand, reader)
+            is_repeated[op, reader] = found
+        return is_repeated[op, reader]
+
+    trampoline(visit(store.value, store))
+    return {op for (op, _), found in is_repeated.items() if found}
 
 
-class _Piece:
-    """The `width` columns from tile column `first` on."""
+class _Columns(Tiler):
+    """Repeats some ops for a run of columns, and takes those columns out of every other block."""
 
-    def __init__(self, code: KernelBuilder, repeated: list[Operation], first: Index, width: int) -> None:
-        self.code, self.repeated, self.first, self.width = code, repeated, first, width
-        self.pieces: dict[SSAValue, SSAValue] = {}
+    def __init__(self, code: KernelBuilder, repeated: set[Operation]) -> None:
+        super().__init__(code)
+        self.repeated = repeated
 
-    def of(self, block: SSAValue) -> SSAValue:
-        if block not in self.pieces:
-            self.pieces[block] = self.code.add(self._narrowed(block), block.name_hint).results[0]
-        return self.pieces[block]
+    def fetch(self, value: SSAValue, window: Window) -> SSAValue | None:
+        if value.owner in self.repeated:
+            return None
+        type = tile.tensor(block_shape(window), tile.element_of(value))
+        first = self.builder.index(window[1].start // TILE)
+        return self.builder.value(stage.PieceOp(value, first, type), value.name_hint)
 
-    def origin(self, access: tile.BlockAccessOp) -> list[Index]:
-        return [*access.origin[:-1], access.origin[-1] + self.first * (TILE * access.steps[1])]
 
-    def _narrowed(self, block: SSAValue) -> Operation:
-        op, shape = block.owner, (tile.shape_of(block)[0], self.width)
-        type = tile.tensor(shape, tile.element_of(block))
-        if not isinstance(op, Operation) or op not in self.repeated:
-            return stage.PieceOp(block, self.code.index(self.first), type)
-        if isinstance(op, tile.LoadOp):
-            return tile.LoadOp(op.tensor, self.origin(op), shape, op.row_axis, op.steps)
-        if isinstance(op, stage.MaskOp):
-            valid = self.code.left_of(op.valid, self.first * TILE if op.axis == 1 else 0)
-            operands = [self.of(op.input), self.code.index(valid, "valid")]
-        else:
-            operands = [self.of(operand) for operand in op.operands]
-        copy = op.create(operands=operands, result_types=[type], properties=dict(op.properties))
-        copy.location = op.location
-        return copy
+TILINGS.on(HoldOp)(Tiling)
+
+
+@TILINGS.on(stage.MaskOp)
+class MaskTiling(Tiling[stage.MaskOp]):
+    def reads(self, window: Window) -> Sequence[Read]:
+        return [Read(self.op.input, window)]
+
+    def build(self, tiler: Tiler, window: Window, operands: Blocks) -> Blocks:
+        code = tiler.builder
+        assert isinstance(code, KernelBuilder)
+        valid = code.left_of(self.op.valid, window[self.op.axis].start)
+        return self.copy(tiler, window, [operands[0].value, code.index(valid, "valid")])

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Flag, auto
+from itertools import islice
+from typing import NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects import func
@@ -14,10 +16,14 @@ from xdsl.passes import ModulePass
 from tilec.dialects import tile
 from tilec.dialects.config import functions_of, options_of
 from tilec.passes.tile.target import target_of
+from tilec.passes.tile.tiling.interface import axis_reduction, is_reduction
+from tilec.passes.tile.writes import Writes
 
 STORED = "tile.stored"
 _MOST_OPS = 48  # keeps a kernel within the instruction memory of any target
 _OPS_IN_A_LOOP = 6
+_LONGEST_RUN = 64
+"""Of free ops in a row. Conversions take code, and a shared run is walked again for each launch."""
 
 
 class Costly(Flag):
@@ -29,6 +35,14 @@ class Costly(Flag):
     OTHER_REDUCTION = auto()
 
 
+class _Run(NamedTuple):
+    """Free ops in a row."""
+
+    source: SSAValue
+    length: int = 0
+    conversions: int = 0
+
+
 def is_pending(op: object) -> bool:
     """Whether `op` is a whole-tensor op, as opposed to something whose result is in DRAM."""
     return isinstance(op, tile.TensorOp) and not isinstance(op, tile.ConstantOp)
@@ -38,42 +52,59 @@ def only_moves_unit_axes(op: tile.ReshapeOp) -> bool:
     return [size for size in tile.shape_of(op.input) if size > 1] == [size for size in op.shape if size > 1]
 
 
-def is_free(op: Operation) -> bool:
-    """Whether `op` only changes where a block is loaded from, or costs next to nothing to repeat."""
+def rearranges(op: Operation) -> bool:
+    """Whether `op` only changes where a block is loaded from."""
     if isinstance(op, tile.ReshapeOp):
         return only_moves_unit_axes(op)
-    return isinstance(
-        op, tile.BroadcastOp | tile.TransposeOp | tile.SliceOp | tile.ConversionOp | tile.FillOp
-    )
+    return isinstance(op, tile.BroadcastOp | tile.TransposeOp | tile.SliceOp)
+
+
+def is_free(op: Operation) -> bool:
+    """Whether `op` costs next to nothing to repeat."""
+    return isinstance(op, tile.ConversionOp | tile.FillOp) or rearranges(op)
 
 
 def needs_own_launch(op: Operation) -> bool:
     """Whether `op` fills a whole tensor its own way, so that it cannot be asked for one block."""
-    layout = tile.layout_of(op.results[0])
-    rounds_to_blocks = layout is not None and layout.block_format is not None
+    rounds_to_blocks = any(layout and layout.block_format for layout in map(tile.layout_of, op.results))
     regroups = isinstance(op, tile.ReshapeOp) and not only_moves_unit_axes(op)
     return rounds_to_blocks or regroups or isinstance(op, tile.ConcatOp | tile.MaskedOp)
 
 
+def users_of(op: Operation) -> list[Operation]:
+    return [use.operation for result in op.results for use in result.uses]
+
+
+def _mark_stored(op: Operation) -> None:
+    op.attributes[STORED] = UnitAttr()
+
+
 class Fusion:
+    """Greedy producer fusion, in program order: an op joins its users' launches unless a rule stores it."""
+
     def __init__(self, function: func.FuncOp, most_tensors: int) -> None:
         self.ops = [op for op in function.body.ops if isinstance(op, tile.TensorOp) and is_pending(op)]
         self.most_tensors = most_tensors
+        self.writes = Writes(function)
         self.costly: dict[Operation, Costly] = {}
+        self.deadlines: dict[Operation, int] = {}
+        """The position by which each op must run, because a tensor that it reads then changes."""
+        self.runs: dict[SSAValue, _Run] = {}
+        """The run that ends in each free op's result."""
 
     def fused(self, value: SSAValue) -> Operation | None:
         """The op that computes `value` inside its user's launch."""
         op = value.owner
         return op if isinstance(op, Operation) and is_pending(op) and STORED not in op.attributes else None
 
-    def store(self, value: SSAValue) -> None:
-        """Keep `value` in DRAM, or what it is merely a rearrangement of."""
-        op = self.fused(value)
-        if op is not None and not is_free(op):
-            op.attributes[STORED] = UnitAttr()
-        elif op is not None and op.operands:
-            self.store(op.operands[0])
-            self.costly[op] = Costly.NOTHING
+    def store(self, value: SSAValue) -> bool:
+        """Keep `value` in DRAM, or what it is merely a rearrangement of. False if it is there already."""
+        while (op := self.fused(value)) is not None and op.operands and is_free(op):
+            self.costly[op], value = Costly.NOTHING, op.operands[0]
+        if op is None or is_free(op):
+            return False
+        _mark_stored(op)
+        return True
 
     def costs(self, value: SSAValue) -> Costly:
         op = self.fused(value)
@@ -82,11 +113,10 @@ class Fusion:
     def run(self) -> None:
         for op in self.ops:
             self._cut_before(op)
-            self._limit_size(op)
-            users = [use.operation for use in op.result.uses]
-            joins_a_larger_concat = isinstance(op, tile.ConcatOp) and [type(u) for u in users] == [type(op)]
-            if (needs_own_launch(op) and not joins_a_larger_concat) or not all(map(is_pending, users)):
-                op.attributes[STORED] = UnitAttr()
+            if not rearranges(op):  # which adds neither code nor tensors
+                self._limit_size(op)
+            if self._ends_a_launch(op):
+                _mark_stored(op)
         self._store_shared_work()
 
     def _cut_before(self, op: tile.TensorOp) -> None:
@@ -105,54 +135,91 @@ class Fusion:
         self.costly[op] = _costs_after(op, costly)
 
     def _limit_size(self, op: tile.TensorOp) -> None:
+        """Store operands, the one with most behind it first, until the launch is small enough."""
+        if self._is_small(op):
+            return
+        stored = 0
         for operand in sorted(op.operands, key=lambda value: -len(self._cone(value))):
-            cone = {op.result}.union(*map(self._cone, op.operands))
-            tensors = sum(self.fused(value) is None for value in cone)
-            work = sum(_code_size(inner) for value in cone if (inner := self.fused(value)))
-            if tensors < self.most_tensors and work <= _MOST_OPS:
+            if self.store(operand) and (stored := stored + 1) < self.most_tensors and self._is_small(op):
                 return
-            self.store(operand)
 
-    def _cone(self, value: SSAValue) -> set[SSAValue]:
-        cone, waiting = set[SSAValue](), [value]
+    def _is_small(self, op: Operation) -> bool:
+        cone = self._cone(op.results[0], *op.operands)
+        tensors = sum(inner is None for inner in cone.values())
+        return tensors < self.most_tensors and sum(map(_code_size, {*cone.values()})) <= _MOST_OPS
+
+    def _cone(self, *values: SSAValue) -> dict[SSAValue, Operation | None]:
+        """The values that a launch needs for `values`, each with its op there. Long runs are skipped."""
+        cone, waiting = dict[SSAValue, Operation | None](), list(values)
         while waiting:
             if (value := waiting.pop()) not in cone:
-                cone.add(value)
-                waiting += op.operands if (op := self.fused(value)) else ()
+                op = cone[value] = self.fused(value)
+                if op is not None:
+                    run = self.runs.get(value)
+                    waiting += [run.source] if run and run.length >= _LONGEST_RUN else op.operands
         return cone
+
+    def _ends_a_launch(self, op: tile.TensorOp) -> bool:
+        users, producers = (
+            users_of(op),
+            [inner for inner in map(self.fused, op.operands) if inner is not None],
+        )
+        next_writes = (self.writes.next_write(operand, op) for operand in op.operands)
+        self.deadlines[op] = min(
+            [*next_writes, *map(self.deadlines.__getitem__, producers), self.writes.never]
+        )
+        joins_a_larger_concat = isinstance(op, tile.ConcatOp) and [type(user) for user in users] == [type(op)]
+        return (
+            (needs_own_launch(op) and not joins_a_larger_concat)
+            or not all(map(is_pending, users))
+            or self.writes.last_use(op) >= self.deadlines[op]
+            or self._ends_a_long_run(op, len(users) > 1)
+        )
+
+    def _ends_a_long_run(self, op: tile.TensorOp, is_shared: bool) -> bool:
+        """Whether so many free ops lead up to `op` that they are no longer free."""
+        if not (op.operands and is_free(op)):
+            return False
+        (operand,) = op.operands
+        source, length, conversions = (self.fused(operand) and self.runs.get(operand)) or _Run(operand)
+        run = _Run(source, length + 1, conversions + isinstance(op, tile.ConversionOp))
+        self.runs[op.result] = run
+        return run.conversions >= _LONGEST_RUN or (is_shared and run.length >= _LONGEST_RUN)
 
     def _store_shared_work(self) -> None:
         launches: dict[Operation, set[Operation]] = {}
         for op in reversed(self.ops):
-            users = set[Operation]().union(*(launches.get(use.operation, ()) for use in op.result.uses))
+            users = set[Operation]().union(*(launches.get(user, ()) for user in users_of(op)))
             if len(users) > 1 and op.operands and not is_free(op):
-                op.attributes[STORED] = UnitAttr()
-            launches[op] = {op} if STORED in op.attributes else users
+                _mark_stored(op)
+            # Two launches are as many as more, and keep the sets small.
+            launches[op] = {op} if STORED in op.attributes else set(islice(users, 2))
 
 
-def _code_size(op: Operation) -> int:
-    return _OPS_IN_A_LOOP if isinstance(op, tile.ReduceOp | tile.ScheduledOp) else int(not is_free(op))
+def _code_size(op: Operation | None) -> int:
+    if op is None or is_free(op):
+        return 0
+    return _OPS_IN_A_LOOP if is_reduction(op) or isinstance(op, tile.ScheduledOp) else 1
 
 
 def _may_follow(op: tile.TensorOp) -> Costly:
     """What `op` can be fused after without repeating it."""
-    last = len(op.shape) - 1
+    if (reduction := axis_reduction(op)) is not None:
+        return Costly.ROW_REDUCTION if reduction.is_along_rows else Costly.NOTHING
     match op:
         case tile.ElementwiseOp() | tile.ReshapeOp() | tile.ConcatOp():
             return ~Costly.NOTHING
-        case tile.ReduceOp() if op.axis == last:
-            return Costly.ROW_REDUCTION
         case tile.BroadcastOp() if tile.shape_of(op.input)[:-1] == op.shape[:-1]:
             return Costly.ROW_REDUCTION
     return Costly.NOTHING
 
 
 def _costs_after(op: tile.TensorOp, before: Costly) -> Costly:
+    if (reduction := axis_reduction(op)) is not None:
+        return Costly.ROW_REDUCTION if reduction.is_along_rows else Costly.OTHER_REDUCTION
     match op:
         case tile.ScheduledOp():
             return Costly.PRODUCT
-        case tile.ReduceOp():
-            return Costly.ROW_REDUCTION if op.axis == len(op.shape) - 1 else Costly.OTHER_REDUCTION
         case tile.ReshapeOp() if (
             Costly.ROW_REDUCTION in before and op.shape[-1:] != tile.shape_of(op.input)[-1:]
         ):
@@ -164,8 +231,9 @@ def _costs_after(op: tile.TensorOp, before: Costly) -> Costly:
 class Fuse(ModulePass):
     """Marks the values that go to DRAM as `tile.stored`; each gets a launch, with the unmarked ops before it.
 
-    Elementwise chains, matmul epilogues, and row reductions with their producers and consumers stay
-    together. At `-O0`, or with `fuse=false`, every op that computes is stored.
+    Runs of elementwise ops, matmul epilogues, and row reductions with their producers and consumers stay
+    together, unless a launch between them overwrites what they read. At `-O0`, or with `fuse=false`, every op
+    that computes is stored.
     """
 
     name = "tile-fuse"
@@ -174,14 +242,7 @@ class Fuse(ModulePass):
         options = options_of(op)
         for function in functions_of(op):
             fusion = Fusion(function, target_of(op).limits.max_tensors)
-            # Launches change tensors in place, so an op beside them must run where it stands.
-            has_launches = any(inner.regions for inner in function.body.ops)
-            if has_launches or not (options.tuned and options.fuse):
-                for inner in fusion.ops:
-                    if (
-                        has_launches
-                        or not is_free(inner)
-                        or isinstance(inner, tile.TilizeOp | tile.UntilizeOp)
-                    ):
-                        inner.attributes[STORED] = UnitAttr()
+            for inner in () if options.tuned and options.fuse else fusion.ops:
+                if not is_free(inner) or isinstance(inner, tile.TilizeOp | tile.UntilizeOp):
+                    _mark_stored(inner)
             fusion.run()

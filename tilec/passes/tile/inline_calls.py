@@ -15,6 +15,7 @@ from tilec.dialects.config import functions_of
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import ops_in, replace
 from tilec.support.diagnostics import Error
+from tilec.support.recursion import Recursive, trampoline
 
 
 @dataclass(frozen=True)
@@ -26,23 +27,31 @@ class InlineCalls(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         functions = {function.sym_name.data: function for function in functions_of(op)}
         called = {call.callee.string_value() for call in ops_in(op, func.CallOp)}
+        finished: dict[str, bool] = {}
         for name in functions:
-            _inline_into(functions, (name,))
+            trampoline(_inline_into(name, functions, finished))
         for name in called:
             if functions[name].sym_visibility == StringAttr("private"):
                 Rewriter.erase_op(functions[name])
 
 
-def _inline_into(functions: dict[str, func.FuncOp], callers: tuple[str, ...]) -> None:
-    for call in ops_in(functions[callers[-1]], func.CallOp):
+def _inline_into(
+    caller: str, functions: dict[str, func.FuncOp], finished: dict[str, bool]
+) -> Recursive[None]:
+    """Depth first, so that a callee has no calls of its own. A function is unfinished while it is on the stack."""
+    if caller in finished:
+        return
+    finished[caller] = False
+    for call in ops_in(functions[caller], func.CallOp):
         name = call.callee.string_value()
-        if name in callers:
+        if not finished.get(name, True):
             raise Error(f"@{name} calls itself", call, fix="write the repetition out")
         if name not in functions or len(functions[name].body.blocks) > 1:
             raise Error(f"@{name} cannot be inlined", call, fix="give it a body with no branches")
-        _inline_into(functions, (*callers, name))
+        yield _inline_into(name, functions, finished)
         *body, returned = functions[name].body.ops
         values: dict[SSAValue, SSAValue] = dict(zip(functions[name].args, call.operands, strict=True))
         for inner in body:
             Builder.before(call).insert(inner.clone(values))
         replace(call, *(values[result] for result in returned.operands))
+    finished[caller] = True

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from xdsl.dialects.builtin import IntegerType, Signedness
 from xdsl.ir import Operation, SSAValue
 
 from tilec.dialects import tile
-from tilec.ir.rewriting import ops_in
+from tilec.passes.tile.writes import views_of
+from tilec.support.recursion import Recursive, trampoline
 
 Range = tuple[int, int]
 UNBOUNDED: Range = (-(1 << 64), 1 << 64)
@@ -28,24 +31,34 @@ def contains(outer: Range, inner: Range) -> bool:
 
 
 class IntegerRanges(dict[SSAValue, Range]):
-    """The bounds of each integer tensor if nothing wrapped. Ask in program order, to keep recursion shallow."""
+    """The bounds of each integer tensor if nothing wrapped, by interval arithmetic on demand."""
 
     def __missing__(self, value: SSAValue) -> Range:
-        op = tile.storage_of(value).owner
-        if isinstance(op, tile.AllocOp):
-            self[value] = self._stored_in(op)
-        else:
-            self[value] = (
-                self._of(op) if isinstance(op, tile.TensorOp) else exact_range(tile.element_of(value))
-            )
+        return trampoline(self._visit(value))
+
+    def _visit(self, value: SSAValue) -> Recursive[Range]:
+        if value not in self:
+            op = value.owner
+            if isinstance(op, tile.AllocOp):
+                ends = yield from self._ends(_stored_in(value))
+                bounds = min(ends, default=0), max(ends, default=0)
+            elif isinstance(op, tile.ViewOp):
+                bounds = yield self._visit(op.base)
+            elif isinstance(op, tile.TensorOp) and len(op.results) == 1:
+                bounds = yield from self._of(op)
+            else:
+                bounds = exact_range(tile.element_of(value))
+            # Repeated squaring would otherwise double the length of the numbers each time.
+            self[value] = bounds if contains(UNBOUNDED, bounds) else UNBOUNDED
         return self[value]
 
-    def _stored_in(self, alloc: tile.AllocOp) -> Range:
-        stores = ops_in(alloc.parent_op() or alloc, tile.StoreOp)
-        ends = [end for op in stores if tile.storage_of(op.tensor) is alloc.result for end in self[op.value]]
-        return min(ends, default=0), max(ends, default=0)
+    def _ends(self, values: Sequence[SSAValue]) -> Recursive[list[int]]:
+        ends: list[int] = []
+        for value in values:
+            ends += yield self._visit(value)
+        return ends
 
-    def _of(self, op: Operation) -> Range:
+    def _of(self, op: Operation) -> Recursive[Range]:
         match op:
             case tile.CompareOp():
                 return 0, 1
@@ -60,7 +73,7 @@ class IntegerRanges(dict[SSAValue, Range]):
         operands = op.operands[isinstance(op, tile.SelectOp) :]
         if isinstance(op, tile.ScheduledOp) or any(tile.is_float(tile.element_of(v)) for v in operands):
             return UNBOUNDED  # neither a matrix unit nor truncation is exact in another type
-        ends = [end for operand in operands for end in self[operand]]
+        ends = yield from self._ends(operands)
         match op:
             case tile.AddOp():
                 ends = [ends[0] + ends[2], ends[1] + ends[3]]
@@ -75,3 +88,8 @@ class IntegerRanges(dict[SSAValue, Range]):
             case tile.ReduceOp() if op.kind.data == "sum":
                 ends += [end * tile.shape_of(op.input)[op.axis] for end in ends]
         return min(ends), max(ends)
+
+
+def _stored_in(tensor: SSAValue) -> list[SSAValue]:
+    users = (use.operation for view in views_of(tensor) for use in view.uses)
+    return [op.value for op in users if isinstance(op, tile.StoreOp)]

@@ -16,7 +16,7 @@ from tilec.dialects.config import functions_of
 from tilec.dialects.signature import HOST_TYPE, host_type
 from tilec.dialects.tile.sources import scalar_attr
 from tilec.passes.tile.integer_ranges import IntegerRanges, contains, exact_range
-from tilec.passes.tile.target import BlockTarget, target_of
+from tilec.passes.tile.target import BlockLimits, BlockTarget, target_of
 from tilec.support.diagnostics import Error
 
 _STAND_INS = {
@@ -47,11 +47,11 @@ class LegalizeTypes(ModulePass):
 
 
 def _legalize(function: func.FuncOp, target: BlockTarget) -> None:
-    ranges, signature = IntegerRanges(), host_type(function)
+    ranges, signature, limits = IntegerRanges(), host_type(function), target.limits
     replaced = {
         value: type
         for value in _tensors(function)
-        if (type := _legal_type(value, target, ranges)) != value.type
+        if (type := _legal_type(value, limits, target.chip.name, ranges)) != value.type
     }
     for value, type in replaced.items():
         _convert_literal(value.owner, type)
@@ -79,18 +79,17 @@ def _tensors(function: func.FuncOp) -> list[SSAValue]:
     return [value for value in values if isinstance(value.type, TensorType) and not is_table(value)]
 
 
-def _legal_type(value: SSAValue, target: BlockTarget, ranges: IntegerRanges) -> Attribute:
-    element, layout = tile.element_of(value), tile.layout_of(value)
-    available, chip = target.limits.element_types, target.chip.name
-    if layout is not None and not target.limits.paged:
+def _legal_type(value: SSAValue, limits: BlockLimits, chip: str, ranges: IntegerRanges) -> Attribute:
+    element, layout, available = tile.element_of(value), tile.layout_of(value), limits.element_types
+    if layout is not None and not limits.paged:
         raise Error(
             f"#tile.tiled is the layout of Tensix chips, and {chip} does not have it",
             value,
             fix="use row-major tensors, or target wormhole or blackhole",
         )
-    bounds = None if tile.is_float(element) else ranges[value]
     if str(element) in available:
         return value.type
+    bounds = None if tile.is_float(element) else ranges[value]
     stand_in = next(
         (tile.ELEMENT_TYPES[name] for name in _STAND_INS.get(str(element), ()) if name in available), None
     )

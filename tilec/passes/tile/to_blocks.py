@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from xdsl.context import Context
 from xdsl.dialects import func
@@ -17,7 +16,7 @@ from tilec.dialects.config import functions_of
 from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula
 from tilec.ir.rewriting import erase_unused
-from tilec.passes.tile.fuse import STORED, is_pending, needs_own_launch, only_moves_unit_axes
+from tilec.passes.tile.fuse import STORED, is_pending, needs_own_launch, only_moves_unit_axes, users_of
 from tilec.passes.tile.target import BlockTarget, target_of
 from tilec.passes.tile.tiling.launches import Launcher, Output
 from tilec.passes.tile.tiling.maps import MapLaunch, frame_of
@@ -25,29 +24,30 @@ from tilec.passes.tile.tiling.primitives import Product
 from tilec.passes.tile.tiling.products import ProductLaunch
 from tilec.passes.tile.tiling.windows import NeedsRows, Unreachable
 from tilec.support.diagnostics import located
+from tilec.support.recursion import Recursive, trampoline
 
 
 def fused_ops(value: SSAValue) -> list[tile.TensorOp]:
     """The whole-tensor ops between DRAM and `value`, each after those that it uses."""
-    ops: dict[Any, None] = {}
+    ops: dict[tile.TensorOp, None] = {}
 
-    def visit(op: Any) -> None:
-        if is_pending(op) and op not in ops:
+    def visit(op: object) -> Recursive[None]:
+        if isinstance(op, tile.TensorOp) and is_pending(op) and op not in ops:
             for operand in op.operands:
-                visit(operand.owner)
+                yield visit(operand.owner)
             ops[op] = None
 
-    visit(value.owner)
+    trampoline(visit(value.owner))
     return list(ops)
 
 
-class Tiler:
+class Materialiser:
     """Puts values into DRAM, with launches built ahead of one op."""
 
     def __init__(self, target: BlockTarget, before: Operation) -> None:
         self.launcher = Launcher(target, before)
         self.host = self.launcher.host
-        self.limits = target.limits
+        self.limits = self.launcher.limits
 
     def allocate(self, type: TensorType, like: SSAValue) -> SSAValue:
         return self.host.value(tile.AllocOp(type), like.name_hint)
@@ -61,20 +61,32 @@ class Tiler:
     def stored(self, value: SSAValue) -> SSAValue:
         """`value` in DRAM. Its other users read it from there too."""
         op = value.owner
-        if not (isinstance(op, tile.TensorOp) and is_pending(op)):
-            return value
+        return self.materialise(op)[value] if isinstance(op, tile.TensorOp) and is_pending(op) else value
+
+    def materialise(self, op: tile.TensorOp) -> dict[SSAValue, SSAValue]:
+        """Replace each result of `op` that is used by a tensor in DRAM."""
         outer, self.host.at = self.host.at, op
         with located(op):
-            if (tensor := self._as_view(op)) is None:
-                tensor = self.allocate(tile.type_of(value), value)
-                self.write(Output.whole(value, tensor))
+            view = self._as_view(op)
+            tensors = self._write_results(op) if view is None else {op.results[0]: view}
         self.host.at = outer
-        value.replace_all_uses_with(tensor)
-        return tensor
+        for result, tensor in tensors.items():
+            result.replace_all_uses_with(tensor)
+        return tensors
+
+    def _write_results(self, op: tile.TensorOp) -> dict[SSAValue, SSAValue]:
+        used: list[SSAValue] = [result for result in op.results if result.first_use is not None]
+        tensors = {result: self.allocate(tile.type_of(result), result) for result in used}
+        first, *others = (Output.whole(result, tensor) for result, tensor in tensors.items())
+        # A tiled result may have to go through rows, and so needs a launch of its own.
+        apart = any(map(tile.layout_of, used))
+        for output in (first, *others) if apart else (replace(first, siblings=tuple(others)),):
+            self.write(output)
+        return tensors
 
     def _as_view(self, op: tile.TensorOp) -> SSAValue | None:
         # A function's result needs memory of its own shape.
-        if not isinstance(op, tile.ReshapeOp) or not all(is_pending(use.operation) for use in op.result.uses):
+        if not isinstance(op, tile.ReshapeOp) or not all(map(is_pending, users_of(op))):
             return None
         if tile.layout_of(op.input) != tile.layout_of(op.result) or not self.limits.can_view(
             op.input, op.shape
@@ -94,7 +106,7 @@ class Tiler:
         if (regroups or isinstance(op, tile.ConcatOp)) and tile.layout_of(output.tensor) is not None:
             self._write_through_rows(output)
         elif isinstance(op, tile.ConcatOp):
-            self._write_parts(op, output)
+            trampoline(self._write_parts(op, output))
         elif regroups and isinstance(op, tile.ReshapeOp):
             self._write_regrouped(op, output.tensor)
         else:
@@ -108,12 +120,14 @@ class Tiler:
         op = value.owner
         return self.stored(value) if isinstance(op, tile.TensorOp) and needs_own_launch(op) else value
 
-    def _write_parts(self, op: tile.ConcatOp, output: Output) -> None:
+    def _write_parts(self, op: tile.ConcatOp, output: Output) -> Recursive[None]:
         offsets = list(output.offsets)
-        for position in range(len(op.inputs)):
-            part = op.inputs[position]
-            part = part if isinstance(part.owner, tile.ConcatOp) else self._fusible(part)
-            self.write(Output(part, output.tensor, tuple(offsets)))
+        for position in range(len(op.operands)):
+            part = op.operands[position]  # writing an earlier part may have replaced it
+            if isinstance(part.owner, tile.ConcatOp):
+                yield self._write_parts(part.owner, Output(part, output.tensor, tuple(offsets)))
+            else:
+                self.write(Output(self._fusible(part), output.tensor, tuple(offsets)))
             offsets[op.axis] += tile.shape_of(part)[op.axis]
 
     def _write_regrouped(self, op: tile.ReshapeOp, tensor: SSAValue) -> None:
@@ -130,8 +144,8 @@ class Tiler:
     def _write_fused(self, output: Output) -> None:
         """Build one launch if possible; otherwise store what is in the way, and try again."""
         for op in fused_ops(output.value)[:-1]:
-            if op.result.first_use is not None:
-                self._fusible(op.result)
+            if needs_own_launch(op) and users_of(op):
+                self.materialise(op)
         while True:
             ops = fused_ops(output.value)
             earlier = [op for op in ops[:-1] if op.operands]
@@ -143,12 +157,13 @@ class Tiler:
                     self._write_through_rows(output)
                     return
                 copy = self.row_major(blocked.tensor)
-                blocked.tensor.replace_uses_with_if(copy, lambda use, ops=ops: use.operation in ops)
+                for op in ops:
+                    op.operands = [copy if operand is blocked.tensor else operand for operand in op.operands]
                 continue
             except Unreachable:
                 if not earlier:
                     raise
-            self.stored(earlier[len(earlier) // 2].result)
+            self.materialise(earlier[len(earlier) // 2])
 
     def _launch(self, output: Output, ops: list[tile.TensorOp], last_resort: bool) -> bool:
         if ops and isinstance(ops[-1], tile.AttentionOp):
@@ -209,7 +224,7 @@ class ToBlocks(ModulePass):
             for inner in list(function.body.ops):
                 if not (isinstance(inner, tile.TensorOp) and is_pending(inner)):
                     continue
-                users = [use.operation for use in inner.result.uses]
+                users = users_of(inner)
                 if users and (STORED in inner.attributes or not all(map(is_pending, users))):
-                    Tiler(target, inner).stored(inner.result)
+                    Materialiser(target, inner).materialise(inner)
             erase_unused(function)

@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from tilec.dialects import tile
 from tilec.dialects.config import functions_of
 from tilec.ir.builder import Builder
-from tilec.ir.rewriting import ops_in, replace
-from tilec.passes.tile.fuse import is_pending
+from tilec.ir.rewriting import replace
+from tilec.passes.tile.fuse import is_pending, users_of
 from tilec.passes.tile.target import BlockLimits, target_of
+from tilec.passes.tile.writes import Writes, views_of
 
 
 @dataclass(frozen=True)
@@ -24,27 +25,53 @@ class ViewReshapes(ModulePass):
 
     The result becomes a view of the input. If it is returned, or only the reverse view is legal, the launches
     that fill the input write through a view of the result instead. Any other reshape is left to be copied.
+
+    An op whose value outlives a write to its operand first gets a copy to read, so that neither a view nor
+    a later fold makes it an alias. Fusion makes that copy free wherever it is not needed.
     """
 
     name = "tile-view-reshapes"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        limits = target_of(op).limits
         for function in functions_of(op):
-            for reshape in ops_in(function, tile.ReshapeOp) if ops_in(function, tile.LaunchOp) else ():
+            _copy_overwritten_operands(function)
+            ops = list(function.body.ops)
+            if not any(isinstance(inner, tile.LaunchOp) for inner in ops):
+                continue
+            for reshape in (inner for inner in ops if isinstance(inner, tile.ReshapeOp)):
                 is_row_major = not (tile.layout_of(reshape.input) or tile.layout_of(reshape.result))
-                if is_row_major and reshape.parent_op() is function and not is_pending(reshape.input.owner):
-                    _view(reshape, target_of(op).limits)
+                if is_row_major and not is_pending(reshape.input.owner):
+                    _view(reshape, limits)
+
+
+def _copy_overwritten_operands(function: func.FuncOp) -> None:
+    writes, needed_until = Writes(function), dict[Operation, int]()
+    copies: list[tuple[Operation, int]] = []
+    for op in reversed(list(function.body.ops)):
+        if not isinstance(op, tile.TensorOp | tile.ViewOp):
+            continue
+        needed_until[op] = max([writes.last_use(op), *(needed_until.get(user, 0) for user in users_of(op))])
+        for position, tensor in enumerate(op.operands):
+            may_alias = is_pending(op) and not isinstance(op, tile.ScheduledOp)
+            if may_alias and writes.next_write(tensor, op) <= needed_until[op]:
+                copies.append((op, position))
+    for op, position in copies:
+        tensor = op.operands[position]
+        op.operands[position] = Builder.before(op).value(tile.CastOp(tensor, tile.element_of(tensor)))
 
 
 def _view(reshape: tile.ReshapeOp, limits: BlockLimits) -> None:
     def stays_in_rows(view: SSAValue, base: SSAValue) -> bool:
         return limits.can_view(base, tile.shape_of(view))
 
+    def can_move(base: SSAValue) -> bool:
+        return all(stays_in_rows(each, result) and not _is_returned(each) for each in views_of(base))
+
     base, result = tile.storage_of(reshape.input), reshape.result
-    can_move = all(stays_in_rows(each, result) and not _is_returned(each) for each in _views_of(base))
-    if not _is_returned(result) and all(stays_in_rows(each, base) for each in _views_of(result)):
+    if not _is_returned(result) and all(stays_in_rows(each, base) for each in views_of(result)):
         replace(reshape, Builder.before(reshape).value(tile.ViewOp(base, reshape.shape)))
-    elif can_move and isinstance(alloc := base.owner, tile.AllocOp) and not alloc.attributes:
+    elif isinstance(alloc := base.owner, tile.AllocOp) and not alloc.attributes and can_move(base):
         builder = Builder.before(alloc)
         owner = builder.value(tile.AllocOp(result.type))
         replace(reshape, owner)
@@ -53,9 +80,3 @@ def _view(reshape: tile.ReshapeOp, limits: BlockLimits) -> None:
 
 def _is_returned(tensor: SSAValue) -> bool:
     return any(isinstance(use.operation, func.ReturnOp) for use in tensor.uses)
-
-
-def _views_of(tensor: SSAValue) -> list[SSAValue]:
-    """`tensor`, and the views of its memory."""
-    users = (use.operation for use in tensor.uses)
-    return [tensor, *(view for op in users if isinstance(op, tile.ViewOp) for view in _views_of(op.result))]

@@ -11,7 +11,7 @@ from xdsl.rewriter import Rewriter
 from tilec.dialects import tile
 from tilec.ir.rewriting import ops_in
 from tilec.passes.tile.cut_blocks.cutter import cut_launch
-from tilec.passes.tile.target import AS_GIVEN, BlockLimits, target_of
+from tilec.passes.tile.target import AS_GIVEN, BlockLimits, BlockTarget, target_of
 from tilec.support.diagnostics import remark
 
 _WORD_BYTES = 4
@@ -29,14 +29,14 @@ class CutBlocks(ModulePass):
     name = "tile-cut-blocks"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        target = target_of(op)
         for launch in ops_in(op, tile.LaunchOp):
-            if AS_GIVEN not in launch.attributes and not target_of(launch).fits(launch):
-                _cut_to_fit(launch)
+            if AS_GIVEN not in launch.attributes and not target.fits(launch):
+                _cut_to_fit(launch, target)
 
 
-def _cut_to_fit(launch: tile.LaunchOp) -> None:
+def _cut_to_fit(launch: tile.LaunchOp, target: BlockTarget) -> None:
     """If nothing fits, the launch stays as it is and the back end says what it lacks."""
-    target = target_of(launch)
     for limits in _ever_tighter(target.limits, launch):
         cut, scratch = cut_launch(launch, limits)
         if target.fits(cut):

@@ -15,27 +15,19 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from tilec.dialects import tile
-from tilec.ir.builder import Builder
 from tilec.ir.rewriting import erase_unused, ops_in, values_from_outside
 from tilec.passes.tile.accumulators import Accumulator, accumulators_in, dissolve_interrupted_accumulators
-from tilec.passes.tile.cut_blocks.pieces import (
-    Pieces,
-    Window,
-    extent,
-    is_block,
-    summed_extent,
-    window_at_origin,
-)
-from tilec.passes.tile.cut_blocks.scratch import Scratch
+from tilec.passes.tile.cut_blocks.pieces import Pieces, is_block
 from tilec.passes.tile.cut_blocks.shapes import Shape, best_piece, holds, multiplies
 from tilec.passes.tile.target import BlockLimits
+from tilec.passes.tile.tiling.interface import Blocks, is_reduction
+from tilec.passes.tile.tiling.windows import Segment, Window, window_at_origin
 from tilec.support.diagnostics import Error, position_of
 
 _DEEPEST_EXPRESSION = 64
-"""Ops that may be recomputed in a row. Building a piece recurses through them."""
+"""Ops that may be recomputed in a row. It bounds the code for a piece, and the search for its shape."""
 
-_COSTLY = tile.MatmulOp | tile.ReduceOp | scf.ForOp
-_FREE = tile.LoadOp | tile.FillOp | tile.IotaOp | tile.CastOp | tile.TransposeOp | tile.BroadcastOp
+_CHEAP = tile.LoadOp | tile.FillOp | tile.IotaOp | tile.CastOp | tile.TransposeOp | tile.BroadcastOp
 
 
 def cut_launch(launch: tile.LaunchOp, limits: BlockLimits) -> tuple[tile.LaunchOp, list[OpResult]]:
@@ -48,7 +40,7 @@ def cut_launch(launch: tile.LaunchOp, limits: BlockLimits) -> tuple[tile.LaunchO
     Rewriter.erase_op(source)
     dissolve_interrupted_accumulators(cut)
     erase_unused(cut)
-    return cut, cutter.allocated
+    return cut, cutter.pieces.allocated
 
 
 def _shape(value: SSAValue) -> Shape:
@@ -58,81 +50,43 @@ def _shape(value: SSAValue) -> Shape:
 
 class _Cutter:
     def __init__(self, source: tile.LaunchOp, cut: tile.LaunchOp, limits: BlockLimits) -> None:
-        self.cut = cut
         self.limits = limits
-        self.builder = Builder.at_end(cut.body.block, position_of(source))
-        self.pieces = Pieces(self.builder, limits, self)
-        self.resident: dict[SSAValue, SSAValue] = {}
-        self.scratch: dict[SSAValue, Scratch] = {}
-        self.allocated: list[OpResult] = []
+        self.pieces = Pieces(cut, limits)
+        self.builder = self.pieces.builder
         self._depths: dict[SSAValue, int] = {}
         self._written = {tile.storage_of(store.tensor) for store in ops_in(source, tile.StoreOp)}
-        self._piecewise_links: set[SSAValue] = set()
+        self._piecewise_sums: set[SSAValue] = set()
         self._piecewise_loops: set[Operation] = set()
-        self._whole_links: set[SSAValue] = set()
-        for chain in accumulators_in(source):
-            self._plan_chain(chain)
+        self._whole_sums: set[SSAValue] = set()
+        for accumulator in accumulators_in(source):
+            self._plan(accumulator)
 
-    def _plan_chain(self, chain: Accumulator) -> None:
-        """A sum too large for the accumulator is best finished for one piece before the next begins."""
-        if all(map(self._accumulates_whole, chain.matmuls)):
-            self._whole_links.update(chain.values)
-        elif all(self._only_accumulates(loop, chain) for loop in chain.loops):
-            self._piecewise_links.update(chain.values[:-1])
-            self._piecewise_loops.update(chain.loops)
+    def _plan(self, accumulator: Accumulator) -> None:
+        """A sum too large for the matrix unit is best finished for one piece before the next begins."""
+        sums = set(accumulator.values)
+        if all(map(self._accumulates_whole, accumulator.matmuls)):
+            self._whole_sums |= sums
+        elif all(self._only_accumulates(loop, sums) for loop in accumulator.loops):
+            self._piecewise_sums.update(accumulator.values[:-1])
+            self._piecewise_loops.update(accumulator.loops)
         else:
-            chain.dissolve()
+            accumulator.dissolve()
 
     def _accumulates_whole(self, op: tile.MatmulOp) -> bool:
-        shape, depth = _shape(op.result), min(summed_extent(op), self.limits.granule)
+        shape, depth = _shape(op.result), min(_shape(op.lhs)[1], self.limits.granule)
         fits = holds(self.limits, shape, tile.element_of(op.result))
         return fits and multiplies(self.limits, *shape, depth, tile.element_of(op.lhs))
 
-    def _only_accumulates(self, loop: scf.ForOp, chain: Accumulator) -> bool:
+    def _only_accumulates(self, loop: scf.ForOp, sums: set[SSAValue]) -> bool:
         return len(loop.results) == 1 and not any(
             isinstance(op, tile.StoreOp | scf.IfOp)
             or self._may_go_stale(op)
-            or (isinstance(op, _COSTLY) and not any(result in chain.values for result in op.results))
+            or (is_reduction(op) and sums.isdisjoint(op.results))
             for op in loop.body.ops
         )
 
     def _may_go_stale(self, op: Operation | Block) -> bool:
         return isinstance(op, tile.LoadOp) and tile.storage_of(op.tensor) in self._written
-
-    def has(self, value: SSAValue) -> bool:
-        return value in self.resident or value in self.scratch
-
-    def fetch(self, value: SSAValue, window: Window) -> SSAValue:
-        if value in self.resident:
-            if extent(window) == _shape(value):
-                return self.resident[value]
-            if self._is_free(value) and self.pieces.can_compute(value, extent(window)):
-                return self.pieces.compute(value, window)
-            if value not in self.scratch:
-                self._spill(value)
-        return self.scratch[value].load(self.builder, window)
-
-    def _is_free(self, value: SSAValue) -> bool:
-        """Whether any window of `value` can be had again for no more than a load."""
-        op = value.owner
-        if not isinstance(op, _FREE) or self._may_go_stale(op):
-            return False
-        return isinstance(op, tile.LoadOp) or all(map(self._is_free, filter(is_block, op.operands)))
-
-    def _spill(self, value: SSAValue) -> None:
-        block = self.resident[value]
-        point = (
-            InsertPoint.at_start(block.owner)
-            if isinstance(block.owner, Block)
-            else InsertPoint.after(block.owner)
-        )
-        self.scratch[value] = self._new_scratch(value)
-        self.scratch[value].store(Builder(point, position_of(value)), block, window_at_origin(_shape(value)))
-
-    def _new_scratch(self, value: SSAValue) -> Scratch:
-        scratch = Scratch(self.cut, value, self.limits)
-        self.allocated.append(scratch.tensor)
-        return scratch
 
     def cut_block(self, block: Block, indices: Sequence[SSAValue]) -> None:
         for old, new in zip(block.args, indices, strict=False):
@@ -147,30 +101,35 @@ class _Cutter:
                 case scf.IfOp():
                     self._cut_branches(op)
                 case tile.StoreOp():
-                    self._write(op.value, partial(self._store, op))
+                    self._write(op.value, partial(self.pieces.store_piece, op))
                 case scf.YieldOp():
                     pass
                 case _ if any(map(is_block, op.results)):
-                    self._define(op, op.results[0])
+                    for result in op.results:
+                        self._define(op, result)
                 case _:
-                    self.pieces.copy_scalar_op(op)
-
-    def _store(self, op: tile.StoreOp, piece: SSAValue, window: Window) -> None:
-        self.builder.insert(tile.StoreOp(piece, op.tensor, self.pieces.origin(op, window), op.row_axis))
+                    self.builder.insert(op.clone(self.pieces.scalars))
 
     def _define(self, op: Operation, value: SSAValue) -> None:
-        if value in self._piecewise_links:
+        if self._is_cheap(op):
+            self.pieces.cheap.add(value)
+        if value in self._piecewise_sums:
             return
-        if value in self._whole_links and isinstance(op, tile.MatmulOp) and not self._is_whole(value):
+        if value in self._whole_sums and isinstance(op, tile.MatmulOp) and not self._is_whole(value):
             self._save(op.lhs)
             self._save(op.rhs)
         if self._is_whole(value):
-            self.resident[value] = self.pieces.compute(value, window_at_origin(_shape(value)))
+            self.pieces.resident[value] = self.pieces.block(value, window_at_origin(_shape(value))).value
             return
         self._depths[value] = 1 + max((self._depths.get(operand, 0) for operand in op.operands), default=0)
-        is_repeated = isinstance(op, _COSTLY) and not _is_written_once(op)
+        is_repeated = is_reduction(op) and not _is_written_once(op)
         if is_repeated or self._may_go_stale(op) or self._depths[value] > _DEEPEST_EXPRESSION:
             self._save(value)
+
+    def _is_cheap(self, op: Operation) -> bool:
+        if not isinstance(op, _CHEAP) or self._may_go_stale(op):
+            return False
+        return isinstance(op, tile.LoadOp) or self.pieces.cheap.issuperset(filter(is_block, op.operands))
 
     def _is_whole(self, value: SSAValue) -> bool:
         return self.pieces.accepts(value, _shape(value))
@@ -179,15 +138,15 @@ class _Cutter:
         """A value that local memory can hold, whether or not it could be computed in one piece."""
         if not is_block(value):
             return self.pieces.scalar(value)
-        if not self.has(value):
+        if not self.pieces.has(value):
             self._save(value)
         self.pieces.forget()
-        return self.fetch(value, window_at_origin(_shape(value)))
+        return self.pieces.block(value, window_at_origin(_shape(value))).value
 
     def _save(self, value: SSAValue) -> None:
-        scratch = self._new_scratch(value)
+        scratch = self.pieces.new_scratch(value)
         self._write(value, partial(scratch.store, self.builder))
-        self.scratch[value] = scratch
+        self.pieces.scratch[value] = scratch
         self._depths[value] = 0
         self.pieces.forget()
 
@@ -204,22 +163,24 @@ class _Cutter:
                 f"no piece of this {tile.spell_shape(shape)} block is small enough for the target", value
             )
 
-        def write_piece(window: Window) -> Sequence[SSAValue]:
-            put(self.pieces.get(value, window), window)
-            return ()
+        height, width = piece
 
-        over = self.pieces.over
-        over(
-            rows,
-            piece[0],
-            lambda down, _: over(columns, piece[1], lambda across, _: write_piece((down, across))),
-        )
+        def write_row(down: Segment, _: Blocks) -> Blocks:
+            def write_piece(across: Segment, _: Blocks) -> Blocks:
+                put(self.pieces.block(value, (down, across)).value, (down, across))
+                return []
 
-    def _unbuilt(self, value: SSAValue) -> list[SSAValue]:
-        """The blocks that must be computed to get a piece of `value`."""
-        found = [] if self.has(value) else [value]
-        for each in found:
-            found += [read for read in _blocks_read(each) if read not in found and not self.has(read)]
+            return self.pieces.sweep(columns, width, [], write_piece, "piece")
+
+        self.pieces.sweep(rows, height, [], write_row, "piece")
+
+    def _unbuilt(self, *values: SSAValue) -> set[SSAValue]:
+        """The blocks that must be computed to get a piece of each of `values`."""
+        found, waiting = set[SSAValue](), list(values)
+        while waiting:
+            if (value := waiting.pop()) not in found and not self.pieces.has(value):
+                found.add(value)
+                waiting += _blocks_read(value)
         return found
 
     def _cut_branches(self, op: scf.IfOp) -> None:
@@ -236,11 +197,13 @@ class _Cutter:
         body = op.body.block
         assert body.last_op is not None
         index, *arguments = body.args
-        homes = {at: self._new_scratch(value) for at, value in enumerate(arguments) if self._is_large(value)}
+        homes = {
+            at: self.pieces.new_scratch(value) for at, value in enumerate(arguments) if self._is_large(value)
+        }
         small = [at for at in range(len(arguments)) if at not in homes]
         for at, home in homes.items():
             self._write(op.iter_args[at], partial(home.store, self.builder))
-            self.scratch[arguments[at]] = self.scratch[op.results[at]] = home
+            self.pieces.scratch[arguments[at]] = self.pieces.scratch[op.results[at]] = home
         start, stop, step = map(self.pieces.scalar, (op.lb, op.ub, op.step))
         carried = [self._whole(op.iter_args[at]) for at in small]
         with self.builder.loop(stop, start=start, step=step, carried=carried, name=index.name_hint) as loop:
@@ -261,7 +224,7 @@ class _Cutter:
 
     def _bind(self, old: Sequence[SSAValue], new: Sequence[SSAValue]) -> None:
         for value, replacement in zip(old, new, strict=True):
-            (self.resident if is_block(value) else self.pieces.scalars)[value] = replacement
+            (self.pieces.resident if is_block(value) else self.pieces.scalars)[value] = replacement
 
     def _updates_in_place(self, value: SSAValue, own: SSAValue, carried: set[SSAValue]) -> bool:
         """Whether each piece of `value` reads, of all that is carried, only the same piece of `own`."""
@@ -270,7 +233,7 @@ class _Cutter:
         unbuilt = self._unbuilt(value)
         moving = [each for each in unbuilt if not isinstance(each.owner, tile.ElementwiseOp)]
         read = {block for each in unbuilt for block in _blocks_read(each)}
-        moved = {block for root in moving for each in self._unbuilt(root) for block in _blocks_read(each)}
+        moved = {block for each in self._unbuilt(*moving) for block in _blocks_read(each)}
         return own not in moved and read & carried <= {own}
 
 
@@ -283,15 +246,15 @@ def _blocks_read(value: SSAValue) -> list[SSAValue]:
 
 
 def _is_written_once(op: Operation) -> bool:
-    """Whether `op`'s result flows, element for element, into just one store or yield beside it."""
-    sinks = set(_sinks(op.results[0]))
+    """Whether what `op` gives flows, element for element, into just one store or yield beside it."""
+    sinks = set(_sinks(op))
     return len(sinks) == 1 and all(
         isinstance(sink, tile.StoreOp | scf.YieldOp) and sink.parent is op.parent for sink in sinks
     )
 
 
-def _sinks(value: SSAValue) -> Iterator[Operation]:
-    pending, seen = [value], set[Operation]()
+def _sinks(op: Operation) -> Iterator[Operation]:
+    pending, seen = list[SSAValue](op.results), set[Operation]()
     while pending:
         for user in {use.operation for use in pending.pop().uses} - seen:
             seen.add(user)

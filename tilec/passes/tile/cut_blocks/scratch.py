@@ -5,8 +5,8 @@ from xdsl.ir import SSAValue
 from tilec.dialects import tile
 from tilec.dialects.tile import IndexLike
 from tilec.ir.builder import Builder
-from tilec.passes.tile.cut_blocks.pieces import Window, extent
 from tilec.passes.tile.target import BlockLimits
+from tilec.passes.tile.tiling.windows import Window, block_shape
 
 
 class Scratch:
@@ -22,7 +22,7 @@ class Scratch:
         Builder.after(launch).insert(tile.FreeOp(self.tensor))
 
     def load(self, builder: Builder, window: Window) -> SSAValue:
-        return builder.value(tile.LoadOp(self.tensor, self._origin(window), extent(window)))
+        return builder.value(tile.LoadOp(self.tensor, self._origin(window), block_shape(window)))
 
     def store(self, builder: Builder, piece: SSAValue, window: Window) -> None:
         builder.insert(tile.StoreOp(piece, self.tensor, self._origin(window)))

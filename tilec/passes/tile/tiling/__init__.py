@@ -1,5 +1,7 @@
-"""The parts of `tile-to-blocks`.
+"""Tiling on demand: a window of a value is computed from windows of its op's operands, and so on to memory.
 
-A launch is built on demand: it asks for one window of the value that it stores, and each op answers by
-asking its operands for the windows that it needs, until the request reaches DRAM and becomes a load.
+`interface` is what an op states, `primitives` states it for each one, and `driver` follows it. The other
+modules build the launches of `tile-to-blocks`.
 """
+
+from tilec.passes.tile.tiling import primitives

@@ -24,8 +24,8 @@ from tilec.passes.tile.tiling.masking import (
     run_time_mask,
     table,
 )
-from tilec.passes.tile.tiling.primitives import operand_block
-from tilec.passes.tile.tiling.windows import Span, Window
+from tilec.passes.tile.tiling.primitives import batched
+from tilec.passes.tile.tiling.windows import Segment, Window
 from tilec.support.diagnostics import Error, remark
 
 # The running maximum starts above any masked score. Both are finite, so that a row with no key so far
@@ -42,7 +42,7 @@ class Walk:
     def __init__(self, body: Body, op: tile.AttentionOp, window: Window) -> None:
         self.body, self.op, self.window = body, op, window
         self.batch, self.queries, self.channels = window[:-2], window[-2], window[-1]
-        self.depth = Span(size=tile.shape_of(op.keys)[-1])
+        self.depth = Segment(size=tile.shape_of(op.keys)[-1])
         self.element = tile.compute_type(tile.element_of(op.result))
         self.query_block = self._block(op.queries, self.queries, self.depth)
 
@@ -54,7 +54,7 @@ class Walk:
             self.body.fill(0, (self.queries.size, self.channels.size), self.element).named("blend"),
         ]
 
-    def step(self, keys: Span, state: State, mask: Formula | None = None) -> State:
+    def step(self, keys: Segment, state: State, mask: Formula | None = None) -> State:
         op, (peak, total, blend) = self.op, state
         scores = (
             self._product(self.query_block, self._block(op.keys, keys, self.depth).transposed()) * op.scale
@@ -74,8 +74,8 @@ class Walk:
         result = blend * total.apply(tile.MaximumOp, 0.5).apply(tile.ReciprocalOp)
         output.write(self.body, self.window, self.op.shape, result)
 
-    def _block(self, operand: SSAValue, rows: Span, columns: Span) -> Formula:
-        return operand_block(self.body, operand, (*self.batch, rows, columns))
+    def _block(self, operand: SSAValue, rows: Segment, columns: Segment) -> Formula:
+        return self.body.read(batched(operand, (*self.batch, rows, columns)))
 
     def _product(self, lhs: Formula, rhs: Formula) -> Formula:
         return self.body.build(tile.MatmulOp(lhs.value, rhs.value, self.element))
@@ -161,16 +161,16 @@ class AttentionLaunch:
         body, keys = walk.body, self.keys
         whole, rest = divmod(keys.extent, keys.size)
 
-        def visit(masked: bool, ragged: Span | None = None) -> Callable[[Index, State], State]:
+        def visit(masked: bool, ragged: Segment | None = None) -> Callable[[Index, State], State]:
             def step(at: Index, state: State) -> State:
                 column = Index.of(
                     body.builder.insert(tile.EntryOp(self.graph, body.builder.index(at))).column
                 )
-                span = ragged or keys.span(column)
+                segment = ragged or keys.segment(column)
 
                 def once(state: State) -> State:
-                    mask = self.masks.block(body, at, walk.queries, span) if masked else None
-                    return walk.step(span, state, mask)
+                    mask = self.masks.block(body, at, walk.queries, segment) if masked else None
+                    return walk.step(segment, state, mask)
 
                 return body.only_if(self.masks.is_needed(body.builder, row, column), state, once)
 
@@ -182,6 +182,6 @@ class AttentionLaunch:
         state = body.repeat(steps[1], steps[2], state, visit(masked=True), "step")
         if whole and rest:
             state = body.repeat(
-                steps[2], steps[3], state, visit(True, Span(Index(whole * keys.size), rest)), "step"
+                steps[2], steps[3], state, visit(True, Segment(Index(whole * keys.size), rest)), "step"
             )
         return state

@@ -120,14 +120,13 @@ def _plan(launcher: Launcher, op: tile.AttentionOp, size: tuple[int, int], reaso
 
 
 def _deal(tiles: Array, planes: int, cores: int) -> list[list[tuple[int, int]]]:
-    """Longest walk first, each to the core that has least so far."""
+    """Longest-processing-time scheduling: the longest walk first, each to the least loaded core."""
     turns: list[list[tuple[int, int]]] = [[] for _ in range(min(cores, planes * len(tiles)))]
     loads = [(0, core) for core in range(len(turns))]
     for block in np.argsort(-tiles, kind="stable").tolist():
         for plane in range(planes):
             load, core = loads[0]
             turns[core].append((plane, block))
-            heapq.heapreplace(
-                loads, (load + int(tiles[block]) + 1, core)
-            )  # loading and storing count as a tile
+            # Loading the queries and storing the result count as one more tile.
+            heapq.heapreplace(loads, (load + int(tiles[block]) + 1, core))
     return [sorted(turn) for turn in turns]

@@ -11,17 +11,19 @@ from tilec.dialects.tile import Index
 from tilec.ir.formulas import Formula
 from tilec.passes.tile.target import MatmulPlan
 from tilec.passes.tile.tiling.body import Body, Chunks
+from tilec.passes.tile.tiling.interface import Blocks
 from tilec.passes.tile.tiling.launches import Axis, Launcher, Output, batch_counts, batch_indices
 from tilec.passes.tile.tiling.maps import fill_with_zeros
 from tilec.passes.tile.tiling.masking import TileMasks, graph_for, insert_graph
-from tilec.passes.tile.tiling.primitives import Product, accumulate, accumulator, depth_of, sum_type
-from tilec.passes.tile.tiling.windows import Span, Window
+from tilec.passes.tile.tiling.primitives import Product, product_tiling
+from tilec.passes.tile.tiling.windows import Segment, Window
 
 
 class GraphProduct:
     def __init__(self, launcher: Launcher, output: Output, op: Product, plan: MatmulPlan) -> None:
         self.launcher, self.output, self.op, self.plan = launcher, output, op, plan
-        self.depth = Axis(depth_of(op), plan.block[2])
+        self.tiling = product_tiling(op)
+        self.depth = Axis(self.tiling.extent, plan.block[2])
         self.partials: SSAValue | None = None
         self.masks: TileMasks | None = None
 
@@ -31,7 +33,7 @@ class GraphProduct:
         graph = graph_for(op, (m, n, self.depth.extent), self.plan.block, order, self.plan.split_k)
         self.active_tiles = f"{len(graph) // self.plan.split_k} of {math.prod(graph.grid.counts)} tiles"
         if self.plan.split_k > 1:
-            type = tile.tensor((self.plan.split_k, *op.shape), sum_type(op))
+            type = tile.tensor((self.plan.split_k, *op.shape), self.tiling.sum_type)
             self.partials = launcher.host.value(tile.AllocOp(type), "partials")
         if isinstance(op, tile.MaskedOp):
             fill_with_zeros(launcher, self.partials or self.output.tensor)
@@ -64,22 +66,24 @@ class GraphProduct:
         with body.builder.when(body.builder.compare("ule", entry.k_end, whole)) as branch:
             self._part(body.branch(), window, entry, Index.of(entry.k_end))
         with body.builder.otherwise(branch):
-            self._part(body.branch(), window, entry, Index(whole), Span(Index(whole * self.depth.size), rest))
+            self._part(
+                body.branch(), window, entry, Index(whole), Segment(Index(whole * self.depth.size), rest)
+            )
 
     def _part(
-        self, body: Body, window: Window, entry: tile.EntryOp, stop: Index, tail: Span | None = None
+        self, body: Body, window: Window, entry: tile.EntryOp, stop: Index, tail: Segment | None = None
     ) -> None:
-        op, size, tiles = self.op, self.depth.size, self.depth.count
+        tiling, size, tiles = self.tiling, self.depth.size, self.depth.count
 
-        def step(k: Index, total: list[Formula]) -> list[Formula]:
-            return [accumulate(body, op, window, Span(k * size, size), total[0])]
+        def step(k: Index, totals: Blocks) -> Blocks:
+            return tiling.step(body, window, Segment(k * size, size), totals)
 
-        (total,) = body.repeat(entry.k_start, stop, [accumulator(body, op, window)], step, "k")
-        total = total if tail is None else accumulate(body, op, window, tail, total)
+        totals = body.repeat(entry.k_start, stop, tiling.initial(body, window), step, "k")
+        (total,) = totals if tail is None else tiling.step(body, window, tail, totals)
         # Part p starts at tile floor(p * tiles / parts), which this inverts.
         part = body.builder.divide(Index.of(entry.k_start) * self.plan.split_k + (tiles - 1), tiles)
         assert self.partials is not None
-        body.store(self._masked(body, window, entry, total), self.partials, (Span(part), *window))
+        body.store(self._masked(body, window, entry, total), self.partials, (Segment(part), *window))
 
     def _masked(self, body: Body, window: Window, entry: tile.EntryOp, total: Formula) -> Formula:
         if self.masks is None:

@@ -15,9 +15,8 @@ from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula
 from tilec.ir.rewriting import erase_unused
 from tilec.passes.tile.target import BlockTarget, round_up
-from tilec.passes.tile.tiling import primitives  # noqa: F401  (it gives `Body` its rules)
 from tilec.passes.tile.tiling.body import Body, Chunks
-from tilec.passes.tile.tiling.windows import Span, Window, reshaped
+from tilec.passes.tile.tiling.windows import Segment, Window, reshaped
 from tilec.support.diagnostics import Error
 
 
@@ -32,8 +31,8 @@ class Axis:
     def count(self) -> int:
         return -(-self.extent // self.size)
 
-    def span(self, index: Index) -> Span:
-        return Span(size=self.extent) if self.count == 1 else Span(index * self.size, self.size)
+    def segment(self, index: Index) -> Segment:
+        return Segment(size=self.extent) if self.count == 1 else Segment(index * self.size, self.size)
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,8 @@ class Output:
     value: SSAValue
     tensor: SSAValue
     offsets: tuple[int, ...]
+    siblings: tuple[Output, ...] = ()
+    """Other results of the same op, which the same launch writes."""
 
     @staticmethod
     def whole(value: SSAValue, tensor: SSAValue) -> Output:
@@ -56,8 +57,12 @@ class Output:
     def write(self, body: Body, window: Window, frame: Sequence[int], block: Formula | None = None) -> None:
         """Store one window of `frame`, a shape that differs from the value's only in its unit axes."""
         window = reshaped(window, frame, tile.shape_of(self.value))
-        placed = tuple(Span(s.start + offset, s.size) for s, offset in zip(window, self.offsets, strict=True))
+        placed = tuple(
+            Segment(s.start + offset, s.size) for s, offset in zip(window, self.offsets, strict=True)
+        )
         body.store(block or body.block(self.value, window), self.tensor, placed)
+        for sibling in self.siblings:
+            sibling.write(body, window, tile.shape_of(self.value))
 
 
 class Launcher:
@@ -102,12 +107,12 @@ class Launcher:
             axis, index = axes[len(window)], indices[len(window)]
             whole, rest = divmod(axis.extent, axis.size)
             if not (whole and rest) or (self.limits.overhang and not exact):
-                version((*window, axis.span(index)))
+                version((*window, axis.segment(index)))
                 return
             with builder.when(builder.compare("ult", index, whole)) as branch:
-                version((*window, axis.span(index)))
+                version((*window, axis.segment(index)))
             with builder.otherwise(branch):
-                version((*window, Span(Index(whole * axis.size), rest)))
+                version((*window, Segment(Index(whole * axis.size), rest)))
 
         version(())
 

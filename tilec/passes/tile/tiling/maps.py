@@ -13,8 +13,9 @@ from tilec.dialects.tile import Index
 from tilec.ir.formulas import Formula
 from tilec.passes.tile.target import MapProblem, round_up
 from tilec.passes.tile.tiling.body import Body, Chunks
+from tilec.passes.tile.tiling.interface import axis_reduction
 from tilec.passes.tile.tiling.launches import Axis, Launcher, Output
-from tilec.passes.tile.tiling.windows import NeedsRows, Span, Unreachable, Window, with_span
+from tilec.passes.tile.tiling.windows import NeedsRows, Segment, Unreachable, Window, with_segment
 
 _ENOUGH_ROWS = 32
 
@@ -38,10 +39,10 @@ class MapLaunch:
     inputs: Sequence[SSAValue]
 
     def __post_init__(self) -> None:
-        reductions = [op for op in self.ops if isinstance(op, tile.ReduceOp)]
-        self.frame = frame_of(self.output, reductions)
-        self.row_widths = [tile.shape_of(op.input)[-1] for op in reductions if op.axis == len(op.shape) - 1]
-        self.heights = [tile.shape_of(op.input)[op.axis] for op in reductions if op.axis < len(op.shape) - 1]
+        reductions = [each for each in map(axis_reduction, self.ops) if each is not None]
+        self.frame = frame_of(self.output, [each.op for each in reductions])
+        self.row_widths = [each.extent for each in reductions if each.is_along_rows]
+        self.heights = [each.extent for each in reductions if not each.is_along_rows]
 
     def build(self, last_resort: bool) -> bool:
         """Build the launch, unless no block fits. As a `last_resort`, any block that can be loaded will do."""
@@ -60,9 +61,8 @@ class MapLaunch:
         axes = [*reversed(range(len(self.frame) - 1)), None]
         axes.sort(key=lambda axis: -min(self._rows(axis), _ENOUGH_ROWS))
         if self.heights and math.prod(self.frame[:-1]) <= self.launcher.limits.cores:
-            axes.sort(
-                key=lambda axis: axis is not None
-            )  # a core for each row, and one load for all its terms
+            # Each row then has a core, which loads all the terms of its reduction at once.
+            axes.sort(key=lambda axis: axis is not None)
         for wide in (True, False) if last_resort else (True,):
             yield from ((axis, wide) for axis in axes)
 
@@ -78,7 +78,7 @@ class MapLaunch:
             self._rows(row_axis),
             columns,
             tuple(map(tile.type_of, self.inputs)),
-            (tile.type_of(self.output.tensor),),
+            tuple(tile.type_of(each.tensor) for each in (self.output, *self.output.siblings)),
             bool(self.heights),
             bool(self.row_widths),
         )
@@ -111,8 +111,8 @@ class MapLaunch:
         counts = {names.get(axis, f"batch{axis}"): axes[axis].count for axis in launched} or {"item": 1}
 
         def build(body: Body, window: Window) -> None:
-            def write(span: Span, state: list[Formula]) -> list[Formula]:
-                self.output.write(body, with_span(window, last, span), frame)
+            def write(segment: Segment, state: list[Formula]) -> list[Formula]:
+                self.output.write(body, with_segment(window, last, segment), frame)
                 return state
 
             if streams:

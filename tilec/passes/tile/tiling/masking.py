@@ -18,7 +18,7 @@ from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula
 from tilec.passes.tile.tiling.body import Body, Chunks
 from tilec.passes.tile.tiling.launches import Axis, Launcher
-from tilec.passes.tile.tiling.windows import Span, Window
+from tilec.passes.tile.tiling.windows import Segment, Window
 from tilec.ttg.coverage import element_masks
 from tilec.ttg.masks import Mask, Opaque, as_mask
 
@@ -85,11 +85,13 @@ class TileMasks:
         stack = constant(patterns.astype(dtype_of(element)), tile.TiledAttr() if on_tiles else None)
         return TileMasks(launcher.host.value(stack, "masks"), table(launcher, which, "mask_of_step"))
 
-    def block(self, body: Body, step: Index, rows: Span, columns: Span) -> Formula:
+    def block(self, body: Body, step: Index, rows: Segment, columns: Segment) -> Formula:
         if self.pattern_of_step is None:
             return body.block(self.elements, (rows, columns))
         pattern = look_up(body.builder, self.pattern_of_step, [step], "pattern")
-        return body.block(self.elements, (Span(pattern), Span(size=rows.size), Span(size=columns.size)))
+        return body.block(
+            self.elements, (Segment(pattern), Segment(size=rows.size), Segment(size=columns.size))
+        )
 
     def is_needed(self, builder: Builder, row: Index, column: Index) -> IndexLike:
         """0 for a tile that turns out to be wholly masked, and otherwise 1."""
@@ -117,7 +119,9 @@ def _compute_flags(launcher: Launcher, mask: SSAValue, graph: ttg.TileGraph) -> 
 
         def build(body: Body, window: Window) -> None:
             kept = body.block(mask, window).cast(f32).compare("ne", 0, f32)
-            body.store(kept.reduce("max", 1).reduce("max", 0), flags, (Span(row * columns + column), Span()))
+            body.store(
+                kept.reduce("max", 1).reduce("max", 0), flags, (Segment(row * columns + column), Segment())
+            )
 
         launcher.at_edges(builder, axes, (row, column), build, Chunks(), exact=True)
     return flags

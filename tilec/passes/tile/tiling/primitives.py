@@ -1,9 +1,11 @@
-"""For each whole-tensor primitive, how one block of its result comes from blocks of its operands."""
+"""The tiling of each primitive."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import ClassVar
 
 from xdsl.ir import SSAValue
 
@@ -11,188 +13,243 @@ from tilec.dialects import tile
 from tilec.dialects.tile import Index
 from tilec.ir.formulas import Formula
 from tilec.passes.tile.integer_ranges import exact_range
-from tilec.passes.tile.tiling.body import Body, oriented
+from tilec.passes.tile.tiling.driver import Tiler
+from tilec.passes.tile.tiling.interface import (
+    TILINGS,
+    AxisReductionTiling,
+    Blocks,
+    Precision,
+    Read,
+    ReductionTiling,
+    Tiling,
+)
 from tilec.passes.tile.tiling.windows import (
-    Span,
+    Segment,
     Unreachable,
     Window,
     block_shape,
     broadcast_from,
+    oriented,
     reshaped,
     side_of,
     wide_axes,
-    with_span,
 )
-
-rule = Body.rules.on
-
-
-def wrapped(block: Formula, op: tile.TensorOp) -> Formula:
-    """Narrow integers overflow at each op. Narrow floats keep their extra precision until they are stored."""
-    element = tile.element_of(op.result)
-    return block if tile.is_float(element) else block.cast(element)
-
-
-@rule(tile.FillOp)
-def _fill(body: Body, op: tile.FillOp, window: Window) -> Formula:
-    return body.fill(op.number, block_shape(window), tile.element_of(op.result))
-
-
-@rule(tile.IotaOp)
-def _iota(body: Body, op: tile.IotaOp, window: Window) -> Formula:
-    span, element = window[op.axis], tile.compute_type(tile.element_of(op.result))
-
-    def iota(shape: Sequence[int], axis: int, start: Index) -> Formula:
-        first = None if start == Index() else body.builder.index(start)
-        return body.build(tile.IotaOp(axis, tile.tensor(shape, element), first))
-
-    shape, side = block_shape(window), side_of(window, op.axis) if span.size > 1 else 0
-    if span.size == 1:
-        return wrapped(iota((1, 1), 0, span.start).broadcast(shape), op)
-    if span.step == 1:
-        return wrapped(iota(shape, side, span.start), op)
-    return wrapped(iota(shape, side, Index()) * span.step + iota((1, 1), 0, span.start), op)
-
-
-@rule(tile.UnaryOp, tile.BinaryOp)
-def _arithmetic(body: Body, op: tile.ElementwiseOp, window: Window) -> Formula:
-    first, *others = (body.wide(operand, window) for operand in op.operands)
-    result = first.apply(type(op), *others)
-    return result if isinstance(op, tile.MaximumOp | tile.MinimumOp) else wrapped(result, op)
-
-
-@rule(tile.CompareOp)
-def _compare(body: Body, op: tile.CompareOp, window: Window) -> Formula:
-    lhs = body.wide(op.lhs, window)
-    return lhs.compare(op.predicate.data, body.wide(op.rhs, window), lhs.element)
-
-
-@rule(tile.SelectOp)
-def _select(body: Body, op: tile.SelectOp, window: Window) -> Formula:
-    condition, if_true = body.block(op.condition, window), body.wide(op.if_true, window)
-    return if_true.where(condition.cast(if_true.element), body.wide(op.if_false, window))
-
-
-@rule(tile.ConversionOp)
-def _convert(body: Body, op: tile.ConversionOp, window: Window) -> Formula:
-    block, element = body.block(op.input, window), tile.element_of(op.result)
-    if element == tile.element_of(op.input):
-        return block
-    is_between_narrow_types = all(each != tile.compute_type(each) for each in (element, block.element))
-    return (block.widened() if is_between_narrow_types and element != block.element else block).cast(element)
-
-
-@rule(tile.BroadcastOp)
-def _broadcast(body: Body, op: tile.BroadcastOp, window: Window) -> Formula:
-    source = broadcast_from(window, tile.shape_of(op.input))
-    if wide_axes(source) == wide_axes(window):
-        return body.block(op.input, source)
-    block = body.wide(op.input, source)
-    if any(side_of(source, axis) != side_of(window, axis) for axis in wide_axes(source)):
-        block = block.transposed()
-    return block.broadcast(block_shape(window))
-
-
-@rule(tile.ReshapeOp)
-def _reshape(body: Body, op: tile.ReshapeOp, window: Window) -> Formula:
-    return oriented(body.block(op.input, reshaped(window, op.shape, tile.shape_of(op.input))), window)
-
-
-@rule(tile.TransposeOp)
-def _transpose(body: Body, op: tile.TransposeOp, window: Window) -> Formula:
-    order = op.permutation
-    block = body.block(op.input, tuple(window[order.index(axis)] for axis in range(len(order))))
-    sources = [order[axis] for axis in wide_axes(window)]
-    return block.transposed() if sources != sorted(sources) else oriented(block, window)
-
-
-@rule(tile.SliceOp)
-def _slice(body: Body, op: tile.SliceOp, window: Window) -> Formula:
-    source = tuple(
-        Span(span.start * step + start, span.size, span.step * step if span.size > 1 else 1)
-        for span, start, step in zip(window, op.starts, op.steps, strict=True)
-    )
-    return body.block(op.input, source)
-
-
-@rule(tile.ReduceOp)
-def _reduce(body: Body, op: tile.ReduceOp, window: Window) -> Formula:
-    kind, extent, element = op.kind.data, tile.shape_of(op.input)[op.axis], tile.element_of(op.result)
-    chunk = body.chunks.columns if op.axis == len(window) - 1 else body.chunks.rows
-    if len(wide_axes(window)) == 2:
-        chunk = 1  # both sides of the block are taken, so whole blocks are combined one by one
-
-    def reduced(span: Span) -> Formula:
-        source = with_span(window, op.axis, span)
-        block = body.wide(op.input, source)
-        return oriented(block.reduce(kind, side_of(source, op.axis)) if span.size > 1 else block, window)
-
-    def combine(span: Span, total: list[Formula]) -> list[Formula]:
-        return [total[0].apply(tile.AddOp if kind == "sum" else tile.MaximumOp, reduced(span))]
-
-    if extent <= chunk:
-        return wrapped(reduced(Span(size=extent)), op)
-    lowest = -math.inf if tile.is_float(element) else exact_range(element)[0]
-    start = body.fill(0 if kind == "sum" else lowest, block_shape(window), element).named(kind)
-    return wrapped(body.sweep(extent, chunk, [start], combine, "chunk")[0], op)
-
 
 Product = tile.MatmulOp | tile.MaskedMatmulOp | tile.Conv2dOp
 
-
-def depth_of(op: Product) -> int:
-    """The length of the axis that a product sums over, and that split-K cuts."""
-    return tile.shape_of(op.operands[0])[-1]
+TILINGS.on(tile.AccumulatorOp)(Tiling)
 
 
-def sum_type(op: Product) -> tile.Element:
-    widened = (tile.compute_type(tile.element_of(value)) for value in (op.operands[0], op.result))
-    return max(widened, key=lambda element: element.bitwidth)
+@TILINGS.on(tile.LoadOp)
+class LoadTiling(Tiling[tile.LoadOp]):
+    def reads(self, window: Window) -> Sequence[Read]:
+        return []
+
+    def build(self, tiler: Tiler, window: Window, operands: Blocks) -> Blocks:
+        op, origin = self.op, tiler.origin(self.op, window)
+        return [tiler.build(tile.LoadOp(op.tensor, origin, block_shape(window), op.row_axis, op.steps))]
 
 
-def accumulator(body: Body, op: Product, window: Window) -> Formula:
-    if any(axis < len(window) - 2 for axis in wide_axes(window)):
-        raise Unreachable
-    return body.build(tile.AccumulatorOp(tile.tensor(block_shape(window), sum_type(op)))).named("sum")
+@TILINGS.on(tile.FillOp)
+class FillTiling(Tiling[tile.FillOp]):
+    def build(self, tiler: Tiler, window: Window, operands: Blocks) -> Blocks:
+        return [tiler.fill(self.op.number, block_shape(window), tile.element_of(self.op.result))]
 
 
-def accumulate(body: Body, op: Product, window: Window, depth: Span, total: Formula) -> Formula:
-    """`total` plus the part of a product's block that comes from one span of K."""
+@TILINGS.on(tile.IotaOp)
+class IotaTiling(Tiling[tile.IotaOp]):
+    def reads(self, window: Window) -> Sequence[Read]:
+        return []
 
-    def multiply(lhs: Formula, rhs: Formula, into: Formula) -> Formula:
-        return body.build(tile.MatmulOp(lhs.value, rhs.value, into=into.value))
+    def build(self, tiler: Tiler, window: Window, operands: Blocks) -> Blocks:
+        def iota(shape: Sequence[int], axis: int, start: Index) -> Formula:
+            type = tile.tensor(shape, tiler.compute_type(tile.element_of(op.result)))
+            return tiler.build(
+                tile.IotaOp(axis, type, None if start == Index() else tiler.builder.index(start))
+            )
 
-    *batch, rows, columns = window
-    if not isinstance(op, tile.Conv2dOp):
-        lhs = operand_block(body, op.lhs, (*batch, rows, depth))
-        return multiply(lhs, operand_block(body, op.rhs, (*batch, depth, columns)), total)
-
-    # Each tap is a product of a shifted window of the input, so neighbouring items share a halo.
-    (image, line), (_, taps_down, taps_across, _) = batch, tile.shape_of(op.filters)
-    across = op.stride[1] if rows.size > 1 else 1
-
-    def tap(r: Index, s: Index, total: Formula) -> Formula:
-        pixels = Span(rows.start * op.stride[1] + s, rows.size, across)
-        inputs = body.narrow(op.input, (image, Span(line.start * op.stride[0] + r), pixels, depth))
-        filters = body.narrow(op.filters, (columns, Span(r), Span(s), depth))
-        return multiply(inputs, filters if filters.shape == (1, 1) else filters.transposed(), total)
-
-    def tap_row(r: Index, state: list[Formula]) -> list[Formula]:
-        return body.repeat(0, taps_across, state, lambda s, state: [tap(r, s, state[0])], "tap_column")
-
-    return body.repeat(0, taps_down, [total], tap_row, "tap_row")[0]
+        op, segment, shape = self.op, window[self.op.axis], block_shape(window)
+        start = segment.start + (0 if op.start is None else tiler.scalar(op.start))
+        if tiler.on_blocks:
+            return [iota(shape, op.axis, start)]
+        if segment.size == 1:
+            return self.wrapped([iota((1, 1), 0, start).broadcast(shape)])
+        side = side_of(window, op.axis)
+        if segment.step == 1:
+            return self.wrapped([iota(shape, side, start)])
+        return self.wrapped([iota(shape, side, Index()) * segment.step + iota((1, 1), 0, start)])
 
 
-def operand_block(body: Body, operand: SSAValue, window: Window) -> Formula:
-    """A block of an operand whose batch axes broadcast."""
-    return body.narrow(operand, (*broadcast_from(window[:-2], tile.shape_of(operand)[:-2]), *window[-2:]))
+@TILINGS.on(tile.ElementwiseOp)
+class ElementwiseTiling(Tiling[tile.ElementwiseOp]):
+    """Arithmetic on blocks takes and gives one type, so that holds the 1 or 0 of a comparison too."""
+
+    def reads(self, window: Window) -> Sequence[Read]:
+        reads = [Read(operand, window, Precision.WIDE) for operand in self.op.operands]
+        return [Read(self.op.condition, window), *reads[1:]] if isinstance(self.op, tile.SelectOp) else reads
+
+    def build(self, tiler: Tiler, window: Window, operands: Blocks) -> Blocks:
+        if tiler.on_blocks:
+            return super().build(tiler, window, operands)
+        element = operands[-1].element
+        blocks = self.copy(tiler, window, [each.cast(element).value for each in operands], element)
+        cannot_overflow = isinstance(
+            self.op, tile.MaximumOp | tile.MinimumOp | tile.CompareOp | tile.SelectOp
+        )
+        return blocks if cannot_overflow else self.wrapped(blocks)
 
 
-@rule(tile.MatmulOp, tile.MaskedMatmulOp, tile.Conv2dOp)
-def _product(body: Body, op: Product, window: Window) -> Formula:
-    def step(depth: Span, total: list[Formula]) -> list[Formula]:
-        return [accumulate(body, op, window, depth, total[0])]
+@TILINGS.on(tile.ConversionOp)
+class ConversionTiling(Tiling[tile.ConversionOp]):
+    def build(self, tiler: Tiler, window: Window, operands: Blocks) -> Blocks:
+        (block,), element = operands, tile.element_of(self.op.result)
+        if element in (tile.element_of(self.op.input), block.element):
+            return [block]
+        is_between_narrow_types = all(each != tiler.compute_type(each) for each in (element, block.element))
+        return [(block.widened() if is_between_narrow_types else block).cast(element)]
 
-    return wrapped(
-        body.sweep(depth_of(op), body.chunks.depth, [accumulator(body, op, window)], step, "k")[0], op
-    )
+
+@TILINGS.on(tile.BroadcastOp)
+class BroadcastTiling(Tiling[tile.BroadcastOp]):
+    def reads(self, window: Window) -> Sequence[Read]:
+        source = broadcast_from(window, tile.shape_of(self.op.input))
+        repeats = wide_axes(source) != wide_axes(window)
+        return [Read(self.op.input, source, Precision.WIDE if repeats else Precision.ANY)]
+
+    def build(self, tiler: Tiler, window: Window, operands: Blocks) -> Blocks:
+        (block,), (read,) = operands, self.reads(window)
+        if any(side_of(read.window, axis) != side_of(window, axis) for axis in wide_axes(read.window)):
+            block = block.transposed()
+        return [block.broadcast(block_shape(window))]
+
+
+@TILINGS.on(tile.ReshapeOp)
+class ReshapeTiling(Tiling[tile.ReshapeOp]):
+    """For a reshape that only adds and drops unit axes. Any other becomes a view, or has its own launch."""
+
+    def reads(self, window: Window) -> Sequence[Read]:
+        return [Read(self.op.input, reshaped(window, self.op.shape, tile.shape_of(self.op.input)))]
+
+    def build(self, tiler: Tiler, window: Window, operands: Blocks) -> Blocks:
+        return [oriented(operands[0], window)]
+
+
+@TILINGS.on(tile.TransposeOp)
+class TransposeTiling(Tiling[tile.TransposeOp]):
+    def reads(self, window: Window) -> Sequence[Read]:
+        order = self.op.permutation
+        return [Read(self.op.input, tuple(window[order.index(axis)] for axis in range(len(order))))]
+
+    def build(self, tiler: Tiler, window: Window, operands: Blocks) -> Blocks:
+        (block,), sources = operands, [self.op.permutation[axis] for axis in wide_axes(window)]
+        return [block.transposed() if sources != sorted(sources) else oriented(block, window)]
+
+
+@TILINGS.on(tile.SliceOp)
+class SliceTiling(Tiling[tile.SliceOp]):
+    def reads(self, window: Window) -> Sequence[Read]:
+        source = tuple(
+            Segment(each.start * step + start, each.size, each.step * step if each.size > 1 else 1)
+            for each, start, step in zip(window, self.op.starts, self.op.steps, strict=True)
+        )
+        return [Read(self.op.input, source)]
+
+    def build(self, tiler: Tiler, window: Window, operands: Blocks) -> Blocks:
+        return operands
+
+
+@TILINGS.on(tile.ReduceOp)
+class ReduceTiling(AxisReductionTiling[tile.ReduceOp]):
+    @property
+    def axis(self) -> int:
+        return self.op.axis
+
+    def initial(self, tiler: Tiler, window: Window) -> Blocks:
+        kind, element = self.op.kind.data, tile.element_of(self.op.result)
+        lowest = -math.inf if tile.is_float(element) else exact_range(element)[0]
+        return [tiler.fill(0 if kind == "sum" else lowest, block_shape(window), element).named(kind)]
+
+    def step(self, tiler: Tiler, window: Window, segment: Segment, totals: Blocks) -> Blocks:
+        kind, (read,) = self.op.kind.data, self.step_reads(window, segment)
+        block = tiler.read(read)
+        block = oriented(
+            block.reduce(kind, side_of(read.window, self.axis)) if segment.size > 1 else block, window
+        )
+        return [totals[0].apply(tile.AddOp if kind == "sum" else tile.MaximumOp, block) if totals else block]
+
+
+def batched(operand: SSAValue, window: Window) -> Read:
+    """A window of a product's operand, whose batch axes broadcast."""
+    batch = broadcast_from(window[:-2], tile.shape_of(operand)[:-2])
+    return Read(operand, (*batch, *window[-2:]), Precision.EXACT)
+
+
+@TILINGS.on(tile.MatmulOp, tile.MaskedMatmulOp)
+class ProductTiling(ReductionTiling[Product]):
+    LOOP_NAME: ClassVar[str] = "k"
+
+    @property
+    def extent(self) -> int:
+        return tile.shape_of(self.op.operands[0])[-1]
+
+    @property
+    def sum_type(self) -> tile.Element:
+        widened = (tile.compute_type(tile.element_of(v)) for v in (self.op.operands[0], self.op.result))
+        return max(widened, key=lambda element: element.bitwidth)
+
+    def reads(self, window: Window) -> Sequence[Read]:
+        into = self.op.into if isinstance(self.op, tile.MatmulOp) else None
+        return [] if into is None else [Read(into, window)]
+
+    def step_reads(self, window: Window, segment: Segment) -> Sequence[Read]:
+        (*batch, rows, columns), (lhs, rhs) = window, self.op.operands[:2]
+        return [batched(lhs, (*batch, rows, segment)), batched(rhs, (*batch, segment, columns))]
+
+    def initial(self, tiler: Tiler, window: Window) -> Blocks:
+        if any(axis < len(window) - 2 for axis in wide_axes(window)):
+            raise Unreachable
+        return [tiler.build(tile.AccumulatorOp(tile.tensor(block_shape(window), self.sum_type))).named("sum")]
+
+    def step(self, tiler: Tiler, window: Window, segment: Segment, totals: Blocks) -> Blocks:
+        lhs, rhs = (tiler.read(read).value for read in self.step_reads(window, segment))
+        return [tiler.build(tile.MatmulOp(lhs, rhs, self.sum_type, totals[0].value if totals else None))]
+
+    def build(self, tiler: Tiler, window: Window, operands: Blocks) -> Blocks:
+        # A whole product gets an accumulator even for one step, so back ends meet one form of it.
+        return super().build(tiler, window, operands if tiler.on_blocks else self.initial(tiler, window))
+
+
+@TILINGS.on(tile.Conv2dOp)
+class ConvolutionTiling(ProductTiling):
+    """A product for each tap of the filter, on a shifted window of the input. So work items share a halo."""
+
+    op: tile.Conv2dOp
+
+    def step_reads(self, window: Window, segment: Segment) -> Sequence[Read]:
+        """Those of the first tap."""
+        (image, line, pixels, channels), (down, across) = window, self.op.stride
+        pixels = Segment(pixels.start * across, pixels.size, across if pixels.size > 1 else 1)
+        return [
+            Read(self.op.input, (image, Segment(line.start * down), pixels, segment), Precision.EXACT),
+            Read(self.op.filters, (channels, Segment(), Segment(), segment), Precision.EXACT),
+        ]
+
+    def step(self, tiler: Tiler, window: Window, segment: Segment, totals: Blocks) -> Blocks:
+        def shifted(read: Read, *tap: Index) -> Formula:
+            moves = zip(read.window, (0, *tap, 0), strict=True)
+            return tiler.read(read._replace(window=tuple(replace(s, start=s.start + by) for s, by in moves)))
+
+        def add_tap(row: Index, column: Index, totals: Blocks) -> Blocks:
+            inputs, filters = (shifted(read, row, column) for read in self.step_reads(window, segment))
+            filters = filters if filters.shape == (1, 1) else filters.transposed()
+            return [tiler.build(tile.MatmulOp(inputs.value, filters.value, into=totals[0].value))]
+
+        def add_row(row: Index, totals: Blocks) -> Blocks:
+            return tiler.repeat(0, columns, totals, lambda at, totals: add_tap(row, at, totals), "tap_column")
+
+        _, rows, columns, _ = tile.shape_of(self.op.filters)
+        return tiler.repeat(0, rows, totals, add_row, "tap_row")
+
+
+def product_tiling(op: Product) -> ProductTiling:
+    return ConvolutionTiling(op) if isinstance(op, tile.Conv2dOp) else ProductTiling(op)

@@ -13,7 +13,7 @@ from tilec.dialects import tile
 from tilec.passes.tile.target import AS_GIVEN, MatmulPlan, MatmulProblem
 from tilec.passes.tile.tiling.body import Chunks
 from tilec.passes.tile.tiling.launches import Axis, Launcher, Output, batch_counts, batch_indices
-from tilec.passes.tile.tiling.primitives import Product, depth_of
+from tilec.passes.tile.tiling.primitives import Product, product_tiling
 from tilec.support.diagnostics import remark
 
 
@@ -26,6 +26,10 @@ class ProductLaunch:
     partials: SSAValue | None = None
     """Set when K was split: the launch has written one sum per part here, and nothing to the output."""
     choices: list[str] = field(default_factory=list)
+
+    @property
+    def depth(self) -> int:
+        return product_tiling(self.op).extent
 
     @property
     def order(self) -> str | None:
@@ -50,7 +54,7 @@ class ProductLaunch:
         *batch, m, n = op.shape
         lhs, rhs = (tile.type_of(_loaded_from(operand)) for operand in op.operands[:2])
         problem = MatmulProblem(
-            math.prod(batch), m, n, depth_of(op), lhs, rhs, tile.type_of(self.output.tensor)
+            math.prod(batch), m, n, self.depth, lhs, rhs, tile.type_of(self.output.tensor)
         )
         launcher.check_given_block(op)
         asked = launcher.options.split_k if op.split_k is None else op.split_k.value.data
@@ -61,7 +65,7 @@ class ProductLaunch:
             yield self._with_parts(replace(plan, block=block, reason="the largest that fits"), asked)
 
     def _with_parts(self, plan: MatmulPlan, asked: int | None) -> MatmulPlan:
-        (m, n, k), depth, parts = plan.block, depth_of(self.op), asked or plan.split_k
+        (m, n, k), depth, parts = plan.block, self.depth, asked or plan.split_k
         granule = self.launcher.limits.granule
         if parts > 1 and self.launcher.options.block is None:
             k = min(k, max(granule, depth // parts // granule * granule))

@@ -9,10 +9,11 @@ from xdsl.ir import SSAValue
 
 from tilec.dialects import tile
 from tilec.dialects.tile import Index
+from tilec.ir.formulas import Formula
 
 
 @dataclass(frozen=True)
-class Span:
+class Segment:
     """`size` positions along one axis."""
 
     start: Index = field(default_factory=Index)
@@ -20,7 +21,7 @@ class Span:
     step: int = 1
 
 
-Window = tuple[Span, ...]
+Window = tuple[Segment, ...]
 
 
 class Unreachable(Exception):
@@ -34,8 +35,12 @@ class NeedsRows(Unreachable):
         self.tensor = tensor
 
 
+def window_at_origin(shape: Sequence[int]) -> Window:
+    return tuple(Segment(size=size) for size in shape)
+
+
 def wide_axes(window: Window) -> list[int]:
-    return [axis for axis, span in enumerate(window) if span.size > 1]
+    return [axis for axis, segment in enumerate(window) if segment.size > 1]
 
 
 def block_shape(window: Window) -> tuple[int, int]:
@@ -50,35 +55,42 @@ def block_shape(window: Window) -> tuple[int, int]:
     raise Unreachable
 
 
+def oriented(block: Formula, window: Window) -> Formula:
+    """A row as a column, or a column as a row, if that is how `window` is held."""
+    return block if block.shape == block_shape(window) else block.transposed()
+
+
 def side_of(window: Window, axis: int) -> int:
     """The axis of the block along which a wide axis of the window runs."""
     wide = wide_axes(window)
     return wide.index(axis) if len(wide) == 2 else int(axis == len(window) - 1)
 
 
-def with_span(window: Window, axis: int, span: Span) -> Window:
-    return (*window[:axis], span, *window[axis:][1:])
+def with_segment(window: Window, axis: int, segment: Segment) -> Window:
+    return (*window[:axis], segment, *window[axis:][1:])
 
 
 def reshaped(window: Window, source: Sequence[int], target: Sequence[int]) -> Window:
     """A window of `source` as one of `target`, a shape that differs only in its unit axes."""
-    spans = iter([span for span, size in zip(window, source, strict=True) if size > 1])
-    return tuple(next(spans) if size > 1 else Span() for size in target)
+    segments = iter([segment for segment, size in zip(window, source, strict=True) if size > 1])
+    return tuple(next(segments) if size > 1 else Segment() for size in target)
 
 
 def broadcast_from(window: Window, shape: Sequence[int]) -> Window:
     """The window of an operand of `shape` that broadcasts to `window`."""
     aligned = window[len(window) - len(shape) :]
-    return tuple(span if size > 1 else Span() for span, size in zip(aligned, shape, strict=True))
+    return tuple(segment if size > 1 else Segment() for segment, size in zip(aligned, shape, strict=True))
 
 
 def row_axis_in(tensor: SSAValue, window: Window, granule: int) -> int | None:
     """The axis of a DRAM tensor along which the rows of the window's block run."""
     rows = [axis for axis in wide_axes(window) if axis != len(window) - 1]
-    if len(rows) > 1 or any(span.step < 0 for span in window):
+    if len(rows) > 1 or any(segment.step < 0 for segment in window):
         raise Unreachable
     if tile.layout_of(tensor) is not None:
-        on_tiles = all(span.start.alignment % granule == 0 and span.step == 1 for span in window[-2:])
+        on_tiles = all(
+            segment.start.alignment % granule == 0 and segment.step == 1 for segment in window[-2:]
+        )
         if not on_tiles or rows not in ([], [len(window) - 2]):
             raise NeedsRows(tensor)
     return rows[0] if rows else None
