@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from xdsl.ir import SSAValue
 
 from tilec.dialects import tile
-from tilec.frontends.block.steps import Step, Window
+from tilec.frontends.block.steps import Step, StorageWindow
 from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula
 
 
-def zeros(window: Window, builder: Builder) -> Formula:
+def zeros(window: StorageWindow, builder: Builder) -> Formula:
     element = window.storage.element
     fill = tile.FillOp(0, tile.tensor(window.block_shape, tile.compute_type(element)))
     return Formula(builder.value(fill), builder).cast(element)
@@ -58,14 +58,14 @@ def _factors(lhs: Formula, rhs: Formula, element: tile.Element) -> tuple[SSAValu
 
 @dataclass(frozen=True)
 class Sum:
-    """What a window held, plus a chain of products in the accumulator."""
+    """What a window held, plus the products in an accumulator."""
 
-    window: Window
+    window: StorageWindow
     base: Formula
-    chain: Formula
+    accumulator: Formula
 
     @staticmethod
-    def onto(window: Window, base: Formula, element: tile.Element) -> Sum:
+    def onto(window: StorageWindow, base: Formula, element: tile.Element) -> Sum:
         return Sum(
             window, base, base.build(tile.AccumulatorOp(tile.tensor(base.shape, element))).named("sum")
         )
@@ -73,12 +73,14 @@ class Sum:
     def plus_product(self, lhs: Formula, rhs: Formula) -> Sum:
         return replace(
             self,
-            chain=lhs.build(tile.MatmulOp(*_factors(lhs, rhs, self.chain.element), into=self.chain.value)),
+            accumulator=lhs.build(
+                tile.MatmulOp(*_factors(lhs, rhs, self.accumulator.element), into=self.accumulator.value)
+            ),
         )
 
-    def at(self, link: SSAValue) -> Sum:
-        return replace(self, chain=Formula(link, self.chain.inserter))
+    def at(self, value: SSAValue) -> Sum:
+        return replace(self, accumulator=Formula(value, self.accumulator.inserter))
 
     @property
     def value(self) -> Formula:
-        return _added(self.base, self.chain)
+        return _added(self.base, self.accumulator)

@@ -7,7 +7,7 @@ from collections.abc import Container, Sequence
 from xdsl.ir import SSAValue
 
 from tilec.dialects import tile
-from tilec.frontends.block.steps import Phase, Step, Storage, Window, steps_in, written_in
+from tilec.frontends.block.steps import Phase, Step, Storage, StorageWindow, steps_in, written_in
 
 
 class Carrying:
@@ -24,7 +24,7 @@ class Carrying:
         """At most one, which stays in the accumulator."""
         self.updated = [window for window in changed if window not in self.summed]
 
-    def _only_sums_into(self, window: Window, steps: Sequence[Step]) -> bool:
+    def _only_sums_into(self, window: StorageWindow, steps: Sequence[Step]) -> bool:
         involved = [*self.products, *(step for step in steps if window in step.windows)]
         return len({step.arithmetic for step in involved}) == 1 and all(
             extends_a_sum(step) and step.output == window and window not in step.inputs for step in involved
@@ -38,9 +38,9 @@ def extends_a_sum(step: Step) -> bool:
     return is_one_product and step.adds and not truncates
 
 
-def _read_first(steps: Sequence[Step]) -> list[Window]:
+def _read_first(steps: Sequence[Step]) -> list[StorageWindow]:
     """The windows that `steps` read before writing, of storages that they use through no other window."""
-    windows, first = dict[Storage, set[Window]](), list[Window]()
+    windows, first = dict[Storage, set[StorageWindow]](), list[StorageWindow]()
     for step in steps:
         first += [window for window in dict.fromkeys(step.reads) if window.storage not in windows]
         for window in step.windows:
@@ -48,6 +48,6 @@ def _read_first(steps: Sequence[Step]) -> list[Window]:
     return [window for window in first if len(windows[window.storage]) == 1]
 
 
-def _is_a_fixed_block(window: Window, outer_symbols: Container[SSAValue]) -> bool:
-    symbols = (symbol for span in window.spans for symbol in span.start.values)
+def _is_a_fixed_block(window: StorageWindow, outer_symbols: Container[SSAValue]) -> bool:
+    symbols = (symbol for each in window.slices for symbol in each.start.values)
     return len(window.long_axes) < 2 and all(symbol in outer_symbols for symbol in symbols)

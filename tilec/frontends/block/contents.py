@@ -70,7 +70,7 @@ def _after_repeats(loop: Repeat, storage: Storage, state: State) -> State:
     for phase in loop.phases:
         _record(phase.finds, storage, state)
         state, before = _after(phase.body, storage, state), state
-        if len(phase.trips) > 1 and state != before:
+        if len(phase.iterations) > 1 and state != before:
             state = _after(phase.body, storage, state)
     return state
 
@@ -79,7 +79,7 @@ def _after_sweep(loop: Repeat, storage: Storage, state: State) -> State:
     """A loop that moves the window."""
     cuts = loop.cuts(storage)
     key = frozenset((cut.axis, cut.advance, cut.filter) for cut in cuts)
-    runs = [run for run in (range(1), range(1, loop.trips - 1), range(1, loop.trips)[-1:]) if run]
+    runs = [run for run in (range(1), range(1, loop.trip_count - 1), range(1, loop.trip_count)[-1:]) if run]
     is_known = isinstance(state, _Uneven) and state.cuts == key
     parts = list(state.parts) if isinstance(state, _Uneven) and is_known else [_summary(state)] * len(runs)
     changes = {step.name == "adjust_buffer" for step in steps_in([loop]) if step.output.storage is storage}
@@ -90,7 +90,7 @@ def _after_sweep(loop: Repeat, storage: Storage, state: State) -> State:
 
     for phase in loop.phases:
         if _touches(phase.body, storage):
-            inside = [number for number, run in enumerate(runs) if run.start in phase.trips]
+            inside = [number for number, run in enumerate(runs) if run.start in phase.iterations]
             before = beside_neighbours(_either(parts[number] for number in inside))
             _record(phase.finds, storage, before)
             if (after := _after(phase.body, storage, before)) != before:

@@ -97,9 +97,9 @@ def _fill(storage: Storage) -> Repeat:
     whole, at = storage.viewed(storage.stored_shape), _declared_at(storage)
     rows = {1: whole.shape[0], 2: _FILLED_ROWS}.get(len(whole.shape), 1)
     count, rest = divmod(whole.shape[0], rows)
-    phases = [Phase(trips) for trips in (range(count), range(count, count + bool(rest))) if trips]
+    phases = [Phase(run) for run in (range(count), range(count, count + bool(rest))) if run]
     for phase in phases:
-        start = Index(phase.trips.start * rows)
-        part = whole.part(0, start + phase.index * rows, rest if phase.trips.start == count else rows)
+        start = Index(phase.iterations.start * rows)
+        part = whole.part(0, start + phase.index * rows, rest if phase.iterations.start == count else rows)
         phase.body = [Step("copy", [part], part, at, finds={storage: Contents.NONE})]
     return Repeat("rows", count + bool(rest), phases, at)

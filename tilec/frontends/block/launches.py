@@ -32,17 +32,17 @@ class Launches:
     def spread(self, outermost: Repeat) -> None:
         """One launch for a loop and for those nested perfectly inside it, with a branch for each phase."""
         nest = _nest([outermost])
-        launch = _launch_over([loop for loop in nest if loop.trips > 1])
+        launch = _launch_over([loop for loop in nest if loop.trip_count > 1])
         self._host.at = outermost.at
         builder = Builder.at_end(self._host.insert(launch).body.block)
         arguments = iter(launch.indices)
-        items = [Index.of(next(arguments) if loop.trips > 1 else 0) for loop in nest]
+        items = [Index.of(next(arguments) if loop.trip_count > 1 else 0) for loop in nest]
 
         def build(nodes: Sequence[Node], indices: dict[SSAValue, Index]) -> None:
             if len(indices) < len(nest) and isinstance(loop := nodes[0], Repeat):
                 builder.at, item = loop.at, items[len(indices)]
                 for phase in _branches(builder, loop, item):
-                    build(phase.body, indices | {phase.symbol: item - phase.trips.start})
+                    build(phase.body, indices | {phase.symbol: item - phase.iterations.start})
                 return
             with self._origins.around([outermost]):
                 WorkItem(launch, builder, indices, self._dram, self._origins).run(nodes)
@@ -58,7 +58,7 @@ def spreads(node: Node) -> bool:
 
 
 def _is_distributed(loop: Repeat) -> bool:
-    return loop.trips > 1 and _grid_axis(loop) is not None
+    return loop.trip_count > 1 and _grid_axis(loop) is not None
 
 
 def _shared_by_iterations(loop: Repeat) -> list[str]:
@@ -77,7 +77,9 @@ def _inner_loops(versions: list[Repeat]) -> list[Repeat]:
     inner = [body[0] for body in bodies if len(body) == 1 and isinstance(body[0], Repeat)]
     is_perfect = len(inner) == sum(len(loop.phases) for loop in versions)
     return (
-        inner if is_perfect and len({loop.trips for loop in inner}) == 1 and all(map(spreads, inner)) else []
+        inner
+        if is_perfect and len({loop.trip_count for loop in inner}) == 1 and all(map(spreads, inner))
+        else []
     )
 
 
@@ -89,7 +91,7 @@ def _grid_axis(loop: Repeat) -> int | None:
 
 
 def _launch_over(loops: Sequence[Repeat]) -> tile.LaunchOp:
-    counts, axes = [loop.trips for loop in loops], [_grid_axis(loop) for loop in loops]
+    counts, axes = [loop.trip_count for loop in loops], [_grid_axis(loop) for loop in loops]
     spread = [axes.index(0), axes.index(1)] if {0, 1} <= set(axes) else None
     launch = tile.LaunchOp(counts or [1], spread, spread and [counts[position] for position in spread])
     for index, loop in zip(launch.indices, loops, strict=False):
@@ -101,14 +103,14 @@ def _branches(builder: Builder, loop: Repeat, item: Index) -> Iterator[Phase]:
     """Each phase of `loop`, with `builder` inside the conditions under which `item` belongs to it."""
     opening = None
     for phase in loop.phases:
-        start, stop = phase.trips.start, phase.trips.stop
+        start, stop = phase.iterations.start, phase.iterations.stop
         with ExitStack() as conditions:
             if opening and opening[0] == start:
                 conditions.enter_context(builder.otherwise(opening[1]))
             elif start:
                 conditions.enter_context(builder.when(builder.compare("uge", item, start)))
             opening = None
-            if stop < loop.trips:
+            if stop < loop.trip_count:
                 below = conditions.enter_context(builder.when(builder.compare("ult", item, stop)))
                 opening = None if start else (stop, below)
             yield phase

@@ -27,8 +27,8 @@ class Layout:
         """
         stored, pitch = list[int](), self.element_bytes * self.strides[-1]
         for axis in reversed(range(1, len(self.shape))):
-            span = _round_up(self.shape[axis] * pitch, math.lcm(self.aligns[axis], pitch))
-            stored.insert(0, span * self.strides[axis - 1] // pitch)
+            padded = _round_up(self.shape[axis] * pitch, math.lcm(self.aligns[axis], pitch))
+            stored.insert(0, padded * self.strides[axis - 1] // pitch)
             pitch *= stored[0]
         return (self.shape[0], *stored, *(self.strides[-1:] if self.strides[-1] > 1 else ()))
 

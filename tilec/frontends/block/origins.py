@@ -6,21 +6,21 @@ from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from tilec.frontends.block.steps import Contents, Node, Step, Storage, Window, written_in
+from tilec.frontends.block.steps import Contents, Node, Step, Storage, StorageWindow, written_in
 
 
 @dataclass(frozen=True)
 class Origin:
     """A window of a local is a copy of `source`, in which it found `finds`."""
 
-    window: Window
-    source: Window
+    window: StorageWindow
+    source: StorageWindow
     finds: Contents
 
-    def of(self, part: Window) -> Window:
+    def of(self, part: StorageWindow) -> StorageWindow:
         source = self.source
-        for axis, (span, whole) in enumerate(zip(part.spans, self.window.spans, strict=True)):
-            source = source.part(axis, span.start - whole.start, span.size, span.step)
+        for axis, (each, whole) in enumerate(zip(part.slices, self.window.slices, strict=True)):
+            source = source.part(axis, each.start - whole.start, each.size, each.step)
         return source
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from tilec.dialects.tile import Index
-from tilec.frontends.block.steps import Node, Phase, Repeat, Step, Storage, Window
+from tilec.frontends.block.steps import Node, Phase, Repeat, Step, Storage, StorageWindow
 
 
 def simpler(step: Step) -> Sequence[Node]:
@@ -27,10 +27,10 @@ def simpler(step: Step) -> Sequence[Node]:
             return _by_plane(step, shortest_first[:-1])
 
 
-def _repeat(step: Step, name: str, trips: int, body: Callable[[Index], Sequence[Node]]) -> list[Node]:
-    phase = Phase(range(trips))
+def _repeat(step: Step, name: str, trip_count: int, body: Callable[[Index], Sequence[Node]]) -> list[Node]:
+    phase = Phase(range(trip_count))
     phase.body = list(body(phase.index))
-    return [Repeat(name, trips, [phase], step.at)]
+    return [Repeat(name, trip_count, [phase], step.at)]
 
 
 def _by_plane(step: Step, axes: Sequence[int]) -> list[Node]:
@@ -84,7 +84,7 @@ def _by_tap(step: Step) -> list[Node]:
     output, has_channels = step.output, len(step.output.shape) == 4
     total = Storage("sum", step.arithmetic, output.shape[-2:]).whole
 
-    def taps_along(axes: Sequence[int], image: Window, taps: Window) -> Sequence[Node]:
+    def taps_along(axes: Sequence[int], image: StorageWindow, taps: StorageWindow) -> Sequence[Node]:
         if axes:
             axis, *rest = axes
             return _repeat(

@@ -40,34 +40,34 @@ class Storage:
         return self.padded or self.shape
 
     @property
-    def whole(self) -> Window:
-        return Window(self, tuple(Span(Index(), size) for size in self.shape))
+    def whole(self) -> StorageWindow:
+        return StorageWindow(self, tuple(AxisSlice(Index(), size) for size in self.shape))
 
-    def viewed(self, shape: tile.Shape) -> Window:
+    def viewed(self, shape: tile.Shape) -> StorageWindow:
         """All of its memory, under another shape."""
-        return Window(self, tuple(Span(Index(), size) for size in shape), shape)
+        return StorageWindow(self, tuple(AxisSlice(Index(), size) for size in shape), shape)
 
 
 @dataclass(frozen=True)
-class Span:
+class AxisSlice:
     start: Index
     size: int
     step: int = 1
 
-    def part(self, start: Index, size: int = 1, step: int = 1) -> Span:
-        return Span(self.start + start * self.step, size, self.step * step if size > 1 else 1)
+    def part(self, start: Index, size: int = 1, step: int = 1) -> AxisSlice:
+        return AxisSlice(self.start + start * self.step, size, self.step * step if size > 1 else 1)
 
 
 @dataclass(frozen=True)
-class Window:
+class StorageWindow:
     storage: Storage
-    spans: tuple[Span, ...]
+    slices: tuple[AxisSlice, ...]
     view: tile.Shape | None = None
     """The shape under which the storage's memory is seen, if not its own."""
 
     @property
     def shape(self) -> tile.Shape:
-        return tuple(span.size for span in self.spans)
+        return tuple(each.size for each in self.slices)
 
     @property
     def long_axes(self) -> list[int]:
@@ -78,10 +78,10 @@ class Window:
     def block_shape(self) -> tile.Shape:
         return max(self.shape[:-1], default=1), self.shape[-1]
 
-    def part(self, axis: int, start: Index, size: int = 1, step: int = 1) -> Window:
-        spans = list(self.spans)
-        spans[axis] = spans[axis].part(start, size, step)
-        return replace(self, spans=tuple(spans))
+    def part(self, axis: int, start: Index, size: int = 1, step: int = 1) -> StorageWindow:
+        slices = list(self.slices)
+        slices[axis] = slices[axis].part(start, size, step)
+        return replace(self, slices=tuple(slices))
 
 
 class Contents(Enum):
@@ -97,8 +97,8 @@ class Step:
     """An instruction, or `zero`. An `adjust_buffer` also stands at the start of each local's life."""
 
     name: str
-    inputs: Sequence[Window]
-    output: Window
+    inputs: Sequence[StorageWindow]
+    output: StorageWindow
     at: Position
     adds: bool = False
     stride: int = 1
@@ -107,11 +107,11 @@ class Step:
     """What the windows that it reads hold, on every occasion that it runs."""
 
     @property
-    def reads(self) -> list[Window]:
+    def reads(self) -> list[StorageWindow]:
         return [*self.inputs, *[self.output] * self.adds]
 
     @property
-    def windows(self) -> list[Window]:
+    def windows(self) -> list[StorageWindow]:
         return [*self.inputs, self.output]
 
     @property
@@ -121,7 +121,7 @@ class Step:
         kind = "f" if any(map(tile.is_float, elements)) else "i"
         return tile.ELEMENT_TYPES[f"{kind}{max(32, *(each.bitwidth for each in elements))}"]
 
-    def found_in(self, window: Window) -> Contents:
+    def found_in(self, window: StorageWindow) -> Contents:
         return self.finds.get(window.storage, Contents.ALL)
 
     @property
@@ -133,7 +133,7 @@ class Step:
 class Phase:
     """Consecutive iterations of a loop, which are all alike."""
 
-    trips: range
+    iterations: range
     body: list[Node] = field(default_factory=list)
     locals: list[Storage] = field(default_factory=list)
     """Those whose home this is."""
@@ -144,13 +144,13 @@ class Phase:
 
     @property
     def index(self) -> Index:
-        return Index.of(self.symbol if len(self.trips) > 1 else 0)
+        return Index.of(self.symbol if len(self.iterations) > 1 else 0)
 
 
 @dataclass(eq=False)
 class Repeat:
     name: str
-    trips: int
+    trip_count: int
     phases: list[Phase]
     at: Position
     partitions: Sequence[Partition] = ()
@@ -162,7 +162,7 @@ class Repeat:
 
     def separates(self, storage: Storage) -> bool:
         """Whether no two iterations share an element of `storage`."""
-        return self.trips == 1 or any(cut.filter <= cut.advance for cut in self.cuts(storage))
+        return self.trip_count == 1 or any(cut.filter <= cut.advance for cut in self.cuts(storage))
 
 
 Node = Step | Repeat

@@ -19,18 +19,18 @@ from tilec.frontends.block.statements import (
     instructions_in,
     walk,
 )
-from tilec.frontends.block.steps import Node, Phase, Repeat, Span, Step, Storage, Window
+from tilec.frontends.block.steps import AxisSlice, Node, Phase, Repeat, Step, Storage, StorageWindow
 from tilec.support.diagnostics import Error, Note, located
 
 _MOST_PEELED = 4_000
 """Each level of a nest can triple the statements inside it."""
 
-Spans = tuple[Span, ...]
+Slices = tuple[AxisSlice, ...]
 
 
 @dataclass(frozen=True)
 class _Scope:
-    windows: dict[Tensor, Spans]
+    windows: dict[Tensor, Slices]
     guards: dict[Loop, set[str]] = field(default_factory=dict)
     """For each enclosing loop, the guards that hold."""
 
@@ -40,9 +40,9 @@ class _Instance:
     """A copy during one life."""
 
     storage: Storage
-    home: Spans = ()
+    home: Slices = ()
     """The part of its tensor that it has room for."""
-    packed: tuple[Spans, int] | None = None
+    packed: tuple[Slices, int] | None = None
     """The window and the stride of the `dma_in` that it last took, if that had a stride."""
 
 
@@ -55,11 +55,11 @@ class Unfolded:
         self._room = _MOST_PEELED + len(list(walk(statements.body)))
         self._instances: dict[Copy, _Instance] = {}
         self.tensors: dict[Copy, Storage] = {}
-        windows = dict[Tensor, Spans]()
+        windows = dict[Tensor, Slices]()
         for name, tensor in declared.tensors.items():
             copy = declared.copies[name]["tensor"]
             self.tensors[copy] = storage = Storage(name, copy.element, tensor.shape, copy)
-            windows[tensor] = storage.whole.spans
+            windows[tensor] = storage.whole.slices
             self._instances[copy] = _Instance(storage, windows[tensor])
         self.root = self._fill(Phase(range(1)), None, statements.body, _Scope(windows))
 
@@ -67,7 +67,7 @@ class Unfolded:
         residents = [copy for copy, home in self._homes.items() if (home[-1] if home else None) is loop]
         for copy in residents:
             home = scope.windows[copy.tensor] if copy.tensor else ()
-            shape = tuple(span.size for span in home)
+            shape = tuple(taken.size for taken in home)
             self._instances[copy] = _Instance(
                 Storage(f"{copy.name}_{copy.level}", copy.element, shape, copy), home
             )
@@ -101,42 +101,49 @@ class Unfolded:
             )
 
     def _loop(self, loop: Loop, scope: _Scope) -> Repeat:
-        trips = _trips(loop, scope)
-        before, body, after = _set_guards_apart(loop) if trips > 1 else ([], loop.body, [])
+        trip_count = _trip_count(loop, scope)
+        before, body, after = _set_guards_apart(loop) if trip_count > 1 else ([], loop.body, [])
         guards = {each.keyword for each in walk(body) if isinstance(each, Guard) and each.loop is loop}
         repacks = any(
             each.output in self._packs and loop not in self._homes[each.output]
             for each in instructions_in(body)
         )
         is_ragged = any(
-            _part(each, scope, range(trips - 1, trips)).size < each.filter for each in loop.partitions
+            _part(each, scope, range(trip_count - 1, trip_count)).size < each.filter
+            for each in loop.partitions
         )
         peels_first = repacks or guards & {"first_iter", "mid_iter"}
         peels_last = is_ragged or guards & {"last_iter", "mid_iter"}
-        bounds = sorted({0, 1 if peels_first else 0, trips - 1 if peels_last else trips, trips})
+        bounds = sorted(
+            {0, 1 if peels_first else 0, trip_count - 1 if peels_last else trip_count, trip_count}
+        )
         plan = [(range(1), before), *((range(*pair), body) for pair in pairwise(bounds))]
-        plan.append((range(trips - 1, trips), after))
-        phases = [self._phase(loop, Phase(run), trips, part, scope) for run, part in plan if part]
+        plan.append((range(trip_count - 1, trip_count), after))
+        phases = [self._phase(loop, Phase(run), trip_count, part, scope) for run, part in plan if part]
         first = loop.partitions[0]
         narrowing = [each for each in loop.partitions if each.filter < _extent(each, scope)]
-        return Repeat(first.tensor.dimensions[first.axis], trips, phases, loop.at, narrowing)
+        return Repeat(first.tensor.dimensions[first.axis], trip_count, phases, loop.at, narrowing)
 
-    def _phase(self, loop: Loop, phase: Phase, trips: int, body: Sequence[Statement], scope: _Scope) -> Phase:
+    def _phase(
+        self, loop: Loop, phase: Phase, trip_count: int, body: Sequence[Statement], scope: _Scope
+    ) -> Phase:
         windows = dict(scope.windows)
         for each in loop.partitions:
-            spans, part = list(windows[each.tensor]), _part(each, scope, phase.trips)
-            spans[each.axis] = Span(part.start + phase.index * each.advance, part.size)
-            windows[each.tensor] = tuple(spans)
-        ends = {"first_iter": 0, "last_iter": trips - 1}
-        holding = {keyword for keyword, trip in ends.items() if trip in phase.trips} or {"mid_iter"}
+            slices, part = list(windows[each.tensor]), _part(each, scope, phase.iterations)
+            slices[each.axis] = AxisSlice(part.start + phase.index * each.advance, part.size)
+            windows[each.tensor] = tuple(slices)
+        ends = {"first_iter": 0, "last_iter": trip_count - 1}
+        holding = {keyword for keyword, iteration in ends.items() if iteration in phase.iterations} or {
+            "mid_iter"
+        }
         return self._fill(phase, loop, body, _Scope(windows, scope.guards | {loop: holding}))
 
     def _step(self, instruction: Instruction, scope: _Scope) -> Step:
         name, output = instruction.name, instruction.output
         inputs = [self._window(copy, scope) for copy in instruction.inputs]
-        instance, spans = self._instances[output], scope.windows[output.tensor] if output.tensor else ()
+        instance, slices = self._instances[output], scope.windows[output.tensor] if output.tensor else ()
         if name == "dma_in":
-            instance.packed = (spans, instruction.stride) if _is_packing(instruction) else None
+            instance.packed = (slices, instruction.stride) if _is_packing(instruction) else None
             inputs = [_every(instruction.stride, inputs[0])]
         elif name == "adjust_buffer":
             instance.packed = None
@@ -153,25 +160,27 @@ class Unfolded:
             name, inputs, target, instruction.at, instruction.adds, instruction.stride, instruction.axis
         )
 
-    def _window(self, copy: Copy, scope: _Scope) -> Window:
+    def _window(self, copy: Copy, scope: _Scope) -> StorageWindow:
         instance = self._instances[copy]
         if copy.tensor is None:
             if not instance.storage.shape:
                 raise Error(f"{copy} is read before it is written", fix="write it first", kind="unwritten")
             return instance.storage.whole
-        spans = scope.windows[copy.tensor]
-        for given, name, span in zip(copy.dimensions, copy.tensor.dimensions, spans, strict=True):
-            if given == NULL and span.size > 1:
+        slices = scope.windows[copy.tensor]
+        for given, name, taken in zip(copy.dimensions, copy.tensor.dimensions, slices, strict=True):
+            if given == NULL and taken.size > 1:
                 raise Error(
-                    f"{copy} has NULL for {name}, but its window there is {span.size} long",
+                    f"{copy} has NULL for {name}, but its window there is {taken.size} long",
                     fix=f"loop over {name} with block 1, or declare the axis",
                     notes=[Note("it is declared here", copy.name.at)],
                 )
-        relative = (Span(s.start - home.start, s.size) for s, home in zip(spans, instance.home, strict=True))
-        window = Window(instance.storage, tuple(relative))
+        relative = (
+            AxisSlice(s.start - home.start, s.size) for s, home in zip(slices, instance.home, strict=True)
+        )
+        window = StorageWindow(instance.storage, tuple(relative))
         if instance.packed is None:
             return window
-        if instance.packed[0] != spans:
+        if instance.packed[0] != slices:
             message = f"{copy} was packed by a dma_in with a stride, and its window has moved since"
             raise Error(message, fix="move that dma_in into the same loop as this use")
         return window.part(-1, Index(), _every(instance.packed[1], window).shape[-1])
@@ -181,7 +190,7 @@ def _is_packing(instruction: Instruction) -> bool:
     return instruction.name == "dma_in" and instruction.stride > 1
 
 
-def _every(stride: int, window: Window) -> Window:
+def _every(stride: int, window: StorageWindow) -> StorageWindow:
     return window.part(-1, Index(), -(-window.shape[-1] // stride), stride)
 
 
@@ -189,22 +198,22 @@ def _extent(partition: Partition, scope: _Scope) -> int:
     return scope.windows[partition.tensor][partition.axis].size
 
 
-def _part(partition: Partition, scope: _Scope, trips: range) -> Span:
-    """What `partition` narrows its axis to, in the first of `trips`."""
-    span, offset = scope.windows[partition.tensor][partition.axis], trips.start * partition.advance
-    return Span(span.start + offset, min(partition.filter, span.size - offset))
+def _part(partition: Partition, scope: _Scope, iterations: range) -> AxisSlice:
+    """What `partition` narrows its axis to, in the first of `iterations`."""
+    taken, offset = scope.windows[partition.tensor][partition.axis], iterations.start * partition.advance
+    return AxisSlice(taken.start + offset, min(partition.filter, taken.size - offset))
 
 
-def _trips(loop: Loop, scope: _Scope) -> int:
+def _trip_count(loop: Loop, scope: _Scope) -> int:
     counts = list[tuple[int, str]]()
     for each in loop.partitions:
         extent, halo = _extent(each, scope), max(each.filter - each.advance, 0)
         if extent <= halo:
             message = f"{each} is {extent} long here, which is no more than its halo of {halo}"
             raise Error(message, each.at, fix="use a smaller filter")
-        trips = -(-(extent - halo) // each.advance)
-        counts.append((trips, f"{each} takes {trips} ({extent - halo} in steps of {each.advance})"))
-        if trips != counts[0][0]:
+        trip_count = -(-(extent - halo) // each.advance)
+        counts.append((trip_count, f"{each} takes {trip_count} ({extent - halo} in steps of {each.advance})"))
+        if trip_count != counts[0][0]:
             message = (
                 f"the partitions of a loop need equal trip counts, but {counts[0][1]} and {counts[-1][1]}"
             )

@@ -21,7 +21,16 @@ from tilec.frontends.block.carrying import Carrying, extends_a_sum
 from tilec.frontends.block.dram import Dram
 from tilec.frontends.block.origins import Origins
 from tilec.frontends.block.planes import simpler
-from tilec.frontends.block.steps import Contents, Node, Phase, Repeat, Step, Storage, Window, written_in
+from tilec.frontends.block.steps import (
+    Contents,
+    Node,
+    Phase,
+    Repeat,
+    Step,
+    Storage,
+    StorageWindow,
+    written_in,
+)
 from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula
 
@@ -38,16 +47,16 @@ class WorkItem:
         self._launch, self._builder, self._dram, self._origins = launch, builder, dram, origins
         self._indices = dict(indices)
         """The value of the symbol of each enclosing phase."""
-        self._blocks: dict[Storage, tuple[Window, Formula]] = {}
-        self._unread_stores: dict[Storage, tuple[Window, tile.StoreOp]] = {}
+        self._blocks: dict[Storage, tuple[StorageWindow, Formula]] = {}
+        self._unread_stores: dict[Storage, tuple[StorageWindow, tile.StoreOp]] = {}
         self._open_sum: Sum | None = None
-        """The sum that the next matmul may continue: chains cannot interleave, so there is only one."""
+        """The sum that the next matmul may continue: accumulators cannot interleave, so there is only one."""
 
     def run(self, nodes: Sequence[Node]) -> None:
         for node in nodes:
             if isinstance(node, Repeat):
                 for phase in node.phases:
-                    (self._loop if len(phase.trips) > 1 else self._once)(node, phase)
+                    (self._loop if len(phase.iterations) > 1 else self._once)(node, phase)
             elif node.writes:
                 self._step(replace(node, name="zero") if node.name == "adjust_buffer" else node)
 
@@ -83,7 +92,7 @@ class WorkItem:
         self._close_sum_in(plan.written)
         with (
             self._origins.around(phase.body),
-            self._builder.loop(len(phase.trips), carried=carried, name=loop.name) as op,
+            self._builder.loop(len(phase.iterations), carried=carried, name=loop.name) as op,
         ):
             self._indices[phase.symbol] = Index.of(op.index)
             self._take_over(plan, op.carried, sums)
@@ -103,7 +112,7 @@ class WorkItem:
         ]
         for window in (*plan.updated, *plan.summed):
             self._retract_store(window)
-        return [block.value for block in (*blocks, *(each.chain for each in sums))], sums
+        return [block.value for block in (*blocks, *(each.accumulator for each in sums))], sums
 
     def _take_over(self, plan: Carrying, values: Sequence[SSAValue], sums: Sequence[Sum]) -> None:
         for window, value in zip(plan.updated, values, strict=False):
@@ -111,7 +120,7 @@ class WorkItem:
         for total in sums:
             self._write_sum(total.at(values[-1]))
 
-    def _read(self, window: Window, finds: Contents = Contents.ALL) -> Formula:
+    def _read(self, window: StorageWindow, finds: Contents = Contents.ALL) -> Formula:
         storage, is_written = window.storage, finds is not Contents.NONE
         self._close_sum_in({storage})
         if is_written and (held := self._blocks.get(storage)) and held[0] == window:
@@ -126,7 +135,7 @@ class WorkItem:
             self._blocks[storage] = window, block
         return block
 
-    def _write(self, window: Window, block: Formula) -> None:
+    def _write(self, window: StorageWindow, block: Formula) -> None:
         storage, block = window.storage, block.cast(window.storage.element)
         self._retract_store(window)
         self._close_sum_in({storage})
@@ -135,26 +144,26 @@ class WorkItem:
         store = self._builder.insert(tile.StoreOp(block.value, *self._place(tensor, window)))
         self._unread_stores[storage], self._blocks[storage] = (window, store), (window, block)
 
-    def _load(self, tensor: SSAValue, window: Window) -> Formula:
+    def _load(self, tensor: SSAValue, window: StorageWindow) -> Formula:
         self._unread_stores.pop(window.storage, None)
         tensor, origin, row_axis = self._place(tensor, window)
-        steps = (window.spans[window.long_axes[0]].step if window.long_axes else 1, window.spans[-1].step)
+        steps = (window.slices[window.long_axes[0]].step if window.long_axes else 1, window.slices[-1].step)
         load = tile.LoadOp(tensor, origin, window.block_shape, row_axis, steps)
         return Formula(self._builder.value(load, window.storage.name.lower()), self._builder)
 
-    def _retract_store(self, window: Window) -> None:
+    def _retract_store(self, window: StorageWindow) -> None:
         """Erase the last store to `window`, if nothing has loaded it: another is certain to follow."""
         stored, op = self._unread_stores.pop(window.storage, (None, None))
         if stored == window and op is not None and op.parent is self._builder.point.block:
             Rewriter.erase_op(op)
 
-    def _place(self, tensor: SSAValue, window: Window) -> tuple[SSAValue, list[Index], int | None]:
+    def _place(self, tensor: SSAValue, window: StorageWindow) -> tuple[SSAValue, list[Index], int | None]:
         """The tensor and the origin at which to access a window, and the axis that its rows run along."""
         items = self._dram.items(window.storage, self._launch)
         if window.view and tile.shape_of(tensor) != (*items, *window.view):
             tensor = Builder.before(self._launch).value(tile.ViewOp(tensor, (*items, *window.view)))
         origin = [Index.of(index) for index in self._launch.indices[: len(items)]]
-        for start in (span.start for span in window.spans):
+        for start in (each.start for each in window.slices):
             origin.append(
                 sum((self._indices[s] * factor for s, factor in start.terms), Index(start.constant))
             )
@@ -162,7 +171,7 @@ class WorkItem:
 
     def _sum_for(self, matmul: Step, finds: Contents) -> Sum:
         total = self._open_sum
-        if total and (total.window, total.chain.element) == (matmul.output, matmul.arithmetic):
+        if total and (total.window, total.accumulator.element) == (matmul.output, matmul.arithmetic):
             return total
         return Sum.onto(matmul.output, self._read(matmul.output, finds), matmul.arithmetic)
 

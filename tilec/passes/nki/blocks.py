@@ -52,10 +52,10 @@ def _unwidened(value: SSAValue) -> SSAValue:
     return _unwidened(op.input) if isinstance(op, tile.CastOp) and is_widening(op) else value
 
 
-def psum_chains(iterations: Iterations) -> dict[Operation, list[SSAValue]]:
-    """The links of each chain that can stay in PSUM, because a matmul is sure to start it."""
-    chains = (chain for chain in accumulators_in(iterations.launch) if chain.matmuls)
-    return {chain.start: chain.values for chain in chains if all(map(iterations.always_runs, chain.loops))}
+def psum_accumulators(iterations: Iterations) -> dict[Operation, list[SSAValue]]:
+    """The values of each accumulator that can stay in PSUM, because a matmul is sure to start it."""
+    used = (each for each in accumulators_in(iterations.launch) if each.matmuls)
+    return {each.start: each.values for each in used if all(map(iterations.always_runs, each.loops))}
 
 
 def block_of(value: SSAValue) -> Block | None:

@@ -19,7 +19,7 @@ from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Error
 
 Merge = Callable[[Instruction, Instruction, str], Instruction | None]
-"""Given a producer, its only consumer and the keyword that links them, one instruction for both."""
+"""Given a producer, its only consumer and the keyword under which it reads the result, one instruction for both."""
 
 
 @dataclass(frozen=True)

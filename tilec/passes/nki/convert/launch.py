@@ -15,7 +15,7 @@ from tilec.dialects import nki, tile
 from tilec.dialects.nki import Engine, EngineAttr
 from tilec.ir.builder import Builder, constant_value
 from tilec.ir.rewriting import erase_unused, ops_in
-from tilec.passes.nki.blocks import MOVED_BY, check_lowerable, fits_psum, is_widening, psum_chains
+from tilec.passes.nki.blocks import MOVED_BY, check_lowerable, fits_psum, is_widening, psum_accumulators
 from tilec.passes.nki.convert import elementwise, transfers
 from tilec.passes.nki.convert.matmul import Accumulator, Operands, product
 from tilec.passes.nki.convert.tiles import OnChip, Strips, TileBuilder
@@ -77,11 +77,11 @@ def _not_arranged(op: Operation) -> Error:
 class _Converter(Rebuilder[TileBuilder]):
     def __init__(self, builder: TileBuilder, iterations: Iterations) -> None:
         super().__init__(builder)
-        self.chains = psum_chains(iterations)
+        self.in_psum = psum_accumulators(iterations)
         self.blocks: dict[SSAValue, OnChip] = {}
         self.sums: dict[SSAValue, Accumulator] = {}
-        self.open_chains: dict[SSAValue, int] = {}
-        """The last value of each chain that is in PSUM now, and the banks that it holds."""
+        self.open_sums: dict[SSAValue, int] = {}
+        """The last value of each accumulator that is in PSUM now, and the banks that it holds."""
 
     def origin(self, op: tile.IndexedOp) -> list[tile.Index]:
         return [_folded(index) for index in super().origin(op)]
@@ -111,7 +111,7 @@ class _Converter(Rebuilder[TileBuilder]):
             case tile.StoreOp():
                 self._store(op)
             case tile.AccumulatorOp():
-                self._start_chain(op)
+                self._start_sum(op)
             case tile.MatmulOp():
                 self._matmul(op)
             case tile.TransposeOp():
@@ -155,16 +155,16 @@ class _Converter(Rebuilder[TileBuilder]):
         strips = self.builder.strips(block, tile.element_of(op.value))
         transfers.store(self.builder, op, self.origin(op), int(vector is not None), strips)
 
-    def _start_chain(self, op: tile.AccumulatorOp) -> None:
-        b, extent, chain = self.builder, nki.extent(op.result), self.chains.get(op)
-        if chain and fits_psum(*extent, b.chip, sum(self.open_chains.values())):
+    def _start_sum(self, op: tile.AccumulatorOp) -> None:
+        b, extent, values = self.builder, nki.extent(op.result), self.in_psum.get(op)
+        if values and fits_psum(*extent, b.chip, sum(self.open_sums.values())):
             self.sums[op.result] = Accumulator.allocate(b, extent)
-            self.open_chains[chain[-1]] = len(self.sums[op.result].banks)
+            self.open_sums[values[-1]] = len(self.sums[op.result].banks)
         else:
             self.blocks[op.result] = b.constant_block(extent, 0.0)
 
-    def _extend_chain(self, value: SSAValue, accumulator: Accumulator) -> None:
-        if self.open_chains.pop(value, None):
+    def _extend_sum(self, value: SSAValue, accumulator: Accumulator) -> None:
+        if self.open_sums.pop(value, None):
             self.builder.hint = value.name_hint or "product"
             self.blocks[value] = accumulator.evict(self.builder)
         else:
@@ -178,7 +178,7 @@ class _Converter(Rebuilder[TileBuilder]):
             b, self._block(stationary, op), self._block(op.rhs, op), tile.element_of(op.rhs)
         )
         if op.into is not None and op.into in self.sums:
-            self._extend_chain(op.result, self.sums[op.into].plus(b, operands))
+            self._extend_sum(op.result, self.sums[op.into].plus(b, operands))
         else:
             into = None if op.into is None else self._block(op.into, op)
             self.blocks[op.result] = product(b, operands, into)
@@ -206,7 +206,7 @@ class _Converter(Rebuilder[TileBuilder]):
             self._update([(home, self._block(following, op)) for home, following in updates])
         for initial, _, _, result in carried:
             if initial in self.sums:
-                self._extend_chain(result, replace(self.sums[initial], started=True))
+                self._extend_sum(result, replace(self.sums[initial], started=True))
 
     def _update(self, updates: list[tuple[Strips, OnChip]]) -> None:
         """Assign all at once: a new value that lies in a carried tile is set aside first."""

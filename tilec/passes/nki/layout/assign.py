@@ -40,9 +40,9 @@ class AssignLayouts(ModulePass):
 
 
 def _explain(value: SSAValue, model: LayoutModel, assignment: Assignment) -> None:
-    layout, trips = model.layouts[value].under(assignment), model.trips(value)
+    layout, executions = model.layouts[value].under(assignment), model.executions(value)
     block = f"this {tile.spell_shape(tile.shape_of(value))} block"
-    times = "once" if trips == 1 else f"{trips:,} times"
+    times = "once" if executions == 1 else f"{executions:,} times"
     if layout and isinstance(value.owner, tile.LoadOp) and not is_vector(value):
         users = model.wanting(value, layout, assignment)
         needs = _needs(users, layout) if users else "more partitions keep more DMA engines busy"

@@ -26,7 +26,7 @@ from tilec.passes.nki.blocks import (
     check_lowerable,
     fits_psum,
     is_widening,
-    psum_chains,
+    psum_accumulators,
     stored_type,
 )
 from tilec.passes.nki.functions import call_for
@@ -71,14 +71,16 @@ class LayoutModel:
         """The partition dimension in which each value is made, derived values aside."""
         self.operand_layouts: dict[Operation, dict[int, Choice]] = defaultdict(dict)
         self.wishes: dict[SSAValue, list[Wish]] = defaultdict(list)
-        self._chain_starts = {link: chain.start for chain in accumulators_in(launch) for link in chain.values}
-        self._psum_chains = psum_chains(self.iterations)
+        self._accumulator_of = {
+            value: each.start for each in accumulators_in(launch) for value in each.values
+        }
+        self._psum_accumulators = psum_accumulators(self.iterations)
         self._overlapped = set(_before_a_later_loop(launch.body.block))
         for op in launch.body.walk():
             if not is_derived(op):
                 self._add(op)
 
-    def trips(self, value: SSAValue) -> int:
+    def executions(self, value: SSAValue) -> int:
         return self.iterations.executions(block_of(value))
 
     def wanting(self, value: SSAValue, layout: int, assignment: Assignment) -> list[Operation]:
@@ -147,8 +149,8 @@ class LayoutModel:
         self._pay(op, layout, lambda p: self.costs.leave_psum(extent_in(op.result, p)))
 
     def _layout_of(self, value: SSAValue) -> Choice:
-        """All the links of a chain share their accumulator's layout."""
-        start = self._chain_starts.get(value)
+        """An accumulator keeps one layout from its zeros to its final sum."""
+        start = self._accumulator_of.get(value)
         return self._choose(value) if start is None else self.layouts[start.result]
 
     def _add_matmul(self, op: tile.MatmulOp) -> None:
@@ -159,7 +161,9 @@ class LayoutModel:
 
         def cost(p: int) -> Work:
             extent = extent_in(op.result, p)
-            stays = self._chain_starts.get(op.result) in self._psum_chains and fits_psum(*extent, self.chip)
+            stays = self._accumulator_of.get(op.result) in self._psum_accumulators and fits_psum(
+                *extent, self.chip
+            )
             products = self.costs.matmul(extent, tile.shape_of(op.lhs)[1], element)
             return products + (NOTHING if stays else self.costs.leave_psum(extent))
 
@@ -208,9 +212,9 @@ class LayoutModel:
 
     def _charge(self, key: Hashable, work: Work, at: Operation, when: list[Choice]) -> None:
         """Engines overlap, so the busiest sets the pace. Only work that ends an item is waited for, once."""
-        trips, waited = self.iterations.executions(at.parent), at not in self._overlapped
-        if trips and work.any():
-            loads = [(trips - waited) * each for each in work.tolist()]
+        executions, waited = self.iterations.executions(at.parent), at not in self._overlapped
+        if executions and work.any():
+            loads = [(executions - waited) * each for each in work.tolist()]
             # Hidden work still costs a cycle, so that no needless copy ties with none.
             self.problem.charge(key, int(work.sum()) if waited else 1, when, loads)
 
