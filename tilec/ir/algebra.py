@@ -28,13 +28,19 @@ class Algebra:
 
     def insert(self, op: tile.TensorOp) -> tile.TensorOp:
         key = (op.name, tuple(op.operands), op.result.type, tuple(op.properties.items()))
-        if key in self._built:
+        if (built := self._built.get(key)) is not None:
             op.drop_all_references()
-            return self._built[key]
-        with located(self.builder.at):
-            op.verify_()
-        self._built[key] = self.builder.insert(op)
+            return built
+        self._add(op)
+        self._built[key] = op
         return op
+
+    def _add(self, op: tile.TensorOp) -> None:
+        """Its constructor has made it well formed, and its operands were checked when they were made."""
+        with located(self.builder.at):
+            tile.check_tensor(op.result)
+            op.check()
+        self.builder.insert(op)
 
     def emit(self, op: tile.TensorOp) -> SSAValue:
         return self.insert(op).result

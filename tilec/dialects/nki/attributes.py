@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import auto
+from functools import cache
 from math import prod
 from typing import cast
 
@@ -214,6 +215,7 @@ class TileType(ParametrizedAttribute, TypeAttribute, ShapedType, ChipChecked):
         check_element_type(self.element_type)
 
 
+@cache  # printing a type is slow, and every rule asks
 def check_element_type(element_type: Attribute) -> None:
     if str(element_type) not in DATA_TYPES:
         raise Error(
@@ -227,6 +229,7 @@ def dimensions(shape: Sequence[int]) -> str:
     return "x".join(str(size) if size >= 0 else "?" for size in shape)
 
 
+@cache
 def element_size(element_type: Attribute) -> int:
     check_element_type(element_type)
     return DATA_TYPES[str(element_type)].size

@@ -16,11 +16,6 @@ from tilec.hardware.tensix import Format
 from tilec.support.diagnostics import Error
 
 
-def _functions(first: Function, last: Function) -> tuple[Function, ...]:
-    members = tuple(Function)
-    return members[members.index(first) : members.index(last) + 1]
-
-
 class VectorOp(MathOp, ABC):
     """An op whose result goes to the slots from `dst`."""
 
@@ -45,7 +40,7 @@ class SfpuUnaryOp(VectorOp):
 
     name = "tensix.sfpu_unary"
     SYNTAX: ClassVar = "$function dst[$dst]"
-    FUNCTIONS: ClassVar = _functions(Function.NEG, Function.GEZ)
+    FUNCTIONS: ClassVar = tuple(each for each in Function if each.operands == 1)
 
     function = Choice[Function](Function)
 
@@ -56,7 +51,7 @@ class SfpuBinaryOp(VectorOp):
 
     name = "tensix.sfpu_binary"
     SYNTAX: ClassVar = "$function dst[$lhs], dst[$rhs] -> dst[$dst]"
-    FUNCTIONS: ClassVar = _functions(Function.RSUB, Function.GE)
+    FUNCTIONS: ClassVar = tuple(each for each in Function if each.operands == 2)
 
     function = Choice[Function](Function)
     lhs = Dynamic[Index]()
@@ -71,7 +66,7 @@ class SfpuScalarOp(VectorOp):
 
     name = "tensix.sfpu_scalar"
     SYNTAX: ClassVar = "$function dst[$dst], $value"
-    FUNCTIONS: ClassVar = _functions(Function.RSUB, Function.DIV)
+    FUNCTIONS: ClassVar = (Function.RSUB, Function.ADD, Function.SUB, Function.MUL, Function.DIV)
 
     function = Choice[Function](Function)
     value = Real()

@@ -14,27 +14,13 @@ VECTOR_HEADER = "tilec_vector.h"
 _DATA_FORMATS = {Format.F32: "DataFormat::Float32", Format.BF16: "DataFormat::Float16_b"}
 
 
-def _family(pattern: str, header: str, functions: str) -> dict[Function, tuple[str, str]]:
-    return {Function(name): (pattern.format(name), api(header.format(name))) for name in functions.split()}
-
-
-_CALLS = {
-    **_family("{}_tile", "eltwise_unary/{}", "exp sqrt rsqrt relu fill where"),
-    **_family("{}_tile", "compute_kernel_api", "abs log tanh sigmoid square"),
-    **_family("{}_tile", "eltwise_unary/comp", "eqz nez ltz lez gtz gez"),
-    **_family("{}_binary_tile", "eltwise_binary_sfpu", "add sub rsub mul div eq ne lt le gt ge"),
-    **_family("binary_{}_tile", "binary_max_min", "max min"),
-    Function.NEG: ("negative_tile", api("eltwise_unary/negative")),
-    Function.RECIPROCAL: ("recip_tile", api("eltwise_unary/recip")),
-    Function.SCALAR: ("binop_with_scalar_tile", api("eltwise_unary/binop_with_scalar")),
-    Function.REDUCE: ("fold_tile", VECTOR_HEADER),
-}
-"""Each function's name in the API, which its init extends by `_init`, and its header."""
-
-
 def _call(k: KernelPrinter, function: Function, name: str = "{}", /, **arguments: Term | str) -> None:
-    is_short_where = function is Function.WHERE and k.kernel.program.dest is Format.BF16
-    stem, header = ("select_tile", VECTOR_HEADER) if is_short_where else _CALLS[function]
+    if function is Function.REDUCE:
+        stem, header = "fold_tile", VECTOR_HEADER
+    elif function is Function.WHERE and k.kernel.program.dest is Format.BF16:
+        stem, header = "select_tile", VECTOR_HEADER
+    else:
+        stem, header = function.routine, api(function.header)
     k.call_routine(name.format(stem), header, **arguments)
 
 

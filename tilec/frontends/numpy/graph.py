@@ -28,10 +28,11 @@ class Graph(Algebra):
         self.exact = exact
         self.finished = False
         self._warned = False
+        self._numbers: dict[tuple[str | int, DType], SSAValue] = {}
 
-    def insert(self, op: tile.TensorOp) -> tile.TensorOp:
+    def _add(self, op: tile.TensorOp) -> None:
         self.builder.at = current_position()
-        return super().insert(op)
+        super()._add(op)
 
     def element(self, dtype: DType) -> tile.Element:
         element = element_for(dtype)
@@ -51,20 +52,34 @@ class Graph(Algebra):
 
     def capture(self, data: Any, dtype: DType) -> SSAValue:
         """A number or a plain array as a constant. One value, or a count from 0, needs no memory."""
+        if type(data) not in (bool, int, float):
+            return self._constant(data, dtype)
+        key = data.hex() if type(data) is float else data, dtype  # as text, -0.0 differs from 0.0
+        if key not in self._numbers:
+            self._numbers[key] = self._constant(data, dtype)
+        return self._numbers[key]
+
+    def _constant(self, data: Any, dtype: DType) -> SSAValue:
         given, element = np.asarray(data), self.element(dtype)
         element_for(given.dtype if given.ndim or given.dtype.kind not in "uO" else dtype)
         tile.check_tensor(tile.tensor(given.shape, element))
         with np.errstate(all="ignore"):
-            array = given.astype(dtype_of(element))
+            array = given.astype(dtype_of(element), copy=False)
         if array.dtype.kind in "iu" and (lost := given[array != given]).size:
             raise Error(f"{lost[0]} does not fit in {element}", fix="convert to a wider type with astype")
-        if array.tobytes() == array.flat[:1].tobytes() * array.size:
+        if _is_uniform(array):
             return self.fill(array.flat[0].item(), element, array.shape)
         if _counts_from_zero(array):
             return self.iota(array.shape.index(array.size), array.shape, element)
         if given.dtype == np.float64 and not np.array_equal(array, given, equal_nan=True):
             self.warn_if_narrowed("a captured array", dtype, current_position())
         return self.emit(constant(array))
+
+
+def _is_uniform(array: Array) -> bool:
+    """By bits. The last element settles it for most arrays."""
+    first = array.flat[:1].tobytes()
+    return array.flat[-1:].tobytes() == first and array.tobytes() == first * array.size
 
 
 def _counts_from_zero(array: Array) -> bool:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import inspect
-import itertools
-import traceback
 from collections.abc import Callable
-from types import FrameType
+from functools import lru_cache
+from types import CodeType, FrameType
 from typing import Any
 
 from tilec.support.diagnostics import Position
@@ -16,15 +15,23 @@ def _is_users(frame: FrameType) -> bool:
     return frame.f_globals.get("__name__", "").partition(".")[0] not in ("tilec", "numpy", "contextlib")
 
 
+@lru_cache(maxsize=256)
+def _positions(code: CodeType) -> list[tuple[int | None, ...]]:
+    """Python decodes them from the start each time, which is quadratic over a long function."""
+    return list(code.co_positions())
+
+
 def _position(frame: FrameType, instruction: int) -> Position:
-    line, _, column, _ = next(itertools.islice(frame.f_code.co_positions(), instruction // 2, None))
+    line, _, column, _ = _positions(frame.f_code)[instruction // 2]
     return Position(frame.f_code.co_filename, line or frame.f_lineno, (column or 0) + 1)
 
 
 def current_position() -> Position | None:
     """The expression that the user's code is evaluating."""
-    frames = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
-    return next((_position(frame, frame.f_lasti) for frame in frames if _is_users(frame)), None)
+    frame = inspect.currentframe()
+    while frame is not None and not _is_users(frame):
+        frame = frame.f_back
+    return None if frame is None else _position(frame, frame.f_lasti)
 
 
 def position_of_fault(error: BaseException) -> Position | None:

@@ -6,6 +6,7 @@ import inspect
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
@@ -35,6 +36,11 @@ def rule(*keys: Any) -> Callable[[Rule], Rule]:
 
 def unsupported(what: str, fix: str = _SEE_THE_LIST) -> NoReturn:
     raise Error(f"{what} is not supported in a traced function", fix=fix, kind="unsupported")
+
+
+@cache
+def _parameters(function: Callable[..., Any]) -> frozenset[str]:
+    return frozenset(inspect.signature(function).parameters)
 
 
 @dataclass
@@ -96,8 +102,7 @@ class Traced(NDArrayOperatorsMixin):
             unsupported(name)
         if self.graph.finished:
             raise Error("this array belongs to a trace that has ended", fix="return it from that function")
-        known = inspect.signature(RULES[key]).parameters if options else {}
-        for option in options.keys() - known.keys():
+        for option in options.keys() - _parameters(RULES[key]):
             if options.pop(option) is not None:
                 unsupported(f"{name} with `{option}`", fix=f"leave `{option}` out")
         return RULES[key](self.graph, *args, **options)
@@ -111,8 +116,8 @@ class Traced(NDArrayOperatorsMixin):
         if method != "__call__":
             return self._apply((ufunc, method), f"{name}.{method}", *inputs, out=out, **options)
         # `dtype` is that of the result, so a predicate's operands keep their own.
-        is_predicate = all(signature[-1] in "?O" for signature in ufunc.types)
-        if (dtype := options.pop("dtype", None)) is not None and not is_predicate:
+        dtype = options.pop("dtype", None)
+        if dtype is not None and not all(signature[-1] in "?O" for signature in ufunc.types):
             inputs = tuple(RULES["astype"](self.graph, each, dtype) for each in inputs)
         result = self._apply(ufunc, name, *inputs, **options)
         # NumPy's scalars are immutable, so `total += x` makes a new one.

@@ -17,7 +17,7 @@ from tilec.interpreter.stats import Stats
 
 
 @dataclass(slots=True)
-class Window:
+class View:
     """Part or all of a tile or tensor. In PSUM, `writers` tracks accumulation groups."""
 
     values: Array
@@ -38,14 +38,14 @@ class Window:
             self.writers[...] = Writer.OTHER
 
 
-Operand = Window | float
+Operand = View | float
 
 
 def _input(operand: Operand, operator: Operator | None = None) -> Any:
     """Bitwise operators take integers as they are, and all others take f32."""
     if operator in BITWISE:
-        return operand.values if isinstance(operand, Window) else np.int64(operand)
-    return operand.read() if isinstance(operand, Window) else np.float32(operand)
+        return operand.values if isinstance(operand, View) else np.int64(operand)
+    return operand.read() if isinstance(operand, View) else np.float32(operand)
 
 
 def _stage(data: Array, operator: Operator, operand: Operand, reverse: bool = False) -> Array:
@@ -54,7 +54,7 @@ def _stage(data: Array, operator: Operator, operand: Operand, reverse: bool = Fa
     return result if operator in BITWISE else result.astype(np.float32, copy=False)
 
 
-def _reduce(operator: Operator, data: Window, axis: int) -> Array:
+def _reduce(operator: Operator, data: View, axis: int) -> Array:
     return BINARY[operator].reduce(_input(data, operator), axis, keepdims=True)
 
 
@@ -62,24 +62,24 @@ class Engines:
     def __init__(self, chip: NeuronCore, stats: Stats) -> None:
         self.chip, self.stats = chip, stats
 
-    def _transfer(self, dst: Window, src: Window, values: Array) -> None:
+    def _transfer(self, dst: View, src: View, values: Array) -> None:
         self.stats.dram_read_bytes += src.values.nbytes * src.in_hbm
         self.stats.dram_write_bytes += dst.values.nbytes * dst.in_hbm
         dst.write(values if values.dtype == dst.values.dtype else values.astype(np.float32))
 
-    def dma_copy(self, dst: Window, src: Window) -> None:
+    def dma_copy(self, dst: View, src: View) -> None:
         self._transfer(dst, src, src.values.reshape(dst.values.shape))
 
-    def dma_transpose(self, dst: Window, src: Window) -> None:
+    def dma_transpose(self, dst: View, src: View) -> None:
         self._transfer(dst, src, src.values.reshape(dst.values.shape[::-1]).T)
 
-    def nc_transpose(self, dst: Window, data: Window, engine: Engine) -> None:
+    def nc_transpose(self, dst: View, data: View, engine: Engine) -> None:
         if engine is Engine.TENSOR and not self.chip.has_exact_tensor_transpose:
             dst.write(data.read().T @ np.eye(len(data.values), dtype=np.float32))
         else:
             dst.write(data.values.T)
 
-    def nc_stream_shuffle(self, dst: Window, src: Window, shuffle_mask: tuple[int, ...]) -> None:
+    def nc_stream_shuffle(self, dst: View, src: View, shuffle_mask: tuple[int, ...]) -> None:
         partitions = np.arange(len(dst.values))
         lanes = partitions % self.chip.quadrant_partitions
         sources, shuffled = np.array(shuffle_mask)[lanes], dst.values.copy()
@@ -87,20 +87,20 @@ class Engines:
         shuffled[moved] = src.values[(partitions - lanes + sources)[moved]]
         dst.write(shuffled)
 
-    def tensor_copy(self, dst: Window, src: Window, engine: Engine | None = None) -> None:
+    def tensor_copy(self, dst: View, src: View, engine: Engine | None = None) -> None:
         dst.write(src.values if src.values.dtype == dst.values.dtype else src.read())
 
     def tensor_copy_predicated(
-        self, dst: Window, src: Operand, predicate: Window, reverse_pred: bool = False
+        self, dst: View, src: Operand, predicate: View, reverse_pred: bool = False
     ) -> None:
-        chosen = src.values if isinstance(src, Window) else np.float32(src).astype(dst.values.dtype)
+        chosen = src.values if isinstance(src, View) else np.float32(src).astype(dst.values.dtype)
         dst.write(np.where((predicate.values != 0) != reverse_pred, chosen, dst.values))
 
-    def memset(self, dst: Window, value: float, engine: Engine | None = None) -> None:
+    def memset(self, dst: View, value: float, engine: Engine | None = None) -> None:
         dst.write(np.float32(value))
 
     def iota(
-        self, dst: Window, pattern: tuple[tuple[int, int], ...], offset: int = 0, channel_multiplier: int = 0
+        self, dst: View, pattern: tuple[tuple[int, int], ...], offset: int = 0, channel_multiplier: int = 0
     ) -> None:
         steps, counts = zip(*pattern, strict=True)
         along_free = np.array(steps) @ np.indices(counts).reshape(len(counts), -1)
@@ -110,9 +110,9 @@ class Engines:
     def nc_matmul(
         self,
         op: nki.NcMatmulOp,
-        dst: Window,
-        stationary: Window,
-        moving: Window,
+        dst: View,
+        stationary: View,
+        moving: View,
         accumulate: bool | None = None,
     ) -> None:
         assert dst.writers is not None
@@ -126,14 +126,14 @@ class Engines:
         self.stats.matmul_macs += product.size * len(moving.values)
 
     def tensor_tensor(
-        self, dst: Window, data1: Window, data2: Window, op: Operator, engine: Engine | None = None
+        self, dst: View, data1: View, data2: View, op: Operator, engine: Engine | None = None
     ) -> None:
         dst.write(_stage(_input(data1, op), op, data2))
 
     def tensor_scalar(
         self,
-        dst: Window,
-        data: Window,
+        dst: View,
+        data: View,
         op0: Operator,
         operand0: Operand,
         reverse0: bool = False,
@@ -147,21 +147,21 @@ class Engines:
 
     scalar_tensor_tensor = tensor_scalar
 
-    def tensor_reduce(self, dst: Window, op: Operator, data: Window, axis: int, negate: bool = False) -> None:
+    def tensor_reduce(self, dst: View, op: Operator, data: View, axis: int, negate: bool = False) -> None:
         dst.write(_reduce(op, data, axis) * (-1 if negate else 1))
 
-    def tensor_partition_reduce(self, dst: Window, op: Operator, data: Window) -> None:
+    def tensor_partition_reduce(self, dst: View, op: Operator, data: View) -> None:
         dst.write(_reduce(op, data, 0))
 
     def activation(
         self,
-        dst: Window,
+        dst: View,
         op: Operator,
-        data: Window,
+        data: View,
         bias: Operand | None = None,
         scale: Operand | None = None,
         reduce_op: Operator | None = None,
-        reduce_res: Window | None = None,
+        reduce_res: View | None = None,
     ) -> None:
         values = data.read() if scale is None else data.read() * _input(scale)
         values = ACTIVATIONS[op](values if bias is None else values + _input(bias))
@@ -169,5 +169,5 @@ class Engines:
             reduce_res.write(values.sum(axis=1, keepdims=True))
         dst.write(values)
 
-    def reciprocal(self, dst: Window, data: Window) -> None:
+    def reciprocal(self, dst: View, data: View) -> None:
         dst.write(1 / data.read())

@@ -16,7 +16,7 @@ from tilec.dialects import nki, tile
 from tilec.dialects.tile.arrays import Array
 from tilec.hardware.nki import DATA_TYPES
 from tilec.interpreter.host import FlatMachine
-from tilec.interpreter.nki.engines import Engines, Window
+from tilec.interpreter.nki.engines import Engines, View
 from tilec.ir.rewriting import values_from_outside
 from tilec.support.diagnostics import Error
 
@@ -34,25 +34,25 @@ class Machine(FlatMachine):
             check_form(op)
             self.run.cache[op] = KernelTranslator().translate(op.body.block, ["machine", "engines", *used])
         kernel = self.run.cache[op]
-        windows = (Window(tensors[value], in_hbm=True) for value in used)
+        windows = (View(tensors[value], in_hbm=True) for value in used)
         try:
             with kernel.locating_errors(), np.errstate(all="ignore"):
                 kernel.function(self, Engines(self.run.chip, self.run.stats), *windows)
         finally:
             self.run.stats.ops += kernel.take_counts()
 
-    def tile(self, extent: tuple[int, int], dtype: np.dtype[Any], in_psum: bool) -> Window:
+    def tile(self, extent: tuple[int, int], dtype: np.dtype[Any], in_psum: bool) -> View:
         poison = np.full((extent[0], extent[1] * dtype.itemsize), self.POISON, np.uint8)
-        return Window(poison.view(dtype), np.zeros(extent, np.int8) if in_psum else None)
+        return View(poison.view(dtype), np.zeros(extent, np.int8) if in_psum else None)
 
-    def slice(self, op: Operation, spans: Sequence[nki.AxisSlice], whole: Window, *starts: int) -> Window:
+    def slice(self, op: Operation, spans: Sequence[nki.AxisSlice], whole: View, *starts: int) -> View:
         index: list[Any] = []
         for axis, (span, start) in enumerate(zip(spans, starts, strict=True)):
             if start < 0 or start + span.reach > span.size:
                 raise out_of_bounds(op, axis, span, start)
             index.append(slice(start, start + span.reach, span.step) if span.kept else start)
         values = whole.values[(*[np.newaxis] * (2 - len(spans)), *index, ...)]
-        return Window(values, None if whole.writers is None else whole.writers[tuple(index)], whole.in_hbm)
+        return View(values, None if whole.writers is None else whole.writers[tuple(index)], whole.in_hbm)
 
     def check_start(self, op: nki.Instruction, keyword: str, span: nki.AxisSlice, start: int) -> None:
         if start not in self.run.chip.start_partitions(span.count):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import TypeConversionPattern, attr_type_rewrite_pattern
 
@@ -19,6 +20,13 @@ class _KeepLastTwo(TypeConversionPattern):
         return TileType((typ.partitions, typ.free), typ.element_type, typ.memory)
 
 
+def _defines_a_longer_shape(op: Operation) -> bool:
+    arguments = (each for region in op.regions for block in region.blocks for each in block.args)
+    return any(
+        isinstance(each.type, TileType) and len(each.type.shape) > 2 for each in (*op.results, *arguments)
+    )
+
+
 @dataclass(frozen=True)
 class DropUnitDims(ModulePass):
     """Rewrites `!nki.tile<1x1x128x64xf32, sbuf>` as `!nki.tile<128x64xf32, sbuf>`, in signatures too.
@@ -29,4 +37,5 @@ class DropUnitDims(ModulePass):
     name = "nki-drop-unit-dims"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        apply_patterns(op, _KeepLastTwo(recursive=True), repeat=False)
+        if any(map(_defines_a_longer_shape, op.walk())):  # converting types is slow, and lowering makes none
+            apply_patterns(op, _KeepLastTwo(recursive=True), repeat=False)

@@ -256,7 +256,8 @@ class LayoutModel:
                 for users in ([], [wish.user])
             )
             self._charge((value, p, "copy"), cheapest, at, differs)
-            self._charge((value, p, "faithful copy"), (needed - cheapest).clip(0), at, differs)
+            if needed is not cheapest:
+                self._charge((value, p, "faithful copy"), (needed - cheapest).clip(0), at, differs)
 
 
 def _is_uniform_along_free(value: SSAValue, layout: int) -> bool:
