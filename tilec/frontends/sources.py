@@ -12,6 +12,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.universe import Universe
 
+from tilec.dialects import divisions
 from tilec.frontends import linalg
 from tilec.ir.text import parse_module
 from tilec.ir.verify import verify
@@ -30,7 +31,9 @@ _FILE_NAME = re.compile(r"[^\n{}]*\.(mlir|block)", re.IGNORECASE)
 def new_context() -> Context:
     """A context that knows xDSL's dialects, tilec's, and those of installed plug-ins."""
     context = Context()
-    dialects = Universe.get_multiverse().all_dialects | UNIVERSE.all_dialects | linalg.DIALECTS
+    dialects = (
+        Universe.get_multiverse().all_dialects | UNIVERSE.all_dialects | linalg.DIALECTS | divisions.DIALECTS
+    )
     for name, factory in dialects.items():
         context.register_dialect(name, factory)
     return context

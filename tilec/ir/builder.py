@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import FileLineColLoc, IndexType, IntegerAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from tilec.dialects import divisions
 from tilec.dialects.tile import Index, IndexLike
 from tilec.dialects.tile.index import constant_value as constant_value
 from tilec.support.diagnostics import Place, position_of
@@ -108,7 +109,7 @@ class Builder:
         index = Index.of(index)
         if all(factor % divisor == 0 for _, factor in index.terms):
             return Index(index.constant % divisor)
-        return Index.of(self.value(arith.RemUIOp(self.index(index), self.constant(divisor))))
+        return Index.of(self.value(divisions.RemUIOp(self.index(index), self.constant(divisor))))
 
     def minimum(self, lhs: IndexLike, rhs: IndexLike) -> Index:
         return self._extreme(lhs, rhs, min, arith.MinSIOp)

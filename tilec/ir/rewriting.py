@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TypeVar, cast
 
+from xdsl.dialects import arith
 from xdsl.dialects.builtin import FileLineColLoc
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.pattern_rewriter import (
     GreedyRewritePatternApplier,
     PatternRewriter,
     PatternRewriteWalker,
     RewritePattern,
 )
-from xdsl.rewriter import Rewriter
+from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.transforms.dead_code_elimination import is_trivially_dead
 
 from tilec.support.diagnostics import located
@@ -63,6 +64,19 @@ def erase_unused(root: Operation) -> None:
     for op in reversed(_collect(root, [])):
         if op.results and is_trivially_dead(op):
             Rewriter.erase_op(op)
+
+
+def gather_constants(root: Operation, point: InsertPoint) -> None:
+    """Leave one `arith.constant` of each value under `root`, at `point`, which must come before them all."""
+    kept: dict[Attribute, arith.ConstantOp] = {}
+    for op in ops_in(root, arith.ConstantOp):
+        if op is point.insert_before:
+            point = InsertPoint.after(op)
+        if (first := kept.setdefault(op.value, op)) is not op:
+            replace(op, first.result)
+        else:
+            op.detach()
+            Rewriter.insert_op(op, point)
 
 
 class _KeepLocations(RewritePattern):

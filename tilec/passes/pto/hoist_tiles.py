@@ -1,27 +1,29 @@
-"""Keeps what does not change in a loop in registers, for as long as the hands have room."""
+"""Keeps what does not change in a loop in registers, for as long as the hands have room.
+
+xDSL's `licm` cannot do this: it moves no load, leaves branches alone, and counts no registers.
+"""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import arith, scf
+from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
-from xdsl.traits import is_side_effect_free
+from xdsl.traits import is_speculatable
+from xdsl.transforms.dead_code_elimination import result_only_effects
+from xdsl.transforms.loop_invariant_code_motion import can_be_hoisted
 
 from tilec.dialects import pto, tile
 from tilec.dialects.config import chip_of, options_of
-from tilec.dialects.pto.capacity import TakesRegister
 from tilec.dialects.pto.memory import written_by
 from tilec.dialects.pto.registers import find_overflow
 from tilec.hardware.pto import PtoChip
-from tilec.ir.rewriting import ops_in, replace
+from tilec.ir.rewriting import gather_constants, ops_in
 from tilec.passes.pto.peel_chains import known
-
-_MAY_FAULT = tile.LookupOp | arith.DivUIOp | arith.RemUIOp | arith.CeilDivUIOp
 
 
 @dataclass(frozen=True)
@@ -45,25 +47,15 @@ def hoist_tiles(kernel: pto.KernelOp) -> None:
                 _move(op, before=loop)
                 if op.dialect_name() == "pto" and find_overflow(kernel.body.block, chip):
                     _move(op, before=following)
-    _merge_constants(kernel)
-
-
-def _merge_constants(kernel: pto.KernelOp) -> None:
-    body, first = kernel.body.block, dict[Attribute, arith.ConstantOp]()
-    for op in reversed(ops_in(kernel, arith.ConstantOp)):
-        if first.setdefault(op.value, op) is not op:
-            replace(op, first[op.value].result)
-        else:
-            op.detach()
-            Rewriter.insert_op(op, InsertPoint.at_start(body))
+    gather_constants(kernel, InsertPoint.at_start(kernel.body.block))
 
 
 def _is_invariant(op: Operation, loop: scf.ForOp, written: set[SSAValue]) -> bool:
-    if op.regions or any(loop.is_ancestor(operand.owner) for operand in op.operands):
+    if op.regions or not can_be_hoisted(op, loop.body):
         return False
     if isinstance(op, pto.TLoadOp | tile.LookupOp):
         return tile.storage_of(op.tensor) not in written
-    return op.has_trait(TakesRegister) or is_side_effect_free(op)
+    return result_only_effects(op)
 
 
 def _is_safe(op: Operation, loop: scf.ForOp, kernel: pto.KernelOp) -> bool:
@@ -73,7 +65,7 @@ def _is_safe(op: Operation, loop: scf.ForOp, kernel: pto.KernelOp) -> bool:
     if isinstance(op, pto.TLoadOp) and not always_runs:
         is_given = not isinstance(tile.storage_of(op.tensor).owner, tile.AllocOp)
         return is_given and _stays_in_bounds(op, dict(zip(kernel.indices, kernel.counts, strict=True)))
-    return always_runs or not isinstance(op, _MAY_FAULT)
+    return always_runs or is_speculatable(op)
 
 
 def _stays_in_bounds(load: pto.TLoadOp, counts: dict[SSAValue, int]) -> bool:
