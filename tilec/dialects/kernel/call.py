@@ -16,7 +16,7 @@ which follows as `name value` unless it has the default.
 import re
 from abc import ABC, ABCMeta
 from enum import StrEnum
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, ClassVar, NamedTuple, Self, cast
 
 from xdsl.dialects.builtin import DictionaryAttr, UnitAttr
@@ -24,13 +24,13 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.irdl import IRDLOperation, prop_def, traits_def, var_operand_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import EffectInstance, MemoryAllocEffect, MemoryEffect, MemoryEffectKind
+from xdsl.traits import EffectInstance, MemoryAllocEffect, MemoryEffect, MemoryEffectKind, OpTraitInvT
 
 from tilec.dialects.kernel.fields import REQUIRED, Field, Flag, arguments_of, stored_fields
 from tilec.support.diagnostics import Error
 
-_OPERAND = UnitAttr()
-_VALUES = (SSAValue, Operation)
+_PLAIN = (int, str)
+"""Literals that can be a cache's key. A float cannot, since 0.0 equals -0.0."""
 
 
 class _Piece(NamedTuple):
@@ -62,6 +62,18 @@ def _declared_fields(op_class: type) -> dict[str, Field[Any]]:
         for name, value in vars(base).items()
         if isinstance(value, Field)
     }
+
+
+@lru_cache(maxsize=4096)
+def _stored(op_class: type, *entries: Any) -> DictionaryAttr:
+    """The `fields` property, shared by ops that are alike. An entry is a literal, an attribute or `SSAValue`."""
+    stored: dict[str, Attribute] = {}
+    for (name, field), entry in zip(_declared_fields(op_class).items(), entries, strict=True):
+        if entry is SSAValue:
+            stored[name] = UnitAttr()
+        elif entry != field.default:
+            stored[name] = entry if isinstance(entry, Attribute) else field.encode(entry)
+    return DictionaryAttr(stored)
 
 
 class _NoVirtualSubclasses(ABCMeta):
@@ -97,6 +109,12 @@ class CallOp(IRDLOperation, ABC, metaclass=_NoVirtualSubclasses):
     def declared_fields(cls) -> dict[str, Field[Any]]:
         return _declared_fields(cls)
 
+    @classmethod
+    @cache
+    def get_traits_of_type(cls, trait_type: type[OpTraitInvT]) -> list[OpTraitInvT]:  # pyright: ignore[reportIncompatibleMethodOverride]
+        """xDSL's passes ask this of every op, several times."""
+        return super().get_traits_of_type(trait_type)
+
     def fields(self) -> dict[str, Any]:
         """Every field's value, by name: `type(op)(**op.fields())` is a copy."""
         return {name: getattr(self, name) for name in self.declared_fields()}
@@ -110,19 +128,19 @@ class CallOp(IRDLOperation, ABC, metaclass=_NoVirtualSubclasses):
         if unknown := values.keys() - fields.keys():
             raise TypeError(f"{self.name} has no field {min(unknown)}")
         operands: list[SSAValue] = []
-        stored: dict[str, Attribute] = {}
+        entries: list[Any] = []
         for name, field in fields.items():
             value = values.get(name, field.default)
             if value is REQUIRED:
                 raise TypeError(f"{self.name} needs {name}")
-            if value is field.default:
-                continue
-            if type(value) is not int and isinstance(value, _VALUES):
+            if value is None or isinstance(value, _PLAIN):
+                entries.append(value)
+            elif isinstance(value, SSAValue | Operation):
                 operands.append(SSAValue.get(cast(SSAValue, value)))
-                stored[name] = _OPERAND
-            elif value != field.default:
-                stored[name] = field.encode(value)
-        return operands, DictionaryAttr(stored)
+                entries.append(SSAValue)
+            else:
+                entries.append(field.default if value == field.default else field.encode(value))
+        return operands, _stored(type(self), *entries)
 
     def verify_(self) -> None:
         fields, operands = _declared_fields(type(self)), tuple(self.operands)

@@ -11,7 +11,7 @@ import struct
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from enum import StrEnum
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, cast
 
 from xdsl.dialects import arith
@@ -35,7 +35,6 @@ Index = int | SSAValue
 
 REQUIRED: Any = object()
 WORD = 1 << 32
-_TRUE = IntegerAttr.from_bool(True)
 
 T = TypeVar("T")
 
@@ -79,9 +78,8 @@ class Field(_Descriptor, ABC, Generic[T]):
     def __get__(self, op: Any, owner: type | None = None) -> T:
         if op is None:
             return cast(T, self)
-        arguments = arguments_of(op)
-        position = arguments.positions.get(self.name)
-        return arguments.literals[self.name] if position is None else op.operands[position]
+        literals, positions, _ = arguments_of(op)
+        return op.operands[positions[self.name]] if self.name in positions else literals[self.name]
 
     def accepts(self, value: SSAValue) -> bool:
         """Whether `value` can be this argument."""
@@ -152,11 +150,6 @@ class Value(Field[T]):
         return cast(T, parse_value(parser))
 
 
-@cache
-def _index_attribute(value: int) -> Attribute:
-    return IntegerAttr(value, IndexType())
-
-
 class Number(Field[T]):
     """A literal that fits a 32-bit word."""
 
@@ -165,7 +158,7 @@ class Number(Field[T]):
         self.minimum = minimum
 
     def encode(self, value: Any) -> Attribute:
-        return _index_attribute(int(value))
+        return IntegerAttr(int(value), IndexType())
 
     def decode(self, attribute: Attribute) -> T | None:
         value = _integer(attribute)
@@ -202,7 +195,7 @@ class Flag(Field[bool]):
         super().__init__("true", False)
 
     def encode(self, value: Any) -> Attribute:
-        return _TRUE if value else IntegerAttr.from_bool(False)
+        return IntegerAttr.from_bool(bool(value))
 
     def decode(self, attribute: Attribute) -> bool | None:
         return True if _integer(attribute) else None

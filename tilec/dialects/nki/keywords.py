@@ -9,14 +9,15 @@ literal is kept in the property `<keyword>_literal`.
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import cache
 from typing import ClassVar, Self, cast
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
     BoolAttr,
     FloatAttr,
+    IndexType,
     IntegerAttr,
-    ShapedType,
     f32,
     i1,
     i32,
@@ -66,8 +67,9 @@ class Instruction(IRDLOperation, ABC):
     traits = traits_def(_AccessesBuffers())
 
     def __init__(self, **arguments: Argument | None) -> None:
-        definition = self.get_irdl_definition()
-        operands: dict[str, SSAValue | None] = {name: None for name, _ in definition.operands}
+        operands: dict[str, SSAValue | None] = dict.fromkeys(
+            name for name, _ in self.get_irdl_definition().operands
+        )
         properties: dict[str, Attribute] = {}
         for keyword, argument in arguments.items():
             if isinstance(argument, SSAValue):
@@ -75,13 +77,22 @@ class Instruction(IRDLOperation, ABC):
                 operands[keyword] = argument
             elif argument is not None:
                 name = self._property_name(keyword)
-                takes_float = definition.properties[name].constr.verifies(FloatAttr(0.0, f32))
-                properties[name] = _attribute(argument, takes_float)
+                properties[name] = _attribute(argument, self._takes_float(name))
         super().__init__(operands=list(operands.values()), properties=properties)
 
     @classmethod
     def _property_name(cls, keyword: str) -> str:
         return keyword if keyword in cls.get_irdl_definition().properties else f"{keyword}_literal"
+
+    @classmethod
+    @cache
+    def _takes_float(cls, name: str) -> bool:
+        return cls.get_irdl_definition().properties[name].constr.verifies(FloatAttr(0.0, f32))
+
+    @classmethod
+    @cache
+    def _operand_keywords(cls) -> list[str]:
+        return [keyword for keyword in cls.KEYWORDS if keyword in dict(cls.get_irdl_definition().operands)]
 
     def argument(self, keyword: str) -> Argument | None:
         """The value or literal given for `keyword`, if any."""
@@ -98,11 +109,11 @@ class Instruction(IRDLOperation, ABC):
     @property
     def buffers(self) -> dict[str, SSAValue]:
         """The tiles and tensors that it reads or writes, by keyword."""
-        operands = ((keyword, getattr(self, keyword, None)) for keyword in self.KEYWORDS)
+        operands = ((keyword, getattr(self, keyword)) for keyword in self._operand_keywords())
         return {
-            keyword: operand
-            for keyword, operand in operands
-            if isinstance(operand, SSAValue) and isinstance(operand.type, ShapedType)
+            keyword: value
+            for keyword, value in operands
+            if value is not None and type(value.type) is not IndexType
         }
 
     @property

@@ -14,7 +14,7 @@ from tilec.dialects.kernel import CallOp, DeclarationOp, Engine, StatementOp
 from tilec.dialects.kernel.call import KernelRegion, ProgramRegion
 from tilec.dialects.kernel.fields import Choice, Flag, Text
 from tilec.dialects.noc import SemaphoreOp
-from tilec.dialects.tensix.cores import Core, Cores, CoresField
+from tilec.dialects.tensix.cores import Cores, CoresField
 from tilec.hardware.tensix import Fidelity, Format, TensixChip
 from tilec.support.diagnostics import Error, Note
 
@@ -74,23 +74,22 @@ class ProgramOp(CallOp, ProgramRegion):
         self._verify_one_kernel_an_engine()
 
     def _verify_one_kernel_an_engine(self) -> None:
-        cores = self.cores
-        taken: dict[tuple[Engine, Core], KernelOp] = {}
-        for kernel in self.kernels:
-            engine = kernel.engine
-            for core in kernel.on or cores:
-                if core not in cores:
+        cores, kernels = self.cores, self.kernels
+        for position, kernel in enumerate(kernels):
+            own = kernel.cores.positions.keys()
+            if strays := own - cores.positions.keys():
+                raise Error(
+                    f"core {list(min(strays))} is not among the program's cores, {cores}",
+                    at=kernel,
+                    fix="add it to the program's `on`",
+                )
+            for other in kernels[:position]:
+                if other.engine is kernel.engine and (shared := own & other.cores.positions.keys()):
                     raise Error(
-                        f"core {list(core)} is not among the program's cores, {cores}",
-                        at=kernel,
-                        fix="add it to the program's `on`",
-                    )
-                if (first := taken.setdefault((engine, core), kernel)) is not kernel:
-                    raise Error(
-                        f"core {list(core)} has two {engine} kernels",
+                        f"core {list(min(shared))} has two {kernel.engine} kernels",
                         at=kernel,
                         fix="give them different cores with `on`",
-                        notes=[Note("the other is here", first)],
+                        notes=[Note("the other is here", other)],
                     )
 
 

@@ -10,6 +10,8 @@ from xdsl.rewriter import Rewriter
 from tilec.dialects import stage, tensix, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.stage import HoldOp, Sums
+from tilec.dialects.tile.elementwise import function_of
+from tilec.dialects.tile.functions import STEP
 from tilec.hardware.tensix import Format, TensixChip
 from tilec.passes.tensix.utils import blocks
 from tilec.passes.tensix.utils.blocks import is_exact_in_bf16, is_tiled, uncast, users_of
@@ -17,8 +19,6 @@ from tilec.passes.tensix.utils.builder import KernelBuilder
 from tilec.passes.tensix.utils.expressions import branches_of, in_order_of_need, nodes_of, slots_for
 from tilec.passes.tensix.utils.kernel_pass import KernelPass
 from tilec.passes.tile.accumulators import Accumulator, accumulators_in
-
-_CHEAP = (tile.AddOp, tile.SubOp, tile.MulOp, tile.NegOp, tile.AbsOp, tile.MaximumOp, tile.MinimumOp)
 
 _MOST_LEAVES = 8
 """Each leaf may keep a buffer busy until the whole tree is computed, and buffers are few."""
@@ -134,7 +134,7 @@ class _Holder:
         op, users = block.owner, users_of(block)
         if any(user.parent is not op.parent for user in users):
             return False
-        is_cheap = isinstance(op, _CHEAP) and not any(map(branches_of, branches_of(block)))
+        is_cheap = _is_one_step(op) and not any(map(branches_of, branches_of(block)))
         is_huge = blocks.tile_count(block) * self.dest.tile_bytes > _HUGE * self.chip.l1_capacity
         return len(users) <= (2 if is_cheap or (is_huge and len(nodes_of(block)) <= _MOST_LEAVES) else 1)
 
@@ -227,6 +227,11 @@ class _Holder:
         # Reloading is as exact, and a simulator can check it. It only costs too much on large blocks.
         is_large = tiles > 2 * self.capacity
         return Sums.PACKER if is_large and self.dest is Format.BF16 else Sums.RELOAD
+
+
+def _is_one_step(op: Operation | Block) -> bool:
+    function = function_of(op) if isinstance(op, tile.UnaryOp | tile.BinaryOp) else None
+    return function is not None and function.cost is STEP
 
 
 def _is_resting(block: SSAValue) -> bool:
