@@ -3,18 +3,19 @@
 import dataclasses
 import inspect
 import textwrap
+from importlib import import_module
 from pathlib import Path
 
 from tilec.cli.flags import flags_of
 from tilec.cli.plugins import option_names
-from tilec.hardware.catalog import FAMILIES, chips_of
 from tilec.passes.pipeline import Pipeline
 from tilec.passes.registry import all_passes
-from tilec.support.lazy import load
-from tilec.support.options import OPTIONS, spell
-from tilec.universe import DIALECTS
+from tilec.support.backend import backends
+from tilec.support.options import all_options, spell
+from tilec.universe import UNIVERSE
 
 NOTICE = "<!-- Generated from the code by `make docs`. -->\n"
+CHIPS = {family: backend.chips for family, backend in backends().items() if backend.passes}
 
 
 def described(thing):
@@ -28,9 +29,9 @@ def described(thing):
 
 def ops():
     yield "# Ops\n"
-    yield " · ".join(f"[{name}](#{name})" for name in DIALECTS) + "\n"
-    for name, reference in DIALECTS.items():
-        dialect, module = load(reference), load(f"{reference.partition(':')[0]}:__doc__")
+    yield " · ".join(f"[{name}](#{name})" for name in UNIVERSE.all_dialects) + "\n"
+    for name, loader in UNIVERSE.all_dialects.items():
+        dialect, module = loader(), import_module(f"tilec.dialects.{name}").__doc__
         yield f"## {name}\n\n{inspect.cleandoc(module)}\n"
         for attribute in dialect.attributes:
             sigil = "!" if any(base.__name__ == "TypeAttribute" for base in attribute.__mro__) else "#"
@@ -45,10 +46,10 @@ def passes():
     yield "Run any of them with `tilec-opt FILE -p 'tilec-configure{target=CHIP},PASS,PASS'`.\n"
     yield "`tilec-lower` first inlines calls and converts linalg, if there are any.\n"
     yield "| Family | Then it runs |\n|---|---|"
-    for family in FAMILIES:
-        yield f"| {family} | {', '.join(f'`{name}`' for name in Pipeline.default(chips_of(family)[0]).names)} |"
-    for name, reference in all_passes().items():
-        kind = load(reference)
+    for family, chips in CHIPS.items():
+        yield f"| {family} | {', '.join(f'`{name}`' for name in Pipeline.default(chips[0]).names)} |"
+    for name, loader in all_passes().items():
+        kind = loader()
         yield f"\n## `{name}`\n\n{described(kind)}"
         if names := option_names(kind):
             yield f"\nOptions: {', '.join(f'`{each}`' for each in names)}."
@@ -59,14 +60,13 @@ def options():
     yield "An option is a keyword of `tilec.compile`, a flag of `tilec`, and an option of `tilec-lower{...}`.\n"
     yield "| Keyword | Flag | Default | Meaning |\n|---|---|---|---|"
     yield "| `target` | `--target` | wormhole | a chip below, a TOML file, or `reference`; lowered IR names its own |"
-    for name, option in OPTIONS.items():
+    for name, option in all_options().items():
         flag = f"{flags_of(name)[0]} {option.metadata['syntax'].placeholder}".strip().replace("|", "\\|")
         default = "" if option.default is None else spell(name, option.default)
         yield f"| `{name}` | `{flag}` | {default} | {option.metadata['help']} |"
     yield "\nA flag that is on by default has a `--no-` form. These are the fields that a"
     yield "[description of your own](getting-started.md#a-chip-of-your-own) can change."
-    for family in FAMILIES:
-        chips = chips_of(family)
+    for family, chips in CHIPS.items():
         yield f"\n## {family}\n\n| Field | {' | '.join(chip.name for chip in chips)} |\n|---|{'---|' * len(chips)}"
         tables = [dict(fields(chip)) for chip in chips]
         yield from (f"| `{key}` | {' | '.join(str(table[key]) for table in tables)} |" for key in tables[0])

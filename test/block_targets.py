@@ -1,8 +1,5 @@
 """Made-up targets that stop at the block level, where the `reference` target can run the tiler's output."""
 
-import sys
-from types import ModuleType
-
 import numpy as np
 
 from tilec.api.accuracy import difference
@@ -13,6 +10,7 @@ from tilec.passes import tile as tile_passes
 from tilec.passes.configure import Configure
 from tilec.passes.pipeline import make_passes, run_passes
 from tilec.passes.tile.target import BlockLimits, BlockTarget
+from tilec.support.backend import backend_of
 from tilec.support.options import Options, read_options
 
 ALL_TYPES = ("f32", "bf16", "f16", "i32", "i8")
@@ -30,9 +28,7 @@ def use_limits(monkeypatch, name):
     class Target(BlockTarget):
         limits = LIMITS[name]
 
-    module = ModuleType("target")
-    module.Target = Target
-    monkeypatch.setitem(sys.modules, "tilec.passes.reference.target", module)
+    monkeypatch.setattr(backend_of(REFERENCE), "block_target", Target)
 
 
 def to_blocks(source, example_inputs=None, **options):

@@ -19,7 +19,7 @@ from tilec.analysis.estimate import Estimate
 from tilec.analysis.tensix.faults import Fault
 from tilec.cli import main, opt
 from tilec.interpreter.stats import Stats
-from tilec.support.options import OPTIONS
+from tilec.support.options import all_options
 from tilec.universe import UNIVERSE
 
 MODULES = ("tilec", "tilec.passes", "tilec.testing", "tilec.ttg")
@@ -86,7 +86,7 @@ def flags():
     for command, page in (pages | {"tilec": help_of(main.main), "tilec-opt": help_of(opt.main)}).items():
         for line in re.findall(r"^  (-\S.*?)(?:  |$)", page, re.MULTILINE):
             yield from (f"flag {command} {flag}" for flag in re.findall(r"(?:^|, )(--?[\w-]+)", line))
-    yield from (f"option {name}" for name in OPTIONS)
+    yield from (f"option {name}" for name in all_options())
 
 
 def chip_fields():

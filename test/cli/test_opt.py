@@ -74,7 +74,7 @@ def test_locations_survive_lowering(command, target):
 def test_help_lists_the_passes_with_their_options(command):
     help = command("tilec-opt --help").out
     assert all(f"\n  {name}\n" in help for name in all_passes())
-    assert "Options: target, opt, grid" in help
+    assert "Options: target, opt, block" in help and "fidelity" in help
 
 
 def test_stock_xdsl_opt_sees_tilec():

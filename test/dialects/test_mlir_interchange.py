@@ -10,7 +10,7 @@ from xdsl.printer import Printer
 
 from tilec.frontends.sources import new_context
 from tilec.ir.text import parse_module
-from tilec.universe import DIALECTS
+from tilec.universe import UNIVERSE
 
 MLIR_OPT = shutil.which("mlir-opt-22") or shutil.which("mlir-opt")
 FILES = sorted(Path(__file__).parent.glob("*/ops.mlir"))
@@ -33,4 +33,4 @@ def test_generic_form_survives_mlir_opt(path):
 
 def test_the_files_reach_every_dialect():
     used = {op.dialect_name() for path in FILES for module in modules_in(path) for op in module.walk()}
-    assert used >= set(DIALECTS)
+    assert used >= set(UNIVERSE.all_dialects)

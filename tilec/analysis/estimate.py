@@ -6,8 +6,11 @@ All times are in cycles of one clock, and all of them are modelled.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import partial
+from typing import Any
 
 from tilec.support.diagnostics import Position
 
@@ -138,6 +141,10 @@ class Estimate:
     launches: Sequence[LaunchEstimate] = field(default=(), repr=False)
     timeline: Callable[[], Timeline] | None = field(default=None, repr=False, compare=False)
     """Call it to trace the model. It is None if there are no times."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The model itself cannot be pickled, so its timeline is traced first."""
+        return vars(self) | {"timeline": self.timeline and partial(copy, self.timeline())}
 
     @property
     def seconds(self) -> float | None:

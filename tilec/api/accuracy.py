@@ -14,11 +14,10 @@ from tilec.api.program import Program
 from tilec.dialects import tile
 from tilec.dialects.signature import host_type
 from tilec.dialects.tile.arrays import Array
+from tilec.support.backend import backend_of
 
-# Bits of agreement to expect, a little under what each format or mode keeps.
+# Bits of agreement to expect, a little under what each format keeps.
 _BITS = {"f64": 30, "f32": 12, "f16": 7, "bf16": 5, "bfp8_b": 4, "bfp4_b": 1}
-_TENSIX_BITS = {"hifi4": 7, "hifi3": 6, "hifi2": 5, "lofi": 3}
-_SHORT_DEST_BITS = 3
 _CHUNK = 1 << 20
 
 
@@ -46,9 +45,8 @@ def tolerance_of(program: Program) -> float:
     types = [*function.function_type.inputs, *(type for op in function.walk() for type in op.result_types)]
     formats = [_format_of(type) for type in types if isinstance(type, TensorType)]
     bits = [_BITS[name] for name in formats if name in _BITS]
-    if bits and program.chip.family == "tensix":
-        bits.append(_TENSIX_BITS[program.options.fidelity])
-        bits += [_SHORT_DEST_BITS] * (program.options.dest == "bf16")
+    if bits and (kept := backend_of(program.chip).precision_bits(program.options)):
+        bits.append(kept)
     return 2.0 ** -min(bits) if bits else 0.0
 
 

@@ -20,9 +20,7 @@ from tilec.ir.text import printing_locations
 from tilec.passes.configure import Configure, needs_lowering
 from tilec.passes.pipeline import Pipeline, import_foreign_ops
 from tilec.support.diagnostics import UsageError, collect_remarks, warn
-from tilec.support.options import OPTIONS, Options, read_options
-
-_STILL_APPLY_WHEN_LOWERED = {"api"}
+from tilec.support.options import Options, Stage, all_options, read_options
 
 
 def pipeline(target: catalog.TargetLike = "wormhole") -> Pipeline:
@@ -53,7 +51,7 @@ def compile(
             )
     context = new_context()
     with collect_remarks() as remarks:
-        module = load_source(context, source, Options(**given), example_inputs)
+        module = load_source(context, source, Options.of(given), example_inputs, chip)
         entry = entry_function(module, given.get("entry"))
         _keep_only(entry, module)
         import_foreign_ops(context, module)
@@ -80,7 +78,5 @@ def _keep_only(entry: func.FuncOp, module: ModuleOp) -> None:
 
 
 def _moot_options(given: dict[str, Any], recorded: Options) -> list[str]:
-    shaping = (
-        name for name in given.keys() - _STILL_APPLY_WHEN_LOWERED if OPTIONS[name].metadata["shapes_code"]
-    )
+    shaping = (name for name in given if all_options()[name].metadata["stage"] is Stage.LOWER)
     return sorted(name for name in shaping if given[name] != getattr(recorded, name))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,11 +15,13 @@ from xdsl.dialects.builtin import ModuleOp
 from tilec.dialects import tile
 from tilec.dialects.config import entry_function
 from tilec.dialects.signature import host_type
+from tilec.frontends.sources import new_context
 from tilec.hardware.chip import REFERENCE, Chip
 from tilec.interpreter.stats import Stats
+from tilec.ir.text import parse_module, printing_locations, text_of
+from tilec.support.backend import backend_of
 from tilec.support.diagnostics import Error, Note, located
 from tilec.support.files import write_files
-from tilec.support.lazy import load
 from tilec.support.options import Options
 
 if TYPE_CHECKING:
@@ -38,6 +41,9 @@ class Result:
     def raw(self) -> list[bytes]:
         """Each output as the chip holds it: its pages, in order."""
         return self._read_raw()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Result, (self.outputs, self.stats, partial(list, self.raw))
 
 
 class Program:
@@ -60,6 +66,17 @@ class Program:
 
     def __repr__(self) -> str:
         return f"<tilec.Program @{self.function.sym_name.data} for {self.chip.name}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """IR is too deeply linked for pickle, so it travels as text. Translated kernels stay behind."""
+        source = None if self._source is None else text_of(self._source, locations=True)
+        return _from_text, (
+            text_of(self.module, locations=True),
+            self.chip,
+            self.options,
+            source,
+            self.remarks,
+        )
 
     @property
     def function(self) -> func.FuncOp:
@@ -85,7 +102,7 @@ class Program:
         function = self.function
         stats = Stats(peak_dram_bytes=self._simulated_bytes)
         run = Run(self.chip, self.options, stats, self._cache, progress or (lambda fraction: None))
-        machine = load(f"tilec.interpreter.{self.chip.family}:Machine")(run)
+        machine = backend_of(self.chip).machine(run)
         try:
             results = execute(function, machine, check_inputs(function, inputs))
             outputs = []
@@ -131,12 +148,18 @@ class Program:
 
     def emit(self, directory: str | os.PathLike[str]) -> list[Path]:
         """Write source for the vendor's toolchain, and return the files' paths."""
-        if self.chip == REFERENCE:
-            raise Error("the reference target is NumPy, so there is nothing to emit", fix="name a chip")
-        files = load(f"tilec.emit.{self.chip.family}:emit")(self.function, self.options)
+        files = backend_of(self.chip).emit(self.function, self.options)
         contents = {Path(directory) / name: text for name, text in files.items()}
         write_files(contents)
         return list(contents)
+
+
+def _from_text(
+    text: str, chip: Chip, options: Options, source: str | None, remarks: Sequence[Note]
+) -> Program:
+    parse = partial(parse_module, new_context(), name="<pickle>", options=Options(max_nesting=sys.maxsize))
+    module = printing_locations(parse(text)) if options.locations else parse(text)
+    return Program(module, chip, options, None if source is None else parse(source), remarks)
 
 
 def _default_memory_limit() -> int:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import tilec
 from tilec.cli.flags import add_option_flags, given_options
-from tilec.hardware.catalog import CHIP_NAMES
+from tilec.hardware.catalog import stock_chips
 from tilec.support.diagnostics import Error, Note
 
 if TYPE_CHECKING:
@@ -34,7 +34,8 @@ class Report:
 
 def add_program_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help=".mlir at any level, .block, or - for stdin")
-    parser.add_argument("--target", help=f"{', '.join(CHIP_NAMES)} or a TOML file (default {CHIP_NAMES[0]})")
+    names = list(stock_chips())
+    parser.add_argument("--target", help=f"{', '.join(names)} or a TOML file (default {names[0]})")
     add_option_flags(parser)
 
 

@@ -6,7 +6,7 @@ import argparse
 from collections.abc import Iterable
 from typing import Any
 
-from tilec.support.options import FLAG, OPTIONS, spell
+from tilec.support.options import FLAG, all_options, spell
 
 _SPELLINGS = {"opt": ("-O", "--opt"), "arguments": ("--set", "--arguments")}
 
@@ -15,10 +15,10 @@ def flags_of(name: str) -> tuple[str, ...]:
     return _SPELLINGS.get(name, (f"--{name.replace('_', '-')}",))
 
 
-def add_option_flags(parser: argparse.ArgumentParser, names: Iterable[str] = OPTIONS) -> None:
+def add_option_flags(parser: argparse.ArgumentParser, names: Iterable[str] = ()) -> None:
     group = parser.add_argument_group("compiler options")
-    for name in names:
-        option = OPTIONS[name]
+    for name in names or all_options():
+        option = all_options()[name]
         syntax, help = option.metadata["syntax"], option.metadata["help"]
         flags = flags_of(name)
         if syntax is FLAG:
@@ -31,4 +31,4 @@ def add_option_flags(parser: argparse.ArgumentParser, names: Iterable[str] = OPT
 
 
 def given_options(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: value for name in OPTIONS if (value := getattr(args, name, None)) is not None}
+    return {name: value for name in all_options() if (value := getattr(args, name, None)) is not None}

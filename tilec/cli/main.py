@@ -39,7 +39,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    args = _parser(next(iter(arguments), None)).parse_args(arguments)
+    args = argparse.Namespace(json=False)
 
     with collect_warnings() as warnings:
 
@@ -57,6 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 print_error(report.error)
 
         def run() -> int:
+            _parser(next(iter(arguments), None)).parse_args(arguments, args)
             report = import_module(f"tilec.cli.{args.command}").run(args)
             finish(report)
             return int(report.error is not None)

@@ -7,11 +7,13 @@ import re
 import sys
 import time
 from collections.abc import Iterator, Sequence
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass, PassPipeline
+from xdsl.syntax_printer import SyntaxPrinter
 from xdsl.utils.arg_spec import parse_pipeline
 from xdsl.utils.exceptions import ArgSpecParseError
 from xdsl.xdsl_opt_main import xDSLOptMain
@@ -21,7 +23,10 @@ from tilec.cli.expectations import unmet_expectations
 from tilec.cli.flags import add_option_flags, given_options
 from tilec.cli.plugins import describe_passes, load_passes
 from tilec.cli.reporting import collect_warnings, exit_status
+from tilec.dialects.config import chip_for, set_chip
 from tilec.frontends.sources import new_context, parse_source
+from tilec.hardware.chip import Chip
+from tilec.ir.text import ExactPrinter, text_of
 from tilec.ir.verify import verify
 from tilec.support.diagnostics import Error, SourceName, UsageError, collect_remarks, suggest
 from tilec.support.files import STDIN, display_name, read_text, write_files
@@ -46,24 +51,19 @@ class _OnlyInXdslOpt(argparse.Action):
         )
 
 
+class _ExactColourPrinter(ExactPrinter, SyntaxPrinter):
+    pass
+
+
 class TilecOpt(xDSLOptMain):
     version_format = f"tilec-opt {tilec.__version__}, on xDSL {{xdsl_version}}"
 
     def register_all_dialects(self) -> None:
         self.ctx = new_context()
 
-    def register_all_passes(self) -> None:
-        super().register_all_passes()
-        self.available_passes |= UNIVERSE.all_passes
-
-    def register_all_targets(self) -> None:
-        super().register_all_targets()
-        self.available_targets |= UNIVERSE.all_targets
-
     def register_all_arguments(self, arg_parser: argparse.ArgumentParser) -> None:
         super().register_all_arguments(arg_parser)
         actions = {action.dest: action for action in arg_parser._actions}  # pyright: ignore[reportPrivateUsage]
-        actions["help"].__class__ = _Help
         actions["passes"].help = "passes to run, as 'first,second{option=value}': those below, or xDSL's own"
         actions["verify_diagnostics"].help = "check the input's expected-error comments against what happens"
         arg_parser.add_argument(
@@ -73,8 +73,17 @@ class TilecOpt(xDSLOptMain):
             metavar="FILE.py",
             help="add the passes that a file defines",
         )
+        replacing = arg_parser.add_argument_group(conflict_handler="resolve")
+        replacing.add_argument("-h", "--help", action=_Help, nargs=0, help="show this, with the passes")
         for unused in (actions[name] for name in ("frontend", "no_implicit_module", "shrink")):
-            unused.__class__, unused.help = _OnlyInXdslOpt, argparse.SUPPRESS
+            replacing.add_argument(
+                *unused.option_strings, action=_OnlyInXdslOpt, nargs="?", help=argparse.SUPPRESS
+            )
+        # xDSL's own flag also turns the checks of attributes off, for the whole process.
+        replacing.add_argument(
+            "--disable-verify", dest="verifies", action="store_false", help="run no verifier"
+        )
+        arg_parser.set_defaults(frontend=None, disable_verify=False)
         add_option_flags(arg_parser, ("entry", "arguments", "locations", "max_source", "max_nesting"))
 
     def setup_pipeline(self) -> None:
@@ -136,12 +145,28 @@ class TilecOpt(xDSLOptMain):
         return f"{error}\n" if error else output, not complaints
 
     def apply_passes(self, prog: ModuleOp) -> None:
-        if not self.args.disable_verify:
+        first = next(iter(self.pipeline.passes), None)
+        if isinstance(target := getattr(first, "target", None), Chip):  # what hand-written kernels must fit
+            set_chip(prog, chip_for(prog, target))
+        if self.args.verifies:
             verify(prog)
         if self.pipeline.passes:
             from tilec.passes.pipeline import run_passes
 
-            run_passes(self._announced(prog), self.ctx, prog, verify_each=not self.args.disable_verify)
+            run_passes(self._announced(prog), self.ctx, prog, verify_each=self.args.verifies)
+
+    def output_resulting_program(self, prog: ModuleOp) -> str:
+        if self.args.target != "mlir":
+            return super().output_resulting_program(prog)
+        printer = (_ExactColourPrinter if self.args.syntax_highlight else ExactPrinter)(
+            stream := StringIO(),
+            print_generic_format=self.args.print_op_generic,
+            print_properties_as_attributes=self.args.print_no_properties,
+            print_debuginfo=self.args.print_debuginfo,
+        )
+        printer.print_op(prog)
+        printer.print_metadata(self.ctx.loaded_dialects)
+        return f"{stream.getvalue()}\n\n"
 
     def _announced(self, module: ModuleOp) -> Iterator[ModulePass]:
         for each in self.pipeline.passes:
@@ -150,7 +175,7 @@ class TilecOpt(xDSLOptMain):
             if self.args.time_passes:
                 print(f"{each.name}: {time.perf_counter() - start:.3f} s", file=sys.stderr)
             if self.args.print_between_passes:
-                print(f"// IR after {each.name}:\n{module!s}\n")
+                print(f"// IR after {each.name}:\n{text_of(module)}\n")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

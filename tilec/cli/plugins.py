@@ -15,7 +15,7 @@ from pathlib import Path
 from xdsl.passes import ModulePass
 
 from tilec.support.diagnostics import Error, Position
-from tilec.support.options import OPTIONS
+from tilec.support.options import all_options
 
 PassLoaders = Mapping[str, Callable[[], type[ModulePass]]]
 
@@ -46,7 +46,7 @@ def load_passes(path: Path) -> PassLoaders:
 
 def option_names(kind: type[ModulePass]) -> list[str]:
     names = [field.name for field in dataclasses.fields(kind)]
-    return ["target", *OPTIONS] if "options" in names else names
+    return ["target", *all_options()] if "options" in names else names
 
 
 def describe_passes(passes: PassLoaders) -> str:

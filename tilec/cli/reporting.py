@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import sys
 import warnings
@@ -9,6 +10,9 @@ from collections.abc import Callable, Generator
 from contextlib import contextmanager
 
 from tilec.support.diagnostics import CompilerWarning, Error, Note, UsageError
+
+_CANNOT_WRITE = (errno.EPIPE, errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF)
+"""Files are written through `write_files`, which reports for itself, so these come from standard output."""
 
 
 @contextmanager
@@ -36,14 +40,27 @@ def exit_status(command: Callable[[], int], report: Callable[[Error], None] = pr
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
     try:
-        return command()
+        try:
+            return _reporting_errors(command, report)
+        finally:
+            print(end="", flush=True)
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+    except OSError as cause:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush fails too
+        if isinstance(cause, BrokenPipeError):
+            return 141
+        print_error(
+            Error(f"cannot write the output: {cause.strerror}", fix="make room, or send it elsewhere")
+        )
+        return 1
+
+
+def _reporting_errors(command: Callable[[], int], report: Callable[[Error], None]) -> int:
+    try:
+        return command()
     except Exception as cause:
-        if os.environ.get("TILEC_TRACEBACK"):
+        if os.environ.get("TILEC_TRACEBACK") or (isinstance(cause, OSError) and cause.errno in _CANNOT_WRITE):
             raise
         error = cause if isinstance(cause, Error) else _internal_error(cause)
         report(error)

@@ -81,7 +81,7 @@ def _sizes(name: str, text: str, rank: int) -> tuple[int, ...]:
 
 def _of_program(args: argparse.Namespace) -> ttg.TileGraph:
     given, context = read_options(given_options(args)), new_context()
-    module: ModuleOp = load_source(context, args.file, Options(**given))
+    module: ModuleOp = load_source(context, args.file, Options.of(given))
     import_foreign_ops(context, module)
     tiling = make_passes(LOWERING[: LOWERING.index("tile-lower-graphs")])
     run_passes([Configure(args.target, given), *tiling], context, module)

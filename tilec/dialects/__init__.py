@@ -1,5 +1,1 @@
 """tilec's dialects: ops, types and their local verifiers."""
-
-from tilec.dialects import dense_constants
-
-dense_constants.install()

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import (
@@ -27,14 +27,16 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation
 
-from tilec.hardware.catalog import CHIP_NAMES, DEFAULT_FAMILY, FAMILIES, chips_of, named_chip
+from tilec.hardware.catalog import base_of, stock_chips
 from tilec.hardware.chip import Chip, changes_from, with_changes
+from tilec.support.backend import DEFAULT_FAMILY, backends
 from tilec.support.diagnostics import Error, located, suggest
-from tilec.support.options import OPTIONS, Options, spell
+from tilec.support.options import Options, Stage, all_options, spell
 
 TARGET, CHIP_CHANGES, SCHEDULE = "tile.target", "tile.chip", "tile.options"
 
 ChipT = TypeVar("ChipT", bound=Chip)
+OptionsT = TypeVar("OptionsT", bound=Options)
 
 
 class ChipChecked:
@@ -57,27 +59,52 @@ def declared_chip(op: Operation) -> Chip | None:
 def chip_of(op: Operation, kind: type[ChipT] = Chip) -> ChipT:
     """The chip that `op` is compiled for: the module's, or else the default of `kind`'s family."""
     family = getattr(kind, "family", DEFAULT_FAMILY)
-    chip = declared_chip(op) or chips_of(family)[0]
+    chips = backends()[family].chips
+    chip = declared_chip(op) or chips[0]
     if not isinstance(chip, kind):
         raise Error(
             f"this is {family} code, but the module's target is {chip.name}",
             op,
-            fix=f"use target {' or '.join(FAMILIES[family])}",
+            fix=f"use target {' or '.join(each.name for each in chips)}",
         )
     return chip
 
 
-def options_of(op: Operation) -> Options:
-    """The options that shape the code around `op`."""
+def options_of(op: Operation, kind: type[OptionsT] = Options) -> OptionsT:
+    """The options that shape the code around `op`. They include those of every family, and so of `kind`."""
     with located(op):
-        return _decode_options(_module_attributes(op).get(SCHEDULE))
+        return cast(OptionsT, _decode_options(_module_attributes(op).get(SCHEDULE)))
+
+
+def chip_for(module: ModuleOp, target: Chip | None) -> Chip:
+    """The chip to compile for: `target`, else the module's own, else the default for the ops in it."""
+    declared = declared_chip(module)
+    family, evidence = lowered_for(module)
+    own = declared or backends()[family or DEFAULT_FAMILY].chips[0]
+    wanted = target or own
+    if family is not None and (wanted.family != family or (declared and wanted != declared)):
+        made_for = own.name if own.family == family else family
+        raise Error(
+            f"this IR is already lowered for {made_for}, so it cannot be compiled for {wanted.name}",
+            evidence,
+            fix="leave the target out, or start from the tile program",
+        )
+    return wanted
+
+
+def lowered_for(module: ModuleOp) -> tuple[str | None, Operation | None]:
+    """The family whose ops or types `module` holds, with the first op that shows it."""
+    families = {dialect: family for family, backend in backends().items() for dialect in backend.dialects}
+    for op in module.walk():
+        types = (type for region in op.regions for block in region.blocks for type in block.arg_types)
+        for name in (op.name, *(type.name for type in types)):
+            if family := families.get(name.partition(".")[0]):
+                return family, op
+    return None, None
 
 
 def set_chip(module: ModuleOp, chip: Chip) -> None:
-    siblings = chips_of(chip.family)
-    base = next((sibling for sibling in siblings if sibling.name == chip.name), None) or min(
-        siblings, key=lambda sibling: len(changes_from(sibling, chip))
-    )
+    base = base_of(chip)
     module.attributes[TARGET] = StringAttr(base.name)
     module.attributes.pop(CHIP_CHANGES, None)
     if changes := changes_from(base, chip):
@@ -88,7 +115,7 @@ def set_options(module: ModuleOp, options: Mapping[str, Any]) -> None:
     """Record those of `options` that shape the code, over any that the module has already."""
     recorded = _decode(module.attributes[SCHEDULE]) if SCHEDULE in module.attributes else {}
     for name, value in options.items():
-        if OPTIONS[name].metadata["shapes_code"]:
+        if all_options()[name].metadata["stage"] is not Stage.CALL:
             recorded[name] = spell(name, value) if isinstance(value, tuple) else value
     if recorded:
         module.attributes[SCHEDULE] = _encode(recorded)
@@ -121,10 +148,10 @@ def _module_attributes(op: Operation) -> Mapping[str, Attribute]:
 
 @lru_cache(maxsize=64)
 def _decode_chip(target: Attribute, changes: Attribute | None) -> Chip:
-    name = str(_decode(target))
-    if name not in CHIP_NAMES:
-        raise Error(f"the module names an unknown target '{name}'", fix=suggest(name, CHIP_NAMES))
-    return with_changes(named_chip(name), _decode_table(changes, CHIP_CHANGES))
+    name, chips = str(_decode(target)), stock_chips()
+    if name not in chips:
+        raise Error(f"the module names an unknown target '{name}'", fix=suggest(name, chips))
+    return with_changes(chips[name], _decode_table(changes, CHIP_CHANGES))
 
 
 @lru_cache(maxsize=64)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, make_dataclass, replace
 from typing import IO, ClassVar
 
 from xdsl.context import Context
@@ -10,42 +10,28 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.target import Target
 
 from tilec.dialects.config import entry_function, options_of
-from tilec.support.lazy import load
-from tilec.support.options import read_options
+from tilec.support.backend import Backend
+from tilec.support.options import Options, Stage, read_options
 
 
 @dataclass(frozen=True)
 class SourceTarget(Target):
-    family: ClassVar[str]
+    backend: ClassVar[Backend]
     entry: str | None = None
 
-    def overrides(self) -> dict[str, str | None]:
-        return {}
-
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
-        options = replace(options_of(module), **read_options(self.overrides()))
-        files = load(f"tilec.emit.{self.family}:emit")(entry_function(module, self.entry), options)
-        for name, text in files.items():
+        options = replace(options_of(module), **read_options(vars(self)))
+        for name, text in self.backend.emit(entry_function(module, options.entry), options).items():
             output.write(f"{'#' if name.endswith('.py') else '//'} ===== {name}\n{text}")
 
 
-@dataclass(frozen=True)
-class MetaliumTarget(SourceTarget):
-    name = "metalium"
-    family = "tensix"
-
-
-@dataclass(frozen=True)
-class PtoTarget(SourceTarget):
-    name = "pto-cpp"
-    family = "pto"
-    api: str | None = None
-
-    def overrides(self) -> dict[str, str | None]:
-        return {"api": self.api}
-
-
-@dataclass(frozen=True)
-class NkiTarget(SourceTarget):
-    name = "nki-python"
-    family = "nki"
+def source_target(backend: Backend) -> type[Target]:
+    """A back end's emitter, which takes those of its options that apply when emitting."""
+    own = (each.name for each in fields(backend.options or Options) if each.metadata["stage"] is Stage.EMIT)
+    return make_dataclass(
+        "SourceTarget",
+        [(name, str | None, field(default=None)) for name in own],
+        bases=(SourceTarget,),
+        namespace={"name": backend.language, "backend": backend},
+        frozen=True,
+    )

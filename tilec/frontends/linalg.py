@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from io import StringIO
-
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.printer import Printer
 
-from tilec.ir.text import parse_module
-from tilec.universe import on_demand
+from tilec.ir.text import parse_module, text_of
+from tilec.support.lazy import on_demand
 
-DIALECTS = on_demand({"linalg": "tilec.dialects.linalg:Linalg"})
+DIALECTS = on_demand("tilec.dialects", {"linalg": "linalg:Linalg"})
 """Replacements for those of xDSL's dialects that misread what `mlir-opt` prints."""
 
 
@@ -19,6 +16,4 @@ def adopt(context: Context, module: ModuleOp) -> ModuleOp:
     """A copy of `module`, in which any of xDSL's linalg ops have become tilec's."""
     if not any(type(op).__module__.startswith("xdsl.dialects.linalg") for op in module.walk()):
         return module.clone()
-    text = StringIO()
-    Printer(text, print_generic_format=True, print_debuginfo=True).print_op(module)
-    return parse_module(context, text.getvalue(), "<module>")
+    return parse_module(context, text_of(module, generic=True, locations=True), "<module>")

@@ -13,14 +13,15 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.universe import Universe
 
 from tilec.dialects import divisions
+from tilec.dialects.config import chip_for, set_chip
 from tilec.frontends import linalg
+from tilec.hardware.chip import Chip
 from tilec.ir.text import parse_module
 from tilec.ir.verify import verify
 from tilec.support.diagnostics import Error, Position, UsageError
 from tilec.support.files import check_size, display_name, plain_text, read_text
 from tilec.support.lazy import load
 from tilec.support.options import Options
-from tilec.universe import UNIVERSE
 
 Source = str | os.PathLike[str] | ModuleOp | Callable[..., Any]
 
@@ -31,9 +32,7 @@ _FILE_NAME = re.compile(r"[^\n{}]*\.(mlir|block)", re.IGNORECASE)
 def new_context() -> Context:
     """A context that knows xDSL's dialects, tilec's, and those of installed plug-ins."""
     context = Context()
-    dialects = (
-        Universe.get_multiverse().all_dialects | UNIVERSE.all_dialects | linalg.DIALECTS | divisions.DIALECTS
-    )
+    dialects = Universe.get_multiverse().all_dialects | linalg.DIALECTS | divisions.DIALECTS
     for name, factory in dialects.items():
         context.register_dialect(name, factory)
     return context
@@ -49,8 +48,13 @@ def parse_source(context: Context, text: str, name: str, options: Options) -> Mo
 
 
 def load_source(
-    context: Context, source: Source, options: Options, example_inputs: Sequence[Any] | None = None
+    context: Context,
+    source: Source,
+    options: Options,
+    example_inputs: Sequence[Any] | None = None,
+    target: Chip | None = None,
 ) -> ModuleOp:
+    """`target` is recorded before verifying, since it is what hand-written kernels must fit."""
     if isinstance(source, str) and _FILE_NAME.fullmatch(source):
         source = Path(source)
     match source:
@@ -71,5 +75,7 @@ def load_source(
                 f"cannot compile a {type(source).__name__}",
                 fix="give a Path, IR text, a ModuleOp or a NumPy function",
             )
+    if target is not None:
+        set_chip(module, chip_for(module, target))
     verify(module)
     return module

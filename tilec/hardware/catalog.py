@@ -6,28 +6,29 @@ import os
 from pathlib import Path
 from typing import Any
 
-from tilec.hardware.chip import REFERENCE, Chip, with_changes
+from tilec.hardware.chip import REFERENCE, Chip, changes_from, with_changes
+from tilec.support.backend import backend_of, backends
 from tilec.support.diagnostics import Error, Position, UsageError, located, suggest
 from tilec.support.files import read_text
-from tilec.support.lazy import load
-
-FAMILIES = {"tensix": ("wormhole", "blackhole"), "pto": ("pto",), "nki": ("trn1", "trn2", "trn3")}
-CHIP_NAMES = (*(name for names in FAMILIES.values() for name in names), REFERENCE.name)
-DEFAULT_FAMILY = "tensix"
 
 TargetLike = str | os.PathLike[str] | Chip
 
 
-def chips_of(family: str) -> tuple[Chip, ...]:
-    """A family's chips, its default first."""
-    return tuple(load(f"tilec.hardware.{family}:CHIPS")) if family in FAMILIES else (REFERENCE,)
+def stock_chips() -> dict[str, Chip]:
+    """The chips of every back end by name, the default first."""
+    return {chip.name: chip for backend in backends().values() for chip in backend.chips}
 
 
 def named_chip(name: str) -> Chip:
-    if name not in CHIP_NAMES:
-        raise UsageError(f"unknown target '{name}'", fix=suggest(name, CHIP_NAMES))
-    family = next((family for family, names in FAMILIES.items() if name in names), REFERENCE.family)
-    return next(chip for chip in chips_of(family) if chip.name == name)
+    if name not in (chips := stock_chips()):
+        raise UsageError(f"unknown target '{name}'", fix=suggest(name, chips))
+    return chips[name]
+
+
+def base_of(chip: Chip) -> Chip:
+    """The stock chip that `chip` is described from: that of its name, or else the most like it."""
+    siblings = backend_of(chip).chips
+    return min(siblings, key=lambda each: (each.name != chip.name, len(changes_from(each, chip))))
 
 
 def chip(target: TargetLike, /, **changes: Any) -> Any:
@@ -54,10 +55,11 @@ def _read_description(path: Path) -> Chip:
             table = tomllib.loads(read_text(path))
         except tomllib.TOMLDecodeError as error:
             raise Error(f"this is not valid TOML: {error}") from None
-        base = table.pop("base", None)
-        if base not in CHIP_NAMES:
+        base, names = table.pop("base", None), list(stock_chips())
+        if base not in names:
+            names.remove(REFERENCE.name)
             raise Error(
                 "a chip description must name the chip that it starts from",
-                fix=f'begin it with base = "NAME", where NAME is one of {", ".join(CHIP_NAMES[:-1])}',
+                fix=f'begin it with base = "NAME", where NAME is one of {", ".join(names)}',
             )
         return with_changes(named_chip(base), table)

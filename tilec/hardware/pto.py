@@ -11,6 +11,7 @@ from typing import ClassVar
 
 from tilec.hardware.chip import Chip
 from tilec.support.diagnostics import Error
+from tilec.support.options import Options, Stage, choice, option
 
 
 class DataType(IntEnum):
@@ -99,6 +100,11 @@ class PtoChip(Chip):
 
     def tile_elements(self, data_type: DataType) -> int:
         return self.tile_bytes * 8 // data_type.bits
+
+
+@dataclass(frozen=True)
+class PtoOptions(Options):
+    api: str = option("linx", choice("linx", "pto-isa"), "flavour of PTO C++", Stage.EMIT)
 
 
 CHIPS = (PtoChip(name="pto"),)

@@ -11,6 +11,7 @@ from typing import ClassVar
 
 from tilec.hardware.chip import Chip
 from tilec.hardware.tensix_timing import BLACKHOLE_TIMING, WORMHOLE_TIMING, Timing
+from tilec.support.options import FLAG, Options, choice, number, numbers, option
 
 TILE = 32
 """Rows and columns of a tile."""
@@ -100,6 +101,16 @@ class TensixChip(Chip):
     def dst_tiles(self, dest: Format, full_sync: bool = False) -> int:
         """Tiles in one DST section: half the file, unless math and pack take turns."""
         return self.dst_bytes // dest.tile_bytes // (1 if full_sync else 2)
+
+
+@dataclass(frozen=True)
+class TensixOptions(Options):
+    grid: tuple[int, int] | None = option(None, numbers("ROWSxCOLUMNS", 1), "the cores to use")
+    core: tuple[int, int] = option((0, 0), numbers("ROW,COLUMN", 0), "the first core of the grid")
+    low_perf: bool = option(False, FLAG, "one tile per block")
+    depth: int | None = option(None, number(1), "blocks that an input buffer holds")
+    fidelity: str = option("hifi4", choice(*map(str, Fidelity)), "Tensix multiplier passes")
+    dest: str = option("f32", choice("f32", "bf16"), "format of the Tensix DST registers")
 
 
 WORMHOLE = TensixChip(

@@ -27,7 +27,7 @@ class Run:
     """What a machine is given for one run."""
 
     chip: Any
-    options: Options = field(default_factory=Options)
+    options: Options = field(default_factory=lambda: Options.of({}))
     stats: Stats = field(default_factory=Stats)
     cache: MutableMapping[Any, Any] = field(default_factory=dict)
     """Lasts from run to run of one program: the place for translated kernels."""

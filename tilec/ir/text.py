@@ -7,13 +7,15 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from io import StringIO
+from typing import Any
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
-from xdsl.ir import Operation
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, FileLineColLoc, ModuleOp
+from xdsl.ir import Attribute, Operation
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import MultipleSpansParseError, ParseError
 
+from tilec.dialects.dense import parse_dense, print_dense
 from tilec.ir.locations import FullLocationParser
 from tilec.support.diagnostics import Error, Position, SourceName, suggest
 from tilec.support.options import Options
@@ -65,6 +67,9 @@ class LocatingParser(FullLocationParser):
             op.location = start.location
         return op
 
+    def parse_dense_int_or_fp_elements_attr(self, type: Any) -> DenseIntOrFPElementsAttr:
+        return parse_dense(self, type)
+
     def _get_op_by_name(self, name: str) -> type[Operation]:
         if op_type := self.ctx.get_optional_op(name, dialect_stack=self._parser_state.dialect_stack):
             return op_type
@@ -90,10 +95,22 @@ def parse_module(context: Context, text: str, name: str, options: Options | None
     return module
 
 
+class ExactPrinter(Printer):
+    def print_attribute(self, attribute: Attribute) -> None:
+        if isinstance(attribute, DenseIntOrFPElementsAttr):
+            print_dense(self, attribute)
+        else:
+            super().print_attribute(attribute)
+
+
+def text_of(op: Operation, *, generic: bool = False, locations: bool = False) -> str:
+    ExactPrinter(stream := StringIO(), print_generic_format=generic, print_debuginfo=locations).print_op(op)
+    return stream.getvalue()
+
+
 class _ModuleWithLocations(ModuleOp):
     def __str__(self) -> str:
-        Printer(stream := StringIO(), print_debuginfo=True).print_op(self)
-        return stream.getvalue()
+        return text_of(self, locations=True)
 
 
 def printing_locations(module: ModuleOp) -> ModuleOp:

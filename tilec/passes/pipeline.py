@@ -12,13 +12,14 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from tilec.dialects.config import chip_of
-from tilec.hardware.chip import Chip
+from tilec.hardware.chip import REFERENCE, Chip
 from tilec.ir.rewriting import ops_in
 from tilec.ir.verify import Fingerprints, verify
 from tilec.passes.configure import Configure, TakesOptions, needs_lowering
-from tilec.passes.registry import all_passes, folder
+from tilec.passes.registry import all_passes
+from tilec.passes.tile import LOWERING
+from tilec.support.backend import backend_of
 from tilec.support.diagnostics import Error, Note, suggest
-from tilec.support.lazy import load
 
 
 class PassFailure(Error):
@@ -34,8 +35,8 @@ class PassFailure(Error):
 
 
 def make_passes(names: Iterable[str]) -> tuple[ModulePass, ...]:
-    references = all_passes()
-    return tuple(load(references[name])() for name in names)
+    loaders = all_passes()
+    return tuple(loaders[name]()() for name in names)
 
 
 def run_passes(
@@ -78,12 +79,10 @@ class Pipeline:
 
     @staticmethod
     def default(chip: Chip) -> Pipeline:
-        if chip.family == "reference":
-            return Pipeline(chip, ())
-        family = folder(chip.family)
-        lowering = (*folder("tile").LOWERING, *family.LOWERING)
-        passes = make_passes((*lowering, *family.FINISHING, *family.CHECKS))
-        return Pipeline(chip, passes, frozenset(lowering) - {*family.FINISHING}, frozenset(family.CHECKS))
+        backend = backend_of(chip)
+        names = () if chip.family == REFERENCE.family else (*LOWERING, *backend.passes)
+        lowering = frozenset(names) - {*backend.finishing, *backend.checks}
+        return Pipeline(chip, make_passes(names), lowering, frozenset(backend.checks))
 
     @property
     def names(self) -> tuple[str, ...]:

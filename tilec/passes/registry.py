@@ -1,23 +1,24 @@
-"""Passes by name. Each folder lists its own as strings, so that only the passes in use are imported."""
+"""Passes by name. Only those in use are imported."""
 
 from __future__ import annotations
 
-from importlib import import_module
-from types import ModuleType
+from collections.abc import Callable
 
-FOLDERS = ("linalg", "tile", "tensix", "pto", "nki")
+from xdsl.passes import ModulePass
+
+from tilec.passes import tile
+from tilec.support.backend import backends
+from tilec.support.lazy import on_demand
+
+_GENERAL = {
+    "tilec-configure": "configure:Configure",
+    "tilec-lower": "pipeline:Lower",
+    "convert-linalg-to-tile": "linalg.convert_to_tile:ConvertLinalgToTile",
+}
 
 
-def folder(name: str) -> ModuleType:
-    return import_module(f"tilec.passes.{name}")
-
-
-def all_passes() -> dict[str, str]:
-    """Each pass's name, with a reference to its class."""
-    passes = {
-        "tilec-configure": "tilec.passes.configure:Configure",
-        "tilec-lower": "tilec.passes.pipeline:Lower",
-    }
-    for name in FOLDERS:
-        passes |= {key: f"tilec.passes.{name}.{where}" for key, where in folder(name).PASSES.items()}
+def all_passes() -> dict[str, Callable[[], type[ModulePass]]]:
+    passes = on_demand("tilec.passes", _GENERAL) | on_demand("tilec.passes.tile", tile.PASSES)
+    for backend in backends().values():
+        passes |= backend.passes
     return passes

@@ -128,6 +128,10 @@ class Error(DiagnosticException):
         self.kind = kind
         self.notes = list(notes)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker's error reaches its parent whole, whatever a subclass's constructor takes."""
+        return Exception.__new__, (type(self), *self.args), vars(self)
+
     def locate(self, at: Place) -> Self:
         """Give the error a position, unless it has one."""
         self.position = self.position or position_of(at)

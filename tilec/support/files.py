@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from charset_normalizer import from_bytes
+
 from tilec.support.diagnostics import Error, Position
 
 STDIN = Path("-")
 
-# UTF-32 comes first because its little-endian mark begins with UTF-16's.
-_BYTE_ORDER_MARKS = {
-    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
-    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
-}
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+"""What editors and shells save source in. Among all encodings, short files would be misread."""
 
 
 def display_name(path: Path) -> str:
@@ -36,10 +34,12 @@ def read_text(path: Path, max_bytes: int = sys.maxsize - 1) -> str:
     except OSError as error:
         raise Error(f"cannot read this file: {error.strerror}", at, fix="check the path") from None
     check_size(len(data), max_bytes, at)
-    text = _decode(bytes(data))
-    if "\0" in text:
-        raise Error("this is a binary file, not source text", at, fix="give MLIR or Block text")
-    return plain_text(text)
+    text = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    if text is None or "\0" in str(text):
+        raise Error(
+            "this is a binary file, not source text", at, fix="give MLIR or Block text, saved as UTF-8"
+        )
+    return plain_text(str(text))
 
 
 def plain_text(text: str) -> str:
@@ -53,18 +53,6 @@ def check_size(size: int, max_bytes: int, at: Position) -> None:
             at,
             fix="raise the limit with --max-source",
         )
-
-
-def _decode(data: bytes) -> str:
-    for marks, encoding in _BYTE_ORDER_MARKS.items():
-        if data.startswith(marks):
-            return data.decode(encoding, errors="replace")
-    if len(data) > 1 and data[:2].count(0) == 1:  # UTF-16 with no mark: source begins with ASCII
-        return data.decode("utf-16-le" if data[0] else "utf-16-be", errors="replace")
-    try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
 
 
 def write_files(contents: Mapping[Path, str | bytes]) -> None:

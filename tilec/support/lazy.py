@@ -1,6 +1,7 @@
 """Imports on first use. `tilec-opt` starts once per lit test, so it loads only what a run needs."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -9,6 +10,11 @@ def load(reference: str) -> Any:
     """The object that `package.module:name` refers to."""
     module, name = reference.split(":")
     return getattr(import_module(module), name)
+
+
+def on_demand(package: str, references: Mapping[str, str]) -> dict[str, Callable[[], Any]]:
+    """For each name, a function that imports its `module:name` from `package`, as xDSL's registries want."""
+    return {name: partial(load, f"{package}.{reference}") for name, reference in references.items()}
 
 
 def lazy_exports(names: Mapping[str, str], submodules: Sequence[str] = ()) -> Callable[[str], Any]:

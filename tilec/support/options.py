@@ -7,8 +7,11 @@ import operator
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cache, partial
 from typing import Any
 
+from tilec.support.backend import backends
 from tilec.support.diagnostics import UsageError, suggest
 
 ORDERS = ("row", "column", "grouped", "z", "hilbert", "wavefront")
@@ -71,61 +74,73 @@ _SIZE = Syntax("BYTES", "a number of bytes, such as 4096, 64M or 2G", _read_size
 _ASSIGNMENTS = Syntax("NAME=VALUE", "names with whole numbers, as NAME=VALUE", _read_assignments)
 
 
-def _option(default: Any, syntax: Syntax, help: str, *, shapes_code: bool = False) -> Any:
-    return field(default=default, metadata={"syntax": syntax, "help": help, "shapes_code": shapes_code})
+class Stage(Enum):
+    """When an option is read. Those of lowering and emitting travel in the module."""
+
+    LOWER = auto()
+    EMIT = auto()
+    CALL = auto()
 
 
-def _schedule(default: Any, syntax: Syntax, help: str) -> Any:
-    return _option(default, syntax, help, shapes_code=True)
+def option(default: Any, syntax: Syntax, help: str, stage: Stage = Stage.LOWER) -> Any:
+    return field(default=default, metadata={"syntax": syntax, "help": help, "stage": stage})
+
+
+_per_call = partial(option, stage=Stage.CALL)
 
 
 @dataclass(frozen=True)
 class Options:
-    """The options that shape the code travel in the module; the others last for one call."""
+    """The options of every target. A back end subclasses this to add its own."""
 
-    opt: int = _schedule(1, choice(0, 1), "1: tuned. 0: one core, single-buffered, no fusion")
-    grid: tuple[int, int] | None = _schedule(None, numbers("ROWSxCOLUMNS", 1), "the cores to use")
-    core: tuple[int, int] = _schedule((0, 0), numbers("ROW,COLUMN", 0), "the first core of the grid")
-    low_perf: bool = _schedule(False, FLAG, "one tile per block")
-    block: tuple[int, int, int] | None = _schedule(
+    opt: int = option(1, choice(0, 1), "1: tuned. 0: one core, single-buffered, no fusion")
+    block: tuple[int, int, int] | None = option(
         None, numbers("MxNxK", 1), "matmul block in elements; for attention, M queries by N keys"
     )
-    depth: int | None = _schedule(None, number(1), "blocks that an input buffer holds")
-    fuse: bool = _schedule(True, FLAG, "join ops into one launch where they allow it")
-    fidelity: str = _schedule("hifi4", choice("lofi", "hifi2", "hifi3", "hifi4"), "Tensix multiplier passes")
-    dest: str = _schedule("f32", choice("f32", "bf16"), "format of the Tensix DST registers")
-    order: str | None = _schedule(None, choice(*ORDERS), "order in which output tiles are visited")
-    split_k: int | None = _schedule(None, number(1), "parts along K, combined in a fixed order")
-    api: str = _schedule("linx", choice("linx", "pto-isa"), "flavour of PTO C++")
+    fuse: bool = option(True, FLAG, "join ops into one launch where they allow it")
+    order: str | None = option(None, choice(*ORDERS), "order in which output tiles are visited")
+    split_k: int | None = option(None, number(1), "parts along K, combined in a fixed order")
 
-    entry: str | None = _option(None, _NAME, "the function or kernel to compile")
-    arguments: Mapping[str, int] | None = _option(None, _ASSIGNMENTS, "override a Block kernel's argument")
-    locations: bool = _option(False, FLAG, "print source locations with the IR")
-    verify: bool = _option(True, FLAG, "prove the whole program legal before it runs")
-    schedule_seed: int | None = _option(None, number(0), "shuffle the order in which kernels take turns")
-    max_source: int = _option(1 << 30, _SIZE, "refuse a larger source file")
-    max_nesting: int = _option(100, number(1), "refuse brackets nested deeper")
-    max_memory: int | None = _option(None, _SIZE, "refuse to simulate more (default: a quarter of RAM)")
+    entry: str | None = _per_call(None, _NAME, "the function or kernel to compile")
+    arguments: Mapping[str, int] | None = _per_call(None, _ASSIGNMENTS, "override a Block kernel's argument")
+    locations: bool = _per_call(False, FLAG, "print source locations with the IR")
+    verify: bool = _per_call(True, FLAG, "prove the whole program legal before it runs")
+    schedule_seed: int | None = _per_call(None, number(0), "shuffle the order in which kernels take turns")
+    max_source: int = _per_call(1 << 30, _SIZE, "refuse a larger source file")
+    max_nesting: int = _per_call(100, number(1), "refuse brackets nested deeper")
+    max_memory: int | None = _per_call(None, _SIZE, "refuse to simulate more (default: a quarter of RAM)")
 
-    @classmethod
-    def of(cls, given: Mapping[str, Any]) -> Options:
-        return cls(**read_options(given))
+    @staticmethod
+    def of(given: Mapping[str, Any]) -> Options:
+        """Any target takes any back end's options, so the result is an instance of all their classes."""
+        return _combined()(**read_options(given))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Options.of, (vars(self),)
 
     @property
     def tuned(self) -> bool:
         return self.opt > 0
 
 
-OPTIONS = {option.name: option for option in dataclasses.fields(Options)}
+@cache
+def _combined() -> type[Options]:
+    kinds = [backend.options for backend in backends().values() if backend.options is not None]
+    return dataclasses.make_dataclass("Options", [], bases=(*reversed(kinds), Options), frozen=True)
+
+
+def all_options() -> dict[str, dataclasses.Field[Any]]:
+    return {each.name: each for each in dataclasses.fields(_combined())}
 
 
 def read_options(given: Mapping[str, Any]) -> dict[str, Any]:
     """The options in `given` as checked Python values. None leaves an option at its default."""
+    known = all_options()
     for name in given:
-        if name not in OPTIONS:
-            raise UsageError(f"unknown option '{name}'", fix=suggest(name, ["target", *OPTIONS]))
+        if name not in known:
+            raise UsageError(f"unknown option '{name}'", fix=suggest(name, ["target", *known]))
     return {
-        name: read_value(name, OPTIONS[name].metadata["syntax"], value)
+        name: read_value(name, known[name].metadata["syntax"], value)
         for name, value in given.items()
         if value is not None
     }
@@ -141,5 +156,7 @@ def read_value(name: str, syntax: Syntax, value: Any) -> Any:
 def spell(name: str, value: Any) -> str:
     """An option's value as the command line takes it."""
     if isinstance(value, tuple):
-        return ("," if "," in OPTIONS[name].metadata["syntax"].placeholder else "x").join(map(str, value))
+        return ("," if "," in all_options()[name].metadata["syntax"].placeholder else "x").join(
+            map(str, value)
+        )
     return str(value).lower()

@@ -18,6 +18,7 @@ from xdsl.irdl import IRDLOperation, irdl_op_definition, opt_operand_def, prop_d
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
+from tilec.dialects.dense import parse_dense, print_dense
 from tilec.dialects.operands import parse_value
 from tilec.dialects.tile.base import TensorOp
 from tilec.dialects.tile.syntax import integer, parse_number, spell_number
@@ -98,7 +99,7 @@ class ConstantOp(TensorOp):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         attributes = parser.parse_optional_attr_dict()
-        value = parser.parse_attribute()
+        value = parse_dense(parser) if parser.parse_optional_keyword("dense") else parser.parse_attribute()
         if not isinstance(value, DenseIntOrFPElementsAttr):
             raise Error("tile.constant takes dense elements", fix="write dense<[...]> : tensor<...>")
         op = cls(value)
@@ -108,7 +109,7 @@ class ConstantOp(TensorOp):
     def print(self, printer: Printer) -> None:
         printer.print_op_attributes(self.attributes)
         printer.print_string(" ")
-        printer.print_attribute(self.value)
+        print_dense(printer, self.value)
 
 
 @irdl_op_definition

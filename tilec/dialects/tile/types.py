@@ -39,6 +39,8 @@ ELEMENT_TYPES: dict[str, Element] = {
     for type in (bf16, f16, f32, f64, i1, i8, IntegerType(8, Signedness.UNSIGNED), i16, i32, i64)
 }
 BLOCK_FORMATS = ("bfp8_b", "bfp4_b")
+MAX_RANK = 64
+"""NumPy's limit."""
 
 
 @irdl_attr_definition
@@ -135,8 +137,12 @@ def check_tensor(typed: Typed) -> None:
         raise Error(f"{type} has a dynamic dimension", fix="give every size; tilec compiles once per shape")
     if 0 in shape:
         raise Error(f"{type} has a dimension of size zero", fix="make every size at least 1")
+    if len(shape) > MAX_RANK:
+        raise Error(f"this tensor has {len(shape)} axes, over the limit of {MAX_RANK}", fix="merge some axes")
     if element not in ELEMENT_TYPES.values():
         raise Error(f"{element} is not a supported element type", fix=f"use {', '.join(ELEMENT_TYPES)}")
+    if bytes_of(type) >= 1 << 63:
+        raise Error(f"{type} takes more bytes than 63 bits can count", fix="make it smaller")
     if not isinstance(type.encoding, NoneAttr | TiledAttr):
         raise Error(f"unknown layout {type.encoding}", fix="use #tile.tiled, or nothing for row-major")
     if (layout := layout_of(type)) and layout.block_format and not is_float(element):

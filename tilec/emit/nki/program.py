@@ -10,20 +10,21 @@ from xdsl.dialects.builtin import TensorType, bf16
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.nki.legality import check_form, unrolled_instructions
+from tilec.codegen.printer import identifier
 from tilec.dialects import nki, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.nki.attributes import check_element_type
 from tilec.dialects.tile.arrays import Array, array_of
 from tilec.emit.nki.kernel import LINE_LENGTH, KernelPrinter, dtype_name
+from tilec.hardware.catalog import base_of
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.rewriting import ops_in, values_from_outside
 from tilec.support.diagnostics import Error, located
-from tilec.support.options import Options
 
 _MOST_LISTED_ELEMENTS = 256
 
 
-def emit(function: func.FuncOp, options: Options) -> dict[str, str]:
+def emit(function: func.FuncOp) -> dict[str, str]:
     with located(function):
         return {"kernel.py": _ProgramPrinter(function).print_program()}
 
@@ -78,14 +79,15 @@ class _ProgramPrinter(KernelPrinter):
         return [value for value in tensors if _reaches_hbm(value)]
 
     def _print_header(self) -> None:
-        target = chip_of(self.function, NeuronCore).name
+        chip = chip_of(self.function, NeuronCore)
+        target, platform = identifier(chip.name), base_of(chip).name
         size = sum(unrolled_instructions(kernel).total() for kernel in self.kernels)
         self.line(
             f'"""A kernel for {target}, written by tilec for NKI 0.6.0. It unrolls to {size:,} instructions.'
         )
         self.line()
         self.line(
-            f"Set NEURON_PLATFORM_TARGET_OVERRIDE={target}. To run on a CPU, use nki.simulate({self.entry})."
+            f"Set NEURON_PLATFORM_TARGET_OVERRIDE={platform}. To run on a CPU, use nki.simulate({self.entry})."
         )
         self.line('"""')
         if any(math.prod(tile.shape_of(value)) > _MOST_LISTED_ELEMENTS for value in self.arrays):

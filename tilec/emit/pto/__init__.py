@@ -7,10 +7,10 @@ from xdsl.dialects import func
 from tilec.emit.pto.apis import APIS
 from tilec.emit.pto.driver import driver_source
 from tilec.emit.pto.function import kernel_source
-from tilec.support.options import Options
+from tilec.hardware.pto import PtoOptions
 
 
-def emit(function: func.FuncOp, options: Options) -> dict[str, str]:
+def emit(function: func.FuncOp, options: PtoOptions) -> dict[str, str]:
     api = APIS[options.api]
     headers = (api.header, "tilec_scalar.hpp", "tilec_driver.hpp")
     return {

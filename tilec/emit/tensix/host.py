@@ -33,7 +33,6 @@ from tilec.emit.tensix.kernel import Argument, KernelSource, print_kernel, tenso
 from tilec.emit.tensix.vector import VECTOR_HEADER
 from tilec.hardware.tensix import Fidelity, Format, TensixChip, align_up
 from tilec.support.diagnostics import Error, located
-from tilec.support.options import Options
 
 _RUNTIME = files("tilec.emit.tensix") / "runtime"
 _DTYPES = {
@@ -47,7 +46,7 @@ _FIDELITIES = dict(zip(Fidelity, ("LoFi", "HiFi2", "HiFi3", "HiFi4"), strict=Tru
 _USED_BY_RUN = ("ttnn", "device", "check", "constant", "Spec")
 
 
-def emit(function: func.FuncOp, options: Options | None = None) -> dict[str, str]:
+def emit(function: func.FuncOp) -> dict[str, str]:
     """Every file that runs a lowered function on Tenstorrent's runtime, by name."""
     return _HostWriter(function).files
 

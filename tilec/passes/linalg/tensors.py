@@ -11,6 +11,7 @@ from xdsl.ir import SSAValue
 
 from tilec.codegen.printer import Rules
 from tilec.dialects import linalg, tile
+from tilec.dialects.dense import is_splat
 from tilec.dialects.tile.syntax import integers_in
 from tilec.passes.linalg.scalars import Arithmetic, refuse
 from tilec.support.diagnostics import Error
@@ -23,7 +24,7 @@ def _constant(out: Arithmetic, op: arith.ConstantOp) -> SSAValue:
     if not isinstance(data := op.value, DenseIntOrFPElementsAttr):
         refuse(op, f" with {data.name} data", fix="give the elements as dense<...>")
     element = tile.element_of(op.result)
-    if not data.is_splat():
+    if not is_splat(data):
         return out.emit(tile.ConstantOp(data))
     number: Any = next(iter(data.iter_values()))
     return out.fill(abs(number) if element == i1 else number, element, tile.shape_of(op.result))

@@ -16,7 +16,7 @@ from tilec.dialects import tensix, tile
 from tilec.dialects.config import chip_of, options_of
 from tilec.dialects.kernel import Engine
 from tilec.dialects.tile import Index
-from tilec.hardware.tensix import Fidelity, Format, TensixChip
+from tilec.hardware.tensix import Fidelity, Format, TensixChip, TensixOptions
 from tilec.ir.rewriting import ops_in
 from tilec.passes.tensix.utils.blocks import format_in_dram, updated_tensors
 from tilec.passes.tensix.utils.builder import KernelBuilder
@@ -24,7 +24,6 @@ from tilec.passes.tensix.utils.indices import bounds_of
 from tilec.passes.tensix.utils.kernel_pass import top_level
 from tilec.passes.tensix.utils.windows import REPEATS
 from tilec.support.diagnostics import Error, located
-from tilec.support.options import Options
 
 _MOVES = (tile.CastOp, tile.TransposeOp, tile.BroadcastOp, tile.LoadOp, tile.FillOp)
 
@@ -44,7 +43,7 @@ class DistributePass(ModulePass):
             distribute(launch)
 
 
-def usable_grid(chip: TensixChip, options: Options) -> tuple[int, int]:
+def usable_grid(chip: TensixChip, options: TensixOptions) -> tuple[int, int]:
     """The rows and columns of cores that the options allow, from `options.core` on."""
     room = chip.grid[0] - options.core[0], chip.grid[1] - options.core[1]
     rows, columns = options.grid or (room if options.tuned and min(room) > 0 else (1, 1))
@@ -59,7 +58,7 @@ def usable_grid(chip: TensixChip, options: Options) -> tuple[int, int]:
 
 
 def distribute(launch: tile.LaunchOp) -> tensix.KernelOp:
-    options = options_of(launch)
+    options = options_of(launch, TensixOptions)
     chip = chip_of(launch, TensixChip)
     with located(launch):
         grid = usable_grid(chip, options)
@@ -89,7 +88,7 @@ def _check_addressable(launch: tile.LaunchOp, chip: TensixChip) -> None:
         check_dram(function, chip)
 
 
-def _dst_format(launch: tile.LaunchOp, options: Options) -> Format:
+def _dst_format(launch: tile.LaunchOp, options: TensixOptions) -> Format:
     """A launch that only moves data takes the narrowest DST that keeps it exact. Indices need f32."""
     ops = [op for op in launch.walk() if isinstance(op, tile.TensorOp | tile.LoadOp)]
     if not all(isinstance(op, _MOVES) for op in ops):

@@ -7,7 +7,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from tilec.analysis.tensix.layout import paging_of_type
 from tilec.dialects import tile
-from tilec.hardware.tensix import TILE, Format, TensixChip, align_up
+from tilec.hardware.tensix import TILE, Format, TensixChip, TensixOptions, align_up
 from tilec.passes.tensix.allocate import least_bytes
 from tilec.passes.tensix.assign_buffers import AssignBuffersPass
 from tilec.passes.tensix.distribute import distribute, usable_grid
@@ -37,6 +37,8 @@ _FEWEST_TILES, _MOST_TILES = 4, 32
 
 
 class Target(BlockTarget[TensixChip]):
+    options: TensixOptions  # pyright: ignore[reportIncompatibleVariableOverride]
+
     @property
     def limits(self) -> BlockLimits:
         return BlockLimits(

@@ -16,7 +16,7 @@ from tilec.analysis.liveness import peak_size
 from tilec.dialects import tile
 from tilec.dialects.config import ChipT, chip_of, options_of
 from tilec.hardware.chip import Chip
-from tilec.support.lazy import load
+from tilec.support.backend import backend_of
 from tilec.support.options import Options
 
 UNLIMITED = sys.maxsize
@@ -102,7 +102,7 @@ class MatmulPlan:
 
 
 class BlockTarget(ABC, Generic[ChipT]):
-    """Each family subclasses this as `Target` in its `target.py`.
+    """What `Backend.block_target` gives.
 
     The tiler builds a launch for each proposal in turn and keeps the first that `fits`. When proposals run
     out it keeps halving the last one. With the option `block`, a plan must have that block.
@@ -166,4 +166,4 @@ def _exceeds(sizes: tuple[int, ...], limits: tuple[int, ...]) -> bool:
 def target_of(op: Operation) -> BlockTarget[Chip]:
     """The back end that the module around `op` is being compiled for."""
     chip = chip_of(op, Chip)
-    return load(f"tilec.passes.{chip.family}.target:Target")(chip, options_of(op))
+    return backend_of(chip).block_target(chip, options_of(op))

@@ -10,7 +10,7 @@ from tensix_programs import compile_op, spell
 
 import tilec
 from tilec.analysis.estimate import Activity
-from tilec.analysis.tensix import estimate
+from tilec.analysis.tensix.cycles.program import estimate
 from tilec.analysis.tensix.cycles.threads import Thread
 from tilec.frontends.arrays import random_inputs
 

@@ -15,7 +15,7 @@ from tilec.analysis.tensix.cycles.launch import UNITS, Launch
 from tilec.analysis.tensix.cycles.timeline import timeline_of
 from tilec.dialects import tensix
 from tilec.dialects.config import chip_of
-from tilec.hardware.catalog import named_chip
+from tilec.hardware.catalog import base_of
 from tilec.hardware.tensix import TensixChip
 
 _COUNTS = ("dram_read_bytes", "dram_write_bytes", "matmul_macs")
@@ -34,10 +34,10 @@ def estimate(function: func.FuncOp, *, extrapolating: bool = True) -> Estimate:
     notes = []
     if any(launch.traces.assumes for launch in launches):
         notes.append("flags and other numbers that are read at run time are taken to be 1")
-    stock = named_chip(chip.name)
+    stock = base_of(chip)
     as_measured = isinstance(stock, TensixChip) and chip.timing == stock.timing
     if not as_measured:
-        notes.append(f"the timings differ from those fitted for {chip.name}")
+        notes.append(f"the timings differ from those fitted for {stock.name}")
     return Estimate(
         target=chip.name,
         calibration=Calibration.CALIBRATED if as_measured else Calibration.UNCALIBRATED,

@@ -144,13 +144,16 @@ class _LinearProgram:
         for option, value in _OPTIONS.items():
             highs.setOptionValue(option, value)
         highs.passModel(lp)
+        # HiGHS keeps a pool of threads, on which a forked child would wait for ever. So use none, and leave none.
+        highs.resetGlobalScheduler(True)
         highs.run()
+        highs.resetGlobalScheduler(True)
         assert highs.getModelStatus() == highspy.HighsModelStatus.kOptimal, "always feasible"
         return [round(value) for value in highs.getSolution().col_value[:integers]]
 
 
 # No gap and no time limit: the answer is the optimum, and the same on every run.
-_OPTIONS = {"output_flag": False, "mip_rel_gap": 0.0, "parallel": "off"} | {
+_OPTIONS = {"output_flag": False, "mip_rel_gap": 0.0, "threads": 1} | {
     # The relaxation is nearly tight, so hunting for good solutions takes longer than branching.
     f"mip_heuristic_run_{name}": False
     for name in ("feasibility_jump", "rins", "rens", "root_reduced_cost")

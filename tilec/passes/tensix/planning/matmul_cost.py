@@ -13,11 +13,10 @@ from xdsl.dialects.builtin import TensorType
 
 from tilec.analysis.tensix.cycles import rates
 from tilec.dialects import tile
-from tilec.hardware.tensix import TILE, Fidelity, Format, TensixChip
+from tilec.hardware.tensix import TILE, Fidelity, Format, TensixChip, TensixOptions
 from tilec.passes.tensix.lower_matmuls import sub_block
 from tilec.passes.tensix.utils.blocks import tiles_in
 from tilec.passes.tile.target import MatmulProblem
-from tilec.support.options import Options
 
 _sub_block = cache(sub_block)
 
@@ -65,7 +64,7 @@ class _Step(NamedTuple):
 
 
 class MatmulCost:
-    def __init__(self, problem: MatmulProblem, chip: TensixChip, options: Options) -> None:
+    def __init__(self, problem: MatmulProblem, chip: TensixChip, options: TensixOptions) -> None:
         self.chip, self.timing = chip, chip.timing
         self.batch = problem.batch
         self.m, self.n, self.k = map(tiles_in, (problem.m, problem.n, problem.k))

@@ -6,11 +6,10 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from tilec.hardware.tensix import TILE, TensixChip
+from tilec.hardware.tensix import TILE, TensixChip, TensixOptions
 from tilec.passes.tensix.planning.matmul_cost import MatmulCost, Schedule
 from tilec.passes.tensix.utils.blocks import largest_divisor, tiles_in
 from tilec.passes.tile.target import MatmulPlan, MatmulProblem
-from tilec.support.options import Options
 
 _SIDES = (1, 2, 4, 8, 12, 16, 24, 32)
 _STEPS = (1, 2, 4, 8, 16, 32)
@@ -23,7 +22,7 @@ _CROWDED = 0.47
 
 
 def matmul_plans(
-    problem: MatmulProblem, chip: TensixChip, options: Options, grid: tuple[int, int]
+    problem: MatmulProblem, chip: TensixChip, options: TensixOptions, grid: tuple[int, int]
 ) -> Iterator[MatmulPlan]:
     """Plans on at most `grid` cores, fastest first. Each takes less L1 than those that were turned down."""
     cost = MatmulCost(problem, chip, options)
@@ -37,7 +36,7 @@ def matmul_plans(
         room = schedules[best] * 7 // 8
 
 
-def schedules_for(cost: MatmulCost, options: Options, grid: tuple[int, int]) -> Iterator[Schedule]:
+def schedules_for(cost: MatmulCost, options: TensixOptions, grid: tuple[int, int]) -> Iterator[Schedule]:
     """Those worth a look, spread over the grid and dealt in runs."""
     rows, columns = grid
     fixed = (1, 1, 1) if options.low_perf or not options.tuned else None

@@ -13,7 +13,7 @@ from tilec.dialects.config import options_of
 from tilec.dialects.stage import Sharers
 from tilec.dialects.tile import Index
 from tilec.dialects.tile.syntax import integer
-from tilec.hardware.tensix import Format
+from tilec.hardware.tensix import Format, TensixOptions
 from tilec.passes.tensix.utils.builder import KernelBuilder
 from tilec.passes.tensix.utils.indices import controls_of
 
@@ -63,7 +63,7 @@ class BufferPool:
     """Declares buffers, and lends each to one block at a time."""
 
     def __init__(self, kernel: tensix.KernelOp) -> None:
-        self.options = options_of(kernel)
+        self.options = options_of(kernel, TensixOptions)
         self.kinds: dict[SSAValue, Kind] = {}
         self.free: defaultdict[Kind, list[SSAValue]] = defaultdict(list)
         self.loans: defaultdict[SSAValue, list[tuple[int, bool]]] = defaultdict(list)

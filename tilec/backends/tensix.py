@@ -1,0 +1,82 @@
+"""Tenstorrent's Tensix: Wormhole and Blackhole."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from tilec.hardware.tensix import CHIPS, TensixChip, TensixOptions
+from tilec.support.backend import Backend
+from tilec.support.lazy import on_demand
+
+if TYPE_CHECKING:
+    from xdsl.dialects.func import FuncOp
+
+    from tilec.analysis.estimate import Estimate
+    from tilec.interpreter.host import Machine, Run
+    from tilec.passes.tile.target import BlockTarget
+
+
+class TensixBackend(Backend):
+    chips = CHIPS
+    options = TensixOptions
+    language = "metalium"
+    dialects = on_demand(
+        "tilec.dialects", {"stage": "stage:Stage", "cb": "cb:CB", "noc": "noc:NoC", "tensix": "tensix:Tensix"}
+    )
+    passes = on_demand(
+        "tilec.passes.tensix",
+        {
+            "tensix-distribute": "distribute:DistributePass",
+            "tensix-move-loads": "move_loads:MoveLoadsPass",
+            "tensix-mask-padding": "mask_padding:MaskPaddingPass",
+            "tensix-hold-blocks": "hold_blocks:HoldBlocksPass",
+            "tensix-stream-stores": "stream_stores:StreamStoresPass",
+            "tensix-share-loads": "share_loads:ShareLoadsPass",
+            "tensix-assign-buffers": "assign_buffers:AssignBuffersPass",
+            "tensix-lower-matmuls": "lower_matmuls:LowerMatmulsPass",
+            "tensix-lower-expressions": "lower_expressions:LowerExpressionsPass",
+            "tensix-lower-layouts": "lower_layouts:LowerLayoutsPass",
+            "tensix-forward-lookups": "lookups:ForwardLookupsPass",
+            "tensix-split-kernels": "split_kernels:SplitKernelsPass",
+            "tensix-parameterize-sweeps": "sweeps:ParameterizeSweepsPass",
+            "tensix-lower-transfers": "lower_transfers:LowerTransfersPass",
+            "tensix-lower-lookups": "lookups:LowerLookupsPass",
+            "tensix-place-inits": "place_inits:PlaceInitsPass",
+            "tensix-hoist-inits": "hoist_inits:HoistInitsPass",
+            "tensix-tidy-indices": "tidy_indices:TidyIndicesPass",
+            "tensix-allocate": "allocate:AllocatePass",
+            "tensix-check-capacity": "check_capacity:CheckCapacityPass",
+            "tensix-prove": "prove:ProvePass",
+        },
+    )
+    finishing = ("tensix-check-capacity",)
+    checks = ("tensix-prove",)
+
+    def block_target(self, chip: TensixChip, options: TensixOptions) -> BlockTarget[Any]:
+        from tilec.passes.tensix.target import Target
+
+        return Target(chip, options)
+
+    def machine(self, run: Run) -> Machine[Any]:
+        from tilec.interpreter.tensix import Machine
+
+        return Machine(run)
+
+    def estimate(self, function: FuncOp) -> Estimate:
+        from tilec.analysis.tensix.cycles.program import estimate
+
+        return estimate(function)
+
+    def emit(self, function: FuncOp, options: TensixOptions) -> dict[str, str]:
+        from tilec.emit.tensix import emit
+
+        return emit(function)
+
+    def precision_bits(self, options: TensixOptions) -> int:
+        """A little under what the multipliers' passes and a 16-bit DST keep."""
+        return (
+            3 if options.dest == "bf16" else {"hifi4": 7, "hifi3": 6, "hifi2": 5, "lofi": 3}[options.fidelity]
+        )
+
+
+BACKEND = TensixBackend()

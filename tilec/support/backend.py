@@ -1,0 +1,103 @@
+"""A family of chips, as one object that the entry-point group `tilec.backends` names."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from importlib.metadata import entry_points
+from typing import TYPE_CHECKING, Any
+
+from tilec.support.diagnostics import Error, warn
+
+if TYPE_CHECKING:
+    from xdsl.dialects.func import FuncOp
+    from xdsl.ir import Dialect
+    from xdsl.passes import ModulePass
+
+    from tilec.analysis.estimate import Estimate
+    from tilec.hardware.chip import Chip
+    from tilec.interpreter.host import Machine, Run
+    from tilec.passes.tile.target import BlockTarget
+    from tilec.support.options import Options
+
+DEFAULT_FAMILY = "tensix"
+
+
+class Backend(ABC):
+    """Everything that tilec needs of a family.
+
+    Every command loads every back end, so a method imports what it needs when it is called.
+    """
+
+    chips: Sequence[Chip]
+    """The default first. Their `family` names this back end."""
+    options: type[Options] | None = None
+    """A subclass of `Options` with the family's own, which become keywords and flags like the rest."""
+    dialects: Mapping[str, Callable[[], Dialect]] = {}
+    """IR that holds their ops or types is lowered for this family."""
+    passes: Mapping[str, Callable[[], type[ModulePass]]] = {}
+    """The pipeline from blocks on, in order."""
+    finishing: Sequence[str] = ()
+    """The passes that also run on IR which is lowered already."""
+    checks: Sequence[str] = ()
+    """The passes that prove the result legal. They run on lowered IR too, unless `verify` is off."""
+    language: str | None = None
+    """The emitter's name as a target of `tilec-opt -t`."""
+
+    @property
+    def family(self) -> str:
+        return self.chips[0].family
+
+    @abstractmethod
+    def block_target(self, chip: Any, options: Any) -> BlockTarget[Any]:
+        """What the shared tiler asks about blocks."""
+
+    @abstractmethod
+    def machine(self, run: Run) -> Machine[Any]:
+        """A simulated chip, for one run."""
+
+    def estimate(self, function: FuncOp) -> Estimate:
+        raise Error(f"the {self.family} back end has no cycle model", fix="name another chip as the target")
+
+    def emit(self, function: FuncOp, options: Any) -> dict[str, str]:
+        """Source for the vendor's toolchain, by file name."""
+        raise Error(f"the {self.family} back end has nothing to emit", fix="name another chip as the target")
+
+    def precision_bits(self, options: Any) -> int | None:
+        """The bits on which results agree with NumPy's, if the arithmetic keeps fewer than the formats do."""
+        return None
+
+
+@cache
+def backends() -> Mapping[str, Backend]:
+    """The installed back ends by family, the default first."""
+    found: dict[str, Backend] = {}
+    # tilec's own come first, so that a faulty plug-in cannot displace one.
+    for entry in sorted(entry_points(group="tilec.backends"), key=_rank):
+        try:
+            backend: Backend = entry.load()
+            names = {backend.family, *(chip.name for chip in backend.chips)}
+        except Exception as cause:
+            warn(f"the back end {entry.value} is left out, as it failed with {type(cause).__name__}: {cause}")
+            continue
+        if taken := names & {*found, *(chip.name for other in found.values() for chip in other.chips)}:
+            warn(f"the back end {entry.value} is left out, as another has the name '{min(taken)}'")
+        else:
+            found[backend.family] = backend
+    if DEFAULT_FAMILY not in found:
+        raise Error("tilec's back ends are not installed", fix="install tilec again, with pip")
+    return found
+
+
+def _rank(entry: Any) -> tuple[bool, bool, str]:
+    return not entry.module.startswith("tilec."), entry.name != DEFAULT_FAMILY, entry.name
+
+
+def backend_of(chip: Chip) -> Backend:
+    if chip.family not in backends():
+        raise Error(
+            f"no back end is installed for the {chip.family} family",
+            fix="name one in the entry-point group tilec.backends",
+        )
+    return backends()[chip.family]
