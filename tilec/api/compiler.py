@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +14,7 @@ from xdsl.rewriter import Rewriter
 
 from tilec.api.program import Program
 from tilec.dialects.config import chip_of, entry_function, options_of
+from tilec.dialects.tile.dispatch import callees
 from tilec.frontends.sources import Source, load_source, new_context
 from tilec.hardware import catalog
 from tilec.hardware.chip import Chip
@@ -50,7 +53,7 @@ def compile(
                 f"this pipeline is for {pipeline.chip.name}, not {chip.name}", fix="drop `target`"
             )
     context = new_context()
-    with collect_remarks() as remarks:
+    with collect_remarks() as remarks, _collector_paused():
         module = load_source(context, source, Options.of(given), example_inputs, chip)
         entry = entry_function(module, given.get("entry"))
         _keep_only(entry, module)
@@ -69,11 +72,24 @@ def compile(
     return Program(module, chip, replace(options_of(module), **given), original, remarks)
 
 
+@contextmanager
+def _collector_paused() -> Generator[None]:
+    """IR is a large graph that mostly stays alive, and searching it for garbage takes a fifth of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _keep_only(entry: func.FuncOp, module: ModuleOp) -> None:
     """Drop the other functions, unless there are calls, which may need them."""
     if not ops_in(entry, func.CallOp):
+        needed = (entry, *callees(entry))
         for op in ops_in(module, func.FuncOp):
-            if op is not entry:
+            if op not in needed:
                 Rewriter.erase_op(op)
 
 

@@ -127,7 +127,11 @@ def functions_of(module: ModuleOp) -> list[func.FuncOp]:
 
 def entry_function(module: ModuleOp, name: str | None = None) -> func.FuncOp:
     """The function called `name`, or else the only public one, or else `@main`."""
-    functions = {function.sym_name.data: function for function in functions_of(module)}
+    functions = {
+        function.sym_name.data: function
+        for function in functions_of(module)
+        if "tile.shared" not in function.attributes
+    }
     if not functions:
         raise Error("there is no function to compile", module, fix="put the ops in a func.func")
     public = [each for each in functions.values() if each.sym_visibility != StringAttr("private")]

@@ -14,8 +14,9 @@ from xdsl.ir import Operation, SSAValue
 
 from tilec.dialects import tile
 from tilec.dialects.tile.arrays import Array, array_of, dtype_of
+from tilec.dialects.tile.dispatch import host_ops
 from tilec.interpreter.stats import Stats
-from tilec.support.diagnostics import Error, located
+from tilec.support.diagnostics import Error, Note, located
 from tilec.support.options import Options
 
 Tensor = TypeVar("Tensor")
@@ -96,7 +97,7 @@ class FlatMachine(Machine[Array], ABC):
 def peak_dram_bytes(function: func.FuncOp) -> int:
     """The most bytes that a function's tensors hold at once."""
     live = peak = sum(map(tile.bytes_of, function.args))
-    for op in function.body.ops:
+    for op, _ in host_ops(function):
         if isinstance(op, tile.FreeOp):
             live -= tile.bytes_of(op.tensor)
         elif isinstance(op, tile.AllocOp | tile.TensorOp):
@@ -108,37 +109,55 @@ def execute(
     function: func.FuncOp, machine: Machine[Tensor], inputs: Sequence[Array]
 ) -> list[tuple[SSAValue, Tensor]]:
     """Run a function on a machine, and return each result beside the tensor that holds it."""
-    tensors: dict[SSAValue, Tensor] = {}
     run, whole_progress = machine.run, machine.run.progress
-    launches = sum(1 for op in function.body.ops if op.regions) or 1
+    launches = sum(1 for op, _ in host_ops(function) if op.regions) or 1
     run.progress = lambda fraction: whole_progress((run.stats.launches + fraction) / launches)
+    tensors: dict[SSAValue, Tensor] = {
+        value: _place(machine, value, array) for value, array in zip(function.args, inputs, strict=True)
+    }
+    return [(value, tensors[value]) for value in _run_body(function, machine, tensors)]
 
-    def place(value: SSAValue, array: Array | None = None) -> None:
-        with located(value):
-            tensors[value] = machine.allocate(tile.type_of(value))
-            if array is not None:
-                machine.write(tensors[value], array)
 
-    for argument, array in zip(function.args, inputs, strict=True):
-        place(argument, array)
+def _place(machine: Machine[Tensor], value: SSAValue, array: Array | None = None) -> Tensor:
+    with located(value):
+        tensor = machine.allocate(tile.type_of(value))
+        if array is not None:
+            machine.write(tensor, array)
+    return tensor
+
+
+def _run_body(
+    function: func.FuncOp, machine: Machine[Tensor], tensors: dict[SSAValue, Tensor]
+) -> Sequence[SSAValue]:
     for op in function.body.ops:
         with located(op):
             match op:
                 case func.ReturnOp():
-                    return [(value, tensors[value]) for value in op.operands]
+                    return op.operands
                 case tile.AllocOp():
-                    place(op.result)
+                    tensors[op.result] = _place(machine, op.result)
                 case tile.ConstantOp():
-                    place(op.result, array_of(op))
+                    tensors[op.result] = _place(machine, op.result, array_of(op))
                 case tile.ViewOp():
                     tensors[op.result] = machine.view(tensors[op.base], tile.type_of(op.result))
                 case tile.FreeOp():
-                    machine.free(tensors.pop(tile.storage_of(op.tensor)))
-                    tensors = {v: t for v, t in tensors.items() if tile.storage_of(v) in tensors}
+                    machine.free(tensors[freed := tile.storage_of(op.tensor)])
+                    for alias in [value for value in tensors if tile.storage_of(value) is freed]:
+                        del tensors[alias]
+                case tile.DispatchOp():
+                    _dispatch(op, machine, [tensors[value] for value in op.tensors])
                 case arith.ConstantOp() | tile.GraphOp():
                     pass  # read by the launches that use it
                 case _:
                     machine.launch(op, tensors)
-                    run.progress(1.0)
-                    run.stats.launches += 1
+                    machine.run.progress(1.0)
+                    machine.run.stats.launches += 1
     raise Error("the function never returns", function, fix="end it with func.return")
+
+
+def _dispatch(op: tile.DispatchOp, machine: Machine[Tensor], tensors: Sequence[Tensor]) -> None:
+    try:
+        _run_body(op.callee, machine, dict(zip(op.callee.args, tensors, strict=True)))
+    except Error as error:
+        error.notes.append(Note("the launch is dispatched here", op))
+        raise

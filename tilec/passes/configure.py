@@ -47,7 +47,7 @@ class Configure(TakesOptions):
 
 def needs_lowering(module: ModuleOp) -> bool:
     """Whether anything in `module` is above the level of a target's own dialects."""
-    in_target_form = (tile.AllocOp, tile.ConstantOp, tile.ViewOp, tile.FreeOp, tile.LookupOp)
+    in_target_form = (tile.AllocOp, tile.ConstantOp, tile.ViewOp, tile.FreeOp, tile.LookupOp, tile.DispatchOp)
     return lowered_for(module)[0] is None or any(
         op.dialect_name() in ("tile", "stage") and not isinstance(op, in_target_form) for op in module.walk()
     )

@@ -12,9 +12,10 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from tilec.dialects.config import chip_of
+from tilec.dialects.tile import DispatchOp
 from tilec.hardware.chip import REFERENCE, Chip
 from tilec.ir.rewriting import ops_in
-from tilec.ir.verify import Fingerprints, verify
+from tilec.ir.verify import Verifier, verify
 from tilec.passes.configure import Configure, TakesOptions, needs_lowering
 from tilec.passes.registry import all_passes
 from tilec.passes.tile import LOWERING
@@ -42,8 +43,10 @@ def make_passes(names: Iterable[str]) -> tuple[ModulePass, ...]:
 def run_passes(
     passes: Iterable[ModulePass], context: Context, module: ModuleOp, verify_each: bool = True
 ) -> None:
-    """Apply passes, verifying after each."""
-    original, done, unchanged = module.clone(), list[ModulePass](), Fingerprints()
+    """Apply passes to a valid module, verifying what each has changed."""
+    original, done, verifier, changed = module.clone(), list[ModulePass](), Verifier(module), False
+    if verify_each:
+        verifier.assume_valid()
 
     def failure(cause: Exception) -> PassFailure:
         # Replaying is cheaper than keeping a copy of the IR before every pass that succeeds.
@@ -60,11 +63,10 @@ def run_passes(
         except Exception as cause:
             raise failure(cause) from cause
         try:
-            if verify_each:
-                verify(module, unchanged)
+            changed |= verify_each and verifier.verify()
         except Error as cause:
             raise failure(cause) from cause
-    if verify_each and done:
+    if changed:
         verify(module)  # in full, since a change to one op can make an unchanged one illegal
 
 
@@ -124,7 +126,7 @@ class Pipeline:
 
 def import_foreign_ops(context: Context, module: ModuleOp) -> None:
     """Inline calls, and convert linalg and what comes with it to `tile`."""
-    if ops_in(module, func.CallOp):
+    if ops_in(module, func.CallOp) or (ops_in(module, DispatchOp) and needs_lowering(module)):
         run_passes(make_passes(["tile-inline-calls"]), context, module)
     if any(op.dialect_name() in ("linalg", "tensor") or _is_tensor_arithmetic(op) for op in module.walk()):
         run_passes(make_passes(["convert-linalg-to-tile"]), context, module)

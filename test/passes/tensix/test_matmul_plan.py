@@ -16,7 +16,7 @@ from tilec.support.options import Options
 
 def plans(m, k, n, batch=1, grid=(8, 8), **options):
     types = (tile.tensor(shape, bf16, tile.TiledAttr()) for shape in ((m, k), (k, n), (m, n)))
-    return matmul_plans(MatmulProblem(batch, m, n, k, *types), WORMHOLE, Options(**options), grid)
+    return matmul_plans(MatmulProblem(batch, m, n, k, *types), WORMHOLE, Options.of(options), grid)
 
 
 def compiled(m, k, n, layout="tiled", **options):

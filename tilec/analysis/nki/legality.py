@@ -71,7 +71,7 @@ def _check_buffers(op: nki.Instruction) -> None:
     for keyword, value in op.buffers.items():
         whole = nki.base_of(value)
         if isinstance(whole.type, TensorType):
-            if keyword in op.OUTPUTS and not isinstance(tile.storage_of(whole).owner, tile.AllocOp):
+            if keyword in op.OUTPUTS and not tile.is_writable(whole):
                 raise Error("inputs and constants are read-only", op, fix="store into a tile.alloc")
         elif not isinstance(whole.owner, nki.NdarrayOp) or not isinstance(whole.owner.parent_op(), _SCOPES):
             raise Error(

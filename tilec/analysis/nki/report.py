@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import accumulate
 
 from xdsl.dialects import func
@@ -30,6 +31,7 @@ from tilec.analysis.nki.timing import Timing
 from tilec.dialects import nki
 from tilec.dialects.config import chip_of
 from tilec.dialects.nki import Engine, Memory
+from tilec.dialects.tile.dispatch import launches_of
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Position, position_of
@@ -40,7 +42,8 @@ _FLAGS = "loops that depend on data are counted as running once"
 
 def estimate(function: func.FuncOp) -> Estimate:
     chip = chip_of(function, NeuronCore)
-    kernels = [KernelModel(kernel, chip) for kernel in ops_in(function, nki.KernelOp)]
+    steps, model = launches_of(function, nki.KernelOp), cache(lambda kernel: KernelModel(kernel, chip))
+    kernels, summary_of = [model(kernel) for kernel, _ in steps], cache(KernelModel.launch)
     cycles = sum(kernel.cycles for kernel in kernels)
     busy, counts, ops = Counter[Engine](), Counter(launches=len(kernels)), Counter[str]()
     for kernel in kernels:
@@ -59,8 +62,8 @@ def estimate(function: func.FuncOp) -> Estimate:
         stalls=_stalls(kernels),
         counts={name: counts[name] for name in _COUNTS},
         ops=ops,
-        notes=[_BASIS, *[_FLAGS] * bool(ops_in(function, nki.RegisterLoadOp))],
-        launches=[kernel.launch() for kernel in kernels],
+        notes=[_BASIS, *[_FLAGS] * any(ops_in(kernel, nki.RegisterLoadOp) for kernel in dict(steps))],
+        launches=[replace(summary_of(model(op)), position=position_of(site)) for op, site in steps],
         timeline=lambda: Timeline([Track("NeuronCore", str(e), list(_slices(kernels, e))) for e in Engine]),
     )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import ClassVar, cast
 
@@ -16,6 +17,7 @@ from tilec.codegen.printer import Expression, Rules
 from tilec.dialects import pto, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.pto.memory import flat_offset
+from tilec.dialects.tile.dispatch import launches_of
 from tilec.hardware.pto import PtoChip
 from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Error
@@ -25,25 +27,25 @@ _FLAGS_SET = "Flags that are only known at run time are taken to be 1, so the co
 
 
 def estimate(function: func.FuncOp) -> Estimate:
-    total, kernels = Counts(), ops_in(function, pto.KernelOp)
-    for kernel in kernels:
-        _count_kernel(kernel, total)
-    reads_flags = any(_table_of(lookup) is None for lookup in ops_in(function, tile.LookupOp))
+    total, kernels = Counts(), Counter(kernel for kernel, _ in launches_of(function, pto.KernelOp))
+    for kernel, runs in kernels.items():
+        _count_kernel(kernel, runs, total)
+    reads_flags = any(_table_of(op) is None for kernel in kernels for op in ops_in(kernel, tile.LookupOp))
     return Estimate(
         target=chip_of(function, PtoChip).name,
         calibration=Calibration.COUNTS_ONLY,
-        counts={"launches": len(kernels), **{name: n for name, n in vars(total).items() if name != "ops"}},
+        counts={"launches": kernels.total(), **{name: n for name, n in vars(total).items() if name != "ops"}},
         ops=dict(total.ops),
         notes=[_NO_TIMINGS, *[_FLAGS_SET] * reads_flags],
     )
 
 
-def _count_kernel(kernel: pto.KernelOp, total: Counts) -> None:
+def _count_kernel(kernel: pto.KernelOp, runs: int, total: Counts) -> None:
     steering = _steering(kernel)
     walked = [
         count if index in steering else 1 for index, count in zip(kernel.indices, kernel.counts, strict=True)
     ]
-    translator = _ControlTranslator(steering, math.prod(kernel.counts) // math.prod(walked))
+    translator = _ControlTranslator(steering, runs * math.prod(kernel.counts) // math.prod(walked))
     body = translator.translate(kernel.body.block, kernel.indices)
     with body.locating_errors():
         for item in itertools.product(*map(range, walked)):

@@ -9,6 +9,7 @@ from xdsl.ir import Attribute, SSAValue
 
 from tilec.analysis.tensix.faults import Fault, name_of
 from tilec.dialects import cb, noc, tensix, tile
+from tilec.dialects.tile.dispatch import host_ops
 from tilec.hardware.tensix import TILE, Format, TensixChip, align_up
 from tilec.support.diagnostics import Error, Note, located
 
@@ -63,7 +64,7 @@ def paging_of(tensor: SSAValue) -> Paging:
 def check_dram(function: func.FuncOp, chip: TensixChip) -> None:
     """Check that the tensors which are alive together fit in DRAM, padding included."""
     used = 0
-    for event in (*function.args, *function.body.ops):
+    for event in (*function.args, *(op for op, _ in host_ops(function))):
         if isinstance(event, tile.FreeOp):
             used -= paging_of(event.tensor).bank_bytes(chip)
         elif isinstance(event, SSAValue | tile.AllocOp | tile.ConstantOp):

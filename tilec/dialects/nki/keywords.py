@@ -16,8 +16,8 @@ from xdsl.dialects.builtin import (
     ArrayAttr,
     BoolAttr,
     FloatAttr,
-    IndexType,
     IntegerAttr,
+    ShapedType,
     f32,
     i1,
     i32,
@@ -113,7 +113,7 @@ class Instruction(IRDLOperation, ABC):
         return {
             keyword: value
             for keyword, value in operands
-            if value is not None and type(value.type) is not IndexType
+            if value is not None and isinstance(value.type, ShapedType)
         }
 
     @property

@@ -20,6 +20,7 @@ from tilec.dialects.tile.composites import (
     SoftmaxOp,
 )
 from tilec.dialects.tile.contractions import MatmulOp, ReduceOp, ScheduledOp
+from tilec.dialects.tile.dispatch import DispatchOp
 from tilec.dialects.tile.elementwise import (
     FUNCTION_OPS,
     AbsOp,
@@ -61,6 +62,7 @@ from tilec.dialects.tile.memory import (
     StoreOp,
     ViewOp,
     accesses,
+    is_writable,
     storage_of,
 )
 from tilec.dialects.tile.shapes import BroadcastOp, ConcatOp, ReshapeOp, SliceOp, TransposeOp
@@ -92,7 +94,7 @@ Tile = Dialect(
         *(CastOp, TilizeOp, UntilizeOp, BroadcastOp, ReshapeOp, TransposeOp, SliceOp, ConcatOp),
         *(ReduceOp, MatmulOp),
         *(GeluOp, SoftmaxOp, LayerNormOp, RmsNormOp, Conv2dOp, MaskedMatmulOp, AttentionOp),
-        *(AllocOp, ViewOp, FreeOp, LaunchOp, LoadOp, StoreOp, LookupOp, AccumulatorOp),
+        *(AllocOp, ViewOp, FreeOp, LaunchOp, DispatchOp, LoadOp, StoreOp, LookupOp, AccumulatorOp),
         *(GraphOp, EntryOp),
     ],
     [TiledAttr, GraphType],

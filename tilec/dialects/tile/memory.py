@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar, Self
 
 from xdsl.dialects.builtin import AffineMapAttr, DenseArrayBase, IndexType, IntegerAttr, TensorType
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     Operand,
@@ -40,6 +41,8 @@ from tilec.dialects.tile.types import Shape, check_tensor, element_of, layout_of
 from tilec.support.diagnostics import Error, Note, located
 
 ADDRESS = "tile.address"
+SHARED, WRITABLE = "tile.shared", "tile.writable"
+"""They mark a function that `tile.dispatch` runs, and those of its arguments that stand for allocations."""
 
 
 @irdl_op_definition
@@ -77,7 +80,7 @@ class FreeOp(IRDLOperation):
             for user in (use.operation for use in alias.uses):
                 aliases += user.results if isinstance(user, ViewOp) else ()
                 step = self.parent and self.parent.find_ancestor_op_in_block(user)
-                if step is not None and self.is_before_in_block(step):
+                if step not in (None, self) and not (step and step.is_before_in_block(self)):
                     notes = [Note("it is freed here", self)]
                     raise Error(
                         "this tensor has been freed",
@@ -119,6 +122,15 @@ def storage_of(value: SSAValue) -> SSAValue:
     while isinstance(value.owner, ViewOp):
         value = value.owner.base
     return value
+
+
+def is_writable(value: SSAValue) -> bool:
+    """Whether launches may store to a tensor, which is then undefined until they do."""
+    storage = storage_of(value)
+    if isinstance(storage, BlockArgument) and isinstance(function := storage.block.parent_op(), FuncOp):
+        marks = function.arg_attrs.data[storage.index :] if function.arg_attrs else ()
+        return SHARED in function.attributes and any(WRITABLE in each.data for each in marks[:1])
+    return isinstance(storage.owner, AllocOp)
 
 
 class IndexedOp(IRDLOperation, ABC):
@@ -194,7 +206,7 @@ class IndexedOp(IRDLOperation, ABC):
         self.print_access(printer, value.type, self.tensor.type)
 
     def expect_writable(self) -> None:
-        if not isinstance(storage_of(self.tensor).owner, AllocOp):
+        if not is_writable(self.tensor):
             raise Error("inputs and constants are read-only", self, fix="store into a tile.alloc")
 
 

@@ -3,7 +3,8 @@
 import base64
 import math
 import textwrap
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import TensorType, bf16
@@ -15,6 +16,7 @@ from tilec.dialects import nki, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.nki.attributes import check_element_type
 from tilec.dialects.tile.arrays import Array, array_of
+from tilec.dialects.tile.dispatch import callees, launches_of
 from tilec.emit.nki.kernel import LINE_LENGTH, KernelPrinter, dtype_name
 from tilec.hardware.catalog import base_of
 from tilec.hardware.nki import NeuronCore
@@ -32,7 +34,7 @@ def emit(function: func.FuncOp) -> dict[str, str]:
 class _ProgramPrinter(KernelPrinter):
     def __init__(self, function: func.FuncOp) -> None:
         super().__init__()
-        self.function, self.kernels = function, ops_in(function, nki.KernelOp)
+        self.function, self.kernels = function, [kernel for kernel, _ in launches_of(function, nki.KernelOp)]
         self.entry = self.claim(function.sym_name.data)
         self.returned = [value for op in ops_in(function, func.ReturnOp) for value in op.operands]
         self.arrays: dict[SSAValue, str] = {}
@@ -40,7 +42,7 @@ class _ProgramPrinter(KernelPrinter):
         self.helpers: dict[Operation, str] = {}
 
     def print_program(self) -> str:
-        for kernel in self.kernels:
+        for kernel in dict.fromkeys(self.kernels):
             check_form(kernel)
         self._choose_names()
         self._print_header()
@@ -48,20 +50,24 @@ class _ProgramPrinter(KernelPrinter):
             self._print_wrapped(f"{name} = (", _listed(value), ")")
         for value, name in self.arrays.items():
             self._print_array(value, name)
-        for kernel, name in self.helpers.items():
+        for helper, name in self.helpers.items():
             self._blank_lines()
-            with self.scope(), self.suite(f"def {name}({self.arguments(self._parameters(kernel))})"):
-                self.print_block(kernel.regions[0].block)
+            with self.scope(), self.suite(f"def {name}({self.arguments(self._parameters(helper))})"):
+                if isinstance(helper, func.FuncOp):
+                    self._print_host_ops(list(helper.body.ops)[:-1])
+                else:
+                    self.print_block(helper.regions[0].block)
         self._print_entry()
         return self.text
 
     def _choose_names(self) -> None:
         """A tensor has one name throughout, in the helpers too."""
-        for argument in self.function.args:
+        functions = (self.function, *callees(self.function))
+        for argument in (argument for function in functions for argument in function.args):
             _check_storable(argument)
             self.name(argument, f"input{argument.index}")
-        looked_up = {tile.storage_of(op.tensor) for op in ops_in(self.function, tile.LookupOp)}
-        for op in self.function.body.ops:
+        looked_up = {tile.storage_of(op.tensor) for each in functions for op in ops_in(each, tile.LookupOp)}
+        for op in (op for function in functions for op in function.body.ops):
             if isinstance(op, tile.AllocOp | tile.ViewOp | tile.ConstantOp):
                 _check_storable(op.result)
                 name = self.name(
@@ -71,17 +77,20 @@ class _ProgramPrinter(KernelPrinter):
                     self.tables[op.result] = self.fresh(name.upper())
                 if isinstance(op, tile.ConstantOp) and _reaches_hbm(op.result):
                     self.arrays[op.result] = self.fresh(f"{name.upper()}_DATA")
-        if len(self.kernels) > 1:
-            self.helpers = {kernel: self.fresh(f"launch_{n}") for n, kernel in enumerate(self.kernels, 1)}
+        if len(self.kernels) > 1 or functions[1:]:
+            launches = (*ops_in(self.function, nki.KernelOp), *functions[1:])
+            self.helpers = {launch: self.fresh(f"launch_{n}") for n, launch in enumerate(launches, 1)}
 
-    def _parameters(self, kernel: Operation) -> list[SSAValue]:
-        tensors = (value for value in values_from_outside(kernel) if isinstance(value.type, TensorType))
+    def _parameters(self, helper: Operation) -> list[SSAValue]:
+        if isinstance(helper, func.FuncOp):
+            return list(helper.args)
+        tensors = (value for value in values_from_outside(helper) if isinstance(value.type, TensorType))
         return [value for value in tensors if _reaches_hbm(value)]
 
     def _print_header(self) -> None:
         chip = chip_of(self.function, NeuronCore)
         target, platform = identifier(chip.name), base_of(chip).name
-        size = sum(unrolled_instructions(kernel).total() for kernel in self.kernels)
+        size = sum(runs * unrolled_instructions(each).total() for each, runs in Counter(self.kernels).items())
         self.line(
             f'"""A kernel for {target}, written by tilec for NKI 0.6.0. It unrolls to {size:,} instructions.'
         )
@@ -136,9 +145,12 @@ class _ProgramPrinter(KernelPrinter):
                 self.line(f"{self[argument]}: {_describe(argument)}")
             self.line(f"Returns {', '.join(map(_describe, self.returned)) or 'nothing'}.")
             self.line('"""')
-            for op in self.function.body.ops:
-                with located(op):
-                    self._print_host_op(op)
+            self._print_host_ops(self.function.body.ops)
+
+    def _print_host_ops(self, ops: Iterable[Operation]) -> None:
+        for op in ops:
+            with located(op):
+                self._print_host_op(op)
 
     def _print_host_op(self, op: Operation) -> None:
         match op:
@@ -150,6 +162,8 @@ class _ProgramPrinter(KernelPrinter):
                 self._print_view(op.result, op.base)
             case nki.KernelOp() if op in self.helpers:
                 self.call(self.helpers[op], [str(self[value]) for value in self._parameters(op)])
+            case tile.DispatchOp():
+                self.call(self.helpers[op.callee], [str(self[value]) for value in op.tensors])
             case nki.KernelOp():
                 self.print_block(op.body.block)
             case func.ReturnOp():

@@ -10,11 +10,13 @@ from xdsl.ir import SSAValue
 from tilec.analysis.dram_map import ALIGNMENT, given_address, map_dram
 from tilec.dialects import pto, tile
 from tilec.dialects.pto.memory import written_by
+from tilec.dialects.tile.dispatch import callees, is_shared
 from tilec.emit.pto.apis import Api
 from tilec.emit.pto.body import KernelPrinter
 from tilec.support.diagnostics import Error, located
 
 _WIDTH = 100
+_Names = dict[func.FuncOp, str]
 
 
 def entry_name(function: func.FuncOp) -> str:
@@ -43,15 +45,27 @@ def kernel_source(function: func.FuncOp, api: Api) -> str:
 
 
 def print_function(out: KernelPrinter, function: func.FuncOp, head: str) -> None:
+    names = {callee: out.fresh(f"launch_{callee.sym_name.data}") for callee in callees(function)}
+    for callee, name in names.items():
+        _print_function(out, callee, f"static void {name}", names)
+        out.line()
+    _print_function(out, function, head, names)
+
+
+def _print_function(out: KernelPrinter, function: func.FuncOp, head: str, names: _Names) -> None:
     with out.scope(), located(function):
         inputs = {out.name(value, "in"): value for value in function.args}
         results = {out.fresh(f"out{position}"): value for position, value in enumerate(outputs_of(function))}
-        parameters = [f"const {_element(out, value)}* {name}" for name, value in inputs.items()]
+        parameters = [
+            f"{'const ' * (not tile.is_writable(value))}{_element(out, value)}* {name}"
+            for name, value in inputs.items()
+        ]
         parameters += [f"{_element(out, value)}* {name}" for name, value in results.items()]
         for name, value in (inputs | results).items():
             out.line(f"// {name}: {value.type}")
         with out.suite(f"{head}({', '.join(parameters)})"):
-            _print_host_ops(out, function, {tile.storage_of(value): name for name, value in results.items()})
+            homes = {tile.storage_of(value): name for name, value in results.items()}
+            _print_host_ops(out, function, homes, names)
             for name, value in results.items():
                 if out[value].text != name:
                     out.line(f"__builtin_memcpy({name}, {out[value]}, {tile.bytes_of(value)});")
@@ -61,7 +75,9 @@ def _element(out: KernelPrinter, tensor: SSAValue) -> str:
     return out.api.element(tile.element_of(tensor))
 
 
-def _print_host_ops(out: KernelPrinter, function: func.FuncOp, homes: dict[SSAValue, str]) -> None:
+def _print_host_ops(
+    out: KernelPrinter, function: func.FuncOp, homes: dict[SSAValue, str], names: _Names
+) -> None:
     """Results are computed in their `homes`, and intermediates share one workspace."""
     allocated = (op.result for op in function.body.ops if isinstance(op, tile.AllocOp))
     movable = (each for each in allocated if each not in homes and given_address(function, each) is None)
@@ -86,7 +102,9 @@ def _print_host_ops(out: KernelPrinter, function: func.FuncOp, homes: dict[SSAVa
                 case tile.ViewOp():
                     out.bind(op.result, out[op.base])
                 case pto.KernelOp() if op.draft is None:
-                    out.print_kernel(op, shrinks_for_smoke=not _feeds_another(op))
+                    out.print_kernel(op, shrinks_for_smoke=not (is_shared(function) or _feeds_another(op)))
+                case tile.DispatchOp():
+                    out.line(f"{names[op.callee]}({out.arguments(op.tensors)});")
                 case tile.FreeOp() | func.ReturnOp() | arith.ConstantOp():
                     pass
                 case _:
@@ -116,7 +134,8 @@ def _feeds_another(kernel: pto.KernelOp) -> bool:
     written, later = written_by(kernel), kernel.next_op
     while later is not None:
         reads = (access for access in tile.accesses(later) if not isinstance(access, pto.TStoreOp))
-        if any(tile.storage_of(read.tensor) in written for read in reads):
+        passed = later.tensors if isinstance(later, tile.DispatchOp) else ()
+        if not written.isdisjoint((*passed, *(tile.storage_of(read.tensor) for read in reads))):
             return True
         later = later.next_op
     return False

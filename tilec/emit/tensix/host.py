@@ -28,6 +28,7 @@ from tilec.dialects.config import chip_of
 from tilec.dialects.kernel import Engine
 from tilec.dialects.signature import host_type, input_names
 from tilec.dialects.tile.arrays import array_of, dtype_of
+from tilec.dialects.tile.dispatch import launches_of
 from tilec.emit.tensix.dataflow import CORES_HEADER, L1_HEADER
 from tilec.emit.tensix.kernel import Argument, KernelSource, print_kernel, tensor_name
 from tilec.emit.tensix.vector import VECTOR_HEADER
@@ -60,7 +61,9 @@ class _HostWriter:
         self.headers: set[str] = set()
         self.programs = PythonPrinter()
         self.run = PythonPrinter(_USED_BY_RUN)
-        self.launches = [op for op in function.body.ops if isinstance(op, tensix.ProgramOp)]
+        self.launches = list(dict(launches_of(function, tensix.ProgramOp)))
+        self.described: dict[tensix.ProgramOp, tuple[str, dict[str, SSAValue]]] = {}
+        """Each program's variable, and its tensors by the names that they had when it first ran."""
         self.write_run()
         self.files["host.py"] = Template(_RUNTIME.joinpath("host.py.in").read_text()).substitute(
             name=identifier(function.sym_name.data),
@@ -98,7 +101,7 @@ class _HostWriter:
         match op:
             case tile.AllocOp():
                 run.line(f"{self.name(op.result)} = {_spec(op.result.type)}.allocate(device)")
-            case tile.ConstantOp():
+            case tile.ConstantOp() if op.result not in run.expressions:
                 name = self.name(op.result)
                 self.constants[name] = _encoded(op)
                 run.line(f"{name} = constant(device, {name!r}, {_spec(op.result.type)})")
@@ -108,9 +111,14 @@ class _HostWriter:
                     run.line(f"ttnn.deallocate({self.tensor(op.tensor)})")
             case tensix.ProgramOp():
                 self.write_launch(op)
+            case tile.DispatchOp():
+                for argument, tensor in zip(op.callee.args, op.tensors, strict=True):
+                    run.bind(argument, run[tensor])
+                for inner in list(op.callee.body.ops)[:-1]:
+                    self.write_step(inner)
             case func.ReturnOp():
                 run.line(f"return {', '.join(map(self.result, op.operands)) or '()'}")
-            case tile.ViewOp() | arith.ConstantOp():
+            case tile.ViewOp() | tile.ConstantOp() | arith.ConstantOp():
                 pass  # Kernels address the pages under a view, and have constants folded in.
             case _:
                 raise Error(
@@ -131,6 +139,13 @@ class _HostWriter:
         return f"ttnn.reshape({self.tensor(value)}, {list(tile.shape_of(value))})"
 
     def write_launch(self, program: tensix.ProgramOp) -> None:
+        if program not in self.described:
+            self.described[program] = self.describe(program)
+        variable, tensors = self.described[program]
+        keywords = (f"{name}={self.tensor(tensor)}" for name, tensor in tensors.items())
+        self.run.line(f"{variable}.launch({', '.join(['device', *keywords])})")
+
+    def describe(self, program: tensix.ProgramOp) -> tuple[str, dict[str, SSAValue]]:
         tensix.check_split(program)
         check_resources(program, self.chip)
         placements = place_memories(program, self.chip)
@@ -153,9 +168,8 @@ class _HostWriter:
         out.line(")")
         out.line()
         addresses = (value for source in sources for value in source.runtime.values())
-        tensors = {self.tensor(value) for value in addresses if isinstance(value, SSAValue)}
-        in_order = [name for name in map(str, self.run.expressions.values()) if name in tensors]
-        self.run.line(f"{variable}.launch({', '.join(['device', *(f'{name}={name}' for name in in_order)])})")
+        tensors = {value for value in addresses if isinstance(value, SSAValue)}
+        return variable, {self.tensor(value): value for value in self.run.expressions if value in tensors}
 
     def write_list(self, name: str, items: Iterable[str]) -> None:
         self.programs.line(f"{name}=[")

@@ -2,17 +2,13 @@
 
 from collections.abc import Iterator
 
-from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.dialects.builtin import ModuleOp
 
 from tilec.analysis.nki.liveness import peak
 from tilec.dialects import nki, tile
 from tilec.hardware.nki import NeuronCore
+from tilec.ir.rewriting import ops_in
 from tilec.passes.nki.blocks import ELEMENT_TYPES, is_block, pieces
-from tilec.passes.nki.convert.launch import convert
-from tilec.passes.nki.expand_division import expand_division
-from tilec.passes.nki.fuse_instructions import fuse_instructions
-from tilec.passes.nki.layout.arrange import arrange
-from tilec.passes.nki.layout.model import LayoutModel
 from tilec.passes.tile.target import BlockLimits, BlockTarget, MapProblem, MatmulPlan, MatmulProblem
 
 _F32_BYTES = 4
@@ -39,22 +35,18 @@ class Target(BlockTarget[NeuronCore]):
         if _COPIES_OF_A_BLOCK * sum(self._most_bytes(*tile.shape_of(each)) for each in blocks) <= room:
             return True
         loaded = (tile.bytes_of(op.block) for op in launch.walk() if isinstance(op, tile.BlockAccessOp))
-        return max(loaded, default=0) <= self.limits.local_bytes and self._lowered_bytes(launch) <= room
+        return max(loaded, default=0) <= self.limits.local_bytes and self.fits_when_lowered(
+            launch, "nki-drop-unit-dims", self._has_room
+        )
 
     def _most_bytes(self, rows: int, columns: int) -> int:
         """What a block of f32 takes of each partition, in its worse layout."""
         strips = [len(pieces(size, self.chip.partitions)) for size in (rows, columns)]
         return _F32_BYTES * max(strips[0] * columns, strips[1] * rows)
 
-    def _lowered_bytes(self, launch: tile.LaunchOp) -> int:
-        Rewriter.insert_op(copy := launch.clone(), InsertPoint.before(launch))
-        expand_division(copy)
-        model = LayoutModel(copy, self.chip)
-        kernel = convert(arrange(model, model.problem.solve()))
-        fuse_instructions(kernel)
-        needed = peak(kernel, nki.Memory.SBUF, self.chip).total
-        Rewriter.erase_op(kernel, safe_erase=False)
-        return needed
+    def _has_room(self, module: ModuleOp) -> bool:
+        kernels = ops_in(module, nki.KernelOp)
+        return all(peak(each, nki.Memory.SBUF, self.chip).total <= self.chip.sbuf_budget for each in kernels)
 
     def map_blocks(self, problem: MapProblem) -> Iterator[tuple[int, int]]:
         rows = min(problem.rows, self.chip.partitions)

@@ -63,7 +63,7 @@ def _is_safe(op: Operation, loop: scf.ForOp, kernel: pto.KernelOp) -> bool:
     length = known(loop.ub) - known(loop.lb)
     always_runs = op.parent is loop.body.block and not length.terms and length.constant > 0
     if isinstance(op, pto.TLoadOp) and not always_runs:
-        is_given = not isinstance(tile.storage_of(op.tensor).owner, tile.AllocOp)
+        is_given = not tile.is_writable(op.tensor)
         return is_given and _stays_in_bounds(op, dict(zip(kernel.indices, kernel.counts, strict=True)))
     return always_runs or is_speculatable(op)
 

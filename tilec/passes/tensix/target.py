@@ -2,35 +2,17 @@
 
 import math
 from collections.abc import Iterator
-
-from xdsl.rewriter import InsertPoint, Rewriter
+from functools import cached_property
 
 from tilec.analysis.tensix.layout import paging_of_type
-from tilec.dialects import tile
+from tilec.dialects import tensix, tile
 from tilec.hardware.tensix import TILE, Format, TensixChip, TensixOptions, align_up
 from tilec.passes.tensix.allocate import least_bytes
-from tilec.passes.tensix.assign_buffers import AssignBuffersPass
-from tilec.passes.tensix.distribute import distribute, usable_grid
-from tilec.passes.tensix.hold_blocks import HoldBlocksPass
-from tilec.passes.tensix.mask_padding import MaskPaddingPass
-from tilec.passes.tensix.move_loads import MoveLoadsPass
+from tilec.passes.tensix.distribute import usable_grid
 from tilec.passes.tensix.planning import matmul_plan
-from tilec.passes.tensix.share_loads import ShareLoadsPass
-from tilec.passes.tensix.stream_stores import StreamStoresPass
 from tilec.passes.tensix.utils.blocks import largest_divisor, tiles_in
+from tilec.passes.tensix.utils.kernel_pass import top_level
 from tilec.passes.tile.target import AS_GIVEN, BlockLimits, BlockTarget, MapProblem, MatmulPlan, MatmulProblem
-
-_BUFFER_PASSES = (
-    MoveLoadsPass(),
-    MaskPaddingPass(),
-    HoldBlocksPass(),
-    StreamStoresPass(),
-    ShareLoadsPass(),
-    AssignBuffersPass(),
-)
-
-_LATE_BUFFERS, _LATE_BYTES = 5, 3 * Format.BF16.tile_bytes
-"""Room for what later passes may declare: two tiles of indices, and three queues of table entries."""
 
 _FEWEST_TILES, _MOST_TILES = 4, 32
 """A smaller block costs more in latency than its core gains, and a larger one moves no faster."""
@@ -39,8 +21,8 @@ _FEWEST_TILES, _MOST_TILES = 4, 32
 class Target(BlockTarget[TensixChip]):
     options: TensixOptions  # pyright: ignore[reportIncompatibleVariableOverride]
 
-    @property
-    def limits(self) -> BlockLimits:
+    @cached_property
+    def limits(self) -> BlockLimits:  # pyright: ignore[reportIncompatibleMethodOverride]
         return BlockLimits(
             element_types=(Format.BF16.value, Format.F32.value),
             local_bytes=self.chip.l1_capacity,
@@ -52,18 +34,16 @@ class Target(BlockTarget[TensixChip]):
         )
 
     def fits(self, launch: tile.LaunchOp) -> bool:
-        """Give a copy of the launch its buffers, and measure them. The user's own block need not overlap."""
-        Rewriter.insert_op(trial := launch.clone(), InsertPoint.before(launch))
-        kernel = distribute(trial)
-        for each in _BUFFER_PASSES:
-            each.rewrite(kernel)
-        program = kernel.program
-        size = least_bytes(program, self.chip, overlapping=AS_GIVEN not in launch.attributes)
-        count = len(program.memories)
-        Rewriter.erase_op(program)
-        return (
-            size + _LATE_BYTES <= self.chip.l1_capacity
-            and count + _LATE_BUFFERS <= self.chip.circular_buffers
+        """The user's own block need not leave room for its kernels to overlap."""
+
+        def has_room(program: tensix.ProgramOp) -> bool:
+            size = least_bytes(program, self.chip, overlapping=AS_GIVEN not in launch.attributes)
+            return size <= self.chip.l1_capacity and len(program.memories) <= self.chip.circular_buffers
+
+        return self.fits_when_lowered(
+            launch,
+            "tensix-place-inits",
+            lambda module: all(map(has_room, top_level(module, tensix.ProgramOp))),
         )
 
     def matmul_plans(self, problem: MatmulProblem) -> Iterator[MatmulPlan]:

@@ -13,5 +13,6 @@ PASSES = {
     "tile-cut-blocks": "cut_blocks:CutBlocks",
     "tile-choose-layouts": "choose_layouts:ChooseLayouts",
     "tile-free-tensors": "free_tensors:FreeTensors",
+    "tile-share-launches": "share_launches:ShareLaunches",
 }
 LOWERING = tuple(PASSES)[1:]  # calls are inlined as a program is read, so that the oracle sees none

@@ -7,32 +7,38 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, StringAttr
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from tilec.dialects.config import functions_of
+from tilec.dialects.tile import DispatchOp
 from tilec.ir.builder import Builder
-from tilec.ir.rewriting import ops_in, replace
+from tilec.ir.rewriting import replace
 from tilec.support.diagnostics import Error
 from tilec.support.recursion import Recursive, trampoline
 
 
 @dataclass(frozen=True)
 class InlineCalls(ModulePass):
-    """Inlines every `func.call`, and drops the private functions that were only there to be called."""
+    """Inlines every `func.call` and `tile.dispatch`, and drops the private functions that they called."""
 
     name = "tile-inline-calls"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         functions = {function.sym_name.data: function for function in functions_of(op)}
-        called = {call.callee.string_value() for call in ops_in(op, func.CallOp)}
+        called = {name for _, name in _calls(op)}
         finished: dict[str, bool] = {}
         for name in functions:
             trampoline(_inline_into(name, functions, finished))
         for name in called:
             if functions[name].sym_visibility == StringAttr("private"):
                 Rewriter.erase_op(functions[name])
+
+
+def _calls(root: Operation) -> list[tuple[Operation, str]]:
+    calls = (op for op in root.walk() if isinstance(op, func.CallOp | DispatchOp))
+    return [(op, (op.symbol if isinstance(op, DispatchOp) else op.callee).string_value()) for op in calls]
 
 
 def _inline_into(
@@ -42,8 +48,7 @@ def _inline_into(
     if caller in finished:
         return
     finished[caller] = False
-    for call in ops_in(functions[caller], func.CallOp):
-        name = call.callee.string_value()
+    for call, name in _calls(functions[caller]):
         if not finished.get(name, True):
             raise Error(f"@{name} calls itself", call, fix="write the repetition out")
         if name not in functions or len(functions[name].body.blocks) > 1:

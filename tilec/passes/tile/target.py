@@ -5,18 +5,23 @@ from __future__ import annotations
 import math
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Generic
+from typing import Generic, cast
+from weakref import WeakKeyDictionary
 
-from xdsl.dialects.builtin import TensorType
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from tilec.analysis.liveness import peak_size
 from tilec.dialects import tile
 from tilec.dialects.config import ChipT, chip_of, options_of
 from tilec.hardware.chip import Chip
+from tilec.passes.pipeline import make_passes
+from tilec.passes.tile.outlining import Outline
 from tilec.support.backend import backend_of
+from tilec.support.diagnostics import collect_remarks
 from tilec.support.options import Options
 
 UNLIMITED = sys.maxsize
@@ -111,6 +116,7 @@ class BlockTarget(ABC, Generic[ChipT]):
     def __init__(self, chip: ChipT, options: Options) -> None:
         self.chip = chip
         self.options = options
+        self._verdicts: dict[Hashable, bool] = {}
 
     @property
     @abstractmethod
@@ -122,6 +128,21 @@ class BlockTarget(ABC, Generic[ChipT]):
             all(map(self.allows, launch.walk()))
             and peak_size(launch, self.block_bytes) <= self.limits.local_bytes
         )
+
+    def fits_when_lowered(
+        self, launch: tile.LaunchOp, before: str, has_room: Callable[[ModuleOp], bool]
+    ) -> bool:
+        """Take a copy of `launch` through the pipeline as far as a pass, and judge it. Equals are tried once."""
+        outline = Outline(launch)
+        if (verdict := self._verdicts.get(outline.key)) is None:
+            attributes = cast(ModuleOp, launch.get_toplevel_object()).attributes
+            module, context = ModuleOp([outline.as_function("trial")], attributes), Context()
+            names = ["tile-lower-graphs", *backend_of(self.chip).passes]
+            with collect_remarks():  # and dropped: the real lowering makes them again
+                for each in make_passes(names[: names.index(before)]):
+                    each.apply(context, module)
+            verdict = self._verdicts[outline.key] = has_room(module)
+        return verdict
 
     def allows(self, op: Operation) -> bool:
         """Whether one op's blocks are within the limits."""
@@ -163,7 +184,13 @@ def _exceeds(sizes: tuple[int, ...], limits: tuple[int, ...]) -> bool:
     return any(size > limit for size, limit in zip(sizes, limits, strict=False))
 
 
+_TARGETS = WeakKeyDictionary[object, BlockTarget[Chip]]()
+"""A module keeps its target, so that one pass need not try a launch that another has."""
+
+
 def target_of(op: Operation) -> BlockTarget[Chip]:
     """The back end that the module around `op` is being compiled for."""
-    chip = chip_of(op, Chip)
-    return backend_of(chip).block_target(chip, options_of(op))
+    module, chip, options = op.get_toplevel_object(), chip_of(op, Chip), options_of(op)
+    if (target := _TARGETS.get(module)) is None or (target.chip, target.options) != (chip, options):
+        target = _TARGETS[module] = backend_of(chip).block_target(chip, options)
+    return target

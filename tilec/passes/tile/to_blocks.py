@@ -68,7 +68,9 @@ class Materialiser:
         outer, self.host.at = self.host.at, op
         with located(op):
             view = self._as_view(op)
-            tensors = self._write_results(op) if view is None else {op.results[0]: view}
+            tensors: dict[SSAValue, SSAValue] = (
+                self._write_results(op) if view is None else {op.results[0]: view}
+            )
         self.host.at = outer
         for result, tensor in tensors.items():
             result.replace_all_uses_with(tensor)

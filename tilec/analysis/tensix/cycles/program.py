@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from xdsl.dialects import func
 
@@ -15,8 +15,10 @@ from tilec.analysis.tensix.cycles.launch import UNITS, Launch
 from tilec.analysis.tensix.cycles.timeline import timeline_of
 from tilec.dialects import tensix
 from tilec.dialects.config import chip_of
+from tilec.dialects.tile.dispatch import launches_of
 from tilec.hardware.catalog import base_of
 from tilec.hardware.tensix import TensixChip
+from tilec.support.diagnostics import position_of
 
 _COUNTS = ("dram_read_bytes", "dram_write_bytes", "matmul_macs")
 
@@ -24,10 +26,10 @@ _COUNTS = ("dram_read_bytes", "dram_write_bytes", "matmul_macs")
 def estimate(function: func.FuncOp, *, extrapolating: bool = True) -> Estimate:
     """Model a lowered function. Without `extrapolating`, every iteration of every loop is played."""
     chip = chip_of(function, TensixChip)
-    launches = [
-        Launch(op, chip, extrapolating) for op in function.body.ops if isinstance(op, tensix.ProgramOp)
-    ]
-    summaries = [launch.summary() for launch in launches]
+    steps = launches_of(function, tensix.ProgramOp)
+    model = cache(lambda program: Launch(program, chip, extrapolating))
+    launches, summary_of = [model(program) for program, _ in steps], cache(Launch.summary)
+    summaries = [replace(summary_of(model(op)), position=position_of(site)) for op, site in steps]
     cycles = sum(summary.cycles for summary in summaries)
     busy = {unit: sum(launch.busy[unit] for launch in launches) for unit in UNITS}
     counts = {name: sum(launch.counts[name] for launch in launches) for name in _COUNTS}
