@@ -42,9 +42,8 @@ def rotate(x, cos, sin):
 
 
 def repeat_heads(x):
-    return np.broadcast_to(x[:, None], (KEY_HEADS, HEADS // KEY_HEADS, TOKENS, HEAD)).reshape(
-        -1, TOKENS, HEAD
-    )
+    groups = np.broadcast_to(x[:, None], (KEY_HEADS, HEADS // KEY_HEADS, TOKENS, HEAD))
+    return groups.reshape(HEADS, TOKENS, HEAD)
 
 
 def layer(x, weights, cos, sin):
@@ -58,16 +57,16 @@ def layer(x, weights, cos, sin):
     return x + (gate / (1 + np.exp(-gate)) * (normed @ weights["up"])) @ weights["down"]
 
 
-def model(x, layers, cos, sin):
-    for weights in layers:
-        x = layer(x, weights, cos, sin)
+def model(x, cos, sin, *weights):
+    for first in range(0, len(weights), len(WEIGHTS)):
+        x = layer(x, dict(zip(WEIGHTS, weights[first:], strict=False)), cos, sin)
     return x
 
 
 def compile_model(depth, target):
     x, angles = np.zeros((TOKENS, WIDTH), bfloat16), np.zeros((TOKENS, HEAD), bfloat16)
-    weights = {name: np.zeros(shape, bfloat16) for name, shape in WEIGHTS.items()}
-    return tilec.compile(model, target, example_inputs=(x, [weights] * depth, angles, angles))
+    weights = [np.zeros(shape, bfloat16) for shape in WEIGHTS.values()]
+    return tilec.compile(model, target, example_inputs=(x, angles, angles, *weights * depth))
 
 
 def seconds(python, depth, target):
