@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Self, TypeVar
 
 from xdsl.dialects import arith, scf
@@ -15,9 +16,16 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from tilec.dialects import divisions
 from tilec.dialects.tile import Index, IndexLike
 from tilec.dialects.tile.index import constant_value as constant_value
-from tilec.support.diagnostics import Place, position_of
+from tilec.support.diagnostics import Place, location_of
 
 OpT = TypeVar("OpT", bound=Operation)
+
+INDEX = IndexType()
+
+
+@lru_cache(maxsize=4096)
+def _index_attribute(number: int) -> IntegerAttr[IndexType]:
+    return IntegerAttr(number, INDEX)
 
 
 @dataclass
@@ -46,19 +54,19 @@ class Builder:
 
     @classmethod
     def before(cls, op: Operation) -> Self:
-        return cls(InsertPoint.before(op), position_of(op))
+        return cls(InsertPoint.before(op), location_of(op))
 
     @classmethod
     def after(cls, op: Operation) -> Self:
-        return cls(InsertPoint.after(op), position_of(op))
+        return cls(InsertPoint.after(op), location_of(op))
 
     @classmethod
     def at_end(cls, block: Block, at: Place = None) -> Self:
         return cls(InsertPoint.at_end(block), at)
 
     def insert(self, op: OpT) -> OpT:
-        if not isinstance(op.location, FileLineColLoc) and (position := position_of(self.at)):
-            op.location = position.location
+        if type(op.location) is not FileLineColLoc and (location := location_of(self.at)):
+            op.location = location
         Rewriter.insert_op(op, self.point)
         return op
 
@@ -72,7 +80,7 @@ class Builder:
     def constant(self, number: int) -> SSAValue:
         key = (self.point.block, number)
         if key not in self._constants or not self._is_visible(self._constants[key]):
-            op = arith.ConstantOp(IntegerAttr(number, IndexType()))
+            op = arith.ConstantOp.create(result_types=[INDEX], properties={"value": _index_attribute(number)})
             self._constants[key] = self.value(op, f"c{number}" if number >= 0 else None)
         return self._constants[key]
 
@@ -149,7 +157,7 @@ class Builder:
         name: str | None = None,
     ) -> Generator[Loop]:
         """Build an `scf.for` over `range(start, stop, step)`."""
-        body = Block(arg_types=[IndexType(), *(value.type for value in carried)])
+        body = Block(arg_types=[INDEX, *(value.type for value in carried)])
         for argument, hint in zip(body.args, [name, *(value.name_hint for value in carried)], strict=True):
             argument.name_hint = hint
         op = self.insert(scf.ForOp(self.index(start), self.index(stop), self.index(step), carried, body))

@@ -42,6 +42,15 @@ def _collect(parent: Operation, ops: list[Operation]) -> list[Operation]:
     return ops
 
 
+def ops_between(previous: Operation | None, following: Operation) -> list[Operation]:
+    """The ops ahead of `following`, back to `previous` or else to the start of their block."""
+    ops, op = list[Operation](), following.prev_op
+    while op is not None and op is not previous:
+        ops.append(op)
+        op = op.prev_op
+    return ops[::-1]
+
+
 def ancestors(op: Operation) -> Iterator[Operation]:
     """The ops around `op`, innermost first."""
     while (parent := op.parent_op()) is not None:

@@ -15,7 +15,7 @@ from tilec.dialects.config import chip_of
 from tilec.dialects.tile import DispatchOp
 from tilec.hardware.chip import REFERENCE, Chip
 from tilec.ir.rewriting import ops_in
-from tilec.ir.verify import Verifier, verify
+from tilec.ir.verify import Verifier
 from tilec.passes.configure import Configure, TakesOptions, needs_lowering
 from tilec.passes.registry import all_passes
 from tilec.passes.tile import LOWERING
@@ -67,7 +67,7 @@ def run_passes(
         except Error as cause:
             raise failure(cause) from cause
     if changed:
-        verify(module)  # in full, since a change to one op can make an unchanged one illegal
+        verifier.verify_all()  # since a change to one op can make an unchanged one illegal
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr
 from xdsl.ir import Operation, SSAValue
@@ -46,7 +46,7 @@ class Position:
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}" if self.line else self.file
 
-    @property
+    @cached_property
     def location(self) -> FileLineColLoc:
         """This position as an op's `location`."""
         return FileLineColLoc(StringAttr(self.file), IntAttr(self.line), IntAttr(self.column))
@@ -66,19 +66,25 @@ class Position:
         return [shown, " " * (self.column - 1 - start) + "^"] if shown.strip() else []
 
 
-Place = Operation | SSAValue | Position | None
+Place = Operation | SSAValue | Position | FileLineColLoc | None
+
+
+def location_of(place: Place) -> FileLineColLoc | None:
+    """Where `place` came from. An op with no location of its own takes its parent's."""
+    while place is not None and not isinstance(place, FileLineColLoc):
+        if isinstance(at := getattr(place, "location", None), FileLineColLoc):
+            return at
+        if isinstance(place, SSAValue):
+            place = place.owner if isinstance(place.owner, Operation) else place.owner.parent_op()
+        else:
+            place = cast(Operation, place).parent_op()
+    return place
 
 
 def position_of(place: Place) -> Position | None:
-    """Where `place` came from. An op with no location of its own takes its parent's."""
-    while isinstance(place, Operation | SSAValue):
-        if isinstance(at := getattr(place, "location", None), FileLineColLoc):
-            return Position(at.filename.data, at.line.data, at.column.data)
-        if isinstance(place, Operation):
-            place = place.parent_op()
-        else:
-            place = place.owner if isinstance(place.owner, Operation) else place.owner.parent_op()
-    return place
+    if isinstance(place, Position):
+        return place
+    return (at := location_of(place)) and Position(at.filename.data, at.line.data, at.column.data)
 
 
 class Note:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
@@ -73,6 +74,12 @@ class TiledAttr(ParametrizedAttribute):
 
 
 def tensor(shape: Sequence[int], element: Attribute, layout: TiledAttr | None = None) -> TensorType[Element]:
+    return _interned(tuple(shape), element, layout)
+
+
+@lru_cache(maxsize=4096)
+def _interned(shape: Shape, element: Attribute, layout: TiledAttr | None) -> TensorType[Element]:
+    """xDSL verifies every attribute that it builds, and a model has few types."""
     return TensorType(element, shape, layout or NoneAttr())  # pyright: ignore[reportReturnType]
 
 
@@ -131,7 +138,11 @@ def broadcast_shape(*shapes: Shape) -> Shape:
 
 def check_tensor(typed: Typed) -> None:
     """Raise unless tilec can compute on this type."""
-    type = type_of(typed)
+    _check_type(type_of(typed))
+
+
+@lru_cache(maxsize=4096)
+def _check_type(type: TensorType[Element]) -> None:
     shape, element = type.get_shape(), type.element_type
     if DYNAMIC_INDEX in shape:
         raise Error(f"{type} has a dynamic dimension", fix="give every size; tilec compiles once per shape")

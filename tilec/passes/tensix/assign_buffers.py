@@ -34,6 +34,7 @@ class AssignBuffersPass(KernelPass):
     """
 
     name = "tensix-assign-buffers"
+    ALLOCATES_FOR = (tensix.KernelOp,)
 
     def rewrite(self, kernel: tensix.KernelOp) -> None:
         assigner = _Assigner(kernel)

@@ -26,6 +26,7 @@ class ForwardLookupsPass(KernelPass):
     """Has the reader fetch the table entries that the compute kernel needs, as that cannot read DRAM."""
 
     name = "tensix-forward-lookups"
+    ALLOCATES_FOR = (stage.LookupOp,)
 
     def rewrite(self, kernel: tensix.KernelOp) -> None:
         lookups = ops_in(kernel, stage.LookupOp)
@@ -42,6 +43,7 @@ class LowerLookupsPass(KernelPass):
     """Turns each `stage.lookup` into a `cb.read_entry`. The reader and the writer fetch their own."""
 
     name = "tensix-lower-lookups"
+    ALLOCATES_FOR = (stage.LookupOp,)
     ENGINES: ClassVar = SPLIT_ENGINES
 
     def rewrite(self, kernel: tensix.KernelOp) -> None:

@@ -33,6 +33,7 @@ class LowerExpressionsPass(KernelPass):
     """
 
     name = "tensix-lower-expressions"
+    ALLOCATES_FOR = (tile.IotaOp, stage.MaskOp)
 
     def rewrite(self, kernel: tensix.KernelOp) -> None:
         ramps = _Ramps(kernel)

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from tilec.dialects import tile
-from tilec.ir.rewriting import ancestors, ops_in, values_from_outside
+from tilec.ir.rewriting import ops_in, values_from_outside
+from tilec.passes.tile.share_launches import SharedLaunches
 from tilec.passes.tile.target import target_of
 
 
@@ -37,28 +40,37 @@ class ChooseLayouts(ModulePass):
         target = target_of(op)
         if not target.limits.paged:
             return
-        tiled = [alloc for alloc in ops_in(op, tile.AllocOp) if _suits_tiles(alloc, target.limits.granule)]
-        unchecked = [launch for alloc in tiled for launch in _set_layout(alloc, tile.TiledAttr())]
+        tiled = dict.fromkeys(a for a in ops_in(op, tile.AllocOp) if _suits_tiles(a, target.limits.granule))
+        unchecked = deque(site for alloc in tiled for site in _set_layout(alloc, tile.TiledAttr()))
+        shared = SharedLaunches(op)
         # The launches were sized for rows. One that needs more buffers for tiles gets its rows back.
         while unchecked:
-            launch = unchecked[0]
-            unchecked = [other for other in unchecked if other is not launch]
-            if not target.fits(launch):
-                for alloc in [alloc for alloc in tiled if alloc.result in values_from_outside(launch)]:
-                    tiled.remove(alloc)
+            site = unchecked.popleft()
+            launches = shared.specialise(site).body.ops if isinstance(site, tile.DispatchOp) else [site]
+            if not all(target.fits(each) for each in launches if isinstance(each, tile.LaunchOp)):
+                for alloc in [alloc for alloc in tiled if alloc.result in values_from_outside(site)]:
+                    del tiled[alloc]
                     unchecked += _set_layout(alloc, None)
+        shared.erase_unused()
 
 
 def _suits_tiles(alloc: tile.AllocOp, granule: int) -> bool:
     shape = tile.shape_of(alloc.result)
     fills_tiles = len(shape) > 1 and min(shape[-2:]) * 2 >= granule
     is_free_to_change = tile.layout_of(alloc.result) is None and not alloc.attributes
-    accesses = (use.operation for use in alloc.result.uses)
+    accesses = _users(alloc.result)
     return fills_tiles and is_free_to_change and all(moves_whole_tiles(op, granule) for op in accesses)
 
 
-def _set_layout(alloc: tile.AllocOp, layout: tile.TiledAttr | None) -> list[tile.LaunchOp]:
-    """Change a tensor's layout, and return the launches that use it."""
+def _users(tensor: SSAValue) -> Iterator[Operation]:
+    for use in tensor.uses:
+        user = use.operation
+        yield from _users(user.callee.args[use.index]) if isinstance(user, tile.DispatchOp) else [user]
+
+
+def _set_layout(alloc: tile.AllocOp, layout: tile.TiledAttr | None) -> list[Operation]:
+    """Change a tensor's layout, and return the launches and dispatches that use it."""
     type = tile.tensor(tile.shape_of(alloc.result), tile.element_of(alloc.result), layout)
     tensor = Rewriter.replace_value_with_new_type(alloc.result, type)
-    return [op for use in tensor.uses for op in ancestors(use.operation) if isinstance(op, tile.LaunchOp)]
+    sites = (alloc.parent and alloc.parent.find_ancestor_op_in_block(use.operation) for use in tensor.uses)
+    return [site for site in dict.fromkeys(sites) if site is not None]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 from xdsl.context import Context
 from xdsl.dialects import func
@@ -20,6 +21,7 @@ from tilec.passes.tile.fuse import STORED, is_pending, needs_own_launch, only_mo
 from tilec.passes.tile.target import BlockTarget, target_of
 from tilec.passes.tile.tiling.launches import Launcher, Output
 from tilec.passes.tile.tiling.maps import MapLaunch, frame_of
+from tilec.passes.tile.tiling.memo import Stored, TilingMemo
 from tilec.passes.tile.tiling.primitives import Product
 from tilec.passes.tile.tiling.products import ProductLaunch
 from tilec.passes.tile.tiling.windows import NeedsRows, Unreachable
@@ -48,6 +50,7 @@ class Materialiser:
         self.launcher = Launcher(target, before)
         self.host = self.launcher.host
         self.limits = self.launcher.limits
+        self.tensors: Stored = {}
 
     def allocate(self, type: TensorType, like: SSAValue) -> SSAValue:
         return self.host.value(tile.AllocOp(type), like.name_hint)
@@ -63,20 +66,19 @@ class Materialiser:
         op = value.owner
         return self.materialise(op)[value] if isinstance(op, tile.TensorOp) and is_pending(op) else value
 
-    def materialise(self, op: tile.TensorOp) -> dict[SSAValue, SSAValue]:
-        """Replace each result of `op` that is used by a tensor in DRAM."""
+    def materialise(self, op: tile.TensorOp) -> Stored:
+        """Replace each result of `op` that is used by a tensor in DRAM. Gives all that are replaced so far."""
         outer, self.host.at = self.host.at, op
         with located(op):
             view = self._as_view(op)
-            tensors: dict[SSAValue, SSAValue] = (
-                self._write_results(op) if view is None else {op.results[0]: view}
-            )
+            tensors: Stored = self._write_results(op) if view is None else {op.results[0]: view}
         self.host.at = outer
         for result, tensor in tensors.items():
             result.replace_all_uses_with(tensor)
-        return tensors
+        self.tensors |= tensors
+        return self.tensors
 
-    def _write_results(self, op: tile.TensorOp) -> dict[SSAValue, SSAValue]:
+    def _write_results(self, op: tile.TensorOp) -> Stored:
         used: list[SSAValue] = [result for result in op.results if result.first_use is not None]
         tensors = {result: self.allocate(tile.type_of(result), result) for result in used}
         first, *others = (Output.whole(result, tensor) for result, tensor in tensors.items())
@@ -214,13 +216,13 @@ class ToBlocks(ModulePass):
     """Gives each `tile.stored` value a DRAM tensor and a launch that fills it, a block at a time.
 
     The target proposes block sizes and says which fit. A row that is too wide streams, and a fused group
-    that cannot fit at any size is cut in two.
+    that cannot fit at any size is cut in two. A group that repeats is tiled once, and its launches are shared.
     """
 
     name = "tile-to-blocks"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        target = target_of(op)
+        target, memo = target_of(op), TilingMemo(op)
         for function in functions_of(op):
             _give_results_own_memory(function)
             for inner in list(function.body.ops):
@@ -228,5 +230,7 @@ class ToBlocks(ModulePass):
                     continue
                 users = users_of(inner)
                 if users and (STORED in inner.attributes or not all(map(is_pending, users))):
-                    Materialiser(target, inner).materialise(inner)
+                    memo.tile(
+                        fused_ops(inner.result), partial(Materialiser(target, inner).materialise, inner)
+                    )
             erase_unused(function)

@@ -24,6 +24,8 @@ class KernelPass(ModulePass, ABC):
     """Rewrites the kernels of some `ENGINES`, and leaves the others alone."""
 
     ENGINES: ClassVar[tuple[Engine, ...]] = (Engine.SEQUENTIAL,)
+    ALLOCATES_FOR: ClassVar[tuple[type[Operation], ...]] = ()
+    """The ops for which the pass declares L1. Whether a launch fits is known once no such op is left."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for program in top_level(op, tensix.ProgramOp):

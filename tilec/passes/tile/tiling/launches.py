@@ -13,7 +13,7 @@ from tilec.dialects import tile
 from tilec.dialects.tile import Index
 from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula
-from tilec.ir.rewriting import erase_unused
+from tilec.ir.rewriting import erase_unused, ops_between
 from tilec.passes.tile.target import BlockTarget, round_up
 from tilec.passes.tile.tiling.body import Body, Chunks
 from tilec.passes.tile.tiling.windows import Segment, Window, reshaped
@@ -128,19 +128,12 @@ class Launcher:
     def attempt(self, build: Callable[[], object], force: bool = False) -> bool:
         """Build some launches, and keep them if they fit. What is not kept leaves no trace."""
         last_kept, kept = self.before.prev_op, False
-
-        def built() -> list[Operation]:
-            ops, op = list[Operation](), self.before.prev_op
-            while op is not None and op is not last_kept:
-                ops.append(op)
-                op = op.prev_op
-            return ops
-
         try:
             build()
-            kept = force or all(self.target.fits(op) for op in built() if isinstance(op, tile.LaunchOp))
+            built = ops_between(last_kept, self.before)
+            kept = force or all(self.target.fits(op) for op in built if isinstance(op, tile.LaunchOp))
         finally:
-            for op in () if kept else built():
+            for op in () if kept else reversed(ops_between(last_kept, self.before)):
                 Rewriter.erase_op(op, safe_erase=False)
         return kept
 
