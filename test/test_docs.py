@@ -78,6 +78,32 @@ def test_the_tutorial_shows_the_example_pass():
     assert source.count("\n") < 50
 
 
+def test_the_family_from_another_package_runs(tmp_path, monkeypatch):
+    page = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+    section = page.partition("### Adding a family from another package")[2]
+    (_, module), (_, project) = FENCE.findall(section)[:2]
+    ((group, entries),) = tomllib.loads(project)["project"]["entry-points"].items()
+    (tmp_path / "acme.py").write_text(module)
+    (installed := tmp_path / "acme-1.dist-info").mkdir()
+    (installed / "METADATA").write_text("Metadata-Version: 2.1\nName: acme\nVersion: 1\n")
+    (installed / "entry_points.txt").write_text(f"[{group}]\nacme = {entries['acme']}\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.chdir(ROOT)
+    assert "acme1 (simulated)" in shell(re.search(r"`(tilec run .*?)`", section)[1])
+
+
+def test_the_paths_that_pages_name_exist():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        prose = FENCE.sub("", page.read_text("utf-8"))
+        for path in re.findall(r"[` ]((?!out/)\w+/[\w/]+\.py)\b", prose):
+            assert (ROOT / path).exists() or (ROOT / "tilec" / path).exists(), f"{page.name} names {path}"
+
+
+def test_limits_and_measurements_have_one_page_each():
+    for page in ROOT.glob("docs/*.md"):
+        assert not re.search(r"^##+ (Limits|Measurements)$", page.read_text("utf-8"), re.MULTILINE), page.name
+
+
 def test_generated_pages_are_fresh():
     for name, text in runpy.run_path(str(ROOT / "docs/generate.py"))["pages"]().items():
         assert (ROOT / "docs" / name).read_text(encoding="utf-8") == text, "run `make docs`"
