@@ -34,7 +34,9 @@ def read_text(path: Path, max_bytes: int = sys.maxsize - 1) -> str:
     except OSError as error:
         raise Error(f"cannot read this file: {error.strerror}", at, fix="check the path") from None
     check_size(len(data), max_bytes, at)
-    text = from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    # Source has far more punctuation than the prose that the library's default threshold and ranking expect.
+    readings = from_bytes(data, threshold=2, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    text = min(readings, key=lambda each: each.encoding != "utf_8" or "\0" in str(each), default=None)
     if text is None or "\0" in str(text):
         raise Error(
             "this is a binary file, not source text", at, fix="give MLIR or Block text, saved as UTF-8"
