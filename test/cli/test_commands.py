@@ -1,6 +1,9 @@
 """The commands as a user meets them: good input, bad input, and files as people save them."""
 
 import json
+import signal
+import subprocess
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -176,3 +179,44 @@ def test_examples_are_listed_copied_and_never_overwrite(command):
     assert command("tilec check copy/matmul.mlir --target reference").status == 0
     Path("copy/matmul.mlir").write_text("edited")
     assert_one_error(command("tilec examples -o copy"), 1, "a different file is here already")
+
+
+@pytest.mark.parametrize("flag", ["--depth 99999999999", f"--split-k {2**64}"])
+def test_absurd_options(command, flag):
+    assert_one_error(command(f"tilec check m.mlir {flag}"), 2, "give a whole number from 1 to")
+
+
+def test_the_deepest_buffers_shrink_to_fit(command):
+    assert command("tilec run m.mlir --depth 65535").status == 0
+
+
+@pytest.mark.parametrize("target", ["wormhole", "pto", "trn2", "reference"])
+@pytest.mark.parametrize("rows", [10**20, 2**62])
+def test_absurd_sizes(command, target, rows):
+    Path("m.mlir").write_text(MATMUL.replace("<40x", f"<{rows}x"), encoding="utf-8")
+    assert_one_error(command(f"tilec check m.mlir --target {target}"), 1, "m.mlir:", "fix:")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize("line", ["tilec lower m.mlir", "tilec check m.mlir --json", "tilec-opt m.mlir"])
+def test_standard_output_on_a_full_disk(line):
+    name, *arguments = line.split()
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [Path(sys.executable).with_name(name), *arguments], stdout=full, stderr=subprocess.PIPE, text=True
+        )
+    assert (done.returncode, done.stderr.count("error:")) == (1, 1)
+    assert "cannot write the output" in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("entry", ["tilec", "tilec_opt"])
+def test_ctrl_c_during_start_up(entry):
+    code = f"""
+import signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(lambda event, args: event == "import" and args[0] == "xdsl" and signal.raise_signal(signal.SIGINT))
+from tilec.cli import {entry}
+{entry}()
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (-signal.SIGINT, "")

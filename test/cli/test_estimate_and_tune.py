@@ -128,3 +128,16 @@ def test_tune_prints_the_best_flags_last(command):
     assert "modelled cycles" in lines[0]
     assert lines[-1].startswith("best: ")
     assert lines[1].endswith(lines[-1].removeprefix("best: ").replace("no flags", "(the compiler's choice)"))
+
+
+def test_every_command_heeds_a_chip_from_a_file(command):
+    Path("chip.toml").write_text('base = "wormhole"\nname = "<blink>\\"tiny"\ngrid = [1, 2]\n')
+    whole, tiny = (
+        json.loads(command(f"tilec estimate m.mlir --json --report r.html {flags}").out)["cycles"]
+        for flags in ("", "--target chip.toml")
+    )
+    assert whole < tiny
+    assert "blink" not in dict(Page("r.html").tags)
+    assert command("tilec tune m.mlir --target chip.toml").status == 0
+    assert command("tilec check", HAND_WRITTEN).status == 0
+    assert "[no-such-core]" in command("tilec check --target chip.toml", HAND_WRITTEN).err

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -27,6 +28,16 @@ class ReferenceChip(Chip):
 
 
 REFERENCE = ReferenceChip("reference")
+
+
+_RANGES = {int: (1, 1 << 62), float: (1e-100, 1e100)}
+"""Wider than any chip, and narrow enough that no cycle count overflows."""
+
+
+def check_field(name: str, value: float, least: float, most: float = _RANGES[int][1]) -> None:
+    if not least <= value <= most:
+        bound = f"at most {most:,}" if value > most else f"at least {least:,}"
+        raise Error(f"chip field '{name}' cannot be {value!r}", fix=f"give a positive number, {bound}")
 
 
 def with_changes(description: Any, changes: Mapping[str, Any]) -> Any:
@@ -72,10 +83,11 @@ def _like(current: Any, value: Any, name: str) -> Any:
             return tuple(_like(first, item, name) for item in value)
         case tuple(()), list() | tuple():
             return tuple(value)
-        case float(), int() | float() if type(value) is not bool:
+        case float(), int() if type(value) is not bool and value.bit_length() < 64:
             value = float(value)
     if type(value) is not type(current):
         raise _wrong_kind(name, value, current)
-    if type(value) in (int, float) and not (value > 0 or value == current == 0):
-        raise Error(f"chip field '{name}' cannot be {value!r}", fix="give a positive number")
+    is_unlimited = value == math.inf and re.search("rate|bytes_per", name)
+    if type(value) in _RANGES and not (value == current == 0 or is_unlimited):
+        check_field(name, value, *_RANGES[type(value)])
     return value

@@ -7,8 +7,7 @@ https://github.com/aws-neuron/aws-neuron-sdk. None has been checked on a device.
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
-from tilec.hardware.chip import Chip
-from tilec.support.diagnostics import Error
+from tilec.hardware.chip import Chip, check_field
 
 KIB = 1024
 
@@ -95,9 +94,9 @@ class NeuronCore(Chip):
 
     def __post_init__(self) -> None:
         """A bank holds at least one sum, and a product can fill the partitions."""
-        for field, least in ("psum_bank_bytes", DATA_TYPES["f32"].size), ("stationary_free", self.partitions):
-            if (value := getattr(self, field)) < least:
-                raise Error(f"chip field '{field}' cannot be {value}", fix=f"give at least {least}")
+        for field in ("psum_bank_bytes", "sbuf_bytes", "usable_sbuf_bytes"):
+            check_field(field, getattr(self, field), DATA_TYPES["f32"].size)
+        check_field("stationary_free", self.stationary_free, self.partitions)
 
     @property
     def sbuf_budget(self) -> int:

@@ -9,8 +9,7 @@ from enum import IntEnum
 from math import prod
 from typing import ClassVar
 
-from tilec.hardware.chip import Chip
-from tilec.support.diagnostics import Error
+from tilec.hardware.chip import Chip, check_field
 from tilec.support.options import Options, Stage, choice, option
 
 
@@ -78,10 +77,8 @@ class PtoChip(Chip):
     matmul_hands: tuple[str, ...] = ("M", "N")
 
     def __post_init__(self) -> None:
-        if self.tile_bytes < (one_sum := ACCUMULATOR_TYPE.bytes(1)):
-            raise Error(
-                f"chip field 'tile_bytes' cannot be {self.tile_bytes}", fix=f"give at least {one_sum}"
-            )
+        check_field("tile_bytes", self.tile_bytes, ACCUMULATOR_TYPE.bytes(1))
+        check_field("min_size_code", self.min_size_code, 1, 58)  # 2^62 bytes
 
     @property
     def registers(self) -> int:

@@ -9,8 +9,9 @@ from enum import StrEnum
 from functools import cached_property
 from typing import ClassVar
 
-from tilec.hardware.chip import Chip
+from tilec.hardware.chip import Chip, check_field
 from tilec.hardware.tensix_timing import BLACKHOLE_TIMING, WORMHOLE_TIMING, Timing
+from tilec.support.diagnostics import Error
 from tilec.support.options import FLAG, Options, choice, number, numbers, option
 
 TILE = 32
@@ -89,6 +90,12 @@ class TensixChip(Chip):
     dst_bytes: int = 32_768
     timing: Timing
 
+    def __post_init__(self) -> None:
+        # The simulator holds each core's DST, and the planner weighs each rectangle of cores.
+        check_field("dst_bytes", self.dst_bytes, 1, 1 << 26)
+        check_field("grid", max(self.grid), 1, 1 << 10)
+        check_field("l1_alignment", self.l1_alignment, 1, max(self.dram_alignment, TensixChip.l1_alignment))
+
     @property
     def cores(self) -> int:
         return self.grid[0] * self.grid[1]
@@ -100,7 +107,10 @@ class TensixChip(Chip):
 
     def dst_tiles(self, dest: Format, full_sync: bool = False) -> int:
         """Tiles in one DST section: half the file, unless math and pack take turns."""
-        return self.dst_bytes // dest.tile_bytes // (1 if full_sync else 2)
+        if (least := dest.tile_bytes * (1 if full_sync else 2)) > self.dst_bytes:
+            fix = f"give the chip a dst_bytes of at least {least:,}"
+            raise Error(f"a DST of {self.dst_bytes:,} bytes has no room for a tile of {dest}", fix=fix)
+        return self.dst_bytes // least
 
 
 @dataclass(frozen=True)
@@ -108,7 +118,7 @@ class TensixOptions(Options):
     grid: tuple[int, int] | None = option(None, numbers("ROWSxCOLUMNS", 1), "the cores to use")
     core: tuple[int, int] = option((0, 0), numbers("ROW,COLUMN", 0), "the first core of the grid")
     low_perf: bool = option(False, FLAG, "one tile per block")
-    depth: int | None = option(None, number(1), "blocks that an input buffer holds")
+    depth: int | None = option(None, number(1, TensixChip.buffer_pages), "blocks that an input buffer holds")
     fidelity: str = option("hifi4", choice(*map(str, Fidelity)), "Tensix multiplier passes")
     dest: str = option("f32", choice("f32", "bf16"), "format of the Tensix DST registers")
 

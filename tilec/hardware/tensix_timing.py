@@ -1,7 +1,8 @@
 """How long things take on a Tensix chip, in cycles of its clock. Only the cycle model reads these.
 
 Each figure is *published* by Tenstorrent, *fitted* to Tenstorrent's measurements by
-`benchmarks/calibration.py`, or *assumed*. docs/cycle-model.md gives the sources and the errors.
+`benchmarks/calibration.py`, or *assumed*. docs/cycle-model.md gives the sources, and
+docs/performance.md the errors.
 """
 
 from dataclasses import dataclass

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import operator
 import re
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -26,15 +28,16 @@ class Syntax:
     read: Callable[[Any], Any]
 
 
-def _whole_number(value: Any, least: int) -> int:
+def _whole_number(value: Any, least: int, most: float = math.inf) -> int:
     number = int(value, 0) if isinstance(value, str) else operator.index(value)
-    if number < least or isinstance(value, bool):
+    if not least <= number <= most or isinstance(value, bool):
         raise ValueError
     return number
 
 
-def number(least: int) -> Syntax:
-    return Syntax("N", f"a whole number of at least {least}", lambda value: _whole_number(value, least))
+def number(least: int, most: float = math.inf) -> Syntax:
+    wanted = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
+    return Syntax("N", f"a whole number {wanted}", lambda value: _whole_number(value, least, most))
 
 
 def numbers(placeholder: str, least: int) -> Syntax:
@@ -98,8 +101,9 @@ class Options:
         None, numbers("MxNxK", 1), "matmul block in elements; for attention, M queries by N keys"
     )
     fuse: bool = option(True, FLAG, "join ops into one launch where they allow it")
+    share: bool = option(True, FLAG, "lower, prove and emit equal launches once")
     order: str | None = option(None, choice(*ORDERS), "order in which output tiles are visited")
-    split_k: int | None = option(None, number(1), "parts along K, combined in a fixed order")
+    split_k: int | None = option(None, number(1, sys.maxsize), "parts along K, combined in a fixed order")
 
     entry: str | None = _per_call(None, _NAME, "the function or kernel to compile")
     arguments: Mapping[str, int] | None = _per_call(None, _ASSIGNMENTS, "override a Block kernel's argument")

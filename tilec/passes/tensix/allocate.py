@@ -60,8 +60,11 @@ def _shrink(program: tensix.ProgramOp, chip: TensixChip) -> None:
         while excess > 0 and (deep := [b for b in pages if pages[b] > _least_pages(b, overlapping)]):
             largest = max(deep, key=lambda buffer: pages[buffer] * buffer.page_size)
             slot = _least_pages(largest, False)
-            pages[largest] -= slot
-            excess -= slot * largest.page_size
+            # What would overflow L1 even alone goes in one step.
+            freed = slot * max(1, (pages[largest] - chip.l1_bytes // largest.page_size) // slot - 1)
+            freed = min(freed, pages[largest] - _least_pages(largest, overlapping))
+            pages[largest] -= freed
+            excess -= freed * largest.page_size
     for buffer, count in pages.items():
         if count != buffer.pages:
             buffer.update(pages=count)

@@ -19,6 +19,7 @@ from tilec.passes.tensix.utils.builder import KernelBuilder
 from tilec.passes.tensix.utils.expressions import branches_of, in_order_of_need, nodes_of, slots_for
 from tilec.passes.tensix.utils.kernel_pass import KernelPass
 from tilec.passes.tile.accumulators import Accumulator, accumulators_in
+from tilec.support.diagnostics import Error
 
 _MOST_LEAVES = 8
 """Each leaf may keep a buffer busy until the whole tree is computed, and buffers are few."""
@@ -124,7 +125,10 @@ class _Holder:
 
     def _trim(self, block: SSAValue) -> None:
         """Hold branches of the tree under `block` until it fits DST."""
-        while slots_for(block) > self.capacity:
+        while (slots := slots_for(block)) > self.capacity:
+            if all(slots_for(branch) == 1 for branch in branches_of(block)):
+                message = f"this needs {slots} tiles of DST at once, and {self.chip.name} has {self.capacity}"
+                raise Error(message, block, fix="give the chip a larger dst_bytes")
             self._rest(in_order_of_need(block)[0])
         while _leaves(block) > _MOST_LEAVES:
             self._rest(max(branches_of(block), key=_leaves))

@@ -22,7 +22,7 @@ _ONE_CYCLE = dict(zip(Engine, np.identity(len(Engine), np.int64), strict=True))
 
 
 def work(engine: Engine, cycles: int) -> Work:
-    return _ONE_CYCLE[engine] * cycles
+    return _ONE_CYCLE[engine] * min(cycles, 1 << 32)  # so that sums stay within the solver's range
 
 
 NOTHING = work(Engine.DMA, 0)
