@@ -26,6 +26,7 @@ class TensixBackend(Backend):
     passes = on_demand(
         "tilec.passes.tensix",
         {
+            "tensix-expand-functions": "expand_functions:ExpandFunctionsPass",
             "tensix-distribute": "distribute:DistributePass",
             "tensix-move-loads": "move_loads:MoveLoadsPass",
             "tensix-mask-padding": "mask_padding:MaskPaddingPass",
