@@ -40,6 +40,21 @@ def test_constants_are_exact(dtype, size):
     assert_matches(program, [x], [constant], 0)
 
 
+def test_shared_launches_with_tables_and_views():
+    def layers(x, w):
+        for _ in range(3):
+            heads = np.tanh(x @ w).reshape(20, 2, 8).swapaxes(0, 1)
+            x = x + tilec.attention(heads, heads, heads, mask=lambda q, k: k <= q).swapaxes(0, 1).reshape(
+                20, 16
+            )
+        return x
+
+    inputs = [normal(20, 16), normal(16, 16) / 4]
+    program = tilec.compile(layers, "trn2", example_inputs=inputs)
+    assert "tile.dispatch" in str(program)
+    assert_matches(program, inputs, [layers(*inputs)], 1e-4)
+
+
 def test_results_that_share_memory_get_their_own():
     def function(x):
         y = -x

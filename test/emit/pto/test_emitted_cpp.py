@@ -116,6 +116,20 @@ def test_norms_and_masked_attention(api, tmp_path):
     )
 
 
+@pytest.mark.parametrize("api", ["linx", "pto-isa"])
+def test_shared_launches_with_tables_and_views(api, tmp_path):
+    def layers(x, w):
+        for _ in range(3):
+            heads = np.tanh(x @ w).reshape(20, 2, 8).swapaxes(0, 1)
+            x = x + tilec.attention(heads, heads, heads, mask=lambda q, k: k <= q).swapaxes(0, 1).reshape(
+                20, 16
+            )
+        return [x]
+
+    check_function(layers, [floats(20, 16), floats(16, 16) / 4], api, tmp_path, 1e-4)
+    assert "launch_shared_1" in (tmp_path / "kernel.cpp").read_text()
+
+
 def test_linx_cut_blocks_and_carried_tiles(tmp_path):
     case = oversized_launch(14, ("f32",))
     check(tilec.compile(case.source, "pto"), case.inputs, case.expected, tmp_path)

@@ -16,7 +16,7 @@ from xdsl.rewriter import Rewriter
 from xdsl.transforms.dead_code_elimination import is_trivially_dead
 
 from tilec.dialects import tile
-from tilec.dialects.config import functions_of
+from tilec.dialects.config import functions_of, options_of
 from tilec.dialects.tile.dispatch import is_shared
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import ops_in
@@ -81,6 +81,8 @@ class ShareLaunches(ModulePass):
     name = "tile-share-launches"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if not options_of(op).share:
+            return
         shared = SharedLaunches(op)
         outlines = [
             each for caller in functions_of(op) if not is_shared(caller) for each in _launches_in(caller)

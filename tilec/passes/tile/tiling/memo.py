@@ -10,6 +10,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from tilec.dialects import tile
+from tilec.dialects.config import options_of
 from tilec.ir.rewriting import ops_between
 from tilec.passes.tile.fuse import is_pending, users_of
 from tilec.passes.tile.outlining import Outline, block_like
@@ -54,7 +55,7 @@ class TilingMemo:
             template.instantiate(outline)
             return
         previous, stored = root.prev_op, build()
-        is_repeated = key in self._templates
+        is_repeated = key in self._templates and options_of(root).share
         self._templates[key] = self._template(outline, previous, stored) if is_repeated else None
 
     def _template(self, outline: Outline, previous: Operation | None, stored: Stored) -> _Template:
