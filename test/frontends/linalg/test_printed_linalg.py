@@ -3,16 +3,15 @@
 import functools
 import shutil
 import subprocess
-from io import StringIO
 from pathlib import Path
 
 import numpy as np
 import pytest
-from xdsl.printer import Printer
 
 import tilec
 from tilec.frontends.arrays import random_inputs
 from tilec.frontends.sources import load_source, new_context
+from tilec.ir.text import text_of
 from tilec.support.diagnostics import position_of
 from tilec.support.options import Options
 
@@ -77,8 +76,7 @@ def parse(source):
 
 
 def printed(module, generic):
-    Printer(text := StringIO(), print_generic_format=generic).print_op(module)
-    return text.getvalue()
+    return text_of(module, generic=generic)
 
 
 @functools.cache
