@@ -1,4 +1,6 @@
-"""A trial lowering stops early, and yet sees all the memory that the whole pipeline declares."""
+"""A trial lowering stops early, and yet counts all the memory that the whole pipeline declares."""
+
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -19,15 +21,13 @@ FUNCTIONS = {
 
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_a_trial_has_the_buffers_of_the_real_program(name, monkeypatch):
-    def memories(module):
-        return [
-            sorted(each.result.name_hint for each in p.memories) for p in ops_in(module, tensix.ProgramOp)
-        ]
+    def sizes(module):
+        return [Counter(each.size for each in p.memories) for p in ops_in(module, tensix.ProgramOp)]
 
     def spy(self, launch, before, has_room):
-        return fits(self, launch, before, lambda module: tried.extend(memories(module)) or has_room(module))
+        return fits(self, launch, before, lambda module: (has_room(module), tried.extend(sizes(module)))[0])
 
     tried, fits = [], Target.fits_when_lowered
     monkeypatch.setattr(Target, "fits_when_lowered", spy)
-    real = memories(tilec.compile(FUNCTIONS[name], example_inputs=normal((200, 40))).module)
-    assert real and all(each in tried for each in real)
+    (real,) = sizes(tilec.compile(FUNCTIONS[name], example_inputs=normal((200, 40))).module)
+    assert real <= tried[-1] and (tried[-1] - real).total() <= 1

@@ -34,7 +34,6 @@ class AssignBuffersPass(KernelPass):
     """
 
     name = "tensix-assign-buffers"
-    ALLOCATES_FOR = (tensix.KernelOp,)
 
     def rewrite(self, kernel: tensix.KernelOp) -> None:
         assigner = _Assigner(kernel)

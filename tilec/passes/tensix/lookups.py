@@ -26,7 +26,6 @@ class ForwardLookupsPass(KernelPass):
     """Has the reader fetch the table entries that the compute kernel needs, as that cannot read DRAM."""
 
     name = "tensix-forward-lookups"
-    ALLOCATES_FOR = (stage.LookupOp,)
 
     def rewrite(self, kernel: tensix.KernelOp) -> None:
         lookups = ops_in(kernel, stage.LookupOp)
@@ -37,13 +36,17 @@ class ForwardLookupsPass(KernelPass):
                 _fetch(KernelBuilder.before(lookup), lookup, buffer)
                 lookup.update(via=buffer)
 
+    def reserve(self, kernel: tensix.KernelOp) -> None:
+        """For this pass, and for the reader's and the writer's own buffers after the split."""
+        for pages in (_ENTRIES_AHEAD, 1, 1) if ops_in(kernel, stage.LookupOp) else ():
+            _declare(kernel, pages)
+
 
 @dataclass(frozen=True)
 class LowerLookupsPass(KernelPass):
     """Turns each `stage.lookup` into a `cb.read_entry`. The reader and the writer fetch their own."""
 
     name = "tensix-lower-lookups"
-    ALLOCATES_FOR = (stage.LookupOp,)
     ENGINES: ClassVar = SPLIT_ENGINES
 
     def rewrite(self, kernel: tensix.KernelOp) -> None:

@@ -33,7 +33,6 @@ class LowerExpressionsPass(KernelPass):
     """
 
     name = "tensix-lower-expressions"
-    ALLOCATES_FOR = (tile.IotaOp, stage.MaskOp)
 
     def rewrite(self, kernel: tensix.KernelOp) -> None:
         ramps = _Ramps(kernel)
@@ -46,6 +45,11 @@ class LowerExpressionsPass(KernelPass):
                     _Section(code, ramps).map(block, put.buffer, blocks.dst_capacity(put))
             Rewriter.erase_op(put)
         blocks.erase_unused_blocks(kernel)
+
+    def reserve(self, kernel: tensix.KernelOp) -> None:
+        ramps = _Ramps(kernel)
+        for op in (*ops_in(kernel, tile.IotaOp), *ops_in(kernel, stage.MaskOp)):
+            _ = ramps[op.axis]
 
 
 class _Ramps(dict[int, SSAValue]):

@@ -7,12 +7,14 @@ from functools import cached_property
 from tilec.analysis.tensix.layout import paging_of_type
 from tilec.dialects import tensix, tile
 from tilec.hardware.tensix import TILE, Format, TensixChip, TensixOptions, align_up
+from tilec.passes.pipeline import make_passes
 from tilec.passes.tensix.allocate import least_bytes
 from tilec.passes.tensix.distribute import usable_grid
 from tilec.passes.tensix.planning import matmul_plan
 from tilec.passes.tensix.utils.blocks import largest_divisor, tiles_in
-from tilec.passes.tensix.utils.kernel_pass import top_level
+from tilec.passes.tensix.utils.kernel_pass import KernelPass, top_level
 from tilec.passes.tile.target import AS_GIVEN, BlockLimits, BlockTarget, MapProblem, MatmulPlan, MatmulProblem
+from tilec.support.backend import backend_of
 
 _FEWEST_TILES, _MOST_TILES = 4, 32
 """A smaller block costs more in latency than its core gains, and a larger one moves no faster."""
@@ -37,12 +39,15 @@ class Target(BlockTarget[TensixChip]):
         """The user's own block need not leave room for its kernels to overlap."""
 
         def has_room(program: tensix.ProgramOp) -> bool:
+            for each in make_passes(backend_of(self.chip).passes):
+                if isinstance(each, KernelPass):
+                    each.reserve(*program.kernels)
             size = least_bytes(program, self.chip, overlapping=AS_GIVEN not in launch.attributes)
             return size <= self.chip.l1_capacity and len(program.memories) <= self.chip.circular_buffers
 
         return self.fits_when_lowered(
             launch,
-            "tensix-place-inits",
+            "tensix-lower-matmuls",
             lambda module: all(map(has_room, top_level(module, tensix.ProgramOp))),
         )
 

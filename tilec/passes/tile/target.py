@@ -13,13 +13,11 @@ from weakref import WeakKeyDictionary
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.passes import ModulePass
 
 from tilec.analysis.liveness import peak_size
 from tilec.dialects import tile
 from tilec.dialects.config import ChipT, chip_of, options_of
 from tilec.hardware.chip import Chip
-from tilec.ir.rewriting import ops_in
 from tilec.passes.pipeline import make_passes
 from tilec.passes.tile.outlining import Outline
 from tilec.support.backend import backend_of
@@ -134,20 +132,15 @@ class BlockTarget(ABC, Generic[ChipT]):
     def fits_when_lowered(
         self, launch: tile.LaunchOp, before: str, has_room: Callable[[ModuleOp], bool]
     ) -> bool:
-        """Take a copy of `launch` through the pipeline as far as a pass, and judge it. Equals are tried once.
-
-        A pass may list in `ALLOCATES_FOR` the ops that it takes memory for. A trial ends when no pass that is
-        left can take any.
-        """
+        """Take a copy of `launch` through the pipeline as far as a pass, and judge it. Equals are tried once."""
         outline = Outline(launch)
         if (verdict := self._verdicts.get(outline.key)) is None:
             attributes = cast(ModuleOp, launch.get_toplevel_object()).attributes
             module, context = ModuleOp([outline.as_function("trial")], attributes), Context()
             names = ["tile-lower-graphs", *backend_of(self.chip).passes]
-            passes = list(make_passes(names[: names.index(before)]))
             with collect_remarks():  # and dropped: the real lowering makes them again
-                while any(_may_allocate(each, module) for each in passes):
-                    passes.pop(0).apply(context, module)
+                for each in make_passes(names[: names.index(before)]):
+                    each.apply(context, module)
             verdict = self._verdicts[outline.key] = has_room(module)
         return verdict
 
@@ -181,10 +174,6 @@ class BlockTarget(ABC, Generic[ChipT]):
         sizes = zip((problem.m, problem.n, problem.k), self.limits.max_matmul, strict=True)
         m, n, k = (min(round_up(size, self.limits.granule), most, 128) for size, most in sizes)
         yield MatmulPlan(self.options.block or (m, n, k))
-
-
-def _may_allocate(each: ModulePass, module: ModuleOp) -> bool:
-    return any(ops_in(module, kind) for kind in getattr(each, "ALLOCATES_FOR", [ModuleOp]))
 
 
 def round_up(size: int, multiple: int) -> int:

@@ -24,8 +24,6 @@ class KernelPass(ModulePass, ABC):
     """Rewrites the kernels of some `ENGINES`, and leaves the others alone."""
 
     ENGINES: ClassVar[tuple[Engine, ...]] = (Engine.SEQUENTIAL,)
-    ALLOCATES_FOR: ClassVar[tuple[type[Operation], ...]] = ()
-    """The ops for which the pass declares L1. Whether a launch fits is known once no such op is left."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for program in top_level(op, tensix.ProgramOp):
@@ -35,6 +33,9 @@ class KernelPass(ModulePass, ABC):
 
     @abstractmethod
     def rewrite(self, kernel: tensix.KernelOp) -> None: ...
+
+    def reserve(self, kernel: tensix.KernelOp) -> None:
+        """Declare the most L1 that this pass could, for a trial that stops once buffers are assigned."""
 
 
 def top_level(module: ModuleOp, kind: type[OpT]) -> list[OpT]:
