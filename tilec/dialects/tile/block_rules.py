@@ -24,7 +24,7 @@ _LOOP_BOUNDS = 3
 
 def verify_blocks(launch: Operation, counters: Counters) -> None:
     _check_origins(launch, counters)
-    partial_sums: set[SSAValue] = set()
+    sums: set[SSAValue] = set()
     for op in launch.walk():
         if op.dialect_name() not in ("tile", "scf"):
             continue
@@ -37,8 +37,8 @@ def verify_blocks(launch: Operation, counters: Counters) -> None:
                     "an scf.if cannot give a block", fix="store inside its branches, or use tile.select"
                 )
             if isinstance(op, AccumulatorOp):
-                partial_sums.update(_partial_sums(op.result))
-            elif isinstance(op, MatmulOp) and op.into is not None and op.into not in partial_sums:
+                sums.update(partial_sums(op.result))
+            elif isinstance(op, MatmulOp) and op.into is not None and op.into not in sums:
                 raise Error(
                     "`into` must continue a chain that starts at a tile.accumulator",
                     fix="add any other block to the product with tile.add",
@@ -88,14 +88,14 @@ def _check_primitive(op: Operation) -> None:
         raise Error(f"blocks are not computed in {element}", fix=f"tile.cast them to {compute_type(element)}")
 
 
-def _partial_sums(start: SSAValue) -> list[SSAValue]:
+def partial_sums(start: SSAValue) -> list[SSAValue]:
     """The successive values of the accumulator `start`. The last must be in the same block as the first."""
-    partial_sums, current, loops = [], start, list[tuple[scf.ForOp, int]]()
+    sums, current, loops = [], start, list[tuple[scf.ForOp, int]]()
     while True:
-        partial_sums.append(current)
+        sums.append(current)
         continuing = [use for use in current.uses if _continues(use.operation, use.index, loops)]
         if not continuing and not loops:
-            return partial_sums
+            return sums
         if not (
             continuing and current.has_one_use() and continuing[0].operation.parent is _block_of(current)
         ):

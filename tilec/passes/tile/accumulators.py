@@ -8,10 +8,9 @@ from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
 from tilec.dialects import tile
+from tilec.dialects.tile.block_rules import partial_sums
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import ops_in, replace
-
-_LOOP_BOUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -52,29 +51,10 @@ class Accumulator:
 
 
 def accumulators_in(root: Operation) -> list[Accumulator]:
-    return [Accumulator(start, _values_from(start.result)) for start in ops_in(root, tile.AccumulatorOp)]
+    return [Accumulator(start, partial_sums(start.result)) for start in ops_in(root, tile.AccumulatorOp)]
 
 
 def dissolve_interrupted_accumulators(root: Operation) -> None:
     for accumulator in accumulators_in(root):
         if accumulator.is_interrupted:
             accumulator.dissolve()
-
-
-def _values_from(first: SSAValue) -> list[SSAValue]:
-    values = [first]
-    while following := _next_values(values[-1]):
-        values += following
-    return values
-
-
-def _next_values(partial_sum: SSAValue) -> list[SSAValue]:
-    for use in partial_sum.uses:
-        user = use.operation
-        if isinstance(user, tile.MatmulOp) and user.into is partial_sum:
-            return [user.result]
-        if isinstance(user, scf.ForOp):
-            position = use.index - _LOOP_BOUNDS
-            if len(inside := _values_from(user.body.block.args[1 + position])) > 1:
-                return [*inside, user.results[position]]
-    return []
