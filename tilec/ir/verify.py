@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache
 from operator import attrgetter
 from typing import Any
@@ -16,6 +16,7 @@ from xdsl.traits import IsolatedFromAbove, OpTrait
 from xdsl.utils.exceptions import VerifyException
 
 from tilec.dialects.config import ChipChecked, declared_chip, options_of
+from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Error, located
 
 _type = attrgetter("_type")
@@ -45,8 +46,11 @@ class Verifier:
         self._checking = True
 
     def verify_all(self) -> None:
-        self._snapshots.clear()
-        self.verify()
+        """After `verify`: a change to one op can make an unchanged one illegal where it stands."""
+        for op in ops_in(self._root, Operation):
+            if checks := _checks_in_context(type(op)):
+                _check(op, checks)
+            _check_types(op)
 
     def verify(self) -> bool:
         """Raise a located error for the first op that is ill-formed. Tell whether anything had changed."""
@@ -100,20 +104,28 @@ class Verifier:
 
     def _check_alone(self, op: Operation) -> None:
         """Most of xDSL's time goes to declared constraints, which hold for all ops of one signature or none."""
-        try:
-            if (signature := _signature(op)) in self._signatures and not op._successors:
-                for check in _checks_in_context(type(op)):
-                    check(op)
-            else:
-                op.verify(verify_nested_ops=False)
-                self._signatures.add(signature)
-            for block in (block for region in op.regions for block in region.blocks if block.is_empty):
-                block.verify()
-        except VerifyException as error:
-            raise Error(f"{op.name} is ill-formed: {' '.join(str(error).split())}", op) from None
-        except Error as error:
-            error.locate(op)
-            raise
+        if (signature := _signature(op)) in self._signatures and not op._successors:
+            _check(op, _checks_in_context(type(op)))
+        else:
+            _check(op, [_verify_in_full])
+            self._signatures.add(signature)
+
+
+def _check(op: Operation, checks: Sequence[Callable[[Any], None]]) -> None:
+    try:
+        for check in checks:
+            check(op)
+    except VerifyException as error:
+        raise Error(f"{op.name} is ill-formed: {' '.join(str(error).split())}", op) from None
+    except Error as error:
+        error.locate(op)
+        raise
+
+
+def _verify_in_full(op: Operation) -> None:
+    op.verify(verify_nested_ops=False)
+    for block in (block for region in op.regions for block in region.blocks if block.is_empty):
+        block.verify()
 
 
 def _ops_of(block: Block) -> list[Operation]:
@@ -127,10 +139,12 @@ def _ops_of(block: Block) -> list[Operation]:
 def _signature(op: Operation) -> Hashable:
     """All that the declared constraints and the rule of terminators can see."""
     types = tuple(map(_type, op._operands)), tuple(map(_type, op.results))
-    regions = (tuple(block.arg_types for block in region.blocks) for region in op.regions)
-    region = op.parent_region() if op._next_op is None else None
-    ends = region and (type(region.parent), len(region.blocks))
-    return type(op), ends, *types, tuple(op.properties.items()), tuple(op.attributes.items()), *regions
+    signature = type(op), *types, tuple(op.properties.items()), tuple(op.attributes.items())
+    if op._next_op is None and (region := op.parent_region()):
+        signature += type(region.parent), len(region.blocks)
+    for region in op.regions:
+        signature += (tuple((block.arg_types, block.is_empty) for block in region.blocks),)
+    return signature
 
 
 @cache
@@ -158,9 +172,11 @@ def _undefined_operand(op: Operation, defined: set[int]) -> Error:
 
 
 def _check_types(op: Operation) -> None:
-    types = [*map(_type, op.results), *(type for r in op.regions for b in r.blocks for type in b.arg_types)]
-    if isinstance(signature := op.properties.get("function_type"), FunctionType):
-        types += [*signature.inputs, *signature.outputs]
+    types = list(map(_type, op.results))
+    if op.regions:
+        types += (type for region in op.regions for block in region.blocks for type in block.arg_types)
+        if isinstance(signature := op.properties.get("function_type"), FunctionType):
+            types += [*signature.inputs, *signature.outputs]
     for type in types:
         if isinstance(type, ChipChecked):
             with located(op):

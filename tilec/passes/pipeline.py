@@ -67,7 +67,7 @@ def run_passes(
         except Error as cause:
             raise failure(cause) from cause
     if changed:
-        verifier.verify_all()  # since a change to one op can make an unchanged one illegal
+        verifier.verify_all()
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ class SharedLaunches:
     def specialise(self, dispatch: tile.DispatchOp) -> func.FuncOp:
         """Point a dispatch whose tensors have changed layout at a version of its callee that takes them."""
         original, types = self._originals.get(callee := dispatch.callee, callee), dispatch.tensors.types
-        self._versions.setdefault((original, original.body.block.arg_types), original)
+        self._versions.setdefault((original, original.function_type.inputs.data), original)
         if (version := self._versions.get((original, types))) is None:
             version = self._versions[original, types] = original.clone()
             version.sym_name, self._originals[version] = StringAttr(next(self._names)), original
