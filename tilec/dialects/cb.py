@@ -14,7 +14,7 @@ from xdsl.dialects.builtin import IndexType, TensorType
 from xdsl.ir import Dialect, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition, irdl_op_definition, result_def
 
-from tilec.dialects.kernel import READS, DeclarationOp, Engine, Index, StatementOp
+from tilec.dialects.kernel import READS, DeclarationOp, Engine, Index, StatementOp, ops_defined_in
 from tilec.dialects.kernel.fields import REQUIRED, Choice, Dynamic, Flag, Number, Value
 from tilec.hardware.tensix import Format
 from tilec.support.diagnostics import Error
@@ -63,7 +63,6 @@ class BufferOp(DeclarationOp):
 
     name = "cb.buffer"
     SYNTAX: ClassVar = "$pages x $format"
-    RESULT: ClassVar = BufferType()
 
     pages = Number[int](minimum=1)
     format = Choice[Format](Format)
@@ -105,7 +104,6 @@ class ScratchOp(DeclarationOp):
 
     name = "cb.scratch"
     SYNTAX: ClassVar = "$size"
-    RESULT: ClassVar = PointerType()
 
     size = Number[int](minimum=1)
     index = Number[int | None](None)
@@ -154,7 +152,6 @@ class PointerOp(StatementOp, ABC):
     """The address that one end of a buffer has now."""
 
     SYNTAX: ClassVar = "$buffer"
-    RESULT: ClassVar = PointerType()
     EFFECTS: ClassVar = READS
 
     buffer: Value[SSAValue] = buffer_field()
@@ -191,7 +188,6 @@ class ReadEntryOp(StatementOp):
 
     name = "cb.read_entry"
     SYNTAX: ClassVar = "$buffer, $table[$entry]"
-    RESULT: ClassVar = IndexType()
     EFFECTS: ClassVar = READS
 
     buffer: Value[SSAValue] = buffer_field()
@@ -214,18 +210,4 @@ def memory_of(value: SSAValue) -> BufferOp | ScratchOp:
     return op
 
 
-CB = Dialect(
-    "cb",
-    [
-        BufferOp,
-        ScratchOp,
-        ReserveBackOp,
-        PushBackOp,
-        WaitFrontOp,
-        PopFrontOp,
-        GetWritePtrOp,
-        GetReadPtrOp,
-        ReadEntryOp,
-    ],
-    [BufferType, PointerType],
-)
+CB = Dialect("cb", ops_defined_in(__name__), [BufferType, PointerType])

@@ -15,7 +15,7 @@ from xdsl.ir import Dialect, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition, irdl_op_definition, result_def
 
 from tilec.dialects.cb import pointer_field, tensor_field
-from tilec.dialects.kernel import READS, DeclarationOp, Engine, Index, StatementOp
+from tilec.dialects.kernel import READS, DeclarationOp, Engine, Index, StatementOp, ops_defined_in
 from tilec.dialects.kernel.fields import Dynamic, Flag, Number, Value
 from tilec.support.diagnostics import Error
 
@@ -101,26 +101,27 @@ class L1CopyOp(NocOp, ABC):
     target_offset = Dynamic[Index](0)
 
 
+class UnicastOp(NocOp, ABC):
+    """An op whose far end is on one core."""
+
+    row = Dynamic[Index]()
+    column = Dynamic[Index]()
+
+
 @irdl_op_definition
-class AsyncReadL1Op(L1CopyOp):
+class AsyncReadL1Op(UnicastOp, L1CopyOp):
     """Starts copying from the L1 of a core, which may be this one."""
 
     name = "noc.async_read_l1"
     SYNTAX: ClassVar = f"{_SOURCE} {_CORE} -> {_TARGET}, $size"
 
-    row = Dynamic[Index]()
-    column = Dynamic[Index]()
-
 
 @irdl_op_definition
-class AsyncWriteL1Op(L1CopyOp):
+class AsyncWriteL1Op(UnicastOp, L1CopyOp):
     """Starts copying into the L1 of a core, which may be this one."""
 
     name = "noc.async_write_l1"
     SYNTAX: ClassVar = f"{_SOURCE} -> {_TARGET} {_CORE}, $size"
-
-    row = Dynamic[Index]()
-    column = Dynamic[Index]()
 
 
 class MulticastOp(NocOp, ABC):
@@ -192,7 +193,6 @@ class SemaphoreOp(DeclarationOp):
     """Declares a semaphore on every core. Semaphores are numbered in order."""
 
     name = "noc.semaphore"
-    RESULT: ClassVar = SemaphoreType()
 
     initial = Number[int](0)
     result = result_def(SemaphoreType)
@@ -229,14 +229,11 @@ class SemaphoreSetOp(SemaphoreValueOp):
 
 
 @irdl_op_definition
-class SemaphoreIncOp(SemaphoreValueOp):
+class SemaphoreIncOp(UnicastOp, SemaphoreValueOp):
     """Starts adding `value` to a core's semaphore. It is an atomic, not a write."""
 
     name = "noc.semaphore_inc"
     SYNTAX: ClassVar = f"$semaphore {_CORE}, $value"
-
-    row = Dynamic[Index]()
-    column = Dynamic[Index]()
 
 
 class SemaphoreCopyOp(NocOp, ABC):
@@ -247,14 +244,11 @@ class SemaphoreCopyOp(NocOp, ABC):
 
 
 @irdl_op_definition
-class SemaphoreSetRemoteOp(SemaphoreCopyOp):
+class SemaphoreSetRemoteOp(UnicastOp, SemaphoreCopyOp):
     """Starts copying a local semaphore to a semaphore of one core."""
 
     name = "noc.semaphore_set_remote"
     SYNTAX: ClassVar = f"$source -> $target {_CORE}"
-
-    row = Dynamic[Index]()
-    column = Dynamic[Index]()
 
 
 @irdl_op_definition
@@ -282,7 +276,6 @@ class LocalLoadOp(WordOp):
 
     name = "noc.local_load"
     SYNTAX: ClassVar = _SOURCE
-    RESULT: ClassVar = IndexType()
     EFFECTS: ClassVar = READS
 
     source = pointer_field()
@@ -360,31 +353,4 @@ class LocalIotaOp(NocOp):
             raise Error(f"a tile has axes 0 and 1, not {self.axis}", at=self)
 
 
-NoC = Dialect(
-    "noc",
-    [
-        AsyncReadOp,
-        AsyncWriteOp,
-        AsyncReadL1Op,
-        AsyncWriteL1Op,
-        AsyncWriteMulticastOp,
-        AsyncReadBarrierOp,
-        AsyncWritesFlushedOp,
-        AsyncWriteBarrierOp,
-        AsyncAtomicBarrierOp,
-        AsyncFullBarrierOp,
-        SemaphoreOp,
-        SemaphoreWaitOp,
-        SemaphoreWaitMinOp,
-        SemaphoreSetOp,
-        SemaphoreIncOp,
-        SemaphoreSetRemoteOp,
-        SemaphoreSetMulticastOp,
-        LocalLoadOp,
-        LocalStoreOp,
-        LocalFillOp,
-        LocalCopyOp,
-        LocalIotaOp,
-    ],
-    [SemaphoreType],
-)
+NoC = Dialect("noc", ops_defined_in(__name__), [SemaphoreType])

@@ -23,7 +23,7 @@ from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, prop_def, r
 from xdsl.traits import MemoryReadEffect
 
 from tilec.dialects.cb import BufferType, buffer_field, tensor_field
-from tilec.dialects.kernel import READS, Engine, Index, StatementOp
+from tilec.dialects.kernel import READS, Engine, Index, StatementOp, ops_defined_in
 from tilec.dialects.kernel.fields import Choice, Dynamic, Flag, Number, Value
 from tilec.dialects.tile import TensorOp, shape_of
 from tilec.dialects.tile.syntax import FLOAT, INTEGER, INTEGERS, WORD, integer, integers_in
@@ -270,7 +270,6 @@ class LookupOp(StatementOp):
 
     name = "stage.lookup"
     SYNTAX: ClassVar = "$table[$entry]"
-    RESULT: ClassVar = IndexType()
     EFFECTS: ClassVar = READS
 
     table = tensor_field()
@@ -279,7 +278,4 @@ class LookupOp(StatementOp):
     result = result_def(IndexType)
 
 
-Stage = Dialect(
-    "stage",
-    [HoldOp, MaskOp, PieceOp, FrontOp, PutOp, TilizeOp, UntilizeOp, ReadOp, WriteOp, FenceOp, LookupOp],
-)
+Stage = Dialect("stage", ops_defined_in(__name__))

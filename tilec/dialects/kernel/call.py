@@ -14,6 +14,7 @@ which follows as `name value` unless it has the default.
 """
 
 import re
+import sys
 from abc import ABC, ABCMeta
 from enum import StrEnum
 from functools import cache, lru_cache
@@ -21,7 +22,7 @@ from typing import Any, ClassVar, NamedTuple, Self, cast
 
 from xdsl.dialects.builtin import DictionaryAttr, UnitAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
-from xdsl.irdl import IRDLOperation, prop_def, traits_def, var_operand_def
+from xdsl.irdl import InferenceContext, IRDLOperation, prop_def, traits_def, var_operand_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import EffectInstance, MemoryAllocEffect, MemoryEffect, MemoryEffectKind, OpTraitInvT
@@ -64,6 +65,13 @@ def _declared_fields(op_class: type) -> dict[str, Field[Any]]:
     }
 
 
+@cache
+def _result_types(op_class: type[IRDLOperation]) -> list[Attribute]:
+    """Each result has a single possible type, which its definition gives."""
+    results = op_class.get_irdl_definition().results
+    return [each for _, result in results for each in result.constr.infer(InferenceContext(), length=1)]
+
+
 @lru_cache(maxsize=4096)
 def _stored(op_class: type, *entries: Any) -> DictionaryAttr:
     """The `fields` property, shared by ops that are alike. An entry is a literal, an attribute or `SSAValue`."""
@@ -86,7 +94,6 @@ class CallOp(IRDLOperation, ABC, metaclass=_NoVirtualSubclasses):
     """An op whose arguments are named fields, each a literal or an operand."""
 
     SYNTAX: ClassVar[str] = ""
-    RESULT: ClassVar[Attribute | None] = None
 
     inputs = var_operand_def()
     stored = prop_def(DictionaryAttr, prop_name="fields")
@@ -100,7 +107,7 @@ class CallOp(IRDLOperation, ABC, metaclass=_NoVirtualSubclasses):
         Operation.__init__(
             self,
             operands=operands,
-            result_types=() if self.RESULT is None else (self.RESULT,),
+            result_types=_result_types(type(self)),
             properties={"fields": stored},
             regions=[Region(Block()) for _ in self.get_irdl_definition().regions],
         )
@@ -298,3 +305,10 @@ class DeclarationOp(CallOp, ABC):
     def verify_placement(self) -> None:
         if not isinstance(self.parent_op(), ProgramRegion):
             raise Error(f"{self.name} must be directly inside a tensix.program", at=self)
+
+
+def ops_defined_in(*modules: str) -> list[type[Operation]]:
+    """The concrete ops of some modules, in order of definition: a dialect's list of ops."""
+    members = ((module, each) for module in modules for each in vars(sys.modules[module]).values())
+    classes = (each for module, each in members if isinstance(each, type) and each.__module__ == module)
+    return [each for each in classes if issubclass(each, Operation) and "name" in vars(each)]

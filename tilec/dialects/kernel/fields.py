@@ -14,16 +14,7 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar, cast
 
-from xdsl.dialects import arith
-from xdsl.dialects.builtin import (
-    DictionaryAttr,
-    FloatAttr,
-    IndexType,
-    IntegerAttr,
-    StringAttr,
-    UnitAttr,
-    f32,
-)
+from xdsl.dialects.builtin import DictionaryAttr, FloatAttr, IndexType, IntegerAttr, StringAttr, UnitAttr, f32
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -34,18 +25,10 @@ Index = int | SSAValue
 """A whole number: a literal, or a value of type `index`."""
 
 REQUIRED: Any = object()
-WORD = 1 << 32
+WORD_BYTES = 4
+WORD = 1 << 8 * WORD_BYTES
 
 T = TypeVar("T")
-
-
-def constant_of(index: Index) -> int | None:
-    """The value of a literal or of an `arith.constant`; None for anything else."""
-    if isinstance(index, int):
-        return index
-    if isinstance(op := index.owner, arith.ConstantOp):
-        return _integer(op.value)
-    return None
 
 
 def stored_fields(op: Operation) -> Mapping[str, Attribute]:

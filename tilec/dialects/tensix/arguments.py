@@ -100,7 +100,6 @@ class CompileArgOp(ArgumentOp):
     """A compile-time argument, which is the same on every core."""
 
     name = "tensix.compile_arg"
-    RESULT: ClassVar = IndexType()
 
     value = Number[int]()
     result = result_def(IndexType)
@@ -135,7 +134,6 @@ class RuntimeArgOp(ArgumentOp):
     """
 
     name = "tensix.runtime_arg"
-    RESULT: ClassVar = IndexType()
 
     value = _Words[int | list[int]]("a number or a list of numbers", (0, 1))
     result = result_def(IndexType)
@@ -159,7 +157,6 @@ class ArrayArgOp(ArgumentOp):
     """
 
     name = "tensix.array_arg"
-    RESULT: ClassVar = WordsType()
 
     value = _Words[list[list[int]]]("a list of lists of numbers", (2,))
     result = result_def(WordsType)
@@ -174,7 +171,6 @@ class ArrayArgOp(ArgumentOp):
 class IndexOp(StatementOp, ABC):
     """A number that any kernel can ask for."""
 
-    RESULT: ClassVar = IndexType()
     EFFECTS: ClassVar = frozenset()
 
     result = result_def(IndexType)

@@ -261,7 +261,6 @@ class ReadTileValueOp(ComputeOp):
 
     name = "tensix.read_tile_value"
     SYNTAX: ClassVar = "$input[$tile], $word"
-    RESULT: ClassVar = IndexType()
     EFFECTS: ClassVar = READS
 
     input: Value[SSAValue] = buffer_field()

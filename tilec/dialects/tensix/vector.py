@@ -21,9 +21,14 @@ class VectorOp(MathOp, ABC):
 
     INIT: ClassVar = SfpuInitOp
     FUNCTIONS: ClassVar[tuple[Function, ...]] = ()
+    FAMILY: ClassVar[Function | None] = None
+    """What its `tensix.sfpu_init` names, if not the op's own `function`."""
 
     dst = Dynamic[Index]()
     count = Number[int](1, minimum=1)
+
+    def init_fields(self) -> dict[str, Any]:
+        return super().init_fields() if self.FAMILY is None else {"function": self.FAMILY}
 
     def verify_fields(self) -> None:
         if self.FUNCTIONS and (function := self.fields()["function"]) not in self.FUNCTIONS:
@@ -67,12 +72,10 @@ class SfpuScalarOp(VectorOp):
     name = "tensix.sfpu_scalar"
     SYNTAX: ClassVar = "$function dst[$dst], $value"
     FUNCTIONS: ClassVar = (Function.RSUB, Function.ADD, Function.SUB, Function.MUL, Function.DIV)
+    FAMILY: ClassVar = Function.SCALAR
 
     function = Choice[Function](Function)
     value = Real()
-
-    def init_fields(self) -> dict[str, Any]:
-        return {"function": Function.SCALAR}
 
 
 @irdl_op_definition
@@ -81,11 +84,9 @@ class FillOp(VectorOp):
 
     name = "tensix.fill"
     SYNTAX: ClassVar = "$value -> dst[$dst]"
+    FAMILY: ClassVar = Function.FILL
 
     value = Real()
-
-    def init_fields(self) -> dict[str, Any]:
-        return {"function": Function.FILL}
 
 
 @irdl_op_definition
@@ -94,11 +95,9 @@ class FillIndexOp(VectorOp):
 
     name = "tensix.fill_index"
     SYNTAX: ClassVar = "$value -> dst[$dst]"
+    FAMILY: ClassVar = Function.FILL
 
     value = Dynamic[Index]()
-
-    def init_fields(self) -> dict[str, Any]:
-        return {"function": Function.FILL}
 
 
 @irdl_op_definition
@@ -107,13 +106,11 @@ class WhereOp(VectorOp):
 
     name = "tensix.where"
     SYNTAX: ClassVar = "dst[$condition], dst[$on_true], dst[$on_false] -> dst[$dst]"
+    FAMILY: ClassVar = Function.WHERE
 
     condition = Dynamic[Index]()
     on_true = Dynamic[Index]()
     on_false = Dynamic[Index]()
-
-    def init_fields(self) -> dict[str, Any]:
-        return {"function": Function.WHERE}
 
 
 @irdl_op_definition
@@ -125,12 +122,10 @@ class SfpuReduceOp(VectorOp):
 
     name = "tensix.sfpu_reduce"
     SYNTAX: ClassVar = "$pool $along dst[$dst]"
+    FAMILY: ClassVar = Function.REDUCE
 
     pool = Choice[Pool](Pool)
     along = Choice[Along](Along)
-
-    def init_fields(self) -> dict[str, Any]:
-        return {"function": Function.REDUCE}
 
     def verify_fields(self) -> None:
         if self.along is Along.SCALAR:

@@ -13,7 +13,8 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from tilec.codegen.cpp import CppPrinter
 from tilec.codegen.printer import Expression, Rules, infix
 from tilec.dialects import cb, tensix
-from tilec.dialects.kernel import Index, constant_of
+from tilec.dialects.kernel import Index
+from tilec.dialects.tile.index import constant_value
 
 Term = Index | Expression
 RULES = Rules()
@@ -98,7 +99,7 @@ class KernelPrinter(CppPrinter):
     @contextmanager
     def repeat(self, count: Index, hint: str = "tile") -> Generator[Expression]:
         """A loop of `count` steps, or none if that is 1. It gives the loop's index."""
-        if constant_of(count) == 1:
+        if self[count] == _ONE:
             yield _ZERO
             return
         with self.scope():
@@ -130,8 +131,8 @@ class KernelPrinter(CppPrinter):
             return super().comparison(op, symbol, lhs, rhs)
         return infix(lhs, symbol, rhs)
 
-    def _is_signed(self, *values: Index) -> bool:
-        return any(value in self._negatives or (constant_of(value) or 0) < 0 for value in values)
+    def _is_signed(self, *values: SSAValue) -> bool:
+        return any(value in self._negatives or (constant_value(value) or 0) < 0 for value in values)
 
 
 def _possibly_negative(kernel: tensix.KernelOp) -> set[SSAValue]:
@@ -139,7 +140,7 @@ def _possibly_negative(kernel: tensix.KernelOp) -> set[SSAValue]:
     found: set[SSAValue] = set()
 
     def suspect(value: SSAValue) -> bool:
-        return value in found or (constant_of(value) or 0) < 0
+        return value in found or (constant_value(value) or 0) < 0
 
     def inherits(result: OpResult) -> bool:
         test = all if isinstance(result.op, arith.MaxSIOp | arith.MinUIOp) else any
