@@ -111,12 +111,20 @@ class ScratchOp(DeclarationOp):
     result = result_def(PointerType)
 
 
-class QueueOp(StatementOp, ABC):
-    """An op on `pages` pages at one end of a buffer."""
+class EndOp(StatementOp, ABC):
+    """An op at one end of a buffer: the producer's back or the consumer's front."""
 
-    SYNTAX: ClassVar = "$buffer, $pages"
+    IS_BACK: ClassVar[bool] = False
 
     buffer: Value[SSAValue] = buffer_field()
+
+
+class QueueOp(EndOp, ABC):
+    """Claims `pages` pages (a reserve or a wait), or releases them (a push or a pop)."""
+
+    SYNTAX: ClassVar = "$buffer, $pages"
+    IS_CLAIM: ClassVar[bool] = False
+
     pages = Dynamic[Index]()
 
 
@@ -125,6 +133,8 @@ class ReserveBackOp(QueueOp):
     """Waits until `pages` pages are free. It moves nothing, so calls do not add up."""
 
     name = "cb.reserve_back"
+    IS_BACK: ClassVar = True
+    IS_CLAIM: ClassVar = True
 
 
 @irdl_op_definition
@@ -132,6 +142,7 @@ class PushBackOp(QueueOp):
     """Hands the first `pages` reserved pages to the consumer."""
 
     name = "cb.push_back"
+    IS_BACK: ClassVar = True
 
 
 @irdl_op_definition
@@ -139,6 +150,7 @@ class WaitFrontOp(QueueOp):
     """Waits until the buffer holds `pages` pages. Calls do not add up."""
 
     name = "cb.wait_front"
+    IS_CLAIM: ClassVar = True
 
 
 @irdl_op_definition
@@ -148,13 +160,12 @@ class PopFrontOp(QueueOp):
     name = "cb.pop_front"
 
 
-class PointerOp(StatementOp, ABC):
+class PointerOp(EndOp, ABC):
     """The address that one end of a buffer has now."""
 
     SYNTAX: ClassVar = "$buffer"
     EFFECTS: ClassVar = READS
 
-    buffer: Value[SSAValue] = buffer_field()
     result = result_def(PointerType)
 
 
@@ -163,6 +174,7 @@ class GetWritePtrOp(PointerOp):
     """The address of the next page that the producer will push."""
 
     name = "cb.get_write_ptr"
+    IS_BACK: ClassVar = True
     ENGINE: ClassVar = Engine.READER
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 from xdsl.ir import SSAValue
 
@@ -65,6 +65,11 @@ class L1Slice:
     size: Amount
     repeats: Repeats = ()
 
+    @property
+    def is_back(self) -> bool:
+        """Whether it belongs in a buffer's reserved window rather than the awaited one."""
+        return self.origin.IS_BACK if isinstance(self.origin, PointerOp) else self.origin is not End.FRONT
+
 
 @dataclass(frozen=True)
 class Pages:
@@ -77,39 +82,24 @@ class Pages:
     repeats: Repeats
 
 
-@dataclass(frozen=True)
-class Remote:
-    """A place in the L1 of a rectangle of cores. `dests` is None unless it is a multicast."""
+class Rectangle(NamedTuple):
+    """The cores that a remote op reaches. `dests` is the count that a multicast claims."""
 
-    place: L1Slice | SemaphoreOp
     row: Amount
     row_end: Amount
     column: Amount
     column_end: Amount
-    dests: Amount | None = None
-    loopback: bool = False
+    dests: Amount = 1
 
 
 @dataclass(frozen=True)
 class Queue:
+    """A claim blocks until the back has `pages` pages free, or the front holds them. A release moves that end on."""
+
     buffer: BufferOp
     pages: Amount
-
-
-class Reserve(Queue):
-    """Blocks until `pages` pages are free."""
-
-
-class Push(Queue):
-    """Moves the back on by `pages`."""
-
-
-class Wait(Queue):
-    """Blocks until `pages` pages are held."""
-
-
-class Pop(Queue):
-    """Moves the front on by `pages`."""
+    is_back: bool
+    is_claim: bool
 
 
 @dataclass(frozen=True)
@@ -121,30 +111,39 @@ class Touch:
 
 
 @dataclass(frozen=True)
-class Read:
-    """Starts one NoC read for each run of `target`."""
-
-    source: Pages | Remote
-    target: L1Slice
-
-
-@dataclass(frozen=True)
-class Write:
-    """Starts one NoC write for each run of `source`.
+class Transfer:
+    """Starts one NoC read or write for each run of `near`. The `far` end is in DRAM, or in the L1 of `cores`.
 
     A kernel's unicasts to one core arrive in order, increments included, and so do its multicasts.
     """
 
-    source: L1Slice | SemaphoreOp
-    target: Pages | Remote
+    near: L1Slice
+    far: Pages | L1Slice
+    reads: bool
+    cores: Rectangle | None = None
+
+    @property
+    def ends(self) -> tuple[Pages | L1Slice, Pages | L1Slice]:
+        """The source and the target."""
+        return (self.far, self.near) if self.reads else (self.near, self.far)
+
+
+@dataclass(frozen=True)
+class SemaphoreCopy:
+    """Starts a write of the local semaphore `source` to `semaphore`."""
+
+    semaphore: SemaphoreOp
+    source: SemaphoreOp
+    cores: Rectangle
 
 
 @dataclass(frozen=True)
 class Increment:
     """Starts an atomic addition to a semaphore."""
 
-    target: Remote
+    semaphore: SemaphoreOp
     value: Amount
+    cores: Rectangle
 
 
 @dataclass(frozen=True)
@@ -230,8 +229,8 @@ class Slots:
 Effect = (
     Queue
     | Touch
-    | Read
-    | Write
+    | Transfer
+    | SemaphoreCopy
     | Increment
     | Barrier
     | SemaphoreWait

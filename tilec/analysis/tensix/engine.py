@@ -15,15 +15,11 @@ from xdsl.ir import Operation, SSAValue
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.effects import Converter, Handover, Use
 from tilec.analysis.tensix.faults import Fault, name_of
-from tilec.analysis.tensix.semantics import effects_of, unpacks_to_dst
+from tilec.analysis.tensix.semantics import RECONFIGS, effects_of, unpacks_to_dst
 from tilec.dialects import cb, tensix
 from tilec.hardware.tensix import Format, TensixChip
 
 ValueOf = Callable[[SSAValue], Any]
-
-_RECONFIGS = dict(
-    zip(Converter, (tensix.ReconfigSrcAOp, tensix.ReconfigSrcBOp, tensix.ReconfigPackOp), strict=True)
-)
 
 
 def format_of(buffer: cb.BufferOp, converter: Converter = Converter.SRCA) -> str:
@@ -143,7 +139,7 @@ class EngineState(NamedTuple):
         direct = unpacks_to_dst(buffer) and converter is not Converter.PACK
         if needed != current:
             problem = f"holds {needed}, but {converter.value} is set to {current}"
-            fix = f"call {_RECONFIGS[converter].name} first"
+            fix = f"call {RECONFIGS[converter].name} first"
         elif buffer.format is Format.I32:
             problem, fix = "holds i32, which is only for tables", "use a float format"
         elif buffer.page_size < buffer.format.tile_bytes and not _holds_rows(op, converter):

@@ -11,13 +11,18 @@ from typing import Generic, Self, TypeVar
 
 from xdsl.ir import Operation
 
-from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.faults import Fault, counted, name_of, on_cores
-from tilec.analysis.tensix.semantics import effects_of
 from tilec.dialects import cb, tensix
+from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Error, Note
 
 T = TypeVar("T")
+
+_WORDS = {
+    True: ("pushes", "reserved", cb.ReserveBackOp.name),
+    False: ("pops", "awaited", cb.WaitFrontOp.name),
+}
+"""For messages about the back, and about the front."""
 
 
 class PageCounter(Generic[T]):
@@ -38,8 +43,9 @@ class PageCounter(Generic[T]):
         self.stamps: deque[tuple[int, T]] = deque()
         """From the other end's releases, each with the first of this end's pages that it made available."""
 
-    def connect(self, other: Self) -> None:
+    def connect(self, other: Self) -> Self:
         self.other, other.other = other, self
+        return self
 
     @property
     def available(self) -> int:
@@ -101,10 +107,10 @@ class QueueEnd(PageCounter[T]):
         """A push or a pop."""
         position, window = self.position + pages, self.window - pages
         if window < 0 or pages < 0:
-            raise unclaimed(op, self.buffer, self.is_back, pages, self.window)
+            raise self._unclaimed(op, pages)
         if position >= self.capacity:
             if position > self.capacity:
-                raise across_wrap(op, self.buffer, self.position, pages)
+                raise self._across_wrap(op, pages)
             position = 0
         self.position, self.window, self.cursor = position, window, 0
         self.total += pages
@@ -115,38 +121,51 @@ class QueueEnd(PageCounter[T]):
         """Check that bytes `start` to `stop`, counted from the buffer's base, are in the window."""
         first = self.low
         if start < first or stop > self.high:
-            raise outside_window(op, self.buffer, self.is_back, start - first, stop - first, self.window)
+            raise self._outside_window(op, start - first, stop - first)
         if stop > self.capacity * self.page_size:
-            raise across_wrap(op, self.buffer, self.position, -((first - stop) // self.page_size))
+            raise self._across_wrap(op, -((first - stop) // self.page_size))
 
+    def _unclaimed(self, op: Operation, pages: int) -> Error:
+        fault = Fault.PUSH_WITHOUT_RESERVE if self.is_back else Fault.POP_WITHOUT_WAIT
+        (verb, claimed, claim), amount = _WORDS[self.is_back], counted(pages, "page")
+        message = f"this {verb} {amount} of {name_of(self.buffer)}, with {self.window} {claimed}"
+        return fault(message, op, f"call {claim} for {amount} first")
 
-def is_at_back(span: fx.L1Slice) -> bool:
-    """Whether a span of a buffer belongs in the reserved window rather than the awaited one."""
-    return span.origin in (fx.End.BACK, fx.End.CURSOR) or isinstance(span.origin, cb.GetWritePtrOp)
+    def _across_wrap(self, op: Operation, pages: int) -> Error:
+        return Fault.ACROSS_WRAP(
+            f"a block of {counted(pages, 'page')} from page {self.position} runs past the end of "
+            f"{name_of(self.buffer)}, which has {self.buffer.pages}",
+            op,
+            "size the buffer so that a block ends exactly where it does",
+        )
+
+    def _outside_window(self, op: Operation, start: int, stop: int) -> Error:
+        """`start` and `stop` are bytes from the buffer's pointer."""
+        _, claimed, claim = _WORDS[self.is_back]
+        return Fault.OUTSIDE_WINDOW(
+            f"this touches bytes {start} to {stop} from the {'back' if self.is_back else 'front'} of "
+            f"{name_of(self.buffer)}, with {counted(self.window, 'page')} of {self.page_size} bytes {claimed}",
+            op,
+            f"cover them with {claim} first, and take the pointer from the same end",
+        )
 
 
 def check_owners(program: tensix.ProgramOp) -> dict[tuple[cb.BufferOp, bool], list[tensix.KernelOp]]:
     """Check that a buffer has one producer and one consumer on each core; list them by (buffer, is_back)."""
     users: dict[tuple[cb.BufferOp, bool], dict[tensix.KernelOp, Operation]] = {}
     for kernel in program.kernels:
-        for op in kernel.body.walk():
-            for effect in effects_of(op) if isinstance(op, cb.QueueOp) else ():
-                assert isinstance(effect, fx.Queue)
-                is_back = isinstance(effect, fx.Reserve | fx.Push)
-                users.setdefault((effect.buffer, is_back), {}).setdefault(kernel, op)
+        for op in ops_in(kernel, cb.QueueOp):
+            users.setdefault((cb.buffer_of(op.buffer), op.IS_BACK), {}).setdefault(kernel, op)
     for (buffer, is_back), kernels in users.items():
         _check_one_owner(buffer, is_back, kernels)
     return {end: list(kernels) for end, kernels in users.items()}
 
 
 def _check_one_owner(buffer: cb.BufferOp, is_back: bool, kernels: dict[tensix.KernelOp, Operation]) -> None:
-    earlier: list[tensix.KernelOp] = []
-    for kernel, op in kernels.items():
-        for other in earlier:
+    fault, role = (Fault.TWO_PRODUCERS, "producer") if is_back else (Fault.TWO_CONSUMERS, "consumer")
+    for position, (kernel, op) in enumerate(kernels.items()):
+        for other in list(kernels)[:position]:
             if both := set(kernel.cores) & set(other.cores):
-                fault, role = (
-                    (Fault.TWO_PRODUCERS, "producer") if is_back else (Fault.TWO_CONSUMERS, "consumer")
-                )
                 raise fault(
                     f"{name_of(buffer)} has two {role}s on {on_cores(both)}: "
                     f"the {other.engine} and the {kernel.engine}",
@@ -154,40 +173,6 @@ def _check_one_owner(buffer: cb.BufferOp, is_back: bool, kernels: dict[tensix.Ke
                     f"give each {role} a buffer of its own",
                     [Note(f"the {other.engine} uses it here", kernels[other])],
                 )
-        earlier.append(kernel)
-
-
-def _claiming(is_back: bool) -> tuple[str, str]:
-    return ("reserved", cb.ReserveBackOp.name) if is_back else ("awaited", cb.WaitFrontOp.name)
-
-
-def unclaimed(op: Operation, buffer: cb.BufferOp, is_back: bool, pages: object, window: object) -> Error:
-    fault, verb = (Fault.PUSH_WITHOUT_RESERVE, "pushes") if is_back else (Fault.POP_WITHOUT_WAIT, "pops")
-    claimed, claim = _claiming(is_back)
-    message = f"this {verb} {counted(pages, 'page')} of {name_of(buffer)}, with {window} {claimed}"
-    return fault(message, op, f"call {claim} for {counted(pages, 'page')} first")
-
-
-def across_wrap(op: Operation, buffer: cb.BufferOp, position: object, pages: object) -> Error:
-    return Fault.ACROSS_WRAP(
-        f"a block of {counted(pages, 'page')} from page {position} runs past the end of {name_of(buffer)}, "
-        f"which has {buffer.pages}",
-        op,
-        "size the buffer so that a block ends exactly where it does",
-    )
-
-
-def outside_window(
-    op: Operation, buffer: cb.BufferOp, is_back: bool, start: object, stop: object, window: object
-) -> Error:
-    """`start` and `stop` are bytes from the buffer's pointer."""
-    claimed, claim = _claiming(is_back)
-    return Fault.OUTSIDE_WINDOW(
-        f"this touches bytes {start} to {stop} from the {'back' if is_back else 'front'} of {name_of(buffer)}, "
-        f"with {counted(window, 'page')} of {buffer.page_size} bytes {claimed}",
-        op,
-        f"cover them with {claim} first, and take the pointer from the same end",
-    )
 
 
 def pages_left(op: Operation, back: PageCounter[T]) -> Error:

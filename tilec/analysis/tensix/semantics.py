@@ -3,20 +3,10 @@
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix import effects as fx
-from tilec.analysis.tensix.effects import (
-    Amount,
-    Converter,
-    Effect,
-    End,
-    Handover,
-    L1Slice,
-    Slots,
-    Use,
-    plus,
-    times,
-)
+from tilec.analysis.tensix.effects import Amount, Converter, Effect, End, Handover, L1Slice, Slots, Use
 from tilec.dialects import cb, noc, tensix
 from tilec.dialects.cb import buffer_of
+from tilec.dialects.kernel.fields import WORD_BYTES
 from tilec.hardware.tensix import TILE, Format
 
 _FIXED: dict[type[Operation], Effect] = {
@@ -30,16 +20,10 @@ _FIXED: dict[type[Operation], Effect] = {
     tensix.TileRegsWaitOp: Handover.WAIT,
     tensix.TileRegsReleaseOp: Handover.RELEASE,
 }
-_QUEUES: dict[type[Operation], type[fx.Queue]] = {
-    cb.ReserveBackOp: fx.Reserve,
-    cb.PushBackOp: fx.Push,
-    cb.WaitFrontOp: fx.Wait,
-    cb.PopFrontOp: fx.Pop,
-}
-_RECONFIGURED: dict[type[Operation], Converter] = {
-    tensix.ReconfigSrcAOp: Converter.SRCA,
-    tensix.ReconfigSrcBOp: Converter.SRCB,
-    tensix.ReconfigPackOp: Converter.PACK,
+RECONFIGS: dict[Converter, type[tensix.ReconfigOp]] = {
+    Converter.SRCA: tensix.ReconfigSrcAOp,
+    Converter.SRCB: tensix.ReconfigSrcBOp,
+    Converter.PACK: tensix.ReconfigPackOp,
 }
 
 
@@ -49,7 +33,7 @@ def effects_of(op: Operation) -> list[Effect]:
         return [_FIXED[type(op)]]
     match op:
         case cb.QueueOp():
-            return [_QUEUES[type(op)](buffer_of(op.buffer), op.pages)]
+            return [fx.Queue(buffer_of(op.buffer), op.pages, op.IS_BACK, op.IS_CLAIM)]
         case cb.ReadEntryOp():
             buffer = buffer_of(op.buffer)
             return [fx.Touch(L1Slice(buffer, End.FRONT, 0, buffer.page_size), writes=False)]
@@ -106,12 +90,10 @@ def _semaphore(value: SSAValue) -> noc.SemaphoreOp:
     return value.owner
 
 
-def _remote(op: noc.NocOp, place: L1Slice | noc.SemaphoreOp) -> fx.Remote:
+def _cores(op: noc.UnicastOp | noc.MulticastOp) -> fx.Rectangle:
     if isinstance(op, noc.MulticastOp):
-        return fx.Remote(place, op.row, op.row_end, op.column, op.column_end, op.dests, op.loopback)
-    fields = op.fields()
-    row, column = fields["row"], fields["column"]
-    return fx.Remote(place, row, plus(row, 1), column, plus(column, 1))
+        return fx.Rectangle(op.row, op.row_end, op.column, op.column_end, op.dests)
+    return fx.Rectangle(op.row, fx.plus(op.row, 1), op.column, fx.plus(op.column, 1))
 
 
 def _network_effects(op: noc.NocOp) -> list[Effect]:
@@ -120,17 +102,17 @@ def _network_effects(op: noc.NocOp) -> list[Effect]:
             span = _span(op.pointer, op.offset, op.size, (op.rows, op.row_stride), (op.count, op.stride))
             steps = _repeats((op.rows, op.row_page_step), (op.count, op.page_step))
             pages = fx.Pages(op.tensor, op.page, op.page_offset, op.size, steps)
-            return [fx.Read(pages, span) if isinstance(op, noc.AsyncReadOp) else fx.Write(span, pages)]
+            return [fx.Transfer(span, pages, isinstance(op, noc.AsyncReadOp))]
         case noc.AsyncReadL1Op() | noc.AsyncWriteL1Op() | noc.AsyncWriteMulticastOp():
             source = _span(op.source, op.source_offset, op.size)
             target = _span(op.target, op.target_offset, op.size)
             if isinstance(op, noc.AsyncReadL1Op):
-                return [fx.Read(_remote(op, source), target)]
-            return [fx.Write(source, _remote(op, target))]
-        case noc.SemaphoreCopyOp():
-            return [fx.Write(_semaphore(op.source), _remote(op, _semaphore(op.target)))]
+                return [fx.Transfer(target, source, True, _cores(op))]
+            return [fx.Transfer(source, target, False, _cores(op))]
+        case noc.SemaphoreSetRemoteOp() | noc.SemaphoreSetMulticastOp():
+            return [fx.SemaphoreCopy(_semaphore(op.target), _semaphore(op.source), _cores(op))]
         case noc.SemaphoreIncOp():
-            return [fx.Increment(_remote(op, _semaphore(op.semaphore)), op.value)]
+            return [fx.Increment(_semaphore(op.semaphore), op.value, _cores(op))]
         case noc.SemaphoreSetOp():
             return [fx.SemaphoreSet(_semaphore(op.semaphore), op.value)]
         case noc.SemaphoreValueOp():
@@ -163,7 +145,7 @@ def _tiles(buffer: SSAValue, end: End, first: Amount, *loops: tuple[Amount, int]
     page = memory.page_size
     repeats = _repeats(*((count, stride * page) for count, stride in loops))
     return fx.Touch(
-        L1Slice(memory, end, times(first, page), memory.format.tile_bytes, repeats), end is not End.FRONT
+        L1Slice(memory, end, fx.times(first, page), memory.format.tile_bytes, repeats), end is not End.FRONT
     )
 
 
@@ -178,7 +160,9 @@ def _compute_effects(op: tensix.ComputeOp) -> list[Effect]:
             buffers = map(buffer_of, (op.srca, op.srcb, op.output))
             return [fx.Configure(*pair) for pair in zip(Converter, buffers, strict=True)]
         case tensix.ReconfigOp():
-            return [fx.Configure(_RECONFIGURED[type(op)], buffer_of(op.buffer))]
+            return [
+                fx.Configure(each, buffer_of(op.buffer)) for each in Converter if RECONFIGS[each] is type(op)
+            ]
         case tensix.MatmulBlockOp():
             lhs_stride, rhs_stride = op.strides
             return [
@@ -211,7 +195,7 @@ def _compute_effects(op: tensix.ComputeOp) -> list[Effect]:
             ]
         case tensix.TilizeBlockOp():
             input = buffer_of(op.input)
-            rows = L1Slice(input, End.FRONT, 0, times(op.width, input.format.tile_bytes))
+            rows = L1Slice(input, End.FRONT, 0, fx.times(op.width, input.format.tile_bytes))
             return [
                 fx.Touch(rows, writes=False),
                 *_own_section(1),
@@ -221,7 +205,9 @@ def _compute_effects(op: tensix.ComputeOp) -> list[Effect]:
             output = buffer_of(op.output)
             tile_row = output.format.tile_bytes // TILE
             part = op.width * tile_row
-            rows = L1Slice(output, End.BACK, times(op.block, part), part, ((TILE, op.full_width * tile_row),))
+            rows = L1Slice(
+                output, End.BACK, fx.times(op.block, part), part, ((TILE, op.full_width * tile_row),)
+            )
             return [
                 _tiles(op.input, End.FRONT, 0, (op.width, 1)),
                 *_own_section(op.width),
@@ -229,8 +215,8 @@ def _compute_effects(op: tensix.ComputeOp) -> list[Effect]:
             ]
         case tensix.ReadTileValueOp():
             input = buffer_of(op.input)
-            offset = plus(times(op.tile, input.page_size), times(op.word, 4))
-            return [fx.Touch(L1Slice(input, End.FRONT, offset, 4), writes=False)]
+            offset = fx.plus(fx.times(op.tile, input.page_size), fx.times(op.word, WORD_BYTES))
+            return [fx.Touch(L1Slice(input, End.FRONT, offset, WORD_BYTES), writes=False)]
     return []
 
 

@@ -69,21 +69,12 @@ class Sender:
 
     def barrier(self, kinds: fx.Barrier) -> None:
         if kinds.flushes:
-            self.flush()
+            self.sending.clear()
+            self._finish(self._departing)
         if kinds.writes:
-            self.finish_writes()
+            self._finish(self._writes)
         if kinds.atomics:
-            self.finish_atomics()
-
-    def flush(self) -> None:
-        self.sending.clear()
-        self._finish(self._departing)
-
-    def finish_writes(self) -> None:
-        self._finish(self._writes)
-
-    def finish_atomics(self) -> None:
-        self._finish(self._atomics)
+            self._finish(self._atomics)
 
     def _finish(self, pending: dict[Channel, Event]) -> None:
         for event in pending.values():

@@ -47,7 +47,7 @@ def _add(trace: Trace, times: Number, totals: _Totals, unknown: set[tuple[cb.Buf
         if isinstance(node, Event):
             op = node.op
             assert isinstance(op, cb.QueueOp)
-            end = cb.buffer_of(op.buffer), isinstance(op, cb.PushBackOp)
+            end = cb.buffer_of(op.buffer), op.IS_BACK
             if isinstance(pages := times * node.number(op.pages), int):
                 totals[end] += pages
             else:

@@ -5,6 +5,8 @@
 - Nothing may be in flight when a kernel ends.
 """
 
+from collections.abc import Sequence
+
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix.faults import Fault, counted, name_of
@@ -60,6 +62,10 @@ def outside_memory(op: Operation, memory: cb.BufferOp | cb.ScratchOp, start: obj
     return Fault.OUT_OF_BOUNDS(message, op)
 
 
+def no_bytes(op: Operation, size: int) -> Error:
+    return Fault.OUT_OF_BOUNDS(f"this takes {size} bytes", op, "take at least one, or skip the op")
+
+
 def read_in_flight(op: Operation, place: Place, read: Operation) -> Error:
     return Fault.READ_IN_FLIGHT(
         f"{op.name} uses bytes of {name_of(place)} that a read may not have filled yet",
@@ -93,11 +99,10 @@ def in_flight_at_exit(transfer: Operation) -> Error:
     return Fault.IN_FLIGHT_AT_EXIT(message, transfer, f"end the kernel with {barrier.name}")
 
 
-def destinations(
-    op: Operation, sender: Core, rows: range, columns: range, dests: int | None, cores: Cores
-) -> list[Core]:
-    """The cores that a remote op reaches. `dests` is None for a unicast, and `cores` are the program's."""
-    reached: list[Core] = []
+def destinations(op: Operation, sender: Core, rectangle: Sequence[int], cores: Cores) -> list[Core]:
+    """The cores that a remote op reaches, from the values of its `Rectangle`. `cores` are the program's."""
+    top, bottom, left, right, dests = rectangle
+    rows, columns, reached = range(top, bottom), range(left, right), list[Core]()
     loopback = not isinstance(op, noc.MulticastOp) or op.loopback
     for core in ((row, column) for row in (rows if columns else ()) for column in columns):
         if core not in cores:
@@ -105,7 +110,7 @@ def destinations(
             raise Fault.NO_SUCH_CORE(message, op)
         if loopback or core != sender:
             reached.append(core)
-    if dests is None:
+    if not isinstance(op, noc.MulticastOp):
         return reached
     if reached in ([], [sender]):
         raise Fault.BAD_MULTICAST("this multicast reaches no other core, and would hang", op, "skip it")

@@ -10,12 +10,12 @@ from tilec.analysis.tensix.layout import paging_of
 from tilec.codegen.printer import Expression, infix
 from tilec.dialects import cb, noc, tile
 from tilec.dialects.kernel import Engine, StatementOp
+from tilec.dialects.kernel.fields import WORD_BYTES
 from tilec.emit.tensix.printer import RULES, KernelPrinter, Term
 from tilec.hardware.tensix import Format
 
 CORES_HEADER = "tilec_cores.h"
 L1_HEADER = "tilec_l1.h"
-_WORD_BYTES = 4
 
 
 def _function_of(op: StatementOp) -> str:
@@ -30,7 +30,7 @@ def _queue(k: KernelPrinter, op: cb.QueueOp) -> None:
 @RULES.on(cb.PointerOp)
 def _pointer(k: KernelPrinter, op: cb.PointerOp) -> None:
     function = op.name.removeprefix("cb.")
-    end = "back" if isinstance(op, cb.GetWritePtrOp) else "front"
+    end = "back" if op.IS_BACK else "front"
     hint = op.result.name_hint or end
     name = k.fresh(f"{op.buffer.name_hint or ''}_{end}" if hint == end else hint)
     k.bind(op.result, name)
@@ -41,7 +41,7 @@ def _pointer(k: KernelPrinter, op: cb.PointerOp) -> None:
 def _read_entry(k: KernelPrinter, op: cb.ReadEntryOp) -> None:
     format = paging_of(op.table).format
     if format is Format.I32:
-        words = cb.buffer_of(op.buffer).page_size // _WORD_BYTES
+        words = cb.buffer_of(op.buffer).page_size // WORD_BYTES
         k.define(op.result, _front_word(k, op.buffer, infix(k[op.entry], "%", k[words])))
     else:
         magnitude = Expression(f"0x{(1 << format.bits - 1) - 1:X}")
@@ -51,7 +51,7 @@ def _read_entry(k: KernelPrinter, op: cb.ReadEntryOp) -> None:
 def _front_word(k: KernelPrinter, buffer: SSAValue, position: Term) -> Expression:
     if k.kernel.engine is Engine.COMPUTE:
         return k.apply("read_tile_value", buffer, 0, position)
-    address = k.sum(k.apply("get_read_ptr", buffer), (position, _WORD_BYTES))
+    address = k.sum(k.apply("get_read_ptr", buffer), (position, WORD_BYTES))
     return k.apply("l1_load<uint32_t>", address, header=L1_HEADER)
 
 

@@ -50,16 +50,15 @@ class Worker:
                 region.history = History(
                     lambda memory=memory: f"{name_of(memory)} on {on_cores([core])}", races
                 )
-        self.semaphores = [Semaphore(semaphore, core) for semaphore in declared.semaphores]
+        self.semaphores = {semaphore: Semaphore(semaphore, core) for semaphore in declared.semaphores}
         self.ports: dict[tuple[cb.BufferOp, bool], Port] = {}
         for buffer, size in declared.buffers.items():
             front, back = (Port(buffer, *size, is_back, self.regions[buffer]) for is_back in (False, True))
-            back.connect(front)
-            self.ports[buffer, False], self.ports[buffer, True] = front, back
+            self.ports[buffer, False], self.ports[buffer, True] = front, back.connect(front)
 
     def close(self) -> None:
         """Break the reference cycles among its parts, so that their memory is freed now."""
-        for part in (*self.regions.values(), *self.ports.values(), *self.semaphores):
+        for part in (*self.regions.values(), *self.ports.values(), *self.semaphores.values()):
             vars(part).clear()
 
     def check_empty(self) -> None:

@@ -5,7 +5,10 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from functools import cached_property
 
-from tilec.analysis.footprints import pattern
+from xdsl.ir import Operation
+
+from tilec.analysis.footprints import Pattern, pattern
+from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.faults import name_of
 from tilec.dialects import cb
 from tilec.interpreter.tensix.contents import Content, Copied, Packed
@@ -39,6 +42,15 @@ class Region:
     @cached_property
     def name(self) -> str:
         return name_of(self.declaration)
+
+    def locate(self, start: int, shape: Pattern, op: Operation) -> Runs:
+        """Bytes that an op reaches with no window: in scratch, or on another core."""
+        if shape.size < 1:
+            raise transfers.no_bytes(op, shape.size)
+        runs = Runs(self, start, shape)
+        if runs.low < 0 or runs.high > self.size:
+            raise transfers.outside_memory(op, self.declaration, runs.low, runs.high)
+        return runs
 
     def put(self, low: int, content: Content) -> None:
         """Write an extent."""

@@ -19,11 +19,9 @@ from tilec.dialects.kernel import Engine
 from tilec.dialects.tensix import Core
 from tilec.hardware.tensix import TensixChip
 from tilec.interpreter.host import Run
-from tilec.interpreter.tensix.context import Context
 from tilec.interpreter.tensix.cores import Declarations, LaunchState, Worker
 from tilec.interpreter.tensix.dram import Tensor
 from tilec.interpreter.tensix.memory import Origins
-from tilec.interpreter.tensix.network import Network
 from tilec.interpreter.tensix.races import Races, TensorHistory
 from tilec.interpreter.tensix.rules import Kernel
 from tilec.interpreter.tensix.thread import Thread
@@ -93,8 +91,7 @@ class Launch:
         for kernel, kernel_cores in self.plan.kernels.items():
             for core in (core for core in cores if core in kernel_cores):
                 thread = Thread(kernel, core, self._components, ready, late)
-                context = Context(state, state.workers[core], thread, Network(state, thread))
-                thread.steps = self.plan.translators[kernel].steps(context)
+                thread.steps = self.plan.translators[kernel].steps(state, thread)
                 ready.append(thread)
         threads = list(ready)
         self._take_turns(ready, late)

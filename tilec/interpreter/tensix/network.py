@@ -14,6 +14,7 @@ from xdsl.ir import Operation
 from tilec.analysis.clocks import Channel
 from tilec.analysis.footprints import Pattern
 from tilec.analysis.tensix import transfers
+from tilec.analysis.tensix.effects import Barrier
 from tilec.analysis.tensix.faults import name_of
 from tilec.analysis.tensix.layout import Memory as L1Memory
 from tilec.analysis.tensix.signals import Sender
@@ -23,21 +24,18 @@ from tilec.interpreter.tensix.contents import Content, Copied
 from tilec.interpreter.tensix.cores import LaunchState, Worker
 from tilec.interpreter.tensix.dram import Tensor
 from tilec.interpreter.tensix.memory import NEVER_WRITTEN, Runs
-from tilec.interpreter.tensix.ports import Port, Scratch
 from tilec.interpreter.tensix.semaphores import Waiter
 from tilec.interpreter.tensix.thread import Thread
 
-Rectangle = tuple[int, int, int, int, int | None]
-"""Rows from and to, columns from and to, and the count that a multicast claims."""
-
-Place = Port | Scratch
+Rectangle = tuple[int, ...]
+"""The values of an `effects.Rectangle`."""
 
 _SMALLEST_BLOCK = 512
 """Fewer bytes than this are quicker to copy than to keep track of."""
 
 
 class Network(Sender):
-    """A transfer has a `near` end, at byte `start` of a local `place`, and a `far` end in DRAM or on a core."""
+    """A transfer has a near end in local L1, and a far end in DRAM or on a core. Each is located first."""
 
     def __init__(self, launch: LaunchState, thread: Thread) -> None:
         super().__init__(thread.clock)
@@ -46,85 +44,85 @@ class Network(Sender):
         self._reading, self._leaving, self._writing = (Channel(self.clock) for _ in range(3))
         self._routes: dict[tuple[int, Rectangle], list[tuple[Worker, Channel]]] = {}
 
-    def read_pages(
-        self,
-        tensor: Tensor,
-        page: int,
-        offset: int,
-        far: Pattern,
-        place: Place,
-        start: int,
-        near: Pattern,
-        op: noc.PageOp,
-    ) -> None:
-        source = self._blocks.get((tensor, page, offset, far)) or self._to_read(tensor, page, offset, far, op)
-        self._start_read(source, offset, place, start, near, op)
-        self.stats.dram_read_bytes += near.bytes
-        if near.repeats:
-            self.stats.ops[op.name] += near.runs - 1
+    def pages(self, tensor: Tensor, page: int, offset: int, far: Pattern, op: noc.PageOp) -> Runs:
+        runs = Runs(tensor, page * tensor.stride + offset, far)
+        if offset < 0 or not 0 < far.size <= tensor.stride - offset:
+            raise transfers.outside_page(op, op.tensor, tensor.paging, offset, far.size)
+        if runs.low < 0 or runs.high > tensor.size:
+            beyond = runs.low if runs.low < 0 else runs.high - 1
+            raise transfers.no_such_page(op, op.tensor, tensor.paging, beyond // tensor.stride)
+        return runs
 
-    def write_pages(
-        self,
-        tensor: Tensor,
-        page: int,
-        offset: int,
-        far: Pattern,
-        place: Place,
-        start: int,
-        near: Pattern,
-        op: noc.PageOp,
-    ) -> None:
-        target = _in_pages(tensor, page, offset, far, op)
-        source = self._start_write(offset, place, start, near, op)
+    def pages_to_read(
+        self, tensor: Tensor, page: int, offset: int, far: Pattern, op: noc.PageOp
+    ) -> Runs | Content:
+        """A block of a tensor that this launch does not write is one `Content`, however often it is read."""
+        self.stats.dram_read_bytes += far.bytes
+        if far.repeats:
+            self.stats.ops[op.name] += far.runs - 1
+        if content := self._blocks.get(key := (tensor, page, offset, far)):
+            return content
+        source = self.pages(tensor, page, offset, far, op)
+        if tensor.history is not None or far.bytes < _SMALLEST_BLOCK:
+            return source
+        data, undefined = source.load()
+        self._blocks.keep(key, content := Copied(data, self._explained(undefined, op)))
+        return content
+
+    def remote(self, cores: Rectangle, memory: L1Memory, start: int, far: Pattern, op: Operation) -> Runs:
+        """On the first of the cores."""
+        return self._route(cores, op)[0][0].regions[memory].locate(start, far, op)
+
+    def read(self, source: Runs | Content, target: Runs, far_address: int, op: Operation) -> None:
+        thread, region, near = self.thread, target.memory, target.pattern
+        # Reads are the commonest op by far, and nearly all pass this coarser test.
+        if (region.address + target.start - far_address) % self._alignment or near.grain % self._alignment:
+            self._check_alignment(target, far_address, op)
+        if not near.dense and near.overlaps_itself:
+            raise transfers.reads_overlap(op)
+        if thread.reads or thread.unflushed:
+            thread.check_in_flight(target, True, op)
+        if type(source) is Runs and source.memory.history is not None:
+            source.memory.history.record(source, False, self._reading.start(op))
+        if region.history is not None:
+            region.history.record(target, True, self._reading.start(op))
+        thread.reads.append((target, op, source))
+
+    def read_l1(self, source: Runs, target: Runs, op: Operation) -> None:
+        self.read(source, target, source.memory.address + source.start, op)
+
+    def write_pages(self, target: Runs, source: Runs, offset: int, op: Operation) -> None:
+        near = source.pattern
+        self._start_write(source, offset, op)
         self.stats.dram_write_bytes += near.bytes
         self.stats.ops[op.name] += near.runs - 1
         arrival = self._writes[self._writing] = self._writing.start(op)
         target.memory.history.record(target, True, arrival)
-        target.overwrite(
-            *(place.region.get(source.low, source.high).bytes() if near.dense else source.load())
-        )
+        data, undefined = source.memory.get(source.low, source.high).bytes() if near.dense else source.load()
+        target.overwrite(data, undefined)
 
-    def read_l1(
-        self,
-        cores: Rectangle,
-        far: L1Memory,
-        far_start: int,
-        place: Place,
-        start: int,
-        near: Pattern,
-        op: Operation,
-    ) -> None:
-        ((core, _),) = self._route(cores, op)
-        source = Scratch(core.regions[far]).locate(far_start, near, op)
-        self._start_read(source, source.memory.address + far_start, place, start, near, op)
-
-    def write_l1(
-        self,
-        cores: Rectangle,
-        far: L1Memory,
-        far_start: int,
-        place: Place,
-        start: int,
-        near: Pattern,
-        op: Operation,
-    ) -> None:
-        route = self._route(cores, op)
-        first = Scratch(route[0][0].regions[far]).locate(far_start, near, op)
-        source = self._start_write(first.memory.address + far_start, place, start, near, op)
-        content = place.region.get(source.low, source.high)
-        for core, path in route:
-            region = core.regions[far]
+    def write_l1(self, first: Runs, source: Runs, cores: Rectangle, op: Operation) -> None:
+        """`first` is the target on the first of the cores."""
+        start, memory = first.start, first.memory.declaration
+        self._start_write(source, first.memory.address + start, op)
+        content = source.memory.get(source.low, source.high)
+        for core, path in self._route(cores, op):
+            region = core.regions[memory]
             arrival = self._writes[path] = path.start(op)
-            if region is not place.region or far_start != start:  # Else it loops back onto its own source.
+            if (
+                region is not source.memory or start != source.start
+            ):  # Else it loops back onto its own source.
                 assert region.history is not None
-                region.history.record(Runs(region, far_start, near), True, arrival)
-                region.put(far_start, content)
+                region.history.record(Runs(region, start, source.pattern), True, arrival)
+                region.put(start, content)
 
-    def send_semaphore(self, source: Waiter, cores: Rectangle, target: int, op: Operation) -> None:
+    def send_semaphore(
+        self, source: Waiter, cores: Rectangle, target: noc.SemaphoreOp, op: Operation
+    ) -> None:
         targets = [(core.semaphores[target], path) for core, path in self._route(cores, op)]
         self.copy_semaphore(source, targets, op)
 
-    def increment(self, cores: Rectangle, target: int, value: int, op: Operation) -> None:
+    def increment(self, cores: Rectangle, target: noc.SemaphoreOp, value: int, op: Operation) -> None:
         ((core, path),) = self._route(cores, op)
         self.add_to_semaphore(core.semaphores[target], path, value, op)
 
@@ -142,35 +140,18 @@ class Network(Sender):
         if self._reading.last:
             self.clock.observe(self._reading.last)
 
-    def flush(self) -> None:
-        self.thread.unflushed.clear()
-        super().flush()
+    def barrier(self, kinds: Barrier) -> None:
+        if kinds.flushes:
+            self.thread.unflushed.clear()
+        super().barrier(kinds)
 
     def check_idle(self) -> None:
         events = (*self._writes.values(), *self._atomics.values())
         for op in [op for _, op, _ in self.thread.reads] + [event.op for event in events]:
             raise transfers.in_flight_at_exit(op)
 
-    def _start_read(
-        self, source: Runs | Content, far_address: int, place: Place, start: int, near: Pattern, op: Operation
-    ) -> None:
-        thread, region, target = self.thread, place.region, place.locate(start, near, op)
-        # Reads are the commonest op by far, and nearly all pass this coarser test.
-        if (region.address + start - far_address) % self._alignment or near.grain % self._alignment:
-            self._check_alignment(target, far_address, op)
-        if not near.dense and near.overlaps_itself:
-            raise transfers.reads_overlap(op)
-        if thread.reads or thread.unflushed:
-            thread.check_in_flight(target, True, op)
-        if type(source) is Runs and source.memory.history is not None:
-            source.memory.history.record(source, False, self._reading.start(op))
-        if region.history is not None:
-            region.history.record(target, True, self._reading.start(op))
-        thread.reads.append((target, op, source))
-
-    def _start_write(self, far_address: int, place: Place, start: int, near: Pattern, op: Operation) -> Runs:
-        """The source of a write, which may not change until the flush."""
-        source = place.locate(start, near, op)
+    def _start_write(self, source: Runs, far_address: int, op: Operation) -> None:
+        """The source of a write may not change until the flush."""
         self._check_alignment(source, far_address, op)
         if self.thread.reads:
             self.thread.check_in_flight(source, False, op)
@@ -178,7 +159,6 @@ class Network(Sender):
         if source.memory.history is not None:
             departure = self._departing[self._leaving] = self._leaving.start(op)
             source.memory.history.record(source, False, departure)
-        return source
 
     def _check_alignment(self, near: Runs, far_address: int, op: Operation) -> None:
         address, alignment = near.memory.address + near.start, transfers.alignment_of(op, self.chip)
@@ -189,26 +169,10 @@ class Network(Sender):
     def _route(self, cores: Rectangle, op: Operation) -> list[tuple[Worker, Channel]]:
         """The cores that a remote op reaches, and the path to each."""
         if (route := self._routes.get((id(op), cores))) is None:
-            launch, rows, columns = self.launch, range(*cores[:2]), range(*cores[2:4])
-            reached = transfers.destinations(
-                op, self.thread.core, rows, columns, cores[4], launch.declared.cores
-            )
-            route = self._routes[id(op), cores] = [
-                (launch.workers[core], self.path(core, op)) for core in reached
-            ]
+            reached = transfers.destinations(op, self.thread.core, cores, self.launch.declared.cores)
+            route = [(self.launch.workers[core], self.path(core, op)) for core in reached]
+            self._routes[id(op), cores] = route
         return route
-
-    def _to_read(
-        self, tensor: Tensor, page: int, offset: int, far: Pattern, op: noc.PageOp
-    ) -> Runs | Content:
-        """A block of a tensor that this launch does not write is one `Content`, however often it is read."""
-        source = _in_pages(tensor, page, offset, far, op)
-        if tensor.history is not None or far.bytes < _SMALLEST_BLOCK:
-            return source
-        data, undefined = source.load()
-        content = Copied(data, self._explained(undefined, op))
-        self._blocks.keep((tensor, page, offset, far), content)
-        return content
 
     def _explained(self, undefined: Array | None, op: Operation) -> Array | None:
         """The shadows of bytes read from DRAM, with `NEVER_WRITTEN` replaced by an origin that names this read."""
@@ -216,13 +180,3 @@ class Network(Sender):
             return undefined
         origin = self.launch.origins.number(f"bytes of {name_of(op.tensor)} that nothing had written", op)
         return np.where(undefined == NEVER_WRITTEN, origin, undefined)
-
-
-def _in_pages(tensor: Tensor, page: int, offset: int, shape: Pattern, op: noc.PageOp) -> Runs:
-    runs = Runs(tensor, page * tensor.stride + offset, shape)
-    if offset < 0 or not 0 < shape.size <= tensor.stride - offset:
-        raise transfers.outside_page(op, op.tensor, tensor.paging, offset, shape.size)
-    if runs.low < 0 or runs.high > tensor.size:
-        beyond = runs.low if runs.low < 0 else runs.high - 1
-        raise transfers.no_such_page(op, op.tensor, tensor.paging, beyond // tensor.stride)
-    return runs

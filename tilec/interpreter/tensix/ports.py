@@ -7,7 +7,6 @@ from xdsl.ir import Operation
 from tilec.analysis.clocks import Clock, Stamp
 from tilec.analysis.footprints import Pattern, pattern
 from tilec.analysis.tensix import transfers
-from tilec.analysis.tensix.faults import Fault
 from tilec.analysis.tensix.queues import QueueEnd
 from tilec.dialects import cb
 from tilec.interpreter.tensix.l1 import Region
@@ -50,7 +49,8 @@ class Port(QueueEnd[Stamp]):
         """Bytes that an op is about to use, which must be in the window."""
         runs = self._located.get(start)
         if runs is None or runs.pattern is not shape or runs.low < self.low or runs.high > self.high:
-            _check_size(shape, op)
+            if shape.size < 1:
+                raise transfers.no_bytes(op, shape.size)
             runs = self._located[start] = Runs(self.region, start, shape)
             self.check_access(runs.low, runs.high, op)
         return runs
@@ -68,22 +68,3 @@ class Port(QueueEnd[Stamp]):
 
     def describe(self) -> str:
         return self.describe_claim(self._wanted)
-
-
-class Scratch:
-    """Plain L1: all of it is always in reach."""
-
-    def __init__(self, region: Region) -> None:
-        self.region = region
-
-    def locate(self, start: int, shape: Pattern, op: Operation) -> Runs:
-        _check_size(shape, op)
-        runs = Runs(self.region, start, shape)
-        if runs.low < 0 or runs.high > self.region.size:
-            raise transfers.outside_memory(op, self.region.declaration, runs.low, runs.high)
-        return runs
-
-
-def _check_size(shape: Pattern, op: Operation) -> None:
-    if shape.size < 1:
-        raise Fault.OUT_OF_BOUNDS(f"this takes {shape.size} bytes", op, "take at least one, or skip the op")

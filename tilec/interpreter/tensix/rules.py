@@ -58,12 +58,10 @@ def _coordinate(t: KernelTranslator, op: tensix.IndexOp) -> None:
 
 @rules.on(cb.QueueOp)
 def _queue(t: KernelTranslator, op: cb.QueueOp) -> None:
-    (effect,) = t.sharing.effects[op]
-    assert isinstance(effect, fx.Queue)
-    port = t.port(effect.buffer, isinstance(effect, fx.Reserve | fx.Push))
-    pages = t.amount(fx.times(effect.pages, t.iterations_at_once))
-    clocked = effect.buffer in t.sharing.clocked
-    if isinstance(effect, fx.Reserve | fx.Wait):
+    buffer = cb.buffer_of(op.buffer)
+    port, clocked = t.port(buffer, op.IS_BACK), buffer in t.sharing.clocked
+    pages = t.amount(fx.times(op.pages, t.iterations_at_once))
+    if op.IS_CLAIM:
         t.line(
             f"if not {port}.claim({pages}): {port}.block(thread, {pages}); yield {t.capture(op)}; {port}.claim({pages})"
         )
@@ -71,20 +69,19 @@ def _queue(t: KernelTranslator, op: cb.QueueOp) -> None:
             t.line(f"{port}.learn(clock)")
         return
     if t.moves_data:
-        in_flight = "thread.reads" if isinstance(effect, fx.Push) else "thread.reads or thread.unflushed"
+        in_flight = "thread.reads" if op.IS_BACK else "thread.reads or thread.unflushed"
         t.line(f"if {in_flight}: {t.call(f'{port}.check_released', 'thread', pages, op)}")
     if clocked:
         t.line(f"{port}.publish(clock)")
     t.line(t.call(f"{port}.advance", pages, op))
-    if effect.buffer not in t.sharing.private:
+    if buffer not in t.sharing.private:
         t.line(f"if {port}.waiter: {port}.wake_waiter()")
         t.give_way(op)
 
 
 @rules.on(cb.PointerOp)
 def _pointer(t: KernelTranslator, op: cb.PointerOp) -> None:
-    buffer = cb.buffer_of(op.buffer)
-    t.define(op.result, f"{t.port(buffer, isinstance(op, cb.GetWritePtrOp))}.low")
+    t.define(op.result, f"{t.port(cb.buffer_of(op.buffer), op.IS_BACK)}.low")
 
 
 @rules.on(cb.ReadEntryOp)
@@ -115,60 +112,44 @@ def _local(t: KernelTranslator, op: noc.NocOp) -> None:
 
 @rules.on(noc.PageOp)
 def _page_transfer(t: KernelTranslator, op: noc.PageOp) -> None:
-    match t.sharing.effects[op]:
-        case [fx.Read(fx.Pages() as pages, span)] | [fx.Write(fx.L1Slice() as span, fx.Pages() as pages)]:
-            stride = paging_of(pages.tensor).page_stride(t.chip)
-            shape = t.pattern(
-                pages.size, tuple((count, fx.times(step, stride)) for count, step in pages.repeats)
-            )
-            method = "network.read_pages" if isinstance(op, noc.AsyncReadOp) else "network.write_pages"
-            with t.unless_empty(span):
-                t.line(
-                    t.call(
-                        method, t.tensor(pages.tensor), pages.page, pages.offset, shape, *t.place(span), op
-                    )
-                )
-            if span.repeats:
-                t.line(f"else: stats.ops[{t.capture(op.name)}] -= 1")
+    (transfer,) = t.sharing.effects[op]
+    assert isinstance(transfer, fx.Transfer) and isinstance(transfer.far, fx.Pages)
+    pages, stride = transfer.far, paging_of(op.tensor).page_stride(t.chip)
+    shape = t.pattern(pages.size, tuple((count, fx.times(step, stride)) for count, step in pages.repeats))
+    find, start = ("pages_to_read", "read") if transfer.reads else ("pages", "write_pages")
+    with t.unless_empty(transfer.near):
+        far = t.call(f"network.{find}", t.tensor(pages.tensor), pages.page, pages.offset, shape, op)
+        t.line(t.call(f"network.{start}", far, t.locate(transfer.near, op), pages.offset, op))
+    if pages.repeats:
+        t.line(f"else: stats.ops[{t.capture(op.name)}] -= 1")
 
 
 @rules.on(noc.NocOp)
 def _network(t: KernelTranslator, op: noc.NocOp) -> None:
     match t.sharing.effects[op][0]:
-        case fx.Read(fx.Remote(fx.L1Slice() as far) as remote, near):
-            t.line(
-                t.call(
-                    "network.read_l1", t.rectangle(remote), far.memory, t.start_of(far), *t.place(near), op
-                )
-            )
-        case fx.Write(fx.L1Slice() as near, fx.Remote(fx.L1Slice() as far) as remote):
-            t.line(
-                t.call(
-                    "network.write_l1", t.rectangle(remote), far.memory, t.start_of(far), *t.place(near), op
-                )
-            )
-        case fx.Write(noc.SemaphoreOp() as source, fx.Remote() as remote):
-            t.line(
-                t.call(
-                    "network.send_semaphore", t.waiter(source), t.rectangle(remote), _number(t, remote), op
-                )
-            )
-        case fx.Increment(remote, value):
-            t.line(t.call("network.increment", t.rectangle(remote), _number(t, remote), value, op))
+        case fx.Transfer(near, fx.L1Slice() as far, reads, cores):
+            remote = t.call("network.remote", cores, far.memory, t.start_of(far), t.pattern(far.size, ()), op)
+            if reads:
+                t.line(t.call("network.read_l1", remote, t.locate(near, op), op))
+            else:
+                t.line(t.call("network.write_l1", remote, t.locate(near, op), cores, op))
+        case fx.SemaphoreCopy(semaphore, source, cores):
+            t.line(t.call("network.send_semaphore", t.waiter(source), cores, semaphore, op))
+        case fx.Increment(semaphore, value, cores):
+            t.line(t.call("network.increment", cores, semaphore, value, op))
         case fx.SemaphoreSet(semaphore, value):
             t.line(t.call("network.set_semaphore", t.semaphore(semaphore), value, op))
         case fx.SemaphoreWait(semaphore, value, exact):
             watch = t.waiter(semaphore)
-            goal = (
-                t.capture(Goal(value, exact)) if isinstance(value, int) else t.call(Goal, value, str(exact))
-            )
+            goal = Goal(value, exact) if isinstance(value, int) else t.call(Goal, value, str(exact))
             if not exact:
                 t.line("yield thread.wake(late=True)")
             t.line(f"while not {t.call(f'{watch}.try_wait', goal, op)}: yield {t.capture(op)}")
         case fx.Barrier() as barrier:
-            actions = ("finish_reads", "flush", "finish_writes", "finish_atomics")
-            wanted = (barrier.reads, barrier.flushes, barrier.writes, barrier.atomics)
-            t.line("; ".join(f"network.{action}()" for action, on in zip(actions, wanted, strict=True) if on))
+            if barrier.reads:
+                t.line("network.finish_reads()")
+            if barrier.flushes or barrier.atomics:
+                t.line(t.call("network.barrier", barrier))
     t.give_way(op)
 
 
@@ -203,8 +184,3 @@ def _circumstances(t: KernelTranslator, op: Operation) -> list[str]:
     if isinstance(op, tensix.FillOp | tensix.FillIndexOp):
         return [str(t.iterations_at_once)]
     return ["engine.reducing"] if isinstance(op, tensix.PackOp) else []
-
-
-def _number(t: KernelTranslator, remote: fx.Remote) -> int:
-    assert isinstance(remote.place, noc.SemaphoreOp)
-    return t.program.semaphores.index(remote.place)

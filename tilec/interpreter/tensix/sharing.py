@@ -44,21 +44,16 @@ class Sharing:
 
     def _note_effect(self, effect: fx.Effect, kernel: tensix.KernelOp) -> None:
         match effect:
-            case fx.Touch(place) | fx.Increment(place):
-                self._note(place, kernel)
-            case fx.Read(source, target) | fx.Write(source, target):
-                self._note(source, kernel)
-                self._note(target, kernel)
-                if isinstance(target, fx.Pages):
-                    self.written[tile.storage_of(target.tensor)] = None
-
-    def _note(self, place: object, kernel: tensix.KernelOp) -> None:
-        match place:
-            case fx.L1Slice(memory):
-                self._users[owner_of(memory)].add(kernel)
-            case fx.Pages(tensor):
-                self._users[tile.storage_of(tensor)].add(kernel)
-            case fx.Remote(far):
+            case fx.Touch(span):
+                self._users[owner_of(span.memory)].add(kernel)
+            case fx.Transfer(near, fx.Pages(tensor), reads):
+                self._users[owner_of(near.memory)].add(kernel)
+                self._users[storage := tile.storage_of(tensor)].add(kernel)
+                if not reads:
+                    self.written[storage] = None
+            case fx.Transfer(near, fx.L1Slice(far)):
+                self._users[owner_of(near.memory)].add(kernel)
+                self.contended.add(owner_of(far))
                 self.crosses_cores = True
-                if isinstance(far, fx.L1Slice):
-                    self.contended.add(owner_of(far.memory))
+            case fx.SemaphoreCopy() | fx.Increment():
+                self.crosses_cores = True

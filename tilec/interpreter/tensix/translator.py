@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, NamedTuple
 
 from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
@@ -13,14 +13,17 @@ from tilec.analysis.footprints import pattern
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.engine import EngineState, operands_that_matter
 from tilec.analysis.tensix.layout import owner_of
-from tilec.analysis.tensix.queues import is_at_back
 from tilec.codegen.translator import Translator
 from tilec.dialects import cb, noc, tensix
 from tilec.dialects.kernel import Engine
 from tilec.hardware.tensix import TensixChip
-from tilec.interpreter.tensix.context import Context
+from tilec.interpreter.tensix.cores import LaunchState, Worker
 from tilec.interpreter.tensix.dst import Registers
+from tilec.interpreter.tensix.network import Network
+from tilec.interpreter.tensix.ports import Port
+from tilec.interpreter.tensix.semaphores import Waiter
 from tilec.interpreter.tensix.sharing import Sharing
+from tilec.interpreter.tensix.thread import Thread
 from tilec.interpreter.tensix.widening import Widening, widen
 
 
@@ -48,34 +51,37 @@ class _Step:
         self.op, self.operands = op, operands_that_matter(op)
 
 
+class Context(NamedTuple):
+    """Where a translated kernel finds the things that it names."""
+
+    launch: LaunchState
+    core: Worker
+    thread: Thread
+
+
 class KernelTranslator(Translator):
     """Translates one kernel, for all its cores. What differs among them comes in through `inputs`."""
 
     def __init__(self, kernel: tensix.KernelOp, chip: TensixChip, sharing: Sharing, gives_way: bool) -> None:
         super().__init__()
-        self.program, self.chip, self.gives_way = kernel.program, chip, gives_way
+        self.kernel, self.program, self.chip, self.gives_way = kernel, kernel.program, chip, gives_way
         self.sharing, self.moves_data = sharing, kernel.engine is not Engine.COMPUTE
         self.widening: Widening | None = None
         self._inputs: dict[Hashable, tuple[str, Callable[[Context], Any]]] = {}
-        start = Transitions(EngineState.at_start(self.program, chip), {})
-        self.translation = self.translate(
-            kernel.body.block,
-            ["thread", "clock", "network", "stats", "registers", "engine", "inputs"],
-            generator=True,
-        )
-        self.start = start
+        self.start = Transitions(EngineState.at_start(self.program, chip), {})
+        parameters = ["thread", "clock", "network", "stats", "registers", "engine", "inputs"]
+        self.translation = self.translate(kernel.body.block, parameters, generator=True)
 
-    def steps(self, context: Context) -> Any:
+    def steps(self, launch: LaunchState, thread: Thread) -> Any:
         """The generator for one core."""
+        context = Context(launch, launch.workers[thread.core], thread)
         inputs = [find(context) for _, find in self._inputs.values()]
-        registers = Registers()
-        thread, network = context.thread, context.network
         return self.translation.function(
-            thread, thread.clock, network, network.stats, registers, self.start, inputs
+            thread, thread.clock, Network(launch, thread), launch.stats, Registers(), self.start, inputs
         )
 
     def print_block(self, block: Any) -> None:
-        if not isinstance(kernel := block.parent_op(), tensix.KernelOp):
+        if block is not self.kernel.body.block:
             super().print_block(block)
             return
         heading = len(self.lines)
@@ -84,7 +90,7 @@ class KernelTranslator(Translator):
         super().print_block(block)
         self.lines[heading] = f"{indent}[{', '.join(name for name, _ in self._inputs.values())}] = inputs"
         self.line("network.check_idle()")
-        self.line(f"engine.state.check_finished({self.capture(kernel)})")
+        self.line(f"engine.state.check_finished({self.capture(self.kernel)})")
 
     def print_for(self, op: scf.ForOp) -> None:
         widening = None if self.moves_data else widen(op, self.sharing)
@@ -93,10 +99,9 @@ class KernelTranslator(Translator):
             return
         conditions = ["not registers.committed"]
         for (buffer, is_back), pages in widening.streams.items():
-            freed = pages * widening.trip_count if is_back and widening.refills(buffer) else 0
-            conditions.append(
-                self.call(f"{self.port(buffer, is_back)}.can_stream", pages * widening.trip_count, freed)
-            )
+            total = pages * widening.trip_count
+            freed = total if is_back and widening.refills(buffer) else 0
+            conditions.append(self.call(f"{self.port(buffer, is_back)}.can_stream", total, freed))
         with self.suite(f"if {' and '.join(conditions)}"):
             self._print_widened(widening)
         with self.else_suite():
@@ -134,6 +139,8 @@ class KernelTranslator(Translator):
         def source(argument: Any) -> str:
             if isinstance(argument, fx.Amount):
                 return self.amount(argument)
+            if isinstance(argument, fx.Rectangle):
+                return self.call("", *argument)
             return argument if type(argument) is str else self.capture(argument)
 
         return f"{source(function)}({', '.join(map(source, arguments))})"
@@ -146,18 +153,25 @@ class KernelTranslator(Translator):
         return name
 
     def port(self, buffer: cb.BufferOp, is_back: bool) -> str:
-        return self.input((buffer, is_back), lambda context: context.port(buffer, is_back))
+        """A kernel that does not own that end gets an unconnected port, so any access through it is a fault."""
+        if self.kernel in self.sharing.owners.get(end := (buffer, is_back), ()):
+            return self.input(end, lambda context: context.core.ports[end])
+        return self.input(
+            end,
+            lambda context: Port(
+                buffer, buffer.pages, buffer.page_size, is_back, context.core.regions[buffer]
+            ),
+        )
 
     def tensor(self, tensor: SSAValue) -> str:
-        return self.input(tensor, lambda context: context.tensor(tensor))
+        return self.input(tensor, lambda context: context.launch.tensors[tensor])
 
     def semaphore(self, semaphore: noc.SemaphoreOp) -> str:
-        number = self.program.semaphores.index(semaphore)
-        return self.input(semaphore, lambda context: context.core.semaphores[number])
+        return self.input(semaphore, lambda context: context.core.semaphores[semaphore])
 
     def waiter(self, semaphore: noc.SemaphoreOp) -> str:
-        number = self.program.semaphores.index(semaphore)
-        return self.input((semaphore, "waiter"), lambda context: context.waiter(number))
+        key = semaphore, Waiter
+        return self.input(key, lambda context: Waiter(context.core.semaphores[semaphore], context.thread))
 
     @property
     def origins(self) -> str:
@@ -176,17 +190,17 @@ class KernelTranslator(Translator):
             return self.amount(fx.plus(origin.result, span.offset))
         if isinstance(memory, cb.ScratchOp):
             return self.amount(span.offset)
-        port = self.port(memory, is_at_back(span))
+        port = self.port(memory, span.is_back)
         packed = f" + {port}.cursor * {memory.page_size}" if origin is fx.End.CURSOR else ""
         return f"{port}.low{packed}" + (f" + {self.amount(span.offset)}" if span.offset != 0 else "")
 
-    def place(self, span: fx.L1Slice) -> tuple[str, str, str]:
-        """The port, start and pattern of a span."""
+    def locate(self, span: fx.L1Slice, op: Operation) -> str:
+        """An expression for the `Runs` of a local span, which checks that `op` may reach them."""
         if isinstance(memory := span.memory, cb.ScratchOp):
-            port = self.input(memory, lambda context: context.scratch(memory))
+            place = self.input(memory, lambda context: context.core.regions[memory])
         else:
-            port = self.port(memory, is_at_back(span))
-        return port, self.start_of(span), self.pattern(span.size, span.repeats)
+            place = self.port(memory, span.is_back)
+        return self.call(f"{place}.locate", self.start_of(span), self.pattern(span.size, span.repeats), op)
 
     def touch(self, op: Operation) -> list[str]:
         """Check the local L1 that `op` touches, and give a variable for each part."""
@@ -194,19 +208,13 @@ class KernelTranslator(Translator):
         spans = self.widening.spans.get(op, []) if self.widening else [touch.span for touch in touches]
         parts: list[str] = []
         for span, touch in zip(spans, touches, strict=True):
-            port, start, shape = self.place(span)
-            parts.append(runs := self.variable(self.call(f"{port}.locate", start, shape, op)))
+            parts.append(runs := self.variable(self.locate(span, op)))
             if self.moves_data:
                 self.line(self.call("thread.check_in_flight", runs, str(touch.writes), op))
             if owner_of(span.memory) in self.sharing.contended:
-                self.line(
-                    f"{port}.region.history.record({runs}, {touch.writes}, {self.call('clock.now', op)})"
-                )
+                event = self.call("clock.now", op)
+                self.line(f"{runs}.memory.history.record({runs}, {touch.writes}, {event})")
         return parts
-
-    def rectangle(self, remote: fx.Remote) -> str:
-        dests = "None" if remote.dests is None else remote.dests
-        return self.call("", remote.row, remote.row_end, remote.column, remote.column_end, dests)
 
     def unless_empty(self, span: fx.L1Slice) -> Any:
         """A suite that is skipped when a loop of the span has no iterations."""

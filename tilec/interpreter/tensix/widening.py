@@ -13,7 +13,6 @@ from xdsl.ir import Operation
 
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.layout import owner_of
-from tilec.analysis.tensix.queues import is_at_back
 from tilec.dialects import cb, tensix
 from tilec.dialects.tile.origins import range_of
 from tilec.interpreter.tensix.sharing import Sharing
@@ -95,7 +94,7 @@ class _Analysis:
         )
         effects = [(op, effect) for op in ops for effect in sharing.effects[op]]
         _require([effect for _, effect in effects if isinstance(effect, fx.Handover)] == list(fx.Handover))
-        self._streamed = {self._end(effect) for _, effect in effects if isinstance(effect, fx.Queue)}
+        self._streamed = {(each.buffer, each.is_back) for _, each in effects if isinstance(each, fx.Queue)}
         for op, effect in effects:
             match effect:
                 case fx.Queue():
@@ -112,19 +111,16 @@ class _Analysis:
             if isinstance(op, tensix.MatmulBlockOp):
                 self._matmul(op)
 
-    def _end(self, effect: fx.Queue) -> End:
-        return effect.buffer, isinstance(effect, fx.Reserve | fx.Push)
-
     def _queue(self, effect: fx.Queue) -> None:
-        end, pages = self._end(effect), effect.pages
-        _require(isinstance(pages, int) and pages * self.plan.trip_count <= effect.buffer.pages)
+        end, pages = (effect.buffer, effect.is_back), self._literal(effect.pages)
+        _require(pages * self.plan.trip_count <= effect.buffer.pages)
         _require(end not in self.plan.streams)
-        if isinstance(effect, fx.Reserve | fx.Wait):
+        if effect.is_claim:
             _require(end not in self._claimed)
-            self._claimed[end] = self._literal(pages)
+            self._claimed[end] = pages
         else:
             _require(self._claimed.pop(end, None) == pages)
-            self.plan.streams[end] = self._literal(pages)
+            self.plan.streams[end] = pages
 
     def _slots(self, slots: fx.Slots) -> None:
         """Every op must take whole runs of one width, so that a run can stand for those of all iterations."""
@@ -139,7 +135,7 @@ class _Analysis:
         span, buffer = touch.span, touch.span.memory
         assert isinstance(buffer, cb.BufferOp)
         reaches = ((self._literal(count) - 1) * self._literal(stride) for count, stride in span.repeats)
-        extent, end = self._literal(span.size) + sum(reaches), (buffer, is_at_back(span))
+        extent, end = self._literal(span.size) + sum(reaches), (buffer, span.is_back)
         if end in self._streamed:
             stride = self._claimed.get(end, 0) * buffer.page_size
             _require(self._literal(span.offset) + extent <= stride)

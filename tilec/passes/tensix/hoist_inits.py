@@ -8,16 +8,15 @@ from xdsl.dialects import scf
 from xdsl.ir import Block, Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from tilec.analysis.tensix.effects import Converter
+from tilec.analysis.tensix.effects import Configure, Converter
 from tilec.analysis.tensix.engine import Mode, format_of
-from tilec.dialects import cb, tensix
+from tilec.analysis.tensix.semantics import effects_of
+from tilec.dialects import tensix
 from tilec.dialects.kernel import Engine
 from tilec.ir.rewriting import ops_in
-from tilec.passes.tensix.place_inits import RECONFIGS
 from tilec.passes.tensix.utils.kernel_pass import KernelPass, move
 
 _MATRIX, _VECTOR = "matrix", "vector"
-_CONVERTERS = {kind: converter for converter, kind in RECONFIGS.items()}
 
 _State = dict[Converter | str, Hashable]
 """What each converter and unit is set to. None, or no entry, means that it is not known."""
@@ -42,12 +41,9 @@ class HoistInitsPass(KernelPass):
 def _settings(op: Operation) -> _State:
     """What `op` sets. An init reads the formats, so it does not outlive a change of the sources'."""
     match op:
-        case tensix.HwStartupOp():
-            buffers = zip(RECONFIGS, op.operands, strict=True)
-            return {converter: format_of(cb.buffer_of(buffer), converter) for converter, buffer in buffers}
-        case tensix.ReconfigOp():
-            converter = _CONVERTERS[type(op)]
-            return {converter: format_of(cb.buffer_of(op.buffer), converter)}
+        case tensix.HwStartupOp() | tensix.ReconfigOp():
+            changes = (effect for effect in effects_of(op) if isinstance(effect, Configure))
+            return {each.converter: format_of(each.buffer, each.converter) for each in changes}
         case tensix.InitOp():
             unit = _VECTOR if isinstance(op, tensix.VectorInitOp) else _MATRIX
             return {unit: Mode.of(type(op), op.fields(), lambda value: value)}
@@ -63,7 +59,7 @@ def _hoist_from(loop: scf.ForOp) -> None:
         if not isinstance(op, tensix.UninitOp):
             for part, setting in _settings(op).items():
                 setters.setdefault(part, []).append((op, setting))
-    for part in (*RECONFIGS, _VECTOR, _MATRIX):
+    for part in (*Converter, _VECTOR, _MATRIX):
         ops, settings = zip(*setters.get(part, [(loop, None)]), strict=True)
         if ops[0] is loop or len(set(settings)) > 1:
             continue

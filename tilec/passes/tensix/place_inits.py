@@ -4,18 +4,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from tilec.analysis.tensix.effects import Converter
-from tilec.analysis.tensix.semantics import converters_of
+from tilec.analysis.tensix.semantics import RECONFIGS, converters_of
 from tilec.dialects import tensix
 from tilec.dialects.kernel import Engine
 from tilec.ir.rewriting import ops_in
 from tilec.passes.tensix.utils.builder import KernelBuilder
 from tilec.passes.tensix.utils.kernel_pass import KernelPass
-
-RECONFIGS: dict[Converter, type[tensix.ReconfigOp]] = {
-    Converter.SRCA: tensix.ReconfigSrcAOp,
-    Converter.SRCB: tensix.ReconfigSrcBOp,
-    Converter.PACK: tensix.ReconfigPackOp,
-}
 
 
 @dataclass(frozen=True)

@@ -66,18 +66,13 @@ def _engines_of(op: StatementOp) -> tuple[Engine | None, ...]:
             return (op.by,)
         case stage.FenceOp():
             return Engine.READER, Engine.WRITER
-        case cb.ReserveBackOp() | cb.PushBackOp():
-            return (_engine_at_end(op.buffer, cb.GetWritePtrOp),)
-        case cb.WaitFrontOp() | cb.PopFrontOp():
-            return (_engine_at_end(op.buffer, cb.GetReadPtrOp),)
+        case cb.QueueOp():
+            # Data movement reaches an end of a buffer through its pointer. The compute engine needs none.
+            pointer = cb.GetWritePtrOp if op.IS_BACK else cb.GetReadPtrOp
+            is_moved = any(isinstance(use.operation, pointer) for use in op.buffer.uses)
+            return (pointer.ENGINE if is_moved else Engine.COMPUTE,)
         case _:
             return (op.ENGINE,)
-
-
-def _engine_at_end(buffer: SSAValue, pointer: type[cb.PointerOp]) -> Engine | None:
-    """Data movement reaches an end of a buffer through its pointer. The compute engine needs none."""
-    is_moved = any(isinstance(use.operation, pointer) for use in buffer.uses)
-    return pointer.ENGINE if is_moved else Engine.COMPUTE
 
 
 def _copy(source: Block, target: Block, ops: set[Operation], copies: dict[SSAValue, SSAValue]) -> None:

@@ -95,7 +95,7 @@ class Compute(Thread):
         return max(self.time, self.math, self.pack)
 
     def unit_at(self, event: ev.Event) -> str:
-        return UNPACK if isinstance(event, ev.Wait) else PACK if isinstance(event, ev.Reserve) else MATH
+        return (PACK if event.is_back else UNPACK) if isinstance(event, ev.Claim) else MATH
 
     def jump(self, loop: ev.Repeat, cycles: int) -> None:
         if self.intervals is not None:
@@ -170,41 +170,40 @@ class Compute(Thread):
     def _own_queue(self, event: ev.Queue) -> None:
         """The kernel's own pops come before its reserves, so only a wait can take time."""
         own, time = self._own[event.buffer], self.time
-        if isinstance(event, ev.Wait):
-            needed = (at for buffer, ahead, at in self._packing if buffer == own and ahead < event.pages)
-            self._wait_until(event, max(needed, default=0))
-        elif isinstance(event, ev.Push):
+        if isinstance(event, ev.Claim):
+            if not event.is_back:
+                needed = (at for buffer, ahead, at in self._packing if buffer == own and ahead < event.pages)
+                self._wait_until(event, max(needed, default=0))
+            return
+        if event.is_back:
             self._packing.append((own, self._held[own], time := max(self.pack, time)))
             self._held[own] += event.pages
-        elif isinstance(event, ev.Pop):
+        else:
             self._held[own] -= event.pages
             self._packing = [
                 (buffer, ahead - event.pages * (buffer == own), at)
                 for buffer, ahead, at in self._packing
                 if at > time
             ]
-        if self.intervals is not None and isinstance(event, ev.Push | ev.Pop):
+        if self.intervals is not None:
             self.record_level(event, time)
 
     def _wait_until(self, event: ev.Event, time: int) -> None:
         self.stall(event, max(self.time, self.math), time)  # It is no stall while math has work.
         self.time = max(self.time, time)
 
-    def _wait(self, event: ev.Wait) -> bool:
-        if (time := self.claim(event)) is not None:
-            self._wait_until(event, time)
-        return time is None
-
-    def _reserve(self, event: ev.Reserve) -> bool:
-        if (time := self.claim(event)) is not None:
+    def _claim(self, event: ev.Claim) -> bool:
+        """The pack thread is at the back of each buffer, and the unpack thread at the front."""
+        if (time := self.claim(event)) is None:
+            return True
+        if event.is_back:
             self.pack = self.stall(event, max(self.pack, self.time), time)
-        return time is None
+        else:
+            self._wait_until(event, time)
+        return False
 
-    def _push(self, event: ev.Push) -> None:
-        self.hand_over(event, max(self.pack, self.time))
-
-    def _pop(self, event: ev.Pop) -> None:
-        self.hand_over(event, self.time)
+    def _release(self, event: ev.Release) -> None:
+        self.hand_over(event, max(self.pack, self.time) if event.is_back else self.time)
 
     def _math(self, event: ev.Math) -> None:
         start = max(self.time, self.math)
@@ -238,10 +237,8 @@ class Compute(Thread):
 
     HANDLERS: ClassVar = {
         Segment: _segment,
-        ev.Wait: _wait,
-        ev.Reserve: _reserve,
-        ev.Push: _push,
-        ev.Pop: _pop,
+        ev.Claim: _claim,
+        ev.Release: _release,
         ev.Math: _math,
         ev.Pack: _pack,
         ev.Accumulate: _accumulate,

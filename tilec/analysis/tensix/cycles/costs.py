@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import product
 
 from xdsl.ir import Operation, SSAValue
 
@@ -15,14 +16,13 @@ from tilec.analysis.tensix.integers import KernelIntegers
 from tilec.analysis.tensix.semantics import effects_of
 from tilec.dialects import noc, tensix
 from tilec.dialects.cb import buffer_of
+from tilec.dialects.kernel.fields import WORD_BYTES
 from tilec.dialects.tensix import Core
 from tilec.hardware.tensix import TILE, Format, TensixChip
+from tilec.hardware.tensix_timing import Route
 
 Numbers = Callable[[fx.Amount], int]
 """What amounts come to in one execution of an op."""
-
-_QUEUES = {fx.Reserve: ev.Reserve, fx.Push: ev.Push, fx.Wait: ev.Wait, fx.Pop: ev.Pop}
-_WORD_BYTES = 4
 
 
 class Costs:
@@ -42,44 +42,52 @@ class Costs:
     def _effect(self, op: Operation, effect: fx.Effect, number: Numbers) -> Iterator[ev.Event]:
         timing = self.timing
         match effect:
-            case fx.Queue(buffer, pages):
-                yield _QUEUES[type(effect)](op, buffer, number(pages))
+            case fx.Queue(buffer, pages, is_back, is_claim):
+                yield (ev.Claim if is_claim else ev.Release)(op, buffer, number(pages), is_back)
             case fx.Handover():
                 yield ev.Handover(op, effect)
             case fx.Barrier():
                 yield ev.Barrier(op, effect)
             case fx.Touch(span) if isinstance(op, noc.NocOp):
-                words = -(-number(span.size) // _WORD_BYTES) * _runs(span, number)
+                words = -(-number(span.size) // WORD_BYTES) * _runs(span, number)
                 yield ev.Local(op, math.ceil(words * timing.word_cycles))
             case fx.SemaphoreSet(semaphore, value):
                 yield ev.SemaphoreSet(op, semaphore, number(value))
             case fx.SemaphoreWait(semaphore, value, exact):
                 signals = 1 if semaphore in self._flags else number(value)
                 yield ev.SemaphoreWait(op, semaphore, number(value), exact, signals)
-            case fx.Increment(fx.Remote(noc.SemaphoreOp() as semaphore) as remote, value):
-                yield ev.Signal(op, timing.l1_write, semaphore, _cores(remote, number), number(value))
-            case fx.Write(noc.SemaphoreOp() as source, fx.Remote(noc.SemaphoreOp() as target) as remote):
-                route = timing.l1_write if remote.dests is None else timing.multicast
-                yield ev.Signal(op, route, target, _cores(remote, number), source)
-            case fx.Read(far, near) | fx.Write(fx.L1Slice() as near, far):
-                transfer = self._transfer(op, isinstance(effect, fx.Read), near, far, number)
-                yield from [transfer] if transfer.count else []
-            case _:
-                pass
+            case fx.Increment(semaphore, value, cores):
+                yield ev.Signal(op, timing.l1_write, semaphore, _cores(cores, number), number(value))
+            case fx.SemaphoreCopy(semaphore, source, cores):
+                yield ev.Signal(op, self._route(op, reads=False), semaphore, _cores(cores, number), source)
+            case fx.Transfer() if (transfer := self._transfer(op, effect, number)).count:
+                yield transfer
 
-    def _transfer(
-        self, op: Operation, reads: bool, near: fx.L1Slice, far: fx.Pages | fx.Remote, number: Numbers
-    ) -> ev.Transfer:
-        timing, count, size = self.timing, _runs(near, number), number(near.size)
+    def _route(self, op: Operation, reads: bool) -> Route:
+        timing = self.timing
+        return (
+            timing.multicast
+            if isinstance(op, noc.MulticastOp)
+            else timing.l1_read
+            if reads
+            else timing.l1_write
+        )
+
+    def _transfer(self, op: Operation, effect: fx.Transfer, number: Numbers) -> ev.Transfer:
+        far, reads, count, size = (
+            effect.far,
+            effect.reads,
+            _runs(effect.near, number),
+            number(effect.near.size),
+        )
         if isinstance(far, fx.Pages):
-            loops = [(number(turns), number(stride)) for turns, stride in far.repeats]
+            loops = [(number(count), number(stride)) for count, stride in far.repeats]
             banks = reachable_banks(self._integers, far, loops, self.chip.dram_banks)
-            return ev.Transfer(
-                op, reads, timing.dram, count, size, banks, deepest_bank(loops, self.chip.dram_banks)
-            )
-        multicast = far.dests is not None
-        route = timing.multicast if multicast else timing.l1_read if reads else timing.l1_write
-        return ev.Transfer(op, reads, route, count, size, cores=_cores(far, number), multicast=multicast)
+            deepest = deepest_bank(loops, self.chip.dram_banks)
+            return ev.Transfer(op, reads, self.timing.dram, count, size, banks, deepest)
+        assert effect.cores is not None
+        cores, multicast = _cores(effect.cores, number), isinstance(op, noc.MulticastOp)
+        return ev.Transfer(op, reads, self._route(op, reads), count, size, cores=cores, multicast=multicast)
 
     def _compute(self, op: tensix.ComputeOp, number: Numbers) -> ev.Trace:
         timing, call = self.timing, math.ceil(self.timing.call_cycles)
@@ -147,9 +155,6 @@ def _runs(span: fx.L1Slice, number: Numbers) -> int:
     return math.prod(number(count) for count, _ in span.repeats)
 
 
-def _cores(remote: fx.Remote, number: Numbers) -> tuple[Core, ...]:
-    top, left = number(remote.row), number(remote.column)
-    if remote.dests is None:
-        return ((top, left),)
-    rows, columns = range(top, number(remote.row_end)), range(left, number(remote.column_end))
-    return tuple((row, column) for row in rows for column in columns)
+def _cores(rectangle: fx.Rectangle, number: Numbers) -> tuple[Core, ...]:
+    top, bottom, left, right = map(number, rectangle[:4])
+    return tuple(product(range(top, bottom), range(left, right)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import insort
 
 from tilec.analysis.tensix.cycles.network import Network
+from tilec.analysis.tensix.engine import EngineState
 from tilec.analysis.tensix.queues import PageCounter
 from tilec.dialects import cb, tensix
 from tilec.hardware.tensix import TensixChip
@@ -13,7 +14,7 @@ from tilec.hardware.tensix import TensixChip
 class Device:
     def __init__(self, program: tensix.ProgramOp, chip: TensixChip) -> None:
         self.chip, self.network = chip, Network(chip)
-        self.dst_sections = 1 if program.full_sync else 2
+        self.dst_sections = EngineState.at_start(program, chip).sections
         sizes = {op: op.pages for op in program.buffers}
         values = {op: op.initial for op in program.semaphores}
         self.backs = {core: {op: _back_of(op, size) for op, size in sizes.items()} for core in program.cores}
@@ -24,9 +25,7 @@ class Device:
 
 
 def _back_of(buffer: cb.BufferOp, capacity: int) -> PageCounter[int]:
-    back: PageCounter[int] = PageCounter(buffer, capacity, is_back=True)
-    back.connect(PageCounter(buffer, capacity, is_back=False))
-    return back
+    return PageCounter(buffer, capacity, is_back=True).connect(PageCounter(buffer, capacity, is_back=False))
 
 
 class Semaphore:

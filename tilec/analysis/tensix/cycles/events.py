@@ -66,26 +66,19 @@ class Repeat(Event):
 class Queue(Event):
     buffer: BufferOp
     pages: int
+    is_back: bool
 
 
-class Reserve(Queue):
-    pass
+class Claim(Queue):
+    """A reserve or a wait."""
 
 
-class Wait(Queue):
-    pass
+class Release(Queue):
+    """A push or a pop."""
 
-
-class Push(Queue):
     @property
     def totals(self) -> Totals:
-        return {Port(self.buffer, None, True): self.pages}
-
-
-class Pop(Queue):
-    @property
-    def totals(self) -> Totals:
-        return {Port(self.buffer, None, False): self.pages}
+        return {Port(self.buffer, None, self.is_back): self.pages}
 
 
 @dataclass(eq=False)

@@ -123,21 +123,15 @@ class Launch:
 def reason_for(event: ev.Event) -> str:
     """What a thread that stalls at `event` is waiting for."""
     match event:
-        case ev.Wait():
-            return f"pages in {name_of(event.buffer)}"
-        case ev.Reserve():
-            return f"room in {name_of(event.buffer)}"
+        case ev.Claim():
+            return f"{'room' if event.is_back else 'pages'} in {name_of(event.buffer)}"
         case ev.SemaphoreWait():
             return name_of(event.semaphore)
         case ev.Barrier(kinds=kinds) if kinds.reads:
             return "transfers to finish" if kinds.writes else "reads to land"
+        case ev.Barrier(kinds=kinds) if kinds.atomics:
+            return "increments to arrive"
         case ev.Barrier(kinds=kinds):
-            return (
-                "increments to arrive"
-                if kinds.atomics
-                else "writes to arrive"
-                if kinds.writes
-                else "writes to leave"
-            )
+            return "writes to arrive" if kinds.writes else "writes to leave"
         case _:
             return "the packer to release DST"

@@ -58,7 +58,7 @@ class Mover(Thread):
             self.time = self.stall(event, self.time, time)
         return time is None
 
-    def _hand_over(self, event: ev.Queue) -> None:
+    def _release(self, event: ev.Queue) -> None:
         self.hand_over(event, self.time)
 
     def _transfer(self, event: ev.Transfer) -> bool:
@@ -149,10 +149,8 @@ class Mover(Thread):
 
     HANDLERS: ClassVar = {
         ev.Local: _local,
-        ev.Reserve: _claim,
-        ev.Wait: _claim,
-        ev.Push: _hand_over,
-        ev.Pop: _hand_over,
+        ev.Claim: _claim,
+        ev.Release: _release,
         ev.Transfer: _transfer,
         ev.Barrier: _barrier,
         ev.Signal: _signal,

@@ -152,7 +152,7 @@ class Thread(ABC):
     def claim(self, event: ev.Queue) -> int | None:
         """A time before which a reserve or a wait cannot return. If that is not known yet, the thread sleeps."""
         back = self.backs[event.buffer]
-        end = back if type(event) is ev.Reserve else back.other
+        end = back if event.is_back else back.other
         if event.pages <= end.available:
             return end.take_stamp(event.pages) or 0
         self.scheduler.sleep(self, end)
@@ -161,7 +161,7 @@ class Thread(ABC):
     def hand_over(self, event: ev.Queue, time: int) -> None:
         """A push or a pop."""
         back = self.backs[event.buffer]
-        end = back if type(event) is ev.Push else back.other
+        end = back if event.is_back else back.other
         end.stamp_release(time)
         end.total += event.pages
         if end.other in self.scheduler.sleepers:
@@ -170,9 +170,7 @@ class Thread(ABC):
             self.record_level(event, time)
 
     def record_level(self, event: ev.Queue, time: int) -> None:
-        self.level_changes[event.buffer].append(
-            (time, event.pages if type(event) is ev.Push else -event.pages)
-        )
+        self.level_changes[event.buffer].append((time, event.pages if event.is_back else -event.pages))
 
     def work(self, unit: str, event: ev.Event, start: int, cycles: int) -> None:
         self.account[unit] += cycles

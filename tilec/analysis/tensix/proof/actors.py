@@ -89,8 +89,8 @@ class Actor:
 
     def _bind(self, line: Line) -> Any:
         code, shared = line.code, self.shared
-        if isinstance(line.subject, cb.BufferOp):
-            end = shared.end(self.core, line.subject, code is Code.RESERVE or code is Code.PUSH)
+        if isinstance(line.op, cb.QueueOp):
+            end = shared.end(self.core, line.subject, line.op.IS_BACK)
             end.owner, end.largest_claim = self, max(end.largest_claim, line.amount)
             return end
         if not isinstance(line.subject, noc.SemaphoreOp):
@@ -99,7 +99,7 @@ class Actor:
             watch = self._watch(line.subject)
             shared.waiters[watch.semaphore][self] = None
             return watch
-        cores = [self.core] if line.targets is None else line.targets[self.core]
+        cores = line.reached_from(self.core)
         targets = [(shared.semaphore(core, line.subject), self._sender.path(core, line.op)) for core in cores]
         for semaphore, _ in targets:
             shared.updaters[semaphore][self] = None
@@ -152,12 +152,12 @@ class Actor:
         while True:
             line, thing = script[self.at], objects[self.at]
             code = line.code
-            if code is Code.RESERVE or code is Code.WAIT:
+            if code is Code.CLAIM:
                 if line.amount > thing.available:
                     return lines
                 if thing.stamps and (stamp := thing.take_stamp(line.amount)):
                     self.clock.merge(stamp)
-            elif code is Code.PUSH or code is Code.POP:
+            elif code is Code.RELEASE:
                 if shared.semaphores and line.amount:
                     thing.stamp_release(self.clock.publish())
                 thing.total += line.amount

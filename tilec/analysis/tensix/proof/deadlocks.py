@@ -9,7 +9,7 @@ from xdsl.ir import Operation
 from tilec.analysis.tensix.faults import Fault, counted, name_of, on_cores
 from tilec.analysis.tensix.proof.actors import Actor, End
 from tilec.analysis.tensix.proof.liveness import Outcome, Stuck
-from tilec.analysis.tensix.proof.scripts import Code, Line
+from tilec.analysis.tensix.proof.scripts import Line
 from tilec.dialects import cb, tensix
 from tilec.hardware.tensix import TensixChip
 from tilec.support.diagnostics import Error, Note
@@ -68,7 +68,7 @@ def _why_not(actor: Actor) -> str:
     line, thing, peers = actor.line, actor.objects[actor.at], actor.awaited()
     if not isinstance(thing, End):
         return "and all that update it have ended" if peers else "and no other kernel updates it"
-    verb, doing = ("pops", "popping") if line.code is Code.RESERVE else ("pushes", "pushing")
+    verb, doing = ("pops", "popping") if thing.is_back else ("pushes", "pushing")
     if line.amount > line.subject.pages:
         return "so that can never be"
     if peers in ([], [actor]):
@@ -97,7 +97,7 @@ def smallest_capacities(
     grown: dict[cb.BufferOp, int] = {}
     while outcome.stuck:
         lines = [actor.line for actor, _ in outcome.stuck]
-        full = [line for line in lines if line.code is Code.RESERVE or _exceeds_buffer(line)]
+        full = [line for line in lines if _needs_room(line)]
         if not (more := [line.subject for line in full if line.subject not in grown]):
             return {}
         grown |= dict.fromkeys(more, chip.buffer_pages)
@@ -118,5 +118,6 @@ def smallest_capacities(
     return grown if all(grown.values()) else {}
 
 
-def _exceeds_buffer(line: Line) -> bool:
-    return line.code is Code.WAIT and line.amount > line.subject.pages
+def _needs_room(line: Line) -> bool:
+    """Whether a line that blocks is a reserve, or a wait for more than the buffer can hold."""
+    return isinstance(line.op, cb.QueueOp) and (line.op.IS_BACK or line.amount > line.subject.pages)

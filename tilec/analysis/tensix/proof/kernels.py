@@ -61,18 +61,14 @@ class _Refuse(NamedTuple):
 
 
 def destinations(
-    event: Event, remote: fx.Remote, group: Group, cores: tensix.Cores
-) -> list[list[tensix.Core]]:
+    event: Event, rectangle: fx.Rectangle, group: Group, cores: tensix.Cores
+) -> dict[tensix.Core, list[tensix.Core]]:
     """The cores that a remote op reaches, from each core of the group."""
-    amounts = (remote.row, remote.row_end, remote.column, remote.column_end, remote.dests or 0)
-    numbers, reached = [event.number(amount) for amount in amounts], list[list[tensix.Core]]()
-    for position, core in enumerate(group.cores):
-        top, bottom, left, right, claimed = (on_core(number, position) for number in numbers)
-        dests = None if remote.dests is None else claimed
-        reached.append(
-            transfers.destinations(event.op, core, range(top, bottom), range(left, right), dests, cores)
-        )
-    return reached
+    numbers = [event.number(amount) for amount in rectangle]
+    return {
+        core: transfers.destinations(event.op, core, [on_core(number, position) for number in numbers], cores)
+        for position, core in enumerate(group.cores)
+    }
 
 
 class KernelRules:
@@ -128,8 +124,8 @@ class KernelRules:
         """Which automaton follows each memory that the kernel's transfers use."""
         keys: dict[Memory, Hashable] = {}
         for op, needs in self.needs.items():
-            if needs.skew and kernel.is_ancestor(op):
-                spans = [span for span in _ends_of(needs.effects[0]) if isinstance(span, fx.L1Slice)]
+            if needs.transfer and kernel.is_ancestor(op):
+                spans = [span for span in needs.transfer.ends if isinstance(span, fx.L1Slice)]
                 # With unaligned pages, alignment depends on both buffers' pointers: one automaton has both.
                 is_coupled = len(spans) == 2 and any(self._has_unaligned_pages(span.memory) for span in spans)
                 for owner in (self._owner(span.memory) for span in spans):
@@ -151,10 +147,9 @@ class KernelRules:
             yield self._key(buffer := cb.buffer_of(op.buffer)), memory.TakePointer(op, buffer)
         for effect in needs.effects:
             match effect:
-                case fx.Queue(buffer, pages):
-                    kind = memory.Claim if isinstance(effect, fx.Reserve | fx.Wait) else memory.Release
-                    is_back = isinstance(effect, fx.Reserve | fx.Push)
-                    yield self._key(buffer), kind(op, buffer, is_back, least(event.number(pages)))
+                case fx.Queue(buffer, pages, is_back, is_claim):
+                    step = memory.QueueStep(op, buffer, is_back, is_claim, least(event.number(pages)))
+                    yield self._key(buffer), step
                 case fx.Touch(span, writes):
                     access = Access(op, span, _footprint(span, event), Use.STORE if writes else Use.LOAD)
                     if not access.bytes.is_empty:
@@ -163,27 +158,28 @@ class KernelRules:
                     yield _TRANSFERS, _Finish(op, effect)
                     uses = (Use.RECEIVE,) * effect.reads + (Use.SEND,) * effect.flushes
                     yield from ((key, memory.Barrier(op, uses)) for key in dict.fromkeys(self._keys.values()))
-                case fx.Read() | fx.Write() | fx.Increment():
+                case fx.SemaphoreCopy() | fx.Increment():
+                    yield from self._bad_destinations(event, effect.cores)
+                    yield (
+                        _TRANSFERS,
+                        _Start(op, "atomics" if type(effect) is fx.Increment else "writes", True),
+                    )
+                case fx.Transfer():
+                    yield from self._bad_destinations(event, effect.cores) if effect.cores else ()
                     yield from self._transfer(event, effect)
 
-    def _transfer(
-        self, event: Event, effect: fx.Read | fx.Write | fx.Increment
-    ) -> Iterator[tuple[Hashable, Any]]:
-        op, is_read = event.op, isinstance(effect, fx.Read)
-        if isinstance(remote := effect.source if isinstance(effect, fx.Read) else effect.target, fx.Remote):
-            try:
-                destinations(event, remote, self._group, self.cores)
-            except Error as error:
-                yield _OPERANDS, _Refuse(op, error, True)
-        kind = "reads" if is_read else "writes" if isinstance(effect, fx.Write) else "atomics"
-        near, far = reversed(_ends_of(effect)) if is_read else _ends_of(effect)
-        if not isinstance(near, fx.L1Slice) or not isinstance(far, fx.L1Slice | fx.Pages):
-            yield _TRANSFERS, _Start(op, kind, True)
-            return
+    def _bad_destinations(self, event: Event, rectangle: fx.Rectangle) -> Iterator[tuple[Hashable, _Refuse]]:
+        try:
+            destinations(event, rectangle, self._group, self.cores)
+        except Error as error:
+            yield _OPERANDS, _Refuse(event.op, error, True)
+
+    def _transfer(self, event: Event, effect: fx.Transfer) -> Iterator[tuple[Hashable, Any]]:
+        op, near, far, is_read = event.op, effect.near, effect.far, effect.reads
         if (bytes := _footprint(near, event)).is_empty:
             return
         is_sure = all(least(count) > 0 for count, _ in bytes.repeats)
-        yield _TRANSFERS, _Start(op, kind, is_sure)
+        yield _TRANSFERS, _Start(op, "reads" if is_read else "writes", is_sure)
         if is_read and bytes.may_overlap_itself:
             yield _OPERANDS, _Refuse(op, transfers.reads_overlap(op), bytes.is_exact)
         if isinstance(far, fx.L1Slice):
@@ -209,11 +205,6 @@ class KernelRules:
 def _footprint(span: fx.L1Slice, event: Event) -> Footprint:
     repeats = tuple((event.number(count), event.number(stride)) for count, stride in span.repeats)
     return Footprint(event.number(span.offset), event.number(span.size), repeats)
-
-
-def _ends_of(effect: fx.Effect) -> list[object]:
-    ends = (effect.source, effect.target) if isinstance(effect, fx.Read | fx.Write) else (None, None)
-    return [end.place if isinstance(end, fx.Remote) else end for end in ends]
 
 
 def _track_transfers(state: State, step: _Start | _Finish) -> State:

@@ -14,7 +14,7 @@ from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.faults import Fault
 from tilec.analysis.tensix.layout import Memory, Placement
 from tilec.analysis.tensix.proof.flow import State
-from tilec.analysis.tensix.queues import QueueEnd, is_at_back
+from tilec.analysis.tensix.queues import QueueEnd
 from tilec.analysis.tensix.trace import Number
 from tilec.dialects import cb
 from tilec.hardware.tensix import TensixChip
@@ -33,21 +33,11 @@ class Use(Enum):
     """On another core, where this kernel has no window."""
 
 
-class Claim(NamedTuple):
-    """A reserve or a wait."""
-
+class QueueStep(NamedTuple):
     op: Operation
     buffer: cb.BufferOp
     is_back: bool
-    pages: int
-
-
-class Release(NamedTuple):
-    """A push or a pop."""
-
-    op: Operation
-    buffer: cb.BufferOp
-    is_back: bool
+    is_claim: bool
     pages: int
 
 
@@ -110,9 +100,8 @@ class MemoryRules:
         elif kind is Barrier:
             flights = frozenset(flight for flight in flights if flight.use not in step.uses)
         elif kind is TakePointer:
-            is_back = type(step.op) is cb.GetWritePtrOp
-            self._put(step.op, 0 if step.buffer is None else self._end(step.buffer, is_back).position)
-        elif kind is Release:
+            self._put(step.op, 0 if step.buffer is None else self._end(step.buffer, step.op.IS_BACK).position)
+        elif not step.is_claim:
             self._release(step, flights)
         elif step.pages <= (end := self._end(step.buffer, step.is_back)).capacity:
             end.window = max(end.window, step.pages)
@@ -141,7 +130,7 @@ class MemoryRules:
     def _save(self, end: QueueEnd[None]) -> None:
         self._put(end, (end.position, end.window, end.cursor))
 
-    def _release(self, step: Release, flights: frozenset[_Flight]) -> None:
+    def _release(self, step: QueueStep, flights: frozenset[_Flight]) -> None:
         end = self._end(step.buffer, step.is_back)
         address = self.placed[step.buffer].address + end.position * end.page_size
         end.advance(step.pages, step.op)
@@ -154,7 +143,7 @@ class MemoryRules:
         """The end of a buffer that `span` belongs to, and the byte that its offset counts from."""
         if isinstance(span.memory, cb.ScratchOp):
             return None, 0
-        end = self._end(span.memory, is_at_back(span))
+        end = self._end(span.memory, span.is_back)
         if isinstance(span.origin, cb.PointerOp):
             return end, self._get(span.origin, 0) * end.page_size
         return end, (end.position + end.cursor * (span.origin is fx.End.CURSOR)) * end.page_size

@@ -41,34 +41,32 @@ class Needs:
         self.by_core: list[fx.Amount] = []
         self.bounded: list[fx.Amount] = [op.entry] if isinstance(op, cb.ReadEntryOp) else []
         """Numbers whose range is enough, until refinement asks for more."""
-        self.skew: tuple[fx.Amount, fx.Amount] | None = None
-        """The offsets of a transfer's source and target."""
+        self.transfer: fx.Transfer | None = None
         self.drives_engine = drives_engine(op)
         if isinstance(op, tensix.ComputeOp):
             self.exact += operands_that_matter(op)
         for effect in self.effects:
             self._add(effect)
-        amounts = (*self.exact, *self.by_core, *self.bounded, *(self.skew or ()))
+        offsets = [self.transfer.far.offset] if self.transfer else []
+        amounts = (*self.exact, *self.by_core, *self.bounded, *offsets)
         self.operands = list(dict.fromkeys(value for amount in amounts for value in fx.values_in(amount)))
 
     def _add(self, part: Any) -> None:
         match part:
             case fx.Queue(_, number) | fx.SemaphoreWait(_, number) | fx.SemaphoreSet(_, number):
                 self.exact.append(number)
-            case fx.Increment(target, number):
+            case fx.Increment(_, number, cores):
                 self.exact.append(number)
-                self._add(target)
+                self.by_core += cores
+            case fx.SemaphoreCopy():
+                self.by_core += part.cores
             case fx.Touch(span):
                 self._add(span)
-            case fx.Read(source, target) | fx.Write(source, target):
-                ends = [end.place if isinstance(end, fx.Remote) else end for end in (source, target)]
-                if isinstance(ends[0], fx.L1Slice | fx.Pages) and isinstance(ends[1], fx.L1Slice | fx.Pages):
-                    self.skew = ends[0].offset, ends[1].offset
-                self._add(source)
-                self._add(target)
-            case fx.Remote():
-                self.by_core += part.row, part.row_end, part.column, part.column_end, part.dests or 0
-                self._add(part.place)
+            case fx.Transfer():
+                self.transfer = part
+                self.by_core += part.cores or ()
+                for end in part.ends:
+                    self._add(end)
             case fx.L1Slice():
                 self.bounded += part.offset, part.size, *(number for loop in part.repeats for number in loop)
 
@@ -118,8 +116,8 @@ class Precision(Demand):
     def exact(self, event: Event) -> Iterator[Number]:
         needs = self.needs[event.op]
         yield from map(event.number, needs.exact)
-        if needs.skew and event.op in self._decided:
-            source, target = map(event.number, needs.skew)
+        if needs.transfer and event.op in self._decided:
+            source, target = (event.number(end.offset) for end in needs.transfer.ends)
             yield affine.remainder(source - target, alignment_of(event.op, self.chip))
         if event.op in self._pinned:
             yield from map(event.number, needs.bounded)

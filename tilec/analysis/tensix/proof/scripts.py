@@ -15,7 +15,7 @@ from tilec.analysis.tensix.proof.kernels import destinations
 from tilec.analysis.tensix.proof.refinement import Precision
 from tilec.analysis.tensix.semaphores import Goal
 from tilec.analysis.tensix.trace import UNCOUNTED, AffineExpr, Branch, Event, Group, Loop, nodes_in
-from tilec.dialects import cb, noc, tensix
+from tilec.dialects import cb, tensix
 from tilec.ir import affine
 
 _UNROLLED = 8
@@ -25,10 +25,8 @@ _UNROLLED = 8
 class Code(Enum):
     """The ops on a buffer, then those on a semaphore, then control flow."""
 
-    RESERVE = auto()
-    PUSH = auto()
-    WAIT = auto()
-    POP = auto()
+    CLAIM = auto()
+    RELEASE = auto()
     AWAIT = auto()
     SET = auto()
     ADD = auto()
@@ -54,9 +52,6 @@ class Choice(NamedTuple):
     """The offset in lines of each body: one for a loop, and two for a branch."""
 
 
-_QUEUES = {fx.Reserve: Code.RESERVE, fx.Push: Code.PUSH, fx.Wait: Code.WAIT, fx.Pop: Code.POP}
-
-
 class Line(NamedTuple):
     code: Code
     op: Operation
@@ -64,6 +59,10 @@ class Line(NamedTuple):
     amount: Any = 0
     targets: dict[tensix.Core, list[tensix.Core]] | None = None
     """The cores that a signal reaches, from each core."""
+
+    def reached_from(self, core: tensix.Core) -> list[tensix.Core]:
+        """The cores on which this line acts."""
+        return [core] if self.targets is None else self.targets[core]
 
 
 class Script(NamedTuple):
@@ -93,18 +92,16 @@ def scripts_of(group: Group, program: tensix.ProgramOp, precision: Precision) ->
     has_semaphores, cores = bool(program.semaphores), program.cores
 
     def signal(event: Event, effect: fx.Effect) -> Line | None:
-        def reached(remote: fx.Remote) -> dict[tensix.Core, list[tensix.Core]]:
-            return dict(zip(group.cores, destinations(event, remote, group, cores), strict=True))
-
         match effect:
             case fx.SemaphoreWait(semaphore, value, exact):
                 return Line(Code.AWAIT, event.op, semaphore, Goal(affine.least(event.number(value)), exact))
             case fx.SemaphoreSet(semaphore, value):
                 return Line(Code.SET, event.op, semaphore, event.number(value))
-            case fx.Increment(remote, value):
-                return Line(Code.ADD, event.op, remote.place, event.number(value), reached(remote))
-            case fx.Write(noc.SemaphoreOp() as source, fx.Remote() as remote):
-                return Line(Code.COPY, event.op, remote.place, source, reached(remote))
+            case fx.Increment(semaphore, value, to):
+                targets = destinations(event, to, group, cores)
+                return Line(Code.ADD, event.op, semaphore, event.number(value), targets)
+            case fx.SemaphoreCopy(semaphore, source, to):
+                return Line(Code.COPY, event.op, semaphore, source, destinations(event, to, group, cores))
             case fx.Barrier() if effect.flushes or effect.atomics:
                 return Line(Code.BARRIER, event.op, effect)
         return None
@@ -112,7 +109,8 @@ def scripts_of(group: Group, program: tensix.ProgramOp, precision: Precision) ->
     def lines_of(event: Event) -> Iterator[tuple[Hashable, Line]]:
         for effect in precision.needs[event.op].effects:
             if isinstance(effect, fx.Queue):
-                line = Line(_QUEUES[type(effect)], event.op, effect.buffer, event.number(effect.pages))
+                code = Code.CLAIM if effect.is_claim else Code.RELEASE
+                line = Line(code, event.op, effect.buffer, event.number(effect.pages))
                 yield "shared" if len(users[effect.buffer]) > 1 else effect.buffer, line
             elif has_semaphores and (line := signal(event, effect)):
                 yield from (("shared", line), ("signals", line))
@@ -167,26 +165,12 @@ def _is_plain(node: Any) -> bool:
 def _lines(steps: Steps) -> list[Line]:
     lines: list[Line] = []
     for node in steps:
-        stop = Line(Code.STOP, node.op)
         if isinstance(node, Line):
             lines.append(node)
         elif isinstance(node, Branch):
-            then, otherwise = _lines(node.then), _lines(node.otherwise)
-            choice = Choice(node.condition, UNCOUNTED, (1, len(then) + 2))
-            lines += [
-                Line(Code.CHOICE, node.op, choice, len(then) + len(otherwise) + 3),
-                *then,
-                stop,
-                *otherwise,
-                stop,
-            ]
+            lines += _choice(node.op, node.condition, UNCOUNTED, node.then, node.otherwise)
         elif isinstance(node.trip_count, AffineExpr):
-            body = _lines(node.body)
-            lines += [
-                Line(Code.CHOICE, node.op, Choice(node.trip_count, node.depth, (1,)), len(body) + 2),
-                *body,
-                stop,
-            ]
+            lines += _choice(node.op, node.trip_count, node.depth, node.body)
         elif _is_plain(node) and _is_short(node):
             lines += node.body * node.trip_count
         else:
@@ -197,6 +181,14 @@ def _lines(steps: Steps) -> list[Line]:
             )
             lines += [*top, *body, Line(Code.LATCH, node.op, None, -len(body) - 1)]
     return lines
+
+
+def _choice(op: Operation, symbol: AffineExpr, depth: int, *bodies: Steps) -> list[Line]:
+    lines, starts = list[Line](), list[int]()
+    for body in bodies:
+        starts.append(1 + len(lines))
+        lines += *_lines(body), Line(Code.STOP, op)
+    return [Line(Code.CHOICE, op, Choice(symbol, depth, tuple(starts)), 1 + len(lines)), *lines]
 
 
 def _is_short(loop: Loop) -> bool:

@@ -54,7 +54,7 @@ def semaphore_clusters(signals: Sequence[Part]) -> Iterator[list[Part]]:
     def semaphores(script: Script, core: Core) -> Iterator[Hashable]:
         for line in script.lines:
             if isinstance(line.subject, noc.SemaphoreOp):
-                yield from ((line.subject, at) for at in (line.targets[core] if line.targets else [core]))
+                yield from ((line.subject, at) for at in line.reached_from(core))
             if line.code is Code.COPY:
                 yield line.amount, core
 
@@ -66,7 +66,7 @@ def semaphore_clusters(signals: Sequence[Part]) -> Iterator[list[Part]]:
             (id(script), names.setdefault(core, len(names)), at, names.setdefault(target, len(names)))
             for script, core in parts
             for at, line in enumerate(script.lines)
-            for target in (line.targets[core] if line.targets else [core])
+            for target in line.reached_from(core)
         )
         if shape not in seen:
             seen.add(shape)
