@@ -1,8 +1,5 @@
 """How `cb` and `noc` ops print: as calls of Metalium's dataflow API."""
 
-from collections.abc import Generator
-from contextlib import contextmanager
-
 from xdsl.dialects import arith
 from xdsl.ir import SSAValue
 
@@ -55,36 +52,22 @@ def _front_word(k: KernelPrinter, buffer: SSAValue, position: Term) -> Expressio
     return k.apply("l1_load<uint32_t>", address, header=L1_HEADER)
 
 
-@contextmanager
-def _each_page(k: KernelPrinter, op: noc.PageOp) -> Generator[tuple[Expression, Expression]]:
-    """Loops over an op's transfers, and gives the DRAM and L1 addresses of each."""
+@RULES.on(noc.PageOp)
+def _page_transfer(k: KernelPrinter, op: noc.PageOp) -> None:
     with k.repeat(op.rows, "row") as row, k.repeat(op.count, "page") as step:
         page = k.sum(op.page, (row, op.row_page_step), (step, op.page_step))
         offset = [] if op.page_offset == 0 else [op.page_offset]
-        yield (
-            k.apply(f"{k[tile.storage_of(op.tensor)]}.get_noc_addr", page, *offset),
-            k.sum(op.pointer, op.offset, (row, op.row_stride), (step, op.stride)),
-        )
-
-
-@RULES.on(noc.AsyncReadOp)
-def _read(k: KernelPrinter, op: noc.AsyncReadOp) -> None:
-    with _each_page(k, op) as (dram, l1):
-        k.call("noc_async_read", dram, l1, op.size)
-
-
-@RULES.on(noc.AsyncWriteOp)
-def _write(k: KernelPrinter, op: noc.AsyncWriteOp) -> None:
-    with _each_page(k, op) as (dram, l1):
-        k.call("noc_async_write", l1, dram, op.size)
+        dram = k.apply(f"{k[tile.storage_of(op.tensor)]}.get_noc_addr", page, *offset)
+        l1 = k.sum(op.pointer, op.offset, (row, op.row_stride), (step, op.stride))
+        k.call(_function_of(op), *((dram, l1) if isinstance(op, noc.AsyncReadOp) else (l1, dram)), op.size)
 
 
 def _ends(k: KernelPrinter, op: noc.L1CopyOp) -> tuple[Expression, Expression]:
     return k.sum(op.source, op.source_offset), k.sum(op.target, op.target_offset)
 
 
-def _on_core(k: KernelPrinter, row: Term, column: Term, address: Term) -> Expression:
-    return k.apply("on_core", row, column, address, header=CORES_HEADER)
+def _on_core(k: KernelPrinter, op: noc.UnicastOp, address: Term) -> Expression:
+    return k.apply("on_core", op.row, op.column, address, header=CORES_HEADER)
 
 
 def _multicast(k: KernelPrinter, op: noc.MulticastOp, source: Term, target: Term, *size: Term) -> None:
@@ -111,13 +94,13 @@ def _keeps_its_path(op: noc.MulticastOp) -> bool:
 @RULES.on(noc.AsyncReadL1Op)
 def _read_l1(k: KernelPrinter, op: noc.AsyncReadL1Op) -> None:
     source, target = _ends(k, op)
-    k.call("noc_async_read", _on_core(k, op.row, op.column, source), target, op.size)
+    k.call("noc_async_read", _on_core(k, op, source), target, op.size)
 
 
 @RULES.on(noc.AsyncWriteL1Op)
 def _write_l1(k: KernelPrinter, op: noc.AsyncWriteL1Op) -> None:
     source, target = _ends(k, op)
-    k.call("noc_async_write", source, _on_core(k, op.row, op.column, target), op.size)
+    k.call("noc_async_write", source, _on_core(k, op, target), op.size)
 
 
 @RULES.on(noc.AsyncWriteMulticastOp)
@@ -143,12 +126,12 @@ def _local_semaphore(k: KernelPrinter, op: noc.SemaphoreValueOp) -> None:
 
 @RULES.on(noc.SemaphoreIncOp)
 def _semaphore_inc(k: KernelPrinter, op: noc.SemaphoreIncOp) -> None:
-    k.call("noc_semaphore_inc", _on_core(k, op.row, op.column, op.semaphore), op.value)
+    k.call("noc_semaphore_inc", _on_core(k, op, op.semaphore), op.value)
 
 
 @RULES.on(noc.SemaphoreSetRemoteOp)
 def _semaphore_set_remote(k: KernelPrinter, op: noc.SemaphoreSetRemoteOp) -> None:
-    k.call("noc_semaphore_set_remote", op.source, _on_core(k, op.row, op.column, op.target))
+    k.call("noc_semaphore_set_remote", op.source, _on_core(k, op, op.target))
 
 
 @RULES.on(noc.SemaphoreSetMulticastOp)

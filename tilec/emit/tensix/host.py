@@ -6,7 +6,8 @@ import base64
 import json
 import pprint
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Generator, Mapping
+from contextlib import contextmanager
 from importlib.resources import files
 from string import Template
 
@@ -154,29 +155,27 @@ class _HostWriter:
         variable = "PROGRAM" if is_alone else stem.upper()
         sources = [print_kernel(kernel, placements) for kernel in program.kernels]
         out = self.programs
-        out.line(f"{variable} = Program(")
-        with out.indented():
+        with self.nested(f"{variable} = Program(", ")"):
             out.line(f"cores={_cores(program.cores)},")
-            self.write_list("buffers", (self.buffer(memory, placements) for memory in program.memories))
+            with self.nested("buffers=[", "],"):
+                for memory in program.memories:
+                    out.line(f"{self.buffer(memory, placements)},")
             if program.semaphores:
                 out.line(f"semaphores={[semaphore.initial for semaphore in program.semaphores]},")
-            out.line("kernels=[")
-            with out.indented():
+            with self.nested("kernels=[", "],"):
                 for kernel, source in zip(program.kernels, sources, strict=True):
                     self.write_kernel(kernel, source, "" if is_alone else f"{stem}_")
-            out.line("],")
-        out.line(")")
         out.line()
         addresses = (value for source in sources for value in source.runtime.values())
         tensors = {value for value in addresses if isinstance(value, SSAValue)}
         return variable, {self.tensor(value): value for value in self.run.expressions if value in tensors}
 
-    def write_list(self, name: str, items: Iterable[str]) -> None:
-        self.programs.line(f"{name}=[")
+    @contextmanager
+    def nested(self, opening: str, closing: str) -> Generator[None]:
+        self.programs.line(opening)
         with self.programs.indented():
-            for item in items:
-                self.programs.line(f"{item},")
-        self.programs.line("],")
+            yield
+        self.programs.line(closing)
 
     def buffer(self, memory: Memory, placements: Mapping[Memory, Placement]) -> str:
         at, alignment = placements[memory], self.chip.l1_alignment
@@ -205,8 +204,7 @@ class _HostWriter:
         file = out.fresh(prefix + (kernel.named or kernel.engine).lower()) + ".cpp"
         self.files[file] = source.text
         self.headers |= source.headers
-        out.line("Kernel(")
-        with out.indented():
+        with self.nested("Kernel(", "),"):
             out.line(f"{file!r},")
             out.line(f"{self.config(kernel)},")
             out.line(f"cores={_cores(kernel.cores)},")
@@ -215,12 +213,9 @@ class _HostWriter:
             if source.accessors:
                 out.line(f"accessors={[self.tensor(tensor) for tensor in source.accessors]},")
             if source.runtime:
-                out.line("runtime={")
-                with out.indented():
+                with self.nested("runtime={", "},"):
                     for name, argument in source.runtime.items():
                         self.write_argument(name, argument)
-                out.line("},")
-        out.line("),")
 
     def write_argument(self, name: str, argument: Argument) -> None:
         if isinstance(argument, SSAValue):

@@ -1,24 +1,54 @@
 """How the ops of the unpackers, the matrix unit and the packer print: as calls of the compute API."""
 
+from enum import Enum
+
+from xdsl.ir import Operation
+
 from tilec.codegen.printer import infix
 from tilec.dialects import tensix
-from tilec.dialects.tensix import Along, Broadcast, Pool
+from tilec.dialects.tensix import Broadcast
 from tilec.emit.tensix.printer import RULES, KernelPrinter
 from tilec.hardware.tensix import Format
 
-_BROADCASTS = {Broadcast.ROW: "ROW", Broadcast.COLUMN: "COL", Broadcast.SCALAR: "SCALAR"}
 _BINARY_BROADCASTS = {
     Broadcast.NONE: "",
     Broadcast.ROW: "_bcast_rows",
     Broadcast.COLUMN: "_bcast_cols",
     Broadcast.SCALAR: "_bcast_scalar",
 }
-_REDUCE_DIMS = {Along.ROW: "ROW", Along.COLUMN: "COL", Along.SCALAR: "SCALAR"}
-_RECONFIGS = {
-    tensix.ReconfigSrcAOp: "reconfig_data_format_srca",
-    tensix.ReconfigSrcBOp: "reconfig_data_format_srcb",
-    tensix.ReconfigPackOp: "pack_reconfig_data_format",
+_BROADCAST, _UNTILIZE = "<BroadcastType::{broadcast}>", "<{width}, {full_width}>"
+REDUCTION = "<PoolType::{pool}, ReduceDim::REDUCE_{along}>"
+
+_CALLS: dict[type[Operation], tuple[str | None, str, str]] = {
+    tensix.ReconfigSrcAOp: (None, "reconfig_data_format_srca", "{buffer}"),
+    tensix.ReconfigSrcBOp: (None, "reconfig_data_format_srcb", "{buffer}"),
+    tensix.ReconfigPackOp: (None, "pack_reconfig_data_format", "{buffer}"),
+    tensix.TileRegsAcquireOp: (None, "tile_regs_acquire", ""),
+    tensix.TileRegsCommitOp: (None, "tile_regs_commit", ""),
+    tensix.TileRegsWaitOp: (None, "tile_regs_wait", ""),
+    tensix.TileRegsReleaseOp: (None, "tile_regs_release", ""),
+    tensix.CopyInitOp: ("tile_move_copy", "copy_init", "{input}"),
+    tensix.CopyOp: ("tile_move_copy", "copy_tile", "{input}, {tile}, {slot}"),
+    tensix.TransposeInitOp: ("transpose", "transpose_init", "{input}"),
+    tensix.TransposeOp: ("transpose", "transpose_tile", "{input}, {tile}, {slot}"),
+    tensix.BroadcastInitOp: ("bcast", f"unary_bcast_init{_BROADCAST}", "{input}"),
+    tensix.BroadcastOp: ("bcast", f"unary_bcast{_BROADCAST}", "{input}, {tile}, {slot}"),
+    tensix.BroadcastUninitOp: ("bcast", f"unary_bcast_uninit{_BROADCAST}", "{input}"),
+    tensix.ReduceInitOp: ("reduce", f"reduce_init{REDUCTION}", "{input}, {scaler}, {output}"),
+    tensix.ReduceOp: ("reduce", f"reduce_tile{REDUCTION}", "{input}, {scaler}, {tile}, {scaler_tile}, {dst}"),
+    tensix.ReduceUninitOp: ("reduce", "reduce_uninit", "{input}"),
+    tensix.TilizeInitOp: ("tilize", "tilize_init", "{input}, {width}, {output}"),
+    tensix.TilizeBlockOp: ("tilize", "tilize_block", "{input}, {width}, {output}"),
+    tensix.TilizeUninitOp: ("tilize", "tilize_uninit", "{input}, {output}"),
+    tensix.PackUntilizeInitOp: ("pack_untilize", f"pack_untilize_init{_UNTILIZE}", "{input}, {output}"),
+    tensix.PackUntilizeBlockOp: (
+        "pack_untilize",
+        f"pack_untilize_block{_UNTILIZE}",
+        "{input}, /*block_rt_dim=*/1, {output}, {block}",
+    ),
+    tensix.PackUntilizeUninitOp: ("pack_untilize", "pack_untilize_uninit", "{output}"),
 }
+"""The ops that are plain calls: the header, and templates over the op's fields for the function and its arguments."""
 
 
 def api(name: str) -> str:
@@ -26,64 +56,37 @@ def api(name: str) -> str:
     return f"api/compute/{name}.h"
 
 
-def reduction(function: str, pool: Pool, along: Along) -> str:
-    return f"{function}<PoolType::{pool.name}, ReduceDim::REDUCE_{_REDUCE_DIMS[along]}>"
+def enumerator(member: Enum) -> str:
+    """Metalium's name for a `Broadcast`, a `Pool` or an `Along`."""
+    return member.name.replace("COLUMN", "COL")
 
 
-def _broadcasting(function: str, broadcast: Broadcast) -> str:
-    return f"{function}<BroadcastType::{_BROADCASTS[broadcast]}>"
+@RULES.on(*_CALLS)
+def _plain_call(k: KernelPrinter, op: tensix.ComputeOp) -> None:
+    """With a `count` it is a loop, in which `tile` advances by the op's step, and `slot` from `dst` by one."""
+    header, function, arguments = _CALLS[type(op)]
+    fields = {
+        name: enumerator(each) if isinstance(each, Enum) else k[each] for name, each in op.fields().items()
+    }
+    with k.repeat(getattr(op, "count", 1)) as tile:
+        if isinstance(op, tensix.UnaryOp):
+            fields |= {"tile": k.sum(op.tile, (tile, op.step)), "slot": k.sum(op.dst, tile)}
+        k.call(function.format_map(fields), arguments.format_map(fields), header=header and api(header))
+
+
+@RULES.on(tensix.TilizeInitOp, tensix.PackUntilizeInitOp)
+def _layout_init(k: KernelPrinter, op: tensix.TilizeInitOp | tensix.PackUntilizeInitOp) -> None:
+    """Only copy_init stops SrcA from reading small values as +0, and a layout's init leaves that alone."""
+    if k.kernel.program.dest is Format.BF16:
+        call = k.apply("copy_init", op.input, header=api("tile_move_copy"))
+        k.line(f"{call};  // Keeps -0.0 and denormals.")
+    _plain_call(k, op)
 
 
 @RULES.on(tensix.HwStartupOp)
 def _startup(k: KernelPrinter, op: tensix.HwStartupOp) -> None:
     sources = dict.fromkeys((op.srca, op.srcb))
     k.call("compute_kernel_hw_startup", *sources, op.output)
-
-
-@RULES.on(*_RECONFIGS)
-def _reconfig(k: KernelPrinter, op: tensix.ReconfigOp) -> None:
-    k.call(_RECONFIGS[type(op)], op.buffer)
-
-
-@RULES.on(tensix.TileRegsAcquireOp, tensix.TileRegsCommitOp, tensix.TileRegsWaitOp, tensix.TileRegsReleaseOp)
-def _handover(k: KernelPrinter, op: tensix.ComputeOp) -> None:
-    k.call(op.name.removeprefix("tensix."))
-
-
-def _move_tiles(k: KernelPrinter, op: tensix.UnaryOp, function: str, header: str) -> None:
-    with k.repeat(op.count) as tile:
-        k.call(function, op.input, k.sum(op.tile, (tile, op.step)), k.sum(op.dst, tile), header=api(header))
-
-
-@RULES.on(tensix.CopyInitOp)
-def _copy_init(k: KernelPrinter, op: tensix.CopyInitOp) -> None:
-    k.call("copy_init", op.input, header=api("tile_move_copy"))
-
-
-@RULES.on(tensix.CopyOp)
-def _copy(k: KernelPrinter, op: tensix.CopyOp) -> None:
-    _move_tiles(k, op, "copy_tile", "tile_move_copy")
-
-
-@RULES.on(tensix.TransposeInitOp)
-def _transpose_init(k: KernelPrinter, op: tensix.TransposeInitOp) -> None:
-    k.call("transpose_init", op.input, header=api("transpose"))
-
-
-@RULES.on(tensix.TransposeOp)
-def _transpose(k: KernelPrinter, op: tensix.TransposeOp) -> None:
-    _move_tiles(k, op, "transpose_tile", "transpose")
-
-
-@RULES.on(tensix.BroadcastInitOp, tensix.BroadcastUninitOp)
-def _broadcast_setup(k: KernelPrinter, op: tensix.BroadcastInitOp | tensix.BroadcastUninitOp) -> None:
-    function = "unary_bcast_init" if isinstance(op, tensix.InitOp) else "unary_bcast_uninit"
-    k.call(_broadcasting(function, op.broadcast), op.input, header=api("bcast"))
-
-
-@RULES.on(tensix.BroadcastOp)
-def _broadcast(k: KernelPrinter, op: tensix.BroadcastOp) -> None:
-    _move_tiles(k, op, _broadcasting("unary_bcast", op.broadcast), "bcast")
 
 
 def _matmul_shape(op: tensix.MatmulInitOp | tensix.MatmulBlockOp, lhs_stride: int) -> str:
@@ -100,15 +103,8 @@ def _matmul(k: KernelPrinter, op: tensix.MatmulBlockOp) -> None:
     lhs_stride, rhs_stride = op.strides
     with k.repeat(op.depth, "inner") as inner:
         tiles = k.sum(op.lhs_tile, inner), k.sum(op.rhs_tile, (inner, rhs_stride))
-        k.call(
-            "matmul_block",
-            op.lhs,
-            op.rhs,
-            *tiles,
-            op.dst,
-            _matmul_shape(op, lhs_stride),
-            header=api("matmul"),
-        )
+        shape = _matmul_shape(op, lhs_stride)
+        k.call("matmul_block", op.lhs, op.rhs, *tiles, op.dst, shape, header=api("matmul"))
 
 
 def _binary_header(broadcast: Broadcast) -> str:
@@ -127,66 +123,6 @@ def _binary(k: KernelPrinter, op: tensix.BinaryOp) -> None:
     with k.repeat(op.count) as tile:
         tiles = k.sum(op.lhs_tile, (tile, op.lhs_step)), k.sum(op.rhs_tile, (tile, op.rhs_step))
         k.call(function, op.lhs, op.rhs, *tiles, k.sum(op.dst, tile), header=_binary_header(op.broadcast))
-
-
-@RULES.on(tensix.ReduceInitOp)
-def _reduce_init(k: KernelPrinter, op: tensix.ReduceInitOp) -> None:
-    k.call(reduction("reduce_init", op.pool, op.along), op.input, op.scaler, op.output, header=api("reduce"))
-
-
-@RULES.on(tensix.ReduceOp)
-def _reduce(k: KernelPrinter, op: tensix.ReduceOp) -> None:
-    function = reduction("reduce_tile", op.pool, op.along)
-    with k.repeat(op.count) as tile:
-        index = k.sum(op.tile, (tile, op.step))
-        k.call(function, op.input, op.scaler, index, op.scaler_tile, op.dst, header=api("reduce"))
-
-
-@RULES.on(tensix.ReduceUninitOp)
-def _reduce_uninit(k: KernelPrinter, op: tensix.ReduceUninitOp) -> None:
-    k.call("reduce_uninit", op.input, header=api("reduce"))
-
-
-def _keep_every_bit(k: KernelPrinter, op: tensix.TilizeInitOp | tensix.PackUntilizeInitOp) -> None:
-    """Only copy_init stops SrcA from reading small values as +0, and a layout's init leaves that alone."""
-    if k.kernel.program.dest is Format.BF16:
-        k.line(
-            f"{k.apply('copy_init', op.input, header=api('tile_move_copy'))};  // Keeps -0.0 and denormals."
-        )
-
-
-@RULES.on(tensix.TilizeInitOp)
-def _tilize_init(k: KernelPrinter, op: tensix.TilizeInitOp) -> None:
-    _keep_every_bit(k, op)
-    k.call("tilize_init", op.input, op.width, op.output, header=api("tilize"))
-
-
-@RULES.on(tensix.TilizeBlockOp)
-def _tilize(k: KernelPrinter, op: tensix.TilizeBlockOp) -> None:
-    k.call("tilize_block", op.input, op.width, op.output, header=api("tilize"))
-
-
-@RULES.on(tensix.TilizeUninitOp)
-def _tilize_uninit(k: KernelPrinter, op: tensix.TilizeUninitOp) -> None:
-    k.call("tilize_uninit", op.input, op.output, header=api("tilize"))
-
-
-@RULES.on(tensix.PackUntilizeInitOp)
-def _untilize_init(k: KernelPrinter, op: tensix.PackUntilizeInitOp) -> None:
-    _keep_every_bit(k, op)
-    function = f"pack_untilize_init<{op.width}, {op.full_width}>"
-    k.call(function, op.input, op.output, header=api("pack_untilize"))
-
-
-@RULES.on(tensix.PackUntilizeBlockOp)
-def _untilize(k: KernelPrinter, op: tensix.PackUntilizeBlockOp) -> None:
-    function = f"pack_untilize_block<{op.width}, {op.full_width}>"
-    k.call(function, op.input, "/*block_rt_dim=*/1", op.output, op.block, header=api("pack_untilize"))
-
-
-@RULES.on(tensix.PackUntilizeUninitOp)
-def _untilize_uninit(k: KernelPrinter, op: tensix.PackUntilizeUninitOp) -> None:
-    k.call("pack_untilize_uninit", op.output, header=api("pack_untilize"))
 
 
 @RULES.on(tensix.PackL1AccOp)

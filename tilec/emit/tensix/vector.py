@@ -5,7 +5,7 @@ import struct
 
 from tilec.dialects import tensix
 from tilec.dialects.tensix import Function
-from tilec.emit.tensix.matrix import api, reduction
+from tilec.emit.tensix.matrix import REDUCTION, api, enumerator
 from tilec.emit.tensix.printer import RULES, KernelPrinter, Term
 from tilec.hardware.tensix import Format
 
@@ -37,57 +37,42 @@ def _init(k: KernelPrinter, op: tensix.SfpuInitOp) -> None:
     _call(k, op.function, "{}_init")
 
 
-@RULES.on(tensix.SfpuUnaryOp)
-def _unary(k: KernelPrinter, op: tensix.SfpuUnaryOp) -> None:
+@RULES.on(tensix.SfpuUnaryOp, tensix.SfpuBinaryOp, tensix.SfpuScalarOp, tensix.SfpuReduceOp)
+@RULES.on(tensix.FillOp, tensix.FillIndexOp, tensix.WhereOp, tensix.TypecastOp)
+def _vector_op(k: KernelPrinter, op: tensix.VectorOp) -> None:
     with k.repeat(op.count) as tile:
-        _call(k, op.function, dst=k.sum(op.dst, tile))
-
-
-@RULES.on(tensix.SfpuBinaryOp)
-def _binary(k: KernelPrinter, op: tensix.SfpuBinaryOp) -> None:
-    with k.repeat(op.count) as tile:
-        lhs, rhs = k.sum(op.lhs, (tile, op.lhs_step)), k.sum(op.rhs, (tile, op.rhs_step))
-        _call(k, op.function, lhs=lhs, rhs=rhs, dst=k.sum(op.dst, tile))
-
-
-@RULES.on(tensix.SfpuScalarOp)
-def _scalar(k: KernelPrinter, op: tensix.SfpuScalarOp) -> None:
-    # div_unary_tile multiplies, and leaves taking the reciprocal to its caller.
-    value = _reciprocal(op.value) if op.function is Function.DIV else op.value
-    with k.repeat(op.count) as tile:
-        _call(k, Function.SCALAR, f"{op.function}_unary_tile", dst=k.sum(op.dst, tile), bits=_bits(value))
+        dst = k.sum(op.dst, tile)
+        match op:
+            case tensix.SfpuUnaryOp():
+                _call(k, op.function, dst=dst)
+            case tensix.SfpuBinaryOp():
+                lhs, rhs = k.sum(op.lhs, (tile, op.lhs_step)), k.sum(op.rhs, (tile, op.rhs_step))
+                _call(k, op.function, lhs=lhs, rhs=rhs, dst=dst)
+            case tensix.SfpuScalarOp():
+                # div_unary_tile multiplies, and leaves taking the reciprocal to its caller.
+                value = _reciprocal(op.value) if op.function is Function.DIV else op.value
+                _call(k, Function.SCALAR, f"{op.function}_unary_tile", dst=dst, bits=_bits(value))
+            case tensix.FillOp():
+                _call(k, Function.FILL, "{}_bitcast", dst=dst, bits=_bits(op.value))
+            case tensix.FillIndexOp():
+                bits = f"__builtin_bit_cast(uint32_t, float(int32_t({k[op.value]})))"
+                _call(k, Function.FILL, "{}_bitcast", dst=dst, bits=bits)
+            case tensix.WhereOp():
+                name = "{}<DataFormat::Float32>" if k.kernel.program.dest is Format.F32 else "{}"
+                slots = {
+                    slot: k.sum(getattr(op, slot), tile) for slot in ("condition", "on_true", "on_false")
+                }
+                _call(k, Function.WHERE, name, **slots, dst=dst)
+            case tensix.SfpuReduceOp():
+                template = REDUCTION.format(pool=enumerator(op.pool), along=enumerator(op.along))
+                _call(k, Function.REDUCE, "{}" + template, dst=dst)
+            case tensix.TypecastOp():
+                _call_typecast(k, op, "typecast_tile", dst=dst)
 
 
 def _reciprocal(value: float) -> float:
     is_denormal = abs(value) < 2.0**-126  # which the vector unit reads as zero
     return math.copysign(math.inf, value) if is_denormal else 1 / value
-
-
-@RULES.on(tensix.FillOp)
-def _fill(k: KernelPrinter, op: tensix.FillOp) -> None:
-    with k.repeat(op.count) as tile:
-        _call(k, Function.FILL, "{}_bitcast", dst=k.sum(op.dst, tile), bits=_bits(op.value))
-
-
-@RULES.on(tensix.FillIndexOp)
-def _fill_index(k: KernelPrinter, op: tensix.FillIndexOp) -> None:
-    with k.repeat(op.count) as tile:
-        bits = f"__builtin_bit_cast(uint32_t, float(int32_t({k[op.value]})))"
-        _call(k, Function.FILL, "{}_bitcast", dst=k.sum(op.dst, tile), bits=bits)
-
-
-@RULES.on(tensix.WhereOp)
-def _where(k: KernelPrinter, op: tensix.WhereOp) -> None:
-    name = "{}<DataFormat::Float32>" if k.kernel.program.dest is Format.F32 else "{}"
-    with k.repeat(op.count) as tile:
-        slots = {slot: k.sum(getattr(op, slot), tile) for slot in ("condition", "on_true", "on_false", "dst")}
-        _call(k, Function.WHERE, name, **slots)
-
-
-@RULES.on(tensix.SfpuReduceOp)
-def _reduce(k: KernelPrinter, op: tensix.SfpuReduceOp) -> None:
-    with k.repeat(op.count) as tile:
-        _call(k, Function.REDUCE, reduction("{}", op.pool, op.along), dst=k.sum(op.dst, tile))
 
 
 def _call_typecast(
@@ -100,9 +85,3 @@ def _call_typecast(
 @RULES.on(tensix.TypecastInitOp)
 def _typecast_init(k: KernelPrinter, op: tensix.TypecastInitOp) -> None:
     _call_typecast(k, op, "typecast_tile_init")
-
-
-@RULES.on(tensix.TypecastOp)
-def _typecast(k: KernelPrinter, op: tensix.TypecastOp) -> None:
-    with k.repeat(op.count) as tile:
-        _call_typecast(k, op, "typecast_tile", dst=k.sum(op.dst, tile))
