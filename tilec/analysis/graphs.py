@@ -1,6 +1,6 @@
-"""Connected components."""
+"""Connected components, and cycle detection."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
 T = TypeVar("T", bound=Hashable)
@@ -16,3 +16,16 @@ def connected_components(edges: Iterable[Sequence[T]]) -> list[set[T]]:
                 joined |= (more := sets.get(other, {other}))
                 sets |= dict.fromkeys(more, joined)
     return list({id(each): each for each in sets.values()}.values())
+
+
+def orbit(start: T, step: Callable[[T], T | None], limit: int) -> tuple[list[T], int | None]:
+    """The values that up to `limit` steps pass through, and the position of the one that then recurs, if any.
+
+    It includes `start`, and stops early at a repeat or at None.
+    """
+    positions, value = {start: 0}, start
+    while len(positions) <= limit and (value := step(value)) is not None:
+        if value in positions:
+            return list(positions), positions[value]
+        positions[value] = len(positions)
+    return list(positions), None

@@ -72,3 +72,13 @@ def on_cores(cores: Iterable[Core]) -> str:
     """`core [0, 0]`, or `cores [0:8, 1:8]`."""
     cores = Cores.of(cores)
     return f"{'core' if len(cores) == 1 else 'cores'} {cores}"
+
+
+def describe_waits(waits: Iterable[tuple[Operation | None, str, str, Iterable[Core]]]) -> list[Note]:
+    """Notes for a deadlock, from (op, engine, what it waits for, cores). Cores that wait alike share one."""
+    alike: dict[tuple[Operation | None, str, str], list[Core]] = {}
+    for op, who, what, cores in waits:
+        alike.setdefault((op, who, what), []).extend(cores)
+    return [
+        Note(f"the {who} on {on_cores(cores)} waits {what}", op) for (op, who, what), cores in alike.items()
+    ]

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 import numpy as np
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 
 from tilec.analysis.clocks import Components
-from tilec.analysis.tensix.faults import Fault, name_of, on_cores
+from tilec.analysis.tensix.faults import Fault, describe_waits, name_of, on_cores
 from tilec.analysis.tensix.layout import check_resources, owner_of
 from tilec.dialects import tensix
 from tilec.dialects.kernel import Engine
@@ -138,18 +138,13 @@ def _on_core(error: Exception, thread: Thread, plan: Plan) -> Exception:
 
 
 def _deadlock(threads: Iterable[Thread]) -> Error:
-    """Who waits where for what, with cores that wait alike named together."""
-    alike: dict[tuple[Operation | None, str, str], list[Core]] = {}
-    for thread in sorted(threads, key=lambda it: (list(Engine).index(it.kernel.engine), it.core)):
-        assert thread.blocker is not None
-        wait = thread.stopped_at, thread.kernel.engine, thread.blocker.describe()
-        alike.setdefault(wait, []).append(thread.core)
-    notes = [
-        Note(f"the {who} on {on_cores(cores)} waits {what}", op) for (op, who, what), cores in alike.items()
-    ]
+    threads = sorted(threads, key=lambda it: (list(Engine).index(it.kernel.engine), it.core))
+    waits = (
+        (it.stopped_at, it.kernel.engine, it.blocker.describe(), [it.core]) for it in threads if it.blocker
+    )
     return Fault.DEADLOCK(
         "deadlock: every kernel has either ended or is waiting",
-        next(iter(alike))[0],
+        threads[0].stopped_at,
         "match each wait with a push or a signal, and give each buffer room for what must be in it at once",
-        notes,
+        describe_waits(waits),
     )

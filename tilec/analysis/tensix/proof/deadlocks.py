@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 
-from xdsl.ir import Operation
-
-from tilec.analysis.tensix.faults import Fault, counted, name_of, on_cores
+from tilec.analysis.graphs import orbit
+from tilec.analysis.tensix.faults import Fault, counted, describe_waits, name_of, on_cores
 from tilec.analysis.tensix.proof.actors import Actor, End
 from tilec.analysis.tensix.proof.liveness import Outcome, Stuck
 from tilec.analysis.tensix.proof.scripts import Line
-from tilec.dialects import cb, tensix
+from tilec.dialects import cb
 from tilec.hardware.tensix import TensixChip
-from tilec.support.diagnostics import Error, Note
+from tilec.support.diagnostics import Error
 
 Capacities = Mapping[cb.BufferOp, int]
 
@@ -23,13 +22,10 @@ _ROUNDED_UP = 1024
 def deadlock(stuck: Sequence[Stuck], capacities: Capacities, spare_bytes: int) -> Error:
     """The error: first its root cause in the wait-for graph, and then the other waits."""
     cause, is_cycle = _root_cause([each.actor for each in stuck])
-    alike: dict[tuple[Operation, str], tuple[Actor, list[tensix.Core]]] = {}
-    for actor, cores in [*(Stuck(actor, []) for actor in cause), *stuck]:
-        alike.setdefault((actor.line.op, _describe_wait(actor)), (actor, []))[1].extend(cores)
-    notes = [
-        Note(f"the {actor.kernel.engine} on {on_cores(cores)} waits {wish}", op)
-        for (op, wish), (actor, cores) in alike.items()
-    ]
+    notes = describe_waits(
+        (actor.line.op, actor.kernel.engine, _describe_wait(actor), cores)
+        for actor, cores in [*(Stuck(actor, []) for actor in cause), *stuck]
+    )
     if is_cycle and len(cause) > 1:
         names = [_name(actor, cause) for actor in (*cause, cause[0])]
         headline = f"{names[0]} waits for {', which waits for '.join(names[1:])}"
@@ -42,12 +38,11 @@ def deadlock(stuck: Sequence[Stuck], capacities: Capacities, spare_bytes: int) -
 
 def _root_cause(stuck: Sequence[Actor]) -> tuple[list[Actor], bool]:
     """A cycle of waits, or else an actor that waits for none that is still running."""
-    path, waiting = [stuck[0]], set(stuck)
-    while peers := [peer for peer in path[-1].awaited() if peer in waiting]:
-        if peers[0] in path:
-            return path[path.index(peers[0]) :], True
-        path.append(peers[0])
-    return path[-1:], False
+    waiting = set(stuck)
+    path, first = orbit(
+        stuck[0], lambda actor: next(filter(waiting.__contains__, actor.awaited()), None), len(stuck)
+    )
+    return (path[-1:], False) if first is None else (path[first:], True)
 
 
 def _name(actor: Actor, cause: Sequence[Actor]) -> str:

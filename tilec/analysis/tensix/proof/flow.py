@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
+from tilec.analysis.graphs import orbit
 from tilec.analysis.tensix.trace import Branch, Event, Loop, Trace
 from tilec.ir import affine
 
@@ -67,14 +68,9 @@ class Flow:
         return states
 
     def _loop(self, loop: Loop, states: _States) -> _States:
-        seen: dict[_States, int] = {}
-        while len(seen) < (count := affine.least(loop.trip_count)):
-            if states in seen:
-                first = seen[states]
-                states = list(seen)[first + (count - first) % (len(seen) - first)]
-                break
-            seen[states] = len(seen)
-            states = self._sequence(loop.body, states)
+        count = affine.least(loop.trip_count)
+        visited, first = orbit(states, lambda before: self._sequence(loop.body, before), count)
+        states = visited[-1 if first is None else first + (count - first) % (len(visited) - first)]
         fresh = states
         for _ in range(count, affine.most(loop.trip_count)):
             widened = _joined(states | self._sequence(loop.body, fresh))

@@ -11,10 +11,12 @@ import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
+from itertools import chain
 
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
 
+from tilec.analysis.graphs import orbit
 from tilec.analysis.tensix.trace.cuts import Cut, Fold, division_for, sides_for
 from tilec.analysis.tensix.trace.nodes import UNCOUNTED, Branch, Event, Group, Loop, Trace
 from tilec.analysis.tensix.trace.slices import Demand, Slice, increment_of
@@ -291,23 +293,23 @@ class _Runner:
                 carried[position] = self._unknown("a value that a loop carries")
                 self.values[block.args[position + 1]] = carried[position]
             return self._iterations(op, inductions, 0, count)
-        can_repeat = not any(value in self.slice.values for value in inductions)
-        seen: dict[tuple[Number, ...], tuple[int, int]] = {}
-        trace, iteration = list[Event | Loop | Branch](), 0
-        while iteration < count:
-            earlier, length = seen.setdefault(tuple(carried.values()), (iteration, len(trace)))
-            if can_repeat and earlier < iteration:
-                rounds, can_repeat = (count - iteration) // (iteration - earlier), False
-                trace[length:] = [Loop(rounds + 1, tuple(trace[length:]), UNCOUNTED, op)]
-                iteration += rounds * (iteration - earlier)
-                continue
+        uses_counter, bodies = any(value in self.slice.values for value in inductions), list[Trace]()
+
+        def step(_: object = None) -> tuple[Number, ...]:
             self.values |= {block.args[position + 1]: number for position, number in carried.items()}
-            trace += self._iteration(op, inductions, iteration)
-            carried |= {position: self._value(yielded(block)[position]) for position in carried}
+            bodies.append(self._iteration(op, inductions, len(bodies)))
+            carried.update({position: self._value(yielded(block)[position]) for position in carried})
             for number in carried.values():
                 self._decide(number)
-            iteration += 1
-        return tuple(trace)
+            return len(bodies) if uses_counter else 0, *carried.values()
+
+        _, first = orbit((0, *carried.values()), step, count)
+        if first is not None and len(bodies) < count:
+            rounds, rest = divmod(count - first, len(bodies) - first)
+            bodies[first:] = [(Loop(rounds, tuple(chain(*bodies[first:])), UNCOUNTED, op),)]
+            for _ in range(rest):
+                step()
+        return tuple(chain(*bodies))
 
 
 def _too_long(op: scf.ForOp) -> UndecidedError:
