@@ -11,7 +11,7 @@ from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix.faults import Fault, counted, name_of
 from tilec.analysis.tensix.layout import Paging
-from tilec.dialects import cb, noc
+from tilec.dialects import cb, noc, stage
 from tilec.dialects.tensix import Core, Cores
 from tilec.hardware.tensix import TensixChip
 from tilec.support.diagnostics import Error, Note
@@ -25,7 +25,7 @@ def _is_read(op: Operation) -> bool:
 
 def alignment_of(op: Operation, chip: TensixChip) -> int:
     """The number modulo which the two addresses of a transfer must agree. DRAM pages start at 0 modulo it."""
-    return chip.dram_alignment if isinstance(op, noc.AsyncReadOp) else chip.l1_alignment
+    return chip.dram_alignment if isinstance(op, noc.AsyncReadOp | stage.ReadOp) else chip.l1_alignment
 
 
 def misaligned(op: Operation, chip: TensixChip, near: int, far: int) -> Error:

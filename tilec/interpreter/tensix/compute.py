@@ -43,20 +43,15 @@ def _unpacking(buffer: SSAValue, program: ProgramOp) -> tuple[Format, int]:
     return memory.format, ALL_BITS if unpacks_to_dst(memory) else source_bits(memory.format, program.dest)
 
 
-def _matrix_rounding(program: ProgramOp) -> Callable[[Array], Array]:
-    return (
-        (lambda values: values)
-        if program.dest is Format.F32
-        else (lambda values: round_away(values, BF16_BITS))
-    )
-
-
 def _to_bf16(values: Array) -> Array:
     return values.astype(DTYPES[Format.BF16]).astype(np.float32)
 
 
-def _vector_rounding(program: ProgramOp) -> Callable[[Array], Array]:
-    return (lambda values: values) if program.dest is Format.F32 else _to_bf16
+def _rounding(op: tensix.MathOp, program: ProgramOp) -> Callable[[Array], Array]:
+    """Into a 16-bit DST, the vector unit rounds ties to even, and the matrix unit away from zero."""
+    if program.dest is Format.F32:
+        return lambda values: values
+    return _to_bf16 if isinstance(op, tensix.VectorOp) else lambda values: round_away(values, BF16_BITS)
 
 
 def _spread(broadcast: Broadcast) -> Callable[[Array], Array]:
@@ -105,7 +100,7 @@ def move(op: tensix.UnaryOp, program: ProgramOp) -> Step:
 
 def binary(op: tensix.BinaryOp, program: ProgramOp) -> Step:
     (lhs_format, bits), rhs_format = _unpacking(op.lhs, program), buffer_of(op.rhs).format
-    spread, rounded, fidelity = _spread(op.broadcast), _matrix_rounding(program), program.fidelity
+    spread, rounded, fidelity = _spread(op.broadcast), _rounding(op, program), program.fidelity
     function, multiplies = FUNCTIONS[Function(op.function)], op.function is Arithmetic.MUL
     count = op.count
 
@@ -121,7 +116,7 @@ def binary(op: tensix.BinaryOp, program: ProgramOp) -> Step:
 
 
 def reduce(op: tensix.ReduceOp, program: ProgramOp) -> Step:
-    pool, along, fidelity, rounded = op.pool, op.along, program.fidelity, _matrix_rounding(program)
+    pool, along, fidelity, rounded = op.pool, op.along, program.fidelity, _rounding(op, program)
     format, scaler_format = buffer_of(op.input).format, buffer_of(op.scaler).format
     swapped = (pool, along) == (Pool.SUM, Along.ROW)
     bits = source_bits(scaler_format if swapped else format, program.dest)
@@ -197,27 +192,16 @@ def pack_tiles(op: tensix.PackOp, program: ProgramOp) -> Step:
     return step
 
 
-def _in_place(function: Callable[[Array], Array], op: tensix.VectorOp, program: ProgramOp) -> Step:
-    count, rounded = op.count, _vector_rounding(program)
+def in_place(op: tensix.SfpuUnaryOp | tensix.SfpuScalarOp | tensix.TypecastOp, program: ProgramOp) -> Step:
+    function = _to_bf16 if isinstance(op, tensix.TypecastOp) else FUNCTIONS[op.function]
+    immediates = [np.float32(op.value)] if isinstance(op, tensix.SfpuScalarOp) else []
+    count, rounded = op.count, _rounding(op, program)
 
     def step(registers: Registers, dst: int) -> None:
-        block = registers.get(dst, count)
-        registers.put(dst, count, Block(rounded(function(block.values)), block.undefined))
+        block = read_slots(registers.math, dst, count)
+        registers.put(dst, count, Block(rounded(function(block.values, *immediates)), block.undefined))
 
     return step
-
-
-def sfpu_unary(op: tensix.SfpuUnaryOp, program: ProgramOp) -> Step:
-    return _in_place(FUNCTIONS[op.function], op, program)
-
-
-def sfpu_scalar(op: tensix.SfpuScalarOp, program: ProgramOp) -> Step:
-    function, value = FUNCTIONS[op.function], np.float32(op.value)
-    return _in_place(lambda values: function(values, value), op, program)
-
-
-def typecast(op: tensix.TypecastOp, program: ProgramOp) -> Step:
-    return _in_place(_to_bf16, op, program)
 
 
 def _slot_by_slot(combine: Callable[..., Block], count: int, steps: tuple[int, ...]) -> Step:
@@ -238,7 +222,7 @@ def _slot_by_slot(combine: Callable[..., Block], count: int, steps: tuple[int, .
 
 
 def sfpu_binary(op: tensix.SfpuBinaryOp, program: ProgramOp) -> Step:
-    function, rounded = FUNCTIONS[op.function], _vector_rounding(program)
+    function, rounded = FUNCTIONS[op.function], _rounding(op, program)
 
     def combine(lhs: Block, rhs: Block) -> Block:
         return Block(rounded(function(lhs.values, rhs.values)), either_undefined(lhs, rhs))
@@ -259,7 +243,7 @@ def where(op: tensix.WhereOp, program: ProgramOp) -> Step:
 
 
 def fill(op: tensix.FillOp | tensix.FillIndexOp, program: ProgramOp) -> Step:
-    count, rounded = op.count, _vector_rounding(program)
+    count, rounded = op.count, _rounding(op, program)
 
     def step(registers: Registers, dst: int, value: float, iterations: int) -> None:
         registers.put(
@@ -270,10 +254,10 @@ def fill(op: tensix.FillOp | tensix.FillIndexOp, program: ProgramOp) -> Step:
 
 
 def sfpu_reduce(op: tensix.SfpuReduceOp, program: ProgramOp) -> Step:
-    pool, along, count, rounded = op.pool, op.along, op.count, _vector_rounding(program)
+    pool, along, count, rounded = op.pool, op.along, op.count, _rounding(op, program)
 
     def step(registers: Registers, dst: int, elsewhere: int) -> None:
-        line = _folded(registers.get(dst, count), pool, _AXES[along])
+        line = _folded(read_slots(registers.math, dst, count), pool, _AXES[along])
         registers.put(dst, count, _in_line(Block(rounded(line.values), line.undefined), along, elsewhere))
 
     return step
@@ -288,9 +272,9 @@ RULES: dict[type, tuple[Callable[[Any, ProgramOp], Step], tuple[str, ...]]] = {
     tensix.TilizeBlockOp: (tilize, ()),
     tensix.PackUntilizeBlockOp: (untilize, ()),
     tensix.PackOp: (pack_tiles, ("dst",)),
-    tensix.SfpuUnaryOp: (sfpu_unary, ("dst",)),
-    tensix.SfpuScalarOp: (sfpu_scalar, ("dst",)),
-    tensix.TypecastOp: (typecast, ("dst",)),
+    tensix.SfpuUnaryOp: (in_place, ("dst",)),
+    tensix.SfpuScalarOp: (in_place, ("dst",)),
+    tensix.TypecastOp: (in_place, ("dst",)),
     tensix.SfpuBinaryOp: (sfpu_binary, ("dst", "lhs", "rhs")),
     tensix.WhereOp: (where, ("dst", "condition", "on_true", "on_false")),
     tensix.FillOp: (fill, ("dst", "value")),

@@ -14,6 +14,7 @@ import numpy as np
 
 from tilec.hardware.formats import Array, round_away, truncate
 from tilec.hardware.tensix import TILE, Format
+from tilec.interpreter.tensix.arithmetic import BF16_BITS
 from tilec.interpreter.tensix.tiles import Block, decode_tiles, encode_tiles
 
 ALL_BITS = 23
@@ -94,7 +95,7 @@ class Packed(Content):
         if values.dtype != np.float32:
             values = values.astype(np.float32)
         elif format is Format.BF16:
-            values = round_away(values, 7)
+            values = round_away(values, BF16_BITS)
         block = Block(widen(values, format, bits), self.block.undefined)
         return as_matrix(block, width) if width else block
 

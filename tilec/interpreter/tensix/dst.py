@@ -44,9 +44,6 @@ class Registers:
         self.committed: deque[Section] = deque()
         self.accumulates_in_l1 = False
 
-    def get(self, first: int, count: int, step: int = 1) -> Block:
-        return read_slots(self.math, first, count, step)
-
     def get_if_written(self, first: int, count: int) -> Block | None:
         stop = first + count
         for (start, end), block in reversed(self.math.items()):

@@ -51,7 +51,7 @@ class _Assigner:
         self.tuned = options_of(kernel).tuned
         self.updated = blocks.updated_tensors(kernel)
         self.sharers = {hold.sharers for hold in ops_in(kernel, HoldOp)}
-        self.chain_ends = {
+        self.final_users = {
             accumulator.start: accumulator.values[-1].get_user_of_unique_use()
             for accumulator in accumulators_in(kernel)
         }
@@ -71,7 +71,7 @@ class _Assigner:
                     self.promised[store] = self._read(op, Role.COPY)
                 case tile.StoreOp():
                     self._store(op)
-                case tile.AccumulatorOp() if isinstance(end := self.chain_ends[op], HoldOp):
+                case tile.AccumulatorOp() if isinstance(end := self.final_users[op], HoldOp):
                     if end.sums_in is not Sums.DST:
                         self.promised[end] = self._buffer_for(end)
                 case tile.LookupOp():

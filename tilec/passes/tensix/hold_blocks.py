@@ -87,11 +87,11 @@ class _Holder:
         match op := block.owner:
             case tile.LoadOp() if not self._goes_straight_to_writer(op):
                 if not isinstance(block.get_user_of_unique_use(), HoldOp):
-                    self._hold(block, blocks.format_in_dram(op))
+                    blocks.hold(block, blocks.format_in_dram(op))
             case tile.CastOp() if tile.element_of(block) == bf16 and not is_exact_in_bf16(op.input):
                 self._round(op)
             case tile.MatmulOp(into=None):
-                self._hold(block, self.dest)
+                blocks.hold(block, self.dest)
             case _ if block in self.final_sums:
                 self._hold_end_of(self.final_sums[block])
             case tile.ElementwiseOp() | tile.ReduceOp() | stage.MaskOp() if not isinstance(op, tile.CastOp):
@@ -101,16 +101,9 @@ class _Holder:
             case _:
                 pass
 
-    def _hold(self, block: SSAValue, format: Format) -> HoldOp:
-        """Keep `block` in L1 from where it is computed, for all its users."""
-        assert isinstance(block.owner, Operation)
-        hold = KernelBuilder.after(block.owner).add(HoldOp(block, format))
-        block.replace_uses_with_if(hold.result, lambda use: use.operation is not hold)
-        return hold
-
     def _rest(self, block: SSAValue) -> None:
         if not _is_resting(block):
-            self._hold(uncast(block), self._exact_format(block))
+            blocks.hold(uncast(block), self._exact_format(block))
 
     def _copy_for(self, user: Operation, position: int, format: Format) -> None:
         copy = KernelBuilder.before(user).add(HoldOp(user.operands[position], format))
@@ -148,7 +141,7 @@ class _Holder:
         if isinstance(hold, HoldOp) and hold.result.has_one_use() and _can_pack_as(hold, Format.BF16):
             hold.set(format=Format.BF16)
         else:
-            self._hold(cast.result, Format.BF16)
+            blocks.hold(cast.result, Format.BF16)
 
     def _dedicate(self, user: Operation, position: int, format: Format) -> None:
         """Give `user` a hold of its own, which will be the writer's buffer or a loop's."""
@@ -216,7 +209,7 @@ class _Holder:
         )
 
     def _hold_end_of(self, accumulator: Accumulator) -> None:
-        hold = self._hold(accumulator.values[-1], self.dest)
+        hold = blocks.hold(accumulator.values[-1], self.dest)
         if len(accumulator.values) == 2:
             (product,) = accumulator.matmuls
             product.operands = product.operands[:2]
@@ -228,9 +221,7 @@ class _Holder:
         tiles = blocks.tile_count(accumulator.start.result)
         if accumulator.matmuls and tiles <= self.capacity and not _may_use_dst_during(accumulator):
             return Sums.DST
-        # Reloading is as exact, and a simulator can check it. It only costs too much on large blocks.
-        is_large = tiles > 2 * self.capacity
-        return Sums.PACKER if is_large and self.dest is Format.BF16 else Sums.RELOAD
+        return Sums.PACKER if blocks.packer_sums(tiles, self.capacity, self.dest) else Sums.RELOAD
 
 
 def _is_one_step(op: Operation | Block) -> bool:

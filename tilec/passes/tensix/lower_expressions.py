@@ -17,7 +17,7 @@ from tilec.passes.tensix.mask_padding import IDENTITIES
 from tilec.passes.tensix.utils import blocks
 from tilec.passes.tensix.utils.blocks import buffer_under, tile_shape, uncast
 from tilec.passes.tensix.utils.builder import KernelBuilder
-from tilec.passes.tensix.utils.expressions import in_order_of_need, nodes_of, scalar_form, slots_for
+from tilec.passes.tensix.utils.expressions import in_order_of_need, nodes_of, slots_for, with_immediate
 from tilec.passes.tensix.utils.kernel_pass import KernelPass
 from tilec.support.diagnostics import Error
 
@@ -139,7 +139,7 @@ class _Section:
     def _elementwise(self, op: tile.ElementwiseOp, operands: list[int], slot: int) -> None:
         if isinstance(op, tile.SelectOp):
             self._select(op, operands, slot)
-        elif (scalar := scalar_form(op)) is not None:
+        elif (scalar := with_immediate(op)) is not None:
             is_reversed = isinstance(op, tile.SubOp) and scalar[0] is not op.lhs
             function = Function.RSUB if is_reversed else _function(op)
             self._vector(tensix.SfpuScalarOp, slot, function=function, value=scalar[1])

@@ -11,14 +11,8 @@ from tilec.dialects import cb, stage, tensix, tile
 from tilec.dialects.stage import Sums
 from tilec.dialects.tile import Index
 from tilec.ir.rewriting import ops_in
-from tilec.passes.tensix.utils.blocks import (
-    buffer_under,
-    dst_capacity,
-    erase_unused_blocks,
-    first_step,
-    tile_shape,
-    uncast,
-)
+from tilec.passes.tensix.utils import blocks
+from tilec.passes.tensix.utils.blocks import buffer_under, tile_shape, uncast
 from tilec.passes.tensix.utils.builder import KernelBuilder
 from tilec.passes.tensix.utils.kernel_pass import KernelPass, drop_carried
 from tilec.passes.tile.accumulators import Accumulator, accumulators_in
@@ -47,7 +41,7 @@ class LowerMatmulsPass(KernelPass):
             if op.into is not None:
                 op.result.replace_all_uses_with(op.into)
         _stop_carrying_sums(kernel)
-        erase_unused_blocks(kernel)
+        blocks.erase_unused_blocks(kernel)
 
 
 def _stop_carrying_sums(kernel: tensix.KernelOp) -> None:
@@ -80,7 +74,7 @@ class _Product:
         self.tiles = self.rows * self.columns
         # Reloaded sums go round their buffer as a queue, so each sub-block must be consecutive tiles.
         self.height, self.width = sub_block(
-            self.rows, self.columns, dst_capacity(put), put.sums is Sums.RELOAD
+            self.rows, self.columns, blocks.dst_capacity(put), put.sums is Sums.RELOAD
         )
         self.part = self.height * self.width
 
@@ -99,7 +93,7 @@ class _Product:
                 self._sum_in_packer(accumulator)
 
     def _sum_in_dst(self, accumulator: Accumulator) -> None:
-        KernelBuilder.before(first_step(accumulator) or self.put).add(tensix.TileRegsAcquireOp())
+        KernelBuilder.before(blocks.first_step(accumulator) or self.put).add(tensix.TileRegsAcquireOp())
         for matmul in accumulator.matmuls:
             self._multiply(KernelBuilder.before(matmul), matmul, Index(), Index())
         code = KernelBuilder.before(self.put)

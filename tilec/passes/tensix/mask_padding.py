@@ -10,7 +10,7 @@ from tilec.dialects.tile import Index
 from tilec.dialects.tile.syntax import integers
 from tilec.hardware.tensix import TILE
 from tilec.ir.integers import linear
-from tilec.passes.tensix.utils.blocks import constant_in, format_in_dram, is_tiled, tile_shape, uncast
+from tilec.passes.tensix.utils.blocks import constant_in, format_in_dram, hold, is_tiled, tile_shape, uncast
 from tilec.passes.tensix.utils.builder import KernelBuilder
 from tilec.passes.tensix.utils.indices import bounds_of
 from tilec.passes.tensix.utils.kernel_pass import KernelPass
@@ -75,10 +75,6 @@ def _clear_in_reader(block: SSAValue, axis: int, valid: Index) -> bool:
         return False
     if _inside(load, axis) != valid or (overhangs(load, axis) and load.steps[axis] > 1):
         return False
-    if isinstance(source, stage.HoldOp):
-        hold = source
-    else:
-        hold = KernelBuilder.after(load).add(stage.HoldOp(load.result, format_in_dram(load)))
-        load.result.replace_uses_with_if(hold.result, lambda use: use.operation is not hold)
-    hold.zeroed = integers(sorted({axis, *hold.zeroed_axes}))
+    held = source if isinstance(source, stage.HoldOp) else hold(load.result, format_in_dram(load))
+    held.zeroed = integers(sorted({axis, *held.zeroed_axes}))
     return True

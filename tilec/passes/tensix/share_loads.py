@@ -31,7 +31,7 @@ class ShareLoadsPass(KernelPass):
         for hold in ops_in(kernel, stage.HoldOp):
             if isinstance(load := hold.input.owner, tile.LoadOp) and _is_worth_a_handshake(load):
                 sources = sources_of(*load.index_operands, *controls_of(load))
-                arguments = [op for op in sources if isinstance(op, tensix.RuntimeArgOp)]
+                arguments = [each.owner for each in sources if isinstance(each.owner, tensix.RuntimeArgOp)]
                 in_row, in_column = (
                     len(rectangle[1 - axis]) > 1 and all(_depends_only_on(axis, each) for each in arguments)
                     for axis in (0, 1)

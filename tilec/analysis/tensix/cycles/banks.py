@@ -23,8 +23,8 @@ def deepest_bank(loops: Sequence[tuple[int, int]], banks: int) -> int:
     hits = Counter({0: 1})
     for count, stride in loops:
         spread = Counter[int]()
-        for turn in range(min(count, banks)):
+        for step in range(min(count, banks)):
             for bank, times in hits.items():
-                spread[(bank + turn * stride) % banks] += times * len(range(turn, count, banks))
+                spread[(bank + step * stride) % banks] += times * len(range(step, count, banks))
         hits = spread
     return max(hits.values(), default=0)

@@ -15,7 +15,7 @@ from tilec.analysis.tensix.cycles import rates
 from tilec.dialects import tile
 from tilec.hardware.tensix import TILE, Fidelity, Format, TensixChip, TensixOptions
 from tilec.passes.tensix.lower_matmuls import sub_block
-from tilec.passes.tensix.utils.blocks import tiles_in
+from tilec.passes.tensix.utils.blocks import packer_sums, tiles_in
 from tilec.passes.tile.target import MatmulProblem
 
 _sub_block = cache(sub_block)
@@ -156,7 +156,7 @@ class MatmulCost:
         return self.steps(schedule) == 1 or (m * n <= self._dst_tiles and self._lhs.tiled and self._rhs.tiled)
 
     def _packer_sums(self, m: int, n: int) -> bool:
-        return self._sums.format is Format.BF16 and m * n > 2 * self._dst_tiles
+        return packer_sums(m * n, self._dst_tiles, self._sums.format)
 
     def _step_bytes(self, schedule: Schedule) -> int:
         m, n, k = schedule.block
@@ -204,7 +204,7 @@ class MatmulCost:
         return (section + pack if reloads and sections == 1 else sections * max(section, pack)) + tilize
 
     def _finish(self, schedule: Schedule) -> float:
-        """What a block takes besides its steps: clearing the sums, and bringing them into the output's form."""
+        """What a block takes besides its steps: clearing the sums, and converting them for the output."""
         timing, (m, n, _), output = self.timing, schedule.block, self._output(schedule)
         each = 0.0
         if not self._stays_in_dst(schedule):

@@ -11,6 +11,7 @@ from tilec.analysis.tensix.layout import paging_of
 from tilec.dialects import stage, tensix, tile
 from tilec.dialects.config import chip_of
 from tilec.hardware.tensix import TILE, Format, TensixChip
+from tilec.ir.builder import Builder
 from tilec.ir.rewriting import ops_in
 from tilec.passes.tile.accumulators import Accumulator
 
@@ -36,6 +37,22 @@ def dst_capacity(op: Operation) -> int:
     """The tiles in a section of DST, in the program around `op`."""
     program = tensix.kernel_of(op).program
     return chip_of(op, TensixChip).dst_tiles(program.dest, program.full_sync)
+
+
+def packer_sums(tiles: int, capacity: int, dest: Format) -> bool:
+    """Whether the packer should add up an accumulator that does not stay in DST, which holds `capacity` tiles.
+
+    Reloading is as exact, and a simulator can check it. It only costs too much on large blocks.
+    """
+    return dest is Format.BF16 and tiles > 2 * capacity
+
+
+def hold(block: SSAValue, format: Format) -> stage.HoldOp:
+    """Keep `block` in L1 from where it is computed, for all its users."""
+    assert isinstance(block.owner, Operation)
+    op = Builder.after(block.owner).insert(stage.HoldOp(block, format))
+    block.replace_uses_with_if(op.result, lambda use: use.operation is not op)
+    return op
 
 
 def is_tiled(access: tile.IndexedOp) -> bool:

@@ -14,7 +14,7 @@ MASK_SLOTS = 3
 IOTA_SLOTS = 2
 
 
-def scalar_form(op: tile.TensorOp) -> tuple[SSAValue, float] | None:
+def with_immediate(op: tile.TensorOp) -> tuple[SSAValue, float] | None:
     """The block and the constant, if the vector unit can take the constant as an immediate."""
     if isinstance(op, tile.AddOp | tile.SubOp | tile.MulOp | tile.DivOp):
         if (constant := constant_in(op.rhs)) is not None:
@@ -28,7 +28,7 @@ def branches_of(block: SSAValue) -> list[SSAValue]:
     """The distinct blocks that must be in DST to compute `block`; none for a leaf."""
     match op := uncast(block).owner:
         case tile.ElementwiseOp():
-            scalar = scalar_form(op)
+            scalar = with_immediate(op)
             return list(dict.fromkeys(map(uncast, op.operands if scalar is None else scalar[:1])))
         case stage.MaskOp() | stage.PieceOp() | tile.ReduceOp():
             return [uncast(op.input)]

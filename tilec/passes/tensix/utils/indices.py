@@ -1,6 +1,6 @@
 """What is known about a kernel's index values at compile time: range, alignment and origin."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import TensorType
@@ -9,7 +9,8 @@ from xdsl.ir import Block, Operation, SSAValue
 from tilec.analysis.tensix.integers import KernelIntegers
 from tilec.dialects.kernel.fields import WORD
 from tilec.dialects.tile import Index, IndexLike
-from tilec.ir.integers import yielded
+from tilec.ir.integers import definition_order, yielded
+from tilec.ir.rewriting import ancestors
 from tilec.support.intervals import Interval
 
 WIDTH = (WORD - 1).bit_length()
@@ -31,32 +32,20 @@ def always_runs(loop: scf.ForOp) -> bool:
 
 def controls_of(op: Operation) -> Iterator[SSAValue]:
     """The bounds and conditions that decide how often `op` runs."""
-    while (parent := op.parent_op()) is not None:
+    for parent in ancestors(op):
         if isinstance(parent, scf.ForOp):
             yield from (parent.lb, parent.ub, parent.step)
         elif isinstance(parent, scf.IfOp):
             yield parent.cond
-        op = parent
 
 
-def sources_of(*indices: SSAValue) -> set[Operation]:
-    """The ops that `indices` are computed from, through loops and branches too."""
-    found: set[Operation] = set()
-    pending = list(indices)
-    while pending:
-        if (op := _maker_of(pending.pop())) is not None and op not in found:
-            found.add(op)
-            pending += _without_blocks((*op.operands, *_yielded_by(op)))
-    return found
+def sources_of(*indices: SSAValue) -> set[SSAValue]:
+    """The values that `indices` are computed from, through loops and branches too."""
+    return {value for index in indices for value in definition_order(index, _scalar_inputs)}
 
 
-def _maker_of(value: SSAValue) -> Operation | None:
-    return owner.parent_op() if isinstance(owner := value.owner, Block) else owner
-
-
-def _yielded_by(op: Operation) -> list[SSAValue]:
-    return [value for region in op.regions for block in region.blocks for value in yielded(block)]
-
-
-def _without_blocks(values: Iterable[SSAValue]) -> list[SSAValue]:
-    return [value for value in values if not isinstance(value.type, TensorType)]
+def _scalar_inputs(value: SSAValue) -> list[SSAValue]:
+    if (op := value.owner.parent_op() if isinstance(value.owner, Block) else value.owner) is None:
+        return []
+    results = (each for region in op.regions for block in region.blocks for each in yielded(block))
+    return [each for each in (*op.operands, *results) if not isinstance(each.type, TensorType)]

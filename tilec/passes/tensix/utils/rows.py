@@ -7,6 +7,7 @@ from typing import NamedTuple
 from xdsl.ir import SSAValue
 
 from tilec.analysis.tensix.layout import paging_of
+from tilec.analysis.tensix.transfers import alignment_of
 from tilec.dialects import noc, stage, tensix, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.tile import Index
@@ -57,7 +58,7 @@ class Rows:
                 op,
                 fix="view the tensor with a last axis that divides its own",
             )
-        self.alignment = self.chip.dram_alignment if isinstance(op, stage.ReadOp) else self.chip.l1_alignment
+        self.alignment = alignment_of(op, self.chip)
         self.stride = self.element * op.column_step
         self.piece = min(op.width, max(1, ROW_BYTES // self.stride))
         """The columns that pass through scratch at a time."""

@@ -5,13 +5,15 @@ from typing import Any
 
 from xdsl.dialects import arith
 
+from tilec.analysis.tensix.integers import KernelIntegers
 from tilec.dialects import tensix, tile
 from tilec.dialects.tile import Index
 from tilec.hardware.tensix import TILE
+from tilec.ir import affine
 from tilec.ir.rewriting import ops_in
 from tilec.passes.tensix.utils.blocks import is_tiled, tile_shape, tiles_in
 from tilec.passes.tensix.utils.builder import KernelBuilder
-from tilec.passes.tensix.utils.indices import bounds_of, unit_of
+from tilec.passes.tensix.utils.indices import WIDTH, bounds_of, unit_of
 from tilec.support.diagnostics import Error
 
 REPEATS = "stage.repeats"
@@ -29,9 +31,9 @@ def edge_distance(access: tile.BlockAccessOp, axis: int) -> Index:
 
 def overhangs(access: tile.BlockAccessOp, axis: int) -> bool:
     """Whether the block may reach past the tensor's edge. Its origin never does."""
-    distance = edge_distance(access, axis)
+    distance = KernelIntegers(WIDTH)[edge_distance(access, axis)]
     span = (tile.shape_of(access.block)[axis] - 1) * access.steps[axis] + 1
-    return max(bounds_of(distance).least, unit_of(distance)) < span
+    return max(affine.least(distance), affine.unit(distance)) < span
 
 
 def window_of(access: tile.BlockAccessOp, code: KernelBuilder) -> dict[str, Any]:
