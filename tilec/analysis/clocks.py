@@ -1,9 +1,9 @@
-"""Vector clocks: what is over before an op starts, on every schedule (Lamport's happens-before).
+"""Vector clocks: which events precede an op on every schedule (Lamport's happens-before).
 
 A vector has one component for each sequence of events that finish in order: the ops of a thread, or the
 transfers on a `Channel`. A thread that releases something publishes its clock, and the thread whose wait needed
-that release merges it into its own. As in FastTrack, an `Event` holds just its own component and time, so
-testing for order is one look-up.
+that release merges it into its own. As in FastTrack, an event is recorded as an `Epoch`, just its own component
+and time, so testing for order is one look-up.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ Stamp = tuple[int, int, Array]
 
 
 @dataclass(slots=True, eq=False)
-class Event:
+class Epoch:
     """One execution of `op` by the thread that has `clock`. It is over at `time` on `component`."""
 
     component: int
@@ -29,11 +29,11 @@ class Event:
     clock: Clock
     stamp: Stamp | None = None
     """For a signal: the sender's clock when it was sent."""
-    cause: Event | None = None
+    cause: Epoch | None = None
     """For a signal: an event on another channel that it cannot overtake."""
 
-    def follows(self, earlier: Event) -> bool:
-        """Whether `earlier` happens before this. Ask as this starts, since its thread's clock moves on."""
+    def follows(self, earlier: Epoch) -> bool:
+        """Whether `earlier` happens before this. It reads the thread's clock, so ask before that advances."""
         component, clock = earlier.component, self.clock
         return (
             component == clock.component
@@ -44,7 +44,7 @@ class Event:
 
 
 class Components:
-    """Numbers the components of clocks that are compared with one another, and keeps their vectors as long."""
+    """Allocates component numbers for a set of clocks, and grows all their vectors to match."""
 
     def __init__(self) -> None:
         self.count, self.length = 0, 256
@@ -60,7 +60,7 @@ class Components:
 
 
 class Clock:
-    """The clock of one thread: on another's component `c`, all up to time `known[c]` is over.
+    """The clock of one thread: every event on component `c` up to time `known[c]` happens before its next op.
 
     Stamps share the vector, which is copied on the first write after one is published.
     """
@@ -73,8 +73,8 @@ class Clock:
         self.known, self._is_shared = np.zeros(components.length, np.uint32), False
         components.clocks.append(self)
 
-    def now(self, op: Operation) -> Event:
-        return Event(self.component, self.time, op, self)
+    def now(self, op: Operation) -> Epoch:
+        return Epoch(self.component, self.time, op, self)
 
     def publish(self) -> Stamp:
         """Release: whoever merges the stamp comes after all that this thread has done so far."""
@@ -91,14 +91,14 @@ class Clock:
             self.known = mine = np.maximum(mine, theirs, out=None if self._is_shared else mine)
             mine[component], self._is_shared = time, False
 
-    def observe(self, event: Event) -> None:
+    def observe(self, event: Epoch) -> None:
         """Learn that a transfer is over, and with it all that came before it on its channel."""
         if self.known.item(event.component) < event.time:
             if self._is_shared:
                 self.known, self._is_shared = self.known.copy(), False
             self.known[event.component] = event.time
 
-    def receive(self, signal: Event) -> None:
+    def receive(self, signal: Epoch) -> None:
         """Learn all that the arrival of a signal implies."""
         assert signal.stamp is not None
         self.merge(signal.stamp)
@@ -118,12 +118,12 @@ class Channel:
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self.last: Event | None = None
+        self.last: Epoch | None = None
 
-    def start(self, op: Operation, stamp: Stamp | None = None, cause: Event | None = None) -> Event:
+    def start(self, op: Operation, stamp: Stamp | None = None, cause: Epoch | None = None) -> Epoch:
         last, clock = self.last, self._clock
         component, time = (clock.components.new(), 1) if last is None else (last.component, last.time + 1)
-        self.last = Event(component, time, op, clock, stamp, cause)
+        self.last = Epoch(component, time, op, clock, stamp, cause)
         return self.last
 
 

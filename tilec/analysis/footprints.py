@@ -1,7 +1,7 @@
 """The bytes that a strided access touches, and whether two such accesses overlap.
 
 A `Pattern` has concrete numbers, and answers exactly. A `Footprint` has affine expressions, so that it stands for
-an access in every iteration and on every core; it answers by asking the pattern that covers them all.
+an access in every iteration and on every core; it answers conservatively, by the pattern that covers them all.
 """
 
 from __future__ import annotations
@@ -101,7 +101,7 @@ class Footprint:
 
     @property
     def is_exact(self) -> bool:
-        """Whether it is always the same bytes, so that an overlap that may be there is there."""
+        """Whether it is always the same bytes, so that `may_overlap` gives no false alarm."""
         return self.is_tight and isinstance(self.offset, int) and isinstance(self.size, int)
 
     @property

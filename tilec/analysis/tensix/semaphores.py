@@ -14,7 +14,7 @@ from functools import cached_property
 
 from xdsl.ir import Operation
 
-from tilec.analysis.clocks import Event
+from tilec.analysis.clocks import Epoch
 from tilec.analysis.tensix.faults import Fault, name_of, on_cores
 from tilec.dialects import noc
 from tilec.dialects.kernel.fields import WORD
@@ -43,7 +43,7 @@ class Goal:
 
 @dataclass(slots=True)
 class Update:
-    event: Event
+    event: Epoch
     before: int
     after: int
     adds: bool
@@ -53,15 +53,15 @@ class Semaphore:
     def __init__(self, declaration: noc.SemaphoreOp, core: Core) -> None:
         self.declaration, self.core, self.value = declaration, core, declaration.initial
         self.watches: list[Watch] = []
-        self._set: Event | None = None
-        self._increments: dict[int, Event] = {}
+        self._set: Epoch | None = None
+        self._increments: dict[int, Epoch] = {}
         """The last set, and the last increment on each channel since."""
 
     def describe_wait(self, goal: Goal) -> str:
         """To follow the word "waits"."""
         return f"for {name_of(self.declaration)} to {goal}; it is {self.value}"
 
-    def update(self, value: int, adds: bool, event: Event) -> None:
+    def update(self, value: int, adds: bool, event: Epoch) -> None:
         if self._set is not None and not event.follows(self._set):
             raise self._overwritten(self._set, event) if adds else self._overwritten(event, self._set)
         if adds:
@@ -76,12 +76,12 @@ class Semaphore:
         for watch in self.watches:
             watch.notice(update)
 
-    def _overwritten(self, setter: Event, other: Event) -> Error:
+    def _overwritten(self, setter: Epoch, other: Epoch) -> Error:
         return self.race(
             setter, f"sets it, and an update by {other.clock.owner} can land before or after", other
         )
 
-    def race(self, event: Event, problem: str, update: Event) -> Error:
+    def race(self, event: Epoch, problem: str, update: Epoch) -> Error:
         return Fault.SEMAPHORE_RACE(
             f"{name_of(self.declaration)} on {on_cores([self.core])} is raced for: {event.clock.owner} {problem}",
             event.op,
@@ -100,12 +100,12 @@ class Watch:
         """Updates that have landed in this run, but may not have on another schedule."""
         self.ambiguous: set[tuple[Operation, Goal]] = set()
         """Waits that another update could have ended, so that they do not prove the ones that `wait` returned."""
-        self._waits: list[tuple[Event, Goal, list[Event]]] = []
+        self._waits: list[tuple[Epoch, Goal, list[Epoch]]] = []
         """The waits that a later update could still race with, each with the updates that it needed."""
         self._cleared: dict[int, int] = {}
         """For each channel, how many of those waits an increment on it has been checked against."""
 
-    def wait(self, goal: Goal, event: Event) -> list[Event] | None:
+    def wait(self, goal: Goal, event: Epoch) -> list[Epoch] | None:
         """The updates that must land before the wait returns, on any schedule; None if it blocks."""
         if self.unseen:
             self._drop_known(event)
@@ -126,7 +126,7 @@ class Watch:
         self._waits.append((event, goal, needed))
         return needed
 
-    def send(self, event: Event) -> int:
+    def send(self, event: Epoch) -> int:
         """The value that a transfer reads at `event`, which no update may race with."""
         self._drop_known(event)
         for update in self.unseen:
@@ -152,7 +152,7 @@ class Watch:
         elif update.after != update.before:
             self._cleared[event.component] = len(self._waits)
 
-    def _check_harmless(self, update: Update, wait: Event, goal: Goal, needed: list[Event]) -> None:
+    def _check_harmless(self, update: Update, wait: Epoch, goal: Goal, needed: list[Epoch]) -> None:
         """Check an update that is concurrent with a wait which has already returned."""
         is_harmless = update.after in goal.values and not (update.adds and goal.exact)
         if not is_harmless and (update.after != update.before or not update.adds):
@@ -160,7 +160,7 @@ class Watch:
         if not all(map(update.event.follows, needed)):
             self.ambiguous.add((wait.op, goal))
 
-    def _drop_known(self, event: Event) -> None:
+    def _drop_known(self, event: Epoch) -> None:
         """Drop the updates that happen before `event`, and those that such a set has overwritten."""
         known = 0
         for count, update in enumerate(self.unseen):
@@ -169,7 +169,7 @@ class Watch:
         if known:
             del self.unseen[:known]
 
-    def _check_not_overtaken(self, wait: Event, goal: Goal, first: int) -> None:
+    def _check_not_overtaken(self, wait: Epoch, goal: Goal, first: int) -> None:
         """The `first` unseen updates meet the goal. Check that no other can undo that before the wait looks."""
         for update in self.unseen[first:]:
             if update.after not in goal.values:
@@ -183,13 +183,13 @@ class Watch:
             ):
                 raise self._missed(wait, goal, update)
 
-    def _needed_increments(self, goal: Goal, first: int) -> list[Event]:
-        """The increments without which all the others fall short of the goal, and the set that they add to."""
+    def _needed_increments(self, goal: Goal, first: int) -> list[Epoch]:
+        """The updates that the wait implies: each increment that the goal needs, and the set before them."""
         stop = first
         while stop < len(self.unseen) and self.unseen[stop].adds:
             stop += 1
         surplus = self.unseen[stop - 1].after - goal.value
-        needed: list[Event] = []
+        needed: list[Epoch] = []
         owed: dict[int, int] = {}
         for update in reversed(self.unseen[:stop]):
             if not update.adds:
@@ -200,7 +200,7 @@ class Watch:
                 needed.append(update.event)
         return needed
 
-    def _missed(self, wait: Event, goal: Goal, update: Update) -> Error:
+    def _missed(self, wait: Epoch, goal: Goal, update: Update) -> Error:
         mover = f"{update.event.clock.owner} can move it to {update.after} first"
         if isinstance(wait.op, noc.SemaphoreCopyOp):
             return self.semaphore.race(wait, f"sends its value of {goal.value}, but {mover}", update.event)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation
 
-from tilec.analysis.clocks import Channel, Clock, Event
+from tilec.analysis.clocks import Channel, Clock, Epoch
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.faults import on_cores
@@ -33,9 +33,9 @@ class Sender:
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
         self._channels = defaultdict[object, Channel](lambda: Channel(clock))
-        self._departing: dict[Channel, Event] = {}
-        self._writes: dict[Channel, Event] = {}
-        self._atomics: dict[Channel, Event] = {}
+        self._departing: dict[Channel, Epoch] = {}
+        self._writes: dict[Channel, Epoch] = {}
+        self._atomics: dict[Channel, Epoch] = {}
         """For each kind of barrier, the last event that it waits for on each channel."""
         self.sending: dict[Semaphore, Operation] = {}
         """The local semaphores whose values may not have left yet."""
@@ -76,7 +76,7 @@ class Sender:
         if kinds.atomics:
             self._finish(self._atomics)
 
-    def _finish(self, pending: dict[Channel, Event]) -> None:
+    def _finish(self, pending: dict[Channel, Epoch]) -> None:
         for event in pending.values():
             self.clock.observe(event)
         pending.clear()

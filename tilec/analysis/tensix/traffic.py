@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from tilec.analysis.tensix.trace import Demand, Event, Loop, Number, Trace, summarize
+from tilec.analysis.tensix.trace import Demand, Loop, Number, Trace, TraceEvent, summarize
 from tilec.dialects import cb, tensix
 
 _Totals = Counter[tuple[cb.BufferOp, bool]]
@@ -38,13 +38,13 @@ class _PageCounts(Demand):
     def operands(self, op: Operation) -> Sequence[SSAValue] | None:
         return op.operands[1:] if isinstance(op, cb.PushBackOp | cb.PopFrontOp) else None
 
-    def exact(self, event: Event) -> Iterable[Number]:
+    def exact(self, event: TraceEvent) -> Iterable[Number]:
         return (pages for pages in event.values.values() if isinstance(pages, int) or not pages.has_data)
 
 
 def _add(trace: Trace, times: Number, totals: _Totals, unknown: set[tuple[cb.BufferOp, bool]]) -> None:
     for node in trace:
-        if isinstance(node, Event):
+        if isinstance(node, TraceEvent):
             op = node.op
             assert isinstance(op, cb.QueueOp)
             end = cb.buffer_of(op.buffer), op.IS_BACK

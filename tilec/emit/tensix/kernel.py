@@ -43,7 +43,8 @@ def tensor_name(tensor: SSAValue) -> str:
 
 def print_kernel(kernel: tensix.KernelOp, placements: Mapping[Memory, Placement]) -> KernelSource:
     writer = _KernelWriter(kernel, placements)
-    while hidden := writer.k.variables & writer.k.functions:  # by a variable that the user named
+    # A variable that the user named may shadow a function. If so, print again with those names reserved.
+    while hidden := writer.k.variables & writer.k.functions:
         writer = _KernelWriter(kernel, placements, writer.k.functions | hidden)
     return writer.source
 

@@ -23,7 +23,7 @@ def _cut(values: Array, bits: int, has: int) -> Array:
 
 
 def _finite(values: Array) -> Array:
-    """An infinity is all in the first phase. In a later one it would meet a zero and make a NaN."""
+    """Zeros for infinities, which count in the first phase alone: later they would meet a zero and make a NaN."""
     return np.where(np.isfinite(values), values, np.float32(0))
 
 

@@ -44,7 +44,7 @@ class Content:
         return self.derived["flat"]
 
     def part(self, offset: int, size: int) -> Content:
-        return Part(self, offset, size)
+        return Excerpt(self, offset, size)
 
     def numbers(self, format: Format, bits: int, width: int = 0) -> Block:
         """The tiles as f32 cut to `bits` of fraction: `[tiles, 32, 32]`, or a matrix `width` tiles wide."""
@@ -74,7 +74,7 @@ class Copied(Content):
 
 
 class Packed(Content):
-    """Tiles, `[tiles, 32, 32]`, as the packer writes them in a format. They may be bf16 only if that is it."""
+    """Tiles, `[tiles, 32, 32]`, as the packer writes them in a format. The values are f32, or bf16 if the format is."""
 
     __slots__ = ("block", "format")
 
@@ -100,13 +100,13 @@ class Packed(Content):
         return as_matrix(block, width) if width else block
 
 
-class Part(Content):
+class Excerpt(Content):
     """Some of the bytes of a larger content."""
 
     __slots__ = ("_offset", "_whole")
 
     def __init__(self, whole: Content, offset: int, size: int) -> None:
-        if type(whole) is Part:
+        if type(whole) is Excerpt:
             whole, offset = whole._whole, whole._offset + offset
         self.size, self.derived, self._whole, self._offset = size, {}, whole, offset
 

@@ -16,15 +16,15 @@ from tilec.dialects.tensix import Core
 from tilec.hardware.tensix import TensixChip
 from tilec.interpreter.stats import Stats
 from tilec.interpreter.tensix.contents import Recent
-from tilec.interpreter.tensix.dram import Tensor
+from tilec.interpreter.tensix.dram import DramTensor
 from tilec.interpreter.tensix.l1 import Region
-from tilec.interpreter.tensix.memory import Origins
-from tilec.interpreter.tensix.ports import Port
+from tilec.interpreter.tensix.memory import ShadowOrigins
+from tilec.interpreter.tensix.ports import BufferPort
 from tilec.interpreter.tensix.races import History, Races
 from tilec.interpreter.tensix.sharing import Sharing
 
 
-class Declarations:
+class CoreSetup:
     """What a program sets up on each of its cores, read from the IR once."""
 
     def __init__(self, program: tensix.ProgramOp, chip: TensixChip) -> None:
@@ -39,9 +39,7 @@ class Declarations:
 class Worker:
     """The L1 of one core, and what its kernels share there."""
 
-    def __init__(
-        self, core: Core, declared: Declarations, origins: Mapping[Memory, int], races: Races
-    ) -> None:
+    def __init__(self, core: Core, declared: CoreSetup, origins: Mapping[Memory, int], races: Races) -> None:
         self.regions: dict[Memory, Region] = {}
         for memory, (owner, address, size) in declared.regions.items():
             region = self.regions.get(owner) or Region(memory, address, size, origins[memory])
@@ -51,9 +49,11 @@ class Worker:
                     lambda memory=memory: f"{name_of(memory)} on {on_cores([core])}", races
                 )
         self.semaphores = {semaphore: Semaphore(semaphore, core) for semaphore in declared.semaphores}
-        self.ports: dict[tuple[cb.BufferOp, bool], Port] = {}
+        self.ports: dict[tuple[cb.BufferOp, bool], BufferPort] = {}
         for buffer, size in declared.buffers.items():
-            front, back = (Port(buffer, *size, is_back, self.regions[buffer]) for is_back in (False, True))
+            front, back = (
+                BufferPort(buffer, *size, is_back, self.regions[buffer]) for is_back in (False, True)
+            )
             self.ports[buffer, False], self.ports[buffer, True] = front, back.connect(front)
 
     def close(self) -> None:
@@ -71,9 +71,9 @@ class Worker:
 class LaunchState:
     chip: TensixChip
     stats: Stats
-    declared: Declarations
-    tensors: Mapping[SSAValue, Tensor]
-    origins: Origins
+    declared: CoreSetup
+    tensors: Mapping[SSAValue, DramTensor]
+    origins: ShadowOrigins
     workers: dict[Core, Worker] = field(default_factory=dict[Core, Worker])
     """The cores that are running now."""
     blocks: Recent = field(default_factory=Recent)

@@ -17,7 +17,7 @@ _STRIP_ELEMENTS = 1 << 18
 """Conversions take about this many elements at a time, so that their temporaries stay in the cache."""
 
 
-class Tensor:
+class DramTensor:
     """Pages, one stride apart. Seen as `[slots, banks, stride]`, that is how the banks interleave them."""
 
     def __init__(self, paging: Paging, chip: TensixChip) -> None:
@@ -36,7 +36,7 @@ class Tensor:
         return bytearray([NEVER_WRITTEN]) * self.size
 
     def materialise(self, low: int, high: int) -> None:
-        """DRAM always holds its bytes."""
+        """Nothing to do: unlike a `Region`, a tensor keeps no lazy contents."""
 
     def pages_of(self, store: bytearray) -> Array:
         return np.frombuffer(store, np.uint8).reshape(self.pages, self.stride)[:, : self.paging.page_bytes]

@@ -19,12 +19,12 @@ from tilec.dialects.kernel import Engine
 from tilec.dialects.tensix import Core
 from tilec.hardware.tensix import TensixChip
 from tilec.interpreter.host import Run
-from tilec.interpreter.tensix.cores import Declarations, LaunchState, Worker
-from tilec.interpreter.tensix.dram import Tensor
-from tilec.interpreter.tensix.memory import Origins
+from tilec.interpreter.tensix.cores import CoreSetup, LaunchState, Worker
+from tilec.interpreter.tensix.dram import DramTensor
+from tilec.interpreter.tensix.memory import ShadowOrigins
 from tilec.interpreter.tensix.races import Races, TensorHistory
-from tilec.interpreter.tensix.rules import Kernel
-from tilec.interpreter.tensix.thread import Thread
+from tilec.interpreter.tensix.rules import TensixTranslator
+from tilec.interpreter.tensix.thread import KernelThread
 from tilec.support.diagnostics import Error, Note, Position
 
 _TURNS_PER_REPORT = 64
@@ -36,16 +36,20 @@ class Plan:
     def __init__(self, program: tensix.ProgramOp, chip: TensixChip, shuffled: bool) -> None:
         tensix.check_split(program)
         check_resources(program, chip)
-        self.declared = Declarations(program, chip)
+        self.declared = CoreSetup(program, chip)
         cores, sharing = self.declared.cores, self.declared.sharing
-        self.translators = {kernel: Kernel(kernel, chip, sharing, shuffled) for kernel in program.kernels}
+        self.translators = {
+            kernel: TensixTranslator(kernel, chip, sharing, shuffled) for kernel in program.kernels
+        }
         self.kernels = {kernel: kernel.cores for kernel in program.kernels}
         self.groups = [list(cores)] if sharing.crosses_cores else [[core] for core in cores]
         """Cores that must run together. Independent ones run one by one, so only one L1 is held at a time."""
 
 
-class Launch:
-    def __init__(self, plan: Plan, run: Run, tensors: Mapping[SSAValue, Tensor], origins: Origins) -> None:
+class LaunchRun:
+    def __init__(
+        self, plan: Plan, run: Run, tensors: Mapping[SSAValue, DramTensor], origins: ShadowOrigins
+    ) -> None:
         self.plan, self.stats, self._progress = plan, run.stats, run.progress
         self._state = LaunchState(run.chip, run.stats, plan.declared, tensors, origins)
         seed = run.options.schedule_seed
@@ -82,15 +86,15 @@ class Launch:
             tensor.history = None
             tensor.drop_shadow_if_defined()
 
-    def _run_together(self, cores: list[Core]) -> list[Thread]:
+    def _run_together(self, cores: list[Core]) -> list[KernelThread]:
         """Run cores that may talk to one another, and return the kernels that could not finish."""
         state = self._state
         state.workers = {core: Worker(core, state.declared, self._shadows, self._races) for core in cores}
-        ready: deque[Thread] = deque()
-        late: deque[Thread] = deque()
+        ready: deque[KernelThread] = deque()
+        late: deque[KernelThread] = deque()
         for kernel, kernel_cores in self.plan.kernels.items():
             for core in (core for core in cores if core in kernel_cores):
-                thread = Thread(kernel, core, self._components, ready, late)
+                thread = KernelThread(kernel, core, self._components, ready, late)
                 thread.steps = self.plan.translators[kernel].steps(state, thread)
                 ready.append(thread)
         threads = list(ready)
@@ -102,7 +106,7 @@ class Launch:
             worker.close()
         return stuck
 
-    def _take_turns(self, ready: deque[Thread], late: deque[Thread]) -> None:
+    def _take_turns(self, ready: deque[KernelThread], late: deque[KernelThread]) -> None:
         turns, total = 0, sum(tensor.size for tensor in self._written) or 1
         while queue := ready or late:
             if self._random is not None:
@@ -131,13 +135,13 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _on_core(error: Exception, thread: Thread, plan: Plan) -> Exception:
+def _on_core(error: Exception, thread: KernelThread, plan: Plan) -> Exception:
     if isinstance(error, Error) and error.kind != Fault.SEMAPHORE_RACE and len(plan.declared.cores) > 1:
         error.notes.append(Note(f"in the {thread.kernel.engine} on {on_cores([thread.core])}", thread.kernel))
     return error
 
 
-def _deadlock(threads: Iterable[Thread]) -> Error:
+def _deadlock(threads: Iterable[KernelThread]) -> Error:
     threads = sorted(threads, key=lambda it: (list(Engine).index(it.kernel.engine), it.core))
     waits = (
         (it.stopped_at, it.kernel.engine, it.blocker.describe(), [it.core]) for it in threads if it.blocker

@@ -14,26 +14,26 @@ from tilec.analysis.tensix.layout import paging_of_type
 from tilec.dialects import tensix, tile
 from tilec.dialects.tile.arrays import Array, dtype_of
 from tilec.interpreter import host
-from tilec.interpreter.tensix.dram import Tensor
-from tilec.interpreter.tensix.launch import Launch, Plan
-from tilec.interpreter.tensix.memory import NEVER_WRITTEN, Origins
+from tilec.interpreter.tensix.dram import DramTensor
+from tilec.interpreter.tensix.launch import LaunchRun, Plan
+from tilec.interpreter.tensix.memory import NEVER_WRITTEN, ShadowOrigins
 from tilec.support.diagnostics import Error
 
 
 class Handle(NamedTuple):
     """A tensor in DRAM, under its own type or that of a view."""
 
-    tensor: Tensor
+    tensor: DramTensor
     type: TensorType
 
 
 class Machine(host.Machine[Handle]):
     def __init__(self, run: host.Run) -> None:
         super().__init__(run)
-        self._origins = Origins()
+        self._origins = ShadowOrigins()
 
     def allocate(self, type: TensorType) -> Handle:
-        return Handle(Tensor(paging_of_type(type), self.run.chip), type)
+        return Handle(DramTensor(paging_of_type(type), self.run.chip), type)
 
     def write(self, tensor: Handle, array: Array) -> None:
         with np.errstate(all="ignore"):
@@ -63,7 +63,7 @@ class Machine(host.Machine[Handle]):
         if (plan := run.cache.get((op, shuffled))) is None:
             plan = run.cache[op, shuffled] = Plan(op, run.chip, shuffled)
         try:
-            Launch(
+            LaunchRun(
                 plan, run, {value: handle.tensor for value, handle in tensors.items()}, self._origins
             ).run()
         finally:

@@ -41,10 +41,10 @@ class Matmul:
         right = unpack(rhs, self.rhs_format, self.bits, self.columns)
         slots, section = (dst, dst + self.slots), registers.math
         if self.is_wide and len(section) == 1 and slots in section:
-            section[slots] = Sum(self, section[slots], left, right)
+            section[slots] = LazySum(self, section[slots], left, right)
             return
         before = registers.get_if_written(dst, self.slots)
-        total = Sum(self, before, left, right) if self.is_wide else self._into_bf16(before, left, right)
+        total = LazySum(self, before, left, right) if self.is_wide else self._into_bf16(before, left, right)
         registers.put(dst, self.slots, total)
 
     def add_product(self, before: Block | None, left: Block, right: Block) -> Block:
@@ -73,14 +73,14 @@ class Matmul:
         )
 
 
-class Sum(Block):
+class LazySum(Block):
     """`before + left @ right`, worked out when its values or shadows are first read."""
 
     __slots__ = ("before", "left", "matmul", "right", "terms")
 
     def __init__(self, matmul: Matmul, before: Block | None, left: Block, right: Block) -> None:
         self.matmul, self.before, self.left, self.right, self.terms = matmul, before, left, right, 1
-        if type(before) is Sum and before.terms:
+        if type(before) is LazySum and before.terms:
             if before.matmul is matmul and before.terms < matmul.batch:
                 self.terms += before.terms
             else:
@@ -107,7 +107,7 @@ class Sum(Block):
 
 
 def _panel(blocks: list[Block], axis: int) -> Block:
-    """Blocks end to end. Each panel of an operand meets many of the other's, so its first block keeps it."""
+    """Blocks concatenated. A panel is multiplied by many of the other operand's, so its first block caches it."""
     first, *others = blocks
     if not others:
         return first

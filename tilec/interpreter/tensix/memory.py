@@ -1,6 +1,6 @@
 """Bytes, and which of them are undefined.
 
-Beside each byte lies a shadow byte: 0 if the value is defined, or else a number that `Origins` can
+Beside each byte lies a shadow byte: 0 if the value is defined, or else a number that `ShadowOrigins` can
 explain. Shadows travel with the data, through transfers and arithmetic alike. So padding may hold
 anything, and it is a fault only when it reaches a result or decides what a kernel does.
 """
@@ -22,7 +22,7 @@ NEVER_WRITTEN = 255
 """The shadow of DRAM that nothing has written to."""
 
 
-class Origins:
+class ShadowOrigins:
     """The places that undefined values come from, numbered for the shadows."""
 
     _UNKNOWN = NEVER_WRITTEN - 1
@@ -41,7 +41,7 @@ class Origins:
 
 
 class Runs:
-    """A pattern of bytes at a place in a `Tensor` or a `Region`. `low` and `high` bound them."""
+    """A pattern of bytes at a place in a `DramTensor` or a `Region`. `low` and `high` bound them."""
 
     __slots__ = ("high", "low", "memory", "pattern", "start")
 

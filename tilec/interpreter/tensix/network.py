@@ -22,10 +22,10 @@ from tilec.dialects import noc
 from tilec.hardware.formats import Array
 from tilec.interpreter.tensix.contents import Content, Copied
 from tilec.interpreter.tensix.cores import LaunchState, Worker
-from tilec.interpreter.tensix.dram import Tensor
+from tilec.interpreter.tensix.dram import DramTensor
 from tilec.interpreter.tensix.memory import NEVER_WRITTEN, Runs
 from tilec.interpreter.tensix.semaphores import Waiter
-from tilec.interpreter.tensix.thread import Thread
+from tilec.interpreter.tensix.thread import KernelThread
 
 Rectangle = tuple[int, ...]
 """The values of an `effects.Rectangle`."""
@@ -34,17 +34,17 @@ _SMALLEST_BLOCK = 512
 """Fewer bytes than this are quicker to copy than to keep track of."""
 
 
-class Network(Sender):
+class NocDriver(Sender):
     """A transfer has a near end in local L1, and a far end in DRAM or on a core. Each is located first."""
 
-    def __init__(self, launch: LaunchState, thread: Thread) -> None:
+    def __init__(self, launch: LaunchState, thread: KernelThread) -> None:
         super().__init__(thread.clock)
         self.launch, self.thread, self.stats, self.chip = launch, thread, launch.stats, launch.chip
         self._blocks, self._alignment = launch.blocks, lcm(self.chip.dram_alignment, self.chip.l1_alignment)
         self._reading, self._leaving, self._writing = (Channel(self.clock) for _ in range(3))
         self._routes: dict[tuple[int, Rectangle], list[tuple[Worker, Channel]]] = {}
 
-    def pages(self, tensor: Tensor, page: int, offset: int, far: Pattern, op: noc.PageOp) -> Runs:
+    def pages(self, tensor: DramTensor, page: int, offset: int, far: Pattern, op: noc.PageOp) -> Runs:
         runs = Runs(tensor, page * tensor.stride + offset, far)
         if offset < 0 or not 0 < far.size <= tensor.stride - offset:
             raise transfers.outside_page(op, op.tensor, tensor.paging, offset, far.size)
@@ -54,7 +54,7 @@ class Network(Sender):
         return runs
 
     def pages_to_read(
-        self, tensor: Tensor, page: int, offset: int, far: Pattern, op: noc.PageOp
+        self, tensor: DramTensor, page: int, offset: int, far: Pattern, op: noc.PageOp
     ) -> Runs | Content:
         """A block of a tensor that this launch does not write is one `Content`, however often it is read."""
         self.stats.dram_read_bytes += far.bytes

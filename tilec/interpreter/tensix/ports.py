@@ -11,10 +11,10 @@ from tilec.analysis.tensix.queues import QueueEnd
 from tilec.dialects import cb
 from tilec.interpreter.tensix.l1 import Region
 from tilec.interpreter.tensix.memory import Runs
-from tilec.interpreter.tensix.thread import Thread
+from tilec.interpreter.tensix.thread import KernelThread
 
 
-class Port(QueueEnd[Stamp]):
+class BufferPort(QueueEnd[Stamp]):
     """One end of a buffer, which blocks and wakes kernels and knows its bytes."""
 
     def __init__(
@@ -23,11 +23,11 @@ class Port(QueueEnd[Stamp]):
         super().__init__(buffer, capacity, page_size, is_back)
         self.region = region
         self._located: dict[int, Runs] = {}
-        self.waiter: Thread | None = None
+        self.waiter: KernelThread | None = None
         """The kernel that is blocked at the other end."""
         self._wanted = self._awaited_total = 0
 
-    def block(self, thread: Thread, pages: int) -> None:
+    def block(self, thread: KernelThread, pages: int) -> None:
         self._wanted, self.other.waiter, thread.blocker = pages, thread, self
         self.other._awaited_total = self.total + pages - self.credit
 
@@ -37,11 +37,11 @@ class Port(QueueEnd[Stamp]):
             self.waiter = None
 
     def publish(self, clock: Clock) -> None:
-        """Call this just before a push or a pop."""
+        """Send the clock along with a push or a pop. Call it just before that."""
         self.stamp_release(clock.publish())
 
     def learn(self, clock: Clock) -> None:
-        """Call this after a reserve or a wait."""
+        """After a reserve or a wait, merge the clock of the release that it needed."""
         if (stamp := self.take_stamp(self.window)) is not None:
             clock.merge(stamp)
 
@@ -55,7 +55,7 @@ class Port(QueueEnd[Stamp]):
             self.check_access(runs.low, runs.high, op)
         return runs
 
-    def check_released(self, thread: Thread, pages: int, op: Operation) -> None:
+    def check_released(self, thread: KernelThread, pages: int, op: Operation) -> None:
         """Check that no transfer still needs the pages of a push or a pop."""
         if pages > 0:
             thread.check_in_flight(

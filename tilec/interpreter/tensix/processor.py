@@ -8,8 +8,8 @@ from tilec.analysis.tensix.faults import Fault, name_of
 from tilec.dialects import cb
 from tilec.hardware.formats import DTYPES, Rounding, encode, to_faces
 from tilec.hardware.tensix import TILE, Format
-from tilec.interpreter.tensix.dram import Tensor
-from tilec.interpreter.tensix.memory import Origins, Runs
+from tilec.interpreter.tensix.dram import DramTensor
+from tilec.interpreter.tensix.memory import Runs, ShadowOrigins
 
 
 def _check_words(runs: Runs, width: int, op: Operation) -> None:
@@ -20,7 +20,7 @@ def _check_words(runs: Runs, width: int, op: Operation) -> None:
         )
 
 
-def load(source: Runs, origins: Origins, op: Operation) -> int:
+def load(source: Runs, origins: ShadowOrigins, op: Operation) -> int:
     """An unsigned word. A kernel may do anything with it, so it must be defined."""
     _check_words(source, source.pattern.size, op)
     data, undefined = source.load()
@@ -47,7 +47,7 @@ def iota(target: Runs, axis: int, op: Operation) -> None:
     target.store(encode(to_faces(np.indices((TILE, TILE), np.float32)[axis]), Format.BF16, Rounding.HOST))
 
 
-def read_entry(page: Runs, table: Tensor, entry: int, origins: Origins, op: cb.ReadEntryOp) -> int:
+def read_entry(page: Runs, table: DramTensor, entry: int, origins: ShadowOrigins, op: cb.ReadEntryOp) -> int:
     """An entry of a table from a page of L1, which must really hold it: the proof relies on that."""
     paging = table.paging
     matrices, rows, columns = paging.shape

@@ -10,12 +10,12 @@ from collections.abc import Callable
 
 from xdsl.ir import Operation
 
-from tilec.analysis.clocks import Event
+from tilec.analysis.clocks import Epoch
 from tilec.analysis.tensix.faults import Fault
 from tilec.interpreter.tensix.memory import NEVER_WRITTEN, Runs
 from tilec.support.diagnostics import Error, Note
 
-Access = tuple[Runs, bool, Event]
+Access = tuple[Runs, bool, Epoch]
 """Bytes, whether they are written, and by what."""
 
 Races = dict[frozenset[Operation], Error]
@@ -29,7 +29,7 @@ class History:
         self._name, self._races = name, races
         self._accesses: list[Access] = []
 
-    def record(self, runs: Runs, writes: bool, event: Event) -> None:
+    def record(self, runs: Runs, writes: bool, event: Epoch) -> None:
         self._accesses = self._after(self._accesses, (runs, writes, event))
 
     def _after(self, earlier: list[Access], access: Access) -> list[Access]:
@@ -48,7 +48,7 @@ class History:
             kept.append(old)
         return kept
 
-    def _keeps_order(self, write: Event, later: Event) -> bool:
+    def _keeps_order(self, write: Epoch, later: Epoch) -> bool:
         return False
 
     def _race(self, earlier: Access, later: Access) -> Error:
@@ -74,7 +74,7 @@ class TensorHistory(History):
         self._stride = stride
         self._by_page: dict[int, list[Access]] | None = None
 
-    def record(self, runs: Runs, writes: bool, event: Event) -> None:
+    def record(self, runs: Runs, writes: bool, event: Epoch) -> None:
         if self._by_page is None:
             if writes and _is_fresh(runs):
                 self._accesses.append((runs, writes, event))
@@ -91,7 +91,7 @@ class TensorHistory(History):
                 updated[id(earlier)] = earlier, self._after(earlier, (runs, writes, event))
             self._by_page[page] = updated[id(earlier)][1]
 
-    def _keeps_order(self, write: Event, later: Event) -> bool:
+    def _keeps_order(self, write: Epoch, later: Epoch) -> bool:
         """The NoC keeps a kernel's write ahead of its next access to the same bank."""
         return write.clock is later.clock
 

@@ -19,7 +19,7 @@ from tilec.interpreter.tensix.translator import KernelTranslator
 rules = Rules()
 
 
-class Kernel(KernelTranslator):
+class TensixTranslator(KernelTranslator):
     rules: ClassVar = rules
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from xdsl.ir import Operation
 
 from tilec.analysis.tensix.semaphores import Goal, Semaphore, Update, Watch
-from tilec.interpreter.tensix.thread import Thread
+from tilec.interpreter.tensix.thread import KernelThread
 
 
 class Waiter(Watch):
     """A kernel's watch on a semaphore, which blocks and wakes that kernel."""
 
-    def __init__(self, semaphore: Semaphore, thread: Thread) -> None:
+    def __init__(self, semaphore: Semaphore, thread: KernelThread) -> None:
         super().__init__(semaphore)
         self._thread, self._goal = thread, Goal(0, exact=True)
 

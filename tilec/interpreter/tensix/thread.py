@@ -22,11 +22,16 @@ class Blocker(Protocol):
         ...
 
 
-class Thread:
+class KernelThread:
     """`steps` is the translated kernel: it yields an op where it blocks, or lets another kernel run."""
 
     def __init__(
-        self, kernel: KernelOp, core: Core, components: Components, ready: deque[Thread], late: deque[Thread]
+        self,
+        kernel: KernelOp,
+        core: Core,
+        components: Components,
+        ready: deque[KernelThread],
+        late: deque[KernelThread],
     ) -> None:
         self.kernel, self.core, self.clock = kernel, core, Clock(Processor(kernel, core), components)
         self._ready, self._late = ready, late

@@ -19,11 +19,11 @@ from tilec.dialects.kernel import Engine
 from tilec.hardware.tensix import TensixChip
 from tilec.interpreter.tensix.cores import LaunchState, Worker
 from tilec.interpreter.tensix.dst import Registers
-from tilec.interpreter.tensix.network import Network
-from tilec.interpreter.tensix.ports import Port
+from tilec.interpreter.tensix.network import NocDriver
+from tilec.interpreter.tensix.ports import BufferPort
 from tilec.interpreter.tensix.semaphores import Waiter
 from tilec.interpreter.tensix.sharing import Sharing
-from tilec.interpreter.tensix.thread import Thread
+from tilec.interpreter.tensix.thread import KernelThread
 from tilec.interpreter.tensix.widening import Widening, widen
 
 
@@ -44,7 +44,7 @@ class Transitions(dict[Any, "Transitions"]):
         return self[key]
 
 
-class _Step:
+class _EngineKey:
     """An op as a key that hashes quickly."""
 
     def __init__(self, op: tensix.ComputeOp) -> None:
@@ -56,7 +56,7 @@ class Context(NamedTuple):
 
     launch: LaunchState
     core: Worker
-    thread: Thread
+    thread: KernelThread
 
 
 class KernelTranslator(Translator):
@@ -72,12 +72,12 @@ class KernelTranslator(Translator):
         parameters = ["thread", "clock", "network", "stats", "registers", "engine", "inputs"]
         self.translation = self.translate(kernel.body.block, parameters, generator=True)
 
-    def steps(self, launch: LaunchState, thread: Thread) -> Any:
+    def steps(self, launch: LaunchState, thread: KernelThread) -> Any:
         """The generator for one core."""
         context = Context(launch, launch.workers[thread.core], thread)
         inputs = [find(context) for _, find in self._inputs.values()]
         return self.translation.function(
-            thread, thread.clock, Network(launch, thread), launch.stats, Registers(), self.start, inputs
+            thread, thread.clock, NocDriver(launch, thread), launch.stats, Registers(), self.start, inputs
         )
 
     def print_block(self, block: Any) -> None:
@@ -124,7 +124,7 @@ class KernelTranslator(Translator):
         return self.widening.trip_count if self.widening else 1
 
     def check_engine(self, op: tensix.ComputeOp) -> None:
-        step = _Step(op)
+        step = _EngineKey(op)
         self.line(f"engine = engine[{', '.join([self.capture(step), *map(self.amount, step.operands)])}]")
 
     def input(self, key: Hashable, find: Callable[[Context], Any]) -> str:
@@ -158,7 +158,7 @@ class KernelTranslator(Translator):
             return self.input(end, lambda context: context.core.ports[end])
         return self.input(
             end,
-            lambda context: Port(
+            lambda context: BufferPort(
                 buffer, buffer.pages, buffer.page_size, is_back, context.core.regions[buffer]
             ),
         )

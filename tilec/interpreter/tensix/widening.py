@@ -18,7 +18,7 @@ from tilec.dialects.tile.origins import range_of
 from tilec.interpreter.tensix.sharing import Sharing
 from tilec.ir.integers import linear
 
-End = tuple[cb.BufferOp, bool]
+BufferEnd = tuple[cb.BufferOp, bool]
 """A buffer, and whether its back is meant."""
 
 _CARRY_STATE = (
@@ -49,7 +49,7 @@ class Widening:
 
     loop: scf.ForOp
     trip_count: int
-    streams: dict[End, int] = field(default_factory=dict)
+    streams: dict[BufferEnd, int] = field(default_factory=dict)
     """The ends at which each iteration claims and then releases pages, and how many, in order of release."""
     spans: dict[Operation, list[fx.L1Slice]] = field(default_factory=dict)
     """What each op touches over all the iterations."""
@@ -80,7 +80,7 @@ def widen(loop: scf.ForOp, sharing: Sharing) -> Widening | None:
 class _Analysis:
     def __init__(self, plan: Widening, step: int, sharing: Sharing) -> None:
         self.plan, self._step = plan, step
-        self._claimed: dict[End, int] = {}
+        self._claimed: dict[BufferEnd, int] = {}
         self._written_slots: set[int] = set()
         self._width = 0
         self._read: set[cb.BufferOp] = set()
@@ -123,7 +123,7 @@ class _Analysis:
             self.plan.streams[end] = pages
 
     def _slots(self, slots: fx.Slots) -> None:
-        """Every op must take whole runs of one width, so that a run can stand for those of all iterations."""
+        """Ops must use aligned runs of slots of one width, so that a run can hold the tiles of all iterations."""
         first, self._width = self._literal(slots.first), self._width or slots.count
         _require(
             slots.count == self._width and first % slots.count == 0 and (slots.step == 1 or slots.count == 1)

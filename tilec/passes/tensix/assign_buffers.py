@@ -17,7 +17,7 @@ from tilec.hardware.tensix import TILE, Format, TensixChip
 from tilec.ir.rewriting import ops_in
 from tilec.passes.tensix.utils import blocks
 from tilec.passes.tensix.utils.blocks import is_tiled, name_of, readers_of, tile_count, tile_shape, uncast
-from tilec.passes.tensix.utils.buffers import ROW_BYTES, BufferPool, Kind, Role
+from tilec.passes.tensix.utils.buffers import ROW_BYTES, BufferKind, BufferPool, BufferRole
 from tilec.passes.tensix.utils.builder import KernelBuilder
 from tilec.passes.tensix.utils.kernel_pass import KernelPass, drop_carried
 from tilec.passes.tensix.utils.rows import Rows
@@ -68,7 +68,7 @@ class _Assigner:
                 case HoldOp():
                     self._fill(op)
                 case tile.LoadOp() if isinstance(store := op.result.get_user_of_unique_use(), tile.StoreOp):
-                    self.promised[store] = self._read(op, Role.COPY)
+                    self.promised[store] = self._read(op, BufferRole.COPY)
                 case tile.StoreOp():
                     self._store(op)
                 case tile.AccumulatorOp() if isinstance(end := self.final_users[op], HoldOp):
@@ -92,9 +92,9 @@ class _Assigner:
             buffer = self.promised.pop(hold, None) or self._buffer_for(hold)
             code.add(stage.PutOp(hold.input, buffer, hold.sums_in or Sums.DST))
         elif is_tiled(load):
-            buffer = self._read(load, Role.INPUT, hold)
+            buffer = self._read(load, BufferRole.INPUT, hold)
         else:
-            rows, buffer = self._read(load, Role.INPUT, hold), self._buffer_for(hold)
+            rows, buffer = self._read(load, BufferRole.INPUT, hold), self._buffer_for(hold)
             code.add(stage.TilizeOp(rows, buffer, *tile_shape(hold.result)))
             self.pool.give_back(rows)
         self._hand_on(buffer, hold.result, code)
@@ -114,13 +114,15 @@ class _Assigner:
         """The buffer that the compute engine packs `hold` into."""
         owner, tiles = _dedicated_to(hold.result), tile_count(hold.result)
         if isinstance(owner, tile.StoreOp):
-            return self.pool.take(Kind(Role.OUTPUT, hold.format, tiles), _tensor_name(owner, "out"), hold)
+            return self.pool.take(
+                BufferKind(BufferRole.OUTPUT, hold.format, tiles), _tensor_name(owner, "out"), hold
+            )
         if owner is not None and owner in self.promised:
             return self.promised[owner]
-        role = Role.LOCAL if owner is None else Role.CARRIED
+        role = BufferRole.LOCAL if owner is None else BufferRole.CARRIED
         name = name_of(hold.result if owner is None else _carried(*owner))
         return self.pool.take(
-            Kind(role, hold.format, tiles, False, self._is_direct(hold.format, hold)), name, hold
+            BufferKind(role, hold.format, tiles, False, self._is_direct(hold.format, hold)), name, hold
         )
 
     def _is_direct(self, format: Format, hold: HoldOp | None = None) -> bool:
@@ -146,7 +148,7 @@ class _Assigner:
         else:
             self.last_read_at[last].append((buffer, 0 if is_untilized else pages))
 
-    def _read(self, load: tile.LoadOp, role: Role, hold: HoldOp | None = None) -> SSAValue:
+    def _read(self, load: tile.LoadOp, role: BufferRole, hold: HoldOp | None = None) -> SSAValue:
         code = KernelBuilder.before(load)
         if tile.storage_of(load.tensor) in self.updated:
             code.add(stage.FenceOp(self._token(load)))
@@ -165,7 +167,7 @@ class _Assigner:
         if (buffer := self.promised.pop(store, None)) is None:
             front = uncast(block).owner
             assert isinstance(front, stage.FrontOp)
-            buffer = self._transfer_buffer(store, Role.OUTPUT)
+            buffer = self._transfer_buffer(store, BufferRole.OUTPUT)
             code.add(stage.UntilizeOp(buffer, front.buffer, *tile_shape(block)))
         self._align(code.call(stage.WriteOp, buffer=buffer, **window_of(store, code)), Engine.WRITER)
         self.pool.give_back(buffer)
@@ -174,16 +176,20 @@ class _Assigner:
             Rewriter.erase_op(block.owner)
 
     def _transfer_buffer(
-        self, access: tile.BlockAccessOp, role: Role, is_direct: bool = False, sharers: Sharers = Sharers.NONE
+        self,
+        access: tile.BlockAccessOp,
+        role: BufferRole,
+        is_direct: bool = False,
+        sharers: Sharers = Sharers.NONE,
     ) -> SSAValue:
         (height, width), format = tile_shape(access.block), blocks.format_in_dram(access)
-        name = _tensor_name(access, "out" if role is Role.OUTPUT else "in")
+        name = _tensor_name(access, "out" if role is BufferRole.OUTPUT else "in")
         if is_tiled(access):
             slot, slots = height * width, 1
         else:
             slot = min(width, ROW_BYTES * TILE // format.tile_bytes) if self.tuned else width
             slots = height * math.ceil(width / slot)
-        kind = Kind(role, format, slot, not is_tiled(access), is_direct, sharers)
+        kind = BufferKind(role, format, slot, not is_tiled(access), is_direct, sharers)
         return self.pool.take(kind, name, access, slots)
 
     def _align(self, transfer: stage.TransferOp, engine: Engine) -> None:

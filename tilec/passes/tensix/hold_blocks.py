@@ -136,7 +136,7 @@ class _Holder:
         return len(users) <= (2 if is_cheap or (is_huge and len(nodes_of(block)) <= _MOST_LEAVES) else 1)
 
     def _round(self, cast: tile.CastOp) -> None:
-        """Only the packer rounds to bf16."""
+        """Hold the result of a cast to bf16, since only the packer rounds."""
         hold = cast.input.owner
         if isinstance(hold, HoldOp) and hold.result.has_one_use() and _can_pack_as(hold, Format.BF16):
             hold.set(format=Format.BF16)
@@ -161,7 +161,7 @@ class _Holder:
             self._copy_for(user, position, format)
 
     def _feed_untilize(self, store: tile.StoreOp) -> None:
-        """Untilizing pops tiles as it goes, so no one else may need them."""
+        """Give a row-major store a hold of its own, since untilizing pops tiles as it goes."""
         resting = uncast(store.value)
         is_here = isinstance(resting.owner, Operation) and resting.owner.parent is store.parent
         if not (_is_resting(resting) and is_here and _has_one_use(resting)):
@@ -171,7 +171,7 @@ class _Holder:
         return Format.BF16 if is_exact_in_bf16(block) else self.dest
 
     def _feed_matrix_unit(self, matmul: tile.MatmulOp) -> None:
-        """The matrix unit cannot mix f32 with narrower formats, or read what unpacks to DST."""
+        """Hold both operands. The matrix unit cannot mix f32 with narrower formats, or read what unpacks to DST."""
         for position in (0, 1):
             self._rest(matmul.operands[position])
         formats = [self._format_of(operand) for operand in matmul.operands[:2]]
@@ -186,7 +186,7 @@ class _Holder:
                 self._copy_for(matmul, position, Format.F32)
 
     def _prepare_row_broadcast(self, op: tile.BroadcastOp) -> None:
-        """The chip broadcasts a 16-bit row into a 32-bit DST as zeros."""
+        """Hold a row as f32, since the chip broadcasts a 16-bit row into a 32-bit DST as zeros."""
         rows, columns = tile.shape_of(op.input)
         if rows > 1 or columns == 1 or self.dest is not Format.F32 or self._format_of(op.input) is Format.F32:
             return

@@ -18,7 +18,7 @@ from tilec.passes.tensix.utils.blocks import tiles_in
 from tilec.passes.tensix.utils.buffers import row_slots, slot_of
 from tilec.passes.tensix.utils.builder import KernelBuilder
 from tilec.passes.tensix.utils.kernel_pass import KernelPass
-from tilec.passes.tensix.utils.multicast import Group
+from tilec.passes.tensix.utils.multicast import MulticastGroup
 from tilec.passes.tensix.utils.rows import RowSlot
 
 
@@ -36,7 +36,7 @@ class LowerTransfersPass(KernelPass):
     def rewrite(self, kernel: tensix.KernelOp) -> None:
         reads, writes = ops_in(kernel, stage.ReadOp), ops_in(kernel, stage.WriteOp)
         shared = dict.fromkeys(read.shared for read in reads if read.shared is not Sharers.NONE)
-        groups = {sharers: Group(kernel, sharers) for sharers in shared}
+        groups = {sharers: MulticastGroup(kernel, sharers) for sharers in shared}
         for read in reads:
             _read(read, groups.get(read.shared))
         for write in writes:
@@ -54,7 +54,7 @@ class LowerTransfersPass(KernelPass):
             KernelBuilder.at_exit(kernel).add(noc.AsyncWriteBarrierOp())
 
 
-def _read(op: stage.ReadOp, group: Group | None) -> None:
+def _read(op: stage.ReadOp, group: MulticastGroup | None) -> None:
     code, page_size = KernelBuilder.before(op), cb.buffer_of(op.buffer).page_size
 
     def filling(tiles: int) -> Iterator[SSAValue]:

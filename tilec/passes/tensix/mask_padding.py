@@ -54,7 +54,7 @@ def _mask_store(store: tile.StoreOp) -> None:
 
 
 def _inside(access: tile.BlockAccessOp, axis: int) -> Index:
-    """How many of the block's rows or columns count, or else a number beyond them all."""
+    """How many of the block's rows or columns are inside the tensor. It may exceed the block's size."""
     return linear(edge_distance(access, axis) if overhangs(access, axis) else _size(access.block, axis))
 
 

@@ -18,7 +18,7 @@ from tilec.analysis.tensix.cycles import events as ev
 from tilec.analysis.tensix.cycles.threads import Thread
 
 
-class Part(NamedTuple):
+class LoopShare(NamedTuple):
     """One thread's part in a period."""
 
     thread: Thread
@@ -43,7 +43,7 @@ class DataflowGraph:
             for thread, ports in self._ports.items()
         )
 
-    def period(self, first: Thread, depth: int) -> list[Part] | None:
+    def period(self, first: Thread, depth: int) -> list[LoopShare] | None:
         """Solve the equations outwards from the loop that `first` is in at `depth`. None if they conflict."""
         found = {first: (depth, 1.0)}
         pending = [first]
@@ -65,7 +65,7 @@ class DataflowGraph:
         ratios = {iterations for _, iterations in found.values()}
         scale = math.lcm(*(Fraction(ratio).limit_denominator().denominator for ratio in ratios))
         parts = [
-            Part(thread, depth, thread.loops[depth].loop, round(iterations * scale))
+            LoopShare(thread, depth, thread.loops[depth].loop, round(iterations * scale))
             for thread, (depth, iterations) in found.items()
         ]
         return parts if all(0 < 2 * part.iterations <= part.loop.count for part in parts) else None

@@ -16,7 +16,7 @@ from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.cycles import events as ev
 from tilec.analysis.tensix.cycles.device import Device
 from tilec.analysis.tensix.cycles.rates import ACCUMULATING
-from tilec.analysis.tensix.cycles.threads import Account, Interval, Scheduler, Thread
+from tilec.analysis.tensix.cycles.threads import Account, Occupancy, Scheduler, Thread
 from tilec.dialects.cb import BufferOp
 from tilec.dialects.tensix import Core
 
@@ -38,8 +38,8 @@ class _State(NamedTuple):
 
 
 @dataclass(eq=False)
-class Segment(ev.Event):
-    """Events that no other kernel can see or hold up."""
+class PrivateSegment(ev.Event):
+    """A run of events that neither block on another kernel nor unblock one."""
 
     body: ev.Trace
     outcomes: dict[_State, tuple[int, _State, Account]] = field(default_factory=dict)
@@ -57,7 +57,7 @@ class Segments:
             events: list[ev.Event] = []
             for private, run in groupby(trace, self._is_private):
                 body = tuple(run)
-                events += [Segment(body[0].op, body)] if private else map(self._within, body)
+                events += [PrivateSegment(body[0].op, body)] if private else map(self._within, body)
             self._traces[trace] = tuple(events)
         return self._traces[trace]
 
@@ -101,7 +101,7 @@ class Compute(Thread):
         if self.intervals is not None:
             starts = self.time, max(self.time, self.math), max(self.time, self.pack)
             self.intervals += [
-                Interval(unit, start, cycles, None) for unit, start in zip(UNITS, starts, strict=True)
+                Occupancy(unit, start, cycles, None) for unit, start in zip(UNITS, starts, strict=True)
             ]
         self._restore(self._state(), self.time + cycles)
 
@@ -124,7 +124,7 @@ class Compute(Thread):
         self._accumulating, self._held = state.accumulating, list(state.held)
         self._packing = [(buffer, ahead, now + time) for buffer, ahead, time in state.packing]
 
-    def _segment(self, event: Segment) -> None:
+    def _segment(self, event: PrivateSegment) -> None:
         if self.intervals is not None:
             self._play_alone(event.body)
             return
@@ -158,7 +158,7 @@ class Compute(Thread):
                 self.HANDLERS[type(event)](self, event)
 
     def _repeat_alone(self, loop: ev.Repeat) -> None:
-        """Play up to a fixed point: once an iteration leaves the state as it found it, so will all the others."""
+        """Iterate to a fixed point of the state: every later iteration then costs the same, and is skipped."""
         for left in reversed(range(loop.count)):
             start, before = self.time, self._state()
             self._charge(spent := self._measure(loop.body))
@@ -189,7 +189,7 @@ class Compute(Thread):
             self.record_level(event, time)
 
     def _wait_until(self, event: ev.Event, time: int) -> None:
-        self.stall(event, max(self.time, self.math), time)  # It is no stall while math has work.
+        self.stall(event, max(self.time, self.math), time)  # Only idle math counts as a stall.
         self.time = max(self.time, time)
 
     def _claim(self, event: ev.Claim) -> bool:
@@ -236,7 +236,7 @@ class Compute(Thread):
                 pass  # Only a program that skipped the proof gets here.
 
     HANDLERS: ClassVar = {
-        Segment: _segment,
+        PrivateSegment: _segment,
         ev.Claim: _claim,
         ev.Release: _release,
         ev.Math: _math,

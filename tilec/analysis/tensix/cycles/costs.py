@@ -22,7 +22,7 @@ from tilec.hardware.tensix import TILE, Format, TensixChip
 from tilec.hardware.tensix_timing import Route
 
 Numbers = Callable[[fx.Amount], int]
-"""What amounts come to in one execution of an op."""
+"""The value of each amount in one execution of an op."""
 
 
 class Costs:
@@ -34,7 +34,7 @@ class Costs:
         self._flags = {op.target.owner for op in program.walk() if isinstance(op, noc.SemaphoreCopyOp)}
 
     def events_of(self, op: Operation, number: Numbers) -> ev.Trace:
-        """What one execution of `op` does. It asks `number` for the same amounts every time."""
+        """What one execution of `op` does. It always asks `number` for the same amounts, so `traces` can list them."""
         if isinstance(op, tensix.ComputeOp) and (events := self._compute(op, number)):
             return events
         return tuple(event for effect in effects_of(op) for event in self._effect(op, effect, number))

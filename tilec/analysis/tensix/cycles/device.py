@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import insort
 
-from tilec.analysis.tensix.cycles.network import Network
+from tilec.analysis.tensix.cycles.network import Interconnect
 from tilec.analysis.tensix.engine import EngineState
 from tilec.analysis.tensix.queues import PageCounter
 from tilec.dialects import cb, tensix
@@ -13,14 +13,14 @@ from tilec.hardware.tensix import TensixChip
 
 class Device:
     def __init__(self, program: tensix.ProgramOp, chip: TensixChip) -> None:
-        self.chip, self.network = chip, Network(chip)
+        self.chip, self.network = chip, Interconnect(chip)
         self.dst_sections = EngineState.at_start(program, chip).sections
         sizes = {op: op.pages for op in program.buffers}
         values = {op: op.initial for op in program.semaphores}
         self.backs = {core: {op: _back_of(op, size) for op, size in sizes.items()} for core in program.cores}
         """The producer's end of each buffer. Pushes and pops are stamped with their times."""
         self.semaphores = {
-            core: {op: Semaphore(value) for op, value in values.items()} for core in program.cores
+            core: {op: TimedSemaphore(value) for op, value in values.items()} for core in program.cores
         }
 
 
@@ -28,7 +28,7 @@ def _back_of(buffer: cb.BufferOp, capacity: int) -> PageCounter[int]:
     return PageCounter(buffer, capacity, is_back=True).connect(PageCounter(buffer, capacity, is_back=False))
 
 
-class Semaphore:
+class TimedSemaphore:
     """A value, and the updates on their way to it in order of arrival."""
 
     def __init__(self, value: int) -> None:

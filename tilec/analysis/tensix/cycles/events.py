@@ -191,7 +191,7 @@ def repeated(op: Operation, count: int, body: Trace) -> Trace:
         return body * count
     if len(body) == 1 and isinstance(inner := body[0], Repeat):
         return (Repeat(op, count * inner.count, inner.body),)
-    # With no barrier in the loop, the backlog grows without reaching a steady state: it is one batch.
+    # A loop of transfers with no barrier never reaches a steady state, so it is merged into one batch.
     if all(isinstance(event, Transfer | Local) for event in body):
         return tuple(_batch(event, count) for event in body)
     return (Repeat(op, count, body),)

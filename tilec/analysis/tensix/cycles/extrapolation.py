@@ -15,7 +15,7 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 from tilec.analysis.tensix.cycles import events as ev
-from tilec.analysis.tensix.cycles.balance import DataflowGraph, Part
+from tilec.analysis.tensix.cycles.balance import DataflowGraph, LoopShare
 from tilec.analysis.tensix.cycles.loops import LoopRun
 from tilec.analysis.tensix.cycles.network import Resource
 from tilec.analysis.tensix.cycles.threads import Thread
@@ -27,14 +27,14 @@ _MOST_PERIODS = 24
 _CONTENDED_PERIODS = 8
 """Components that compete for DRAM disturb each other's timing, so they measure over at least this many."""
 _SKIP_DELAY = 2
-"""They then play this many more. A skip takes traffic away, which would spoil the others' measurements."""
+"""They play this many more periods before skipping, since a skip removes traffic that others are still measuring."""
 _MOST_MISSES = 12
-"""A period is solved again if its threads are not all in its loops this often in a row, as at a ragged edge."""
+"""After this many attempts in a row find a thread outside its loop, as at a ragged edge, a period is solved again."""
 
 
 @dataclass(eq=False)
 class _Period:
-    parts: Sequence[Part]
+    parts: Sequence[LoopShare]
     cycles: float | None = None
     """How long it takes, once measured. Without contention, that holds each time its loops are entered."""
     costs: Sequence[Mapping[Hashable, float]] = ()
@@ -44,7 +44,7 @@ class _Period:
     misses: int = 0
 
     def runs(self) -> list[LoopRun] | None:
-        """Where each thread is, if all are in their loops with a period to spare."""
+        """Each thread's run of its loop, or None unless all are inside with at least one period left."""
         runs: list[LoopRun] = []
         for thread, depth, loop, iterations in self.parts:
             run = thread.loops[depth] if depth < len(thread.loops) else None
@@ -62,7 +62,7 @@ class _Period:
         for run, iterations in places:
             if (seen := min(seen, run.periods_seen(iterations))) < least:
                 return
-        # The earlier half is warm-up. But where long and short periods alternate, only the mean of two is steady.
+        # Discard the first half as warm-up. Early on, also try a mean of two, since long and short may alternate.
         for periods in (1, 2) if seen in (2, 3) else (max(seen // 2, 1),):
             cycles = _steady_cycles(places, periods, math.inf if seen >= _MOST_PERIODS else _TOLERANCE)
             if cycles is not None:
@@ -90,7 +90,7 @@ class Extrapolator:
         self._threads, self._graph, self._is_contended = threads, graph, is_contended
         self._least_periods = _CONTENDED_PERIODS if is_contended else 1
         self._periods: dict[tuple[Thread, ev.Repeat], _Period] = {}
-        self._known: dict[frozenset[Part], _Period] = {}
+        self._known: dict[frozenset[LoopShare], _Period] = {}
         self._iterations_since_attempt = 0
 
     def after_iteration(self, thread: Thread) -> None:

@@ -15,7 +15,7 @@ from tilec.dialects.tensix import Core
 
 
 class _Due(NamedTuple):
-    """When transfers are over, and when they would be if no other core were in the way."""
+    """When transfers complete, with and without contention from other cores."""
 
     time: int = 0
     alone: int = 0
@@ -78,7 +78,7 @@ class Mover(Thread):
             self._outbound = passed
             self._sent = self._sent.after(over, alone)
             self._writes = self._writes.after(over + route.latency, alone + route.latency)
-            # A multicast that another follows keeps its path reserved. The last reserves it for each packet.
+            # Linked multicasts set their path up once. The last before a barrier is unlinked, and pays per packet.
             packets = -(-event.size // self.device.chip.noc_packet_bytes)
             self._multicast_penalty = (
                 event.multicast * (packets - 1) * (route.latency - timing.l1_write.latency)
@@ -87,7 +87,7 @@ class Mover(Thread):
         return False
 
     def _queue(self, event: ev.Transfer) -> float:
-        """Queue for all that other cores use too, and return when the last of it is done."""
+        """Queue at each shared resource on the transfer's path, and return when the last has served it."""
         if (path := self._paths.get(event)) is None:
             path = self._paths[event] = self.device.network.path(event, self.core, self.noc)
             for resource, _ in path:

@@ -47,7 +47,7 @@ Path = list[tuple[Resource, float]]
 """The resources that a transfer needs, with the cycles of each that a byte takes."""
 
 
-class Network:
+class Interconnect:
     def __init__(self, chip: TensixChip) -> None:
         self.chip = chip
         self._resources: dict[Hashable, Resource] = {}
@@ -67,7 +67,7 @@ class Network:
         path = [(self._resource(DRAM), 1 / min(max(rates), peak_dram_rate(self.chip)))]
         if len(banks) < self.chip.dram_banks:
             path += [(self._resource(DRAM, bank), 1 / all_banks) for bank in banks]
-        # On the slower NoC the data crowds the columns that hold DRAM; on the faster, the core's own.
+        # The slower NoC is limited by the links of the DRAM columns, and the faster by those of the core's column.
         if rates[noc] < max(rates):
             return [*path, (self._resource(NOC, noc, "DRAM columns"), 1 / rates[noc])]
         return [*path, (self._resource(NOC, noc, "column", core[1]), 1 / timing.column_rate)]

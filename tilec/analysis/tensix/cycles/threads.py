@@ -25,7 +25,7 @@ Account = defaultdict[Hashable, float]
 """Cycles by what they went to: a unit's name, the event of a stall, or a shared resource."""
 
 
-class Interval(NamedTuple):
+class Occupancy(NamedTuple):
     """What a unit did for some cycles, for a timeline. An event of None stands for skipped iterations."""
 
     unit: str
@@ -97,7 +97,7 @@ class Thread(ABC):
         self.loops: list[LoopRun] = []
         self.after_iteration: Callable[[Thread], None] | None = None
         """Called at the end of each iteration of a loop, which it may then skip."""
-        self.intervals: list[Interval] | None = [] if scheduler.recording else None
+        self.intervals: list[Occupancy] | None = [] if scheduler.recording else None
         self.level_changes = defaultdict[BufferOp, list[tuple[int, int]]](list)
         """For a timeline: (time, pages pushed or minus pages popped)."""
         self.stopped_at: ev.Event | None = None
@@ -116,7 +116,7 @@ class Thread(ABC):
     def jump(self, loop: ev.Repeat, cycles: int) -> None:
         """Skip time in a loop that concerns no other thread."""
         if self.intervals is not None:
-            self.intervals.append(Interval(self.unit_at(loop), self.time, cycles, None))
+            self.intervals.append(Occupancy(self.unit_at(loop), self.time, cycles, None))
         self.time += cycles
 
     def skip(self, depth: int, iterations: int) -> None:
@@ -175,7 +175,7 @@ class Thread(ABC):
     def work(self, unit: str, event: ev.Event, start: int, cycles: int) -> None:
         self.account[unit] += cycles
         if self.intervals is not None and cycles:
-            self.intervals.append(Interval(unit, start, cycles, event))
+            self.intervals.append(Occupancy(unit, start, cycles, event))
 
     def stall(self, event: ev.Event, start: int, stop: int) -> int:
         """Wait from `start` until `stop`, if that is later, and return the time afterwards."""
@@ -183,5 +183,5 @@ class Thread(ABC):
             return start
         self.account[event] += stop - start
         if self.intervals is not None:
-            self.intervals.append(Interval(self.unit_at(event), start, stop - start, event, stalled=True))
+            self.intervals.append(Occupancy(self.unit_at(event), start, stop - start, event, stalled=True))
         return stop

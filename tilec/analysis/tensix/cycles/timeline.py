@@ -12,7 +12,7 @@ from tilec.analysis.estimate import Activity, Gauge, Slice, Timeline, Track
 from tilec.analysis.tensix.cycles import events as ev
 from tilec.analysis.tensix.cycles.compute import UNITS, Compute
 from tilec.analysis.tensix.cycles.launch import CORE_UNITS, Launch, reason_for
-from tilec.analysis.tensix.cycles.threads import Interval, Thread
+from tilec.analysis.tensix.cycles.threads import Occupancy, Thread
 from tilec.analysis.tensix.faults import name_of
 from tilec.dialects import tensix
 from tilec.dialects.cb import BufferOp
@@ -74,7 +74,7 @@ class _Clock:
         return time + self._offsets[bisect_right(self._times, time)]
 
     def place(
-        self, interval: Interval, name: str, activity: Activity, position: Position | None
+        self, interval: Occupancy, name: str, activity: Activity, position: Position | None
     ) -> Iterator[Slice]:
         start, stop = interval.start, interval.start + interval.cycles
         for cut in (*self._times[bisect_right(self._times, start) : bisect_left(self._times, stop)], stop):
@@ -87,8 +87,8 @@ class _Clock:
             yield Slice(_MORE, time + before, after - before, Activity.EXTRAPOLATED)
 
 
-def _by_unit(thread: Thread) -> dict[str, list[Interval]]:
-    units = {unit: list[Interval]() for unit in (UNITS if isinstance(thread, Compute) else ())}
+def _by_unit(thread: Thread) -> dict[str, list[Occupancy]]:
+    units = {unit: list[Occupancy]() for unit in (UNITS if isinstance(thread, Compute) else ())}
     for interval in thread.intervals or ():
         units.setdefault(interval.unit, []).append(interval)
     return units

@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.cycles import events as ev
 from tilec.analysis.tensix.cycles.costs import Costs
-from tilec.analysis.tensix.trace import AffineExpr, Branch, Demand, Event, Loop, Number, Trace, summarize
+from tilec.analysis.tensix.trace import AffineExpr, Branch, Demand, Loop, Number, Trace, TraceEvent, summarize
 from tilec.analysis.tensix.trace.nodes import nodes_in
 from tilec.dialects import tensix
 from tilec.dialects.kernel import Engine
@@ -45,7 +45,7 @@ class Traces(Demand):
         self._amounts[op] = amounts
         return [value for amount in amounts for value in fx.values_in(amount)]
 
-    def exact_by_core(self, event: Event) -> Iterable[Number]:
+    def exact_by_core(self, event: TraceEvent) -> Iterable[Number]:
         return map(event.number, self._amounts[event.op])
 
     def assumed(self, symbol: Number) -> Number:
@@ -58,7 +58,7 @@ class Traces(Demand):
     def _convert(self, trace: Trace, position: int) -> ev.Trace:
         events: list[ev.Event] = []
         for node in trace:
-            if isinstance(node, Event):
+            if isinstance(node, TraceEvent):
                 numbers = (affine.on_core(node.number(amount), position) for amount in self._amounts[node.op])
                 events += self._events(node.op, tuple(numbers))
             elif isinstance(node, Loop):
@@ -78,5 +78,5 @@ def _assume(number: Number) -> int:
 
 
 def _differs_by_core(trace: Trace) -> bool:
-    events = (node for node in nodes_in(trace) if isinstance(node, Event))
+    events = (node for node in nodes_in(trace) if isinstance(node, TraceEvent))
     return any(isinstance(number, AffineExpr) for event in events for number in event.values.values())

@@ -21,7 +21,7 @@ from tilec.analysis.tensix.signals import Processor, Sender
 from tilec.dialects import cb, noc, tensix
 
 
-class End(PageCounter[Stamp]):
+class ActorEnd(PageCounter[Stamp]):
     """One end of a buffer on one core, and how its actor uses it."""
 
     owner: Actor | None = None
@@ -44,9 +44,9 @@ class SharedState:
     """The buffers and semaphores of some cores."""
 
     def __init__(self, pages: Mapping[cb.BufferOp, int], ambiguous: set[tuple[Operation, Goal]]) -> None:
-        """`pages` overrides capacities. `ambiguous` waits can be ended by several updates, so order none."""
+        """`pages` overrides capacities. `ambiguous` waits have several possible causes, so imply no order."""
         self.pages, self.ambiguous = pages, ambiguous
-        self.backs: dict[tuple[tensix.Core, cb.BufferOp], End] = {}
+        self.backs: dict[tuple[tensix.Core, cb.BufferOp], ActorEnd] = {}
         self.semaphores: dict[tuple[tensix.Core, noc.SemaphoreOp], Semaphore] = {}
         self.updaters: dict[Semaphore, dict[Actor, None]] = {}
         self.waiters: dict[Semaphore, dict[Actor, None]] = {}
@@ -56,11 +56,11 @@ class SharedState:
         """How many have run."""
         self.serials, self.components = count(1), Components()
 
-    def end(self, core: tensix.Core, buffer: cb.BufferOp, is_back: bool) -> End:
+    def end(self, core: tensix.Core, buffer: cb.BufferOp, is_back: bool) -> ActorEnd:
         if (back := self.backs.get((core, buffer))) is None:
             capacity = self.pages.get(buffer) or buffer.pages
-            back = self.backs[core, buffer] = End(buffer, capacity, is_back=True)
-            back.connect(End(buffer, capacity, is_back=False))
+            back = self.backs[core, buffer] = ActorEnd(buffer, capacity, is_back=True)
+            back.connect(ActorEnd(buffer, capacity, is_back=False))
         return back if is_back else back.other
 
     def semaphore(self, core: tensix.Core, declaration: noc.SemaphoreOp) -> Semaphore:
@@ -80,8 +80,8 @@ class Actor:
         self._sender = Sender(self.clock)
         self._watches: dict[noc.SemaphoreOp, Watch] = {}
         self.objects: list[Any] = [self._bind(line) for line in self.script]
-        """What each line acts on: an `End`, a `Watch`, or the semaphores that it updates and the path to each."""
-        self.ends = list(dict.fromkeys(thing for thing in self.objects if isinstance(thing, End)))
+        """What each line acts on: an `ActorEnd`, a `Watch`, or the semaphores that it updates and the path to each."""
+        self.ends = list(dict.fromkeys(thing for thing in self.objects if isinstance(thing, ActorEnd)))
 
     @property
     def line(self) -> Line:
@@ -115,7 +115,7 @@ class Actor:
     def awaited(self) -> list[Actor]:
         """The actors that could end the wait that this one is in."""
         thing = self.objects[self.at]
-        if isinstance(thing, End):
+        if isinstance(thing, ActorEnd):
             return [thing.other.owner] if thing.other.owner else []
         return (
             [actor for actor in self.shared.updaters[thing.semaphore] if actor is not self] if thing else []

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from tilec.analysis.graphs import orbit
 from tilec.analysis.tensix.faults import Fault, counted, describe_waits, name_of, on_cores
-from tilec.analysis.tensix.proof.actors import Actor, End
+from tilec.analysis.tensix.proof.actors import Actor, ActorEnd
 from tilec.analysis.tensix.proof.liveness import Outcome, Stuck
 from tilec.analysis.tensix.proof.scripts import Line
 from tilec.dialects import cb
@@ -54,14 +54,14 @@ def _describe_wait(actor: Actor) -> str:
     line, thing = actor.line, actor.objects[actor.at]
     return (
         thing.describe_claim(line.amount)
-        if isinstance(thing, End)
+        if isinstance(thing, ActorEnd)
         else thing.semaphore.describe_wait(line.amount)
     )
 
 
 def _why_not(actor: Actor) -> str:
     line, thing, peers = actor.line, actor.objects[actor.at], actor.awaited()
-    if not isinstance(thing, End):
+    if not isinstance(thing, ActorEnd):
         return "and all that update it have ended" if peers else "and no other kernel updates it"
     verb, doing = ("pops", "popping") if thing.is_back else ("pushes", "pushing")
     if line.amount > line.subject.pages:

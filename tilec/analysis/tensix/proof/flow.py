@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from tilec.analysis.graphs import orbit
-from tilec.analysis.tensix.trace import Branch, Event, Loop, Trace
+from tilec.analysis.tensix.trace import Branch, Loop, Trace, TraceEvent
 from tilec.ir import affine
 
 Steps = tuple[Any, ...]
@@ -23,11 +23,13 @@ State = tuple[Hashable, frozenset[Any]]
 _States = frozenset[State]
 
 
-def project(trace: Trace, steps_of: Callable[[Event], Iterable[tuple[Hashable, Any]]]) -> dict[Any, Steps]:
+def project(
+    trace: Trace, steps_of: Callable[[TraceEvent], Iterable[tuple[Hashable, Any]]]
+) -> dict[Any, Steps]:
     """One trace for each key that `steps_of` gives, without the loops and branches that hold none of it."""
     parts: defaultdict[Any, list[Any]] = defaultdict(list)
     for node in trace:
-        if isinstance(node, Event):
+        if isinstance(node, TraceEvent):
             for key, step in steps_of(node):
                 parts[key].append(step)
         elif isinstance(node, Loop):

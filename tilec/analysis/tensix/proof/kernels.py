@@ -20,10 +20,10 @@ from tilec.analysis.tensix.faults import on_cores
 from tilec.analysis.tensix.layout import Memory, owner_of, paging_of, place_memories
 from tilec.analysis.tensix.proof import memory
 from tilec.analysis.tensix.proof.flow import Flow, State, Steps, is_undecided, project
-from tilec.analysis.tensix.proof.memory import Access, Far, MemoryRules, Use
-from tilec.analysis.tensix.proof.refinement import PossibleFault, Precision
+from tilec.analysis.tensix.proof.memory import Access, ByteUse, Far, MemoryRules
+from tilec.analysis.tensix.proof.refinement import Abstraction, PossibleFault
 from tilec.analysis.tensix.proof.simplify import simplified
-from tilec.analysis.tensix.trace import Event, Group, nodes_in
+from tilec.analysis.tensix.trace import CoreGroup, TraceEvent, nodes_in
 from tilec.dialects import cb, tensix
 from tilec.ir.affine import least, most, on_core, remainder
 from tilec.support.diagnostics import Error, Note
@@ -40,16 +40,11 @@ class _EngineStep(NamedTuple):
 
 
 class _Start(NamedTuple):
-    """A transfer, and the field of `Barrier` that waits for it."""
+    """A transfer, and the field of `fx.Barrier` that waits for it. `is_sure` is False if it may be empty."""
 
     op: Operation
     kind: str
     is_sure: bool
-
-
-class _Finish(NamedTuple):
-    op: Operation
-    barrier: fx.Barrier
 
 
 class _Refuse(NamedTuple):
@@ -61,7 +56,7 @@ class _Refuse(NamedTuple):
 
 
 def destinations(
-    event: Event, rectangle: fx.Rectangle, group: Group, cores: tensix.Cores
+    event: TraceEvent, rectangle: fx.Rectangle, group: CoreGroup, cores: tensix.Cores
 ) -> dict[tensix.Core, list[tensix.Core]]:
     """The cores that a remote op reaches, from each core of the group."""
     numbers = [event.number(amount) for amount in rectangle]
@@ -72,16 +67,16 @@ def destinations(
 
 
 class KernelRules:
-    def __init__(self, program: tensix.ProgramOp, precision: Precision) -> None:
-        self.program, self.chip, self.needs = program, precision.chip, precision.needs
+    def __init__(self, program: tensix.ProgramOp, abstraction: Abstraction) -> None:
+        self.program, self.chip, self.needs = program, abstraction.chip, abstraction.needs
         self.cores, self.placed = program.cores, place_memories(program, self.chip)
         self._owner = cache(owner_of)
         self._after = cache(lambda state, step: state.after(step.op, dict(step.values).__getitem__))
         self._passed: set[tuple[Hashable, Steps]] = set()
 
-    def check(self, groups: Sequence[Group], pages: Mapping[cb.BufferOp, int] | None = None) -> None:
+    def check(self, groups: Sequence[CoreGroup], pages: Mapping[cb.BufferOp, int] | None = None) -> None:
         """Raise the first fault, once for all the cores that have it. `pages` overrides capacities."""
-        faults: list[tuple[Error, tensix.KernelOp, Group]] = []
+        faults: list[tuple[Error, tensix.KernelOp, CoreGroup]] = []
         for kernel in self.program.kernels:
             for group in groups:
                 try:
@@ -101,7 +96,9 @@ class KernelRules:
                     first.notes.append(Note(f"in the {kernel.engine} on {on_cores(cores)}", kernel))
                 raise first
 
-    def _check_kernel(self, kernel: tensix.KernelOp, group: Group, pages: Mapping[cb.BufferOp, int]) -> None:
+    def _check_kernel(
+        self, kernel: tensix.KernelOp, group: CoreGroup, pages: Mapping[cb.BufferOp, int]
+    ) -> None:
         self._group, self._keys = group, self._memory_keys(kernel)
         projections = project(group.traces[kernel], self._steps_of)
         rank = {_OPERANDS: 0, _ENGINE: 1, _TRANSFERS: 3}
@@ -138,7 +135,7 @@ class KernelRules:
     def _key(self, memory: Memory) -> Hashable:
         return self._keys.get(owner := self._owner(memory), owner)
 
-    def _steps_of(self, event: Event) -> Iterator[tuple[Hashable, Any]]:
+    def _steps_of(self, event: TraceEvent) -> Iterator[tuple[Hashable, Any]]:
         op, needs = event.op, self.needs[event.op]
         if needs.drives_engine:
             values = ((value, event.values[value]) for value in needs.exact if isinstance(value, SSAValue))
@@ -151,13 +148,14 @@ class KernelRules:
                     step = memory.QueueStep(op, buffer, is_back, is_claim, least(event.number(pages)))
                     yield self._key(buffer), step
                 case fx.Touch(span, writes):
-                    access = Access(op, span, _footprint(span, event), Use.STORE if writes else Use.LOAD)
+                    access = Access(
+                        op, span, _footprint(span, event), ByteUse.STORE if writes else ByteUse.LOAD
+                    )
                     if not access.bytes.is_empty:
                         yield self._key(span.memory), access
                 case fx.Barrier():
-                    yield _TRANSFERS, _Finish(op, effect)
-                    uses = (Use.RECEIVE,) * effect.reads + (Use.SEND,) * effect.flushes
-                    yield from ((key, memory.Barrier(op, uses)) for key in dict.fromkeys(self._keys.values()))
+                    keys = dict.fromkeys([_TRANSFERS, *self._keys.values()])
+                    yield from ((key, memory.BarrierStep(op, effect)) for key in keys)
                 case fx.SemaphoreCopy() | fx.Increment():
                     yield from self._bad_destinations(event, effect.cores)
                     yield (
@@ -168,13 +166,15 @@ class KernelRules:
                     yield from self._bad_destinations(event, effect.cores) if effect.cores else ()
                     yield from self._transfer(event, effect)
 
-    def _bad_destinations(self, event: Event, rectangle: fx.Rectangle) -> Iterator[tuple[Hashable, _Refuse]]:
+    def _bad_destinations(
+        self, event: TraceEvent, rectangle: fx.Rectangle
+    ) -> Iterator[tuple[Hashable, _Refuse]]:
         try:
             destinations(event, rectangle, self._group, self.cores)
         except Error as error:
             yield _OPERANDS, _Refuse(event.op, error, True)
 
-    def _transfer(self, event: Event, effect: fx.Transfer) -> Iterator[tuple[Hashable, Any]]:
+    def _transfer(self, event: TraceEvent, effect: fx.Transfer) -> Iterator[tuple[Hashable, Any]]:
         op, near, far, is_read = event.op, effect.near, effect.far, effect.reads
         if (bytes := _footprint(near, event)).is_empty:
             return
@@ -183,15 +183,18 @@ class KernelRules:
         if is_read and bytes.may_overlap_itself:
             yield _OPERANDS, _Refuse(op, transfers.reads_overlap(op), bytes.is_exact)
         if isinstance(far, fx.L1Slice):
-            yield self._key(far.memory), Access(op, far, _footprint(far, event), Use.REMOTE)
+            yield self._key(far.memory), Access(op, far, _footprint(far, event), ByteUse.REMOTE)
         elif error := self._outside_page(event, far):
             yield _OPERANDS, _Refuse(op, error, is_sure)
         skew = remainder(event.number(far.offset) - bytes.offset, transfers.alignment_of(op, self.chip))
         moving = far if isinstance(far, fx.L1Slice) and self._has_unaligned_pages(far.memory) else None
         other = Far(moving, skew, tuple(stride for count, stride in bytes.repeats if most(count) > 1))
-        yield self._key(near.memory), Access(op, near, bytes, Use.RECEIVE if is_read else Use.SEND, other)
+        yield (
+            self._key(near.memory),
+            Access(op, near, bytes, ByteUse.RECEIVE if is_read else ByteUse.SEND, other),
+        )
 
-    def _outside_page(self, event: Event, pages: fx.Pages) -> Error | None:
+    def _outside_page(self, event: TraceEvent, pages: fx.Pages) -> Error | None:
         """A fault if every run leaves its page of DRAM. If only some may, that is left to the interpreter."""
         offset, size, paging = event.number(pages.offset), event.number(pages.size), paging_of(pages.tensor)
         if most(size) < 1 or most(offset) < 0 or least(offset + size) > paging.page_stride(self.chip):
@@ -202,15 +205,15 @@ class KernelRules:
         return self._after(state[0], step), state[1]
 
 
-def _footprint(span: fx.L1Slice, event: Event) -> Footprint:
+def _footprint(span: fx.L1Slice, event: TraceEvent) -> Footprint:
     repeats = tuple((event.number(count), event.number(stride)) for count, stride in span.repeats)
     return Footprint(event.number(span.offset), event.number(span.size), repeats)
 
 
-def _track_transfers(state: State, step: _Start | _Finish) -> State:
+def _track_transfers(state: State, step: _Start | memory.BarrierStep) -> State:
     if isinstance(step, _Start):
         return None, state[1] | {step}
-    return None, frozenset(start for start in state[1] if not getattr(step.barrier, start.kind))
+    return None, frozenset(start for start in state[1] if not getattr(step.kinds, start.kind))
 
 
 def _check_idle(kernel: tensix.KernelOp, state: State) -> None:

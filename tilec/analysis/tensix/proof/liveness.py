@@ -11,12 +11,12 @@ from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix import queues
 from tilec.analysis.tensix.faults import on_cores
 from tilec.analysis.tensix.proof.actors import Actor, SharedState
-from tilec.analysis.tensix.proof.network import Network
-from tilec.analysis.tensix.proof.refinement import PossibleFault, Precision
+from tilec.analysis.tensix.proof.network import ProcessNetwork
+from tilec.analysis.tensix.proof.refinement import Abstraction, PossibleFault
 from tilec.analysis.tensix.proof.scripts import Code, scripts_of
-from tilec.analysis.tensix.proof.systems import Part, System, quotient, semaphore_clusters, systems_of
+from tilec.analysis.tensix.proof.systems import Instance, System, quotient, semaphore_clusters, systems_of
 from tilec.analysis.tensix.semaphores import Goal
-from tilec.analysis.tensix.trace import Group, UndecidedError
+from tilec.analysis.tensix.trace import CoreGroup, UndecidedError
 from tilec.dialects import cb, tensix
 from tilec.support.diagnostics import Error, Note
 
@@ -38,12 +38,14 @@ class Outcome(NamedTuple):
 
 
 class Liveness:
-    def __init__(self, program: tensix.ProgramOp, groups: Sequence[Group], precision: Precision) -> None:
+    def __init__(
+        self, program: tensix.ProgramOp, groups: Sequence[CoreGroup], abstraction: Abstraction
+    ) -> None:
         self._is_alone = len(program.cores) == 1
-        self._needs = precision.needs
-        scripts = [scripts_of(group, program, precision) for group in groups]
+        self._needs = abstraction.needs
+        scripts = [scripts_of(group, program, abstraction) for group in groups]
         self._systems = list(systems_of(groups, scripts))
-        self._cases = 1 if precision.has_unread_tables else _CASES
+        self._cases = 1 if abstraction.has_unread_tables else _CASES
 
     def run(self, pages: Mapping[cb.BufferOp, int]) -> Outcome:
         """What becomes of the program, with the capacities of some buffers overridden."""
@@ -107,8 +109,8 @@ def _is_live_by_symmetry(system: System, pages: Mapping[cb.BufferOp, int]) -> bo
         return False
 
 
-def _every_case(parts: list[Part], pages: Mapping[cb.BufferOp, int], cases: int) -> _Ending:
-    """A depth-first search over the `choices` that `Network` asks for, up to the first bad ending."""
+def _every_case(parts: list[Instance], pages: Mapping[cb.BufferOp, int], cases: int) -> _Ending:
+    """A depth-first search over the `choices` that `ProcessNetwork` asks for, up to the first bad ending."""
     choices: list[int] = []
     for _ in range(cases):
         if any(ending := _one_case(parts, pages, choices)):
@@ -122,12 +124,12 @@ def _every_case(parts: list[Part], pages: Mapping[cb.BufferOp, int], cases: int)
     raise UndecidedError(message, parts[0][0].kernel)
 
 
-def _one_case(parts: list[Part], pages: Mapping[cb.BufferOp, int], choices: list[int]) -> _Ending:
-    """A run that finds ambiguous waits has assumed too much order, so it is repeated without theirs."""
+def _one_case(parts: list[Instance], pages: Mapping[cb.BufferOp, int], choices: list[int]) -> _Ending:
+    """A run assumes that each wait orders its kernel after one update. It is repeated if some wait does not."""
     ambiguous: set[tuple[Operation, Goal]] = set()
     while True:
         shared = SharedState(pages, ambiguous)
-        stuck = Network([Actor(*part, shared) for part in parts], shared, choices).run()
+        stuck = ProcessNetwork([Actor(*part, shared) for part in parts], shared, choices).run()
         watches = (watch for semaphore in shared.semaphores.values() for watch in semaphore.watches)
         found = {wait for watch in watches for wait in watch.ambiguous}
         if found <= ambiguous:

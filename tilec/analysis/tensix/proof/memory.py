@@ -22,7 +22,7 @@ from tilec.ir.affine import least, most, remainder
 from tilec.support.diagnostics import Position, position_of
 
 
-class Use(Enum):
+class ByteUse(Enum):
     LOAD = auto()
     STORE = auto()
     RECEIVE = auto()
@@ -48,11 +48,9 @@ class TakePointer(NamedTuple):
     buffer: cb.BufferOp | None
 
 
-class Barrier(NamedTuple):
-    """After it, the transfers with these uses hold no bytes."""
-
+class BarrierStep(NamedTuple):
     op: Operation
-    uses: tuple[Use, ...]
+    kinds: fx.Barrier
 
 
 class Far(NamedTuple):
@@ -61,14 +59,14 @@ class Far(NamedTuple):
     span: fx.L1Slice | None
     skew: Number
     strides: tuple[Number, ...]
-    """By which this end moves from run to run, while the other stays aligned."""
+    """The near end's strides from run to run. The far end keeps its alignment, so they must too."""
 
 
 class Access(NamedTuple):
     op: Operation
     span: fx.L1Slice
     bytes: Footprint
-    use: Use
+    use: ByteUse
     far: Far | None = None
 
 
@@ -77,7 +75,7 @@ class _Flight(NamedTuple):
 
     address: int
     bytes: Footprint
-    use: Use
+    use: ByteUse
     op: Operation
 
 
@@ -97,8 +95,9 @@ class MemoryRules:
         flights, kind = state[1], type(step)
         if kind is Access:
             flights = self._access(step, flights)
-        elif kind is Barrier:
-            flights = frozenset(flight for flight in flights if flight.use not in step.uses)
+        elif kind is BarrierStep:
+            over = (ByteUse.RECEIVE,) * step.kinds.reads + (ByteUse.SEND,) * step.kinds.flushes
+            flights = frozenset(flight for flight in flights if flight.use not in over)
         elif kind is TakePointer:
             self._put(step.op, 0 if step.buffer is None else self._end(step.buffer, step.op.IS_BACK).position)
         elif not step.is_claim:
@@ -152,7 +151,7 @@ class MemoryRules:
         op, span, bytes, use, far = step
         end, origin = self._origin(span)
         start, stop = origin + bytes.low, origin + bytes.high
-        if end is not None and use is not Use.REMOTE:
+        if end is not None and use is not ByteUse.REMOTE:
             end.check_access(start, stop, op)
         elif start < 0 or stop > (span.memory.size if end is None else end.capacity * end.page_size):
             raise transfers.outside_memory(op, span.memory, start, stop)
@@ -162,9 +161,13 @@ class MemoryRules:
         address = self.placed[span.memory].address + origin
         if far is not None:
             self._check_alignment(step, far, address)
-        if flights and use is not Use.REMOTE:
-            _check_flights(flights, address, bytes, use in (Use.STORE, Use.RECEIVE), op, span.memory)
-        return flights | {_Flight(address, bytes, use, op)} if use in (Use.RECEIVE, Use.SEND) else flights
+        if flights and use is not ByteUse.REMOTE:
+            _check_flights(flights, address, bytes, use in (ByteUse.STORE, ByteUse.RECEIVE), op, span.memory)
+        return (
+            flights | {_Flight(address, bytes, use, op)}
+            if use in (ByteUse.RECEIVE, ByteUse.SEND)
+            else flights
+        )
 
     def _check_alignment(self, step: Access, far: Far, address: int) -> None:
         alignment = transfers.alignment_of(step.op, self.chip)
@@ -183,14 +186,14 @@ def _check_flights(
     hazards = [
         flight
         for flight in flights
-        if (changes or flight.use is Use.RECEIVE)
+        if (changes or flight.use is ByteUse.RECEIVE)
         and bytes.may_overlap(flight.bytes, flight.address - address)
     ]
     if hazards:
         # Sets have no order, so the one to report is chosen by what the user can see.
         hazards.sort(key=lambda each: position_of(each.op) or Position(""))
         flight = min(hazards, key=lambda each: (each.use.value, each.address + each.bytes.low))
-        fault = transfers.read_in_flight if flight.use is Use.RECEIVE else transfers.write_in_flight
+        fault = transfers.read_in_flight if flight.use is ByteUse.RECEIVE else transfers.write_in_flight
         raise fault(op, memory, flight.op)
 
 

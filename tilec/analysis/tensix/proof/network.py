@@ -16,7 +16,7 @@ from xdsl.ir import Operation
 from tilec.analysis.tensix.faults import Fault, name_of
 from tilec.analysis.tensix.proof.actors import Actor, Frame, SharedState
 from tilec.analysis.tensix.proof.periods import Periods, Ties
-from tilec.analysis.tensix.proof.scripts import Choice, Code, Line
+from tilec.analysis.tensix.proof.scripts import Code, Fork, Line
 from tilec.analysis.tensix.trace import AffineExpr, UndecidedError
 from tilec.ir.affine import CORES
 from tilec.support.diagnostics import Error, Note
@@ -27,7 +27,7 @@ _BUDGET = 1_000_000
 _SIGNALS = (Code.AWAIT, Code.SET, Code.ADD, Code.COPY)
 
 
-class Network:
+class ProcessNetwork:
     def __init__(self, actors: Sequence[Actor], shared: SharedState, choices: list[int]) -> None:
         """`choices` has the case to take at each symbolic loop or branch that holds semaphore ops.
 
@@ -163,7 +163,7 @@ class Network:
 
 
 def _wanted(blocked: list[Actor], paused: list[Actor]) -> list[Actor]:
-    """The paused actors to start: those awaited, or else the most deeply nested, and their like on other cores."""
+    """The paused actors to start: those awaited, or else the most deeply nested, and all at the same loops."""
     awaited = {peer for actor in blocked for peer in actor.awaited()}
     deepest = max(len(actor.frames) for actor in paused)
     loops = {actor.line.op for actor in paused if actor in awaited}
@@ -171,7 +171,7 @@ def _wanted(blocked: list[Actor], paused: list[Actor]) -> list[Actor]:
     return [actor for actor in paused if actor.line.op in loops]
 
 
-def _choice(actor: Actor) -> Choice:
+def _choice(actor: Actor) -> Fork:
     return actor.line.subject
 
 

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from tilec.analysis.tensix.proof.actors import Actor, End, Frame, SharedState
+from tilec.analysis.tensix.proof.actors import Actor, ActorEnd, Frame, SharedState
 
 _REMEMBERED = 24
 """How many earlier visits to one state are tried as the start of a period."""
@@ -108,7 +108,7 @@ def _signals_of(shared: SharedState) -> Hashable:
     )
 
 
-def _periods_of_drift(back: End, pushes: int, pops: int) -> int:
+def _periods_of_drift(back: ActorEnd, pushes: int, pops: int) -> int:
     """For how many more periods no claim on a buffer that fills, or empties, can block."""
     end, used = (back, pushes) if pushes > pops else (back.other, pops)
     return (end.available - used - end.largest_claim) // abs(pushes - pops) + 1

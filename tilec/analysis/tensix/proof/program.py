@@ -9,7 +9,7 @@ from tilec.analysis.tensix.layout import check_resources
 from tilec.analysis.tensix.proof.deadlocks import Capacities, deadlock, smallest_capacities
 from tilec.analysis.tensix.proof.kernels import KernelRules
 from tilec.analysis.tensix.proof.liveness import Liveness
-from tilec.analysis.tensix.proof.refinement import PossibleFault, Precision
+from tilec.analysis.tensix.proof.refinement import Abstraction, PossibleFault
 from tilec.analysis.tensix.queues import check_owners
 from tilec.analysis.tensix.trace import UndecidedError, summarize
 from tilec.dialects import tensix
@@ -25,31 +25,31 @@ def prove(program: tensix.ProgramOp, chip: TensixChip) -> None:
     tensix.check_split(program)
     check_resources(program, chip)
     check_owners(program)
-    precision = Precision(chip)
-    if (obstacle := _refined(program, precision)) is None:
+    abstraction = Abstraction(chip)
+    if (obstacle := _refined(program, abstraction)) is None:
         return
-    if unknown := " and ".join(sorted({str(table) for table in precision.tables if table.entries is None})):
+    if unknown := " and ".join(sorted({str(table) for table in abstraction.tables if table.entries is None})):
         for entry in _ASSUMPTIONS:
             try:
-                _refined(program, Precision(chip, entry))
+                _refined(program, Abstraction(chip, entry))
             except Error as error:
                 error.notes.append(Note(f"that is when {unknown} are {entry}", program))
                 raise
     raise obstacle
 
 
-def _refined(program: tensix.ProgramOp, precision: Precision) -> Error | None:
+def _refined(program: tensix.ProgramOp, abstraction: Abstraction) -> Error | None:
     """Raise a fault that is certain. Otherwise return what stops the proof, if anything does."""
     possible: Error | None = None
     while True:
         try:
-            _check(program, precision)
+            _check(program, abstraction)
         except PossibleFault as raised:
             possible = raised.error
-            if not precision.refine(raised.ops):
+            if not abstraction.refine(raised.ops):
                 return _unproved(possible, None)
         except UndecidedError as undecided:
-            if undecided.number is None or not precision.read_tables():
+            if undecided.number is None or not abstraction.read_tables():
                 return _unproved(possible, undecided)
         else:
             return None
@@ -73,11 +73,11 @@ def _unproved(possible: Error | None, undecided: UndecidedError | None) -> Error
     return Error(message, possible.position, fix=fix, kind=Fault.UNPROVED.value, notes=notes)
 
 
-def _check(program: tensix.ProgramOp, precision: Precision) -> None:
-    chip, rules = precision.chip, KernelRules(program, precision)
-    groups = summarize(program, precision)
+def _check(program: tensix.ProgramOp, abstraction: Abstraction) -> None:
+    chip, rules = abstraction.chip, KernelRules(program, abstraction)
+    groups = summarize(program, abstraction)
     rules.check(groups)
-    liveness = Liveness(program, groups, precision)
+    liveness = Liveness(program, groups, abstraction)
     outcome = liveness.run({})
     if not outcome.stuck:
         if outcome.leftover:

@@ -15,7 +15,7 @@ from xdsl.ir import Operation, SSAValue
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.engine import drives_engine, operands_that_matter
 from tilec.analysis.tensix.semantics import effects_of
-from tilec.analysis.tensix.trace import Demand, Event, Number
+from tilec.analysis.tensix.trace import Demand, Number, TraceEvent
 from tilec.analysis.tensix.trace.tables import Table
 from tilec.analysis.tensix.transfers import alignment_of
 from tilec.dialects import cb, tensix
@@ -71,7 +71,7 @@ class Needs:
                 self.bounded += part.offset, part.size, *(number for loop in part.repeats for number in loop)
 
 
-class Precision(Demand):
+class Abstraction(Demand):
     """With an `assumption`, every entry of a table that only a run could read is taken to be that number."""
 
     def __init__(self, chip: TensixChip, assumption: int | None = None) -> None:
@@ -113,7 +113,7 @@ class Precision(Demand):
             needs.operands if needs.effects or needs.drives_engine or isinstance(op, cb.PointerOp) else None
         )
 
-    def exact(self, event: Event) -> Iterator[Number]:
+    def exact(self, event: TraceEvent) -> Iterator[Number]:
         needs = self.needs[event.op]
         yield from map(event.number, needs.exact)
         if needs.transfer and event.op in self._decided:
@@ -122,7 +122,7 @@ class Precision(Demand):
         if event.op in self._pinned:
             yield from map(event.number, needs.bounded)
 
-    def exact_by_core(self, event: Event) -> Iterator[Number]:
+    def exact_by_core(self, event: TraceEvent) -> Iterator[Number]:
         return map(event.number, self.needs[event.op].by_core)
 
     def is_certain(self, op: Operation) -> bool:

@@ -12,9 +12,9 @@ from xdsl.ir import Operation
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.proof.flow import Steps, is_undecided, project
 from tilec.analysis.tensix.proof.kernels import destinations
-from tilec.analysis.tensix.proof.refinement import Precision
+from tilec.analysis.tensix.proof.refinement import Abstraction
 from tilec.analysis.tensix.semaphores import Goal
-from tilec.analysis.tensix.trace import UNCOUNTED, AffineExpr, Branch, Event, Group, Loop, nodes_in
+from tilec.analysis.tensix.trace import UNCOUNTED, AffineExpr, Branch, CoreGroup, Loop, TraceEvent, nodes_in
 from tilec.dialects import cb, tensix
 from tilec.ir import affine
 
@@ -39,12 +39,12 @@ class Code(Enum):
     LATCH = auto()
     """Jumps `amount` lines, back to the `HEADER`."""
     CHOICE = auto()
-    """A loop or a branch of `amount` lines that data decides. `subject` is a `Choice`."""
+    """A loop or a branch of `amount` lines that data decides. `subject` is a `Fork`."""
     STOP = auto()
     """Ends a kernel, or a body of a `CHOICE`."""
 
 
-class Choice(NamedTuple):
+class Fork(NamedTuple):
     symbol: AffineExpr
     """The trip count of a loop, or the condition of a branch."""
     depth: int
@@ -73,17 +73,17 @@ class Script(NamedTuple):
 
 
 class Scripts(NamedTuple):
-    """Those of one group of cores."""
+    """The scripts of one group of cores."""
 
     private: list[Script]
     """One for each buffer that only one kernel uses."""
     shared: list[Script]
-    """For each kernel, all else."""
+    """For each kernel, its ops on semaphores and on buffers that it shares."""
     signals: list[Script]
-    """The same without any buffer."""
+    """For each kernel, its ops on semaphores alone."""
 
 
-def scripts_of(group: Group, program: tensix.ProgramOp, precision: Precision) -> Scripts:
+def scripts_of(group: CoreGroup, program: tensix.ProgramOp, abstraction: Abstraction) -> Scripts:
     users: dict[cb.BufferOp, set[tensix.KernelOp]] = {}
     for kernel, trace in group.traces.items():
         for node in nodes_in(trace):
@@ -91,7 +91,7 @@ def scripts_of(group: Group, program: tensix.ProgramOp, precision: Precision) ->
                 users.setdefault(cb.buffer_of(node.op.buffer), set()).add(kernel)
     has_semaphores, cores = bool(program.semaphores), program.cores
 
-    def signal(event: Event, effect: fx.Effect) -> Line | None:
+    def signal(event: TraceEvent, effect: fx.Effect) -> Line | None:
         match effect:
             case fx.SemaphoreWait(semaphore, value, exact):
                 return Line(Code.AWAIT, event.op, semaphore, Goal(affine.least(event.number(value)), exact))
@@ -106,8 +106,8 @@ def scripts_of(group: Group, program: tensix.ProgramOp, precision: Precision) ->
                 return Line(Code.BARRIER, event.op, effect)
         return None
 
-    def lines_of(event: Event) -> Iterator[tuple[Hashable, Line]]:
-        for effect in precision.needs[event.op].effects:
+    def lines_of(event: TraceEvent) -> Iterator[tuple[Hashable, Line]]:
+        for effect in abstraction.needs[event.op].effects:
             if isinstance(effect, fx.Queue):
                 code = Code.CLAIM if effect.is_claim else Code.RELEASE
                 line = Line(code, event.op, effect.buffer, event.number(effect.pages))
@@ -125,7 +125,7 @@ def scripts_of(group: Group, program: tensix.ProgramOp, precision: Precision) ->
 
 
 def _tidied(steps: Steps) -> Steps:
-    """The same steps with loops collapsed and fused, since one long loop is skipped at once."""
+    """Loop coalescing and fusion, so that loop acceleration finds one long loop and not many short ones."""
     tidy: list[Any] = []
     for node in steps:
         for part in _parts_of(node) if isinstance(node, Loop | Branch) else [node]:
@@ -150,7 +150,7 @@ def _parts_of(node: Loop | Branch) -> list[Any]:
         count, loop = count * body[0].trip_count, loop._replace(body=body[0].body)
     if isinstance(count, int) or count.constant < 0 or affine.least(count - count.constant) < 0:
         return [loop._replace(trip_count=count)]
-    # Loops meet by symbol, so 4n + 1 iterations become n of 4, and then 1, to match a loop of n elsewhere.
+    # Induction pairs loops by trip count, so 4n + 1 iterations become n of 4, and then 1, to match a loop of n.
     factor = math.gcd(*count.coefficients.values())
     symbol = AffineExpr(0, {term: each // factor for term, each in count.coefficients.items()})
     inner = (loop._replace(trip_count=factor),) if factor > 1 else loop.body
@@ -188,7 +188,7 @@ def _choice(op: Operation, symbol: AffineExpr, depth: int, *bodies: Steps) -> li
     for body in bodies:
         starts.append(1 + len(lines))
         lines += *_lines(body), Line(Code.STOP, op)
-    return [Line(Code.CHOICE, op, Choice(symbol, depth, tuple(starts)), 1 + len(lines)), *lines]
+    return [Line(Code.CHOICE, op, Fork(symbol, depth, tuple(starts)), 1 + len(lines)), *lines]
 
 
 def _is_short(loop: Loop) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tilec.analysis.tensix.proof.flow import Steps
-from tilec.analysis.tensix.proof.memory import Access, TakePointer, Use
+from tilec.analysis.tensix.proof.memory import Access, ByteUse, TakePointer
 from tilec.analysis.tensix.trace import Branch, Loop, Number, nodes_in
 from tilec.dialects import cb
 
@@ -53,13 +53,13 @@ def _as_strided(body: Steps, count: Number, depth: int | None) -> list[Any] | No
     accesses = [step for step in body if isinstance(step, Access)]
     if not all(isinstance(step, Access | TakePointer) for step in body):
         return None
-    if not any(access.use in (Use.RECEIVE, Use.SEND) for access in accesses):
+    if not any(access.use in (ByteUse.RECEIVE, ByteUse.SEND) for access in accesses):
         return None
     moves = [access.bytes.per_iteration(depth) for access in accesses]
     strided = [first.repeated(count, stride) for first, stride in moves]
-    if all(access.use in (Use.RECEIVE, Use.REMOTE) for access in accesses):
+    if all(access.use in (ByteUse.RECEIVE, ByteUse.REMOTE) for access in accesses):
         targets = (
-            bytes for access, bytes in zip(accesses, strided, strict=True) if access.use is Use.RECEIVE
+            bytes for access, bytes in zip(accesses, strided, strict=True) if access.use is ByteUse.RECEIVE
         )
         is_apart = not any(bytes.may_overlap_itself for bytes in targets)
     else:

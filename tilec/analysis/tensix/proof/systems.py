@@ -8,24 +8,24 @@ from typing import NamedTuple
 
 from tilec.analysis.graphs import connected_components
 from tilec.analysis.tensix.proof.scripts import Code, Line, Script, Scripts
-from tilec.analysis.tensix.trace import Group
+from tilec.analysis.tensix.trace import CoreGroup
 from tilec.dialects import noc
 from tilec.dialects.tensix import Core
 
-Part = tuple[Script, Core]
+Instance = tuple[Script, Core]
 
 
 class System(NamedTuple):
     """Kernels that wait for one another and for nothing else."""
 
-    parts: list[Part]
+    parts: list[Instance]
     alike: list[Core]
     """If the parts are on one core, all the cores that it stands for."""
-    signals: Sequence[Part] = ()
-    """Otherwise, the same kernels without their buffers."""
+    signals: Sequence[Instance] = ()
+    """If the parts are on several cores, their scripts of semaphore ops alone."""
 
 
-def systems_of(groups: Sequence[Group], scripts: Sequence[Scripts]) -> Iterator[System]:
+def systems_of(groups: Sequence[CoreGroup], scripts: Sequence[Scripts]) -> Iterator[System]:
     private: dict[Script, System] = {}
     for group, own in zip(groups, scripts, strict=True):
         for script in own.private:
@@ -48,7 +48,7 @@ def _targets(script: Script, core: Core) -> list[Core]:
     return [target for line in script.lines if line.targets for target in line.targets[core]]
 
 
-def semaphore_clusters(signals: Sequence[Part]) -> Iterator[list[Part]]:
+def semaphore_clusters(signals: Sequence[Instance]) -> Iterator[list[Instance]]:
     """The sets of kernels that share semaphores, such as each row of a multicast. Of isomorphic sets, only one."""
 
     def semaphores(script: Script, core: Core) -> Iterator[Hashable]:
@@ -73,7 +73,7 @@ def semaphore_clusters(signals: Sequence[Part]) -> Iterator[list[Part]]:
             yield parts
 
 
-def quotient(parts: Sequence[Part]) -> list[Part]:
+def quotient(parts: Sequence[Instance]) -> list[Instance]:
     """One core for each class of cores that send and receive alike, and so can keep in step.
 
     The classes come from colour refinement: cores start coloured by their scripts, and are split by the colours of
@@ -104,7 +104,7 @@ def quotient(parts: Sequence[Part]) -> list[Part]:
         amount = line.amount * senders[core, place, targets[0]] if line.code is Code.ADD else line.amount
         return line._replace(amount=amount, targets={core: targets})
 
-    def reduced(script: Script, core: Core) -> Part:
+    def reduced(script: Script, core: Core) -> Instance:
         lines = (merged(line, core, (id(script), at)) for at, line in enumerate(script.lines))
         return script._replace(lines=tuple(lines)), core
 

@@ -1,6 +1,6 @@
 """What each kernel does on each core, compressed: loops stay rolled, and cores that behave alike are one."""
 
-from tilec.analysis.tensix.trace.nodes import UNCOUNTED, Branch, Event, Group, Loop, Trace, nodes_in
+from tilec.analysis.tensix.trace.nodes import UNCOUNTED, Branch, CoreGroup, Loop, Trace, TraceEvent, nodes_in
 from tilec.analysis.tensix.trace.slices import Demand
 from tilec.analysis.tensix.trace.summary import UndecidedError, summarize
 from tilec.ir.affine import AffineExpr, Number

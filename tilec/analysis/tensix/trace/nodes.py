@@ -15,7 +15,7 @@ UNCOUNTED = CORES - 1
 """The depth of a loop whose counter nothing uses."""
 
 
-class Event(NamedTuple):
+class TraceEvent(NamedTuple):
     """One op, with the operands that were demanded."""
 
     op: Operation
@@ -43,10 +43,10 @@ class Branch(NamedTuple):
     op: Operation
 
 
-Trace = tuple[Event | Loop | Branch, ...]
+Trace = tuple[TraceEvent | Loop | Branch, ...]
 
 
-class Group(NamedTuple):
+class CoreGroup(NamedTuple):
     """Cores that run the same kernels in the same way. Per-core atoms list values in this order."""
 
     cores: tuple[Core, ...]

@@ -8,7 +8,7 @@ from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
-from tilec.analysis.tensix.trace.nodes import Event
+from tilec.analysis.tensix.trace.nodes import TraceEvent
 from tilec.dialects import noc, tensix
 from tilec.dialects.tile.index import constant_value
 from tilec.ir.affine import Number
@@ -27,11 +27,11 @@ class Demand:
         """The values to record with `op`, or None to leave it out."""
         raise NotImplementedError
 
-    def exact(self, event: Event) -> Iterable[Number]:
+    def exact(self, event: TraceEvent) -> Iterable[Number]:
         """The numbers that must be the same in every iteration and on every core."""
         return ()
 
-    def exact_by_core(self, event: Event) -> Iterable[Number]:
+    def exact_by_core(self, event: TraceEvent) -> Iterable[Number]:
         """The numbers that must be the same in every iteration, but may differ from core to core."""
         return ()
 
@@ -44,7 +44,7 @@ class Demand:
         return symbol
 
 
-class Slice:
+class KernelSlice:
     """The ops of a kernel that are events, and those that compute or control them."""
 
     def __init__(self, kernel: tensix.KernelOp, demand: Demand) -> None:

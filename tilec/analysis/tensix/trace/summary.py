@@ -18,8 +18,8 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tilec.analysis.graphs import orbit
 from tilec.analysis.tensix.trace.cuts import Cut, Fold, division_for, sides_for
-from tilec.analysis.tensix.trace.nodes import UNCOUNTED, Branch, Event, Group, Loop, Trace
-from tilec.analysis.tensix.trace.slices import Demand, Slice, increment_of
+from tilec.analysis.tensix.trace.nodes import UNCOUNTED, Branch, CoreGroup, Loop, Trace, TraceEvent
+from tilec.analysis.tensix.trace.slices import Demand, KernelSlice, increment_of
 from tilec.analysis.tensix.trace.tables import Table, entry_among
 from tilec.dialects import cb, noc, tensix
 from tilec.dialects.kernel.fields import WORD
@@ -49,7 +49,7 @@ class _Varies(Exception):
         self.number, self.depth = number, min(number.depths)
 
 
-def summarize(program: tensix.ProgramOp, demand: Demand) -> list[Group]:
+def summarize(program: tensix.ProgramOp, demand: Demand) -> list[CoreGroup]:
     """The traces of every kernel, for each group of cores that `demand` cannot tell apart."""
     by_kernels: defaultdict[tuple[tensix.KernelOp, ...], list[tensix.Core]] = defaultdict(list)
     placed = [(kernel, kernel.cores) for kernel in program.kernels]
@@ -63,7 +63,7 @@ def summarize(program: tensix.ProgramOp, demand: Demand) -> list[Group]:
 class _Runner:
     def __init__(self, program: tensix.ProgramOp, demand: Demand) -> None:
         self.demand, self.budget = demand, demand.budget
-        self.slices = {kernel: Slice(kernel, demand) for kernel in program.kernels}
+        self.slices = {kernel: KernelSlice(kernel, demand) for kernel in program.kernels}
         self.table = cache(lambda tensor: Table(tensor, program))
         self.argument = cache(lambda op: op.by_core())
         self.values: dict[SSAValue, Number] = {}
@@ -71,7 +71,7 @@ class _Runner:
         self.open: list[bool] = []
         """For each counter in use, whether its loop has a known length, and so can be divided."""
 
-    def groups(self, kernels: Sequence[tensix.KernelOp], cores: Sequence[tensix.Core]) -> list[Group]:
+    def groups(self, kernels: Sequence[tensix.KernelOp], cores: Sequence[tensix.Core]) -> list[CoreGroup]:
         self.cores, traces = cores, dict[tensix.KernelOp, Trace]()
         try:
             for kernel in kernels:
@@ -83,7 +83,7 @@ class _Runner:
             for core, side in zip(cores, sides_for(varies.number) or range(len(cores)), strict=True):
                 sides[side].append(core)
             return [group for side in sides.values() for group in self.groups(kernels, side)]
-        return [Group(tuple(cores), traces)]
+        return [CoreGroup(tuple(cores), traces)]
 
     def _value(self, value: SSAValue) -> Number:
         if (number := self.values.get(value)) is None:
@@ -93,7 +93,7 @@ class _Runner:
     def _block(self, block: Block) -> Trace:
         ops = self.slice.ops_of(block)
         self.budget -= 1 + len(ops)
-        trace: list[Event | Loop | Branch] = []
+        trace: list[TraceEvent | Loop | Branch] = []
         for op in ops:
             if isinstance(op, scf.ForOp):
                 trace += self._loop(op)
@@ -108,8 +108,8 @@ class _Runner:
                     self.values[op.results[0]] = self._source(op)
         return tuple(trace)
 
-    def _event(self, op: Operation) -> Event:
-        event = Event(op, {value: self._value(value) for value in self.slice.events[op]})
+    def _event(self, op: Operation) -> TraceEvent:
+        event = TraceEvent(op, {value: self._value(value) for value in self.slice.events[op]})
         if any(isinstance(number, AffineExpr) for number in event.values.values()):
             for number in self.demand.exact(event):
                 self._exactly(number, op)
@@ -118,7 +118,7 @@ class _Runner:
         return event
 
     def _decide(self, number: Number) -> None:
-        """Have whatever `number` varies with divided, unless data decides it."""
+        """Make `number` constant by dividing the outermost loop or the cores that it varies with, if possible."""
         if isinstance(number, AffineExpr) and not number.has_data:
             depth = min(number.depths)
             if depth == CORES or self.open[depth]:
@@ -167,7 +167,7 @@ class _Runner:
         return index if isinstance(index, int) else self._value(index)
 
     def _entry(self, lists: Sequence[Sequence[int]], index: Number) -> Number | None:
-        """An entry of each core's list, unless the index varies. It is then fixed only if that is demanded."""
+        """An entry of each core's list. None if the index varies with a loop or with data."""
         if isinstance(index, AffineExpr) and not index.by_core:
             return None
         positions = [affine.on_core(index, at) for at in range(len(lists))]
@@ -239,7 +239,7 @@ class _Runner:
         self, op: scf.ForOp, inductions: _Inductions, first: Number, count: Number, period: int = 0
     ) -> Trace:
         """`count` iterations from `first` on; or with a `period`, so many runs of that many."""
-        depth, trace = len(self.open), list[Event | Loop | Branch]()
+        depth, trace = len(self.open), list[TraceEvent | Loop | Branch]()
 
         def run(iteration: Number) -> Trace:
             return (

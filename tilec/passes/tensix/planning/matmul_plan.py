@@ -37,7 +37,7 @@ def matmul_plans(
 
 
 def schedules_for(cost: MatmulCost, options: TensixOptions, grid: tuple[int, int]) -> Iterator[Schedule]:
-    """Those worth a look, spread over the grid and dealt in runs."""
+    """The candidates: each block size and split, both spread over the grid and dealt to cores in runs."""
     rows, columns = grid
     fixed = (1, 1, 1) if options.low_perf or not options.tuned else None
     fixed = tuple(map(tiles_in, options.block)) if options.block else fixed
@@ -92,7 +92,7 @@ def _sides(length: int, cores: int) -> list[int]:
 
 
 def _steps(length: int) -> list[int]:
-    """Steps that divide K, if there are any to speak of: one that does not leaves a second body to compile."""
+    """Divisors of K, since a remainder needs a second loop body. If all are below 4, also 4 and 8."""
     steps = {largest_divisor(length, most) for most in _STEPS}
     return sorted(steps if max(steps) >= min(length, 4) else steps | {4, 8})
 

@@ -27,7 +27,7 @@ ROW_BYTES = 2048
 """The longest rows in a slot. Longer transfers are no faster, and would tie up L1."""
 
 
-class Role(Enum):
+class BufferRole(Enum):
     """Who fills a buffer, and who drains it."""
 
     INPUT = auto()
@@ -40,10 +40,10 @@ class Role(Enum):
 
 
 @dataclass(frozen=True)
-class Kind:
+class BufferKind:
     """Blocks of one kind can follow each other through one buffer."""
 
-    role: Role
+    role: BufferRole
     format: Format
     slot: int
     holds_rows: bool = False
@@ -53,10 +53,10 @@ class Kind:
     @property
     def shared_name(self) -> str:
         """A name for a buffer that several blocks pass through."""
-        ends = {Role.INPUT: "in", Role.OUTPUT: "out"}
+        ends = {BufferRole.INPUT: "in", BufferRole.OUTPUT: "out"}
         if self.role in ends:
             return f"{'rows' if self.holds_rows else 'tiles'}_{ends[self.role]}"
-        return "temporary" if self.role is Role.LOCAL else self.role.name.lower()
+        return "temporary" if self.role is BufferRole.LOCAL else self.role.name.lower()
 
 
 class BufferPool:
@@ -64,11 +64,11 @@ class BufferPool:
 
     def __init__(self, kernel: tensix.KernelOp) -> None:
         self.options = options_of(kernel, TensixOptions)
-        self.kinds: dict[SSAValue, Kind] = {}
-        self.free: defaultdict[Kind, list[SSAValue]] = defaultdict(list)
+        self.kinds: dict[SSAValue, BufferKind] = {}
+        self.free: defaultdict[BufferKind, list[SSAValue]] = defaultdict(list)
         self.loans: defaultdict[SSAValue, list[tuple[int, bool]]] = defaultdict(list)
 
-    def take(self, kind: Kind, name: str, user: Operation, slots: int = 1) -> SSAValue:
+    def take(self, kind: BufferKind, name: str, user: Operation, slots: int = 1) -> SSAValue:
         """A buffer for a block of `slots` slots, which `user` fills."""
         if self.free[kind]:
             buffer = self.free[kind].pop()
@@ -85,26 +85,26 @@ class BufferPool:
         self.free[self.kinds[buffer]].append(buffer)
 
     def set_depths(self) -> None:
-        """Size each buffer as its blocks would like. Allocation takes back what does not fit."""
+        """Give each buffer its preferred depth. `tensix-allocate` reduces those that do not fit."""
         for buffer, kind in self.kinds.items():
             wanted, keep = self._depths(kind, self.loans[buffer])
             declared = cb.buffer_of(buffer)
             declared.update(pages=wanted * kind.slot)
-            if kind.role not in (Role.LOCAL, Role.CARRIED):
+            if kind.role not in (BufferRole.LOCAL, BufferRole.CARRIED):
                 declared.attributes |= {SLOT: integer(kind.slot), KEEP: integer(keep)}
 
-    def _depths(self, kind: Kind, loans: list[tuple[int, bool]]) -> tuple[int, int]:
-        if kind.role in (Role.LOCAL, Role.CARRIED):
-            return (2, 2) if kind.role is Role.CARRIED else (1, 1)
+    def _depths(self, kind: BufferKind, loans: list[tuple[int, bool]]) -> tuple[int, int]:
+        if kind.role in (BufferRole.LOCAL, BufferRole.CARRIED):
+            return (2, 2) if kind.role is BufferRole.CARRIED else (1, 1)
         slots = sum(slots for slots, _ in loans)
         streams = slots > 1 or any(repeats for _, repeats in loans)
         depth = 2 if streams and self.options.tuned else 1
-        if kind.role is not Role.OUTPUT:
+        if kind.role is not BufferRole.OUTPUT:
             depth = self.options.depth or depth
         if kind.holds_rows and self.options.tuned:
             # With room for all its rows, the next block can arrive while this one is worked on.
             return max(depth, slots), depth
-        return depth, 1 if kind.role is Role.OUTPUT else depth
+        return depth, 1 if kind.role is BufferRole.OUTPUT else depth
 
 
 def slots_attribute(memory: Operation, name: str) -> int | None:

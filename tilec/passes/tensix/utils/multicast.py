@@ -10,7 +10,7 @@ from tilec.dialects.tile import Index
 from tilec.passes.tensix.utils.builder import KernelBuilder
 
 
-class Group:
+class MulticastGroup:
     """The cores that share blocks, as one of them sees them. The first of them sends.
 
     Each receiver reserves a slot and counts itself `ready` on the sender. When all have, the sender

@@ -21,7 +21,7 @@ _LONG_ROW_BYTES = 256
 """From this length on, the NoC copies a row of zeros faster than the processor stores one."""
 
 
-class _Run(NamedTuple):
+class _RowRun(NamedTuple):
     """Rows that one op can move: they are evenly spaced, and start at one offset in their pages."""
 
     page: Index
@@ -39,7 +39,7 @@ class _Place(NamedTuple):
     offset: Index
     pitch: int
 
-    def offset_of(self, run: _Run) -> Index:
+    def offset_of(self, run: _RowRun) -> Index:
         return self.offset + run.first * self.pitch
 
 
@@ -127,14 +127,14 @@ class RowSlot(Rows):
         for _ in self.code.if_less(self.start[0], self.op.inside[0], "has_rows"):
             yield from self.code.if_less(self.start[1], self.op.inside[1], "has_columns")
 
-    def _runs(self, column: Index) -> Iterator[_Run]:
+    def _runs(self, column: Index) -> Iterator[_RowRun]:
         op, code = self.op, self.code
         first = self.start[0] * op.row_step + op.row
         offset = (self.start[1] + column) * self.stride + Index.of(op.column) * self.element
 
-        def run(row: Index, count: Index, number: Index) -> _Run:
+        def run(row: Index, count: Index, number: Index) -> _RowRun:
             page, place = code.divide(row, self.rows_in_page), code.remainder(row, self.rows_in_page)
-            return _Run(
+            return _RowRun(
                 page, place * self.row_bytes + offset, count, op.row_step // self.rows_in_page, number
             )
 
@@ -144,7 +144,7 @@ class RowSlot(Rows):
             with code.repeat("row", self.rows) as number:
                 yield run(first + number * op.row_step, Index(1), number)
 
-    def _move(self, kind: type[noc.PageOp], run: _Run, place: _Place, size: Index) -> None:
+    def _move(self, kind: type[noc.PageOp], run: _RowRun, place: _Place, size: Index) -> None:
         repeats = () if run.rows == Index(1) else (run.rows, run.page_step, place.pitch)
         self.code.call(
             kind, self.storage, run.page, place.pointer, size, run.offset, place.offset_of(run), *repeats
@@ -162,7 +162,7 @@ class RowSlot(Rows):
         with self.code.repeat("first_column", self.columns, step=self.piece) as first:
             yield first, self.code.minimum(self.columns - first, self.piece, "piece_columns")
 
-    def _skewed(self, column: Index) -> Iterator[tuple[_Run, Index]]:
+    def _skewed(self, column: Index) -> Iterator[tuple[_RowRun, Index]]:
         """Each run, and how far into its rows of scratch it must lie to agree with DRAM in alignment."""
         for run in self._runs(column):
             skew = self.code.remainder(run.offset, self.alignment)
@@ -187,7 +187,7 @@ class RowSlot(Rows):
                 self._move(noc.AsyncWriteOp, run, staged, columns * self.element)
             self.code.add(noc.AsyncWritesFlushedOp())
 
-    def _copy(self, source: _Place, target: _Place, run: _Run, columns: Index) -> None:
+    def _copy(self, source: _Place, target: _Place, run: _RowRun, columns: Index) -> None:
         """Copy a run within L1, closing the gaps between stepped columns."""
         size, repeats = columns * self.element, (run.rows, source.pitch, target.pitch)
         if self.stride != self.element:

@@ -17,7 +17,7 @@ from tilec.passes.tensix.utils.indices import WIDTH, bounds_of, unit_of
 from tilec.support.diagnostics import Error
 
 REPEATS = "stage.repeats"
-"""On the minimum that holds a core's index at its last item, while its neighbours go on to theirs."""
+"""Marks the `minui` that clamps a core's index to the last item, which it repeats to keep step for multicast."""
 
 
 def edge_distance(access: tile.BlockAccessOp, axis: int) -> Index:
