@@ -54,7 +54,7 @@ class Fidelity(StrEnum):
     HIFI3 = "hifi3"
     HIFI4 = "hifi4"
 
-    @property
+    @cached_property
     def phases(self) -> int:
         return list(Fidelity).index(self) + 1
 

@@ -102,9 +102,9 @@ COMPARISONS: dict[str, IntegerOp] = {
 
 def integer_op(op: Operation | Block) -> IntegerOp | None:
     """The row for `op`, if it has one."""
-    if isinstance(op, arith.CmpiOp):
+    if type(op) is arith.CmpiOp:
         return COMPARISONS[arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data]]
-    return OPS.get(op.name) if isinstance(op, Operation) else None
+    return OPS.get(getattr(op, "name", ""))
 
 
 def is_signed(op: Operation) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 from typing import TypeVar, cast
 
 from xdsl.dialects import arith
@@ -25,8 +26,11 @@ OpT = TypeVar("OpT", bound=Operation)
 def ops_in(root: Operation, kind: type[OpT]) -> list[OpT]:
     """The ops of one kind under `root`, in program order. It is safe to rewrite while iterating."""
     ops = _collect(root, [root])
-    wanted = {each for each in set(map(type, ops)) if issubclass(each, kind)}
+    wanted = {each for each in set(map(type, ops)) if _is_subclass(each, kind)}
     return cast(list[OpT], [op for op in ops if type(op) in wanted])
+
+
+_is_subclass = cache(issubclass)  # which is slow on abstract classes
 
 
 def _collect(parent: Operation, ops: list[Operation]) -> list[Operation]:
@@ -38,7 +42,7 @@ def _collect(parent: Operation, ops: list[Operation]) -> list[Operation]:
                 ops.append(op)
                 if op.regions:
                     _collect(op, ops)
-                op = op.next_op
+                op = op._next_op  # pyright: ignore[reportPrivateUsage]
     return ops
 
 
@@ -110,5 +114,5 @@ def apply_patterns(root: Operation, *patterns: RewritePattern, repeat: bool = Tr
 
 def values_from_outside(op: Operation) -> list[SSAValue]:
     """The values that `op` and the ops in it use but do not define, in order of first use."""
-    used = (operand for inner in op.walk() for operand in inner.operands)
+    used = (operand for inner in _collect(op, [op]) for operand in inner.operands)
     return [value for value in dict.fromkeys(used) if not op.is_ancestor(value.owner)]

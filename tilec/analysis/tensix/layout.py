@@ -1,16 +1,18 @@
 """Where things are: a tensor's pages in DRAM, and a program's buffers in L1."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count, pairwise
 from math import prod
 
 from xdsl.dialects import func
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from tilec.analysis.tensix.faults import Fault, name_of
 from tilec.dialects import cb, noc, tensix, tile
 from tilec.dialects.tile.dispatch import host_ops
 from tilec.hardware.tensix import TILE, Format, TensixChip, align_up
+from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Error, Note, located
 
 Memory = cb.BufferOp | cb.ScratchOp
@@ -47,6 +49,7 @@ class Paging:
         return -(-self.pages // chip.dram_banks) * self.page_stride(chip)
 
 
+@lru_cache(maxsize=1024)
 def paging_of_type(type: Attribute) -> Paging:
     *batch, rows, columns = (1, 1, *tile.shape_of(type))
     layout = tile.layout_of(type)
@@ -115,7 +118,7 @@ def owner_of(memory: Memory) -> Memory:
 
 def tensors_of(kernel: tensix.KernelOp) -> list[SSAValue]:
     """The tensors whose addresses `kernel` needs, in order of appearance."""
-    ops = list(kernel.body.walk())
+    ops = ops_in(kernel, Operation)
     named = [op.value for op in ops if isinstance(op, tensix.AddressArgOp)]
     return list(dict.fromkeys(named + [op.tensor for op in ops if isinstance(op, noc.PageOp)]))
 

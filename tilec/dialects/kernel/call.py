@@ -98,6 +98,8 @@ class CallOp(IRDLOperation, ABC, metaclass=_NoVirtualSubclasses):
     inputs = var_operand_def()
     stored = prop_def(DictionaryAttr, prop_name="fields")
 
+    __hash__ = object.__hash__  # xDSL's is the same, but in Python
+
     def __init__(self, *positional: Any, **named: Any) -> None:
         fields = _declared_fields(type(self))
         if len(positional) > len(fields):
@@ -150,7 +152,7 @@ class CallOp(IRDLOperation, ABC, metaclass=_NoVirtualSubclasses):
         return operands, _stored(type(self), *entries)
 
     def verify_(self) -> None:
-        fields, operands = _declared_fields(type(self)), tuple(self.operands)
+        fields, operands = _declared_fields(type(self)), [*self._operands]
         _, positions, invalid = arguments_of(self)
         if len(positions) != len(operands) or not all(map(fields.__contains__, stored_fields(self))):
             raise Error(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import AffineMapAttr, IndexType, IntegerAttr, i1
@@ -87,18 +88,21 @@ def to_map(indices: Sequence[IndexLike]) -> tuple[AffineMapAttr, list[SSAValue]]
 
 
 def from_map(attr: AffineMapAttr, operands: Sequence[SSAValue]) -> tuple[Index, ...]:
-    count = len(operands)
-    constants = attr.data.eval([0] * count, [])
-    steps = [
-        attr.data.eval([int(each == position) for each in range(count)], []) for position in range(count)
-    ]
     indices: list[Index] = []
-    for axis, constant in enumerate(constants):
+    for constant, *steps in _matrix_of(attr):
         coefficients = dict.fromkeys(operands, 0)
-        for value, moved in zip(operands, steps, strict=True):
-            coefficients[value] += moved[axis] - constant
+        for value, step in zip(operands, steps, strict=True):
+            coefficients[value] += step
         indices.append(Index(constant, coefficients.items()))
     return tuple(indices)
+
+
+@lru_cache(maxsize=1024)
+def _matrix_of(attr: AffineMapAttr) -> list[list[int]]:
+    """For each result of a linear map, its constant and then the coefficient of each dimension."""
+    dimensions = range(attr.data.num_dims)
+    points = [attr.data.eval([int(each == one) for each in dimensions], []) for one in (None, *dimensions)]
+    return [[constant, *(at - constant for at in moved)] for constant, *moved in zip(*points, strict=True)]
 
 
 def check_map(attr: AffineMapAttr, operands: Sequence[SSAValue]) -> None:
