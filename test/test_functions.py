@@ -1,5 +1,6 @@
 """The table of elementwise functions is complete, and every row computes what NumPy does."""
 
+import dataclasses
 import inspect
 
 import numpy as np
@@ -11,11 +12,21 @@ from xdsl.ir import Block, Region
 
 import tilec
 from tilec.analysis.tensix.cycles.rates import function_cycles
-from tilec.dialects import tensix, tile
+from tilec.dialects import nki, pto, tensix, tile
+from tilec.dialects.nki import Operator
 from tilec.dialects.nki.attributes import ACTIVATIONS
 from tilec.dialects.tile.columns import Column
 from tilec.dialects.tile.elementwise import FUNCTION_OPS, function_of
-from tilec.dialects.tile.functions import BY_MLIR, BY_NUMPY, DERIVED, FLOATS, PRIMITIVES, Derived, sigmoid
+from tilec.dialects.tile.functions import (
+    BY_MLIR,
+    BY_NUMPY,
+    DERIVED,
+    FLOATS,
+    PRIMITIVES,
+    Cost,
+    Derived,
+    sigmoid,
+)
 from tilec.interpreter.nki import operators
 from tilec.interpreter.tensix import arithmetic
 from tilec.ir.builder import Builder
@@ -129,6 +140,39 @@ def test_only_functions_of_floats_refuse_integers(name):
             op.verify()
     else:
         op.verify()
+
+
+def gaps(row):
+    """The columns in which a primitive's row names nothing that exists."""
+
+    def names(entry, known):
+        return callable(entry) or known(*entry.split()[:2] or [""])
+
+    def is_nki(instruction, operator=Operator.COPY):
+        return f"nki.{instruction}" in {op.name for op in nki.NKI.operations} and operator in list(Operator)
+
+    sfpu = {*tensix.SfpuUnaryOp.FUNCTIONS, *tensix.SfpuBinaryOp.FUNCTIONS}
+    mlir = {op.name for dialect in (arith.Arith, mlir_math.Math) for op in dialect.operations}
+    filled = {
+        "numpy": names(row.numpy, lambda name: hasattr(np, name)),
+        "mlir": mlir.issuperset(row.mlir.split()) and (bool(row.mlir) or f"math.{row.name}" not in mlir),
+        "tensix": names(row.tensix, lambda name: name in sfpu),
+        "pto": names(row.pto, lambda name, *_: f"pto.{name}" in {op.name for op in pto.PTO.operations}),
+        "nki": names(row.nki, is_nki),
+        "cost": isinstance(row.cost, Cost),
+    }
+    return [column for column, is_filled in filled.items() if not is_filled]
+
+
+@pytest.mark.parametrize("name", PRIMITIVES)
+def test_every_row_is_complete(name):
+    assert not gaps(PRIMITIVES[name])
+
+
+@pytest.mark.parametrize("entry", ["", "unheard_of"])
+@pytest.mark.parametrize("column", ["numpy", "mlir", "tensix", "pto", "nki", "cost"])
+def test_a_gap_in_a_row_is_found(column, entry):
+    assert gaps(dataclasses.replace(PRIMITIVES["exp"], **{column: entry})) == [column]
 
 
 def test_every_instruction_has_a_meaning_and_a_cost():

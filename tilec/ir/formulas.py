@@ -66,13 +66,14 @@ class Formula:
         return self.build(tile.CastOp(self.value, tile.element_of(type), tile.layout_of(type)))
 
     def reshape(self, shape: Sequence[int]) -> Formula:
-        if tuple(shape) == self.shape:
-            return self
-        if isinstance(earlier := self.value.owner, tile.ReshapeOp):
-            return Formula(earlier.input, self.inserter).reshape(shape)
-        if (number := uniform_value(self.value)) is not None and math.prod(shape) == math.prod(self.shape):
+        source = self
+        while tuple(shape) != source.shape and isinstance(earlier := source.value.owner, tile.ReshapeOp):
+            source = Formula(earlier.input, self.inserter)
+        if tuple(shape) == source.shape:
+            return source
+        if (number := uniform_value(source.value)) is not None and math.prod(shape) == math.prod(self.shape):
             return self.full(number, shape)
-        return self.build(tile.ReshapeOp(self.value, shape))
+        return self.build(tile.ReshapeOp(source.value, shape))
 
     def stretch(self, shape: Sequence[int]) -> Formula:
         """A broadcast in one op, which may add axes as only whole tensors can."""

@@ -9,8 +9,10 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -47,6 +49,8 @@ _LOGIC = ("and", "or", "not")
 _TRUTHS = (*_LOGIC, "<", "<=", ">", ">=", "==", "!=")
 _ARITY = {"abs": 1, "not": 1}
 _LONGEST_TEXT = 2000
+_DEEPEST_BRACKETS = 200
+"""The limit of Python's parser."""
 _LARGEST_CONSTANT = 1 << 40
 
 
@@ -95,19 +99,14 @@ class Predicate:
 
     @staticmethod
     def parse(text: str) -> Predicate:
-        try:
-            if (
-                len(text) <= _LONGEST_TEXT
-                and (found := _read(ast.parse(text.strip(), mode="eval").body)).is_truth
-            ):
-                return replace(found, text=text)
-        except (SyntaxError, ValueError, KeyError, RecursionError, MemoryError, NotAFormula):
-            pass
+        shorten = "shorten the formula, or give a Boolean array"
         if len(text) > _LONGEST_TEXT:
-            raise Error(
-                f"the mask has {len(text)} characters, and the limit is {_LONGEST_TEXT}",
-                fix="shorten the formula, or give a Boolean array",
-            )
+            raise Error(f"the mask has {len(text)} characters, and the limit is {_LONGEST_TEXT}", fix=shorten)
+        if max(accumulate((c == "(") - (c == ")") for c in text), default=0) > _DEEPEST_BRACKETS:
+            raise Error(f"the mask nests brackets more than {_DEEPEST_BRACKETS} deep", fix=shorten)
+        with suppress(SyntaxError, ValueError, KeyError, RecursionError, MemoryError, NotAFormula):
+            if (found := _read(ast.parse(text.strip(), mode="eval").body)).is_truth:
+                return replace(found, text=text)
         raise Error(
             f"cannot read the mask {text[:80]!r}",
             fix="compare integer formulas in q and k, with + - * // % abs min max, joined by and, or, not",
@@ -130,6 +129,12 @@ class Predicate:
         return self._evaluate(_UFUNCS, {"q": rows, "k": columns}, int)
 
     def bounds(self, rows: Interval, columns: Interval) -> Interval:
+        """Elements are computed in 64 bits, so nothing is known of a formula that may wrap."""
+        q, k = (Interval(0, int(np.max(each.most, initial=0))) for each in (rows, columns))
+        try:
+            self._evaluate(_WITHOUT_WRAPPING, {"q": q, "k": k}, Interval.of)
+        except OverflowError:
+            return Interval(0, 1)
         return self._evaluate(_ON_INTERVALS, {"q": rows, "k": columns}, Interval.of)
 
     def _evaluate(
@@ -143,6 +148,16 @@ class Predicate:
                 arity = _ARITY.get(token, 2)
                 stack[-arity:] = [operations[token](*stack[-arity:])]
         return stack[0]
+
+
+def _without_wrapping(operation: Callable[..., Interval], *operands: Interval) -> Interval:
+    """The limit leaves room for the difference that a comparison takes."""
+    if abs(result := operation(*operands)).most >= 1 << 62:
+        raise OverflowError
+    return result
+
+
+_WITHOUT_WRAPPING = {symbol: partial(_without_wrapping, each) for symbol, each in _ON_INTERVALS.items()}
 
 
 def _spelled(symbol: str, *operands: tuple[str, str]) -> tuple[str, str]:

@@ -5,8 +5,17 @@ import pytest
 from block_targets import assert_equals_source, to_blocks, use_limits
 from oracles import normal
 from random_programs import random_program
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, TensorType, f32
+from xdsl.ir import Block, Region
+from xdsl.irdl import irdl_op_definition, operand_def, result_def
 
+import tilec
+from tilec.dialects import tile
 from tilec.frontends.arrays import random_inputs
+from tilec.ir.builder import Builder
+from tilec.ir.formulas import Formula
+from tilec.passes.tile.tiling.interface import TILINGS, Tiling
 
 
 @pytest.mark.parametrize("limits, dtypes", [("paged", ("f32",)), ("flat", ("f32",)), ("flat", ("i32", "i8"))])
@@ -63,3 +72,78 @@ def test_a_long_chain_over_many_tensors_is_cut(monkeypatch):
         return total
 
     assert 1 < assert_equals_source(to_blocks(function, inputs), *inputs).stats.launches < 20
+
+
+def test_ops_fuse_on_both_sides_of_a_hand_written_launch(monkeypatch):
+    use_limits(monkeypatch, "flat")
+    program = to_blocks("""func.func @main(%x: tensor<8x8xf32>) -> tensor<8x8xf32> {
+      %a = tile.exp %x : tensor<8x8xf32>
+      %b = tile.add %a, %x : tensor<8x8xf32>
+      %c = tile.alloc : tensor<8x8xf32>
+      tile.launch (%i) in [1] {
+        %block = tile.load %b[0, 0] : tensor<8x8xf32> -> tensor<8x8xf32>
+        %flipped = tile.transpose %block : tensor<8x8xf32>
+        tile.store %flipped, %c[0, 0] : tensor<8x8xf32> -> tensor<8x8xf32>
+      }
+      %d = tile.tanh %c : tensor<8x8xf32>
+      %e = tile.mul %d, %x : tensor<8x8xf32>
+      func.return %e : tensor<8x8xf32>
+    }""")
+    assert assert_equals_source(program, *normal((8, 8))).stats.launches == 3
+
+
+def test_a_read_is_not_fused_past_a_launch_that_overwrites_it(monkeypatch):
+    use_limits(monkeypatch, "flat")
+    fill = """tile.launch (%i) in [1] {
+        %block = tile.fill NUMBER : tensor<8x8xf32>
+        tile.store %block, %c[0, 0] : tensor<8x8xf32> -> tensor<8x8xf32>
+      }"""
+    program = to_blocks(f"""func.func @main() -> tensor<8x8xf32> {{
+      %c = tile.alloc : tensor<8x8xf32>
+      {fill.replace("NUMBER", "2.0")}
+      %before = tile.neg %c : tensor<8x8xf32>
+      {fill.replace("NUMBER", "7.0")}
+      %sum = tile.add %before, %c : tensor<8x8xf32>
+      func.return %sum : tensor<8x8xf32>
+    }}""")
+    assert (program() == 5).all()
+
+
+@irdl_op_definition
+class SumAndDifferenceOp(tile.TensorOp):
+    name = "toy.sum_and_difference"
+    lhs = operand_def(TensorType)
+    rhs = operand_def(TensorType)
+    result = result_def(TensorType)
+    difference = result_def(TensorType)
+
+
+@TILINGS.on(SumAndDifferenceOp)
+class SumAndDifferenceTiling(Tiling):
+    def build(self, tiler, window, operands):
+        lhs, rhs = operands
+        return [lhs + rhs, lhs - rhs]
+
+
+@pytest.mark.parametrize("target", ["wormhole", "pto", "trn2"])
+@pytest.mark.parametrize(
+    ("uses", "launches"),
+    [
+        (lambda total, difference: [total, difference], 1),
+        (lambda total, difference: [total * difference], 1),
+        (lambda total, difference: [-difference], 1),
+        (lambda total, difference: [total, -difference], 2),
+    ],
+    ids=["both stored", "both fused", "the second alone", "one stored and one used"],
+)
+def test_an_op_with_two_results_is_tiled(uses, launches, target):
+    block = Block(arg_types=[type := tile.tensor((150, 70), f32)] * 2)
+    builder = Builder.at_end(block)
+    op = builder.insert(SumAndDifferenceOp(block.args, type, type))
+    results = [each.value for each in uses(*(Formula(result, builder) for result in op.results))]
+    builder.insert(func.ReturnOp(*results))
+    module = ModuleOp([func.FuncOp("main", ([type] * 2, [type] * len(results)), Region(block))])
+    x, y = normal((150, 70), (150, 70))
+    result = tilec.compile(module, target).run(x, y)
+    np.testing.assert_allclose(result.outputs, uses(x + y, x - y), atol=1e-5)
+    assert result.stats.launches == launches

@@ -105,6 +105,8 @@ class ViewOp(IRDLOperation):
         super().__init__(operands=[base], result_types=[tensor(shape, element_of(base), layout_of(base))])
 
     def verify_(self) -> None:
+        with located(self):
+            check_tensor(self.result)
         before, after = (
             (math.prod(shape_of(v)), element_of(v), layout_of(v), layout_of(v) and shape_of(v)[-2:])
             for v in (self.base, self.result)

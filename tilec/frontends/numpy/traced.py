@@ -90,12 +90,14 @@ class Traced(NDArrayOperatorsMixin):
     def write(self, value: SSAValue) -> None:
         """Change this array in place. The arrays that it is a slice of follow; other views go stale."""
         self._memory.writes += 1
-        self._value, self._writes_seen = value, self._memory.writes
-        if self.slice_of is not None:
-            base, ranges = self.slice_of
+        array = self
+        while True:
+            array._value, array._writes_seen = value, self._memory.writes
+            if array.slice_of is None:
+                return
+            array, ranges = array.slice_of
             patch = self.graph.reshape(value, [*map(len, ranges)])
-            base.write(self.graph.overwrite(base._value, [each.start for each in ranges], patch))
-            self._writes_seen = self._memory.writes
+            value = self.graph.overwrite(array._value, [each.start for each in ranges], patch)
 
     def _apply(self, key: Any, name: str, *args: Any, **options: Any) -> Any:
         if key not in RULES:

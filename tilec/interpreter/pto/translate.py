@@ -15,6 +15,9 @@ from tilec.dialects.tile.arrays import Array
 from tilec.interpreter.pto.arithmetic import accumulate, dtype_of, function_of
 from tilec.interpreter.pto.memory import Transfer, poisoned
 
+_LONGEST_BATCHED_BODY = 32
+"""A batched loop becomes one nested expression, and Python's parser limits nesting."""
+
 
 class KernelTranslator(CountingTranslator):
     rules: ClassVar[Rules] = Rules()
@@ -73,7 +76,7 @@ def _lone_matmul(loop: scf.ForOp) -> pto.TMatmulAccOp | None:
     Nothing in such a loop writes memory, and `accumulate` adds in order, so one call gives the same bits.
     """
     *body, end = loop.body.ops
-    matmul = body.pop() if body else None
+    matmul = body.pop() if 0 < len(body) <= _LONGEST_BATCHED_BODY else None
     if not isinstance(matmul, pto.TMatmulAccOp) or list(end.operands) != [matmul.result]:
         return None
     only_feeds = all(

@@ -12,7 +12,8 @@ from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineMap
 
 from tilec.dialects import linalg, tile
 from tilec.ir.formulas import uniform_value
-from tilec.passes.linalg.scalars import Arithmetic, refuse
+from tilec.ir.integers import definition_order
+from tilec.passes.linalg.scalars import Arithmetic, is_scalar_op, refuse, scalar_operands
 from tilec.support.diagnostics import Error
 
 # The op that joins a value to the accumulator, with the reduction that it makes and that one's identity.
@@ -100,9 +101,12 @@ class LoopNest:
         return Field(self.out.reshape(self.out.window(value, ranges), [self.sizes[n] for n in loops]), loops)
 
     def _field(self, scalar: SSAValue) -> Field:
-        if scalar not in self.fields:
-            self.fields[scalar] = self._evaluate(scalar)
+        for each in definition_order(scalar, self._operands_in_body, self.fields):
+            self.fields[each] = self._evaluate(each)
         return self.fields[scalar]
+
+    def _operands_in_body(self, scalar: SSAValue) -> Sequence[SSAValue]:
+        return scalar_operands(scalar) if scalar.owner.parent is self.op.body.block else ()
 
     def _evaluate(self, scalar: SSAValue) -> Field:
         block, op = self.op.body.block, scalar.owner
@@ -115,9 +119,9 @@ class LoopNest:
             return Field(self.out.scalar(scalar), [])
         if isinstance(op, linalg.IndexOp) and (loop := op.dim.value.data) in self.sizes:
             return Field(self.out.iota(0, [self.sizes[loop]], i32), [loop])
-        if op.dialect_name() not in ("arith", "math"):
+        if not is_scalar_op(op):
             refuse(op)
-        return self._apply(op, [self._field(operand) for operand in op.operands])
+        return self._apply(op, [self.fields[operand] for operand in op.operands])
 
     def _apply(self, op: Operation, operands: Sequence[Field]) -> Field:
         varying = {tuple(field.loops) for field in operands if field.loops}

@@ -15,7 +15,9 @@ from tilec.dialects import tile
 from tilec.dialects.tile.elementwise import FUNCTION_OPS
 from tilec.dialects.tile.functions import BY_MLIR, Derived, Primitive
 from tilec.ir.algebra import Algebra
+from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula, Functions, uniform_value
+from tilec.ir.integers import definition_order
 from tilec.passes.tile.integer_ranges import IntegerRanges, contains, exact_range
 from tilec.support.diagnostics import Error
 
@@ -33,6 +35,14 @@ def refuse(op: Operation, why: str = "", fix: str = "use the ops listed in docs/
     raise Error(f"{op.name}{why}{inside} is not supported", op, fix=fix, kind="unsupported")
 
 
+def is_scalar_op(op: Operation) -> bool:
+    return op.dialect_name() in ("arith", "math")
+
+
+def scalar_operands(value: SSAValue) -> Sequence[SSAValue]:
+    return op.operands if isinstance(op := value.owner, Operation) and is_scalar_op(op) else ()
+
+
 def element_for(type: Attribute) -> tile.Element:
     """The element type that holds a scalar, or a tensor's elements. Indices take 32 bits."""
     scalar = type.element_type if isinstance(type, TensorType) else type
@@ -43,6 +53,11 @@ def element_for(type: Attribute) -> tile.Element:
 
 class Arithmetic(Algebra):
     """Translates one op at a time, given tensors that broadcast together in place of its operands."""
+
+    def __init__(self, builder: Builder) -> None:
+        super().__init__(builder)
+        self._scalars: dict[SSAValue, SSAValue] = {}
+        self._ranges = IntegerRanges()
 
     def apply(self, op: Operation, operands: Sequence[SSAValue]) -> SSAValue:
         if op.name in _RULES:
@@ -65,21 +80,26 @@ class Arithmetic(Algebra):
     def _unless_wrapped(self, op: Operation, value: SSAValue) -> SSAValue:
         """MLIR's indices have 64 bits, so one that wraps in our 32 would change the meaning."""
         if op.result_types[0] == IndexType():
-            low, high = IntegerRanges()[value]
+            low, high = self._ranges[value]
             if not contains(exact_range(i32), (low, high)):
                 refuse(op, f" with indices from {low} to {high}", fix="keep indices within 32 bits")
         return value
 
     def scalar(self, value: SSAValue) -> SSAValue:
         """A scalar that is computed outside any loop nest, as a tensor of rank 0."""
+        for each in definition_order(value, scalar_operands, self._scalars):
+            self._scalars[each] = self._translate_scalar(each)
+        return self._scalars[value]
+
+    def _translate_scalar(self, value: SSAValue) -> SSAValue:
         op = value.owner
         if not isinstance(op, Operation):
             raise Error(f"an argument of type {value.type} is not supported", fix=f"use tensor<{value.type}>")
         if op.name == "tensor.extract" and math.prod(tile.shape_of(op.operands[0])) == 1:
             return self.reshape(op.operands[0], ())
-        if op.dialect_name() not in ("arith", "math"):
+        if not is_scalar_op(op):
             refuse(op)
-        return self.apply(op, [self.scalar(operand) for operand in op.operands])
+        return self.apply(op, [self._scalars[operand] for operand in op.operands])
 
     def compare(self, predicate: str, lhs: SSAValue, rhs: SSAValue | float) -> SSAValue:
         rhs = rhs if isinstance(rhs, SSAValue) else self.fill(rhs, tile.element_of(lhs))

@@ -37,9 +37,10 @@ def is_widening(op: Operation | None) -> bool:
 
 def stored_type(value: SSAValue) -> Attribute:
     """The type of the tiles that hold `value`, which may be narrower than its own."""
-    op = value.owner
-    if isinstance(op, Operation) and (is_widening(op) or isinstance(op, tile.TransposeOp)):
-        return stored_type(op.operands[0])
+    while isinstance(op := value.owner, tile.TensorOp) and (
+        is_widening(op) or isinstance(op, tile.TransposeOp)
+    ):
+        value = op.operands[0]
     return tile.element_of(value)
 
 
@@ -48,8 +49,9 @@ def is_square(op: Operation) -> bool:
 
 
 def _unwidened(value: SSAValue) -> SSAValue:
-    op = value.owner
-    return _unwidened(op.input) if isinstance(op, tile.CastOp) and is_widening(op) else value
+    while isinstance(op := value.owner, tile.CastOp) and is_widening(op):
+        value = op.input
+    return value
 
 
 def psum_accumulators(iterations: Iterations) -> dict[Operation, list[SSAValue]]:

@@ -15,6 +15,7 @@ from tilec.ir.formulas import Formula, Functions
 from tilec.ir.rewriting import erase_unused, ops_in
 from tilec.passes.nki.functions import COLUMN
 from tilec.passes.tile.expand_functions import expand_functions
+from tilec.support.recursion import Recursive, trampoline
 
 
 class _SharedReciprocals(Functions):
@@ -25,16 +26,16 @@ class _SharedReciprocals(Functions):
         self._made: dict[SSAValue, SSAValue] = {}
 
     def reciprocal(self, x: Formula) -> Formula:
-        return Formula(self._reciprocal(x.value), x.inserter)
+        return Formula(trampoline(self._reciprocal(x.value)), x.inserter)
 
-    def _reciprocal(self, value: SSAValue) -> SSAValue:
+    def _reciprocal(self, value: SSAValue) -> Recursive[SSAValue]:
         if value not in self._made:
             match op := value.owner:
                 case tile.FillOp():
                     inverse = 1 / op.number if op.number else math.copysign(math.inf, op.number)
                     result = tile.FillOp(inverse, value.type)
                 case tile.BroadcastOp():
-                    result = tile.BroadcastOp(self._reciprocal(op.input), op.shape)
+                    result = tile.BroadcastOp((yield self._reciprocal(op.input)), op.shape)
                 case _:
                     result = tile.ReciprocalOp(value)
             builder = (

@@ -1,7 +1,7 @@
 """A launch's layout problem: a choice of partition dimension for each block, and what it costs.
 
 Most ops make their result in one layout and want their operands in layouts that follow from it.
-Where a wish and a layout differ, one transposed copy is made, next to the value's definition, for
+Where a demand and a layout differ, one transposed copy is made, next to the value's definition, for
 all who need it. Transposes in the source, widening casts, broadcasts, fills and iotas have no
 layout of their own: each is derived anew in whichever layouts are wanted.
 
@@ -10,6 +10,7 @@ The cost is that of a pipeline: the cycles of the busiest engine over all execut
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from xdsl.dialects import scf
@@ -39,7 +40,7 @@ _MOST_STRIPS = 16
 """Each strip is its own tile and its own instructions, so this bounds the size of the code."""
 
 
-class Wish(NamedTuple):
+class Demand(NamedTuple):
     """`user` needs a value with dimension `layout` on the partitions."""
 
     layout: Choice
@@ -70,7 +71,7 @@ class LayoutModel:
         self.layouts: dict[SSAValue, Choice] = {}
         """The partition dimension in which each value is made, derived values aside."""
         self.operand_layouts: dict[Operation, dict[int, Choice]] = defaultdict(dict)
-        self.wishes: dict[SSAValue, list[Wish]] = defaultdict(list)
+        self.demands: dict[SSAValue, list[Demand]] = defaultdict(list)
         self._accumulator_of = {
             value: each.start for each in accumulators_in(launch) for value in each.values
         }
@@ -85,7 +86,7 @@ class LayoutModel:
 
     def wanting(self, value: SSAValue, layout: int, assignment: Assignment) -> list[Operation]:
         """The ops that need `value` in `layout`, directly or through derived values."""
-        return [wish.user for wish in self.wishes[value] if wish.layout.under(assignment) == layout]
+        return [demand.user for demand in self.demands[value] if demand.layout.under(assignment) == layout]
 
     def transposer(self, value: SSAValue, made_in: int, users: list[Operation]) -> Engine:
         """The cheapest engine that gives `users` a faithful copy of `value` in its other layout.
@@ -220,23 +221,25 @@ class LayoutModel:
 
     def _want(self, user: Operation, position: int, layout: Choice) -> None:
         self.operand_layouts[user][position] = layout
-        self._wish(user.operands[position], Wish(layout, user))
+        value, demand = user.operands[position], Demand(layout, user)
+        # The demand passes back through derived values, to the one that has a layout of its own.
+        while is_derived(op := value.owner):
+            assert isinstance(op, tile.TensorOp)
+            self.demands[value].append(demand)
+            if isinstance(op, tile.TransposeOp):
+                demand = Demand(demand.layout.flipped(), user)
+            elif isinstance(op, tile.BroadcastOp):
+                self._pay(op, demand.layout, partial(self._broadcast, op))
+            elif isinstance(op, tile.IotaOp):
+                self._pay(op, demand.layout, partial(self._iota, op))
+            if isinstance(op, tile.FillOp | tile.IotaOp):
+                return
+            value = op.operands[0]
+        self.demands[value].append(demand)
+        self._pay_for_copy(value, demand)
 
-    def _wish(self, value: SSAValue, wish: Wish) -> None:
-        self.wishes[value].append(wish)
-        match op := value.owner:
-            case tile.TransposeOp():
-                self._wish(op.input, wish._replace(layout=wish.layout.flipped()))
-            case tile.BroadcastOp():
-                self._pay(op, wish.layout, lambda p: self._broadcast(op, p))
-                self._wish(op.input, wish)
-            case tile.IotaOp():
-                self._pay(op, wish.layout, lambda p: self.costs.sweep(extent_in(value, p), Engine.GPSIMD))
-            case Operation() if is_derived(op):
-                for operand in op.operands:
-                    self._wish(operand, wish)
-            case _:
-                self._pay_for_copy(value, wish)
+    def _iota(self, op: tile.IotaOp, layout: int) -> Work:
+        return self.costs.sweep(extent_in(op.result, layout), Engine.GPSIMD)
 
     def _broadcast(self, op: tile.BroadcastOp, layout: int) -> Work:
         """Along the free dimension a broadcast is only an operand of `tensor_scalar`."""
@@ -245,15 +248,15 @@ class LayoutModel:
             return NOTHING
         return self.costs.spread_row((result[0], source[1]), stored_type(op.input))
 
-    def _pay_for_copy(self, value: SSAValue, wish: Wish) -> None:
+    def _pay_for_copy(self, value: SSAValue, demand: Demand) -> None:
         """The cheapest transpose if anyone needs one, and the rest if this user needs more."""
         at = value.owner.first_op if isinstance(value.owner, Block) else value.owner
         assert at is not None
         for p in (0, 1):
-            differs = [self.layouts[value].equals(p), wish.layout.equals(1 - p)]
+            differs = [self.layouts[value].equals(p), demand.layout.equals(1 - p)]
             cheapest, needed = (
                 self.costs.transpose(extent_in(value, p), self.transposer(value, p, users))
-                for users in ([], [wish.user])
+                for users in ([], [demand.user])
             )
             self._charge((value, p, "copy"), cheapest, at, differs)
             if needed is not cheapest:
@@ -261,15 +264,11 @@ class LayoutModel:
 
 
 def _is_uniform_along_free(value: SSAValue, layout: int) -> bool:
-    match op := value.owner:
-        case tile.BroadcastOp():
-            return extent_in(op.input, layout)[1] == 1
-        case tile.TransposeOp():
-            return _is_uniform_along_free(op.input, 1 - layout)
-        case Operation() if is_widening(op):
-            return _is_uniform_along_free(op.operands[0], layout)
-        case _:
-            return isinstance(op, tile.FillOp)
+    while isinstance(op := value.owner, tile.TransposeOp | tile.CastOp) and is_derived(op):
+        value, layout = op.input, layout ^ isinstance(op, tile.TransposeOp)
+    if isinstance(op, tile.BroadcastOp):
+        return extent_in(op.input, layout)[1] == 1
+    return isinstance(op, tile.FillOp)
 
 
 def _before_a_later_loop(block: Block) -> Iterator[Operation]:
