@@ -13,10 +13,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from xdsl.dialects import scf
+from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Block, Operation, SSAValue
 
 from tilec.codegen.printer import Expression
 from tilec.codegen.python import PythonPrinter
+from tilec.ir.rewriting import values_from_outside
 from tilec.support.diagnostics import Error
 
 _FILE_NAME = "<translated IR>"
@@ -33,17 +35,18 @@ class Translation:
     _blocks: list[Block]
     _entries: list[int]
 
-    def op_at(self, line: int) -> Operation | None:
-        """The op behind a line of `source`, such as a suspended generator's `gi_frame.f_lineno`."""
-        return self._op_of_line[line - 1]
+    def take_executions(self) -> list[tuple[Operation, int]]:
+        """Each op that has executed since the last call, and how often."""
+        blocks = zip(self._blocks, self._entries, strict=True)
+        executions = [(op, entries) for block, entries in blocks if entries for op in block.ops]
+        self._entries[:] = [0] * len(self._entries)
+        return executions
 
     def take_counts(self) -> Counter[str]:
-        """How often each op has executed since the last call."""
+        """`take_executions`, by the name of the op."""
         counts = Counter[str]()
-        for block, entries in zip(self._blocks, self._entries, strict=True):
-            for op in block.ops if entries else ():
-                counts[op.name] += entries
-        self._entries[:] = [0] * len(self._entries)
+        for op, times in self.take_executions():
+            counts[op.name] += times
         return counts
 
     def blame(self, error: BaseException) -> Operation | None:
@@ -51,7 +54,7 @@ class Translation:
         op, trace = None, error.__traceback__
         while trace is not None:
             if trace.tb_frame.f_globals is self.function.__globals__:
-                op = self.op_at(trace.tb_lineno)
+                op = self._op_of_line[trace.tb_lineno - 1]
             trace = trace.tb_next
         return op
 
@@ -65,6 +68,11 @@ class Translation:
             raise
         except ZeroDivisionError as error:
             raise Error("an index is divided by zero", self.blame(error), kind="division-by-zero") from None
+
+
+def tensors_of(launch: Operation) -> list[SSAValue]:
+    """The DRAM tensors that a launch uses, which its translation takes as parameters."""
+    return [value for value in values_from_outside(launch) if isinstance(value.type, TensorType)]
 
 
 def _trip_count(start: int, stop: int, step: int) -> int:
@@ -115,8 +123,6 @@ class Translator(PythonPrinter):
         if all(bound.text.isdigit() for bound in bounds):
             return str(_trip_count(*(int(bound.text) for bound in bounds)))
         return f"trip_count({start}, {stop}, {step})"
-
-    trips = trip_count
 
     def print_for(self, op: scf.ForOp) -> None:
         if self._loops == _DEEPEST_PYTHON:

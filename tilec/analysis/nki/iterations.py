@@ -72,13 +72,7 @@ def at(array: Array, point: Point) -> int:
 def is_run_time(loop: scf.ForOp) -> bool:
     """Whether the bound is data, such as a flag. Such a loop counts as running once."""
     bound = loop.ub.owner
-    return isinstance(bound, nki.RegisterLoadOp) or (
-        isinstance(bound, tile.LookupOp) and not is_table(bound.tensor)
-    )
-
-
-def is_table(tensor: SSAValue) -> bool:
-    return isinstance(tile.storage_of(tensor).owner, tile.ConstantOp)
+    return isinstance(bound, nki.RegisterLoadOp) or (isinstance(bound, tile.LookupOp) and bound.table is None)
 
 
 class Iterations:
@@ -140,7 +134,7 @@ class Iterations:
         if (constant := constant_value(value)) is not None:
             return np.array(constant)
         match op := value.owner:
-            case tile.LookupOp() if isinstance(table := tile.storage_of(op.tensor).owner, tile.ConstantOp):
+            case tile.LookupOp() if (table := op.table) is not None:
                 position = tuple(map(self.index, op.origin))
                 shape = tile.shape_of(op.tensor)
                 # Iterations that never run may index past the table's end.

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import IndexType, IntegerType, TensorType
 from xdsl.ir import Operation
 
 from tilec.analysis.nki.accumulation import check_accumulation
-from tilec.analysis.nki.iterations import Iterations, is_table
+from tilec.analysis.nki.iterations import Iterations
 from tilec.analysis.nki.liveness import check_capacity
 from tilec.analysis.nki.windows import check_windows
 from tilec.dialects import nki, tile
@@ -44,7 +44,7 @@ def check_form(kernel: nki.KernelOp) -> None:
                 op,
                 fix="make a tile before it, and update that in place",
             )
-        elif isinstance(op, tile.LookupOp) and not is_table(op.tensor):
+        elif isinstance(op, tile.LookupOp) and op.table is None:
             raise Error(
                 "tile.lookup reads at trace time, so its tensor must be a tile.constant",
                 op,

@@ -12,11 +12,11 @@ from xdsl.dialects import func, scf
 from xdsl.ir import Block, Operation, SSAValue
 
 from tilec.analysis.estimate import Calibration, Estimate
-from tilec.analysis.pto.counts import CountingTranslator, Counts
+from tilec.analysis.pto.counts import tally
 from tilec.codegen.printer import Expression, Rules
+from tilec.codegen.translator import Translator
 from tilec.dialects import pto, tile
 from tilec.dialects.config import chip_of
-from tilec.dialects.pto.memory import flat_offset
 from tilec.dialects.tile.dispatch import launches_of
 from tilec.hardware.pto import PtoChip
 from tilec.ir.rewriting import ops_in
@@ -27,20 +27,19 @@ _FLAGS_SET = "Flags that are only known at run time are taken to be 1, so the co
 
 
 def estimate(function: func.FuncOp) -> Estimate:
-    total, kernels = Counts(), Counter(kernel for kernel, _ in launches_of(function, pto.KernelOp))
-    for kernel, runs in kernels.items():
-        _count_kernel(kernel, runs, total)
-    reads_flags = any(_table_of(op) is None for kernel in kernels for op in ops_in(kernel, tile.LookupOp))
+    kernels = Counter(kernel for kernel, _ in launches_of(function, pto.KernelOp))
+    work, ops = tally(each for kernel, runs in kernels.items() for each in _executions(kernel, runs))
+    reads_flags = any(op.table is None for kernel in kernels for op in ops_in(kernel, tile.LookupOp))
     return Estimate(
         target=chip_of(function, PtoChip).name,
         calibration=Calibration.COUNTS_ONLY,
-        counts={"launches": kernels.total(), **{name: n for name, n in vars(total).items() if name != "ops"}},
-        ops=dict(total.ops),
+        counts={"launches": kernels.total(), **work},
+        ops=dict(ops),
         notes=[_NO_TIMINGS, *[_FLAGS_SET] * reads_flags],
     )
 
 
-def _count_kernel(kernel: pto.KernelOp, runs: int, total: Counts) -> None:
+def _executions(kernel: pto.KernelOp, runs: int) -> list[tuple[Operation, int]]:
     steering = _steering(kernel)
     walked = [
         count if index in steering else 1 for index, count in zip(kernel.indices, kernel.counts, strict=True)
@@ -50,7 +49,7 @@ def _count_kernel(kernel: pto.KernelOp, runs: int, total: Counts) -> None:
     with body.locating_errors():
         for item in itertools.product(*map(range, walked)):
             body.function(*item)
-    translator.counts(total)
+    return body.take_executions()
 
 
 def _steering(kernel: pto.KernelOp) -> set[SSAValue]:
@@ -69,7 +68,7 @@ def _steering(kernel: pto.KernelOp) -> set[SSAValue]:
     return found
 
 
-class _ControlTranslator(CountingTranslator):
+class _ControlTranslator(Translator):
     rules: ClassVar[Rules] = Rules()
 
     def __init__(self, steering: set[SSAValue], weight: int) -> None:
@@ -106,13 +105,8 @@ class _ControlTranslator(CountingTranslator):
 
 @_ControlTranslator.rules.on(tile.LookupOp)
 def _translate_lookup(out: _ControlTranslator, op: tile.LookupOp) -> None:
-    table = _table_of(op)
-    out.define(op.result, "1" if table is None else f"{out.capture(_reader(table))}({out[flat_offset(op)]})")
-
-
-def _table_of(op: tile.LookupOp) -> tile.ConstantOp | None:
-    source = tile.storage_of(op.tensor).owner
-    return source if isinstance(source, tile.ConstantOp) else None
+    table = op.table
+    out.define(op.result, "1" if table is None else f"{out.capture(_reader(table))}({out[op.offset]})")
 
 
 def _reader(table: tile.ConstantOp) -> Callable[[int], int]:

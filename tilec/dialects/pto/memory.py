@@ -5,13 +5,11 @@ from __future__ import annotations
 import math
 from abc import ABC
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import ClassVar
 
 from xdsl.dialects.builtin import IndexType, TensorType
 from xdsl.ir import Operation, SSAValue
 from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, result_def, traits_def, var_operand_def
-from xdsl.parser import Parser
-from xdsl.printer import Printer
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect
 
 from tilec.dialects import tile
@@ -19,8 +17,7 @@ from tilec.dialects.config import chip_of
 from tilec.dialects.pto.capacity import TakesRegister, check_bytes, in_draft
 from tilec.dialects.pto.descriptor import Descriptor, DescriptorAttr
 from tilec.dialects.pto.types import Location, TileType, expect_location, tile_of
-from tilec.dialects.tile import Index, IndexLike, spell_shape
-from tilec.dialects.tile.index import to_map
+from tilec.dialects.tile import IndexLike, spell_shape
 from tilec.dialects.tile.syntax import Clause
 from tilec.hardware.pto import LEGACY_SHAPES, PtoChip, size_code_bytes
 from tilec.support.diagnostics import Error
@@ -55,11 +52,6 @@ class TransferOperation(tile.IndexedOp, ABC):
             fix=f"give both, or a SizeCode from {min(LEGACY_SHAPES)} to {max(LEGACY_SHAPES)}",
             kind="size-code",
         )
-
-    @property
-    def offset(self) -> Index:
-        """The first element moved, counted from the start of the tensor."""
-        return flat_offset(self)
 
     def verify_(self) -> None:
         super().verify_()
@@ -124,13 +116,6 @@ class TransferOperation(tile.IndexedOp, ABC):
             )
 
 
-def flat_offset(op: tile.IndexedOp) -> Index:
-    offset = Index()
-    for extent, index in zip(tile.shape_of(op.tensor), op.origin, strict=True):
-        offset = offset * extent + index
-    return offset
-
-
 @irdl_op_definition
 class TLoadOp(TransferOperation):
     """Fill a tile's valid region from DRAM.
@@ -147,9 +132,7 @@ class TLoadOp(TransferOperation):
     def __init__(
         self, source: SSAValue, origin: Sequence[IndexLike], type: TileType, descriptor: Descriptor
     ) -> None:
-        index_map, indices = to_map(origin)
-        properties = {"index_map": index_map, "descriptor": DescriptorAttr.of(descriptor)}
-        super().__init__(operands=[source, indices], result_types=[type], properties=properties)
+        self._init_access([source], origin, type, descriptor=DescriptorAttr.of(descriptor))
 
     @property
     def tile(self) -> SSAValue:
@@ -177,9 +160,7 @@ class TStoreOp(TransferOperation):
     def __init__(
         self, value: SSAValue, target: SSAValue, origin: Sequence[IndexLike], descriptor: Descriptor
     ) -> None:
-        index_map, indices = to_map(origin)
-        properties = {"index_map": index_map, "descriptor": DescriptorAttr.of(descriptor)}
-        super().__init__(operands=[target, value, indices], properties=properties)
+        self._init_access([target, value], origin, descriptor=DescriptorAttr.of(descriptor))
 
     @property
     def tile(self) -> SSAValue:
@@ -193,13 +174,6 @@ class TStoreOp(TransferOperation):
         is_between = all(valid <= moved <= whole for valid, moved, whole in extents)
         self._expect_moved(is_between, "between the valid region and the whole")
         self.expect_writable()
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        return cls.parse_store(parser)
-
-    def print(self, printer: Printer) -> None:
-        self.print_store(printer, self.value)
 
 
 def written_by(root: Operation) -> set[SSAValue]:

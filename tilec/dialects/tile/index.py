@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 from xdsl.dialects import arith
@@ -51,6 +51,10 @@ class Index(Linear[SSAValue]):
         assert self.alignment % divisor == 0
         return Index(self.constant // divisor, ((v, c // divisor) for v, c in self.terms))
 
+    def substituted(self, replacement: Callable[[SSAValue], IndexLike]) -> Index:
+        """The same sum of other values, in the same order."""
+        return sum((Index.of(replacement(value)) * by for value, by in self.terms), Index(self.constant))
+
     @property
     def terms(self) -> tuple[tuple[SSAValue, int], ...]:
         return tuple(self.coefficients.items())
@@ -73,6 +77,11 @@ def constant_value(value: SSAValue) -> int | None:
     if isinstance(op := value.owner, arith.ConstantOp) and isinstance(number := op.value, IntegerAttr):
         return 1 if number.value.data < 0 and value.type == i1 else number.value.data
     return None
+
+
+def fold_constants(index: IndexLike) -> Index:
+    """`index`, with the values that are constants added up."""
+    return Index.of(index).substituted(lambda value: value if (n := constant_value(value)) is None else n)
 
 
 def to_map(indices: Sequence[IndexLike]) -> tuple[AffineMapAttr, list[SSAValue]]:

@@ -37,6 +37,7 @@ from tilec.dialects.tile.index import (
     print_indices,
     to_map,
 )
+from tilec.dialects.tile.sources import ConstantOp
 from tilec.dialects.tile.types import Shape, check_tensor, element_of, layout_of, shape_of, tensor
 from tilec.support.diagnostics import Error, Note, located
 
@@ -75,20 +76,17 @@ class FreeOp(IRDLOperation):
         super().__init__(operands=[tensor])
 
     def verify_(self) -> None:
-        aliases = [storage_of(self.tensor)]
-        for alias in aliases:
-            for user in (use.operation for use in alias.uses):
-                aliases += user.results if isinstance(user, ViewOp) else ()
-                step = self.parent and self.parent.find_ancestor_op_in_block(user)
-                if step not in (None, self) and not (step and step.is_before_in_block(self)):
-                    notes = [Note("it is freed here", self)]
-                    raise Error(
-                        "this tensor has been freed",
-                        user,
-                        kind="use-after-free",
-                        fix="free it later",
-                        notes=notes,
-                    )
+        for user in (use.operation for view in views_of(storage_of(self.tensor)) for use in view.uses):
+            step = self.parent and self.parent.find_ancestor_op_in_block(user)
+            if step not in (None, self) and not (step and step.is_before_in_block(self)):
+                notes = [Note("it is freed here", self)]
+                raise Error(
+                    "this tensor has been freed",
+                    user,
+                    kind="use-after-free",
+                    fix="free it later",
+                    notes=notes,
+                )
 
 
 @irdl_op_definition
@@ -126,6 +124,20 @@ def storage_of(value: SSAValue) -> SSAValue:
     return value
 
 
+def views_of(tensor: SSAValue) -> list[SSAValue]:
+    """`tensor`, and the views of its memory."""
+    views = [tensor]
+    for view in views:
+        views += (use.operation.result for use in view.uses if isinstance(use.operation, ViewOp))
+    return views
+
+
+def accessors_of(tensor: SSAValue) -> list[Operation]:
+    """The ops that use `tensor` or a view of it, the views themselves aside."""
+    users = (use.operation for view in views_of(tensor) for use in view.uses)
+    return [op for op in users if not isinstance(op, ViewOp)]
+
+
 def is_writable(value: SSAValue) -> bool:
     """Whether launches may store to a tensor, which is then undefined until they do."""
     storage = storage_of(value)
@@ -136,12 +148,27 @@ def is_writable(value: SSAValue) -> bool:
 
 
 class IndexedOp(IRDLOperation, ABC):
-    """An access to a DRAM tensor at an origin that is linear in its index operands."""
+    """An access to a DRAM tensor at an origin that is linear in its index operands.
+
+    A read is written `%tensor[origin] : tensor's type -> result's type`, without the arrow if the result is an
+    index. A write is written `%value, %tensor[origin] : value's type -> tensor's type`.
+    """
 
     CLAUSES: ClassVar[dict[str, syntax.Clause]] = {}
     if TYPE_CHECKING:  # each op defines it, because IRDL puts inherited operands last
         tensor: Operand
     index_map = prop_def(AffineMapAttr)
+
+    def _init_access(
+        self,
+        operands: Sequence[SSAValue],
+        origin: Sequence[IndexLike],
+        *result_types: Attribute,
+        **properties: Attribute | None,
+    ) -> None:
+        index_map, indices = to_map(origin)
+        properties = {"index_map": index_map, **properties}
+        super().__init__(operands=[*operands, indices], result_types=result_types, properties=properties)
 
     @property
     def index_operands(self) -> Sequence[SSAValue]:
@@ -152,6 +179,14 @@ class IndexedOp(IRDLOperation, ABC):
         """One index per axis of the tensor."""
         return from_map(self.index_map, self.index_operands)
 
+    @property
+    def offset(self) -> Index:
+        """The origin, counted in elements from the start of the tensor."""
+        offset = Index()
+        for extent, index in zip(shape_of(self.tensor), self.origin, strict=True):
+            offset = offset * extent + index
+        return offset
+
     def verify_(self) -> None:
         with located(self):
             check_map(self.index_map, self.index_operands)
@@ -160,52 +195,40 @@ class IndexedOp(IRDLOperation, ABC):
                 raise Error(f"{self.tensor.type} takes {rank} indices, not {given}", fix="give one per axis")
 
     @classmethod
-    def parse_access(cls, parser: Parser, *blocks: SSAValue) -> tuple[list[SSAValue], dict, dict]:
-        """The operands, properties and attributes, up to and including the colon."""
+    def parse(cls, parser: Parser) -> Self:
+        stored, result_types = list[SSAValue](), list[Attribute]()
+        if not cls.get_irdl_definition().results:
+            stored.append(parse_value(parser))
+            parser.parse_punctuation(",")
         tensor = parse_value(parser)
         index_map, indices = to_map(parse_indices(parser))
         properties = {"index_map": index_map} | syntax.parse_clauses(parser, cls.CLAUSES)
         attributes = parser.parse_optional_attr_dict()
         parser.parse_punctuation(":")
-        return [tensor, *blocks, *indices], properties, attributes
+        for value in stored:
+            expect_declared_type(value, parser.parse_type())
+            parser.parse_punctuation("->")
+        expect_declared_type(tensor, parser.parse_type())
+        if issubclass(cls, LookupOp):
+            result_types.append(IndexType())
+        elif not stored:
+            parser.parse_punctuation("->")
+            result_types.append(parser.parse_type())
+        operands = [tensor, *stored, *indices]
+        return cls.create(
+            operands=operands, result_types=result_types, properties=properties, attributes=attributes
+        )
 
-    def print_access(self, printer: Printer, *types: Attribute) -> None:
+    def print(self, printer: Printer) -> None:
+        values = [self.tensor] if self.results else [self.operands[1], self.tensor]
         printer.print_string(" ")
-        printer.print_operand(self.tensor)
+        printer.print_list(values, printer.print_operand)
         print_indices(printer, self.origin)
         syntax.print_clauses(printer, self, self.CLAUSES)
         printer.print_op_attributes(self.attributes)
         printer.print_string(" : ")
-        printer.print_list(types, printer.print_attribute, " -> ")
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        """`%tensor[origin] : tensor's type -> result's type`"""
-        operands, properties, attributes = cls.parse_access(parser)
-        expect_declared_type(operands[0], parser.parse_type())
-        parser.parse_punctuation("->")
-        types = [parser.parse_type()]
-        return cls.create(operands=operands, result_types=types, properties=properties, attributes=attributes)
-
-    def print(self, printer: Printer) -> None:
-        self.print_access(printer, self.tensor.type, *self.result_types)
-
-    @classmethod
-    def parse_store(cls, parser: Parser) -> Self:
-        """`%value, %tensor[origin] : value's type -> tensor's type`"""
-        value = parse_value(parser)
-        parser.parse_punctuation(",")
-        operands, properties, attributes = cls.parse_access(parser, value)
-        expect_declared_type(value, parser.parse_type())
-        parser.parse_punctuation("->")
-        expect_declared_type(operands[0], parser.parse_type())
-        return cls.create(operands=operands, properties=properties, attributes=attributes)
-
-    def print_store(self, printer: Printer, value: SSAValue) -> None:
-        printer.print_string(" ")
-        printer.print_operand(value)
-        printer.print_string(",")
-        self.print_access(printer, value.type, self.tensor.type)
+        typed = values if isinstance(self, LookupOp) else [*values, *self.results]
+        printer.print_list((value.type for value in typed), printer.print_attribute, " -> ")
 
     def expect_writable(self) -> None:
         if not is_writable(self.tensor):
@@ -272,15 +295,12 @@ class StridedBlockOp(BlockAccessOp, ABC):
         row_axis: int | None = None,
         steps: Sequence[int] = (1, 1),
     ) -> None:
-        index_map, indices = to_map(origin)
-        super().__init__(
-            operands=[source, indices],
-            result_types=[self.block_type(source, shape)],
-            properties={
-                "index_map": index_map,
-                "rows_along": self._row_axis_property(source, row_axis),
-                "steps": None if tuple(steps) == (1, 1) else syntax.integers(steps),
-            },
+        self._init_access(
+            [source],
+            origin,
+            self.block_type(source, shape),
+            rows_along=self._row_axis_property(source, row_axis),
+            steps=None if tuple(steps) == (1, 1) else syntax.integers(steps),
         )
 
     @staticmethod
@@ -317,9 +337,7 @@ class StoreOp(BlockAccessOp):
     def __init__(
         self, value: SSAValue, target: SSAValue, origin: Sequence[IndexLike], row_axis: int | None = None
     ) -> None:
-        index_map, indices = to_map(origin)
-        properties = {"index_map": index_map, "rows_along": self._row_axis_property(target, row_axis)}
-        super().__init__(operands=[target, value, indices], properties=properties)
+        self._init_access([target, value], origin, rows_along=self._row_axis_property(target, row_axis))
 
     @property
     def block(self) -> SSAValue:
@@ -328,13 +346,6 @@ class StoreOp(BlockAccessOp):
     def verify_(self) -> None:
         super().verify_()
         self.expect_writable()
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        return cls.parse_store(parser)
-
-    def print(self, printer: Printer) -> None:
-        self.print_store(printer, self.value)
 
 
 @irdl_op_definition
@@ -351,20 +362,12 @@ class LookupOp(IndexedOp):
     traits = traits_def(MemoryReadEffect())
 
     def __init__(self, table: SSAValue, position: Sequence[IndexLike]) -> None:
-        index_map, indices = to_map(position)
-        super().__init__(
-            operands=[table, indices], result_types=[IndexType()], properties={"index_map": index_map}
-        )
+        self._init_access([table], position, IndexType())
 
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        operands, properties, attributes = cls.parse_access(parser)
-        expect_declared_type(operands[0], parser.parse_type())
-        types = [IndexType()]
-        return cls.create(operands=operands, result_types=types, properties=properties, attributes=attributes)
-
-    def print(self, printer: Printer) -> None:
-        self.print_access(printer, self.tensor.type)
+    @property
+    def table(self) -> ConstantOp | None:
+        """The constant that it reads; None if the tensor is only known at run time."""
+        return op if isinstance(op := storage_of(self.tensor).owner, ConstantOp) else None
 
 
 def accesses(op: Operation) -> list[IndexedOp]:

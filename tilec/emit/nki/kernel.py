@@ -97,10 +97,7 @@ def _print_slice(out: KernelPrinter, op: nki.SliceOp) -> None:
 
 @KernelPrinter.rules.on(tile.LookupOp)
 def _print_lookup(out: KernelPrinter, op: tile.LookupOp) -> None:
-    position = tile.Index()
-    for index, size in zip(op.origin, tile.shape_of(op.tensor), strict=True):
-        position = position * size + index
-    out.define(op.result, f"{out.tables[tile.storage_of(op.tensor)]}[{out[position]}]")
+    out.define(op.result, f"{out.tables[tile.storage_of(op.tensor)]}[{out[op.offset]}]")
 
 
 @KernelPrinter.rules.on(nki.RegisterLoadOp)

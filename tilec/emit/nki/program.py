@@ -12,15 +12,17 @@ from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.nki.legality import check_form, unrolled_instructions
 from tilec.codegen.printer import identifier
+from tilec.codegen.translator import tensors_of
 from tilec.dialects import nki, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.nki.attributes import check_element_type
 from tilec.dialects.tile.arrays import Array, array_of
 from tilec.dialects.tile.dispatch import callees, launches_of
+from tilec.dialects.tile.memory import accessors_of
 from tilec.emit.nki.kernel import LINE_LENGTH, KernelPrinter, dtype_name
 from tilec.hardware.catalog import base_of
 from tilec.hardware.nki import NeuronCore
-from tilec.ir.rewriting import ops_in, values_from_outside
+from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Error, located
 
 _MOST_LISTED_ELEMENTS = 256
@@ -84,8 +86,7 @@ class _ProgramPrinter(KernelPrinter):
     def _parameters(self, helper: Operation) -> list[SSAValue]:
         if isinstance(helper, func.FuncOp):
             return list(helper.args)
-        tensors = (value for value in values_from_outside(helper) if isinstance(value.type, TensorType))
-        return [value for value in tensors if _reaches_hbm(value)]
+        return list(filter(_reaches_hbm, tensors_of(helper)))
 
     def _print_header(self) -> None:
         chip = chip_of(self.function, NeuronCore)
@@ -215,12 +216,9 @@ def _check_storable(value: SSAValue) -> None:
 
 def _reaches_hbm(value: SSAValue) -> bool:
     """False for a table that is only looked up, which happens while the kernel is traced."""
-    users = [use.operation for use in value.uses]
-    return not isinstance(tile.storage_of(value).owner, tile.ConstantOp) or any(
-        _reaches_hbm(op.result)
-        if isinstance(op, tile.ViewOp)
-        else not isinstance(op, tile.LookupOp | tile.FreeOp)
-        for op in users
+    is_constant = isinstance(tile.storage_of(value).owner, tile.ConstantOp)
+    return not (
+        is_constant and all(isinstance(op, tile.LookupOp | tile.FreeOp) for op in accessors_of(value))
     )
 
 

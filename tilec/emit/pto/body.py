@@ -15,7 +15,6 @@ from tilec.codegen.printer import Binding, Expression, Rules
 from tilec.dialects import pto, tile
 from tilec.dialects.pto import Layout, Location, TileType
 from tilec.dialects.pto.kernel import WORK_ITEMS
-from tilec.dialects.pto.memory import flat_offset
 from tilec.emit.pto.apis import Api
 
 
@@ -71,12 +70,8 @@ class KernelPrinter(CppPrinter):
         super().assign({name: value for name, value in values.items() if name not in tiles})
 
     def pointer(self, op: tile.IndexedOp) -> str:
-        offset = flat_offset(op)
-        return (
-            str(self[op.tensor])
-            if offset == tile.Index()
-            else f"{self[op.tensor]} + {self[offset].within(Binding.PRODUCT)}"
-        )
+        tensor, offset = self[op.tensor], op.offset
+        return str(tensor) if offset == tile.Index() else f"{tensor} + {self[offset].within(Binding.PRODUCT)}"
 
     def print_kernel(self, op: pto.KernelOp, *, shrinks_for_smoke: bool) -> None:
         self._shrinks_for_smoke = shrinks_for_smoke
@@ -139,4 +134,4 @@ def _print_transfer(out: KernelPrinter, op: pto.TransferOperation) -> None:
 
 @KernelPrinter.rules.on(tile.LookupOp)
 def _print_lookup(out: KernelPrinter, op: tile.LookupOp) -> None:
-    out.define(op.result, f"{out.INDEX}({out[op.tensor]}[{out[flat_offset(op)]}])")
+    out.define(op.result, f"{out.INDEX}({out[op.tensor]}[{out[op.offset]}])")

@@ -10,7 +10,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.transforms.dead_code_elimination import is_trivially_dead
 
 from tilec.dialects import tile
-from tilec.dialects.tile.memory import ADDRESS
+from tilec.dialects.tile.memory import ADDRESS, accessors_of
 from tilec.frontends.block.steps import Contents, Step, Storage
 from tilec.ir.builder import Builder
 
@@ -69,7 +69,7 @@ def erase_unread(function: Operation) -> None:
 def _erase_if_dead(op: Operation) -> bool:
     match op:
         case tile.StoreOp():
-            is_dead = not _is_read(tile.storage_of(op.tensor))
+            is_dead = all(isinstance(user, tile.StoreOp) for user in accessors_of(tile.storage_of(op.tensor)))
         case tile.AllocOp() | tile.AccumulatorOp():
             is_dead = op.result.first_use is None
         case _:
@@ -77,11 +77,3 @@ def _erase_if_dead(op: Operation) -> bool:
     if is_dead:
         Rewriter.erase_op(op)
     return is_dead
-
-
-def _is_read(tensor: SSAValue) -> bool:
-    users = (use.operation for use in tensor.uses)
-    return any(
-        _is_read(op.result) if isinstance(op, tile.ViewOp) else not isinstance(op, tile.StoreOp)
-        for op in users
-    )

@@ -163,10 +163,7 @@ class WorkItem:
         if window.view and tile.shape_of(tensor) != (*items, *window.view):
             tensor = Builder.before(self._launch).value(tile.ViewOp(tensor, (*items, *window.view)))
         origin = [Index.of(index) for index in self._launch.indices[: len(items)]]
-        for start in (each.start for each in window.slices):
-            origin.append(
-                sum((self._indices[s] * factor for s, factor in start.terms), Index(start.constant))
-            )
+        origin += (each.start.substituted(self._indices.__getitem__) for each in window.slices)
         return tensor, origin, len(items) + window.long_axes[0] if window.long_axes else None
 
     def _sum_for(self, matmul: Step, finds: Contents) -> Sum:

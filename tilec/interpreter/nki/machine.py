@@ -5,19 +5,17 @@ from typing import Any, ClassVar, cast
 
 import ml_dtypes
 import numpy as np
-from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.nki.legality import check_form
 from tilec.analysis.nki.windows import misaligned, out_of_bounds, partition_spans, spans_of
 from tilec.codegen.printer import Rules
-from tilec.codegen.translator import Translator
+from tilec.codegen.translator import Translator, tensors_of
 from tilec.dialects import nki, tile
 from tilec.dialects.tile.arrays import Array
 from tilec.hardware.nki import DATA_TYPES
 from tilec.interpreter.host import FlatMachine
 from tilec.interpreter.nki.engines import Engines, View
-from tilec.ir.rewriting import values_from_outside
 from tilec.support.diagnostics import Error
 
 
@@ -29,7 +27,7 @@ class Machine(FlatMachine):
             raise Error(
                 f"a NeuronCore runs nki.kernel, not {op.name}", fix="put instructions in a nki.kernel"
             )
-        used = [value for value in values_from_outside(op) if isinstance(value.type, TensorType)]
+        used = tensors_of(op)
         if op not in self.run.cache:
             check_form(op)
             self.run.cache[op] = KernelTranslator().translate(op.body.block, ["machine", "engines", *used])

@@ -11,7 +11,8 @@ import numpy as np
 from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Operation, SSAValue
 
-from tilec.analysis.pto.counts import tensors_of
+from tilec.analysis.pto.counts import tally
+from tilec.codegen.translator import tensors_of
 from tilec.dialects import pto, tile
 from tilec.dialects.tile.arrays import Array, dtype_of
 from tilec.interpreter import host
@@ -63,13 +64,12 @@ class Machine(host.Machine[Tensor]):
             raise Error(f"PTO runs finished kernels, not this {op.name}", fix="run the whole pto pipeline")
         used = tensors_of(op)
         if op not in self.run.cache:
-            translator = KernelTranslator(op)
-            self.run.cache[op] = translator, translator.translate(op.body.block, [*op.indices, *used])
-        translator, body = self.run.cache[op]
+            self.run.cache[op] = KernelTranslator(op).translate(op.body.block, [*op.indices, *used])
+        body = self.run.cache[op]
         memories = [tensors[value].memory for value in used]
         items = math.prod(op.counts)
         between_reports = -(-items // _PROGRESS_REPORTS)
-        translator.reset()
+        body.take_executions()  # of an earlier run that a fault ended
         with body.locating_errors(), np.errstate(all="ignore"):
             for done, item in enumerate(itertools.product(*map(range, op.counts))):
                 if done % between_reports == 0:
@@ -77,8 +77,7 @@ class Machine(host.Machine[Tensor]):
                 body.function(*item, *memories)
         for memory in memories:
             memory.settle()
-        counts, stats = translator.counts(), self.run.stats
-        stats.dram_read_bytes += counts.dram_read_bytes
-        stats.dram_write_bytes += counts.dram_write_bytes
-        stats.matmul_macs += counts.matmul_macs
-        stats.ops += counts.ops
+        stats, (work, ops) = self.run.stats, tally(body.take_executions())
+        for name, amount in work.items():
+            setattr(stats, name, getattr(stats, name) + amount)
+        stats.ops += ops

@@ -7,10 +7,10 @@ from typing import ClassVar
 from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
-from tilec.analysis.pto.counts import CountingTranslator
 from tilec.codegen.printer import Rules
+from tilec.codegen.translator import Translator
 from tilec.dialects import pto, tile
-from tilec.dialects.pto.memory import flat_offset, written_by
+from tilec.dialects.pto.memory import written_by
 from tilec.dialects.tile.arrays import Array
 from tilec.interpreter.pto.arithmetic import accumulate, dtype_of, function_of
 from tilec.interpreter.pto.memory import Transfer, poisoned
@@ -19,7 +19,7 @@ _LONGEST_BATCHED_BODY = 32
 """A batched loop becomes one nested expression, and Python's parser limits nesting."""
 
 
-class KernelTranslator(CountingTranslator):
+class KernelTranslator(Translator):
     rules: ClassVar[Rules] = Rules()
 
     def __init__(self, kernel: pto.KernelOp) -> None:
@@ -48,7 +48,7 @@ class KernelTranslator(CountingTranslator):
             super().print_for(op)
             return
         trip_count, (total,) = self.fresh(), op.results
-        self.line(f"{trip_count} = {self.trips(op)}")
+        self.line(f"{trip_count} = {self.trip_count(op)}")
         self.count(op.body.block, trip_count)
         self.define(total, self[op.iter_args[0]])
         self.bind(op.body.block.args[0], self[op.lb])
@@ -114,4 +114,4 @@ def _translate_store(out: KernelTranslator, op: pto.TStoreOp) -> None:
 
 @KernelTranslator.rules.on(tile.LookupOp)
 def _translate_lookup(out: KernelTranslator, op: tile.LookupOp) -> None:
-    out.define(op.result, f"{out[op.tensor]}.lookup({out[flat_offset(op)]})")
+    out.define(op.result, f"{out[op.tensor]}.lookup({out[op.offset]})")

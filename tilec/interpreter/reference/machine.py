@@ -7,16 +7,14 @@ from collections.abc import Mapping, MutableMapping
 from typing import Any, ClassVar, cast
 
 import numpy as np
-from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Operation, SSAValue
 
 from tilec.codegen.printer import Rules
-from tilec.codegen.translator import Translator
+from tilec.codegen.translator import Translator, tensors_of
 from tilec.dialects import tile
 from tilec.dialects.tile.arrays import Array, dtype_of
 from tilec.interpreter.host import FlatMachine
 from tilec.interpreter.reference.semantics import evaluate
-from tilec.ir.rewriting import values_from_outside
 from tilec.support.diagnostics import Error
 
 
@@ -61,7 +59,7 @@ class Machine(FlatMachine):
             )
 
     def _run_items(self, op: tile.LaunchOp, tensors: Mapping[SSAValue, Array]) -> None:
-        used = [value for value in values_from_outside(op) if isinstance(value.type, TensorType)]
+        used = tensors_of(op)
         body = BlockTranslator().translate(op.body.block, ["machine", *op.indices, *used])
         with body.locating_errors():
             for item in itertools.product(*map(range, op.counts)):

@@ -21,9 +21,9 @@ from tilec.dialects import pto, tile
 from tilec.dialects.config import chip_of, options_of
 from tilec.dialects.pto.memory import written_by
 from tilec.dialects.pto.registers import find_overflow
+from tilec.dialects.tile.index import fold_constants
 from tilec.hardware.pto import PtoChip
 from tilec.ir.rewriting import gather_constants, ops_in
-from tilec.passes.pto.peel_chains import known
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def _is_invariant(op: Operation, loop: scf.ForOp, written: set[SSAValue]) -> boo
 
 def _is_safe(op: Operation, loop: scf.ForOp, kernel: pto.KernelOp) -> bool:
     """Whether running `op` before the loop can fault only if running it inside would."""
-    length = known(loop.ub) - known(loop.lb)
+    length = fold_constants(loop.ub) - fold_constants(loop.lb)
     always_runs = op.parent is loop.body.block and not length.terms and length.constant > 0
     if isinstance(op, pto.TLoadOp) and not always_runs:
         is_given = not tile.is_writable(op.tensor)

@@ -9,7 +9,8 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from tilec.dialects import tile
-from tilec.ir.builder import Builder, constant_value
+from tilec.dialects.tile.index import fold_constants
+from tilec.ir.builder import Builder
 from tilec.ir.rewriting import erase_unused, ops_in, replace
 from tilec.passes.tile.accumulators import Accumulator, accumulators_in, dissolve_interrupted_accumulators
 
@@ -47,18 +48,8 @@ def _peel(loop: scf.ForOp) -> None:
     for op in body:
         builder.insert(op.clone(first))
     carried = [first.get(value, value) for value in end.operands]
-    second, stop = known(loop.lb) + known(loop.step), known(loop.ub)
+    second, stop = fold_constants(loop.lb) + fold_constants(loop.step), fold_constants(loop.ub)
     if not (stop - second).terms and stop.constant <= second.constant:
         replace(loop, *carried)
     else:
         loop.operands = [builder.index(second), loop.ub, loop.step, *carried]
-
-
-def known(index: tile.IndexLike) -> tile.Index:
-    """`index`, with the values that are constants folded in."""
-    index = tile.Index.of(index)
-    folded = tile.Index(index.constant)
-    for value, factor in index.terms:
-        number = constant_value(value)
-        folded += tile.Index.of(value if number is None else number) * factor
-    return folded

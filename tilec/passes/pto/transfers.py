@@ -8,9 +8,9 @@ from xdsl.ir import SSAValue
 from tilec.dialects import pto, tile
 from tilec.dialects.pto import Descriptor, Layout, TileType
 from tilec.dialects.tile import Index, IndexLike
+from tilec.dialects.tile.index import fold_constants
 from tilec.hardware.pto import PtoChip
 from tilec.ir.builder import Builder
-from tilec.passes.pto.peel_chains import known
 
 
 def axis_pitch(tensor: SSAValue, axis: int) -> int:
@@ -33,11 +33,11 @@ class Transfers:
         order: Layout = Layout.ROW_MAJOR,
     ) -> SSAValue:
         descriptor = Descriptor.typed(type, pitch, self.chip, order)
-        return self.builder.value(pto.TLoadOp(tensor, list(map(known, origin)), type, descriptor))
+        return self.builder.value(pto.TLoadOp(tensor, list(map(fold_constants, origin)), type, descriptor))
 
     def store(self, value: SSAValue, tensor: SSAValue, origin: Sequence[IndexLike], pitch: int) -> None:
         descriptor = Descriptor.typed(pto.tile_of(value), pitch, self.chip)
-        self.builder.insert(pto.TStoreOp(value, tensor, list(map(known, origin)), descriptor))
+        self.builder.insert(pto.TStoreOp(value, tensor, list(map(fold_constants, origin)), descriptor))
 
     def scratch(self, type: TileType) -> SSAValue:
         """DRAM for one tile, for as long as the kernel runs."""

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 
 from xdsl.dialects.builtin import IntegerType, Signedness
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 
 from tilec.dialects import tile
-from tilec.passes.tile.writes import views_of
-from tilec.support.recursion import Recursive, trampoline
+from tilec.dialects.tile.memory import accessors_of
+from tilec.ir.integers import definition_order
+from tilec.support.intervals import Interval
 
 Range = tuple[int, int]
 UNBOUNDED: Range = (-(1 << 64), 1 << 64)
@@ -33,63 +35,46 @@ def contains(outer: Range, inner: Range) -> bool:
 class IntegerRanges(dict[SSAValue, Range]):
     """The bounds of each integer tensor if nothing wrapped, by interval arithmetic on demand."""
 
-    def __missing__(self, value: SSAValue) -> Range:
-        return trampoline(self._visit(value))
-
-    def _visit(self, value: SSAValue) -> Recursive[Range]:
-        if value not in self:
-            op = value.owner
-            if isinstance(op, tile.AllocOp):
-                ends = yield from self._ends(_stored_in(value))
-                bounds = min(ends, default=0), max(ends, default=0)
-            elif isinstance(op, tile.ViewOp):
-                bounds = yield self._visit(op.base)
-            elif isinstance(op, tile.TensorOp) and len(op.results) == 1:
-                bounds = yield from self._of(op)
-            else:
-                bounds = exact_range(tile.element_of(value))
+    def __missing__(self, root: SSAValue) -> Range:
+        for value in definition_order(root, _sources, self):
+            least, most = _bounds(value, [Interval(*self[source]) for source in _sources(value)])
             # Repeated squaring would otherwise double the length of the numbers each time.
-            self[value] = bounds if contains(UNBOUNDED, bounds) else UNBOUNDED
-        return self[value]
+            self[value] = (least, most) if contains(UNBOUNDED, (least, most)) else UNBOUNDED
+        return self[root]
 
-    def _ends(self, values: Sequence[SSAValue]) -> Recursive[list[int]]:
-        ends: list[int] = []
-        for value in values:
-            ends += yield self._visit(value)
-        return ends
 
-    def _of(self, op: Operation) -> Recursive[Range]:
-        match op:
-            case tile.CompareOp():
-                return 0, 1
-            case tile.FillOp():
-                return int(op.number), int(op.number)
-            case tile.IotaOp():
-                return 0, op.shape[op.axis] - 1 if op.start is None else _LARGEST_INDEX
-            case tile.ConstantOp():
-                from tilec.dialects.tile.arrays import array_of
+def _sources(value: SSAValue) -> Sequence[SSAValue]:
+    """The tensors whose bounds decide those of `value`."""
+    match op := value.owner:
+        case tile.AllocOp():
+            return [user.value for user in accessors_of(value) if isinstance(user, tile.StoreOp)]
+        case tile.CompareOp() | tile.IotaOp() | tile.ScheduledOp():
+            return []
+        case tile.TensorOp() | tile.ViewOp():
+            operands = op.operands[isinstance(op, tile.SelectOp) :]
+            return [] if any(tile.is_float(tile.element_of(each)) for each in operands) else operands
+    return []
 
-                return int(array_of(op).min()), int(array_of(op).max())
-        operands = op.operands[isinstance(op, tile.SelectOp) :]
-        if isinstance(op, tile.ScheduledOp) or any(tile.is_float(tile.element_of(v)) for v in operands):
+
+def _bounds(value: SSAValue, sources: Sequence[Interval]) -> Interval | Range:
+    op, ends = value.owner, [end for source in sources for end in source]
+    if not isinstance(op, tile.AllocOp | tile.ViewOp | tile.TensorOp) or len(op.results) > 1:
+        return exact_range(tile.element_of(value))
+    match op:
+        case tile.CompareOp():
+            return 0, 1
+        case tile.FillOp():
+            return Interval.of(int(op.number))
+        case tile.IotaOp():
+            return 0, op.shape[op.axis] - 1 if op.start is None else _LARGEST_INDEX
+        case tile.ConstantOp():
+            from tilec.dialects.tile.arrays import array_of
+
+            return int(array_of(op).min()), int(array_of(op).max())
+        case tile.TensorOp() if not sources:
             return UNBOUNDED  # neither a matrix unit nor truncation is exact in another type
-        ends = yield from self._ends(operands)
-        match op:
-            case tile.AddOp():
-                ends = [ends[0] + ends[2], ends[1] + ends[3]]
-            case tile.SubOp():
-                ends = [ends[0] - ends[3], ends[1] - ends[2]]
-            case tile.MulOp():
-                ends = [lhs * rhs for lhs in ends[:2] for rhs in ends[2:]]
-            case tile.NegOp():
-                ends = [-end for end in ends]
-            case tile.AbsOp():
-                ends = [0, *map(abs, ends)]
-            case tile.ReduceOp() if op.kind.data == "sum":
-                ends += [end * tile.shape_of(op.input)[op.axis] for end in ends]
-        return min(ends), max(ends)
-
-
-def _stored_in(tensor: SSAValue) -> list[SSAValue]:
-    users = (use.operation for view in views_of(tensor) for use in view.uses)
-    return [op.value for op in users if isinstance(op, tile.StoreOp)]
+        case tile.AddOp() | tile.SubOp() | tile.MulOp() | tile.NegOp() | tile.AbsOp():
+            return getattr(operator, op.name.removeprefix("tile."))(*sources)
+        case tile.ReduceOp() if op.kind.data == "sum":
+            ends += sources[0] * tile.shape_of(op.input)[op.axis]
+    return min(ends, default=0), max(ends, default=0)

@@ -10,9 +10,10 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from tilec.analysis.nki.iterations import Iterations, is_run_time, is_table
+from tilec.analysis.nki.iterations import Iterations, is_run_time
 from tilec.dialects import nki, tile
 from tilec.dialects.nki import Engine, EngineAttr
+from tilec.dialects.tile.index import fold_constants
 from tilec.ir.builder import Builder, constant_value
 from tilec.ir.rewriting import erase_unused, ops_in
 from tilec.passes.nki.blocks import MOVED_BY, check_lowerable, fits_psum, is_widening, psum_accumulators
@@ -84,7 +85,7 @@ class _Converter(Rebuilder[TileBuilder]):
         """The last value of each accumulator that is in PSUM now, and the banks that it holds."""
 
     def origin(self, op: tile.IndexedOp) -> list[tile.Index]:
-        return [_folded(index) for index in super().origin(op)]
+        return [fold_constants(index) for index in super().origin(op)]
 
     def _block(self, value: SSAValue, user: Operation) -> OnChip:
         if value not in self.blocks:
@@ -97,7 +98,7 @@ class _Converter(Rebuilder[TileBuilder]):
         return op.input if isinstance(op, tile.TransposeOp) and _mover(op) is None else None
 
     def rebuild(self, op: Operation) -> None:
-        if isinstance(op, tile.LookupOp) and not is_table(op.tensor):
+        if isinstance(op, tile.LookupOp) and op.table is None:
             self.indices[op.result] = transfers.load_register(self.builder, op.tensor, self.origin(op))
         else:
             super().rebuild(op)
@@ -118,7 +119,7 @@ class _Converter(Rebuilder[TileBuilder]):
                 if (engine := _mover(op)) is not None and op.result not in self.blocks:
                     self.blocks[op.result] = b.transpose(b.strips(self._block(op.input, op)), engine)
             case tile.IotaOp():
-                start = tile.Index() if op.start is None else _folded(tile.Index.of(self.index(op.start)))
+                start = tile.Index() if op.start is None else fold_constants(self.index(op.start))
                 self.blocks[op.result] = elementwise.iota(b, op, start)
             case tile.TensorOp():
                 self.blocks[op.result] = self._compute(op, [self._block(each, op) for each in op.operands])
@@ -219,11 +220,3 @@ class _Converter(Rebuilder[TileBuilder]):
                 staged.append((home, b.copy(block, home.element) if aliased else block))
         for home, block in staged:
             b.write(home, block)
-
-
-def _folded(index: tile.Index) -> tile.Index:
-    """`index` with its constant terms added up."""
-    for value, factor in index.terms:
-        if (number := constant_value(value)) is not None:
-            index += (tile.Index(number) - value) * factor
-    return index
