@@ -25,7 +25,7 @@ class PtoBackend(Backend):
         "tilec.passes.pto",
         {
             "pto-expand-functions": "expand_functions:ExpandFunctions",
-            "pto-peel-chains": "peel_chains:PeelChains",
+            "pto-peel-chains": "peel_accumulators:PeelAccumulators",
             "convert-tile-to-pto": "convert:ConvertTileToPto",
             "pto-share-loads": "share_loads:ShareLoads",
             "pto-hoist-tiles": "hoist_tiles:HoistTiles",

@@ -1,12 +1,13 @@
 """Facts about blocks on a NeuronCore that layout assignment and lowering must agree on."""
 
-from xdsl.dialects.builtin import TensorType, f32
+from xdsl.dialects.builtin import f32
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from tilec.analysis.nki.iterations import Iterations
 from tilec.dialects import tile
 from tilec.hardware.nki import NeuronCore
 from tilec.passes.tile.accumulators import accumulators_in
+from tilec.passes.tile.cut_blocks.pieces import is_block
 from tilec.support.diagnostics import Error
 
 ELEMENT_TYPES = ("f32", "bf16", "f16")
@@ -62,10 +63,6 @@ def psum_accumulators(iterations: Iterations) -> dict[Operation, list[SSAValue]]
 
 def block_of(value: SSAValue) -> Block | None:
     return value.owner if isinstance(value.owner, Block) else value.owner.parent
-
-
-def is_block(value: SSAValue) -> bool:
-    return isinstance(value.type, TensorType)
 
 
 def check_lowerable(launch: tile.LaunchOp) -> None:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import ModuleOp, TensorType
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
-from xdsl.rewriter import Rewriter
 
 from tilec.dialects import pto, tile
 from tilec.dialects.config import chip_of
@@ -21,7 +19,9 @@ from tilec.ir.rewriting import erase_unused, ops_in
 from tilec.passes.pto.arithmetic import RULES, vec_type
 from tilec.passes.pto.transfers import Transfers
 from tilec.passes.tile.accumulators import accumulators_in
-from tilec.support.diagnostics import Error, position_of
+from tilec.passes.tile.cut_blocks.pieces import is_block
+from tilec.passes.tile.rebuild import Rebuilder
+from tilec.support.diagnostics import Error
 
 
 @dataclass(frozen=True)
@@ -41,21 +41,14 @@ class ConvertTileToPto(ModulePass):
 
 def convert_launch(launch: tile.LaunchOp) -> pto.KernelOp:
     kernel = Builder.before(launch).insert(pto.KernelOp(launch.counts, draft=True))
-    converter = _Converter(launch, kernel)
-    for old, new in zip(launch.indices, kernel.indices, strict=True):
-        new.name_hint = old.name_hint
-        old.replace_all_uses_with(new)
-    converter.convert_block(launch.body.block)
-    Rewriter.erase_op(launch)
+    _Converter(launch, kernel).rebuild_launch(launch, kernel.indices)
     erase_unused(kernel)
     return kernel
 
 
-class _Converter:
-    """Index ops move into the kernel as they are; block ops are rebuilt there."""
-
+class _Converter(Rebuilder[Builder]):
     def __init__(self, launch: tile.LaunchOp, kernel: pto.KernelOp) -> None:
-        self.builder = Builder.at_end(kernel.body.block)
+        super().__init__(Builder.at_end(kernel.body.block))
         self.transfers = Transfers(self.builder, kernel, chip_of(kernel, PtoChip))
         self.tiles: dict[SSAValue, SSAValue] = {}
         self.unfinished = {
@@ -65,29 +58,30 @@ class _Converter:
     def __getitem__(self, value: SSAValue) -> SSAValue:
         return self.tiles.get(value, value)
 
-    def convert_block(self, block: Block) -> None:
-        for op in list(block.ops):
-            self.builder.at = position_of(op)
-            match op:
-                case scf.YieldOp():
-                    pass
-                case scf.ForOp():
-                    self._convert_loop(op)
-                case scf.IfOp():
-                    self._convert_branches(op)
-                case tile.LoadOp():
-                    self._convert_load(op)
-                case tile.StoreOp():
-                    self.transfers.store_block(op, self[op.value])
-                case tile.MatmulOp():
-                    self._convert_matmul(op)
-                case tile.AccumulatorOp():
-                    self._convert_accumulator(op)
-                case tile.TensorOp() if op.result not in self.tiles:
-                    self._convert_arithmetic(op)
-                case _ if not isinstance(op, tile.TensorOp):
-                    op.detach()
-                    self.builder.insert(op)
+    def rebuild_loop(self, op: scf.ForOp) -> None:
+        self.copy_loop(op, self._carried_by, self._define)
+
+    def _carried_by(self, op: Operation) -> list[SSAValue]:
+        return [self[value] for value in (op.iter_args if isinstance(op, scf.ForOp) else op.operands)]
+
+    def _define(self, old: SSAValue, new: SSAValue) -> None:
+        if is_block(old):
+            self._bind(old, new)
+        else:
+            old.replace_all_uses_with(new)
+
+    def rebuild_primitive(self, op: Operation) -> None:
+        match op:
+            case tile.LoadOp():
+                self._convert_load(op)
+            case tile.StoreOp():
+                self.transfers.store_block(op, self[op.value])
+            case tile.MatmulOp():
+                self._convert_matmul(op)
+            case tile.AccumulatorOp():
+                self._convert_accumulator(op)
+            case tile.TensorOp() if op.result not in self.tiles:
+                self._convert_arithmetic(op)
 
     def _bind(self, block: SSAValue, value: SSAValue) -> None:
         """A finished sum leaves the accumulator at once."""
@@ -131,37 +125,6 @@ class _Converter:
         else:
             product = pto.TMatmulAccOp(lhs, rhs, self[op.into])
         self._bind(op.result, self.builder.value(product))
-
-    def _convert_loop(self, op: scf.ForOp) -> None:
-        body = op.body.block
-        assert body.last_op is not None
-        index, *arguments = body.args
-        carried = [self[value] for value in op.iter_args]
-        with self.builder.loop(
-            op.ub, start=op.lb, step=op.step, carried=carried, name=index.name_hint
-        ) as loop:
-            index.replace_all_uses_with(loop.index)
-            self._bind_all(arguments, loop.carried)
-            self.convert_block(body)
-            loop.carried = [self[value] for value in body.last_op.operands]
-        self.builder.at = position_of(op)
-        self._bind_all(op.results, loop.results)
-
-    def _bind_all(self, old: Sequence[SSAValue], new: Sequence[SSAValue]) -> None:
-        for value, replacement in zip(old, new, strict=True):
-            if isinstance(value.type, TensorType):
-                self._bind(value, replacement)
-            else:
-                value.replace_all_uses_with(replacement)
-
-    def _convert_branches(self, op: scf.IfOp) -> None:
-        if op.results:
-            raise Error("an scf.if on blocks has no results", op, fix="store from inside its branches")
-        with self.builder.when(op.cond) as branch:
-            self.convert_block(op.true_region.block)
-        for block in op.false_region.blocks:
-            with self.builder.otherwise(branch):
-                self.convert_block(block)
 
 
 def _location_of(user: Operation, operand: int) -> Location:

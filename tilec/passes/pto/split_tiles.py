@@ -21,7 +21,7 @@ from tilec.ir.rewriting import ops_in, replace
 from tilec.passes.pto.arithmetic import REDUCTIONS, SAME, WITH_SCALAR
 from tilec.passes.pto.convert import convert_launch
 from tilec.passes.pto.hoist_tiles import hoist_tiles
-from tilec.passes.pto.peel_chains import peel_chains
+from tilec.passes.pto.peel_accumulators import peel_accumulators
 from tilec.passes.pto.spill_tiles import spill_tiles
 from tilec.passes.pto.target import Target
 from tilec.passes.pto.transfers import axis_pitch
@@ -44,7 +44,7 @@ class SplitTiles(ModulePass):
                 launch = _as_launch(kernel)
                 cut, _ = cut_launch(launch, Target(chip_of(op, PtoChip), options_of(op)).limits)
                 Rewriter.erase_op(launch)
-                peel_chains(cut)
+                peel_accumulators(cut)
                 split = convert_launch(cut)
                 hoist_tiles(split)
                 spill_tiles(split)

@@ -6,6 +6,7 @@ from xdsl.ir import SSAValue
 from tilec.dialects import nki, tile
 from tilec.dialects.nki import Operator
 from tilec.dialects.nki.attributes import BINARY
+from tilec.dialects.tile.index import fold_constants
 from tilec.passes.nki.convert.tiles import Extent, OnChip, Piece, Strips, TileBuilder, Uniform
 from tilec.passes.nki.functions import call_for
 
@@ -59,8 +60,9 @@ def select(b: TileBuilder, op: tile.SelectOp, condition: OnChip, if_true: OnChip
     return result
 
 
-def iota(b: TileBuilder, op: tile.IotaOp, start: tile.Index) -> Strips:
+def iota(b: TileBuilder, op: tile.IotaOp) -> Strips:
     (partitions, free), down = op.shape, op.axis == 0
+    start = fold_constants(0 if op.start is None else op.start)
 
     def count(dst: SSAValue, n: int) -> nki.Instruction:
         first = start + b.strip_rows(partitions)[n][0] * down

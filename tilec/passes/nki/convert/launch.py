@@ -8,19 +8,19 @@ from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import IndexType, ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
-from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.rewriter import InsertPoint
 
 from tilec.analysis.nki.iterations import Iterations, is_run_time
 from tilec.dialects import nki, tile
 from tilec.dialects.nki import Engine, EngineAttr
-from tilec.dialects.tile.index import fold_constants
 from tilec.ir.builder import Builder, constant_value
+from tilec.ir.integers import yielded
 from tilec.ir.rewriting import erase_unused, ops_in
 from tilec.passes.nki.blocks import MOVED_BY, check_lowerable, fits_psum, is_widening, psum_accumulators
 from tilec.passes.nki.convert import elementwise, transfers
 from tilec.passes.nki.convert.matmul import Accumulator, Operands, product
 from tilec.passes.nki.convert.tiles import OnChip, Strips, TileBuilder
-from tilec.passes.nki.rebuild import Rebuilder, yielded
+from tilec.passes.tile.rebuild import Rebuilder
 from tilec.support.diagnostics import Error
 
 
@@ -45,14 +45,11 @@ def convert(launch: tile.LaunchOp) -> nki.KernelOp:
     builder = TileBuilder(kernel)
     converter = _Converter(builder, Iterations(launch))
     with ExitStack() as loops:
-        for index, count in zip(launch.indices, launch.counts, strict=True):
-            converter.indices[index] = (
-                builder.constant(0)
-                if count == 1
-                else loops.enter_context(builder.loop(count, name=index.name_hint)).index
-            )
-        converter.rebuild_block(launch.body.block)
-    Rewriter.erase_op(launch, safe_erase=False)
+        indices = [
+            loops.enter_context(builder.loop(count)).index if count > 1 else builder.constant(0)
+            for count in launch.counts
+        ]
+        converter.rebuild_launch(launch, indices)
     _gather_constants(kernel)
     erase_unused(kernel)
     return kernel
@@ -84,9 +81,6 @@ class _Converter(Rebuilder[TileBuilder]):
         self.open_sums: dict[SSAValue, int] = {}
         """The last value of each accumulator that is in PSUM now, and the banks that it holds."""
 
-    def origin(self, op: tile.IndexedOp) -> list[tile.Index]:
-        return [fold_constants(index) for index in super().origin(op)]
-
     def _block(self, value: SSAValue, user: Operation) -> OnChip:
         if value not in self.blocks:
             raise _not_arranged(user)
@@ -99,7 +93,7 @@ class _Converter(Rebuilder[TileBuilder]):
 
     def rebuild(self, op: Operation) -> None:
         if isinstance(op, tile.LookupOp) and op.table is None:
-            self.indices[op.result] = transfers.load_register(self.builder, op.tensor, self.origin(op))
+            op.result.replace_all_uses_with(transfers.load_register(self.builder, op))
         else:
             super().rebuild(op)
 
@@ -119,8 +113,7 @@ class _Converter(Rebuilder[TileBuilder]):
                 if (engine := _mover(op)) is not None and op.result not in self.blocks:
                     self.blocks[op.result] = b.transpose(b.strips(self._block(op.input, op)), engine)
             case tile.IotaOp():
-                start = tile.Index() if op.start is None else fold_constants(self.index(op.start))
-                self.blocks[op.result] = elementwise.iota(b, op, start)
+                self.blocks[op.result] = elementwise.iota(b, op)
             case tile.TensorOp():
                 self.blocks[op.result] = self._compute(op, [self._block(each, op) for each in op.operands])
 
@@ -148,13 +141,13 @@ class _Converter(Rebuilder[TileBuilder]):
         transposed = user is not None and _mover(user) is Engine.DMA
         result = user.results[0] if user is not None and transposed else op.result
         self.builder.hint = result.name_hint or f"{op.tensor.name_hint or 'input'}_tile"
-        self.blocks[result] = transfers.load(self.builder, op, self.origin(op), int(transposed))
+        self.blocks[result] = transfers.load(self.builder, op, int(transposed))
 
     def _store(self, op: tile.StoreOp) -> None:
         vector = self._viewed(op.value) if 1 in tile.shape_of(op.value) else None
         block = self._block(op.value if vector is None else vector, op)
         strips = self.builder.strips(block, tile.element_of(op.value))
-        transfers.store(self.builder, op, self.origin(op), int(vector is not None), strips)
+        transfers.store(self.builder, op, int(vector is not None), strips)
 
     def _start_sum(self, op: tile.AccumulatorOp) -> None:
         b, extent, values = self.builder, nki.extent(op.result), self.in_psum.get(op)
@@ -187,7 +180,7 @@ class _Converter(Rebuilder[TileBuilder]):
     def rebuild_loop(self, op: scf.ForOp) -> None:
         """Carried blocks live in tiles made before the loop, which each iteration ends by updating."""
         b, (index, *arguments) = self.builder, op.body.block.args
-        carried = list(zip(op.iter_args, arguments, yielded(op).operands, op.results, strict=True))
+        carried = list(zip(op.iter_args, arguments, yielded(op.body.block), op.results, strict=True))
         updates: list[tuple[Strips, SSAValue]] = []
         for initial, argument, following, result in carried:
             if initial not in self.sums:
@@ -195,13 +188,12 @@ class _Converter(Rebuilder[TileBuilder]):
                 home = b.copy(self._block(initial, op), tile.element_of(initial))
                 self.blocks[argument] = self.blocks[result] = home
                 updates.append((home, following))
-        start, stop, step = map(self.index, (op.lb, op.ub, op.step))
-        with b.loop(stop, start=start, step=step, name=index.name_hint) as loop:
+        with b.loop(op.ub, start=op.lb, step=op.step, name=index.name_hint) as loop:
             # A flag's loop runs at most once, so its index is known although its bound is not.
-            self.indices[index] = start if is_run_time(op) else loop.index
+            index.replace_all_uses_with(op.lb if is_run_time(op) else loop.index)
             for initial, argument, _, _ in carried:
                 if initial in self.sums:
-                    self.sums[argument] = self.sums[initial].in_iteration(b, loop.index, start)
+                    self.sums[argument] = self.sums[initial].in_iteration(b, loop.index, op.lb)
             self.rebuild_block(op.body.block)
             b.at = op
             self._update([(home, self._block(following, op)) for home, following in updates])

@@ -3,7 +3,6 @@
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Operation, SSAValue
-from xdsl.rewriter import Rewriter
 
 from tilec.dialects import tile
 from tilec.dialects.nki import Engine, EngineAttr
@@ -12,7 +11,7 @@ from tilec.ir.rewriting import erase_unused
 from tilec.passes.nki.blocks import MOVED_BY
 from tilec.passes.nki.layout.model import LayoutModel, extent_in, is_derived
 from tilec.passes.nki.layout.solver import Assignment
-from tilec.passes.nki.rebuild import Rebuilder, yielded
+from tilec.passes.tile.rebuild import Rebuilder
 
 
 def arrange(model: LayoutModel, assignment: Assignment) -> tile.LaunchOp:
@@ -20,11 +19,7 @@ def arrange(model: LayoutModel, assignment: Assignment) -> tile.LaunchOp:
     old = model.launch
     new = Builder.before(old).insert(tile.LaunchOp(old.counts, old.spread, old.cores))
     new.attributes |= old.attributes
-    arranger = _Arranger(model, assignment, Builder.at_end(new.body.block))
-    for before, after in zip(old.indices, new.indices, strict=True):
-        arranger.indices[before], after.name_hint = after, before.name_hint
-    arranger.rebuild_block(old.body.block)
-    Rewriter.erase_op(old, safe_erase=False)
+    _Arranger(model, assignment, Builder.at_end(new.body.block)).rebuild_launch(old, new.indices)
     erase_unused(new)
     return new
 
@@ -59,19 +54,7 @@ class _Arranger(Rebuilder[Builder]):
             self.versions[old, 1 - layout], copy.name_hint = copy, old.name_hint and f"{old.name_hint}_t"
 
     def rebuild_loop(self, op: scf.ForOp) -> None:
-        (index, *carried), bounds = op.body.block.args, map(self.index, (op.lb, op.ub, op.step))
-        start, stop, step = bounds
-        with self.builder.loop(
-            stop, start=start, step=step, carried=self._operands(op), name=index.name_hint
-        ) as loop:
-            self.indices[index] = loop.index
-            for old, new in zip(carried, loop.carried, strict=True):
-                self._define(old, new)
-            self.rebuild_block(op.body.block)
-            loop.carried = self._operands(yielded(op))
-        self.builder.at = op
-        for old, new in zip(op.results, loop.results, strict=True):
-            self._define(old, new)
+        self.copy_loop(op, self._operands, self._define)
 
     def rebuild_primitive(self, op: Operation) -> None:
         if isinstance(op, tile.StoreOp):
@@ -86,13 +69,13 @@ class _Arranger(Rebuilder[Builder]):
     def _store(self, op: tile.StoreOp) -> None:
         (value,), (layout,) = self._operands(op), self.model.operand_layouts[op].values()
         block = self._transpose(value) if layout.under(self.assignment) else value
-        self.builder.insert(tile.StoreOp(block, op.tensor, self.origin(op), op.row_axis))
+        self.builder.insert(tile.StoreOp(block, op.tensor, op.origin, op.row_axis))
 
     def _make(self, op: Operation, layout: int) -> SSAValue:
         operands = self._operands(op)
         match op:
             case tile.LoadOp():
-                loaded = self.builder.value(op.clone(dict(self.indices)))
+                loaded = self.builder.value(op.clone())
                 loaded.name_hint = None
                 return self._transpose(loaded, Engine.DMA) if layout else loaded
             case tile.MatmulOp():
@@ -111,8 +94,9 @@ class _Arranger(Rebuilder[Builder]):
             case tile.TransposeOp():
                 return self.versions[op.input, 1 - layout]
             case tile.IotaOp():
-                start = None if op.start is None else self.index(op.start)
-                return self.builder.value(tile.IotaOp(op.axis ^ layout, _type_in(op.result, layout), start))
+                return self.builder.value(
+                    tile.IotaOp(op.axis ^ layout, _type_in(op.result, layout), op.start)
+                )
             case _:
                 return self._reshaped(op, [self.versions[value, layout] for value in op.operands], layout)
 

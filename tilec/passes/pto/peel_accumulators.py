@@ -16,7 +16,7 @@ from tilec.passes.tile.accumulators import Accumulator, accumulators_in, dissolv
 
 
 @dataclass(frozen=True)
-class PeelChains(ModulePass):
+class PeelAccumulators(ModulePass):
     """Peel the first iteration off every loop that starts an accumulator.
 
     PTO's accumulator cannot be zeroed or loaded: only a plain TMATMUL starts a sum. A sum that another
@@ -27,10 +27,10 @@ class PeelChains(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for launch in ops_in(op, tile.LaunchOp):
-            peel_chains(launch)
+            peel_accumulators(launch)
 
 
-def peel_chains(launch: Operation) -> None:
+def peel_accumulators(launch: Operation) -> None:
     dissolve_interrupted_accumulators(launch)
     while loop := next(filter(None, map(_first_loop, accumulators_in(launch))), None):
         _peel(loop)
