@@ -91,9 +91,6 @@ class Algebra:
         steps = [each.step if len(each) > 1 else 1 for each in ranges]
         return self.emit(tile.SliceOp(x, [each.start for each in ranges], [*map(len, ranges)], steps))
 
-    def along(self, x: SSAValue, axis: int, indices: range) -> SSAValue:
-        return self.window(x, [indices if at == axis else range(n) for at, n in enumerate(shape_of(x))])
-
     def concat(self, parts: Sequence[SSAValue], axis: int) -> SSAValue:
         return parts[0] if len(parts) == 1 else self.emit(tile.ConcatOp(parts, axis))
 

@@ -1,7 +1,5 @@
 """The rules that need a whole kernel in view."""
 
-from collections import Counter
-
 from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import IndexType, IntegerType, TensorType
 from xdsl.ir import Operation
@@ -13,24 +11,21 @@ from tilec.analysis.nki.windows import check_windows
 from tilec.dialects import nki, tile
 from tilec.dialects.config import chip_of
 from tilec.hardware.nki import NeuronCore
+from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Error
 
 
-def check_kernel(kernel: nki.KernelOp) -> None:
-    chip, iterations = chip_of(kernel, NeuronCore), Iterations(kernel)
+def check_kernel(kernel: nki.KernelOp, iterations: Iterations) -> None:
+    chip = chip_of(kernel, NeuronCore)
     check_form(kernel)
     check_windows(kernel, iterations, chip)
     check_accumulation(kernel, iterations, chip)
     check_capacity(kernel, chip)
 
 
-def unrolled_instructions(kernel: nki.KernelOp) -> Counter[str]:
-    """How many of each instruction AWS's compiler is handed, once the loops are unrolled."""
-    iterations, counts = Iterations(kernel), Counter[str]()
-    for op in kernel.walk():
-        if isinstance(op, nki.Instruction):
-            counts[op.name] += iterations.executions(op.parent)
-    return counts
+def unrolled_instructions(iterations: Iterations) -> int:
+    """How many instructions AWS's compiler is handed, once a kernel's loops are unrolled."""
+    return sum(iterations.executions(op.parent) for op in ops_in(iterations.launch, nki.Instruction))
 
 
 def check_form(kernel: nki.KernelOp) -> None:

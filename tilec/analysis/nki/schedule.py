@@ -14,6 +14,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tilec.analysis.estimate import Activity, Slice
 from tilec.analysis.nki.iterations import Iterations, Point, at, restricted, varies
+from tilec.analysis.nki.legality import unrolled_instructions
 from tilec.analysis.nki.liveness import peak
 from tilec.analysis.nki.timing import Timing
 from tilec.dialects import nki, tile
@@ -76,7 +77,7 @@ class Schedule:
         self._queues = defaultdict[Engine, _Queue](_Queue)
         self._buffers = defaultdict[SSAValue, _Buffer](_Buffer)
         self._busy = defaultdict[Engine, float](float)
-        unrolled = sum(iterations.executions(op.parent) for op in self.durations)
+        unrolled = unrolled_instructions(iterations)
         self._warm_up = _WARM_UP if unrolled > _MOST_STEPPED else max(_WARM_UP, unrolled)
         self.end = self._run(kernel.body.block, (), 1.0)
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import (
+    I64,
     AffineMapAttr,
     ArrayAttr,
     DenseArrayBase,
@@ -81,20 +82,10 @@ class IndexOp(IRDLOperation):
     """The index of one of the enclosing op's loops."""
 
     name = "linalg.index"
-    dim = prop_def(IntegerAttr)
+    dim = prop_def(IntegerAttr[I64])
     result = result_def(IndexType)
     traits = traits_def(Pure())
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        dim, attributes = IntegerAttr(parser.parse_integer(), 64), parser.parse_optional_attr_dict()
-        parser.parse_punctuation(":")
-        return cls.create(result_types=[parser.parse_type()], properties={"dim": dim}, attributes=attributes)
-
-    def print(self, printer: Printer) -> None:
-        printer.print_string(f" {self.dim.value.data}")
-        printer.print_op_attributes(self.attributes)
-        printer.print_string(" : index")
+    assembly_format = "$dim attr-dict `:` type($result)"
 
 
 def scalar_type(value: SSAValue) -> Attribute:

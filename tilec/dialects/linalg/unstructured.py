@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC
 from typing import Self
 
-from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, TensorType, i32
+from xdsl.dialects.builtin import I64, DenseArrayBase, IntegerAttr, TensorType, i32
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
@@ -35,27 +35,11 @@ class SoftmaxOp(IRDLOperation):
     input = operand_def(TensorType)
     output = operand_def(TensorType)
     result = result_def(TensorType)
-    dimension = prop_def(IntegerAttr)
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        attributes = parser.parse_optional_attr_dict()
-        parser.parse_keyword("dimension")
-        with parser.in_parens():
-            dimension = IntegerAttr(parser.parse_integer(), 64)
-        return cls.create(
-            operands=[*syntax.parse_group(parser, "ins"), *syntax.parse_group(parser, "outs")],
-            result_types=syntax.parse_results(parser),
-            properties={"dimension": dimension},
-            attributes=attributes,
-        )
-
-    def print(self, printer: Printer) -> None:
-        printer.print_op_attributes(self.attributes)
-        printer.print_string(f" dimension({self.dimension.value.data})")
-        syntax.print_group(printer, "ins", [self.input])
-        syntax.print_group(printer, "outs", [self.output])
-        syntax.print_results(printer, self.result_types)
+    dimension = prop_def(IntegerAttr[I64])
+    assembly_format = (
+        "attr-dict `dimension` `(` $dimension `)` `ins` `(` $input `:` type($input) `)` "
+        "`outs` `(` $output `:` type($output) `)` `->` type($result)"
+    )
 
 
 class RelayoutOp(IRDLOperation, ABC):

@@ -57,7 +57,6 @@ class NcMatmulOp(Instruction):
     accumulate_literal = opt_prop_def(BoolAttr)
 
     def check(self, chip: NeuronCore) -> None:
-        rules.check_engine(self)
         self._check_types(chip)
         (k, m), (moving_k, n) = extent(self.stationary), extent(self.moving)
         if k != moving_k:
@@ -124,7 +123,6 @@ class TensorTensorOp(Instruction):
         return Engine.GPSIMD if self.op.data is Operator.POWER else super().runs_on
 
     def check(self, chip: NeuronCore) -> None:
-        rules.check_engine(self)
         rules.check_operator(self, "op", BINARY)
         rules.check_elementwise(self, "data1", "data2")
         rules.check_one_in_psum(self, "data1", "data2")
@@ -142,7 +140,6 @@ class TwoStageOp(Instruction, ABC):
     reverse1 = opt_prop_def(BoolAttr)
 
     def check(self, chip: NeuronCore) -> None:
-        rules.check_engine(self)
         rules.check_together(self, "op0", "operand0")
         rules.check_together(self, "op1", "operand1")
         rules.check_elementwise(self, "data")
@@ -209,7 +206,6 @@ class TensorReduceOp(Instruction):
     negate = opt_prop_def(BoolAttr)
 
     def check(self, chip: NeuronCore) -> None:
-        rules.check_engine(self)
         rules.check_operator(self, "op", _REDUCTIONS)
         partitions, axis = extent(self.data)[0], self.axis.value.data
         if axis == 0:
@@ -236,7 +232,6 @@ class TensorPartitionReduceOp(Instruction):
     op = prop_def(OperatorAttr)
 
     def check(self, chip: NeuronCore) -> None:
-        rules.check_engine(self)
         rules.check_operator(self, "op", _PARTITION_REDUCTIONS)
         reason = f"data is {rules.describe(self.data)}"
         rules.check_extent(self, "dst", (1, extent(self.data)[1]), reason)
@@ -264,7 +259,6 @@ class ActivationOp(Instruction):
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
 
     def check(self, chip: NeuronCore) -> None:
-        rules.check_engine(self)
         rules.check_operator(self, "op", ACTIVATIONS)
         rules.check_operator(self, "reduce_op", [Operator.ADD])
         rules.check_together(self, "reduce_op", "reduce_res")
@@ -292,5 +286,4 @@ class ReciprocalOp(Instruction):
     data = operand_def(BUFFER)
 
     def check(self, chip: NeuronCore) -> None:
-        rules.check_engine(self)
         rules.check_elementwise(self, "data")

@@ -29,8 +29,10 @@ from xdsl.printer import Printer
 from xdsl.traits import EffectInstance, MemoryEffect, MemoryEffectKind
 
 from tilec.dialects.config import chip_of
+from tilec.dialects.nki import rules
 from tilec.dialects.nki.attributes import Engine, EngineAttr, Operator, OperatorAttr, extent
 from tilec.dialects.operands import defined
+from tilec.dialects.tile.sources import scalar_attr
 from tilec.dialects.tile.syntax import spell_number
 from tilec.hardware.nki import NeuronCore
 from tilec.support.diagnostics import Error
@@ -135,7 +137,7 @@ class Instruction(IRDLOperation, ABC):
         return self.name.removeprefix("nki.")
 
     def verify_(self) -> None:
-        self.check(chip := chip_of(self, NeuronCore))
+        self.check_for(chip := chip_of(self, NeuronCore))
         for keyword, value in self.buffers.items() if self.runs_on is not Engine.DMA else ():
             if (free := extent(value)[1]) > chip.free_elements:
                 raise self.fault(
@@ -145,9 +147,14 @@ class Instruction(IRDLOperation, ABC):
                     f"work on slices of at most {chip.free_elements}",
                 )
 
+    def check_for(self, chip: NeuronCore) -> None:
+        """Raise if the instruction breaks a rule that can be seen in it alone."""
+        rules.check_engine(self)
+        self.check(chip)
+
     @abstractmethod
     def check(self, chip: NeuronCore) -> None:
-        """Raise if the instruction breaks a rule that can be seen in it alone."""
+        """The rules of this kind of instruction."""
 
     def fault(self, kind: str, message: str, fix: str) -> Error:
         return Error(message, at=self, fix=fix, kind=kind)
@@ -230,7 +237,7 @@ def _attribute(literal: Literal, as_float: bool) -> Attribute:
         case int() if not as_float:
             return IntegerAttr(literal, i32)
         case _:
-            return _f32(literal)
+            return scalar_attr(literal, f32)
 
 
 def _literal(attribute: Attribute) -> Literal:
@@ -247,18 +254,11 @@ def _literal(attribute: Attribute) -> Literal:
             return math.nan if math.isnan(number.value.data) else float(spell_number(number))
 
 
-def _f32(number: float) -> FloatAttr:
-    try:
-        return FloatAttr(float(number), f32)
-    except OverflowError:
-        return FloatAttr(math.copysign(math.inf, number), f32)
-
-
 def _spelling(literal: Literal) -> str:
     match literal:
         case tuple():
             return f"[{', '.join(map(_spelling, literal))}]"
         case float():
-            return spell_number(_f32(literal))
+            return spell_number(scalar_attr(literal, f32))
         case _:
             return str(literal).lower()

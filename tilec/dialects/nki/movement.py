@@ -58,7 +58,6 @@ class DmaCopyOp(Instruction):
     src = operand_def(BUFFER)
 
     def check(self, chip: NeuronCore) -> None:
-        rules.check_engine(self)
         written, read = prod(extent(self.dst)), prod(extent(self.src))
         if written != read:
             raise self.fault(
@@ -83,7 +82,6 @@ class DmaTransposeOp(Instruction):
     def check(self, chip: NeuronCore) -> None:
         if not chip.has_dma_transpose:
             raise self.fault("engine", f"{chip.name} has no dma_transpose", "use dma_copy, then nc_transpose")
-        rules.check_engine(self)
         if memory_of(self.dst) is not Memory.SBUF:
             raise self.fault(
                 "memory-space",
@@ -117,7 +115,6 @@ class NcTransposeOp(Instruction):
     engine = prop_def(EngineAttr)
 
     def check(self, chip: NeuronCore) -> None:
-        rules.check_engine(self)
         on_tensor = self.runs_on is Engine.TENSOR
         limit = chip.stationary_free if on_tensor else chip.quadrant_partitions
         if max(extent(self.data)) > limit:
@@ -157,7 +154,6 @@ class TensorCopyOp(Instruction):
     engine = opt_prop_def(EngineAttr)
 
     def check(self, chip: NeuronCore) -> None:
-        rules.check_engine(self)
         rules.check_elementwise(self, "src")
         if self.runs_on is Engine.SCALAR and not chip.has_scalar_engine_copy:
             raise self.fault(
@@ -186,7 +182,6 @@ class TensorCopyPredicatedOp(Instruction):
         return list(self.buffers.values())
 
     def check(self, chip: NeuronCore) -> None:
-        rules.check_engine(self)
         rules.check_together(self, "src", "predicate")
         rules.check_elementwise(self, "predicate")
         if self.src is not None:
@@ -215,7 +210,6 @@ class NcStreamShuffleOp(Instruction):
     shuffle_mask = prop_def(ArrayAttr[IntegerAttr[I32]])
 
     def check(self, chip: NeuronCore) -> None:
-        rules.check_engine(self)
         rules.check_same_type(self, "src")
         (written, _), (available, free) = extent(self.dst), extent(self.src)
         rules.check_extent(self, "dst", (written, free), f"src has {free} free elements")
@@ -251,7 +245,6 @@ class MemsetOp(Instruction):
     engine = opt_prop_def(EngineAttr)
 
     def check(self, chip: NeuronCore) -> None:
-        rules.check_engine(self)
         element_type, value = shaped(self.dst).element_type, self.value.value.data
         if isinstance(element_type, IntegerType) and not value.is_integer():
             raise self.fault(
@@ -276,7 +269,6 @@ class IotaOp(Instruction):
     channel_multiplier = opt_prop_def(IntegerAttr[I32])
 
     def check(self, chip: NeuronCore) -> None:
-        rules.check_engine(self)
         pairs, free = cast(tuple[tuple[int, ...], ...], self.argument("pattern")), extent(self.dst)[1]
         well_formed = 1 <= len(pairs) <= 4 and all(len(p) == 2 and p[1] > 0 for p in pairs)
         if not well_formed or prod(count for _, count in pairs) != free:

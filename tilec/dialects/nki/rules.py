@@ -1,6 +1,9 @@
 """The rules that several instructions share."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import IntegerType, f32
 from xdsl.ir import SSAValue
@@ -16,7 +19,9 @@ from tilec.dialects.nki.attributes import (
     memory_of,
     shaped,
 )
-from tilec.dialects.nki.keywords import Instruction
+
+if TYPE_CHECKING:
+    from tilec.dialects.nki.keywords import Instruction
 
 _ON_CHIP = (Memory.SBUF, Memory.PSUM)
 

@@ -26,19 +26,22 @@ from tilec.dialects.operands import parse_value
 from tilec.dialects.pto.capacity import TakesRegister
 from tilec.dialects.pto.types import Location, TileType, expect_location, tile_of
 from tilec.dialects.tile.base import expect_declared_type
+from tilec.dialects.tile.columns import Column
 from tilec.dialects.tile.elementwise import PREDICATES
+from tilec.dialects.tile.functions import FLOATS
 from tilec.dialects.tile.sources import scalar_attr
 from tilec.dialects.tile.syntax import WORD, parse_number, spell_number
 from tilec.support.diagnostics import Error, suggest
 
 Scalar = FloatAttr | IntegerAttr
+_FLOAT_ONLY = {f"pto.{name}" for name, row in Column.of("pto").ops() if row.domain is FLOATS}
+"""From the table of functions. An op's twin on a scalar, whose name adds an `s`, has the same domain."""
 
 
 class ElementwiseOperation(IRDLOperation, ABC):
     """Written `pto.op [predicate] operands [, scalar] : type`."""
 
     T: ClassVar = VarConstraint("T", base(TileType))
-    FLOAT_ONLY: ClassVar[bool] = False
 
     result = result_def(T)
     traits = traits_def(TakesRegister(), AlwaysSpeculatable())
@@ -49,7 +52,7 @@ class ElementwiseOperation(IRDLOperation, ABC):
     def verify_(self) -> None:
         expect_location(self, "type", self.result, Location.VEC)
         type = tile_of(self.result)
-        if self.FLOAT_ONLY and not type.data_type.is_float:
+        if self.name.removesuffix("s") in _FLOAT_ONLY and not type.data_type.is_float:
             message = f"{self.name} is defined on floats, not on {type.element_type}"
             raise Error(message, self, fix="convert with pto.tcvt", kind="tile-type")
         scalar = self.properties.get("scalar")
@@ -147,7 +150,6 @@ class TExpOp(UnaryOperation):
     """e to the power `x`."""
 
     name = "pto.texp"
-    FLOAT_ONLY: ClassVar[bool] = True
 
 
 @irdl_op_definition
@@ -155,7 +157,6 @@ class TLogOp(UnaryOperation):
     """The natural logarithm."""
 
     name = "pto.tlog"
-    FLOAT_ONLY: ClassVar[bool] = True
 
 
 @irdl_op_definition
@@ -163,7 +164,6 @@ class TSqrtOp(UnaryOperation):
     """The square root."""
 
     name = "pto.tsqrt"
-    FLOAT_ONLY: ClassVar[bool] = True
 
 
 @irdl_op_definition
@@ -171,7 +171,6 @@ class TRsqrtOp(UnaryOperation):
     """`1 / sqrt(x)`."""
 
     name = "pto.trsqrt"
-    FLOAT_ONLY: ClassVar[bool] = True
 
 
 @irdl_op_definition
@@ -179,7 +178,6 @@ class TRecipOp(UnaryOperation):
     """`1 / x`."""
 
     name = "pto.trecip"
-    FLOAT_ONLY: ClassVar[bool] = True
 
 
 @irdl_op_definition
@@ -208,7 +206,6 @@ class TDivOp(BinaryOperation):
     """`lhs / rhs`, on floats."""
 
     name = "pto.tdiv"
-    FLOAT_ONLY: ClassVar[bool] = True
 
 
 @irdl_op_definition
@@ -244,7 +241,6 @@ class TDivSOp(ScalarOperation):
     """`x / scalar`, on floats."""
 
     name = "pto.tdivs"
-    FLOAT_ONLY: ClassVar[bool] = True
 
 
 @irdl_op_definition

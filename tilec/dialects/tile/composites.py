@@ -11,7 +11,7 @@ from xdsl.irdl import irdl_op_definition, operand_def, opt_operand_def, opt_prop
 
 from tilec.dialects.tile.base import TensorOp
 from tilec.dialects.tile.contractions import ScheduledOp, product_shape
-from tilec.dialects.tile.elementwise import FloatUnaryOp
+from tilec.dialects.tile.elementwise import UnaryOp
 from tilec.dialects.tile.syntax import FLOAT, INTEGER, INTEGERS, TEXT, integer, integers, integers_in
 from tilec.dialects.tile.types import Shape, broadcast_shape, element_of, shape_of, spell_shape, tensor
 from tilec.support.diagnostics import Error
@@ -20,10 +20,14 @@ Mask = SSAValue | str | None
 
 
 @irdl_op_definition
-class GeluOp(FloatUnaryOp):
+class GeluOp(UnaryOp):
     """GELU in its tanh form, as in GPT-2."""
 
     name = "tile.gelu"
+
+    def check(self) -> None:
+        super().check()
+        self.expect_floats()
 
 
 class NormalizeOp(TensorOp, ABC):

@@ -28,15 +28,13 @@ PREDICATES = tuple(name for name, row in PRIMITIVES.items() if row.domain is COM
 
 
 class ElementwiseOp(TensorOp, ABC):
-    FLOAT_ONLY: ClassVar[bool] = False
-
     def __init__(self, operands: list[SSAValue], element: Element, **properties: Attribute) -> None:
         super().__init__(operands, tensor(broadcast_shape(*map(shape_of, operands)), element), **properties)
 
     def check(self) -> None:
         self.expect_shape(broadcast_shape(*map(shape_of, self.operands)))
         self.check_elements()
-        if self.FLOAT_ONLY or ((row := function_of(self)) and row.domain is FLOATS):
+        if (row := function_of(self)) and row.domain is FLOATS:
             self.expect_floats()
 
     def check_elements(self) -> None:
@@ -48,12 +46,6 @@ class UnaryOp(ElementwiseOp, ABC):
 
     def __init__(self, input: SSAValue) -> None:
         super().__init__([input], element_of(input))
-
-
-class FloatUnaryOp(UnaryOp, ABC):
-    """For an op with no row in the table of functions, which states the domain of the others."""
-
-    FLOAT_ONLY: ClassVar[bool] = True
 
 
 class BinaryOp(ElementwiseOp, ABC):

@@ -65,12 +65,9 @@ class GraphType(ParametrizedAttribute, TypeAttribute):
     @classmethod
     def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
         def parse_sizes() -> ArrayAttr[IntAttr]:
-            sizes = [parser.parse_shape_dimension(allow_dynamic=False)]
-            for _ in range(2):
-                parser.parse_shape_delimiter()
-                sizes.append(parser.parse_shape_dimension(allow_dynamic=False))
-            if min(sizes) < 1:
-                parser.raise_error("a graph's sizes must be at least 1")
+            sizes = parser.parse_dimension_list()
+            if len(sizes) != 3 or min(sizes) < 1:
+                parser.raise_error("a graph's sizes are M, N and K, and must be at least 1")
             return ArrayAttr(map(IntAttr, sizes))
 
         with parser.in_angle_brackets():

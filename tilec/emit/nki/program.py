@@ -10,6 +10,7 @@ from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import TensorType, bf16
 from xdsl.ir import Operation, SSAValue
 
+from tilec.analysis.nki.iterations import Iterations
 from tilec.analysis.nki.legality import check_form, unrolled_instructions
 from tilec.codegen.printer import identifier
 from tilec.codegen.translator import tensors_of
@@ -91,7 +92,9 @@ class _ProgramPrinter(KernelPrinter):
     def _print_header(self) -> None:
         chip = chip_of(self.function, NeuronCore)
         target, platform = identifier(chip.name), base_of(chip).name
-        size = sum(runs * unrolled_instructions(each).total() for each, runs in Counter(self.kernels).items())
+        size = sum(
+            runs * unrolled_instructions(Iterations(each)) for each, runs in Counter(self.kernels).items()
+        )
         self.line(
             f'"""A kernel for {target}, written by tilec for NKI 0.6.0. It unrolls to {size:,} instructions.'
         )

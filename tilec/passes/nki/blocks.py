@@ -10,6 +10,9 @@ from tilec.passes.tile.accumulators import accumulators_in
 from tilec.passes.tile.cut_blocks.pieces import is_block
 from tilec.support.diagnostics import Error
 
+Extent = tuple[int, int]
+"""Partitions, then free elements."""
+
 ELEMENT_TYPES = ("f32", "bf16", "f16")
 """Engines compute in f32, so wide integers would lose bits."""
 

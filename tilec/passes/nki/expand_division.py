@@ -5,16 +5,15 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, SSAValue
+from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
-from xdsl.rewriter import InsertPoint
 
 from tilec.dialects import tile
-from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula, Functions
 from tilec.ir.rewriting import erase_unused, ops_in
 from tilec.passes.nki.functions import COLUMN
 from tilec.passes.tile.expand_functions import expand_functions
+from tilec.passes.tile.rebuild import builder_after
 from tilec.support.recursion import Recursive, trampoline
 
 
@@ -38,12 +37,7 @@ class _SharedReciprocals(Functions):
                     result = tile.BroadcastOp((yield self._reciprocal(op.input)), op.shape)
                 case _:
                     result = tile.ReciprocalOp(value)
-            builder = (
-                Builder(InsertPoint.at_start(op), op.parent_op())
-                if isinstance(op, Block)
-                else Builder.after(op)
-            )
-            self._made[value] = builder.value(result)
+            self._made[value] = builder_after(value).value(result)
         return self._made[value]
 
 

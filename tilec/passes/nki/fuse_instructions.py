@@ -148,7 +148,7 @@ def _written_between(first: Operation, last: Operation) -> Iterator[SSAValue]:
 
 def _is_legal(op: Instruction, chip: NeuronCore) -> bool:
     try:
-        op.check(chip)
+        op.check_for(chip)
     except Error:
         return False
     return True

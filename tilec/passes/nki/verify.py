@@ -6,6 +6,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from tilec.analysis.nki.iterations import Iterations
 from tilec.analysis.nki.legality import check_kernel, unrolled_instructions
 from tilec.dialects import nki
 from tilec.ir.rewriting import ops_in
@@ -24,5 +25,5 @@ class Verify(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for kernel in ops_in(op, nki.KernelOp):
-            check_kernel(kernel)
-            remark(f"this kernel unrolls to {unrolled_instructions(kernel).total():,} instructions", kernel)
+            check_kernel(kernel, iterations := Iterations(kernel))
+            remark(f"this kernel unrolls to {unrolled_instructions(iterations):,} instructions", kernel)

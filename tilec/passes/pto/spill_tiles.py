@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation, SSAValue, Use
+from xdsl.ir import Operation, SSAValue, Use
 from xdsl.passes import ModulePass
-from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.rewriter import Rewriter
 
 from tilec.dialects import pto, tile
 from tilec.dialects.config import chip_of
@@ -19,7 +19,8 @@ from tilec.ir.builder import Builder
 from tilec.ir.rewriting import erase_unused, ops_in
 from tilec.ir.verify import verify
 from tilec.passes.pto.transfers import Transfers
-from tilec.support.diagnostics import Error, position_of
+from tilec.passes.tile.rebuild import builder_after
+from tilec.support.diagnostics import Error
 
 
 @dataclass(frozen=True)
@@ -75,14 +76,6 @@ def _can_leave(value: SSAValue) -> bool:
     return location is Location.VEC or isinstance(value.owner, pto.TLoadOp | pto.TMovOp)
 
 
-def _after(value: SSAValue) -> Builder:
-    owner = value.owner
-    return Builder(
-        InsertPoint.at_start(owner) if isinstance(owner, Block) else InsertPoint.after(owner),
-        position_of(value),
-    )
-
-
 def _change_hands(value: SSAValue) -> None:
     """Only loads and matmuls are tied to their hands, so a copy may live anywhere."""
     type = tile_of(value)
@@ -90,7 +83,7 @@ def _change_hands(value: SSAValue) -> None:
         type = type.at(Location.VEC)
     elif type.location is not Location.VEC:
         value = Rewriter.replace_value_with_new_type(value, type.at(Location.VEC))
-    move = _after(value).insert(pto.TMovOp(value, type))
+    move = builder_after(value).insert(pto.TMovOp(value, type))
     value.replace_uses_with_if(move.result, lambda use: use.operation is not move)
 
 
@@ -99,7 +92,7 @@ def _evict(value: SSAValue, kernel: pto.KernelOp, chip: PtoChip) -> list[SSAValu
     uses, owner, type = list(value.uses), value.owner, tile_of(value)
     if isinstance(owner, Operation) and _can_repeat(owner, kernel):
         return _before_each(uses, lambda builder: builder.value(owner.clone()))
-    spill = Transfers(_after(value), kernel, chip)
+    spill = Transfers(builder_after(value), kernel, chip)
     scratch, pitch = spill.scratch(type), type.valid[1]
     if type.location is not Location.VEC:
         value = Rewriter.replace_value_with_new_type(value, type.at(Location.VEC))

@@ -4,8 +4,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from xdsl.context import Context
-from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import IndexType, ModuleOp
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
@@ -13,9 +13,9 @@ from xdsl.rewriter import InsertPoint
 from tilec.analysis.nki.iterations import Iterations, is_run_time
 from tilec.dialects import nki, tile
 from tilec.dialects.nki import Engine, EngineAttr
-from tilec.ir.builder import Builder, constant_value
+from tilec.ir.builder import Builder
 from tilec.ir.integers import yielded
-from tilec.ir.rewriting import erase_unused, ops_in
+from tilec.ir.rewriting import erase_unused, gather_constants, ops_in
 from tilec.passes.nki.blocks import MOVED_BY, check_lowerable, fits_psum, is_widening, psum_accumulators
 from tilec.passes.nki.convert import elementwise, transfers
 from tilec.passes.nki.convert.matmul import Accumulator, Operands, product
@@ -50,17 +50,9 @@ def convert(launch: tile.LaunchOp) -> nki.KernelOp:
             for count in launch.counts
         ]
         converter.rebuild_launch(launch, indices)
-    _gather_constants(kernel)
+    gather_constants(kernel, InsertPoint.at_start(kernel.body.block))
     erase_unused(kernel)
     return kernel
-
-
-def _gather_constants(kernel: nki.KernelOp) -> None:
-    """One of each, at the top."""
-    builder = Builder(InsertPoint.at_start(kernel.body.block), kernel)
-    for op in ops_in(kernel, arith.ConstantOp):
-        if isinstance(op.result.type, IndexType) and (number := constant_value(op.result)) is not None:
-            op.result.replace_all_uses_with(builder.constant(number))
 
 
 def _mover(op: Operation | None) -> Engine | None:

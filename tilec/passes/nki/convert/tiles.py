@@ -13,9 +13,8 @@ from tilec.dialects.nki import Engine, Memory, Operator
 from tilec.dialects.tile import Index, IndexLike
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.builder import Builder
-from tilec.passes.nki.blocks import pieces
+from tilec.passes.nki.blocks import Extent, pieces
 
-Extent = tuple[int, int]
 Piece = tuple[IndexLike, int]
 """A start and a length."""
 

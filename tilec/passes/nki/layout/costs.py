@@ -12,9 +12,8 @@ from xdsl.ir import Attribute
 
 from tilec.analysis.nki.timing import Timing
 from tilec.dialects.nki import Engine, element_size
-from tilec.passes.nki.blocks import pieces
+from tilec.passes.nki.blocks import Extent, pieces
 
-Extent = tuple[int, int]
 Work = NDArray[np.int64]
 """Cycles on each engine."""
 
