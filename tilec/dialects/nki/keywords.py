@@ -109,14 +109,16 @@ class Instruction(IRDLOperation, ABC):
         return {keyword: argument for keyword, argument in given if argument is not None}
 
     @property
-    def buffers(self) -> dict[str, SSAValue]:
+    def buffers(self) -> Mapping[str, SSAValue]:
         """The tiles and tensors that it reads or writes, by keyword."""
-        operands = ((keyword, getattr(self, keyword)) for keyword in self._operand_keywords())
-        return {
-            keyword: value
-            for keyword, value in operands
-            if value is not None and isinstance(value.type, ShapedType)
-        }
+        if (
+            vars(self).get("_buffers_of") is not self._operands
+        ):  # every rule asks, and IRDL's accessors are slow
+            operands = ((keyword, getattr(self, keyword)) for keyword in self._operand_keywords())
+            given = ((keyword, value) for keyword, value in operands if value is not None)
+            self._buffers = {keyword: value for keyword, value in given if isinstance(value.type, ShapedType)}
+            self._buffers_of = self._operands
+        return self._buffers
 
     @property
     def reads(self) -> list[SSAValue]:

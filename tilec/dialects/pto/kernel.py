@@ -12,11 +12,13 @@ from xdsl.printer import Printer
 
 from tilec.dialects import tile
 from tilec.dialects.config import chip_of
+from tilec.dialects.pto.matmul import MatmulOperation
+from tilec.dialects.pto.memory import TransferOperation
 from tilec.dialects.pto.registers import check_accumulator, check_hands
 from tilec.dialects.pto.types import TileType
 from tilec.dialects.tile.launch import WorkItemsOp
 from tilec.hardware.pto import PtoChip
-from tilec.support.diagnostics import Error
+from tilec.support.diagnostics import Error, located
 
 WORK_ITEMS = "pto.work_items"
 """Marks an `scf.for` whose iterations are work items, so that a smoke run stops after the first."""
@@ -41,6 +43,16 @@ class KernelOp(WorkItemsOp):
         check_accumulator(self.body.block)
         if self.draft is None:
             check_hands(self.body.block, chip_of(self, PtoChip))
+
+    def verify_sizes(self) -> None:
+        """The rules on the size of tiles, transfers and matmuls, from which a draft is exempt."""
+        for op in self.body.walk():
+            with located(op):
+                for type in op.result_types:
+                    if isinstance(type, TileType):
+                        type.verify_for_chip(op)
+                if isinstance(op, TransferOperation | MatmulOperation):
+                    op.verify_size(chip_of(op, PtoChip))
 
     def _verify_contents(self) -> None:
         for op in self.body.walk():

@@ -40,7 +40,7 @@ class MatmulOperation(IRDLOperation, ABC):
         self._verify_shapes()
         self._verify_types()
         if not in_draft(self):
-            self._verify_size(chip_of(self, PtoChip))
+            self.verify_size(chip_of(self, PtoChip))
 
     def _verify_shapes(self) -> None:
         lhs, rhs, result = map(tile_of, (self.lhs, self.rhs, self.result))
@@ -70,7 +70,7 @@ class MatmulOperation(IRDLOperation, ABC):
                 kind="tile-type",
             )
 
-    def _verify_size(self, chip: PtoChip) -> None:
+    def verify_size(self, chip: PtoChip) -> None:
         result = tile_of(self.result)
         shape = (*result.shape, tile_of(self.lhs).shape[1])
         what = f"this {spell_shape(shape)} (m x n x k) {result.data_type.name} matmul"

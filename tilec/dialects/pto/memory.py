@@ -58,11 +58,11 @@ class TransferOperation(tile.IndexedOp, ABC):
         if tile.layout_of(self.tensor) is not None:
             raise Error("PTO has no #tile.tiled layout", self, fix="use row-major tensors")
         if not in_draft(self):
-            self._verify_size(chip_of(self, PtoChip))
+            self.verify_size(chip_of(self, PtoChip))
         self._verify_types()
         self._verify_stride()
 
-    def _verify_size(self, chip: PtoChip) -> None:
+    def verify_size(self, chip: PtoChip) -> None:
         tile_of(self.tile).verify_for_chip(self)
         codes = chip.size_codes
         if self.written is not None and (code := self.written.data.size_code) not in codes:

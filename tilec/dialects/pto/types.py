@@ -149,7 +149,7 @@ class TileType(ParametrizedAttribute, TypeAttribute, ChipChecked):
 
     def verify_for_chip(self, user: Operation) -> None:
         cap = chip_of(user, PtoChip).tile_bytes
-        if not in_draft(user):
+        if self.data_type.bytes(*self.shape) > cap and not in_draft(user):  # printing a type is slow
             check_bytes(user, str(self), self.shape, self.data_type, cap, "the cap", "tile-cap")
 
     @classmethod

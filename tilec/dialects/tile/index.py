@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from typing import Any
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import AffineMapAttr, IndexType, IntegerAttr, i1
@@ -88,17 +89,25 @@ def to_map(indices: Sequence[IndexLike]) -> tuple[AffineMapAttr, list[SSAValue]]
     """`indices` as an affine map and the operands that it applies to."""
     linear = [Index.of(index) for index in indices]
     operands = list(dict.fromkeys(value for index in linear for value in index.values))
+    positions = {value: position for position, value in enumerate(operands)}
+    sums = tuple((index.constant, *((positions[value], by) for value, by in index.terms)) for index in linear)
+    return _map_of(len(operands), sums), operands
 
-    def expression(index: Index) -> AffineExpr:
-        terms = (AffineExpr.dimension(operands.index(value)) * factor for value, factor in index.terms)
-        return sum(terms, AffineExpr.constant(0)) + index.constant
 
-    return AffineMapAttr(AffineMap(len(operands), 0, tuple(map(expression, linear)))), operands
+@lru_cache(maxsize=1024)  # a program has few distinct maps, and xDSL simplifies each sum as it is built
+def _map_of(dimensions: int, sums: tuple[tuple[Any, ...], ...]) -> AffineMapAttr:
+    """Each sum is a constant, then the position and the coefficient of each term."""
+    results = (
+        sum((AffineExpr.dimension(position) * by for position, by in terms), AffineExpr.constant(0))
+        + constant
+        for constant, *terms in sums
+    )
+    return AffineMapAttr(AffineMap(dimensions, 0, tuple(results)))
 
 
 def from_map(attr: AffineMapAttr, operands: Sequence[SSAValue]) -> tuple[Index, ...]:
     indices: list[Index] = []
-    for constant, *steps in _matrix_of(attr):
+    for constant, *steps in _coefficients(attr.data):
         coefficients = dict.fromkeys(operands, 0)
         for value, step in zip(operands, steps, strict=True):
             coefficients[value] += step
@@ -107,11 +116,13 @@ def from_map(attr: AffineMapAttr, operands: Sequence[SSAValue]) -> tuple[Index, 
 
 
 @lru_cache(maxsize=1024)
-def _matrix_of(attr: AffineMapAttr) -> list[list[int]]:
-    """For each result of a linear map, its constant and then the coefficient of each dimension."""
-    dimensions = range(attr.data.num_dims)
-    points = [attr.data.eval([int(each == one) for each in dimensions], []) for one in (None, *dimensions)]
-    return [[constant, *(at - constant for at in moved)] for constant, *moved in zip(*points, strict=True)]
+def _coefficients(linear: AffineMap) -> list[tuple[int, ...]]:
+    """For each result, its constant and then the coefficient of each dimension, read off at the unit vectors."""
+    dimensions = range(linear.num_dims)
+    values = (linear.eval([int(each == unit) for each in dimensions], []) for unit in (None, *dimensions))
+    return [
+        (constant, *(each - constant for each in moved)) for constant, *moved in zip(*values, strict=True)
+    ]
 
 
 def check_map(attr: AffineMapAttr, operands: Sequence[SSAValue]) -> None:

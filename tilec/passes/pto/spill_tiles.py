@@ -17,7 +17,6 @@ from tilec.dialects.pto.registers import Overflow, find_overflow
 from tilec.hardware.pto import PtoChip
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import erase_unused, ops_in
-from tilec.ir.verify import verify
 from tilec.passes.pto.transfers import Transfers
 from tilec.passes.tile.rebuild import builder_after
 from tilec.support.diagnostics import Error
@@ -34,11 +33,10 @@ class SpillTiles(ModulePass):
     name = "pto-spill-tiles"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        drafts = [kernel for kernel in ops_in(op, pto.KernelOp) if kernel.draft is not None]
-        for kernel in drafts:
-            spill_tiles(kernel)
-        if drafts:
-            verify(op)  # a tile that is still too large is the program's fault, not this pass's
+        for kernel in ops_in(op, pto.KernelOp):
+            if kernel.draft is not None:
+                spill_tiles(kernel)
+                kernel.verify_sizes()  # a tile that is still too large is the program's fault, not this pass's
 
 
 def spill_tiles(kernel: pto.KernelOp) -> None:

@@ -51,14 +51,9 @@ class SplitTiles(ModulePass):
 
 
 def _is_oversized(kernel: pto.KernelOp) -> bool:
-    """A draft obeys every rule but those of size, so any op that fails without the mark is too large."""
     mark, kernel.draft = kernel.draft, None
     try:
-        for op in kernel.body.walk():
-            op.verify(verify_nested_ops=False)
-            for type in op.result_types:
-                if isinstance(type, TileType):
-                    type.verify_for_chip(op)
+        kernel.verify_sizes()
     except Error:
         return True
     finally:
