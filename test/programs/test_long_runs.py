@@ -104,6 +104,28 @@ def test_a_long_run_inside_a_launch(op, user, target):
     assert_equals_reference(main(body), target)
 
 
+def test_a_long_run_of_moves_before_a_matmul_in_a_pto_loop():
+    vec, left, right, acc = (f"!pto.tile<8x8xf32{where}>" for where in ("", ", left", ", right", ", acc"))
+    body = f"""%result = tile.alloc : {SQUARE}
+      %c1 = arith.constant 1 : index
+      %c3 = arith.constant 3 : index
+      pto.kernel (%i) in [1] {{
+        %a = pto.tload %x[0, 0] : {SQUARE} -> {left}
+        %b = pto.tload %x[0, 0] : {SQUARE} -> {right}
+        %first = pto.tmatmul %a, %b : {left}, {right} -> {acc}
+        %total = scf.for %k = %c1 to %c3 step %c1 iter_args(%sum = %first) -> ({acc}) {{
+          %v0 = pto.tload %x[0, 0] : {SQUARE} -> {vec}
+          {in_a_row(f"%out = pto.tmov %in : {vec} -> {vec}", 400)}
+          %moved = pto.tmov %last : {vec} -> {left}
+          %next = pto.tmatmul_acc %moved, %b into %sum : {left}, {right} -> {acc}
+          scf.yield %next : {acc}
+        }}
+        pto.tstore %total, %result[0, 0] : {acc} -> {SQUARE}
+      }}"""
+    x = whole_numbers(8, 8)
+    np.testing.assert_array_equal(tilec.compile(main(body), "pto")(x), 3 * x @ x)
+
+
 def test_a_long_body_and_a_long_scalar_in_linalg():
     outside = in_a_row("%out = arith.mulf %in, %in : f32").replace("%v", "%s").replace("%last", "%one")
     body = f"""%s0 = arith.constant 1.0 : f32

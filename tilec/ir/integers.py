@@ -47,7 +47,7 @@ class Integers:
         return affine.unknown(0, (1 << (self.width or 64)) - 1)
 
     def _solve(self, root: SSAValue) -> None:
-        """Assume that each carried value keeps the unit that it starts with, and retry where one does not."""
+        """An optimistic fixed point: assume that each carried value keeps its first divisor, and weaken that."""
         numbers, order, pending = self._numbers, list[SSAValue](), [root]
         while pending:
             for value in definition_order(pending.pop(), _inputs_of, numbers):

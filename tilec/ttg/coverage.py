@@ -63,7 +63,7 @@ def active_tiles(grid: Grid, mask: Mask) -> tuple[Indices, Indices, Booleans]:
 
 
 def _candidates(grid: Grid, mask: Mask) -> tuple[Indices, Indices, Booleans]:
-    """Quarter the grid again and again, dropping each square that the mask's bounds show to be empty."""
+    """Descend a quadtree over the grid, pruning each square that interval arithmetic shows to be empty."""
     side = 1 << (max(grid.counts) - 1).bit_length()
     rows = columns = np.zeros(1, np.int64)
     while True:

@@ -116,7 +116,7 @@ class Predicate:
     def trace(function: Callable[[Any, Any], Any]) -> Predicate | None:
         """The formula that a function of two index arrays computes, if it is one."""
         try:
-            traced = function(_Traced(Predicate(("q",))), _Traced(Predicate(("k",))))
+            traced = function(_TracedIndex(Predicate(("q",))), _TracedIndex(Predicate(("k",))))
             return Predicate.parse(str(traced.formula))
         except Exception:  # the function may do anything to a stand-in; real arrays will show a real fault
             return None
@@ -215,21 +215,21 @@ def _joined(symbol: str, operands: list[Predicate]) -> Predicate:
     return reduce(lambda lhs, rhs: Predicate.apply(symbol, lhs, rhs), operands)
 
 
-class _Traced(np.lib.mixins.NDArrayOperatorsMixin):  # pyright: ignore[reportAttributeAccessIssue]
+class _TracedIndex(np.lib.mixins.NDArrayOperatorsMixin):  # pyright: ignore[reportAttributeAccessIssue]
     """Stands in for an index array, and records what is done to it."""
 
     def __init__(self, formula: Predicate) -> None:
         self.formula = formula
 
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> _Traced:
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> _TracedIndex:
         if options or method != "__call__":
             raise NotAFormula
         operands = [
-            each.formula if isinstance(each, _Traced) else Predicate.constant(each) for each in inputs
+            each.formula if isinstance(each, _TracedIndex) else Predicate.constant(each) for each in inputs
         ]
         if ufunc is np.negative:
-            return _Traced(_negated(*operands))
-        return _Traced(Predicate.apply(_SYMBOL_OF_UFUNC[ufunc], *operands))
+            return _TracedIndex(_negated(*operands))
+        return _TracedIndex(Predicate.apply(_SYMBOL_OF_UFUNC[ufunc], *operands))
 
     def __bool__(self) -> bool:
         raise NotAFormula

@@ -106,7 +106,7 @@ builtin.module attributes {tile.target = "pto", tile.chip = {hand_depth = 1}} {
 
 // -----
 
-// A chain may pass through a loop, and another may follow it.
+// A sum may pass through a loop, and another may follow it.
 !l = !pto.tile<4x4xf32, left>
 !r = !pto.tile<4x4xf32, right>
 !acc = !pto.tile<4x4xf32, acc>
@@ -131,7 +131,7 @@ func.func @f(%a: tensor<4x4xf32>) {
 
 // -----
 
-// Two chains cannot interleave.
+// Two sums cannot interleave.
 !l = !pto.tile<4x4xf32, left>
 !r = !pto.tile<4x4xf32, right>
 !acc = !pto.tile<4x4xf32, acc>

@@ -1,4 +1,4 @@
-"""The PTO machine on hand-written kernels: its checks, its padding, and its batched chains."""
+"""The PTO machine on hand-written kernels: its checks, its padding, and its batched sums."""
 
 import numpy as np
 import pytest
@@ -115,7 +115,7 @@ def test_conversions_round_and_saturate(narrow, expected):
 
 
 @pytest.mark.parametrize(("m", "n", "k"), [(32, 32, 200), (1, 1, 3000), (1, 2, 3000), (5, 9, 400)])
-def test_a_batched_chain_has_the_bits_of_a_stepped_one(m, n, k, monkeypatch):
+def test_a_batched_sum_has_the_bits_of_a_stepped_one(m, n, k, monkeypatch):
     a, b = RANDOM.normal(size=(m, k)).astype(np.float32), RANDOM.normal(size=(k, n)).astype(np.float32)
 
     def run():

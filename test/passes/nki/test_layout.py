@@ -18,7 +18,7 @@ from tilec.passes.nki.expand_division import expand_division
 from tilec.passes.nki.fuse_instructions import fuse_instructions
 from tilec.passes.nki.layout.arrange import arrange
 from tilec.passes.nki.layout.model import LayoutModel
-from tilec.passes.nki.layout.solver import Choice, Problem
+from tilec.passes.nki.layout.solver import BinaryChoice, Problem
 
 SQUARISH = (1, 32, 128, 128, 128, 200)
 
@@ -64,7 +64,7 @@ def test_cost_equals_brute_force_on_dense_problems(seed):
         loads = [rng.randrange(3 * cost) for _ in range(3)]
         for _ in range(rng.randint(1, 3)):
             problem.charge(
-                key, cost, [Choice(bit, rng.randrange(2)) for bit in rng.sample(range(8), 2)], loads
+                key, cost, [BinaryChoice(bit, rng.randrange(2)) for bit in rng.sample(range(8), 2)], loads
             )
     assert problem.cost(problem.solve()) == brute_force(problem)
 

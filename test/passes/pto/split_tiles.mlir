@@ -1,6 +1,6 @@
 // RUN: tilec-opt %examples/pto/draft.mlir -p pto-split-tiles | FileCheck %s
 
-// The 64x96x48 matmul becomes six chains of 32x32x1, and its epilogue stays in registers.
+// The 64x96x48 matmul becomes six sums of 32x32x1, and its epilogue stays in registers.
 // CHECK-NOT:  scratch
 // CHECK:      pto.kernel (%i) in [2] {
 // CHECK:        scf.for

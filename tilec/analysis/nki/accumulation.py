@@ -16,7 +16,7 @@ from tilec.support.diagnostics import Error
 
 
 class Writer(IntEnum):
-    """What last wrote an element of PSUM, from the least to the most fit to add onto."""
+    """What last wrote an element of PSUM. The order is a lattice: the minimum holds on either of two paths."""
 
     NOTHING = 0
     OTHER = 1
@@ -46,10 +46,10 @@ def _unsound(op: nki.NcMatmulOp, cause: str) -> Error:
 def check_accumulation(kernel: nki.KernelOp, iterations: Iterations, chip: NeuronCore) -> None:
     for op in kernel.walk():
         if isinstance(op, nki.NdarrayOp) and nki.memory_of(op.result) is nki.Memory.PSUM:
-            _History(op, iterations, chip).check()
+            _PsumReplay(op, iterations, chip).check()
 
 
-class _History:
+class _PsumReplay:
     """Replays the writes into one PSUM tile, unrolling only the loops that they depend on."""
 
     def __init__(self, tile: nki.NdarrayOp, iterations: Iterations, chip: NeuronCore) -> None:
@@ -100,13 +100,13 @@ class _History:
     def _replay_loop(self, loop: scf.ForOp, point: Point) -> None:
         count = at(self.iterations.trip_count(loop), point)
         if is_run_time(loop):
-            # It may run any number of times, so only what holds either way counts afterwards.
+            # It may run any number of times, so join the state of no iterations with the fixed point.
             before = self.writers.copy()
             for _ in range(2):
                 self._replay(loop.body.block, (*point, 0))
             np.minimum(self.writers, before, out=self.writers)
             return
-        # When all iterations are alike, the second meets every state that later ones would.
+        # If no write depends on the index, the state reaches its fixed point in two iterations.
         for iteration in range(count if self._matters(len(point)) else min(count, 2)):
             self._replay(loop.body.block, (*point, iteration))
 

@@ -28,7 +28,7 @@ _MOST_POINTS = 2**25
 
 
 @dataclass(frozen=True)
-class Domain:
+class IterationDomain:
     """The iterations in which a block runs: a mask over the enclosing loops' extents."""
 
     mask: Array
@@ -44,7 +44,7 @@ class Domain:
         return next(self.points(where), None) if where.any() else None
 
     def points(self, where: Array) -> Iterator[Point]:
-        """The iterations where `where` holds, in order, taking one for each axis that it lacks."""
+        """The iterations where `where` holds, in order. Of a loop that it does not vary with, only the first."""
         mask = self.mask
         for depth in range(mask.ndim):
             if varies(mask, depth) and not varies(where, depth):
@@ -82,18 +82,18 @@ class Iterations:
         self.launch = launch
         self._values: dict[SSAValue, Array] = {}
         self._trip_counts: dict[scf.ForOp, Array] = {}
-        self._domains: dict[Block, Domain] = {}
+        self._domains: dict[Block, IterationDomain] = {}
 
     def executions(self, block: Block | None) -> int:
         assert block is not None
         return self.domain(block).size
 
-    def domain(self, block: Block) -> Domain:
+    def domain(self, block: Block) -> IterationDomain:
         if block not in self._domains:
             self._domains[block] = self._domain(block)
         return self._domains[block]
 
-    def around(self, op: Operation) -> Domain:
+    def around(self, op: Operation) -> IterationDomain:
         assert op.parent is not None
         return self.domain(op.parent)
 
@@ -160,15 +160,15 @@ class Iterations:
             case _:
                 raise _not_traceable(argument)
 
-    def _domain(self, block: Block) -> Domain:
+    def _domain(self, block: Block) -> IterationDomain:
         parent = block.parent_op()
         assert parent is not None
         if parent is self.launch:
-            return Domain(np.array(True), parent.counts if isinstance(parent, tile.LaunchOp) else ())
+            return IterationDomain(np.array(True), parent.counts if isinstance(parent, tile.LaunchOp) else ())
         outer = self.around(parent)
         if isinstance(parent, scf.IfOp):
             taken = (self.value(parent.cond) != 0) == (block.parent is parent.true_region)
-            return Domain(self._combine(np.logical_and, outer.mask, taken), outer.extents)
+            return IterationDomain(self._combine(np.logical_and, outer.mask, taken), outer.extents)
         if not isinstance(parent, scf.ForOp):
             raise Error(
                 f"a NeuronCore kernel cannot hold {parent.name}", parent, fix="use scf.for and scf.if"
@@ -180,7 +180,7 @@ class Iterations:
             extent, mask = 1, np.array(False)
         elif np.any(mask & (reached != extent)):
             mask = self._combine(np.less, self._counter(extent, len(outer.extents)), reached)
-        return Domain(mask, (*outer.extents, extent))
+        return IterationDomain(mask, (*outer.extents, extent))
 
     def _counter(self, extent: int, depth: int) -> Array:
         self._check_size(extent)

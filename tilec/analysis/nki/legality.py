@@ -17,7 +17,7 @@ from tilec.support.diagnostics import Error
 
 def check_kernel(kernel: nki.KernelOp, iterations: Iterations) -> None:
     chip = chip_of(kernel, NeuronCore)
-    check_form(kernel)
+    check_expressible(kernel)
     check_windows(kernel, iterations, chip)
     check_accumulation(kernel, iterations, chip)
     check_capacity(kernel, chip)
@@ -28,7 +28,7 @@ def unrolled_instructions(iterations: Iterations) -> int:
     return sum(iterations.executions(op.parent) for op in ops_in(iterations.launch, nki.Instruction))
 
 
-def check_form(kernel: nki.KernelOp) -> None:
+def check_expressible(kernel: nki.KernelOp) -> None:
     """The kernel holds only what NKI can express."""
     for op in kernel.body.walk():
         if isinstance(op, nki.Instruction):

@@ -24,10 +24,10 @@ from tilec.analysis.estimate import (
     Track,
 )
 from tilec.analysis.nki.iterations import Iterations
-from tilec.analysis.nki.legality import check_form
+from tilec.analysis.nki.legality import check_expressible
 from tilec.analysis.nki.liveness import peak
-from tilec.analysis.nki.schedule import Schedule
-from tilec.analysis.nki.timing import Timing
+from tilec.analysis.nki.schedule import ListSchedule
+from tilec.analysis.nki.timing import EngineCosts
 from tilec.dialects import nki
 from tilec.dialects.config import chip_of
 from tilec.dialects.nki import Engine, Memory
@@ -75,9 +75,9 @@ class KernelModel:
     """One kernel's exact counts, each engine's work, and a schedule that overlaps them."""
 
     def __init__(self, kernel: nki.KernelOp, chip: NeuronCore) -> None:
-        check_form(kernel)
+        check_expressible(kernel)
         self.kernel, self.chip, iterations = kernel, chip, Iterations(kernel)
-        self.schedule = Schedule(kernel, iterations, Timing(chip))
+        self.schedule = ListSchedule(kernel, iterations, EngineCosts(chip))
         self.busy, self.counts, self.ops = Counter[Engine](), Counter[str](), Counter[str]()
         for op, duration in self.schedule.durations.items():
             executions = iterations.executions(op.parent)

@@ -16,7 +16,7 @@ from tilec.analysis.estimate import Activity, Slice
 from tilec.analysis.nki.iterations import Iterations, Point, at, restricted, varies
 from tilec.analysis.nki.legality import unrolled_instructions
 from tilec.analysis.nki.liveness import peak
-from tilec.analysis.nki.timing import Timing
+from tilec.analysis.nki.timing import EngineCosts
 from tilec.dialects import nki, tile
 from tilec.dialects.nki import Engine, Memory
 from tilec.ir.rewriting import ops_in
@@ -42,7 +42,7 @@ class _Gap:
 
 
 @dataclass
-class _Queue:
+class _EngineQueue:
     """One engine: when it falls idle for good, and the idle gaps before that."""
 
     free: float = 0.0
@@ -61,8 +61,8 @@ class _Buffer:
         self.written, self.read = 0.0, self.spares.pop(0) if len(self.spares) >= depth else 0.0
 
 
-class Schedule:
-    def __init__(self, kernel: nki.KernelOp, iterations: Iterations, timing: Timing) -> None:
+class ListSchedule:
+    def __init__(self, kernel: nki.KernelOp, iterations: Iterations, timing: EngineCosts) -> None:
         self.iterations = iterations
         self.durations = {op: timing.instruction(op) for op in ops_in(kernel, nki.Instruction)}
         self.stalls = defaultdict[Wait, float](float)
@@ -74,7 +74,7 @@ class Schedule:
             memory: room // max(peak(kernel, memory, chip).total, 1)
             for memory, room in ((Memory.SBUF, chip.sbuf_budget), (Memory.PSUM, chip.psum_banks))
         }
-        self._queues = defaultdict[Engine, _Queue](_Queue)
+        self._queues = defaultdict[Engine, _EngineQueue](_EngineQueue)
         self._buffers = defaultdict[SSAValue, _Buffer](_Buffer)
         self._busy = defaultdict[Engine, float](float)
         unrolled = unrolled_instructions(iterations)
@@ -153,7 +153,7 @@ class Schedule:
             self._buffers[base].written = max(self._buffers[base].written, end)
         return end
 
-    def _reserve(self, queue: _Queue, ready: float, duration: int, wait: Wait, weight: float) -> float:
+    def _reserve(self, queue: _EngineQueue, ready: float, duration: int, wait: Wait, weight: float) -> float:
         for gap in queue.gaps:
             if (start := max(ready, gap.start)) + duration <= gap.end:
                 self.stalls[gap.wait] -= (start + duration - gap.start) * gap.weight

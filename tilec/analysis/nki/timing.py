@@ -17,7 +17,7 @@ from tilec.support.diagnostics import Error
 
 
 @dataclass(frozen=True)
-class Timing:
+class EngineCosts:
     chip: NeuronCore
 
     def of_nanoseconds(self, nanoseconds: float) -> int:

@@ -1,4 +1,4 @@
-"""Runs a program's control flow alone. A loop whose index steers nothing is multiplied out, not walked."""
+"""Counts executions by running only control flow. A loop whose index decides none is multiplied out."""
 
 from __future__ import annotations
 
@@ -40,11 +40,12 @@ def estimate(function: func.FuncOp) -> Estimate:
 
 
 def _executions(kernel: pto.KernelOp, runs: int) -> list[tuple[Operation, int]]:
-    steering = _steering(kernel)
+    control_slice = _control_slice(kernel)
     walked = [
-        count if index in steering else 1 for index, count in zip(kernel.indices, kernel.counts, strict=True)
+        count if index in control_slice else 1
+        for index, count in zip(kernel.indices, kernel.counts, strict=True)
     ]
-    translator = _ControlTranslator(steering, runs * math.prod(kernel.counts) // math.prod(walked))
+    translator = _ControlTranslator(control_slice, runs * math.prod(kernel.counts) // math.prod(walked))
     body = translator.translate(kernel.body.block, kernel.indices)
     with body.locating_errors():
         for item in itertools.product(*map(range, walked)):
@@ -52,8 +53,8 @@ def _executions(kernel: pto.KernelOp, runs: int) -> list[tuple[Operation, int]]:
     return body.take_executions()
 
 
-def _steering(kernel: pto.KernelOp) -> set[SSAValue]:
-    """The values on which any loop bound or branch depends."""
+def _control_slice(kernel: pto.KernelOp) -> set[SSAValue]:
+    """The backward slice of all loop bounds and branch conditions."""
     pending: list[SSAValue] = []
     for op in kernel.walk():
         if isinstance(op, scf.ForOp | scf.IfOp | scf.YieldOp):
@@ -71,16 +72,16 @@ def _steering(kernel: pto.KernelOp) -> set[SSAValue]:
 class _ControlTranslator(Translator):
     rules: ClassVar[Rules] = Rules()
 
-    def __init__(self, steering: set[SSAValue], weight: int) -> None:
+    def __init__(self, control_slice: set[SSAValue], weight: int) -> None:
         super().__init__()
-        self._steering = steering
+        self._control_slice = control_slice
         self._weight = str(weight)
 
     def count(self, block: Block, times: Expression | str = "1") -> None:
         super().count(block, f"{self._weight} * {times}")
 
     def print_op(self, op: Operation) -> None:
-        if op.regions or isinstance(op, scf.YieldOp) or self._steering.intersection(op.results):
+        if op.regions or isinstance(op, scf.YieldOp) or self._control_slice.intersection(op.results):
             super().print_op(op)
         else:
             for result in op.results:
@@ -88,7 +89,7 @@ class _ControlTranslator(Translator):
 
     def print_for(self, op: scf.ForOp) -> None:
         index, *carried = op.body.block.args
-        if index in self._steering:
+        if index in self._control_slice:
             super().print_for(op)
             return
         for value in (*carried, *op.results):

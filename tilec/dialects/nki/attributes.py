@@ -170,7 +170,7 @@ class TileType(ParametrizedAttribute, TypeAttribute, ShapedType, ChipChecked):
 
     def verify_for_chip(self, user: Operation) -> None:
         chip = chip_of(user, NeuronCore)
-        self._check_form()
+        self._check_parameters()
         if self.partitions > chip.partitions:
             raise Error(
                 f"{self} has {self.partitions} partitions, but {chip.name} has {chip.partitions}",
@@ -190,7 +190,7 @@ class TileType(ParametrizedAttribute, TypeAttribute, ShapedType, ChipChecked):
                 kind=f"{self.memory}-overflow",
             )
 
-    def _check_form(self) -> None:
+    def _check_parameters(self) -> None:
         shape = self.get_shape()
         if len(shape) < 2 or min(shape) < 1:
             raise Error(

@@ -20,7 +20,7 @@ class Overflow:
 
     op: Operation
     tiles: dict[SSAValue, int]
-    """With the point of each one's next use."""
+    """Each tile, with the program point of its next use."""
     what: str
     hands: tuple[str, ...]
 

@@ -1,4 +1,4 @@
-"""The places where a load or a store is sure to start, over all work items and loop iterations."""
+"""The least and greatest origins that loads and stores certainly reach, over all work items and loop iterations."""
 
 from __future__ import annotations
 

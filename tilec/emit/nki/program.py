@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import TensorType, bf16
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.nki.iterations import Iterations
-from tilec.analysis.nki.legality import check_form, unrolled_instructions
+from tilec.analysis.nki.legality import check_expressible, unrolled_instructions
 from tilec.codegen.printer import identifier
 from tilec.codegen.translator import tensors_of
 from tilec.dialects import nki, tile
@@ -46,7 +46,7 @@ class _ProgramPrinter(KernelPrinter):
 
     def print_program(self) -> str:
         for kernel in dict.fromkeys(self.kernels):
-            check_form(kernel)
+            check_expressible(kernel)
         self._choose_names()
         self._print_header()
         for value, name in self.tables.items():

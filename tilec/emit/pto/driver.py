@@ -28,7 +28,7 @@ namespace driver = tilec::driver;
 """
 
 
-class _Tensor(NamedTuple):
+class _Parameter(NamedTuple):
     name: str
     type: str
     elements: int
@@ -40,9 +40,9 @@ def driver_source(function: func.FuncOp, api: Api) -> str:
     out, entry = KernelPrinter(Scalar(api)), entry_name(function)
     offsets, arena_bytes = _arena(function)
 
-    def describe(name: str, value: SSAValue) -> _Tensor:
+    def describe(name: str, value: SSAValue) -> _Parameter:
         place = f", arena + {offsets.pop(value):#x}" if value in offsets else ""
-        return _Tensor(name, api.element(tile.element_of(value)), elements(value), place)
+        return _Parameter(name, api.element(tile.element_of(value)), elements(value), place)
 
     inputs = [describe(f"in{at}", value) for at, value in enumerate(function.args)]
     outputs = [describe(f"out{at}", value) for at, value in enumerate(outputs_of(function))]
@@ -77,7 +77,7 @@ def _arena(function: func.FuncOp) -> tuple[dict[SSAValue, int], int]:
     return {value: span.start - base for value, span in spans.items()}, size
 
 
-def _print_main(out: KernelPrinter, entry: str, inputs: list[_Tensor], outputs: list[_Tensor]) -> None:
+def _print_main(out: KernelPrinter, entry: str, inputs: list[_Parameter], outputs: list[_Parameter]) -> None:
     with out.suite(f"if (argc != 1 && argc != {1 + len(inputs) + len(outputs)})"):
         usage = " ".join(["INPUT"] * len(inputs) + ["OUTPUT"] * len(outputs))
         out.line(f'fprintf(stderr, "usage: %s [{usage}]\\n", argv[0]);')

@@ -55,7 +55,9 @@ def _kernels(source: Source, entry: str | None) -> list[syntax.Kernel]:
 
 
 def _check_overrides(kernels: list[syntax.Kernel], overrides: Mapping[str, int]) -> None:
-    arguments = [each.name.text for kernel in kernels for each in kernel.entries("arguments", syntax.Binding)]
+    arguments = [
+        each.name.text for kernel in kernels for each in kernel.entries("arguments", syntax.Definition)
+    ]
     for name in overrides:
         if name not in arguments:
             fix = suggest(name, arguments) if arguments else "declare it under `arguments`"

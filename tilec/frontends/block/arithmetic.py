@@ -57,7 +57,7 @@ def _factors(lhs: Formula, rhs: Formula, element: tile.Element) -> tuple[SSAValu
 
 
 @dataclass(frozen=True)
-class Sum:
+class RunningSum:
     """What a window held, plus the products in an accumulator."""
 
     window: StorageWindow
@@ -65,12 +65,12 @@ class Sum:
     accumulator: Formula
 
     @staticmethod
-    def onto(window: StorageWindow, base: Formula, element: tile.Element) -> Sum:
-        return Sum(
+    def onto(window: StorageWindow, base: Formula, element: tile.Element) -> RunningSum:
+        return RunningSum(
             window, base, base.build(tile.AccumulatorOp(tile.tensor(base.shape, element))).named("sum")
         )
 
-    def plus_product(self, lhs: Formula, rhs: Formula) -> Sum:
+    def plus_product(self, lhs: Formula, rhs: Formula) -> RunningSum:
         return replace(
             self,
             accumulator=lhs.build(
@@ -78,7 +78,7 @@ class Sum:
             ),
         )
 
-    def at(self, value: SSAValue) -> Sum:
+    def at(self, value: SSAValue) -> RunningSum:
         return replace(self, accumulator=Formula(value, self.accumulator.inserter))
 
     @property

@@ -1,24 +1,27 @@
-"""Follows what has been written to each storage, to refuse reads of unwritten locals and to spare fills."""
+"""Definite assignment: a forward dataflow analysis of how much of each storage has been written.
+
+It refuses reads of unwritten locals, and tells which tensors need not be filled first.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from tilec.frontends.block.steps import Contents, Node, Phase, Repeat, Step, Storage, steps_in
+from tilec.frontends.block.steps import Contents, Node, PeeledLoop, Phase, Step, Storage, steps_in
 from tilec.support.diagnostics import Error
 
 
 @dataclass(frozen=True)
-class _Uneven:
-    """A window that a loop has left partly written. Another loop that cuts it alike meets the same parts."""
+class _PartlyWritten:
+    """A window that a loop has left partly written. A later loop with the same partitions knows which parts are."""
 
     cuts: frozenset[tuple[int, int, int]]
     parts: tuple[State, ...]
     """The state under the first iteration, the middle ones and the last."""
 
 
-State = Contents | _Uneven
+State = Contents | _PartlyWritten
 
 
 def trace_contents(storage: Storage, home: Phase) -> Contents:
@@ -30,13 +33,13 @@ def _summary(state: State) -> Contents:
     return state if isinstance(state, Contents) else Contents.SOME
 
 
-def _either(states: Iterable[State]) -> State:
+def _join(states: Iterable[State]) -> State:
     first, *others = set(states)
     return Contents.SOME if others else first
 
 
 def _record(finds: dict[Storage, Contents], storage: Storage, state: State) -> None:
-    finds[storage] = _summary(_either([state, finds.get(storage, state)]))
+    finds[storage] = _summary(_join([state, finds.get(storage, state)]))
 
 
 def _after(nodes: Sequence[Node], storage: Storage, state: State) -> State:
@@ -65,8 +68,8 @@ def _after_step(step: Step, storage: Storage, state: State) -> State:
     return Contents.NONE if step.name == "adjust_buffer" else Contents.ALL
 
 
-def _after_repeats(loop: Repeat, storage: Storage, state: State) -> State:
-    """A loop that leaves the window where it is. Its second iteration is like all later ones."""
+def _after_repeats(loop: PeeledLoop, storage: Storage, state: State) -> State:
+    """A loop that leaves the window where it is. The state reaches its fixed point in two iterations."""
     for phase in loop.phases:
         _record(phase.finds, storage, state)
         state, before = _after(phase.body, storage, state), state
@@ -75,13 +78,15 @@ def _after_repeats(loop: Repeat, storage: Storage, state: State) -> State:
     return state
 
 
-def _after_sweep(loop: Repeat, storage: Storage, state: State) -> State:
+def _after_sweep(loop: PeeledLoop, storage: Storage, state: State) -> State:
     """A loop that moves the window."""
     cuts = loop.cuts(storage)
     key = frozenset((cut.axis, cut.advance, cut.filter) for cut in cuts)
     runs = [run for run in (range(1), range(1, loop.trip_count - 1), range(1, loop.trip_count)[-1:]) if run]
-    is_known = isinstance(state, _Uneven) and state.cuts == key
-    parts = list(state.parts) if isinstance(state, _Uneven) and is_known else [_summary(state)] * len(runs)
+    is_known = isinstance(state, _PartlyWritten) and state.cuts == key
+    parts = (
+        list(state.parts) if isinstance(state, _PartlyWritten) and is_known else [_summary(state)] * len(runs)
+    )
     changes = {step.name == "adjust_buffer" for step in steps_in([loop]) if step.output.storage is storage}
 
     def beside_neighbours(part: State) -> State:
@@ -91,7 +96,7 @@ def _after_sweep(loop: Repeat, storage: Storage, state: State) -> State:
     for phase in loop.phases:
         if _touches(phase.body, storage):
             inside = [number for number, run in enumerate(runs) if run.start in phase.iterations]
-            before = beside_neighbours(_either(parts[number] for number in inside))
+            before = beside_neighbours(_join(parts[number] for number in inside))
             _record(phase.finds, storage, before)
             if (after := _after(phase.body, storage, before)) != before:
                 parts = [after if number in inside else part for number, part in enumerate(parts)]
@@ -99,9 +104,9 @@ def _after_sweep(loop: Repeat, storage: Storage, state: State) -> State:
         return state
     parts = [beside_neighbours(part) for part in parts]
     covers = len(cuts) == 1 and cuts[0].filter >= cuts[0].advance
-    if (merged := _either([*parts, *[state] * (not covers)])) in (Contents.NONE, Contents.ALL):
+    if (merged := _join([*parts, *[state] * (not covers)])) in (Contents.NONE, Contents.ALL):
         return merged
-    return _Uneven(key, tuple(parts))
+    return _PartlyWritten(key, tuple(parts))
 
 
 def _unwritten(step: Step, storage: Storage, state: State) -> Error:

@@ -9,9 +9,9 @@ from itertools import pairwise
 
 from tilec.dialects import tile
 from tilec.frontends.block import syntax
-from tilec.frontends.block.layout import DEFAULT_ALIGN, Layout
+from tilec.frontends.block.layout import DEFAULT_ALIGN, DramLayout
 from tilec.frontends.block.names import Attributes, Vars, by_name, check_known, look_up
-from tilec.frontends.block.syntax import Binding, Declaration, Expression, Number, Placement, Word
+from tilec.frontends.block.syntax import Declaration, Definition, Distribution, Expression, Numeral, Word
 from tilec.support.diagnostics import Error, Note, Position, warn
 
 LEVELS = ("tensor", "buffer", "tachyon")
@@ -33,7 +33,7 @@ class Tensor:
     name: Word
     dimensions: list[str]
     shape: tile.Shape
-    layout: Layout | None
+    layout: DramLayout | None
     """None if the author leaves it to the target."""
     grid_axes: dict[int, int] = field(default_factory=dict)
     """The axis of the core grid that each distributed axis is spread over."""
@@ -60,7 +60,7 @@ class Copy:
         """The axis that a `dim` attribute means, by name or by number."""
         names = self.tensor.dimensions if self.tensor else []
         numbers = f"give an axis number from 0 to {len(self.dimensions) - 1}"
-        if isinstance(dim, Number) and dim.value < len(self.dimensions):
+        if isinstance(dim, Numeral) and dim.value < len(self.dimensions):
             return dim.value
         if not (isinstance(dim, Word) and names):
             raise Error(f"{self.name} has no such axis", dim.at, fix=numbers)
@@ -76,10 +76,10 @@ class Declarations:
     def __init__(self, kernel: syntax.Kernel, overrides: Mapping[str, int]) -> None:
         once = (section.keyword for section in kernel.sections if section.keyword.text != "compute")
         by_name(((keyword, None) for keyword in once), "section")
-        arguments = kernel.entries("arguments", Binding)
+        arguments = kernel.entries("arguments", Definition)
         settable = {each.name.text for each in arguments} & overrides.keys()
         self.vars = Vars(
-            arguments + kernel.entries("compute", Binding), {name: overrides[name] for name in settable}
+            arguments + kernel.entries("compute", Definition), {name: overrides[name] for name in settable}
         )
         self.copies: dict[str, dict[str, Copy]] = {}
         """By name, then by level."""
@@ -89,7 +89,9 @@ class Declarations:
             for name, entry in by_name(((each.name, each) for each in entries), level).items():
                 copy = self._tensor(entry) if level == "tensor" else self._local(entry, level)
                 self.copies.setdefault(name, {})[level] = copy
-        placed = by_name(((p.name, p) for p in kernel.entries("distribution", Placement)), "distribution of")
+        placed = by_name(
+            ((p.name, p) for p in kernel.entries("distribution", Distribution)), "distribution of"
+        )
         for placement in placed.values():
             _distribute(look_up(placement.name, self.tensors, "tensor"), placement)
         for name in by_name(((name, name) for name in kernel.parameters), "parameter").values():
@@ -116,7 +118,7 @@ class Declarations:
         if "addr" in whole or any(axes):
             address = whole.number("addr", 0, least=0) if "addr" in whole else None
             strides = tuple(axis.number("stride", 1) for axis in axes)
-            layout = Layout(shape, element.compile_time_size, tuple(map(_align, axes)), strides, address)
+            layout = DramLayout(shape, element.compile_time_size, tuple(map(_align, axes)), strides, address)
         if (layout.size if layout else math.prod(shape) * element.compile_time_size) > _MOST_BYTES:
             raise Error(f"{name} is too large for 64-bit addresses", name.at, fix="make it smaller")
         tensor = self.tensors[name.text] = Tensor(name, [word.text for word in words], shape, layout)
@@ -166,7 +168,7 @@ def _align(axis: Attributes) -> int:
     return align
 
 
-def _distribute(tensor: Tensor, placement: Placement) -> None:
+def _distribute(tensor: Tensor, placement: Distribution) -> None:
     if len(placement.axes) != len(tensor.shape):
         raise Error(
             f"this distribution has rank {len(placement.axes)}, but {tensor.name} has rank {len(tensor.shape)}",

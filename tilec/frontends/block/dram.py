@@ -28,7 +28,7 @@ class Dram:
         self._inputs = inputs
         self._outermost = outermost
         self.needs_filling: dict[Storage, None] = {}
-        """The tensors that must start as zeros, or as a copy of their input, since some of that shows."""
+        """The tensors that are read while partly written, and so must start as zeros or as a copy of their input."""
 
     def items(self, storage: Storage, launch: tile.LaunchOp) -> tile.Shape:
         """The work items that each need room of their own for `storage`: a local whose home is inside them."""

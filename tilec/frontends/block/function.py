@@ -15,7 +15,16 @@ from tilec.frontends.block.contents import trace_contents
 from tilec.frontends.block.dram import Dram, address_of, erase_unread
 from tilec.frontends.block.launches import Launches, spreads
 from tilec.frontends.block.parameters import Parameters
-from tilec.frontends.block.steps import Contents, Node, Phase, Repeat, Step, Storage, phases_in, written_in
+from tilec.frontends.block.steps import (
+    Contents,
+    Node,
+    PeeledLoop,
+    Phase,
+    Step,
+    Storage,
+    phases_in,
+    written_in,
+)
 from tilec.frontends.block.syntax import Word
 from tilec.ir.builder import Builder
 from tilec.support.diagnostics import Position
@@ -40,7 +49,7 @@ def build_function(name: Word, root: Phase, parameters: Parameters) -> func.Func
             launches.run_on_one_core(nodes)
             continue
         for node in nodes:
-            if isinstance(node, Repeat):
+            if isinstance(node, PeeledLoop):
                 launches.spread(node)
             else:
                 dram.reshape(node, host)
@@ -92,7 +101,7 @@ def _are_padded_alike(*storages: Storage) -> bool:
     )
 
 
-def _fill(storage: Storage) -> Repeat:
+def _fill(storage: Storage) -> PeeledLoop:
     """A loop that gives a tensor its first contents, padding included."""
     whole, at = storage.viewed(storage.stored_shape), _declared_at(storage)
     rows = {1: whole.shape[0], 2: _FILLED_ROWS}.get(len(whole.shape), 1)
@@ -102,4 +111,4 @@ def _fill(storage: Storage) -> Repeat:
         start = Index(phase.iterations.start * rows)
         part = whole.part(0, start + phase.index * rows, rest if phase.iterations.start == count else rows)
         phase.body = [Step("copy", [part], part, at, finds={storage: Contents.NONE})]
-    return Repeat("rows", count + bool(rest), phases, at)
+    return PeeledLoop("rows", count + bool(rest), phases, at)

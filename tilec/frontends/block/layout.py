@@ -11,7 +11,7 @@ DEFAULT_ALIGN = 32
 
 
 @dataclass(frozen=True)
-class Layout:
+class DramLayout:
     shape: Shape
     element_bytes: int
     aligns: Shape

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import TypeVar
 
-from tilec.frontends.block.syntax import Arithmetic, Binding, Expression, Number, Word
+from tilec.frontends.block.syntax import Definition, Expression, Infix, Numeral, Word
 from tilec.support.diagnostics import Error, Note, suggest
 
 T = TypeVar("T")
@@ -46,7 +46,7 @@ def by_name(entries: Iterable[tuple[Word, T]], what: str) -> dict[str, T]:
 class Vars:
     """A kernel's vars. They share one namespace, and may be used before they are defined."""
 
-    def __init__(self, bindings: Iterable[Binding], overrides: Mapping[str, int]) -> None:
+    def __init__(self, bindings: Iterable[Definition], overrides: Mapping[str, int]) -> None:
         defined = by_name(((each.name, each) for each in bindings), "variable")
         needs = {
             name: [look_up(word, defined, "variable").name.text for word in _words(each.value)]
@@ -55,7 +55,7 @@ class Vars:
         self._values: dict[str, int] = {}
         try:
             for name in TopologicalSorter(needs).static_order():
-                given = Number(overrides[name], defined[name].name.at) if name in overrides else None
+                given = Numeral(overrides[name], defined[name].name.at) if name in overrides else None
                 self._values[name] = self.value(given or defined[name].value)
         except CycleError as error:
             cycle = error.args[1][::-1]
@@ -68,7 +68,7 @@ class Vars:
     def value(self, expression: Expression) -> int:
         if isinstance(expression, Word):
             return look_up(expression, self._values, "variable")
-        if isinstance(expression, Number):
+        if isinstance(expression, Numeral):
             return _in_64_bits(expression.value, expression)
         total = self.value(expression.first)
         for sign, operand in expression.rest:
@@ -84,7 +84,7 @@ class Vars:
         return number
 
 
-def _in_64_bits(number: int, source: Number | Word) -> int:
+def _in_64_bits(number: int, source: Numeral | Word) -> int:
     if number.bit_length() > 63:
         raise Error("this number does not fit in 64 bits", source.at, fix="use a smaller one")
     return number
@@ -93,7 +93,7 @@ def _in_64_bits(number: int, source: Number | Word) -> int:
 def _words(expression: Expression) -> Iterator[Word]:
     if isinstance(expression, Word):
         yield expression
-    elif isinstance(expression, Arithmetic):
+    elif isinstance(expression, Infix):
         for operand in (expression.first, *(operand for _, operand in expression.rest)):
             yield from _words(operand)
 
@@ -101,7 +101,7 @@ def _words(expression: Expression) -> Iterator[Word]:
 class Attributes(dict[str, Expression]):
     """The attributes written in one place."""
 
-    def __init__(self, given: list[Binding], allowed: Collection[str], vars: Vars) -> None:
+    def __init__(self, given: list[Definition], allowed: Collection[str], vars: Vars) -> None:
         super().__init__(by_name(((each.name, each.value) for each in given), "attribute"))
         self._vars = vars
         for each in given:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from tilec.dialects.tile import Index
-from tilec.frontends.block.steps import Node, Phase, Repeat, Step, Storage, StorageWindow
+from tilec.frontends.block.steps import Node, PeeledLoop, Phase, Step, Storage, StorageWindow
 
 
 def simpler(step: Step) -> Sequence[Node]:
@@ -30,7 +30,7 @@ def simpler(step: Step) -> Sequence[Node]:
 def _repeat(step: Step, name: str, trip_count: int, body: Callable[[Index], Sequence[Node]]) -> list[Node]:
     phase = Phase(range(trip_count))
     phase.body = list(body(phase.index))
-    return [Repeat(name, trip_count, [phase], step.at)]
+    return [PeeledLoop(name, trip_count, [phase], step.at)]
 
 
 def _by_plane(step: Step, axes: Sequence[int]) -> list[Node]:

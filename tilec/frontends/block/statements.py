@@ -18,7 +18,7 @@ class Signature:
     attributes: tuple[str, ...] = ()
     local_inputs: bool = False
     levels: tuple[str, ...] = ()
-    """The levels of its operands, where they go without saying."""
+    """The levels of its operands, if the instruction implies them."""
 
 
 _SIGNATURES = {
@@ -53,7 +53,7 @@ class Partition:
 
 
 @dataclass(eq=False)
-class Loop:
+class LoopStatement:
     partitions: list[Partition]
     at: Position
     body: list[Statement] = field(default_factory=list)
@@ -65,7 +65,7 @@ class Loop:
 @dataclass(eq=False)
 class Guard:
     keyword: str
-    loop: Loop
+    loop: LoopStatement
     body: list[Statement]
 
 
@@ -81,7 +81,7 @@ class Instruction:
     """The result is added to the output, rather than written over it."""
 
 
-Statement = Loop | Guard | Instruction
+Statement = LoopStatement | Guard | Instruction
 
 
 def walk(body: Sequence[Statement]) -> Iterator[Statement]:
@@ -96,11 +96,11 @@ def instructions_in(body: Sequence[Statement]) -> list[Instruction]:
 
 
 @dataclass(frozen=True)
-class _Context:
-    loops: tuple[Loop, ...] = ()
+class _Nesting:
+    loops: tuple[LoopStatement, ...] = ()
     unguarded: int | None = None
     """How many of the loops lie outside every guarded one."""
-    last_guarded: Loop | None = None
+    last_guarded: LoopStatement | None = None
     """What a guard with no partition refers to."""
 
 
@@ -109,10 +109,10 @@ class Statements:
 
     def __init__(self, kernel: syntax.Kernel, declared: Declarations) -> None:
         self._declared = declared
-        self._around: dict[Instruction, tuple[Loop, ...]] = {}
-        self.homes: dict[Copy, tuple[Loop, ...]] = {}
+        self._around: dict[Instruction, tuple[LoopStatement, ...]] = {}
+        self.homes: dict[Copy, tuple[LoopStatement, ...]] = {}
         """For each local, the loops around the body that it lives in."""
-        self.body = self._body(kernel.entries("compute", syntax.Statement), _Context())
+        self.body = self._body(kernel.entries("compute", syntax.Statement), _Nesting())
         instructions = instructions_in(self.body)
         self.read = {copy for each in instructions for copy in each.inputs}
         self.read |= {each.output for each in instructions if each.name == "macc"}
@@ -120,20 +120,20 @@ class Statements:
         for instruction in instructions:
             self._decide_whether_it_adds(instruction)
 
-    def _body(self, statements: list[syntax.Statement], context: _Context) -> list[Statement]:
+    def _body(self, statements: list[syntax.Statement], context: _Nesting) -> list[Statement]:
         body = list[Statement]()
         for statement in statements:
             keyword, loops = statement.keyword.text, context.loops
             if keyword == "loop":
                 loop = self._loop(statement)
-                inside = _Context((*loops, loop), context.unguarded, context.last_guarded)
+                inside = _Nesting((*loops, loop), context.unguarded, context.last_guarded)
                 loop.body = self._body(statement.body, inside)
                 body.append(loop)
             elif keyword in ("first_iter", "mid_iter", "last_iter"):
                 loop = self._guarded_loop(statement, context)
                 if keyword == "first_iter":
-                    context = _Context(loops, context.unguarded, loop)
-                inside = _Context(
+                    context = _Nesting(loops, context.unguarded, loop)
+                inside = _Nesting(
                     loops, len(loops[: loops.index(loop)][: context.unguarded]), context.last_guarded
                 )
                 body.append(Guard(keyword, loop, self._body(statement.body, inside)))
@@ -141,8 +141,8 @@ class Statements:
                 body += self._instruction(statement, context)
         return body
 
-    def _loop(self, statement: syntax.Statement) -> Loop:
-        loop = Loop([], statement.keyword.at)
+    def _loop(self, statement: syntax.Statement) -> LoopStatement:
+        loop = LoopStatement([], statement.keyword.at)
         for clause in statement.clauses:
             tensor, axis, given = self._partitioned(clause, needs=("dim", "block"))
             block, at = given.number("block", 1), clause.operands[0].name.at
@@ -153,7 +153,9 @@ class Statements:
             loop.partitions.append(new)
         return loop
 
-    def _partitioned(self, clause: syntax.Clause, needs: Sequence[str]) -> tuple[Tensor, int, Attributes]:
+    def _partitioned(
+        self, clause: syntax.ArgumentList, needs: Sequence[str]
+    ) -> tuple[Tensor, int, Attributes]:
         operand, *others = clause.operands
         name, given = operand.name, Attributes(clause.attributes, _PARTITION, self._declared.vars)
         if others:
@@ -169,7 +171,7 @@ class Statements:
                 raise Error(f"this partition needs a {attribute}", name.at, fix=f"add `; {attribute} : ...`")
         return copy.tensor, copy.axis(given["dim"]), given
 
-    def _guarded_loop(self, statement: syntax.Statement, context: _Context) -> Loop:
+    def _guarded_loop(self, statement: syntax.Statement, context: _Nesting) -> LoopStatement:
         keyword = statement.keyword
         if not statement.clauses:
             if context.last_guarded is None:
@@ -188,7 +190,7 @@ class Statements:
             fix="name a partition of the loop that it guards",
         )
 
-    def _instruction(self, statement: syntax.Statement, context: _Context) -> list[Instruction]:
+    def _instruction(self, statement: syntax.Statement, context: _Nesting) -> list[Instruction]:
         name, (clause,) = statement.keyword, statement.clauses
         check_known(name, [*_SIGNATURES, "loop", "first_iter", "mid_iter", "last_iter"], "instruction")
         signature = _SIGNATURES[name.text]
@@ -237,7 +239,7 @@ class Statements:
         fix = f"declare {name} under `{level}s`" + f", or use {choices}" * bool(operand.level)
         raise Error(f"{name} has no {level}", name.at, fix=fix, kind="wrong-level")
 
-    def _move_home_around(self, copy: Copy, loops: tuple[Loop, ...]) -> None:
+    def _move_home_around(self, copy: Copy, loops: tuple[LoopStatement, ...]) -> None:
         if copy.is_local:
             pairs = zip(self.homes.get(copy, loops), loops, strict=False)
             self.homes[copy] = tuple(old for old, new in pairs if old is new)

@@ -18,7 +18,7 @@ from tilec.support.diagnostics import Position
 
 @dataclass(eq=False)
 class Storage:
-    """A tensor, or a local at one of the sizes that its home has."""
+    """A tensor, or a local in one phase of its home loop. A ragged last iteration gives it another size."""
 
     name: str
     element: tile.Element
@@ -41,27 +41,27 @@ class Storage:
 
     @property
     def whole(self) -> StorageWindow:
-        return StorageWindow(self, tuple(AxisSlice(Index(), size) for size in self.shape))
+        return StorageWindow(self, tuple(AxisRange(Index(), size) for size in self.shape))
 
     def viewed(self, shape: tile.Shape) -> StorageWindow:
         """All of its memory, under another shape."""
-        return StorageWindow(self, tuple(AxisSlice(Index(), size) for size in shape), shape)
+        return StorageWindow(self, tuple(AxisRange(Index(), size) for size in shape), shape)
 
 
 @dataclass(frozen=True)
-class AxisSlice:
+class AxisRange:
     start: Index
     size: int
     step: int = 1
 
-    def part(self, start: Index, size: int = 1, step: int = 1) -> AxisSlice:
-        return AxisSlice(self.start + start * self.step, size, self.step * step if size > 1 else 1)
+    def part(self, start: Index, size: int = 1, step: int = 1) -> AxisRange:
+        return AxisRange(self.start + start * self.step, size, self.step * step if size > 1 else 1)
 
 
 @dataclass(frozen=True)
 class StorageWindow:
     storage: Storage
-    slices: tuple[AxisSlice, ...]
+    slices: tuple[AxisRange, ...]
     view: tile.Shape | None = None
     """The shape under which the storage's memory is seen, if not its own."""
 
@@ -104,7 +104,7 @@ class Step:
     stride: int = 1
     axis: int = -1
     finds: dict[Storage, Contents] = field(default_factory=dict)
-    """What the windows that it reads hold, on every occasion that it runs."""
+    """How much of each window that it reads has been written, joined over all its executions."""
 
     @property
     def reads(self) -> list[StorageWindow]:
@@ -136,7 +136,7 @@ class Phase:
     iterations: range
     body: list[Node] = field(default_factory=list)
     locals: list[Storage] = field(default_factory=list)
-    """Those whose home this is."""
+    """The locals that live for one iteration of this phase."""
     finds: dict[Storage, Contents] = field(default_factory=dict)
     """What each window holds as an iteration starts; the first one, for a window that does not move."""
     symbol: SSAValue = field(default_factory=lambda: Block(arg_types=[IndexType()]).args[0])
@@ -148,7 +148,7 @@ class Phase:
 
 
 @dataclass(eq=False)
-class Repeat:
+class PeeledLoop:
     name: str
     trip_count: int
     phases: list[Phase]
@@ -165,13 +165,13 @@ class Repeat:
         return self.trip_count == 1 or any(cut.filter <= cut.advance for cut in self.cuts(storage))
 
 
-Node = Step | Repeat
+Node = Step | PeeledLoop
 
 
 def phases_in(phase: Phase) -> Iterator[Phase]:
     yield phase
     for node in phase.body:
-        for inner in node.phases if isinstance(node, Repeat) else ():
+        for inner in node.phases if isinstance(node, PeeledLoop) else ():
             yield from phases_in(inner)
 
 

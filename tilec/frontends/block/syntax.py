@@ -32,13 +32,13 @@ class Word:
 
 
 @dataclass(frozen=True)
-class Number:
+class Numeral:
     value: int
     at: Position
 
 
 @dataclass(frozen=True)
-class Arithmetic:
+class Infix:
     """Operators of one precedence, applied from left to right."""
 
     first: Expression
@@ -49,11 +49,11 @@ class Arithmetic:
         return self.first.at
 
 
-Expression = Word | Number | Arithmetic
+Expression = Word | Numeral | Infix
 
 
 @dataclass(frozen=True)
-class Binding:
+class Definition:
     """`var name = value`, or the attribute `name : value`."""
 
     name: Word
@@ -63,22 +63,22 @@ class Binding:
 @dataclass(frozen=True)
 class Dimension:
     name: Word
-    attributes: list[Binding]
+    attributes: list[Definition]
 
 
 @dataclass(frozen=True)
 class Declaration:
     name: Word
     dimensions: list[Dimension]
-    attributes: list[Binding]
+    attributes: list[Definition]
 
 
 @dataclass(frozen=True)
-class Placement:
+class Distribution:
     """For each axis of a tensor, the axes of the core grid that it is spread over."""
 
     name: Word
-    axes: list[list[Number]]
+    axes: list[list[Numeral]]
 
 
 @dataclass(frozen=True)
@@ -88,17 +88,17 @@ class Operand:
 
 
 @dataclass(frozen=True)
-class Clause:
+class ArgumentList:
     """What stands in parentheses: a loop's partition, or all that an instruction takes."""
 
     operands: list[Operand]
-    attributes: list[Binding]
+    attributes: list[Definition]
 
 
 @dataclass(frozen=True)
 class Statement:
     keyword: Word
-    clauses: list[Clause]
+    clauses: list[ArgumentList]
     body: list[Statement]
 
 
@@ -124,7 +124,7 @@ def _only(kind: type[T], items: Iterable[object]) -> list[T]:
 
 
 @v_args(inline=True)
-class _ToTree(Transformer[Token, list[Kernel | Section | Binding]]):
+class _ToTree(Transformer[Token, list[Kernel | Section | Definition]]):
     def __init__(self, source: Source) -> None:
         super().__init__()
         self.source = source
@@ -136,19 +136,19 @@ class _ToTree(Transformer[Token, list[Kernel | Section | Binding]]):
         return list(items)
 
     start = names = grid_axes = body = _listed
-    var = attribute = staticmethod(Binding)
+    var = attribute = staticmethod(Definition)
     operand = staticmethod(Operand)
 
     def name(self, word: Word) -> Word:
         return word
 
-    def number(self, word: Word) -> Number:
+    def number(self, word: Word) -> Numeral:
         base = 16 if "x" in word.text.lower() else 10
         digits = word.text[2 * (base == 16) :].lstrip("0")[:_MOST_DIGITS]  # enough to be refused as too large
-        return Number(int(digits or "0", base), word.at)
+        return Numeral(int(digits or "0", base), word.at)
 
-    def sum(self, first: Expression, *rest: Any) -> Arithmetic:
-        return Arithmetic(first, list(zip(rest[::2], rest[1::2], strict=True)))
+    def sum(self, first: Expression, *rest: Any) -> Infix:
+        return Infix(first, list(zip(rest[::2], rest[1::2], strict=True)))
 
     product = sum
 
@@ -159,21 +159,21 @@ class _ToTree(Transformer[Token, list[Kernel | Section | Binding]]):
         return Section(keyword, list(entries))
 
     def declaration(self, name: Word, *parts: Any) -> Declaration:
-        return Declaration(name, _only(Dimension, parts), _only(Binding, parts))
+        return Declaration(name, _only(Dimension, parts), _only(Definition, parts))
 
-    def dimension(self, name: Word, *attributes: Binding) -> Dimension:
+    def dimension(self, name: Word, *attributes: Definition) -> Dimension:
         return Dimension(name, list(attributes))
 
-    def placement(self, name: Word, *axes: list[Number]) -> Placement:
-        return Placement(name, list(axes))
+    def placement(self, name: Word, *axes: list[Numeral]) -> Distribution:
+        return Distribution(name, list(axes))
 
-    def clause(self, *parts: Any) -> Clause:
-        return Clause(_only(Operand, parts), _only(Binding, parts))
+    def clause(self, *parts: Any) -> ArgumentList:
+        return ArgumentList(_only(Operand, parts), _only(Definition, parts))
 
     def statement(self, keyword: Word, *parts: Any) -> Statement:
         return Statement(keyword, list(parts[:-1]), parts[-1])
 
-    def call(self, name: Word, clause: Clause) -> Statement:
+    def call(self, name: Word, clause: ArgumentList) -> Statement:
         return Statement(name, [clause], [])
 
 
@@ -184,7 +184,7 @@ def _parser() -> Lark:
     )
 
 
-def read(source: Source) -> list[Kernel | Section | Binding]:
+def read(source: Source) -> list[Kernel | Section | Definition]:
     """The kernels in a text, or the pieces of a kernel if that is all it holds."""
     text = source.name.text
     try:

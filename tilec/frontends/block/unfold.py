@@ -12,32 +12,32 @@ from tilec.frontends.block.declarations import NULL, Copy, Declarations, Tensor
 from tilec.frontends.block.statements import (
     Guard,
     Instruction,
-    Loop,
+    LoopStatement,
     Partition,
     Statement,
     Statements,
     instructions_in,
     walk,
 )
-from tilec.frontends.block.steps import AxisSlice, Node, Phase, Repeat, Step, Storage, StorageWindow
+from tilec.frontends.block.steps import AxisRange, Node, PeeledLoop, Phase, Step, Storage, StorageWindow
 from tilec.support.diagnostics import Error, Note, located
 
 _MOST_PEELED = 4_000
-"""Each level of a nest can triple the statements inside it."""
+"""Peeling can triple the statements at each level of a loop nest, so the growth is bounded."""
 
-Slices = tuple[AxisSlice, ...]
+Slices = tuple[AxisRange, ...]
 
 
 @dataclass(frozen=True)
-class _Scope:
+class _LoopScope:
     windows: dict[Tensor, Slices]
-    guards: dict[Loop, set[str]] = field(default_factory=dict)
+    guards: dict[LoopStatement, set[str]] = field(default_factory=dict)
     """For each enclosing loop, the guards that hold."""
 
 
 @dataclass
 class _Instance:
-    """A copy during one life."""
+    """The storage of a copy, for one iteration of its home loop."""
 
     storage: Storage
     home: Slices = ()
@@ -61,9 +61,11 @@ class Unfolded:
             self.tensors[copy] = storage = Storage(name, copy.element, tensor.shape, copy)
             windows[tensor] = storage.whole.slices
             self._instances[copy] = _Instance(storage, windows[tensor])
-        self.root = self._fill(Phase(range(1)), None, statements.body, _Scope(windows))
+        self.root = self._fill(Phase(range(1)), None, statements.body, _LoopScope(windows))
 
-    def _fill(self, phase: Phase, loop: Loop | None, body: Sequence[Statement], scope: _Scope) -> Phase:
+    def _fill(
+        self, phase: Phase, loop: LoopStatement | None, body: Sequence[Statement], scope: _LoopScope
+    ) -> Phase:
         residents = [copy for copy, home in self._homes.items() if (home[-1] if home else None) is loop]
         for copy in residents:
             home = scope.windows[copy.tensor] if copy.tensor else ()
@@ -79,7 +81,7 @@ class Unfolded:
         phase.body = [*starts, *nodes]
         return phase
 
-    def _body(self, body: Sequence[Statement], scope: _Scope) -> list[Node]:
+    def _body(self, body: Sequence[Statement], scope: _LoopScope) -> list[Node]:
         nodes = list[Node]()
         for statement in body:
             if isinstance(statement, Guard):
@@ -88,7 +90,7 @@ class Unfolded:
                 continue
             with located(statement.at):
                 self._count_a_node()
-                is_loop = isinstance(statement, Loop)
+                is_loop = isinstance(statement, LoopStatement)
                 nodes.append(self._loop(statement, scope) if is_loop else self._step(statement, scope))
         return nodes
 
@@ -100,7 +102,7 @@ class Unfolded:
                 fix="nest fewer guarded or ragged loops",
             )
 
-    def _loop(self, loop: Loop, scope: _Scope) -> Repeat:
+    def _loop(self, loop: LoopStatement, scope: _LoopScope) -> PeeledLoop:
         trip_count = _trip_count(loop, scope)
         before, body, after = _set_guards_apart(loop) if trip_count > 1 else ([], loop.body, [])
         guards = {each.keyword for each in walk(body) if isinstance(each, Guard) and each.loop is loop}
@@ -122,23 +124,23 @@ class Unfolded:
         phases = [self._phase(loop, Phase(run), trip_count, part, scope) for run, part in plan if part]
         first = loop.partitions[0]
         narrowing = [each for each in loop.partitions if each.filter < _extent(each, scope)]
-        return Repeat(first.tensor.dimensions[first.axis], trip_count, phases, loop.at, narrowing)
+        return PeeledLoop(first.tensor.dimensions[first.axis], trip_count, phases, loop.at, narrowing)
 
     def _phase(
-        self, loop: Loop, phase: Phase, trip_count: int, body: Sequence[Statement], scope: _Scope
+        self, loop: LoopStatement, phase: Phase, trip_count: int, body: Sequence[Statement], scope: _LoopScope
     ) -> Phase:
         windows = dict(scope.windows)
         for each in loop.partitions:
             slices, part = list(windows[each.tensor]), _part(each, scope, phase.iterations)
-            slices[each.axis] = AxisSlice(part.start + phase.index * each.advance, part.size)
+            slices[each.axis] = AxisRange(part.start + phase.index * each.advance, part.size)
             windows[each.tensor] = tuple(slices)
         ends = {"first_iter": 0, "last_iter": trip_count - 1}
         holding = {keyword for keyword, iteration in ends.items() if iteration in phase.iterations} or {
             "mid_iter"
         }
-        return self._fill(phase, loop, body, _Scope(windows, scope.guards | {loop: holding}))
+        return self._fill(phase, loop, body, _LoopScope(windows, scope.guards | {loop: holding}))
 
-    def _step(self, instruction: Instruction, scope: _Scope) -> Step:
+    def _step(self, instruction: Instruction, scope: _LoopScope) -> Step:
         name, output = instruction.name, instruction.output
         inputs = [self._window(copy, scope) for copy in instruction.inputs]
         instance, slices = self._instances[output], scope.windows[output.tensor] if output.tensor else ()
@@ -160,7 +162,7 @@ class Unfolded:
             name, inputs, target, instruction.at, instruction.adds, instruction.stride, instruction.axis
         )
 
-    def _window(self, copy: Copy, scope: _Scope) -> StorageWindow:
+    def _window(self, copy: Copy, scope: _LoopScope) -> StorageWindow:
         instance = self._instances[copy]
         if copy.tensor is None:
             if not instance.storage.shape:
@@ -175,7 +177,7 @@ class Unfolded:
                     notes=[Note("it is declared here", copy.name.at)],
                 )
         relative = (
-            AxisSlice(s.start - home.start, s.size) for s, home in zip(slices, instance.home, strict=True)
+            AxisRange(s.start - home.start, s.size) for s, home in zip(slices, instance.home, strict=True)
         )
         window = StorageWindow(instance.storage, tuple(relative))
         if instance.packed is None:
@@ -194,17 +196,17 @@ def _every(stride: int, window: StorageWindow) -> StorageWindow:
     return window.part(-1, Index(), -(-window.shape[-1] // stride), stride)
 
 
-def _extent(partition: Partition, scope: _Scope) -> int:
+def _extent(partition: Partition, scope: _LoopScope) -> int:
     return scope.windows[partition.tensor][partition.axis].size
 
 
-def _part(partition: Partition, scope: _Scope, iterations: range) -> AxisSlice:
+def _part(partition: Partition, scope: _LoopScope, iterations: range) -> AxisRange:
     """What `partition` narrows its axis to, in the first of `iterations`."""
     taken, offset = scope.windows[partition.tensor][partition.axis], iterations.start * partition.advance
-    return AxisSlice(taken.start + offset, min(partition.filter, taken.size - offset))
+    return AxisRange(taken.start + offset, min(partition.filter, taken.size - offset))
 
 
-def _trip_count(loop: Loop, scope: _Scope) -> int:
+def _trip_count(loop: LoopStatement, scope: _LoopScope) -> int:
     counts = list[tuple[int, str]]()
     for each in loop.partitions:
         extent, halo = _extent(each, scope), max(each.filter - each.advance, 0)
@@ -221,7 +223,7 @@ def _trip_count(loop: Loop, scope: _Scope) -> int:
     return counts[0][0]
 
 
-def _set_guards_apart(loop: Loop) -> tuple[list[Statement], list[Statement], list[Statement]]:
+def _set_guards_apart(loop: LoopStatement) -> tuple[list[Statement], list[Statement], list[Statement]]:
     """The guards that can run before the whole loop, the rest of its body, and the guards that can run after."""
 
     def split(keyword: str, body: list[Statement]) -> tuple[list[Statement], list[Statement]]:
@@ -240,7 +242,7 @@ def _copies(body: Sequence[Statement]) -> set[Copy]:
     return {copy for each in instructions_in(body) for copy in (*each.inputs, each.output)}
 
 
-def _check_whole(instruction: Instruction, scope: _Scope) -> None:
+def _check_whole(instruction: Instruction, scope: _LoopScope) -> None:
     for loop in scope.guards:
         for cut in (*loop.cuts(instruction.inputs[0]), *loop.cuts(instruction.output)):
             notes = [Note("it is partitioned here", cut.at)]

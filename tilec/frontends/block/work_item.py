@@ -1,4 +1,4 @@
-"""Builds the body of a launch, keeping what steps write in blocks for as long as it can.
+"""Builds the body of a launch, with store-to-load forwarding and dead store elimination.
 
 Every write is stored to DRAM and also remembered. A read takes the remembered block if it has the same
 window, else loads from wherever the local was copied from, and only failing that from the local's own tensor.
@@ -16,16 +16,16 @@ from xdsl.rewriter import Rewriter
 from tilec.dialects import tile
 from tilec.dialects.tile import Index
 from tilec.frontends.block import arithmetic
-from tilec.frontends.block.arithmetic import Sum
-from tilec.frontends.block.carrying import Carrying, extends_a_sum
+from tilec.frontends.block.arithmetic import RunningSum
 from tilec.frontends.block.dram import Dram
-from tilec.frontends.block.origins import Origins
+from tilec.frontends.block.loop_carried import LoopCarried, extends_a_sum
 from tilec.frontends.block.planes import simpler
+from tilec.frontends.block.sources import CopySources
 from tilec.frontends.block.steps import (
     Contents,
     Node,
+    PeeledLoop,
     Phase,
-    Repeat,
     Step,
     Storage,
     StorageWindow,
@@ -42,19 +42,19 @@ class WorkItem:
         builder: Builder,
         indices: Mapping[SSAValue, Index],
         dram: Dram,
-        origins: Origins,
+        sources: CopySources,
     ) -> None:
-        self._launch, self._builder, self._dram, self._origins = launch, builder, dram, origins
+        self._launch, self._builder, self._dram, self._sources = launch, builder, dram, sources
         self._indices = dict(indices)
         """The value of the symbol of each enclosing phase."""
         self._blocks: dict[Storage, tuple[StorageWindow, Formula]] = {}
         self._unread_stores: dict[Storage, tuple[StorageWindow, tile.StoreOp]] = {}
-        self._open_sum: Sum | None = None
+        self._open_sum: RunningSum | None = None
         """The sum that the next matmul may continue: accumulators cannot interleave, so there is only one."""
 
     def run(self, nodes: Sequence[Node]) -> None:
         for node in nodes:
-            if isinstance(node, Repeat):
+            if isinstance(node, PeeledLoop):
                 for phase in node.phases:
                     (self._loop if len(phase.iterations) > 1 else self._once)(node, phase)
             elif node.writes:
@@ -72,16 +72,16 @@ class WorkItem:
             self._write(step.output, arithmetic.result(step, blocks, self._builder))
             if step.name == "matmul":
                 self._open_sum = None
-        self._origins.note(step)
+        self._sources.note(step)
 
-    def _once(self, loop: Repeat, phase: Phase) -> None:
+    def _once(self, loop: PeeledLoop, phase: Phase) -> None:
         self.run(phase.body)
         for local in filter(loop.cuts, written_in(phase.body)):
-            self._origins.pop(local, None)  # Its window is about to move.
+            self._sources.pop(local, None)  # Its window is about to move.
 
-    def _loop(self, loop: Repeat, phase: Phase) -> None:
+    def _loop(self, loop: PeeledLoop, phase: Phase) -> None:
         """An `scf.for` that carries each block which its body updates in place."""
-        plan, self._builder.at = Carrying(phase, self._indices), loop.at
+        plan, self._builder.at = LoopCarried(phase, self._indices), loop.at
         for window in plan.constant:
             self._read(window)  # once, and not in each iteration
         carried, sums = self._hand_over(plan, phase.finds)
@@ -91,7 +91,7 @@ class WorkItem:
         self._blocks = dict(outside)
         self._close_sum_in(plan.written)
         with (
-            self._origins.around(phase.body),
+            self._sources.around(phase.body),
             self._builder.loop(len(phase.iterations), carried=carried, name=loop.name) as op,
         ):
             self._indices[phase.symbol] = Index.of(op.index)
@@ -103,9 +103,9 @@ class WorkItem:
         self._take_over(plan, op.results, sums)
 
     def _hand_over(
-        self, plan: Carrying, finds: Mapping[Storage, Contents]
-    ) -> tuple[list[SSAValue], list[Sum]]:
-        """The values that a loop carries. Whoever takes them over stores them."""
+        self, plan: LoopCarried, finds: Mapping[Storage, Contents]
+    ) -> tuple[list[SSAValue], list[RunningSum]]:
+        """The values that a loop carries. Their stores are erased here, and made again by `_take_over`."""
         blocks = [self._read(each, finds.get(each.storage, Contents.ALL)) for each in plan.updated]
         sums = [
             self._sum_for(plan.products[0], finds.get(each.storage, Contents.ALL)) for each in plan.summed
@@ -114,7 +114,7 @@ class WorkItem:
             self._retract_store(window)
         return [block.value for block in (*blocks, *(each.accumulator for each in sums))], sums
 
-    def _take_over(self, plan: Carrying, values: Sequence[SSAValue], sums: Sequence[Sum]) -> None:
+    def _take_over(self, plan: LoopCarried, values: Sequence[SSAValue], sums: Sequence[RunningSum]) -> None:
         for window, value in zip(plan.updated, values, strict=False):
             self._write(window, Formula(value, self._builder))
         for total in sums:
@@ -125,7 +125,7 @@ class WorkItem:
         self._close_sum_in({storage})
         if is_written and (held := self._blocks.get(storage)) and held[0] == window:
             return held[1]
-        if is_written and (origin := self._origins.get(storage)) and not window.view:
+        if is_written and (origin := self._sources.get(storage)) and not window.view:
             block = self._read(origin.of(window), origin.finds).cast(storage.element)
         elif tensor := self._dram.source(storage, finds, self._dram.items(storage, self._launch)):
             block = self._load(tensor, window)
@@ -139,7 +139,7 @@ class WorkItem:
         storage, block = window.storage, block.cast(window.storage.element)
         self._retract_store(window)
         self._close_sum_in({storage})
-        self._origins.forget({storage})
+        self._sources.forget({storage})
         tensor = self._dram.tensor(storage, self._dram.items(storage, self._launch))
         store = self._builder.insert(tile.StoreOp(block.value, *self._place(tensor, window)))
         self._unread_stores[storage], self._blocks[storage] = (window, store), (window, block)
@@ -152,7 +152,7 @@ class WorkItem:
         return Formula(self._builder.value(load, window.storage.name.lower()), self._builder)
 
     def _retract_store(self, window: StorageWindow) -> None:
-        """Erase the last store to `window`, if nothing has loaded it: another is certain to follow."""
+        """Erase the last store to `window`, if nothing has loaded it. The caller is about to overwrite it."""
         stored, op = self._unread_stores.pop(window.storage, (None, None))
         if stored == window and op is not None and op.parent is self._builder.point.block:
             Rewriter.erase_op(op)
@@ -166,13 +166,13 @@ class WorkItem:
         origin += (each.start.substituted(self._indices.__getitem__) for each in window.slices)
         return tensor, origin, len(items) + window.long_axes[0] if window.long_axes else None
 
-    def _sum_for(self, matmul: Step, finds: Contents) -> Sum:
+    def _sum_for(self, matmul: Step, finds: Contents) -> RunningSum:
         total = self._open_sum
         if total and (total.window, total.accumulator.element) == (matmul.output, matmul.arithmetic):
             return total
-        return Sum.onto(matmul.output, self._read(matmul.output, finds), matmul.arithmetic)
+        return RunningSum.onto(matmul.output, self._read(matmul.output, finds), matmul.arithmetic)
 
-    def _write_sum(self, total: Sum) -> None:
+    def _write_sum(self, total: RunningSum) -> None:
         self._write(total.window, total.value)
         self._open_sum = total
 

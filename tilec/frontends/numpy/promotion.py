@@ -33,7 +33,7 @@ def _kind(dtype: DType) -> int:
 
 
 def _promote(a: DType, b: DType) -> DType:
-    return np.maximum.resolve_dtypes((a, b, None))[-1]  # np.promote_types knows too little of bfloat16
+    return np.maximum.resolve_dtypes((a, b, None))[-1]  # np.promote_types lacks some pairs with bfloat16
 
 
 def common_dtype(*operands: Any) -> DType:

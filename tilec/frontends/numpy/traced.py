@@ -44,7 +44,7 @@ def _parameters(function: Callable[..., Any]) -> frozenset[str]:
 
 
 @dataclass
-class _Memory:
+class _SharedMemory:
     """What an array would share with its views in NumPy."""
 
     writes: int = 0
@@ -67,7 +67,7 @@ class Traced(NDArrayOperatorsMixin):
         self.nbytes = self.size * dtype.itemsize
         self.slice_of: tuple[Traced, Sequence[range]] | None = None
         self._value = value
-        self._memory = _Memory()
+        self._memory = _SharedMemory()
         self._writes_seen = 0
 
     @property

@@ -7,7 +7,7 @@ import ml_dtypes
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from tilec.analysis.nki.legality import check_form
+from tilec.analysis.nki.legality import check_expressible
 from tilec.analysis.nki.windows import misaligned, out_of_bounds, partition_spans, spans_of
 from tilec.codegen.printer import Rules
 from tilec.codegen.translator import Translator, tensors_of
@@ -29,7 +29,7 @@ class Machine(FlatMachine):
             )
         used = tensors_of(op)
         if op not in self.run.cache:
-            check_form(op)
+            check_expressible(op)
             self.run.cache[op] = KernelTranslator().translate(op.body.block, ["machine", "engines", *used])
         kernel = self.run.cache[op]
         windows = (View(tensors[value], in_hbm=True) for value in used)

@@ -16,7 +16,7 @@ from tilec.codegen.translator import tensors_of
 from tilec.dialects import pto, tile
 from tilec.dialects.tile.arrays import Array, dtype_of
 from tilec.interpreter import host
-from tilec.interpreter.pto.memory import Memory, describe, poisoned
+from tilec.interpreter.pto.memory import TensorMemory, describe, poisoned
 from tilec.interpreter.pto.translate import KernelTranslator
 from tilec.support.diagnostics import Error
 
@@ -24,23 +24,25 @@ _PROGRESS_REPORTS = 100
 
 
 @dataclass(frozen=True)
-class Tensor:
-    memory: Memory
+class TensorView:
+    memory: TensorMemory
     shape: tile.Shape
 
 
-class Machine(host.Machine[Tensor]):
-    def allocate(self, type: TensorType) -> Tensor:
+class Machine(host.Machine[TensorView]):
+    def allocate(self, type: TensorType) -> TensorView:
         if tile.layout_of(type) is not None:
             raise Error("PTO has no #tile.tiled layout", fix="use row-major tensors")
         size = math.prod(shape := tile.shape_of(type))
-        return Tensor(Memory(poisoned((size,), dtype_of(tile.element_of(type))), np.ones(size, bool)), shape)
+        return TensorView(
+            TensorMemory(poisoned((size,), dtype_of(tile.element_of(type))), np.ones(size, bool)), shape
+        )
 
-    def write(self, tensor: Tensor, array: Array) -> None:
+    def write(self, tensor: TensorView, array: Array) -> None:
         tensor.memory.elements.reshape(tensor.shape)[...] = array
         tensor.memory.undefined = None
 
-    def read(self, tensor: Tensor) -> Array:
+    def read(self, tensor: TensorView) -> Array:
         if (undefined := tensor.memory.undefined) is not None:
             raise Error(
                 f"{undefined.sum():,} of this output's {undefined.size:,} elements are left undefined, "
@@ -50,16 +52,16 @@ class Machine(host.Machine[Tensor]):
             )
         return tensor.memory.elements.reshape(tensor.shape)
 
-    def raw(self, tensor: Tensor) -> bytes:
+    def raw(self, tensor: TensorView) -> bytes:
         return tensor.memory.elements.tobytes()
 
-    def view(self, tensor: Tensor, type: TensorType) -> Tensor:
-        return Tensor(tensor.memory, tile.shape_of(type))
+    def view(self, tensor: TensorView, type: TensorType) -> TensorView:
+        return TensorView(tensor.memory, tile.shape_of(type))
 
-    def free(self, tensor: Tensor) -> None:
+    def free(self, tensor: TensorView) -> None:
         pass
 
-    def launch(self, op: Operation, tensors: Mapping[SSAValue, Tensor]) -> None:
+    def launch(self, op: Operation, tensors: Mapping[SSAValue, TensorView]) -> None:
         if not isinstance(op, pto.KernelOp) or op.draft is not None:
             raise Error(f"PTO runs finished kernels, not this {op.name}", fix="run the whole pto pipeline")
         used = tensors_of(op)

@@ -19,7 +19,7 @@ def poisoned(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
 
 
 @dataclass
-class Memory:
+class TensorMemory:
     """One tensor's elements, in a row."""
 
     elements: Array
@@ -40,7 +40,7 @@ class Memory:
         return int(self.elements[offset])
 
 
-class Transfer:
+class StridedTransfer:
     """One load or store op, ready to run."""
 
     def __init__(self, op: pto.TransferOperation, *, may_change: bool) -> None:
@@ -51,16 +51,16 @@ class Transfer:
         self.may_change = may_change
         """Whether the kernel also writes this tensor, so that a loaded tile must be a copy."""
 
-    def load(self, memory: Memory, offset: int) -> Array:
+    def load(self, memory: TensorMemory, offset: int) -> Array:
         self._check_bounds(memory, offset, offset)
         return self._read(memory, offset, self.shape, self.steps)
 
-    def load_each(self, memory: Memory, offset: int, count: int, advance: int) -> Array:
+    def load_each(self, memory: TensorMemory, offset: int, count: int, advance: int) -> Array:
         """The tiles of `count` loads, each `advance` elements after the last, along a new first axis."""
         self._check_bounds(memory, *sorted((offset, offset + (count - 1) * advance)))
         return self._read(memory, offset, (count, *self.shape), (advance, *self.steps))
 
-    def store(self, memory: Memory, offset: int, physical: Array) -> None:
+    def store(self, memory: TensorMemory, offset: int, physical: Array) -> None:
         self._check_bounds(memory, offset, offset)
         rows, columns = self.shape
         _window(memory.elements, offset, self.shape, self.steps)[...] = physical[:rows, :columns]
@@ -71,7 +71,9 @@ class Transfer:
         if memory.undefined is not None:
             _window(memory.undefined, offset, self.valid, self.steps)[...] = False
 
-    def _read(self, memory: Memory, offset: int, shape: tuple[int, ...], steps: tuple[int, ...]) -> Array:
+    def _read(
+        self, memory: TensorMemory, offset: int, shape: tuple[int, ...], steps: tuple[int, ...]
+    ) -> Array:
         if (
             memory.undefined is not None
             and (missing := _window(memory.undefined, offset, shape, steps)).any()
@@ -86,7 +88,7 @@ class Transfer:
         tiles = _window(memory.elements, offset, shape, steps)
         return tiles.copy() if self.may_change else tiles
 
-    def _check_bounds(self, memory: Memory, first: int, last: int) -> None:
+    def _check_bounds(self, memory: TensorMemory, first: int, last: int) -> None:
         if first < 0 or last + self.span > memory.elements.size:
             raise Error(
                 f"{self.op.name} reaches from element {first} to {last + self.span - 1}, "

@@ -13,7 +13,7 @@ from tilec.dialects import pto, tile
 from tilec.dialects.pto.memory import written_by
 from tilec.dialects.tile.arrays import Array
 from tilec.interpreter.pto.arithmetic import accumulate, dtype_of, function_of
-from tilec.interpreter.pto.memory import Transfer, poisoned
+from tilec.interpreter.pto.memory import StridedTransfer, poisoned
 
 _LONGEST_BATCHED_BODY = 32
 """A batched loop becomes one nested expression, and Python's parser limits nesting."""
@@ -27,7 +27,7 @@ class KernelTranslator(Translator):
         self._written = written_by(kernel)
 
     def transfer(self, op: pto.TransferOperation) -> str:
-        return self.capture(Transfer(op, may_change=tile.storage_of(op.tensor) in self._written))
+        return self.capture(StridedTransfer(op, may_change=tile.storage_of(op.tensor) in self._written))
 
     def valid(self, value: SSAValue) -> str:
         """An operand without its padding."""

@@ -14,7 +14,7 @@ from tilec.dialects import linalg, tile
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import erase_unused, replace
 from tilec.passes.linalg.loop_nests import LoopNest
-from tilec.passes.linalg.scalars import Arithmetic, refuse
+from tilec.passes.linalg.scalars import ScalarTranslator, refuse
 from tilec.passes.linalg.tensors import RULES
 from tilec.support.diagnostics import Error, located
 
@@ -29,9 +29,9 @@ class ConvertLinalgToTile(ModulePass):
     name = "convert-linalg-to-tile"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        by_block: dict[Block | None, Arithmetic] = {}  # ops in one block share what they build
+        by_block: dict[Block | None, ScalarTranslator] = {}  # ops in one block share what they build
         for foreign in [each for each in op.walk() if _is_foreign(each)]:
-            out = by_block.setdefault(foreign.parent, Arithmetic(builder := Builder.before(foreign)))
+            out = by_block.setdefault(foreign.parent, ScalarTranslator(builder := Builder.before(foreign)))
             out.builder = builder
             with located(foreign):
                 _convert(out, foreign)
@@ -46,7 +46,7 @@ def _is_foreign(op: Operation) -> bool:
     return gives_tensors and op.dialect_name() in ("linalg", "tensor", "arith", "math")
 
 
-def _convert(out: Arithmetic, op: Operation) -> None:
+def _convert(out: ScalarTranslator, op: Operation) -> None:
     for value in (*op.operands, *op.results):
         if isinstance(value.type, TensorType):
             tile.check_tensor(value)
@@ -54,7 +54,7 @@ def _convert(out: Arithmetic, op: Operation) -> None:
     replace(op, *[_as_declared(out, op, value, result) for value, result in values])
 
 
-def _translate(out: Arithmetic, op: Operation) -> Sequence[SSAValue]:
+def _translate(out: ScalarTranslator, op: Operation) -> Sequence[SSAValue]:
     if isinstance(op, linalg.StructuredOp):
         return LoopNest(op, out).results()
     if (rule := RULES.find(type(op))) is not None:
@@ -65,7 +65,7 @@ def _translate(out: Arithmetic, op: Operation) -> Sequence[SSAValue]:
     return [out.broadcast(out.apply(op, operands), tile.shape_of(op.results[0]))]
 
 
-def _as_declared(out: Arithmetic, op: Operation, value: SSAValue, result: SSAValue) -> SSAValue:
+def _as_declared(out: ScalarTranslator, op: Operation, value: SSAValue, result: SSAValue) -> SSAValue:
     """`value` in the layout of `result`."""
     element = tile.element_of(result)
     if (tile.shape_of(value), tile.element_of(value)) != (tile.shape_of(result), element):

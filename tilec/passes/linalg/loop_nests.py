@@ -13,7 +13,7 @@ from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineMap
 from tilec.dialects import linalg, tile
 from tilec.ir.formulas import uniform_value
 from tilec.ir.integers import definition_order
-from tilec.passes.linalg.scalars import Arithmetic, is_scalar_op, refuse, scalar_operands
+from tilec.passes.linalg.scalars import ScalarTranslator, is_scalar_op, refuse, scalar_operands
 from tilec.support.diagnostics import Error
 
 # The op that joins a value to the accumulator, with the reduction that it makes and that one's identity.
@@ -26,7 +26,7 @@ _COMBINERS: dict[str, tuple[str, float]] = {
 }
 
 
-class Field(NamedTuple):
+class LoopTensor(NamedTuple):
     """A scalar of the body at every iteration: a tensor with an axis for each loop that it varies with."""
 
     value: SSAValue
@@ -38,7 +38,7 @@ def _loops_in(map: AffineMap) -> list[int]:
 
 
 class LoopNest:
-    def __init__(self, op: linalg.StructuredOp, out: Arithmetic) -> None:
+    def __init__(self, op: linalg.StructuredOp, out: ScalarTranslator) -> None:
         self.op, self.out = op, out
         self.maps = op.maps
         self.sizes = self._loop_sizes()
@@ -47,7 +47,7 @@ class LoopNest:
         # Axes keep the order of the largest operand, which then needs no transpose.
         largest = max(map(_loops_in, reversed(self.maps)), key=len)
         self.order = list(dict.fromkeys([*largest, *self.kept, *self.reduced]))
-        self.fields: dict[SSAValue, Field] = {}
+        self.fields: dict[SSAValue, LoopTensor] = {}
         self._check_outputs()
 
     def _loop_sizes(self) -> dict[int, int]:
@@ -87,20 +87,22 @@ class LoopNest:
             results.append(self.out.reshape(spread, tile.shape_of(self.op.operands[at])))
         return results
 
-    def _operand(self, at: int) -> Field:
+    def _operand(self, at: int) -> LoopTensor:
         value, map = self.op.operands[at], self.maps[at]
         if not isinstance(value.type, TensorType):
-            return Field(self.out.scalar(value), [])
+            return LoopTensor(self.out.scalar(value), [])
         if (number := uniform_value(value)) is not None:
-            return Field(self.out.fill(number, tile.element_of(value)), [])
+            return LoopTensor(self.out.fill(number, tile.element_of(value)), [])
         ranges = [
             range(each.value, each.value + 1) if isinstance(each, AffineConstantExpr) else range(size)
             for each, size in zip(map.results, tile.shape_of(value), strict=True)
         ]
         loops = _loops_in(map)
-        return Field(self.out.reshape(self.out.window(value, ranges), [self.sizes[n] for n in loops]), loops)
+        return LoopTensor(
+            self.out.reshape(self.out.window(value, ranges), [self.sizes[n] for n in loops]), loops
+        )
 
-    def _field(self, scalar: SSAValue) -> Field:
+    def _field(self, scalar: SSAValue) -> LoopTensor:
         for each in definition_order(scalar, self._operands_in_body, self.fields):
             self.fields[each] = self._evaluate(each)
         return self.fields[scalar]
@@ -108,7 +110,7 @@ class LoopNest:
     def _operands_in_body(self, scalar: SSAValue) -> Sequence[SSAValue]:
         return scalar_operands(scalar) if scalar.owner.parent is self.op.body.block else ()
 
-    def _evaluate(self, scalar: SSAValue) -> Field:
+    def _evaluate(self, scalar: SSAValue) -> LoopTensor:
         block, op = self.op.body.block, scalar.owner
         if op is block:
             at = block.args.index(scalar)
@@ -116,36 +118,36 @@ class LoopNest:
                 self._refuse_reduction()
             return self._operand(at)
         if not isinstance(op, Operation) or op.parent is not block:
-            return Field(self.out.scalar(scalar), [])
+            return LoopTensor(self.out.scalar(scalar), [])
         if isinstance(op, linalg.IndexOp) and (loop := op.dim.value.data) in self.sizes:
-            return Field(self.out.iota(0, [self.sizes[loop]], i32), [loop])
+            return LoopTensor(self.out.iota(0, [self.sizes[loop]], i32), [loop])
         if not is_scalar_op(op):
             refuse(op)
         return self._apply(op, [self.fields[operand] for operand in op.operands])
 
-    def _apply(self, op: Operation, operands: Sequence[Field]) -> Field:
+    def _apply(self, op: Operation, operands: Sequence[LoopTensor]) -> LoopTensor:
         varying = {tuple(field.loops) for field in operands if field.loops}
         loops = varying.pop() if len(varying) == 1 else self._in_order(n for each in varying for n in each)
         value = self.out.apply(op, [self._aligned(field, loops) for field in operands])
         if not tile.shape_of(value):
-            return Field(value, [])
-        return Field(self.out.broadcast(value, [self.sizes[loop] for loop in loops]), loops)
+            return LoopTensor(value, [])
+        return LoopTensor(self.out.broadcast(value, [self.sizes[loop] for loop in loops]), loops)
 
     def _in_order(self, loops: Iterable[int]) -> list[int]:
         return sorted({*loops}, key=self.order.index)
 
-    def _aligned(self, field: Field, loops: Sequence[int]) -> SSAValue:
+    def _aligned(self, field: LoopTensor, loops: Sequence[int]) -> SSAValue:
         """`field` in a shape that broadcasts over `loops`."""
         first = min(map(loops.index, field.loops), default=len(loops))
         return self.out.arrange(field.value, field.loops, loops[first:])
 
-    def _spread(self, field: Field, loops: Sequence[int]) -> SSAValue:
+    def _spread(self, field: LoopTensor, loops: Sequence[int]) -> SSAValue:
         return self.out.broadcast(self._aligned(field, loops), [self.sizes[loop] for loop in loops])
 
     def _refuse_reduction(self) -> NoReturn:
         refuse(self.op, " with this reduction", fix="join one term to the output with an add, max or min")
 
-    def _reduction(self, yielded: SSAValue, accumulator: SSAValue) -> Field:
+    def _reduction(self, yielded: SSAValue, accumulator: SSAValue) -> LoopTensor:
         combiner = yielded.owner
         if not isinstance(combiner, Operation) or list(combiner.operands).count(accumulator) != 1:
             self._refuse_reduction()
@@ -158,7 +160,7 @@ class LoopNest:
         start = self._operand(self.op.body.block.args.index(accumulator))
         return total if uniform_value(start.value) == identity else self._apply(combiner, [total, start])
 
-    def _reduce(self, combiner: Operation, field: Field) -> Field:
+    def _reduce(self, combiner: Operation, field: LoopTensor) -> LoopTensor:
         kind, identity = _COMBINERS[combiner.name]
         loops = list(dict.fromkeys([*field.loops, *self.reduced]))
         terms = self._spread(field, loops)
@@ -166,9 +168,9 @@ class LoopNest:
             terms = self.out.unless_nan(terms, self.out.fill(identity, tile.element_of(terms)))
             terms = self.out.broadcast(terms, [self.sizes[loop] for loop in loops])
         total = self.out.reduce(kind, terms, map(loops.index, self.reduced))
-        return Field(total, [loop for loop in loops if loop in self.kept])
+        return LoopTensor(total, [loop for loop in loops if loop in self.kept])
 
-    def _contraction(self, term: SSAValue) -> Field | None:
+    def _contraction(self, term: SSAValue) -> LoopTensor | None:
         """The sum of `term` as a matmul, if it is a product in which one factor is reused."""
         product = term.owner
         if not isinstance(product, Operation) or product.name not in ("arith.mulf", "arith.muli"):
@@ -178,4 +180,4 @@ class LoopNest:
         if not shared >= {*self.reduced} or {*lhs.loops} == {*rhs.loops}:
             return None
         loops = [loop for loop in self.kept if loop in (*lhs.loops, *rhs.loops)]
-        return Field(self.out.contract(*lhs, *rhs, loops), loops)
+        return LoopTensor(self.out.contract(*lhs, *rhs, loops), loops)

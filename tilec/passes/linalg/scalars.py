@@ -51,7 +51,7 @@ def element_for(type: Attribute) -> tile.Element:
     return held.element_type
 
 
-class Arithmetic(Algebra):
+class ScalarTranslator(Algebra):
     """Translates one op at a time, given tensors that broadcast together in place of its operands."""
 
     def __init__(self, builder: Builder) -> None:
@@ -118,7 +118,7 @@ class Arithmetic(Algebra):
         return [] if clear or (number is not None and number >= 0) else [self.compare("lt", x, 0)]
 
 
-def _constant(out: Arithmetic, op: arith.ConstantOp) -> SSAValue:
+def _constant(out: ScalarTranslator, op: arith.ConstantOp) -> SSAValue:
     if not isinstance(op.value, IntegerAttr | FloatAttr):
         refuse(op, f" of type {op.result.type}")
     number, element = op.value.value.data, element_for(op.result.type)
@@ -127,7 +127,7 @@ def _constant(out: Arithmetic, op: arith.ConstantOp) -> SSAValue:
     return out.fill(abs(number) if element == i1 else number, element)
 
 
-def _convert(out: Arithmetic, op: Operation, x: SSAValue) -> SSAValue:
+def _convert(out: ScalarTranslator, op: Operation, x: SSAValue) -> SSAValue:
     element = element_for(op.result_types[0])
     if element == i1:
         refuse(op, " to i1", fix="compare with zero")
@@ -135,7 +135,7 @@ def _convert(out: Arithmetic, op: Operation, x: SSAValue) -> SSAValue:
     return out.emit(tile.NegOp(converted)) if tile.element_of(x) == i1 else converted  # signed, true is -1
 
 
-def _convert_unsigned(out: Arithmetic, op: Operation, x: SSAValue) -> SSAValue:
+def _convert_unsigned(out: ScalarTranslator, op: Operation, x: SSAValue) -> SSAValue:
     element, bits = element_for(op.result_types[0]), tile.element_of(x).bitwidth
     if bits == 8:
         return out.cast(out.cast(x, tile.ELEMENT_TYPES["ui8"]), element)
@@ -146,7 +146,7 @@ def _convert_unsigned(out: Arithmetic, op: Operation, x: SSAValue) -> SSAValue:
     return out.cast(wide, element)
 
 
-def _compare_integers(out: Arithmetic, op: arith.CmpiOp, lhs: SSAValue, rhs: SSAValue) -> SSAValue:
+def _compare_integers(out: ScalarTranslator, op: arith.CmpiOp, lhs: SSAValue, rhs: SSAValue) -> SSAValue:
     predicate = arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data]
     if predicate.startswith("s") and tile.element_of(lhs) == i1:
         lhs, rhs = rhs, lhs
@@ -155,7 +155,7 @@ def _compare_integers(out: Arithmetic, op: arith.CmpiOp, lhs: SSAValue, rhs: SSA
     return reduce(partial(out.compare, "ne"), signs, out.compare(predicate[-2:], lhs, rhs))
 
 
-def _compare_floats(out: Arithmetic, op: arith.CmpfOp, lhs: SSAValue, rhs: SSAValue) -> SSAValue:
+def _compare_floats(out: ScalarTranslator, op: arith.CmpfOp, lhs: SSAValue, rhs: SSAValue) -> SSAValue:
     def ordered(relation: str) -> SSAValue:
         if relation == "ne":
             return out.emit(tile.MaximumOp(ordered("lt"), ordered("gt")))
@@ -173,11 +173,13 @@ def _compare_floats(out: Arithmetic, op: arith.CmpfOp, lhs: SSAValue, rhs: SSAVa
     return out.compare("eq", ordered(_OPPOSITES.get(predicate[1:], "rd")), 0)
 
 
-def _ignoring_nan(extreme: Any, out: Arithmetic, op: Operation, lhs: SSAValue, rhs: SSAValue) -> SSAValue:
+def _ignoring_nan(
+    extreme: Any, out: ScalarTranslator, op: Operation, lhs: SSAValue, rhs: SSAValue
+) -> SSAValue:
     return out.emit(extreme(out.unless_nan(lhs, rhs), out.unless_nan(rhs, lhs)))
 
 
-def _power(out: Arithmetic, op: Operation, base: SSAValue, exponent: SSAValue) -> SSAValue:
+def _power(out: ScalarTranslator, op: Operation, base: SSAValue, exponent: SSAValue) -> SSAValue:
     if (number := uniform_value(exponent)) is None or not math.isfinite(number):
         refuse(op, " with a varying exponent", fix="for a positive base, write exp(y * log(x))")
     return out.power(base, number)

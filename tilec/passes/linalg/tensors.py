@@ -13,14 +13,14 @@ from tilec.codegen.printer import Rules
 from tilec.dialects import linalg, tile
 from tilec.dialects.dense import is_splat
 from tilec.dialects.tile.syntax import integers_in
-from tilec.passes.linalg.scalars import Arithmetic, refuse
+from tilec.passes.linalg.scalars import ScalarTranslator, refuse
 from tilec.support.diagnostics import Error
 
 RULES = Rules()
 
 
 @RULES.on(arith.ConstantOp)
-def _constant(out: Arithmetic, op: arith.ConstantOp) -> SSAValue:
+def _constant(out: ScalarTranslator, op: arith.ConstantOp) -> SSAValue:
     if not isinstance(data := op.value, DenseIntOrFPElementsAttr):
         refuse(op, f" with {data.name} data", fix="give the elements as dense<...>")
     element = tile.element_of(op.result)
@@ -31,22 +31,22 @@ def _constant(out: Arithmetic, op: arith.ConstantOp) -> SSAValue:
 
 
 @RULES.on(tensor.EmptyOp)
-def _empty(out: Arithmetic, op: tensor.EmptyOp) -> SSAValue:
+def _empty(out: ScalarTranslator, op: tensor.EmptyOp) -> SSAValue:
     return out.fill(0, tile.element_of(op.tensor), tile.shape_of(op.tensor))
 
 
 @RULES.on(tensor.SplatOp)
-def _splat(out: Arithmetic, op: tensor.SplatOp) -> SSAValue:
+def _splat(out: ScalarTranslator, op: tensor.SplatOp) -> SSAValue:
     return out.broadcast(out.scalar(op.input), tile.shape_of(op.result))
 
 
 @RULES.on(tensor.ExpandShapeOp, tensor.CollapseShapeOp, tensor.CastOp)
-def _reshape(out: Arithmetic, op: Any) -> SSAValue:
+def _reshape(out: ScalarTranslator, op: Any) -> SSAValue:
     return out.reshape(op.operands[0], tile.shape_of(op.results[0]))
 
 
 @RULES.on(tensor.ConcatOp)
-def _concat(out: Arithmetic, op: tensor.ConcatOp) -> SSAValue:
+def _concat(out: ScalarTranslator, op: tensor.ConcatOp) -> SSAValue:
     return out.concat(op.inputs, op.dim.value.data)
 
 
@@ -63,12 +63,12 @@ def _window_of(op: tensor.ExtractSliceOp | tensor.InsertSliceOp, whole: SSAValue
 
 
 @RULES.on(tensor.ExtractSliceOp)
-def _extract_slice(out: Arithmetic, op: tensor.ExtractSliceOp) -> SSAValue:
+def _extract_slice(out: ScalarTranslator, op: tensor.ExtractSliceOp) -> SSAValue:
     return out.reshape(out.window(op.source, _window_of(op, op.source)), tile.shape_of(op.result))
 
 
 @RULES.on(tensor.InsertSliceOp)
-def _insert_slice(out: Arithmetic, op: tensor.InsertSliceOp) -> SSAValue:
+def _insert_slice(out: ScalarTranslator, op: tensor.InsertSliceOp) -> SSAValue:
     ranges = _window_of(op, op.dest)
     if any(len(each) > 1 and each.step != 1 for each in ranges):
         refuse(op, " with a stride", fix="insert a dense window")
@@ -78,7 +78,7 @@ def _insert_slice(out: Arithmetic, op: tensor.InsertSliceOp) -> SSAValue:
 
 
 @RULES.on(tensor.PadOp)
-def _pad(out: Arithmetic, op: tensor.PadOp) -> SSAValue:
+def _pad(out: ScalarTranslator, op: tensor.PadOp) -> SSAValue:
     last = op.region.block.last_op
     if op.low or op.high or last is None or any(index.first_use for index in op.region.block.args):
         refuse(op, " with dynamic widths or a varying value", fix="pad by constants")
@@ -87,11 +87,11 @@ def _pad(out: Arithmetic, op: tensor.PadOp) -> SSAValue:
 
 
 @RULES.on(linalg.SoftmaxOp)
-def _softmax(out: Arithmetic, op: linalg.SoftmaxOp) -> SSAValue:
+def _softmax(out: ScalarTranslator, op: linalg.SoftmaxOp) -> SSAValue:
     return out.emit(tile.SoftmaxOp(op.input, op.dimension.value.data))
 
 
-class _Tiling:
+class _PackedLayout:
     """How `pack` sees a tensor: padded to whole tiles, with each tiled axis split in two, then permuted."""
 
     def __init__(self, op: linalg.RelayoutOp, shape: tile.Shape) -> None:
@@ -113,9 +113,9 @@ class _Tiling:
 
 
 @RULES.on(linalg.PackOp)
-def _pack(out: Arithmetic, op: linalg.PackOp) -> SSAValue:
+def _pack(out: ScalarTranslator, op: linalg.PackOp) -> SSAValue:
     x, shape = op.source, tile.shape_of(op.source)
-    tiling = _Tiling(op, shape)
+    tiling = _PackedLayout(op, shape)
     if tiling.padded != [*shape]:
         if not op.extras:
             raise Error(
@@ -127,9 +127,9 @@ def _pack(out: Arithmetic, op: linalg.PackOp) -> SSAValue:
 
 
 @RULES.on(linalg.UnpackOp)
-def _unpack(out: Arithmetic, op: linalg.UnpackOp) -> SSAValue:
+def _unpack(out: ScalarTranslator, op: linalg.UnpackOp) -> SSAValue:
     shape = tile.shape_of(op.result)
-    tiling = _Tiling(op, shape)
+    tiling = _PackedLayout(op, shape)
     if (packed := tuple(tiling.split[axis] for axis in tiling.packed)) != tile.shape_of(op.source):
         raise Error(
             f"{tile.spell_shape(shape)} packs to {tile.spell_shape(packed)}, "

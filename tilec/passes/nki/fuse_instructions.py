@@ -118,7 +118,7 @@ def _absorb_a_producer(consumer: Instruction, chip: NeuronCore) -> Instruction |
 
 
 def _sole_producer(value: SSAValue, consumer: Instruction) -> Instruction | None:
-    """The instruction that writes `value`, unrounded, for `consumer` alone, if it can wait until then."""
+    """The instruction that writes `value` in f32 for `consumer` alone, if it can be sunk to the consumer."""
     others = [use.operation for use in value.uses if use.operation is not consumer]
     if not isinstance(value.owner, nki.NdarrayOp) or len(others) != 1 or value.uses.get_length() != 2:
         return None

@@ -41,12 +41,12 @@ class ConvertTileToPto(ModulePass):
 
 def convert_launch(launch: tile.LaunchOp) -> pto.KernelOp:
     kernel = Builder.before(launch).insert(pto.KernelOp(launch.counts, draft=True))
-    _Converter(launch, kernel).rebuild_launch(launch, kernel.indices)
+    _PtoConverter(launch, kernel).rebuild_launch(launch, kernel.indices)
     erase_unused(kernel)
     return kernel
 
 
-class _Converter(Rebuilder[Builder]):
+class _PtoConverter(Rebuilder[Builder]):
     def __init__(self, launch: tile.LaunchOp, kernel: pto.KernelOp) -> None:
         super().__init__(Builder.at_end(kernel.body.block))
         self.transfers = Transfers(self.builder, kernel, chip_of(kernel, PtoChip))

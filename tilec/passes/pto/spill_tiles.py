@@ -54,7 +54,7 @@ def spill_tiles(kernel: pto.KernelOp) -> None:
 
 
 def _furthest_used(overflow: Overflow, short_lived: set[SSAValue]) -> SSAValue:
-    """Belady's rule."""
+    """Belady's rule: evict the tile whose next use is furthest away."""
     needed_now = {*overflow.op.results, *short_lived}
     candidates = [value for value in overflow.tiles if value not in needed_now and _can_leave(value)]
     if not candidates:

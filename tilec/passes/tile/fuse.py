@@ -23,7 +23,8 @@ STORED = "tile.stored"
 _MOST_OPS = 48  # keeps a kernel within the instruction memory of any target
 _OPS_IN_A_LOOP = 6
 _LONGEST_RUN = 64
-"""Of free ops in a row. Conversions take code, and a shared run is walked again for each launch."""
+"""Free ops in a row are stored after this many if they convert, since conversions take code, or if they are
+shared, since each launch walks them again. This keeps the pass linear in the length of the program."""
 
 
 class Costly(Flag):
@@ -35,7 +36,7 @@ class Costly(Flag):
     OTHER_REDUCTION = auto()
 
 
-class _Run(NamedTuple):
+class _FreeRun(NamedTuple):
     """Free ops in a row."""
 
     source: SSAValue
@@ -89,7 +90,7 @@ class Fusion:
         self.costly: dict[Operation, Costly] = {}
         self.deadlines: dict[Operation, int] = {}
         """The position by which each op must run, because a tensor that it reads then changes."""
-        self.runs: dict[SSAValue, _Run] = {}
+        self.runs: dict[SSAValue, _FreeRun] = {}
         """The run that ends in each free op's result."""
 
     def fused(self, value: SSAValue) -> Operation | None:
@@ -113,7 +114,7 @@ class Fusion:
     def run(self) -> None:
         for op in self.ops:
             self._cut_before(op)
-            if not rearranges(op):  # which adds neither code nor tensors
+            if not rearranges(op):  # a rearrangement adds neither code nor tensors to a launch
                 self._limit_size(op)
             if self._ends_a_launch(op):
                 _mark_stored(op)
@@ -135,7 +136,7 @@ class Fusion:
         self.costly[op] = _costs_after(op, costly)
 
     def _limit_size(self, op: tile.TensorOp) -> None:
-        """Store operands, the one with most behind it first, until the launch is small enough."""
+        """Store operands, the one with the largest cone first, until the launch is small enough."""
         if self._is_small(op):
             return
         stored = 0
@@ -149,7 +150,7 @@ class Fusion:
         return tensors < self.most_tensors and sum(map(_code_size, {*cone.values()})) <= _MOST_OPS
 
     def _cone(self, *values: SSAValue) -> dict[SSAValue, Operation | None]:
-        """The values that a launch needs for `values`, each with its op there. Long runs are skipped."""
+        """The backward slice of `values` up to DRAM, each value with its fused op. Long free runs are skipped."""
         cone, waiting = dict[SSAValue, Operation | None](), list(values)
         while waiting:
             if (value := waiting.pop()) not in cone:
@@ -181,8 +182,8 @@ class Fusion:
         if not (op.operands and is_free(op)):
             return False
         (operand,) = op.operands
-        source, length, conversions = (self.fused(operand) and self.runs.get(operand)) or _Run(operand)
-        run = _Run(source, length + 1, conversions + isinstance(op, tile.ConversionOp))
+        source, length, conversions = (self.fused(operand) and self.runs.get(operand)) or _FreeRun(operand)
+        run = _FreeRun(source, length + 1, conversions + isinstance(op, tile.ConversionOp))
         self.runs[op.result] = run
         return run.conversions >= _LONGEST_RUN or (is_shared and run.length >= _LONGEST_RUN)
 
@@ -192,7 +193,7 @@ class Fusion:
             users = set[Operation]().union(*(launches.get(user, ()) for user in users_of(op)))
             if len(users) > 1 and op.operands and not is_free(op):
                 _mark_stored(op)
-            # Two launches are as many as more, and keep the sets small.
+            # It only matters whether there is more than one launch, so at most two are kept.
             launches[op] = {op} if STORED in op.attributes else set(islice(users, 2))
 
 

@@ -18,7 +18,7 @@ from tilec.ir.integers import yielded
 from tilec.ir.rewriting import erase_unused, gather_constants, ops_in
 from tilec.passes.nki.blocks import MOVED_BY, check_lowerable, fits_psum, is_widening, psum_accumulators
 from tilec.passes.nki.convert import elementwise, transfers
-from tilec.passes.nki.convert.matmul import Accumulator, Operands, product
+from tilec.passes.nki.convert.matmul import Operands, PsumAccumulator, product
 from tilec.passes.nki.convert.tiles import OnChip, Strips, TileBuilder
 from tilec.passes.tile.rebuild import Rebuilder
 from tilec.support.diagnostics import Error
@@ -43,7 +43,7 @@ def convert(launch: tile.LaunchOp) -> nki.KernelOp:
     check_lowerable(launch)
     kernel = Builder.before(launch).insert(nki.KernelOp())
     builder = TileBuilder(kernel)
-    converter = _Converter(builder, Iterations(launch))
+    converter = _NkiConverter(builder, Iterations(launch))
     with ExitStack() as loops:
         indices = [
             loops.enter_context(builder.loop(count)).index if count > 1 else builder.constant(0)
@@ -64,12 +64,12 @@ def _not_arranged(op: Operation) -> Error:
     return Error(f"this {op.name} has no layout yet", op, fix="run nki-assign-layouts first")
 
 
-class _Converter(Rebuilder[TileBuilder]):
+class _NkiConverter(Rebuilder[TileBuilder]):
     def __init__(self, builder: TileBuilder, iterations: Iterations) -> None:
         super().__init__(builder)
         self.in_psum = psum_accumulators(iterations)
         self.blocks: dict[SSAValue, OnChip] = {}
-        self.sums: dict[SSAValue, Accumulator] = {}
+        self.sums: dict[SSAValue, PsumAccumulator] = {}
         self.open_sums: dict[SSAValue, int] = {}
         """The last value of each accumulator that is in PSUM now, and the banks that it holds."""
 
@@ -144,12 +144,12 @@ class _Converter(Rebuilder[TileBuilder]):
     def _start_sum(self, op: tile.AccumulatorOp) -> None:
         b, extent, values = self.builder, nki.extent(op.result), self.in_psum.get(op)
         if values and fits_psum(*extent, b.chip, sum(self.open_sums.values())):
-            self.sums[op.result] = Accumulator.allocate(b, extent)
+            self.sums[op.result] = PsumAccumulator.allocate(b, extent)
             self.open_sums[values[-1]] = len(self.sums[op.result].banks)
         else:
             self.blocks[op.result] = b.constant_block(extent, 0.0)
 
-    def _extend_sum(self, value: SSAValue, accumulator: Accumulator) -> None:
+    def _extend_sum(self, value: SSAValue, accumulator: PsumAccumulator) -> None:
         if self.open_sums.pop(value, None):
             self.builder.hint = value.name_hint or "product"
             self.blocks[value] = accumulator.evict(self.builder)

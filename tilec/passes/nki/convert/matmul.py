@@ -46,7 +46,7 @@ def product(b: TileBuilder, operands: Operands, into: OnChip | None) -> Strips:
 
 
 @dataclass(frozen=True)
-class Accumulator:
+class PsumAccumulator:
     """A running sum in PSUM. Nothing zeroes it: the first matmul overwrites."""
 
     extent: Extent
@@ -54,20 +54,20 @@ class Accumulator:
     started: bool | SSAValue = False
 
     @staticmethod
-    def allocate(b: TileBuilder, extent: Extent) -> "Accumulator":
+    def allocate(b: TileBuilder, extent: Extent) -> "PsumAccumulator":
         banks: dict[tuple[Piece, Piece], SSAValue] = {
             (rows, columns): b.tile((rows[1], columns[1]), memory=Memory.PSUM, name="acc")
             for rows in b.strip_rows(extent[0])
             for columns in b.bank_columns(extent[1])
         }
-        return Accumulator(extent, banks)
+        return PsumAccumulator(extent, banks)
 
-    def plus(self, b: TileBuilder, operands: Operands) -> "Accumulator":
+    def plus(self, b: TileBuilder, operands: Operands) -> "PsumAccumulator":
         for (rows, columns), bank in self.banks.items():
             operands.multiply(b, bank, rows, columns, self.started)
         return replace(self, started=True)
 
-    def in_iteration(self, b: TileBuilder, index: SSAValue, first: SSAValue) -> "Accumulator":
+    def in_iteration(self, b: TileBuilder, index: SSAValue, first: SSAValue) -> "PsumAccumulator":
         """The accumulator as a loop's body finds it."""
         if self.started is True:
             return self

@@ -1,4 +1,4 @@
-"""The forms that a block takes on chip, and a builder that moves between them."""
+"""How a block is held on chip, as strips or as per-partition scalars, and a builder that converts them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from xdsl.ir import Attribute
 
-from tilec.analysis.nki.timing import Timing
+from tilec.analysis.nki.timing import EngineCosts
 from tilec.dialects.nki import Engine, element_size
 from tilec.passes.nki.blocks import Extent, pieces
 
@@ -28,7 +28,7 @@ NOTHING = work(Engine.DMA, 0)
 
 
 class BlockCosts:
-    def __init__(self, timing: Timing) -> None:
+    def __init__(self, timing: EngineCosts) -> None:
         self.timing = timing
         self.transpose = cache(self._transpose)  # asked about at every use of every block
 

@@ -3,7 +3,7 @@
 Most ops make their result in one layout and want their operands in layouts that follow from it.
 Where a demand and a layout differ, one transposed copy is made, next to the value's definition, for
 all who need it. Transposes in the source, widening casts, broadcasts, fills and iotas have no
-layout of their own: each is derived anew in whichever layouts are wanted.
+layout of their own: each is rematerialised in whichever layouts are demanded.
 
 The cost is that of a pipeline: the cycles of the busiest engine over all executions, plus the drain.
 """
@@ -18,7 +18,7 @@ from xdsl.dialects.builtin import f32
 from xdsl.ir import Block, Operation, SSAValue
 
 from tilec.analysis.nki.iterations import Iterations
-from tilec.analysis.nki.timing import Timing
+from tilec.analysis.nki.timing import EngineCosts
 from tilec.dialects import nki, tile
 from tilec.dialects.nki import Engine
 from tilec.hardware.nki import NeuronCore
@@ -32,7 +32,7 @@ from tilec.passes.nki.blocks import (
 )
 from tilec.passes.nki.functions import call_for
 from tilec.passes.nki.layout.costs import NOTHING, BlockCosts, Extent, Work
-from tilec.passes.nki.layout.solver import ONE, ZERO, Assignment, Choice, Problem
+from tilec.passes.nki.layout.solver import ONE, ZERO, Assignment, BinaryChoice, Problem
 from tilec.passes.tile.accumulators import accumulators_in
 from tilec.support.diagnostics import Error
 
@@ -43,7 +43,7 @@ _MOST_STRIPS = 16
 class Demand(NamedTuple):
     """`user` needs a value with dimension `layout` on the partitions."""
 
-    layout: Choice
+    layout: BinaryChoice
     user: Operation
 
 
@@ -66,11 +66,11 @@ class LayoutModel:
     def __init__(self, launch: tile.LaunchOp, chip: NeuronCore) -> None:
         check_lowerable(launch)
         self.launch, self.chip = launch, chip
-        self.iterations, self.costs = Iterations(launch), BlockCosts(Timing(chip))
+        self.iterations, self.costs = Iterations(launch), BlockCosts(EngineCosts(chip))
         self.problem = Problem()
-        self.layouts: dict[SSAValue, Choice] = {}
+        self.layouts: dict[SSAValue, BinaryChoice] = {}
         """The partition dimension in which each value is made, derived values aside."""
-        self.operand_layouts: dict[Operation, dict[int, Choice]] = defaultdict(dict)
+        self.operand_layouts: dict[Operation, dict[int, BinaryChoice]] = defaultdict(dict)
         self.demands: dict[SSAValue, list[Demand]] = defaultdict(list)
         self._accumulator_of = {
             value: each.start for each in accumulators_in(launch) for value in each.values
@@ -100,7 +100,7 @@ class LayoutModel:
         engines = [Engine.TENSOR, Engine.VECTOR] if faithful else [Engine.VECTOR]
         return min(engines, key=lambda engine: self.costs.transpose(extent_in(value, made_in), engine).sum())
 
-    def _choose(self, value: SSAValue) -> Choice:
+    def _choose(self, value: SSAValue) -> BinaryChoice:
         """A free choice, unless the rows of `value` are too long to lie across the partitions."""
         rows, columns = tile.shape_of(value)
         return ZERO if columns > max(rows, _MOST_STRIPS * self.chip.partitions) else self.problem.choose()
@@ -149,7 +149,7 @@ class LayoutModel:
         layout = self.layouts[op.result] = self._choose(op.result)
         self._pay(op, layout, lambda p: self.costs.leave_psum(extent_in(op.result, p)))
 
-    def _layout_of(self, value: SSAValue) -> Choice:
+    def _layout_of(self, value: SSAValue) -> BinaryChoice:
         """An accumulator keeps one layout from its zeros to its final sum."""
         start = self._accumulator_of.get(value)
         return self._choose(value) if start is None else self.layouts[start.result]
@@ -206,20 +206,20 @@ class LayoutModel:
             return self.costs.sum_partitions(extent, stored_type(op.input))
         return self.costs.max_partitions(extent)
 
-    def _pay(self, op: Operation, layout: Choice, cost: Callable[[int], Work]) -> None:
+    def _pay(self, op: Operation, layout: BinaryChoice, cost: Callable[[int], Work]) -> None:
         """Charge `cost(p)` for each execution of `op` if `layout` is p, once for all who ask."""
         for p in (0, 1):
             self._charge((op, p), cost(p), op, [layout.equals(p)])
 
-    def _charge(self, key: Hashable, work: Work, at: Operation, when: list[Choice]) -> None:
-        """Engines overlap, so the busiest sets the pace. Only work that ends an item is waited for, once."""
+    def _charge(self, key: Hashable, work: Work, at: Operation, when: list[BinaryChoice]) -> None:
+        """Engines overlap, so work adds to its engine's load. An op's last execution is the pipeline's drain."""
         executions, waited = self.iterations.executions(at.parent), at not in self._overlapped
         if executions and work.any():
             loads = [(executions - waited) * each for each in work.tolist()]
-            # Hidden work still costs a cycle, so that no needless copy ties with none.
+            # Overlapped work still costs one cycle, so that the solver never picks a needless copy in a tie.
             self.problem.charge(key, int(work.sum()) if waited else 1, when, loads)
 
-    def _want(self, user: Operation, position: int, layout: Choice) -> None:
+    def _want(self, user: Operation, position: int, layout: BinaryChoice) -> None:
         self.operand_layouts[user][position] = layout
         value, demand = user.operands[position], Demand(layout, user)
         # The demand passes back through derived values, to the one that has a layout of its own.
@@ -249,7 +249,7 @@ class LayoutModel:
         return self.costs.spread_row((result[0], source[1]), stored_type(op.input))
 
     def _pay_for_copy(self, value: SSAValue, demand: Demand) -> None:
-        """The cheapest transpose if anyone needs one, and the rest if this user needs more."""
+        """Charge the cheapest transpose if the layouts differ, and the extra if this user needs an exact one."""
         at = value.owner.first_op if isinstance(value.owner, Block) else value.owner
         assert at is not None
         for p in (0, 1):

@@ -17,16 +17,16 @@ Assignment = Sequence[int]
 """The value of every bit."""
 
 
-class Choice(NamedTuple):
+class BinaryChoice(NamedTuple):
     """A 0 or 1 that follows from an assignment: a bit, perhaps negated, or a constant."""
 
     bit: int | None
     flip: int = 0
 
-    def flipped(self) -> "Choice":
-        return Choice(self.bit, 1 - self.flip)
+    def flipped(self) -> "BinaryChoice":
+        return BinaryChoice(self.bit, 1 - self.flip)
 
-    def equals(self, value: int) -> "Choice":
+    def equals(self, value: int) -> "BinaryChoice":
         """The choice that is 1 exactly when this one is `value`."""
         return self if value else self.flipped()
 
@@ -34,9 +34,9 @@ class Choice(NamedTuple):
         return self.flip if self.bit is None else assignment[self.bit] ^ self.flip
 
 
-ZERO, ONE = Choice(None, 0), Choice(None, 1)
+ZERO, ONE = BinaryChoice(None, 0), BinaryChoice(None, 1)
 
-Condition = tuple[Choice, ...]
+Condition = tuple[BinaryChoice, ...]
 """Holds when all of its choices are 1."""
 
 
@@ -60,12 +60,14 @@ class Problem:
     bits: int = 0
     charges: dict[Hashable, Charge] = field(default_factory=dict[Hashable, Charge])
 
-    def choose(self) -> Choice:
+    def choose(self) -> BinaryChoice:
         """A new free choice."""
         self.bits += 1
-        return Choice(self.bits - 1)
+        return BinaryChoice(self.bits - 1)
 
-    def charge(self, key: Hashable, cost: int, when: Iterable[Choice], loads: Sequence[int] = ()) -> None:
+    def charge(
+        self, key: Hashable, cost: int, when: Iterable[BinaryChoice], loads: Sequence[int] = ()
+    ) -> None:
         """Pay `cost` if all of `when` are 1. Charges with one key are paid at most once."""
         assert min([cost, *loads]) >= 0, "a reward would make the linear relaxation unsound"
         condition = tuple(dict.fromkeys(choice for choice in when if choice != ONE))

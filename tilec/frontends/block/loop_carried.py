@@ -1,4 +1,4 @@
-"""What a loop keeps in blocks from one iteration to the next."""
+"""Scalar promotion: which windows a loop keeps in blocks from one iteration to the next, instead of in DRAM."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from tilec.dialects import tile
 from tilec.frontends.block.steps import Phase, Step, Storage, StorageWindow, steps_in, written_in
 
 
-class Carrying:
-    """Sorts the blocks that `phase` takes from outside, by what it does to them."""
+class LoopCarried:
+    """The blocks that are live into `phase`: invariant ones, accumulators, and others that it updates."""
 
     def __init__(self, phase: Phase, outer_symbols: Container[SSAValue]) -> None:
         steps = [step for step in steps_in(phase.body) if step.writes]

@@ -1,4 +1,4 @@
-"""Which locals are plain copies. A block cannot be sliced, so a part of such a local is loaded from its source."""
+"""Copy propagation. A block cannot be sliced, so part of a local that is a plain copy is loaded from its source."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from tilec.frontends.block.steps import Contents, Node, Step, Storage, StorageWi
 
 
 @dataclass(frozen=True)
-class Origin:
-    """A window of a local is a copy of `source`, in which it found `finds`."""
+class CopySource:
+    """A window of a local that is a copy of `source`. `finds` is how much of that had been written then."""
 
     window: StorageWindow
     source: StorageWindow
@@ -24,7 +24,7 @@ class Origin:
         return source
 
 
-class Origins(dict[Storage, Origin]):
+class CopySources(dict[Storage, CopySource]):
     """What each local is known to be a copy of. Unlike a block, this lasts from launch to launch."""
 
     def note(self, step: Step) -> None:
@@ -32,7 +32,7 @@ class Origins(dict[Storage, Origin]):
         if step.name in ("copy", "dma_in") and output.storage.is_local and not (step.adds or output.view):
             (source,) = step.inputs
             if source.shape == output.shape and source.storage is not output.storage:
-                self[output.storage] = Origin(output, source, step.found_in(source))
+                self[output.storage] = CopySource(output, source, step.found_in(source))
 
     def forget(self, written: set[Storage]) -> None:
         for local, origin in list(self.items()):
@@ -41,7 +41,7 @@ class Origins(dict[Storage, Origin]):
 
     @contextmanager
     def around(self, nodes: Sequence[Node]) -> Generator[None]:
-        """For nodes that run many times: keep only what holds before, during and after them."""
+        """Around a loop's body: a copy that the body invalidates holds neither on entry nor on exit."""
         self.forget(written := written_in(nodes))
         yield
         self.forget(written)
