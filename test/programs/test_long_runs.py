@@ -104,6 +104,12 @@ def test_a_long_run_inside_a_launch(op, user, target):
     assert_equals_reference(main(body), target)
 
 
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_long_run_of_views(target):
+    views = in_a_row(f"%out = tile.view %in : {SQUARE} -> {SQUARE}").replace("%v0", "%x")
+    assert_equals_reference(main(f"{views}\n%result = tile.neg %last : {SQUARE}"), target)
+
+
 def test_a_long_run_of_moves_before_a_matmul_in_a_pto_loop():
     vec, left, right, acc = (f"!pto.tile<8x8xf32{where}>" for where in ("", ", left", ", right", ", acc"))
     body = f"""%result = tile.alloc : {SQUARE}

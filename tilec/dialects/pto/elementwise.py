@@ -26,22 +26,20 @@ from tilec.dialects.operands import parse_value
 from tilec.dialects.pto.capacity import TakesRegister
 from tilec.dialects.pto.types import Location, TileType, expect_location, tile_of
 from tilec.dialects.tile.base import expect_declared_type
-from tilec.dialects.tile.columns import Column
-from tilec.dialects.tile.elementwise import PREDICATES
-from tilec.dialects.tile.functions import FLOATS
+from tilec.dialects.tile.elementwise import PREDICATES, OpT, define_function
+from tilec.dialects.tile.functions import FLOATS, PRIMITIVES
 from tilec.dialects.tile.sources import scalar_attr
 from tilec.dialects.tile.syntax import WORD, parse_number, spell_number
 from tilec.support.diagnostics import Error, suggest
 
 Scalar = FloatAttr | IntegerAttr
-_FLOAT_ONLY = {f"pto.{name}" for name, row in Column.of("pto").ops() if row.domain is FLOATS}
-"""From the table of functions. An op's twin on a scalar, whose name adds an `s`, has the same domain."""
 
 
 class ElementwiseOperation(IRDLOperation, ABC):
     """Written `pto.op [predicate] operands [, scalar] : type`."""
 
     T: ClassVar = VarConstraint("T", base(TileType))
+    FLOAT_ONLY: ClassVar[bool] = False
 
     result = result_def(T)
     traits = traits_def(TakesRegister(), AlwaysSpeculatable())
@@ -52,7 +50,7 @@ class ElementwiseOperation(IRDLOperation, ABC):
     def verify_(self) -> None:
         expect_location(self, "type", self.result, Location.VEC)
         type = tile_of(self.result)
-        if self.name.removesuffix("s") in _FLOAT_ONLY and not type.data_type.is_float:
+        if self.FLOAT_ONLY and not type.data_type.is_float:
             message = f"{self.name} is defined on floats, not on {type.element_type}"
             raise Error(message, self, fix="convert with pto.tcvt", kind="tile-type")
         scalar = self.properties.get("scalar")
@@ -124,18 +122,35 @@ class ScalarOperation(ElementwiseOperation, ABC):
         super().__init__([input], input.type, scalar=_scalar(number, tile_of(input)))
 
 
-@irdl_op_definition
-class TNegOp(UnaryOperation):
-    """`-x`."""
+def _op_for(function: str, base: type[OpT]) -> type[OpT]:
+    """The op that the table of functions names, or its twin that takes a scalar as its second operand."""
+    row = PRIMITIVES[function]
+    assert isinstance(row.pto, str)
+    name, stem, meaning = f"pto.{row.pto}", row.pto[1:].title(), row.meaning
+    if base is ScalarOperation:
+        meaning = f"`{name}` of a tile and a scalar: `{name}s %x, 1.5 : !pto.tile<16x16xf32>`."
+        name, stem = f"{name}s", f"{stem}S"
+    return define_function(f"T{stem}Op", base, name, meaning, FLOAT_ONLY=row.domain is FLOATS)
 
-    name = "pto.tneg"
 
-
-@irdl_op_definition
-class TAbsOp(UnaryOperation):
-    """The magnitude of `x`."""
-
-    name = "pto.tabs"
+TNegOp = _op_for("neg", UnaryOperation)
+TAbsOp = _op_for("abs", UnaryOperation)
+TExpOp = _op_for("exp", UnaryOperation)
+TLogOp = _op_for("log", UnaryOperation)
+TSqrtOp = _op_for("sqrt", UnaryOperation)
+TRsqrtOp = _op_for("rsqrt", UnaryOperation)
+TRecipOp = _op_for("reciprocal", UnaryOperation)
+TAddOp = _op_for("add", BinaryOperation)
+TSubOp = _op_for("sub", BinaryOperation)
+TMulOp = _op_for("mul", BinaryOperation)
+TDivOp = _op_for("div", BinaryOperation)
+TMaxOp = _op_for("maximum", BinaryOperation)
+TMinOp = _op_for("minimum", BinaryOperation)
+TAddSOp = _op_for("add", ScalarOperation)
+TMulSOp = _op_for("mul", ScalarOperation)
+TDivSOp = _op_for("div", ScalarOperation)
+TMaxSOp = _op_for("maximum", ScalarOperation)
+TMinSOp = _op_for("minimum", ScalarOperation)
 
 
 @irdl_op_definition
@@ -143,118 +158,6 @@ class TReluOp(UnaryOperation):
     """`x` where it is positive, and zero elsewhere."""
 
     name = "pto.trelu"
-
-
-@irdl_op_definition
-class TExpOp(UnaryOperation):
-    """e to the power `x`."""
-
-    name = "pto.texp"
-
-
-@irdl_op_definition
-class TLogOp(UnaryOperation):
-    """The natural logarithm."""
-
-    name = "pto.tlog"
-
-
-@irdl_op_definition
-class TSqrtOp(UnaryOperation):
-    """The square root."""
-
-    name = "pto.tsqrt"
-
-
-@irdl_op_definition
-class TRsqrtOp(UnaryOperation):
-    """`1 / sqrt(x)`."""
-
-    name = "pto.trsqrt"
-
-
-@irdl_op_definition
-class TRecipOp(UnaryOperation):
-    """`1 / x`."""
-
-    name = "pto.trecip"
-
-
-@irdl_op_definition
-class TAddOp(BinaryOperation):
-    """`lhs + rhs`."""
-
-    name = "pto.tadd"
-
-
-@irdl_op_definition
-class TSubOp(BinaryOperation):
-    """`lhs - rhs`."""
-
-    name = "pto.tsub"
-
-
-@irdl_op_definition
-class TMulOp(BinaryOperation):
-    """`lhs * rhs`."""
-
-    name = "pto.tmul"
-
-
-@irdl_op_definition
-class TDivOp(BinaryOperation):
-    """`lhs / rhs`, on floats."""
-
-    name = "pto.tdiv"
-
-
-@irdl_op_definition
-class TMaxOp(BinaryOperation):
-    """The larger operand."""
-
-    name = "pto.tmax"
-
-
-@irdl_op_definition
-class TMinOp(BinaryOperation):
-    """The smaller operand."""
-
-    name = "pto.tmin"
-
-
-@irdl_op_definition
-class TAddSOp(ScalarOperation):
-    """`x + scalar`: `pto.tadds %x, 1.5 : !pto.tile<16x16xf32>`."""
-
-    name = "pto.tadds"
-
-
-@irdl_op_definition
-class TMulSOp(ScalarOperation):
-    """`x * scalar`."""
-
-    name = "pto.tmuls"
-
-
-@irdl_op_definition
-class TDivSOp(ScalarOperation):
-    """`x / scalar`, on floats."""
-
-    name = "pto.tdivs"
-
-
-@irdl_op_definition
-class TMaxSOp(ScalarOperation):
-    """The larger of `x` and a scalar."""
-
-    name = "pto.tmaxs"
-
-
-@irdl_op_definition
-class TMinSOp(ScalarOperation):
-    """The smaller of `x` and a scalar."""
-
-    name = "pto.tmins"
 
 
 @irdl_op_definition

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar, cast
 
 from xdsl.dialects.builtin import IntegerAttr, StringAttr, TensorType, i1
 from xdsl.ir import Attribute, SSAValue
-from xdsl.irdl import irdl_op_definition, operand_def, prop_def
+from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, prop_def
 
 from tilec.dialects.tile.base import TensorOp
 from tilec.dialects.tile.functions import COMPARISON, FLOATS, PRIMITIVES, Primitive
@@ -23,6 +23,8 @@ from tilec.dialects.tile.types import (
     tensor,
 )
 from tilec.support.diagnostics import Error
+
+OpT = TypeVar("OpT", bound=IRDLOperation)
 
 PREDICATES = tuple(name for name, row in PRIMITIVES.items() if row.domain is COMPARISON)
 
@@ -56,125 +58,39 @@ class BinaryOp(ElementwiseOp, ABC):
         super().__init__([lhs, rhs], element_of(lhs))
 
 
-@irdl_op_definition
-class NegOp(UnaryOp):
-    """`-x`."""
-
-    name = "tile.neg"
-
-
-@irdl_op_definition
-class AbsOp(UnaryOp):
-    """The magnitude of `x`."""
-
-    name = "tile.abs"
+def define_function(class_name: str, base: type[OpT], name: str, meaning: str, **constants: Any) -> type[OpT]:
+    """An op that differs from its siblings only in its row of the table. It belongs to the module of `base`."""
+    fields = {"name": name, "__doc__": meaning, "__module__": base.__module__, **constants}
+    fields["__annotations__"] = dict.fromkeys(constants, ClassVar[Any])
+    return irdl_op_definition(cast(type[OpT], type(class_name, (base,), fields)))
 
 
-@irdl_op_definition
-class ExpOp(UnaryOp):
-    """e to the power `x`."""
-
-    name = "tile.exp"
+def _op_for(row: Primitive, base: type[OpT]) -> type[OpT]:
+    return define_function(f"{row.name.title()}Op", base, f"tile.{row.name}", row.meaning)
 
 
-@irdl_op_definition
-class LogOp(UnaryOp):
-    """The natural logarithm."""
-
-    name = "tile.log"
-
-
-@irdl_op_definition
-class SqrtOp(UnaryOp):
-    """The square root."""
-
-    name = "tile.sqrt"
-
-
-@irdl_op_definition
-class RsqrtOp(UnaryOp):
-    """`1 / sqrt(x)`."""
-
-    name = "tile.rsqrt"
-
-
-@irdl_op_definition
-class ReciprocalOp(UnaryOp):
-    """`1 / x`."""
-
-    name = "tile.reciprocal"
-
-
-@irdl_op_definition
-class TanhOp(UnaryOp):
-    """The hyperbolic tangent."""
-
-    name = "tile.tanh"
-
-
-@irdl_op_definition
-class SigmoidOp(UnaryOp):
-    """`1 / (1 + exp(-x))`."""
-
-    name = "tile.sigmoid"
-
-
-@irdl_op_definition
-class AddOp(BinaryOp):
-    """`lhs + rhs`. Integers wrap."""
-
-    name = "tile.add"
-
-
-@irdl_op_definition
-class SubOp(BinaryOp):
-    """`lhs - rhs`. Integers wrap."""
-
-    name = "tile.sub"
-
-
-@irdl_op_definition
-class MulOp(BinaryOp):
-    """`lhs * rhs`. Integers wrap."""
-
-    name = "tile.mul"
-
-
-@irdl_op_definition
-class DivOp(BinaryOp):
-    """`lhs / rhs`, on floats."""
-
-    name = "tile.div"
-
-
-@irdl_op_definition
-class MaximumOp(BinaryOp):
-    """The larger operand; on Booleans, `or`."""
-
-    name = "tile.maximum"
-
-
-@irdl_op_definition
-class MinimumOp(BinaryOp):
-    """The smaller operand; on Booleans, `and`."""
-
-    name = "tile.minimum"
-
-
-def _op_for(row: Primitive) -> type[UnaryOp | BinaryOp]:
-    """The class above, or else a new one. A class needs writing only if typed code must name it."""
-    name = f"{row.name.title()}Op"
-    if name in globals():
-        return globals()[name]
-    fields = {"name": f"tile.{row.name}", "__doc__": f"`{row.name}` of each element.", "__module__": __name__}
-    kind: Any = type(name, (UnaryOp if row.arity == 1 else BinaryOp,), fields)
-    return irdl_op_definition(kind)
-
-
-FUNCTION_OPS: dict[str, type[Any]] = {
-    name: _op_for(row) for name, row in PRIMITIVES.items() if name not in PREDICATES
-}
+_ROWS = [row for row in PRIMITIVES.values() if row.domain is not COMPARISON]
+_UNARY = {row.name: _op_for(row, UnaryOp) for row in _ROWS if row.arity == 1}
+_BINARY = {row.name: _op_for(row, BinaryOp) for row in _ROWS if row.arity == 2}
+FUNCTION_OPS: dict[str, type[Any]] = _UNARY | _BINARY
 globals().update({kind.__name__: kind for kind in FUNCTION_OPS.values()})  # where pickle looks for them
+
+# A new row needs a line here only if typed code must name its op.
+NegOp = _UNARY["neg"]
+AbsOp = _UNARY["abs"]
+ExpOp = _UNARY["exp"]
+LogOp = _UNARY["log"]
+SqrtOp = _UNARY["sqrt"]
+RsqrtOp = _UNARY["rsqrt"]
+ReciprocalOp = _UNARY["reciprocal"]
+TanhOp = _UNARY["tanh"]
+SigmoidOp = _UNARY["sigmoid"]
+AddOp = _BINARY["add"]
+SubOp = _BINARY["sub"]
+MulOp = _BINARY["mul"]
+DivOp = _BINARY["div"]
+MaximumOp = _BINARY["maximum"]
+MinimumOp = _BINARY["minimum"]
 
 
 def function_of(op: ElementwiseOp) -> Primitive | None:

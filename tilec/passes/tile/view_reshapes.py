@@ -36,6 +36,8 @@ class ViewReshapes(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         limits = target_of(op).limits
         for function in functions_of(op):
+            for view in (inner for inner in function.body.ops if isinstance(inner, tile.ViewOp)):
+                view.operands = [tile.storage_of(view.base)]  # so that no later pass meets a view of a view
             _copy_overwritten_operands(function)
             ops = list(function.body.ops)
             if not any(isinstance(inner, tile.LaunchOp) for inner in ops):
