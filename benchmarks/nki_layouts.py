@@ -72,9 +72,9 @@ def mirage(launch, chip):
     model = LayoutModel(launch, replace(chip, has_dma_transpose=True))
     problem = Problem(model.problem.bits)
     for value, layout in model.layouts.items():
-        for use, wish in enumerate(model.wishes[value]):
-            for p in () if isinstance(wish.user, tile.StoreOp) else (0, 1):
-                problem.charge((value, use), 1, [layout.equals(p), wish.layout.equals(1 - p)])
+        for use, demand in enumerate(model.demands[value]):
+            for p in () if isinstance(demand.user, tile.StoreOp) else (0, 1):
+                problem.charge((value, use), 1, [layout.equals(p), demand.layout.equals(1 - p)])
         if isinstance(op := value.owner, tile.ReduceOp):
             problem.charge(op, MUST, [layout.equals(op.axis)])
         elif isinstance(op, tile.MatmulOp):

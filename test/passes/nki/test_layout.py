@@ -35,12 +35,12 @@ def model_of(module, seed):
 
 
 def has_odd_cycle(model):
-    """Whether no renaming of bits makes every wish ask for equal ones: then min-cut cannot solve it."""
+    """Whether no renaming of bits makes every demand ask for equal ones: then min-cut cannot solve it."""
     edges = [
-        (made.bit, wish.layout.bit, made.flip ^ wish.layout.flip)
+        (made.bit, demand.layout.bit, made.flip ^ demand.layout.flip)
         for value, made in model.layouts.items()
-        for wish in model.wishes[value]
-        if None not in (made.bit, wish.layout.bit)
+        for demand in model.demands[value]
+        if None not in (made.bit, demand.layout.bit)
     ]
     colourings = itertools.product((0, 1), repeat=model.problem.bits)
     return not any(all(bits[a] ^ bits[b] == parity for a, b, parity in edges) for bits in colourings)
