@@ -11,6 +11,7 @@ from xdsl.ir import SSAValue
 
 from tilec.dialects import tile
 from tilec.dialects.tile.memory import ADDRESS
+from tilec.support.rounding import round_up
 
 ALIGNMENT = 64
 
@@ -51,6 +52,6 @@ def map_dram(function: func.FuncOp, tensors: Iterable[SSAValue]) -> DramMap:
         ]
         for other in sorted(together, key=addresses.__getitem__):
             if addresses[other] < address + sizes[tensor]:
-                address = max(address, -(-(addresses[other] + sizes[other]) // ALIGNMENT) * ALIGNMENT)
+                address = max(address, round_up(addresses[other] + sizes[other], ALIGNMENT))
         addresses[tensor] = address
     return DramMap(addresses, max((at + sizes[tensor] for tensor, at in addresses.items()), default=0))

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Generator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +20,7 @@ from tilec.ir.rewriting import ops_in
 from tilec.ir.text import printing_locations
 from tilec.passes.configure import Configure, needs_lowering
 from tilec.passes.pipeline import Pipeline, import_foreign_ops
+from tilec.support.collector import collector_paused
 from tilec.support.diagnostics import UsageError, collect_remarks, warn
 from tilec.support.options import Options, Stage, all_options, read_options
 
@@ -53,7 +52,7 @@ def compile(
                 f"this pipeline is for {pipeline.chip.name}, not {chip.name}", fix="drop `target`"
             )
     context = new_context()
-    with collect_remarks() as remarks, _collector_paused():
+    with collect_remarks() as remarks, collector_paused():
         module = load_source(context, source, Options.of(given), example_inputs, chip)
         entry = entry_function(module, given.get("entry"))
         _keep_only(entry, module)
@@ -70,18 +69,6 @@ def compile(
     if given.get("locations"):
         module = printing_locations(module)
     return Program(module, chip, replace(options_of(module), **given), original, remarks)
-
-
-@contextmanager
-def _collector_paused() -> Generator[None]:
-    """IR is a large graph that mostly stays alive, and searching it for garbage takes a fifth of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _keep_only(entry: func.FuncOp, module: ModuleOp) -> None:

@@ -18,8 +18,9 @@ from tilec.api.program import Program
 from tilec.dialects import tile
 from tilec.frontends.sources import Source
 from tilec.hardware.catalog import TargetLike
-from tilec.passes.tile.target import MatmulProblem, round_up, target_of
+from tilec.passes.tile.target import MatmulProblem, target_of
 from tilec.support.diagnostics import Error
+from tilec.support.rounding import round_up
 
 _Choices = dict[str, Any]
 _DEPTHS = (1, 2, 3, 4)

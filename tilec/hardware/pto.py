@@ -11,6 +11,7 @@ from typing import ClassVar
 
 from tilec.hardware.chip import Chip, check_field
 from tilec.support.options import Options, Stage, choice, option
+from tilec.support.rounding import ceil_div
 
 
 class DataType(IntEnum):
@@ -45,7 +46,7 @@ class DataType(IntEnum):
 
     def bytes(self, *dims: int) -> int:
         """The normative size of a tile or matmul: ceil(d0 * d1 * d2 * bits / 8)."""
-        return -(-prod(dims) * self.bits // 8)
+        return ceil_div(prod(dims) * self.bits, 8)
 
 
 ACCUMULATOR_TYPE = DataType.INT32

@@ -59,10 +59,6 @@ class Fidelity(StrEnum):
         return list(Fidelity).index(self) + 1
 
 
-def align_up(size: int, alignment: int) -> int:
-    return -(-size // alignment) * alignment
-
-
 @dataclass(frozen=True, kw_only=True)
 class TensixChip(Chip):
     """A grid of Tensix cores, each with its own L1, and banked DRAM across a NoC."""

@@ -61,6 +61,14 @@ class Builder:
         return cls(InsertPoint.after(op), location_of(op))
 
     @classmethod
+    def after_definition(cls, value: SSAValue) -> Self:
+        """At the first place where `value` can be used."""
+        owner = value.owner
+        return cls(
+            InsertPoint.at_start(owner) if isinstance(owner, Block) else InsertPoint.after(owner), value
+        )
+
+    @classmethod
     def at_end(cls, block: Block, at: Place = None) -> Self:
         return cls(InsertPoint.at_end(block), at)
 

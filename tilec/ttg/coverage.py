@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tilec.support.intervals import Interval
+from tilec.support.rounding import ceil_div
 from tilec.ttg.masks import Booleans, Mask, Pair
 
 Indices = NDArray[np.int64]
@@ -25,7 +26,7 @@ class Grid:
 
     @property
     def counts(self) -> Pair:
-        return -(-self.shape[0] // self.tile[0]), -(-self.shape[1] // self.tile[1])
+        return ceil_div(self.shape[0], self.tile[0]), ceil_div(self.shape[1], self.tile[1])
 
     def is_whole(self, rows: Indices, columns: Indices) -> Booleans:
         """Whether each tile lies inside the problem."""

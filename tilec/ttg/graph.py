@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tilec.support.diagnostics import Error, suggest
+from tilec.support.rounding import ceil_div
 from tilec.ttg.coverage import Grid, Indices, active_tiles
 from tilec.ttg.masks import as_mask, whole_numbers
 from tilec.ttg.orders import RANKS
@@ -88,7 +89,7 @@ def build(
         raise Error(f"{m}x{n}x{k} is too large for tables of 32-bit entries", fix="use larger tiles, or less")
     rows, columns, full = active_tiles(grid, as_mask(mask, grid.shape, grid.tile))
 
-    k_tiles = -(-k // tile_k)
+    k_tiles = ceil_div(k, tile_k)
     parts = min(split_k, k_tiles)
     cuts = np.minimum(np.arange(parts + 1) * k_tiles // parts * tile_k, k)
     table = np.empty((len(rows), parts), ENTRY)

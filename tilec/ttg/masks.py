@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from tilec.support.diagnostics import Error
 from tilec.support.intervals import Interval
+from tilec.support.rounding import ceil_div
 from tilec.ttg.predicates import Predicate
 
 Booleans = NDArray[np.bool_]
@@ -121,7 +122,7 @@ def as_mask(given: Any, shape: Pair, tile: Pair | None = None) -> Mask:
         if elements.shape == shape:
             return Opaque(lambda rows, columns: elements[rows, columns])
         given = BlockSparse(elements, tile or (1, 1))
-    needed = tuple(-(-extent // size) for extent, size in zip(shape, given.block, strict=True))
+    needed = tuple(ceil_div(extent, size) for extent, size in zip(shape, given.block, strict=True))
     if given.blocks.shape != needed:
         raise Error(
             "the mask has {}x{} entries, which does not match {}x{} elements".format(

@@ -11,9 +11,10 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from tilec.analysis.tensix.faults import Fault, name_of
 from tilec.dialects import cb, noc, tensix, tile
 from tilec.dialects.tile.dispatch import host_ops
-from tilec.hardware.tensix import TILE, Format, TensixChip, align_up
+from tilec.hardware.tensix import TILE, Format, TensixChip
 from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Error, Note, located
+from tilec.support.rounding import ceil_div, round_up
 
 Memory = cb.BufferOp | cb.ScratchOp
 
@@ -30,7 +31,7 @@ class Paging:
     @property
     def tiles(self) -> tuple[int, int]:
         """Tile rows and tile columns in one matrix."""
-        return -(-self.shape[1] // TILE), -(-self.shape[2] // TILE)
+        return ceil_div(self.shape[1], TILE), ceil_div(self.shape[2], TILE)
 
     @property
     def pages(self) -> int:
@@ -42,11 +43,11 @@ class Paging:
 
     def page_stride(self, chip: TensixChip) -> int:
         """Bytes from one page to the next in a bank. A transfer may run on into the padding."""
-        return align_up(self.page_bytes, chip.dram_alignment)
+        return round_up(self.page_bytes, chip.dram_alignment)
 
     def bank_bytes(self, chip: TensixChip) -> int:
         """What the tensor takes of every bank: page p is in bank p modulo their number."""
-        return -(-self.pages // chip.dram_banks) * self.page_stride(chip)
+        return ceil_div(self.pages, chip.dram_banks) * self.page_stride(chip)
 
 
 @lru_cache(maxsize=1024)
@@ -101,7 +102,7 @@ def place_memories(program: tensix.ProgramOp, chip: TensixChip) -> dict[Memory, 
         if (owner := owner_of(memory)) is not memory:
             address = placed[owner].address
         else:
-            address = align_up(top, chip.dram_alignment) if memory.address is None else memory.address
+            address = round_up(top, chip.dram_alignment) if memory.address is None else memory.address
             top = max(top, address + memory.size)
         placed[memory] = Placement(next(free) if memory.index is None else memory.index, address)
     _check_indices(placed, chip)

@@ -33,8 +33,9 @@ from tilec.dialects.tile.dispatch import launches_of
 from tilec.emit.tensix.dataflow import CORES_HEADER, L1_HEADER
 from tilec.emit.tensix.kernel import Argument, KernelSource, print_kernel, tensor_name
 from tilec.emit.tensix.vector import VECTOR_HEADER
-from tilec.hardware.tensix import Fidelity, Format, TensixChip, align_up
+from tilec.hardware.tensix import Fidelity, Format, TensixChip
 from tilec.support.diagnostics import Error, located
+from tilec.support.rounding import round_up
 
 _RUNTIME = files("tilec.emit.tensix") / "runtime"
 _DTYPES = {
@@ -187,13 +188,13 @@ class _HostWriter:
             )
         if isinstance(memory, cb.ScratchOp):
             return (
-                f"Buffer({at.index}, ttnn.bfloat16, pages=1, page_bytes={align_up(memory.size, alignment)})"
+                f"Buffer({at.index}, ttnn.bfloat16, pages=1, page_bytes={round_up(memory.size, alignment)})"
             )
         if memory.page_size % alignment:
             raise Error(
                 f"Metalium needs pages of a multiple of {alignment} bytes, not {memory.page_size}",
                 memory,
-                fix=f"use page_bytes {align_up(memory.page_size, alignment)}",
+                fix=f"use page_bytes {round_up(memory.page_size, alignment)}",
             )
         size = f"pages={memory.pages}, page_bytes={memory.page_size}"
         shares = "" if memory.shares is None else f", shares={placements[owner_of(memory)].index}"

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 
 from tilec.dialects.tile import Shape
+from tilec.support.rounding import round_up
 
 DEFAULT_ALIGN = 32
 
@@ -27,7 +28,7 @@ class DramLayout:
         """
         stored, pitch = list[int](), self.element_bytes * self.strides[-1]
         for axis in reversed(range(1, len(self.shape))):
-            padded = _round_up(self.shape[axis] * pitch, math.lcm(self.aligns[axis], pitch))
+            padded = round_up(self.shape[axis] * pitch, math.lcm(self.aligns[axis], pitch))
             stored.insert(0, padded * self.strides[axis - 1] // pitch)
             pitch *= stored[0]
         return (self.shape[0], *stored, *(self.strides[-1:] if self.strides[-1] > 1 else ()))
@@ -35,8 +36,4 @@ class DramLayout:
     @property
     def size(self) -> int:
         """The bytes that the tensor claims, from its address on."""
-        return _round_up(math.prod(self.stored_shape) * self.element_bytes, self.aligns[0])
-
-
-def _round_up(size: int, multiple: int) -> int:
-    return -(-size // multiple) * multiple
+        return round_up(math.prod(self.stored_shape) * self.element_bytes, self.aligns[0])

@@ -21,6 +21,7 @@ from tilec.frontends.block.statements import (
 )
 from tilec.frontends.block.steps import AxisRange, Node, PeeledLoop, Phase, Step, Storage, StorageWindow
 from tilec.support.diagnostics import Error, Note, located
+from tilec.support.rounding import ceil_div
 
 _MOST_PEELED = 4_000
 """Peeling can triple the statements at each level of a loop nest, so the growth is bounded."""
@@ -193,7 +194,7 @@ def _is_packing(instruction: Instruction) -> bool:
 
 
 def _every(stride: int, window: StorageWindow) -> StorageWindow:
-    return window.part(-1, Index(), -(-window.shape[-1] // stride), stride)
+    return window.part(-1, Index(), ceil_div(window.shape[-1], stride), stride)
 
 
 def _extent(partition: Partition, scope: _LoopScope) -> int:
@@ -213,7 +214,7 @@ def _trip_count(loop: LoopStatement, scope: _LoopScope) -> int:
         if extent <= halo:
             message = f"{each} is {extent} long here, which is no more than its halo of {halo}"
             raise Error(message, each.at, fix="use a smaller filter")
-        trip_count = -(-(extent - halo) // each.advance)
+        trip_count = ceil_div(extent - halo, each.advance)
         counts.append((trip_count, f"{each} takes {trip_count} ({extent - halo} in steps of {each.advance})"))
         if trip_count != counts[0][0]:
             message = (

@@ -19,6 +19,7 @@ from tilec.interpreter import host
 from tilec.interpreter.pto.memory import TensorMemory, describe, poisoned
 from tilec.interpreter.pto.translate import KernelTranslator
 from tilec.support.diagnostics import Error
+from tilec.support.rounding import ceil_div
 
 _PROGRESS_REPORTS = 100
 
@@ -70,7 +71,7 @@ class Machine(host.Machine[TensorView]):
         body = self.run.cache[op]
         memories = [tensors[value].memory for value in used]
         items = math.prod(op.counts)
-        between_reports = -(-items // _PROGRESS_REPORTS)
+        between_reports = ceil_div(items, _PROGRESS_REPORTS)
         body.take_executions()  # of an earlier run that a fault ended
         with body.locating_errors(), np.errstate(all="ignore"):
             for done, item in enumerate(itertools.product(*map(range, op.counts))):

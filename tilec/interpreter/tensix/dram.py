@@ -12,6 +12,7 @@ from tilec.hardware.tensix import TILE, TensixChip
 from tilec.interpreter.tensix.memory import NEVER_WRITTEN, POISON
 from tilec.interpreter.tensix.races import History
 from tilec.interpreter.tensix.tiles import Block, decode_tiles, shadows_of_bytes, shadows_of_values
+from tilec.support.rounding import ceil_div
 
 _STRIP_ELEMENTS = 1 << 18
 """Conversions take about this many elements at a time, so that their temporaries stay in the cache."""
@@ -91,7 +92,7 @@ class DramTensor:
     def _strips(self) -> list[tuple[slice, slice]]:
         """Some tile rows at a time: their pages, and their rows among all the padded matrices."""
         width = self.paging.tiles[1]
-        step = -(-_STRIP_ELEMENTS // (width * TILE * TILE))
+        step = ceil_div(_STRIP_ELEMENTS, width * TILE * TILE)
         tops = range(0, self.pages // width, step)
         return [
             (slice(top * width, (top + step) * width), slice(top * TILE, (top + step) * TILE)) for top in tops

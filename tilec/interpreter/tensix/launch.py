@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import gc
 import random
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from xdsl.ir import SSAValue
@@ -25,6 +23,7 @@ from tilec.interpreter.tensix.memory import ShadowOrigins
 from tilec.interpreter.tensix.races import Races, TensorHistory
 from tilec.interpreter.tensix.rules import TensixTranslator
 from tilec.interpreter.tensix.thread import KernelThread
+from tilec.support.collector import collector_paused
 from tilec.support.diagnostics import Error, Note, Position
 
 _TURNS_PER_REPORT = 64
@@ -71,7 +70,7 @@ class LaunchRun:
         if self._random is not None:
             self._random.shuffle(groups)
         try:
-            with np.errstate(all="ignore"), _collector_paused():
+            with np.errstate(all="ignore"), collector_paused():
                 stuck = [thread for cores in groups for thread in self._run_together(cores)]
             if stuck:
                 raise _deadlock(stuck)
@@ -121,18 +120,6 @@ class LaunchRun:
                 ready.append(thread)
             if (turns := turns + 1) % _TURNS_PER_REPORT == 0:
                 self._progress(min((self.stats.dram_write_bytes - self._written_before) / total, 1.0))
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A launch makes millions of short-lived objects with no cycles, which the collector would keep scanning."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _on_core(error: Exception, thread: KernelThread, plan: Plan) -> Exception:

@@ -9,11 +9,11 @@ from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
 from tilec.dialects import tile
+from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula, Functions
 from tilec.ir.rewriting import erase_unused, ops_in
 from tilec.passes.nki.functions import COLUMN
 from tilec.passes.tile.expand_functions import expand_functions
-from tilec.passes.tile.rebuild import builder_after
 from tilec.support.recursion import Recursive, trampoline
 
 
@@ -37,7 +37,7 @@ class _SharedReciprocals(Functions):
                     result = tile.BroadcastOp((yield self._reciprocal(op.input)), op.shape)
                 case _:
                     result = tile.ReciprocalOp(value)
-            self._made[value] = builder_after(value).value(result)
+            self._made[value] = Builder.after_definition(value).value(result)
         return self._made[value]
 
 

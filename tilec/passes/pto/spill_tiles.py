@@ -18,7 +18,6 @@ from tilec.hardware.pto import PtoChip
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import erase_unused, ops_in
 from tilec.passes.pto.transfers import Transfers
-from tilec.passes.tile.rebuild import builder_after
 from tilec.support.diagnostics import Error
 
 
@@ -81,7 +80,7 @@ def _change_hands(value: SSAValue) -> None:
         type = type.at(Location.VEC)
     elif type.location is not Location.VEC:
         value = Rewriter.replace_value_with_new_type(value, type.at(Location.VEC))
-    move = builder_after(value).insert(pto.TMovOp(value, type))
+    move = Builder.after_definition(value).insert(pto.TMovOp(value, type))
     value.replace_uses_with_if(move.result, lambda use: use.operation is not move)
 
 
@@ -90,7 +89,7 @@ def _evict(value: SSAValue, kernel: pto.KernelOp, chip: PtoChip) -> list[SSAValu
     uses, owner, type = list(value.uses), value.owner, tile_of(value)
     if isinstance(owner, Operation) and _can_repeat(owner, kernel):
         return _before_each(uses, lambda builder: builder.value(owner.clone()))
-    spill = Transfers(builder_after(value), kernel, chip)
+    spill = Transfers(Builder.after_definition(value), kernel, chip)
     scratch, pitch = spill.scratch(type), type.valid[1]
     if type.location is not Location.VEC:
         value = Rewriter.replace_value_with_new_type(value, type.at(Location.VEC))

@@ -10,9 +10,10 @@ from xdsl.passes import ModulePass
 from tilec.analysis.tensix.layout import Memory, place_memories
 from tilec.dialects import cb, tensix
 from tilec.dialects.config import chip_of
-from tilec.hardware.tensix import TensixChip, align_up
+from tilec.hardware.tensix import TensixChip
 from tilec.passes.tensix.utils.buffers import KEEP, SLOT, slots_attribute
 from tilec.passes.tensix.utils.kernel_pass import top_level
+from tilec.support.rounding import round_up
 
 _FIRST_OUTPUT, _FIRST_LOCAL = 16, 24
 """By tt-metal's custom, inputs count from 0, outputs from 16 and intermediates from 24."""
@@ -43,7 +44,7 @@ def least_bytes(program: tensix.ProgramOp, chip: TensixChip, overlapping: bool) 
         is_buffer = isinstance(memory, cb.BufferOp)
         return _least_pages(memory, overlapping) * memory.page_size if is_buffer else memory.size
 
-    return sum(align_up(size(memory), chip.dram_alignment) for memory in program.memories)
+    return sum(round_up(size(memory), chip.dram_alignment) for memory in program.memories)
 
 
 def _least_pages(buffer: cb.BufferOp, overlapping: bool) -> int:
@@ -53,8 +54,8 @@ def _least_pages(buffer: cb.BufferOp, overlapping: bool) -> int:
 
 
 def _shrink(program: tensix.ProgramOp, chip: TensixChip) -> None:
-    used = sum(align_up(memory.size, chip.dram_alignment) for memory in program.memories)
-    excess = align_up(chip.l1_base, chip.dram_alignment) + used - chip.l1_bytes
+    used = sum(round_up(memory.size, chip.dram_alignment) for memory in program.memories)
+    excess = round_up(chip.l1_base, chip.dram_alignment) + used - chip.l1_bytes
     pages = {buffer: buffer.pages for buffer in program.buffers}
     for overlapping in (True, False):
         while excess > 0 and (deep := [b for b in pages if pages[b] > _least_pages(b, overlapping)]):

@@ -24,6 +24,7 @@ from tilec.passes.tensix.utils.indices import bounds_of
 from tilec.passes.tensix.utils.kernel_pass import top_level
 from tilec.passes.tensix.utils.windows import REPEATS
 from tilec.support.diagnostics import Error, located
+from tilec.support.rounding import ceil_div
 
 _MOVES = (tile.CastOp, tile.TransposeOp, tile.BroadcastOp, tile.LoadOp, tile.FillOp)
 
@@ -110,7 +111,7 @@ class _Dealer:
 
     def in_runs(self, grid: tuple[int, int]) -> _Deal:
         items = self.launch.items
-        run = -(-items // math.prod(grid))
+        run = ceil_div(items, math.prod(grid))
         firsts = range(0, items, run)
         cores = [divmod(core, grid[1]) for core in range(len(firsts))]
         if len(cores) == 1:
@@ -126,8 +127,8 @@ class _Dealer:
     def spread(self, grid: tuple[int, int]) -> _Deal:
         counts, spread = self.launch.counts, self.launch.spread or ()
         lines = map(min, self.launch.cores or (), grid)
-        runs = [-(-counts[position] // line) for position, line in zip(spread, lines, strict=True)]
-        rows, columns = (-(-counts[position] // run) for position, run in zip(spread, runs, strict=True))
+        runs = [ceil_div(counts[position], line) for position, line in zip(spread, lines, strict=True)]
+        rows, columns = (ceil_div(counts[position], run) for position, run in zip(spread, runs, strict=True))
         cores = [(row, column) for row in range(rows) for column in range(columns)]
         firsts = {
             position: self._argument(

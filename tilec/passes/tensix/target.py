@@ -6,7 +6,7 @@ from functools import cached_property
 
 from tilec.analysis.tensix.layout import paging_of_type
 from tilec.dialects import tensix, tile
-from tilec.hardware.tensix import TILE, Format, TensixChip, TensixOptions, align_up
+from tilec.hardware.tensix import TILE, Format, TensixChip, TensixOptions
 from tilec.passes.pipeline import make_passes
 from tilec.passes.tensix.allocate import least_bytes
 from tilec.passes.tensix.distribute import usable_grid
@@ -15,6 +15,7 @@ from tilec.passes.tensix.utils.blocks import largest_divisor, tiles_in
 from tilec.passes.tensix.utils.kernel_pass import KernelPass, top_level
 from tilec.passes.tile.target import AS_GIVEN, BlockLimits, BlockTarget, MapProblem, MatmulPlan, MatmulProblem
 from tilec.support.backend import backend_of
+from tilec.support.rounding import round_up
 
 _FEWEST_TILES, _MOST_TILES = 4, 32
 """A smaller block costs more in latency than its core gains, and a larger one moves no faster."""
@@ -83,7 +84,7 @@ class Target(BlockTarget[TensixChip]):
         tiles = min(max(share, _FEWEST_TILES), _MOST_TILES)
         if columns <= tiles:
             return tiles // columns, columns
-        return 1, align_up(math.ceil(columns / math.ceil(columns / tiles)), _FEWEST_TILES)
+        return 1, round_up(math.ceil(columns / math.ceil(columns / tiles)), _FEWEST_TILES)
 
 
 def _whole_then_streamed(problem: MapProblem, rows: int, columns: int) -> list[tuple[int, int]]:

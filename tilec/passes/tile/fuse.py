@@ -49,8 +49,12 @@ def is_pending(op: object) -> bool:
     return isinstance(op, tile.TensorOp) and not isinstance(op, tile.ConstantOp)
 
 
+def long_axes(shape: tile.Shape) -> list[int]:
+    return [size for size in shape if size > 1]
+
+
 def only_moves_unit_axes(op: tile.ReshapeOp) -> bool:
-    return [size for size in tile.shape_of(op.input) if size > 1] == [size for size in op.shape if size > 1]
+    return long_axes(tile.shape_of(op.input)) == long_axes(op.shape)
 
 
 def rearranges(op: Operation) -> bool:

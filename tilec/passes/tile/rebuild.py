@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
-from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.rewriter import Rewriter
 
 from tilec.dialects import tile
 from tilec.ir.builder import Builder
@@ -14,14 +14,6 @@ from tilec.passes.tile.cut_blocks.pieces import is_block
 from tilec.support.diagnostics import Error, location_of
 
 BuilderT = TypeVar("BuilderT", bound=Builder)
-
-
-def builder_after(value: SSAValue) -> Builder:
-    """A builder at the first place where `value` can be used."""
-    owner = value.owner
-    return Builder(
-        InsertPoint.at_start(owner) if isinstance(owner, Block) else InsertPoint.after(owner), value
-    )
 
 
 class Rebuilder(ABC, Generic[BuilderT]):

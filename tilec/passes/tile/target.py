@@ -23,6 +23,7 @@ from tilec.passes.tile.outlining import Outline
 from tilec.support.backend import backend_of
 from tilec.support.diagnostics import collect_remarks
 from tilec.support.options import Options
+from tilec.support.rounding import round_up
 
 UNLIMITED = sys.maxsize
 AS_GIVEN = "tile.as_given"
@@ -174,10 +175,6 @@ class BlockTarget(ABC, Generic[ChipT]):
         sizes = zip((problem.m, problem.n, problem.k), self.limits.max_matmul, strict=True)
         m, n, k = (min(round_up(size, self.limits.granule), most, 128) for size, most in sizes)
         yield MatmulPlan(self.options.block or (m, n, k))
-
-
-def round_up(size: int, multiple: int) -> int:
-    return -(-size // multiple) * multiple
 
 
 def _exceeds(sizes: tuple[int, ...], limits: tuple[int, ...]) -> bool:

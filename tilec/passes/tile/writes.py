@@ -42,11 +42,3 @@ def _changed_by(op: Operation) -> list[SSAValue]:
         return []
     # A lowered kernel may write through any address that it computes.
     return [value for value in values_from_outside(op) if isinstance(value.type, TensorType)]
-
-
-def views_of(tensor: SSAValue) -> list[SSAValue]:
-    """`tensor`, and the views of its memory."""
-    views = [tensor]
-    for view in views:
-        views += (use.operation.result for use in view.uses if isinstance(use.operation, tile.ViewOp))
-    return views

@@ -18,6 +18,7 @@ from tilec.dialects.cb import BufferOp
 from tilec.dialects.noc import SemaphoreOp
 from tilec.dialects.tensix import Core
 from tilec.hardware.tensix_timing import Route
+from tilec.support.rounding import ceil_div
 
 
 class Port(NamedTuple):
@@ -202,5 +203,5 @@ def _batch(event: Event, times: int) -> Event:
         return replace(event, cycles=event.cycles * times)
     assert isinstance(event, Transfer)
     count = event.count * times
-    deepest = max(event.deepest, -(-count // len(event.banks))) if event.banks else 0
+    deepest = max(event.deepest, ceil_div(count, len(event.banks))) if event.banks else 0
     return replace(event, count=count, deepest=deepest)

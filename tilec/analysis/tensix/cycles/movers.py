@@ -12,6 +12,7 @@ from tilec.analysis.tensix.cycles.threads import Scheduler, Thread
 from tilec.dialects.kernel import Engine
 from tilec.dialects.noc import MulticastOp
 from tilec.dialects.tensix import Core
+from tilec.support.rounding import ceil_div
 
 
 class _Due(NamedTuple):
@@ -79,7 +80,7 @@ class Mover(Thread):
             self._sent = self._sent.after(over, alone)
             self._writes = self._writes.after(over + route.latency, alone + route.latency)
             # Linked multicasts set their path up once. The last before a barrier is unlinked, and pays per packet.
-            packets = -(-event.size // self.device.chip.noc_packet_bytes)
+            packets = ceil_div(event.size, self.device.chip.noc_packet_bytes)
             self._multicast_penalty = (
                 event.multicast * (packets - 1) * (route.latency - timing.l1_write.latency)
             )

@@ -20,6 +20,7 @@ from tilec.dialects import cb
 from tilec.hardware.tensix import TensixChip
 from tilec.ir.affine import least, most, remainder
 from tilec.support.diagnostics import Position, position_of
+from tilec.support.rounding import ceil_div
 
 
 class ByteUse(Enum):
@@ -156,7 +157,7 @@ class MemoryRules:
         elif start < 0 or stop > (span.memory.size if end is None else end.capacity * end.page_size):
             raise transfers.outside_memory(op, span.memory, start, stop)
         if end is not None and span.origin is fx.End.CURSOR:
-            end.cursor += -(-bytes.high // end.page_size)
+            end.cursor += ceil_div(bytes.high, end.page_size)
             self._save(end)
         address = self.placed[span.memory].address + origin
         if far is not None:

@@ -11,7 +11,7 @@ from xdsl.ir import SSAValue
 from tilec.analysis.tensix.faults import name_of
 from tilec.dialects import noc, tensix
 from tilec.dialects.kernel.fields import WORD
-from tilec.dialects.tile.memory import storage_of
+from tilec.dialects.tile.memory import accessors_of, storage_of
 from tilec.dialects.tile.sources import ConstantOp
 from tilec.dialects.tile.types import element_of
 from tilec.ir import affine
@@ -24,8 +24,7 @@ class Table:
     def __init__(self, tensor: SSAValue, program: tensix.ProgramOp) -> None:
         self.tensor = storage_of(tensor)
         self.holds_flags = not isinstance(element_of(tensor), IntegerType)
-        writers = (use.operation for view in _views_of(self.tensor) for use in view.uses)
-        self._writers = [op for op in writers if isinstance(op, noc.AsyncWriteOp)]
+        self._writers = [op for op in accessors_of(self.tensor) if isinstance(op, noc.AsyncWriteOp)]
         self.is_steady = not any(map(program.is_ancestor, self._writers))
         """Whether an entry has the same value whenever it is read."""
 
@@ -57,9 +56,3 @@ def entry_among(lists: Sequence[Sequence[int]], index: Number) -> Number:
     which = affine.per_core(map(list(distinct).index, map(tuple, lists)))
     operands = (tuple(distinct), which, index)
     return affine.atom(Kind.LOOKUP, operands, min(entries), max(entries), math.gcd(*entries))
-
-
-def _views_of(tensor: SSAValue) -> list[SSAValue]:
-    results = (result for use in tensor.uses for result in use.operation.results)
-    views = [result for result in results if storage_of(result) is storage_of(tensor)]
-    return [tensor, *(inner for view in views for inner in _views_of(view))]

@@ -14,10 +14,11 @@ from tilec.hardware.tensix import TILE, Format, TensixChip
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import ops_in
 from tilec.passes.tile.accumulators import Accumulator
+from tilec.support.rounding import ceil_div
 
 
 def tiles_in(elements: int) -> int:
-    return -(-elements // TILE)
+    return ceil_div(elements, TILE)
 
 
 def tile_shape(block: SSAValue) -> tuple[int, int]:

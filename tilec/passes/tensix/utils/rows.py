@@ -11,11 +11,12 @@ from tilec.analysis.tensix.transfers import alignment_of
 from tilec.dialects import noc, stage, tensix, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.tile import Index
-from tilec.hardware.tensix import TILE, TensixChip, align_up
+from tilec.hardware.tensix import TILE, TensixChip
 from tilec.passes.tensix.utils.buffers import ROW_BYTES
 from tilec.passes.tensix.utils.builder import KernelBuilder
 from tilec.passes.tensix.utils.indices import unit_of
 from tilec.support.diagnostics import Error
+from tilec.support.rounding import round_up
 
 _LONG_ROW_BYTES = 256
 """From this length on, the NoC copies a row of zeros faster than the processor stores one."""
@@ -63,7 +64,7 @@ class Rows:
         self.piece = min(op.width, max(1, ROW_BYTES // self.stride))
         """The columns that pass through scratch at a time."""
         span = (self.piece - 1) * self.stride + self.element
-        self.scratch_pitch = align_up(span + self.alignment, self.chip.dram_alignment)
+        self.scratch_pitch = round_up(span + self.alignment, self.chip.dram_alignment)
 
     @property
     def scratch_bytes(self) -> int:

@@ -7,8 +7,7 @@ from typing import Any
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import TensorType
-from xdsl.ir import Block, Operation, OpResult, SSAValue
-from xdsl.rewriter import InsertPoint
+from xdsl.ir import Operation, OpResult, SSAValue
 
 from tilec.dialects import tile
 from tilec.ir.builder import Builder
@@ -56,10 +55,8 @@ class Pieces(Tiler):
 
     def _spill(self, value: SSAValue) -> None:
         block = self.resident[value]
-        owner = block.owner
-        point = InsertPoint.at_start(owner) if isinstance(owner, Block) else InsertPoint.after(owner)
         scratch = self.scratch[value] = self.new_scratch(value)
-        scratch.store(Builder(point, position_of(value)), block, window_at_origin(tile.shape_of(value)))
+        scratch.store(Builder.after_definition(block), block, window_at_origin(tile.shape_of(value)))
 
     def new_scratch(self, value: SSAValue) -> Scratch:
         scratch = Scratch(self.launch, value, self.limits)

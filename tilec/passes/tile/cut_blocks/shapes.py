@@ -5,13 +5,14 @@ from collections.abc import Callable
 from math import prod
 
 from tilec.dialects.tile import Element
-from tilec.passes.tile.target import BlockLimits, round_up
+from tilec.passes.tile.target import BlockLimits
+from tilec.support.rounding import ceil_div, round_up
 
 Shape = tuple[int, int]
 
 
 def holds(limits: BlockLimits, shape: Shape, element: Element) -> bool:
-    size = -(-prod(round_up(extent, limits.granule) for extent in shape) * element.bitwidth // 8)
+    size = ceil_div(prod(round_up(extent, limits.granule) for extent in shape) * element.bitwidth, 8)
     return size <= limits.max_block_bytes and _within(shape, limits.max_block)
 
 
@@ -36,11 +37,7 @@ def longest(extent: int, granule: int, accepts: Callable[[int], bool]) -> int:
 
 
 def _evened(extent: int, size: int, granule: int) -> int:
-    return min(extent, round_up(_pieces(extent, _pieces(extent, size)), granule))
-
-
-def _pieces(extent: int, size: int) -> int:
-    return -(-extent // size)
+    return min(extent, round_up(ceil_div(extent, ceil_div(extent, size)), granule))
 
 
 def best_piece(
@@ -54,7 +51,7 @@ def best_piece(
     rows, columns = shape
 
     def cost(piece: Shape) -> tuple[int, ...]:
-        down, across = _pieces(rows, piece[0]), _pieces(columns, piece[1])
+        down, across = ceil_div(rows, piece[0]), ceil_div(columns, piece[1])
         ragged = bool(rows % piece[0]) + bool(columns % piece[1])
         return (across * rows + down * columns) * is_product, down * across, ragged, across
 

@@ -14,6 +14,7 @@ from tilec.dialects import tile
 from tilec.dialects.tile.arrays import Array
 from tilec.passes.tile.tiling.launches import Launcher
 from tilec.passes.tile.tiling.masking import graph_for
+from tilec.support.rounding import ceil_div
 
 _SIZES = (128, 64, 32)  # a target that cannot hold the last is better served by cutting it
 _FAIR_IMBALANCE = 1.1
@@ -89,7 +90,7 @@ def _with_longer_steps(
 
 
 def _objection(plan: AttentionPlan, op: tile.AttentionOp, cores: int) -> str | None:
-    blocks = math.prod(op.shape[:-2]) * -(-op.shape[-2] // plan.tile[0])
+    blocks = math.prod(op.shape[:-2]) * ceil_div(op.shape[-2], plan.tile[0])
     if blocks < cores:
         return f"leave {cores - blocks} of {cores} cores idle"
     if plan.walks is None:

@@ -14,10 +14,11 @@ from tilec.dialects.tile import Index
 from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula
 from tilec.ir.rewriting import erase_unused, ops_between
-from tilec.passes.tile.target import BlockTarget, round_up
+from tilec.passes.tile.target import BlockTarget
 from tilec.passes.tile.tiling.body import Body, Chunks
 from tilec.passes.tile.tiling.windows import Segment, Window, reshaped
 from tilec.support.diagnostics import Error
+from tilec.support.rounding import ceil_div, round_up
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Axis:
 
     @property
     def count(self) -> int:
-        return -(-self.extent // self.size)
+        return ceil_div(self.extent, self.size)
 
     def segment(self, index: Index) -> Segment:
         return Segment(size=self.extent) if self.count == 1 else Segment(index * self.size, self.size)
@@ -147,7 +148,7 @@ class Launcher:
         halved = [min(size, round_up(extent, granule)) for size, extent in zip(sizes, extents, strict=True)]
         while max(halved) > granule:
             longest = max(range(len(halved)), key=lambda side: (halved[side], side))
-            halved[longest] = round_up(-(-halved[longest] // 2), granule)
+            halved[longest] = round_up(ceil_div(halved[longest], 2), granule)
             yield tuple(halved)
 
 

@@ -11,11 +11,13 @@ from xdsl.ir import SSAValue
 from tilec.dialects import tile
 from tilec.dialects.tile import Index
 from tilec.ir.formulas import Formula
-from tilec.passes.tile.target import MapProblem, round_up
+from tilec.passes.tile.fuse import long_axes
+from tilec.passes.tile.target import MapProblem
 from tilec.passes.tile.tiling.body import Body, Chunks
 from tilec.passes.tile.tiling.interface import axis_reduction
 from tilec.passes.tile.tiling.launches import Axis, Launcher, Output
 from tilec.passes.tile.tiling.windows import NeedsRows, Segment, Unreachable, Window, with_segment
+from tilec.support.rounding import round_up
 
 _ENOUGH_ROWS = 32
 
@@ -23,12 +25,8 @@ _ENOUGH_ROWS = 32
 def frame_of(output: Output, anchors: Sequence[tile.TensorOp]) -> tile.Shape:
     """The shape to iterate over: that of a product or reduction if only unit axes tell the two apart."""
     shape = tile.shape_of(output.value)
-    same = (op.shape for op in reversed(anchors) if _long_axes(op.shape) == _long_axes(shape))
+    same = (op.shape for op in reversed(anchors) if long_axes(op.shape) == long_axes(shape))
     return next(same, shape)
-
-
-def _long_axes(shape: tile.Shape) -> list[int]:
-    return [size for size in shape if size > 1]
 
 
 @dataclass
