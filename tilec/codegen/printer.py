@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, ClassVar, TypeVar
@@ -204,13 +204,14 @@ class SourcePrinter(ABC):
         return infix(lhs, symbol, rhs)
 
     def print_for(self, op: scf.ForOp) -> None:
-        index, *carried = op.body.block.args
-        for argument, initial, result in zip(carried, op.iter_args, op.results, strict=True):
+        for argument, initial, result in zip(op.body.block.args[1:], op.iter_args, op.results, strict=True):
             self.define_variable(argument, self[initial])
             self.bind(result, self[argument])
-        start, stop, step = self[op.lb], self[op.ub], self[op.step]
-        with self.scope(), self.loop(self.name(index, "i"), start, stop, step):
+        with self.scope(), self.loop_of(op):
             self.print_block(op.body.block)
+
+    def loop_of(self, op: scf.ForOp) -> AbstractContextManager[None]:
+        return self.loop(self.name(op.body.block.args[0], "i"), self[op.lb], self[op.ub], self[op.step])
 
     def print_if(self, op: scf.IfOp) -> None:
         for result in op.results:

@@ -10,7 +10,7 @@ func.func @main(%flags: tensor<4x1xbf16>) {
     %memory = cb.scratch 64
     %done = noc.semaphore
     tensix.kernel reader {
-      %n = tensix.runtime_arg "n" = [1, 5]
+      %n = tensix.runtime_arg "n" = [1, 3]
       %left = arith.subi %n, %c2 : index
       // CHECK:      for (uint32_t i = 0; int32_t(i) < int32_t(left); i += 1) {
       scf.for %i = %c0 to %left step %c1 {
@@ -29,6 +29,19 @@ func.func @main(%flags: tensor<4x1xbf16>) {
         scf.if %both {
           noc.async_read_barrier
         }
+      }
+
+      // A product or an argument may reach the sign bit too, and a difference need not.
+      // CHECK:      const bool wrapped = int32_t(n * 1073741824) < int32_t(n);
+      // CHECK-NEXT: const bool short_of = n - 1 < n;
+      %large = arith.constant 1073741824 : index
+      %0 = arith.muli %n, %large : index
+      %wrapped = arith.cmpi slt, %0, %n : index
+      %1 = arith.subi %n, %c1 : index
+      %short_of = arith.cmpi slt, %1, %n : index
+      %either = arith.ori %wrapped, %short_of : i1
+      scf.if %either {
+        noc.async_read_barrier
       }
 
       // CHECK: const uint32_t flag = (l1_load<uint32_t>(get_read_ptr(cb_words)) & 0x7FFF) != 0;

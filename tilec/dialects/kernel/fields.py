@@ -26,7 +26,8 @@ Index = int | SSAValue
 
 REQUIRED: Any = object()
 WORD_BYTES = 4
-WORD = 1 << 8 * WORD_BYTES
+WIDTH = 8 * WORD_BYTES
+WORD = 1 << WIDTH
 
 T = TypeVar("T")
 

@@ -8,13 +8,14 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import ClassVar
 
 from xdsl.dialects import arith, scf
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.ir import Operation, SSAValue
 
+from tilec.analysis.tensix.integers import KernelIntegers
 from tilec.codegen.cpp import CppPrinter
 from tilec.codegen.printer import Expression, Rules, infix
 from tilec.dialects import cb, tensix
 from tilec.dialects.kernel import Index
-from tilec.dialects.tile.index import constant_value
+from tilec.dialects.kernel.fields import WIDTH, WORD
 
 Term = Index | Expression
 RULES = Rules()
@@ -40,7 +41,7 @@ class KernelPrinter(CppPrinter):
         self.variables: set[str] = set()
         self.routines: dict[str, str] = {}
         """The definition of each function in the namespace `vector`."""
-        self._negatives = _possibly_negative(kernel)
+        self._integers = KernelIntegers(WIDTH)
 
     def fresh(self, hint: str) -> str:
         name = super().fresh(hint)
@@ -107,14 +108,12 @@ class KernelPrinter(CppPrinter):
             with self.loop(index, _ZERO, self[count], _ONE):
                 yield Expression(index)
 
-    def loop(
-        self, index: str, start: Expression, stop: Expression, step: Expression
-    ) -> AbstractContextManager[None]:
-        negatives = [self.expressions.get(value) for value in self._negatives]
-        if not any(bound in negatives or bound.text.startswith("uint32_t(-") for bound in (start, stop)):
-            return super().loop(index, start, stop, step)
+    def loop_of(self, op: scf.ForOp) -> AbstractContextManager[None]:
+        if not self._is_signed(op.lb, op.ub):
+            return super().loop_of(op)
+        index, start, stop = self.name(op.body.block.args[0], "i"), self[op.lb], self[op.ub]
         return self.suite(
-            f"for (uint32_t {index} = {start}; int32_t({index}) < int32_t({stop}); {index} += {step})"
+            f"for (uint32_t {index} = {start}; int32_t({index}) < int32_t({stop}); {index} += {self[op.step]})"
         )
 
     def literal(self, value: float) -> Expression:
@@ -132,24 +131,5 @@ class KernelPrinter(CppPrinter):
         return infix(lhs, symbol, rhs)
 
     def _is_signed(self, *values: SSAValue) -> bool:
-        return any(value in self._negatives or (constant_value(value) or 0) < 0 for value in values)
-
-
-def _possibly_negative(kernel: tensix.KernelOp) -> set[SSAValue]:
-    """The values that may be below zero: differences, what loops and branches carry, and what follows."""
-    found: set[SSAValue] = set()
-
-    def suspect(value: SSAValue) -> bool:
-        return value in found or (constant_value(value) or 0) < 0
-
-    def inherits(result: OpResult) -> bool:
-        test = all if isinstance(result.op, arith.MaxSIOp | arith.MinUIOp) else any
-        return result.op.dialect_name() == "arith" and test(map(suspect, result.op.operands))
-
-    for op in kernel.body.walk():
-        if isinstance(op, scf.ForOp):
-            index, *carried = op.body.block.args
-            found.update(carried, [index] if suspect(op.lb) else [])
-        is_source = isinstance(op, arith.SubiOp | scf.ForOp | scf.IfOp)
-        found.update(result for result in op.results if is_source or inherits(result))
-    return found
+        """Whether one of `values` may have its sign bit set."""
+        return any(least < 0 or most >= WORD // 2 for least, most in map(self._integers.bounds, values))

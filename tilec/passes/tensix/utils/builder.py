@@ -14,10 +14,10 @@ from xdsl.rewriter import InsertPoint
 from tilec.analysis.tensix.integers import KernelIntegers
 from tilec.dialects import cb, tensix
 from tilec.dialects.kernel import CallOp, Engine
+from tilec.dialects.kernel.fields import WIDTH
 from tilec.dialects.tile import Index, IndexLike
 from tilec.ir.builder import Builder
 from tilec.ir.integers import linear
-from tilec.passes.tensix.utils.indices import WIDTH
 
 OpT = TypeVar("OpT", bound=Operation)
 CallT = TypeVar("CallT", bound=CallOp)

@@ -7,13 +7,11 @@ from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Block, Operation, SSAValue
 
 from tilec.analysis.tensix.integers import KernelIntegers
-from tilec.dialects.kernel.fields import WORD
+from tilec.dialects.kernel.fields import WIDTH
 from tilec.dialects.tile import Index, IndexLike
 from tilec.ir.integers import definition_order, yielded
 from tilec.ir.rewriting import ancestors
 from tilec.support.intervals import Interval
-
-WIDTH = (WORD - 1).bit_length()
 
 
 def bounds_of(index: IndexLike) -> Interval:

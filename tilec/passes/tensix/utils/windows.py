@@ -7,13 +7,14 @@ from xdsl.dialects import arith
 
 from tilec.analysis.tensix.integers import KernelIntegers
 from tilec.dialects import tensix, tile
+from tilec.dialects.kernel.fields import WIDTH
 from tilec.dialects.tile import Index
 from tilec.hardware.tensix import TILE
 from tilec.ir import affine
 from tilec.ir.rewriting import ops_in
 from tilec.passes.tensix.utils.blocks import is_tiled, tile_shape, tiles_in
 from tilec.passes.tensix.utils.builder import KernelBuilder
-from tilec.passes.tensix.utils.indices import WIDTH, bounds_of, unit_of
+from tilec.passes.tensix.utils.indices import bounds_of, unit_of
 from tilec.support.diagnostics import Error
 
 REPEATS = "stage.repeats"
