@@ -31,6 +31,9 @@ def find_overflow(body: Block, chip: PtoChip) -> Overflow | None:
     Loads must land in the load hands, and matmul results in the matmul hands. Any other tile may
     use any register. An operand's register is free for the result of the op that last reads it.
     """
+    tiles = {id(tile) for op in body.walk() for tile in _tiles_of(op)}
+    if len(tiles) <= min(len(chip.load_hands), len(chip.matmul_hands)) * chip.hand_depth:
+        return None
     live = LiveIntervals(body, _tiles_of, in_place=True)
     groups: list[tuple[Callable[[SSAValue], bool], str, tuple[str, ...]]] = [
         (lambda tile: isinstance(tile.owner, TLoadOp), "loaded tiles", chip.load_hands),
@@ -40,8 +43,8 @@ def find_overflow(body: Block, chip: PtoChip) -> Overflow | None:
     for point, counts in enumerate(zip(*(live.pressure(belongs) for belongs, _, _ in groups), strict=True)):
         for count, (belongs, what, hands) in zip(counts, groups, strict=True):
             if count > len(hands) * chip.hand_depth:
-                tiles = {tile: live.next_use(tile, point) for tile in live.live_at(point) if belongs(tile)}
-                return Overflow(live.ops[point], tiles, what, hands)
+                uses = {tile: live.next_use(tile, point) for tile in live.live_at(point) if belongs(tile)}
+                return Overflow(live.ops[point], uses, what, hands)
     return None
 
 

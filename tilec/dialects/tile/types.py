@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
@@ -84,7 +85,7 @@ def _interned(shape: Shape, element: Attribute, layout: TiledAttr | None) -> Ten
 
 
 def type_of(typed: Typed) -> TensorType[Element]:
-    type = typed.type if isinstance(typed, SSAValue) else typed
+    type: Any = getattr(typed, "type", typed)
     if not isinstance(type, TensorType):
         raise Error(f"expected a tensor of known rank, not {type}")
     return type

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
-from math import prod
+from operator import le
 
 from tilec.dialects.tile import Element
 from tilec.passes.tile.target import BlockLimits
@@ -12,8 +12,8 @@ Shape = tuple[int, int]
 
 
 def holds(limits: BlockLimits, shape: Shape, element: Element) -> bool:
-    size = ceil_div(prod(round_up(extent, limits.granule) for extent in shape) * element.bitwidth, 8)
-    return size <= limits.max_block_bytes and _within(shape, limits.max_block)
+    bits = round_up(shape[0], limits.granule) * round_up(shape[1], limits.granule) * element.bitwidth
+    return bits <= 8 * limits.max_block_bytes and _within(shape, limits.max_block)
 
 
 def multiplies(limits: BlockLimits, m: int, n: int, k: int, operand: Element) -> bool:
@@ -26,7 +26,7 @@ def multiplies(limits: BlockLimits, m: int, n: int, k: int, operand: Element) ->
 
 
 def _within(sizes: tuple[int, ...], limits: tuple[int, ...]) -> bool:
-    return all(size <= limit for size, limit in zip(sizes, limits, strict=True))
+    return all(map(le, sizes, limits))
 
 
 def longest(extent: int, granule: int, accepts: Callable[[int], bool]) -> int:
