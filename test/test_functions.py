@@ -5,6 +5,7 @@ import inspect
 
 import numpy as np
 import pytest
+from ml_dtypes import bfloat16
 from xdsl.dialects import arith, func
 from xdsl.dialects import math as mlir_math
 from xdsl.dialects.builtin import ModuleOp, f32
@@ -27,8 +28,9 @@ from tilec.dialects.tile.functions import (
     Derived,
     sigmoid,
 )
+from tilec.hardware.tensix import WORMHOLE, Format
 from tilec.interpreter.nki import operators
-from tilec.interpreter.tensix import arithmetic
+from tilec.interpreter.tensix import vector_unit
 from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula, Functions
 from tilec.ir.rewriting import ops_in
@@ -36,7 +38,12 @@ from tilec.passes.tile.expand_functions import expand_functions
 
 ROWS = [*PRIMITIVES.values(), *DERIVED]
 SHAPE = (8, 12)
-NOT_IN_NUMPY = {"rsqrt": lambda x: x**-0.5, "sigmoid": lambda x: (1 + np.tanh(x / 2)) / 2}
+NOT_IN_NUMPY = {
+    "rsqrt": lambda x: x**-0.5,
+    "sigmoid": lambda x: (1 + np.tanh(x / 2)) / 2,
+    "round_bf16": lambda x: x.astype(bfloat16).astype(x.dtype),
+    "round_f16": lambda x: x.astype(np.float16).astype(x.dtype),
+}
 
 
 def arity(row):
@@ -88,7 +95,7 @@ def test_every_function_equals_numpy(target):
 @pytest.mark.parametrize("target", ["wormhole", "pto", "trn2"])
 def test_every_primitive_is_emitted(target, tmp_path):
     rows = [row for row in PRIMITIVES.values() if row.name in FUNCTION_OPS]
-    assert tilec.compile(module_of(rows), target).emit(tmp_path)
+    assert tilec.compile(module_of(rows), target, api="pto-isa").emit(tmp_path)
 
 
 def test_every_numpy_spelling_is_traced():
@@ -178,8 +185,8 @@ def test_a_gap_in_a_row_is_found(column, entry):
 def test_every_instruction_has_a_meaning_and_a_cost():
     assert operators.ACTIVATIONS.keys() == {*ACTIVATIONS}
     for function in {*tensix.SfpuUnaryOp.FUNCTIONS, *tensix.SfpuBinaryOp.FUNCTIONS}:
-        assert function in arithmetic.FUNCTIONS
-        assert function_cycles(tilec.chip("wormhole").timing, function) > 0
+        assert all(vector_unit.routine(function, WORMHOLE, dest) for dest in (Format.F32, Format.BF16))
+        assert function_cycles(WORMHOLE.timing, function) > 0
 
 
 BLOCKS = """func.func @main(%a: tensor<8x12xf32>) -> tensor<8x12xf32> {

@@ -20,7 +20,9 @@ def python(code):
     return done.stdout
 
 
-@pytest.mark.parametrize("target", [tilec.chip("wormhole", grid=(2, 2)), "pto", "trn2", "reference"], ids=str)
+@pytest.mark.parametrize(
+    "target", [tilec.chip("blackhole", grid=(2, 2)), "pto", "trn2", "reference"], ids=str
+)
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
 def test_a_program_is_copied_before_and_after_a_run(target, duplicate):
     program = tilec.compile(lambda a, b: (a @ b) @ b + B[0], target, example_inputs=(A, B), order="z")

@@ -33,9 +33,10 @@ def test_bf16_ties_go_to_even_on_the_host_and_away_in_the_packer():
     assert stored(ties, Format.BF16, Rounding.PACKER) == [1 + 2**-7, -1 - 2**-7]
 
 
-def test_the_packer_keeps_every_nan_a_nan():
-    nans = np.array([0x7FFFFFFF, 0xFFFFFFFF, 0x7FC00000], np.uint32).view(np.float32)
-    assert np.isnan(stored(nans, Format.BF16, Rounding.PACKER)).all()
+def test_the_packer_writes_no_nan_denormal_or_negative_zero_in_bf16():
+    words = [0x7FFFFFFF, 0xFFFFFFFF, 0x7F800001, 0x7F7FFFFF, 0x80000000, 0x807FFFFF, 0x80800000]
+    packed = stored(np.array(words, np.uint32).view(np.float32), Format.BF16, Rounding.PACKER)
+    assert list(map(str, packed)) == ["inf", "-inf", "inf", "inf", "0.0", "0.0", str(-(2.0**-126))]
 
 
 def test_the_packer_rounds_block_formats_twice():

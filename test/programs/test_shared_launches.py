@@ -72,7 +72,7 @@ def test_what_a_launch_bakes_in_keeps_it_apart(target):
     def function(x, y):
         same_and_different = [a * b for a, b in ((x, y), (y, x), (x, y), (x, x))]
         masked = [tilec.attention(x, y, y, mask=mask) for mask in masks]
-        return [*same_and_different, *masked, *(1 / (abs(x) * zero) for zero in zeros)]
+        return [*same_and_different, *masked, *(1 / np.minimum(abs(x), zero) for zero in zeros)]
 
     x, y = normal((40, 32), (40, 32))
     expected = [x * y] * 3 + [x * x] + [attention(x, y, y, mask) for mask in masks]

@@ -75,9 +75,8 @@ class TensixBackend(Backend):
 
     def precision_bits(self, options: TensixOptions) -> int:
         """A little under what the multipliers' passes and a 16-bit DST keep."""
-        return (
-            3 if options.dest == "bf16" else {"hifi4": 7, "hifi3": 6, "hifi2": 5, "lofi": 3}[options.fidelity]
-        )
+        bits = {"hifi4": 7, "hifi3": 6, "hifi2": 5, "lofi": 3}[options.fidelity or "hifi4"]
+        return 3 if options.dest == "bf16" else bits
 
 
 BACKEND = TensixBackend()

@@ -5,7 +5,6 @@ block format, 64 exponents come first, one for each row of a face; then a sign a
 value, the earlier of two in the low nibble for bfp4_b.
 """
 
-import math
 from enum import Enum, auto
 from typing import Any
 
@@ -25,9 +24,11 @@ DTYPES: dict[Format, np.dtype[Any]] = {
 """The formats that NumPy can hold as they are."""
 
 FACE_ROWS = TILE * TILE // FACE
-_FRACTION = 23
-_MASKS = [np.array(0xFFFFFFFF >> cut << cut, np.uint32) for cut in range(_FRACTION, 0, -1)]
-_HALVES = [np.array(1 << cut - 1, np.uint32) for cut in range(_FRACTION, 0, -1)]
+ALL_BITS, TF32_BITS, BF16_BITS = 23, 10, 7
+"""The bits in the fraction of an f32, and of the narrower floats with its exponent."""
+_LEAST_NORMAL = np.finfo(np.float32).smallest_normal
+_MASKS = [np.array(0xFFFFFFFF >> cut << cut, np.uint32) for cut in range(ALL_BITS, 0, -1)]
+_HALVES = [np.array(1 << cut - 1, np.uint32) for cut in range(ALL_BITS, 0, -1)]
 _FACE_ROW = {size: np.dtype((np.void, FACE * size)) for size in (1, 2, 4, 8)}
 
 
@@ -43,29 +44,39 @@ def truncate(values: Array, fraction_bits: int) -> Array:
     return (values.view(np.uint32) & _MASKS[fraction_bits]).view(np.float32)
 
 
+def flushed(values: Array, signed: bool = True) -> Array:
+    """`values` with zeros for denormals. Unless `signed`, every zero is positive."""
+    result = values * (np.abs(values) >= _LEAST_NORMAL)
+    if not signed:
+        result += 0
+    return result
+
+
+def plain(values: Array) -> Array:
+    """f32 or bf16 `values` after the matrix unit or the packer's rounding, which give no NaN, denormal or -0.0."""
+    bits = values.view(f"u{values.itemsize}")
+    sign = 1 << 8 * values.itemsize - 1
+    least, infinity = sign >> 8, 0xFF * (sign >> 8)
+    size = bits & sign - 1
+    if (size - least).max() <= infinity - least:  # which wraps round below the least normal number
+        return values
+    return ((np.minimum(size, infinity) | bits & sign) * (size >= least)).view(values.dtype)
+
+
 def round_away(values: Array, fraction_bits: int) -> Array:
-    """f32 `values` rounded to `fraction_bits`, with ties away from zero."""
-    bits = _nudged(values, fraction_bits)
+    """f32 `values` rounded to `fraction_bits` as the packer does it, with ties away from zero."""
+    bits = plain(values).view(np.uint32) + _HALVES[fraction_bits]
     bits &= _MASKS[fraction_bits]
     return bits.view(np.float32)
 
 
-def _nudged(values: Array, fraction_bits: int) -> Array:
-    """The bits of `values` plus half of the last place that is kept."""
-    bits = values.view(np.uint32)
-    nudged = bits + _HALVES[fraction_bits]
-    if math.isnan(np.maximum.reduce(values, axis=None)):
-        np.copyto(nudged, bits, where=np.isnan(values))  # A carry would leave the exponent.
-    return nudged
-
-
 def narrow(values: Array, format: Format, rounding: Rounding) -> Array:
     """`values` in the dtype of a format that is not a block format."""
-    if format is Format.BF16 and rounding is Rounding.PACKER and values.dtype == np.float32:
-        bits = _nudged(values, 7)
-        bits >>= 16
-        return bits.astype(np.uint16).view(bfloat16)
-    return values.astype(DTYPES[format], copy=False)
+    if format is not Format.BF16 or rounding is Rounding.HOST:
+        return values.astype(DTYPES[format], copy=False)
+    if values.dtype == bfloat16:
+        return plain(values)
+    return (round_away(values, BF16_BITS).view(np.uint32) >> 16).astype(np.uint16).view(bfloat16)
 
 
 def to_faces(matrices: Array) -> Array:
@@ -94,15 +105,15 @@ def encode(tiles: Array, format: Format, rounding: Rounding) -> Array:
         return narrow(tiles, format, rounding).view(np.uint8)
     values = tiles.astype(np.float32, copy=False).reshape(-1, FACE_ROWS, FACE)
     bits = (round_away(values, 6) if rounding is Rounding.PACKER else values).view(np.uint32)
-    exponents = (bits >> _FRACTION) & 0xFF
+    exponents = (bits >> ALL_BITS) & 0xFF
     shared = exponents.max(axis=-1, keepdims=True)
-    significands = np.where(exponents == 0, 0, bits & (1 << _FRACTION) - 1 | 1 << _FRACTION)
+    significands = np.where(exponents == 0, 0, bits & (1 << ALL_BITS) - 1 | 1 << ALL_BITS)
     aligned = significands >> np.minimum(shared - exponents, 31)
     width = format.bits - 1
     if rounding is Rounding.PACKER:
         magnitudes = np.minimum(aligned + (1 << 16) >> 17, 127) >> 7 - width
     else:
-        dropped = _FRACTION + 1 - width
+        dropped = ALL_BITS + 1 - width
         half_to_even = (1 << dropped - 1) - 1 + (aligned >> dropped & 1)
         magnitudes = np.minimum(aligned + half_to_even >> dropped, (1 << width) - 1)
     # A sign on a zero magnitude would mean minus infinity.

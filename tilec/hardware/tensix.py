@@ -12,7 +12,7 @@ from typing import ClassVar
 from tilec.hardware.chip import Chip, check_field
 from tilec.hardware.tensix_timing import BLACKHOLE_TIMING, WORMHOLE_TIMING, Timing
 from tilec.support.diagnostics import Error
-from tilec.support.options import FLAG, Options, choice, number, numbers, option
+from tilec.support.options import FLAG, Options, Stage, choice, number, numbers, option
 
 TILE = 32
 """Rows and columns of a tile."""
@@ -84,6 +84,10 @@ class TensixChip(Chip):
     runtime_arguments: int = 341
     """The most 32-bit runtime arguments that one kernel can take on one core."""
     dst_bytes: int = 32_768
+    renormalisation_erratum: bool = False
+    """In a 32-bit DST, a sum that cancels to minus one unit in the last place comes out 2²⁷ times too large."""
+    estimates_reciprocals: bool = False
+    """The vector unit starts a reciprocal from a table, where Wormhole's has only multiply-adds."""
     timing: Timing
 
     def __post_init__(self) -> None:
@@ -101,6 +105,10 @@ class TensixChip(Chip):
         """The bytes of L1 that a program's buffers can use."""
         return self.l1_bytes - self.l1_base
 
+    def safe_fidelity(self, dest: Format) -> Fidelity:
+        """The highest that ttnn recommends. The erratum needs tiny terms, which the last phase has most of."""
+        return Fidelity.HIFI3 if self.renormalisation_erratum and dest is Format.F32 else Fidelity.HIFI4
+
     def dst_tiles(self, dest: Format, full_sync: bool = False) -> int:
         """Tiles in one DST section: half the file, unless math and pack take turns."""
         if (least := dest.tile_bytes * (1 if full_sync else 2)) > self.dst_bytes:
@@ -115,8 +123,13 @@ class TensixOptions(Options):
     core: tuple[int, int] = option((0, 0), numbers("ROW,COLUMN", 0), "the first core of the grid")
     low_perf: bool = option(False, FLAG, "one tile per block")
     depth: int | None = option(None, number(1, TensixChip.buffer_pages), "blocks that an input buffer holds")
-    fidelity: str = option("hifi4", choice(*map(str, Fidelity)), "Tensix multiplier passes")
+    fidelity: str | None = option(
+        None,
+        choice(*map(str, Fidelity)),
+        "multiplier passes (default: hifi4, or hifi3 for Wormhole's f32 DST)",
+    )
     dest: str = option("f32", choice("f32", "bf16"), "format of the Tensix DST registers")
+    exact: bool = option(False, FLAG, "simulate the Tensix matrix unit bit for bit, more slowly", Stage.CALL)
 
 
 WORMHOLE = TensixChip(
@@ -129,6 +142,7 @@ WORMHOLE = TensixChip(
     dram_alignment=32,
     noc_packet_bytes=8192,
     circular_buffers=32,
+    renormalisation_erratum=True,
     timing=WORMHOLE_TIMING,
 )
 
@@ -142,6 +156,7 @@ BLACKHOLE = TensixChip(
     dram_alignment=64,
     noc_packet_bytes=16_384,
     circular_buffers=64,
+    estimates_reciprocals=True,
     timing=BLACKHOLE_TIMING,
 )
 

@@ -167,6 +167,9 @@ class Functions:
     def where(self, condition: Formula, *choices: Formula | float) -> Formula:
         return _first_formula(*choices).combine(tile.SelectOp, condition, *choices)
 
+    def astype(self, x: Formula, dtype: str) -> Formula:
+        return x.cast(tile.ELEMENT_TYPES[dtype.replace("float", "f")])
+
     def full_like(self, x: Formula, number: float, shape: Sequence[int] | None = None) -> Formula:
         return x.full(number, shape)
 

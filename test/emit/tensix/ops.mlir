@@ -53,7 +53,6 @@
 // CHECK: #include "api/compute/eltwise_binary_sfpu.h"
 // CHECK: #include "api/compute/eltwise_unary/binop_with_scalar.h"
 // CHECK: #include "api/compute/eltwise_unary/exp.h"
-// CHECK: #include "api/compute/eltwise_unary/fill.h"
 // CHECK: #include "api/compute/eltwise_unary/typecast.h"
 // CHECK: #include "api/compute/matmul.h"
 // CHECK: #include "api/compute/pack_untilize.h"
@@ -65,12 +64,11 @@
 // CHECK: namespace vector {
 // CHECK: ROUTINE void exp_tile(uint32_t dst) { ::exp_tile(dst); }
 // CHECK: ROUTINE void exp_tile_init() { ::exp_tile_init(); }
-// CHECK: ROUTINE void fill_tile_bitcast(uint32_t dst, uint32_t bits) { ::fill_tile_bitcast(dst, bits); }
+// CHECK: ROUTINE void fill_rounded_tile(uint32_t dst, uint32_t bits) { ::fill_rounded_tile(dst, bits); }
 // CHECK: ROUTINE void fold_tile_sum_row(uint32_t dst) { ::fold_tile<PoolType::SUM, ReduceDim::REDUCE_ROW>(dst); }
 // CHECK: ROUTINE void lt_binary_tile(uint32_t lhs, uint32_t rhs, uint32_t dst) { ::lt_binary_tile(lhs, rhs, dst); }
 // CHECK: ROUTINE void rsub_unary_tile(uint32_t dst, uint32_t bits) { ::rsub_unary_tile(dst, bits); }
 // CHECK: ROUTINE void select_tile(uint32_t condition, uint32_t on_true, uint32_t on_false, uint32_t dst) { ::select_tile(condition, on_true, on_false, dst); }
-// CHECK: ROUTINE void typecast_tile(uint32_t dst) { ::typecast_tile<uint32_t(DataFormat::Float32), uint32_t(DataFormat::Float16_b)>(dst); }
 // CHECK: ROUTINE void typecast_tile_init() { ::typecast_tile_init<uint32_t(DataFormat::Float32), uint32_t(DataFormat::Float16_b)>(); }
 // CHECK: }  // namespace vector
 // CHECK: void kernel_main() {
@@ -111,15 +109,15 @@
 // CHECK:     vector::rsub_unary_tile(0, 0x3DCCCCCD /* 0.1 */);
 // CHECK:     for (uint32_t tile = 0; tile < 2; ++tile) {
 // CHECK:         vector::fold_tile_sum_row(tile);
-// CHECK:     vector::fill_tile_bitcast(1, 0xFF800000 /* -inf */);
-// CHECK:     vector::fill_tile_bitcast(1, 0x80000000 /* -0 */);
-// CHECK:     vector::fill_tile_bitcast(1, 0x7FC00000 /* nan */);
-// CHECK:     vector::fill_tile_bitcast(1, 0x0DA24260 /* 1e-30 */);
-// CHECK:     vector::fill_tile_bitcast(1, 0x7F7FFFFF /* 3.4028235e+38 */);
-// CHECK:     vector::fill_tile_bitcast(2, __builtin_bit_cast(uint32_t, float(int32_t(entry))));
+// CHECK:     vector::fill_rounded_tile(1, 0xFF800000 /* -inf */);
+// CHECK:     vector::fill_rounded_tile(1, 0x80000000 /* -0 */);
+// CHECK:     vector::fill_rounded_tile(1, 0x7FC00000 /* nan */);
+// CHECK:     vector::fill_rounded_tile(1, 0x0DA24260 /* 1e-30 */);
+// CHECK:     vector::fill_rounded_tile(1, 0x7F7FFFFF /* 3.4028235e+38 */);
+// CHECK:     vector::fill_rounded_tile(2, __builtin_bit_cast(uint32_t, float(int32_t(entry))));
 // CHECK:     vector::select_tile(0, 1, 2, 0);
 // CHECK:     vector::typecast_tile_init();
-// CHECK:     vector::typecast_tile(0);
+// CHECK:     vector::round_bf16_tile(0);
 // CHECK:     tile_regs_commit();
 // CHECK:     tile_regs_wait();
 // CHECK:     for (uint32_t tile = 0; tile < 2; ++tile) {
@@ -128,11 +126,9 @@
 // CHECK:         for (uint32_t tile = 0; tile < 2; ++tile) {
 // CHECK:             pack_tile<true>(row * 2 + tile, cb_out, row * 4 + tile);
 // CHECK:     tile_regs_release();
-// CHECK:     copy_init(cb_a);  // Keeps -0.0 and denormals.
 // CHECK:     tilize_init(cb_a, 4, cb_out);
 // CHECK:     tilize_block(cb_a, 4, cb_out);
 // CHECK:     tilize_uninit(cb_a, cb_out);
-// CHECK:     copy_init(cb_out);  // Keeps -0.0 and denormals.
 // CHECK:     pack_untilize_init<2, 4>(cb_out, cb_a);
 // CHECK:     pack_untilize_block<2, 4>(cb_out, /*block_rt_dim=*/1, cb_a, 1);
 // CHECK:     pack_untilize_uninit(cb_a);

@@ -58,8 +58,8 @@ func.func @main(%flags: tensor<4x1xbf16>) {
       noc.semaphore_set_multicast %done -> %done on [0:1, 1:2] dests 1
     }
     tensix.kernel compute {
-      // CHECK:      div_unary_tile(0, 0x3E800000 /* 0.25 */);
-      // CHECK-NEXT: div_unary_tile(0, 0xFF800000 /* -inf */);
+      // CHECK:      mul_unary_tile(0, 0x3E800000 /* 0.25 */);
+      // CHECK-NEXT: mul_unary_tile(0, 0xFF800000 /* -inf */);
       tensix.sfpu_scalar div dst[0], 4.0
       tensix.sfpu_scalar div dst[0], -0.0
     }

@@ -78,10 +78,11 @@ def test_every_op_has_an_emitter_and_an_interpreter_rule():
 
 
 def test_every_vector_function_has_a_call_of_its_own():
-    inits = "\n".join(f"tensix.sfpu_init {function}" for function in tensix.Function)
-    source = f"func.func @main() {{ tensix.program {{ tensix.kernel compute {{ {inits} }} }} func.return }}"
+    calls = [f"tensix.sfpu_unary {function} dst[0]" for function in tensix.SfpuUnaryOp.FUNCTIONS]
+    calls += [f"tensix.sfpu_binary {each} dst[0], dst[1] -> dst[0]" for each in tensix.SfpuBinaryOp.FUNCTIONS]
+    source = f"func.func @main() {{ tensix.program {{ tensix.kernel compute {{ {' '.join(calls)} }} }} func.return }}"
     kernel = emit(tilec.compile(source, verify=False).function)["compute.cpp"]
-    assert len(set(re.findall(r"vector::\w+_init\(\)", kernel))) == len(tensix.Function)
+    assert len(set(re.findall(r"vector::\w+", kernel))) == len(calls)
 
 
 def test_descriptors_hold_each_cores_arguments_in_order(ttnn, tmp_path):

@@ -35,7 +35,6 @@ func.func @main(%x: tensor<64x128xbf16>) -> tensor<64x128xbf16, #tile.tiled> {
 // CHECK:         constexpr uint32_t per_core_block_cnt = get_compile_time_arg_val(0);
 // CHECK-NEXT:    constexpr uint32_t per_core_block_tile_cnt = get_compile_time_arg_val(1);
 // CHECK:         compute_kernel_hw_startup([[ROWS:cb_.*]], [[TILES:cb_.*]]);
-// CHECK-NEXT:    copy_init([[ROWS]]);
 // CHECK-NEXT:    tilize_init([[ROWS]], per_core_block_tile_cnt, [[TILES]]);
 // CHECK-NEXT:    for (uint32_t block = 0; block < per_core_block_cnt; ++block) {
 // CHECK:           tilize_block([[ROWS]], per_core_block_tile_cnt, [[TILES]]);

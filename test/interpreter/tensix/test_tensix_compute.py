@@ -2,69 +2,20 @@
 
 import numpy as np
 import pytest
+from dst_programs import dst_program
 from ml_dtypes import bfloat16
 
 import tilec
 
 RANDOM = np.random.default_rng(0)
-BYTES = {"f32": 4096, "bf16": 2048, "bfp8_b": 1088}
 
 
-def tensor(format, tiles):
-    element, block = ("f32", f"<{format}>") if "bfp" in format else (format, "")
-    return f"tensor<{tiles}x32x32x{element}, #tile.tiled{block}>"
-
-
-def compute(math, a, b=None, *, tiles=None, format="f32", output="f32", direct=False, config="", pack=None):
+def compute(math, a, b=None, *, tiles=None, format="f32", **fields):
     """Run one DST section on the tiles of buffers %a and %b, and return the first `tiles` slots."""
-    b, tiles = a if b is None else b, tiles or len(a)
-    inputs = "".join(
-        f"""cb.reserve_back %{name}, {len(x)}
-        %p{name} = cb.get_write_ptr %{name}
-        noc.async_read %in_{name}[0] -> %p{name}, {BYTES[format]} count {len(x)} stride {BYTES[format]}
-        noc.async_read_barrier
-        cb.push_back %{name}, {len(x)}
-        """
-        for name, x in (("a", a), ("b", b))
-    )
-    result, flag = tensor(output, tiles), "unpack_to_dst" * direct
-    source = f"""func.func @main(%in_a: {tensor(format, len(a))}, %in_b: {tensor(format, len(b))}) -> {result} {{
-      %y = tile.alloc : {result}
-      tensix.program {config} {{
-        %c0 = arith.constant 0 : index
-        %c1 = arith.constant 1 : index
-        %n = arith.constant {len(a)} : index
-        %a = cb.buffer {len(a)} x {format} {flag}
-        %b = cb.buffer {len(b)} x {format} {flag}
-        %out = cb.buffer {tiles} x {output}
-        tensix.kernel reader {{ {inputs} }}
-        tensix.kernel compute {{
-          tensix.hw_startup %a, %b -> %out
-          cb.wait_front %a, {len(a)}
-          cb.wait_front %b, {len(b)}
-          cb.reserve_back %out, {tiles}
-          tensix.tile_regs_acquire
-          {math}
-          tensix.tile_regs_commit
-          tensix.tile_regs_wait
-          {pack or f"tensix.pack dst[0] -> %out count {tiles}"}
-          tensix.tile_regs_release
-          cb.push_back %out, {tiles}
-          cb.pop_front %a, {len(a)}
-          cb.pop_front %b, {len(b)}
-        }}
-        tensix.kernel writer {{
-          cb.wait_front %out, {tiles}
-          %q = cb.get_read_ptr %out
-          noc.async_write %q -> %y[0], {BYTES[output]} count {tiles} stride {BYTES[output]}
-          noc.async_write_barrier
-          cb.pop_front %out, {tiles}
-        }}
-      }}
-      func.return %y : {result}
-    }}"""
+    b = a if b is None else b
+    program = dst_program([math], (len(a), len(b)), tiles or len(a), format=format, **fields)
     dtype = bfloat16 if format == "bf16" else np.float32
-    return tilec.compile(source, verify=False)(a.astype(dtype), b.astype(dtype)).astype(np.float32)
+    return program(a.astype(dtype), b.astype(dtype)).astype(np.float32)
 
 
 def normal(tiles):

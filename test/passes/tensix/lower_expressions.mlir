@@ -21,7 +21,7 @@ func.func @main() {
       // CHECK-NEXT:     tensix.copy %column_numbers[0] -> dst[2]
       // CHECK:          tensix.where dst[2], dst[1], dst[3] -> dst[1]
       // CHECK-NEXT:   }
-      // CHECK-NEXT:   tensix.sfpu_binary max dst[0], dst[1] -> dst[0]
+      // CHECK-NEXT:   tensix.sfpu_binary maximum dst[0], dst[1] -> dst[0]
       // CHECK-NEXT: }
       // CHECK-NEXT: tensix.sfpu_reduce max row dst[0]
       %valid = arith.constant 100 : index

@@ -12,6 +12,7 @@ class Function(StrEnum):
     routine: str
     """Its name in the compute API, which its init extends by `_init`."""
     header: str
+    """Empty if the routine is tilec's own, and comes with the emitted kernels."""
 
     def __new__(cls, word: str, operands: int = 0, routine: str = "", header: str = "") -> Self:
         self = str.__new__(cls, word)
@@ -29,6 +30,8 @@ class Function(StrEnum):
     SIGMOID = "sigmoid", 1, "sigmoid_tile", "compute_kernel_api"
     RELU = "relu", 1, "relu_tile", "eltwise_unary/relu"
     SQUARE = "square", 1, "square_tile", "compute_kernel_api"
+    ROUND_BF16 = "round_bf16", 1, "round_bf16_tile"
+    ROUND_F16 = "round_f16", 1, "round_f16_tile"
     EQZ = "eqz", 1, "eqz_tile", "eltwise_unary/comp"
     NEZ = "nez", 1, "nez_tile", "eltwise_unary/comp"
     LTZ = "ltz", 1, "ltz_tile", "eltwise_unary/comp"
@@ -43,7 +46,11 @@ class Function(StrEnum):
     MUL = "mul", 2, "mul_binary_tile", "eltwise_binary_sfpu"
     DIV = "div", 2, "div_binary_tile", "eltwise_binary_sfpu"
     MAX = "max", 2, "binary_max_tile", "binary_max_min"
+    """`max` and `min` put a NaN beyond the infinity of its sign, and so may drop it."""
     MIN = "min", 2, "binary_min_tile", "binary_max_min"
+    MAXIMUM = "maximum", 2, "maximum_tile"
+    """`maximum` and `minimum` give NaN if either operand is one."""
+    MINIMUM = "minimum", 2, "minimum_tile"
     EQ = "eq", 2, "eq_binary_tile", "eltwise_binary_sfpu"
     NE = "ne", 2, "ne_binary_tile", "eltwise_binary_sfpu"
     LT = "lt", 2, "lt_binary_tile", "eltwise_binary_sfpu"
@@ -55,5 +62,4 @@ class Function(StrEnum):
     """All of `tensix.sfpu_scalar`."""
     FILL = "fill", 0, "fill_tile", "eltwise_unary/fill"
     WHERE = "where", 0, "where_tile", "eltwise_unary/where"
-    REDUCE = "reduce"
-    """Its routine is tilec's own, and comes with the emitted kernels."""
+    REDUCE = "reduce", 0, "fold_tile"

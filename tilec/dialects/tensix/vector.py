@@ -3,6 +3,7 @@
 Each works on `count` consecutive slots, all of which must have been written.
 """
 
+import math
 from abc import ABC
 from typing import Any, ClassVar
 
@@ -76,6 +77,15 @@ class SfpuScalarOp(VectorOp):
 
     function = Choice[Function](Function)
     value = Real()
+
+    @property
+    def operation(self) -> tuple[Function, float]:
+        """What the chip does: it divides by multiplying with the reciprocal, and reads a denormal as zero."""
+        if self.function is not Function.DIV:
+            return self.function, self.value
+        return Function.MUL, math.copysign(math.inf, self.value) if abs(
+            self.value
+        ) < 2**-126 else 1 / self.value
 
 
 @irdl_op_definition

@@ -39,6 +39,8 @@ from tilec.dialects.tile.elementwise import (
     NegOp,
     PowOp,
     ReciprocalOp,
+    RoundBf16Op,
+    RoundF16Op,
     RsqrtOp,
     SelectOp,
     SigmoidOp,

@@ -66,7 +66,7 @@ def define_function(class_name: str, base: type[OpT], name: str, meaning: str, *
 
 
 def _op_for(row: Primitive, base: type[OpT]) -> type[OpT]:
-    return define_function(f"{row.name.title()}Op", base, f"tile.{row.name}", row.meaning)
+    return define_function(f"{row.name.title().replace('_', '')}Op", base, f"tile.{row.name}", row.meaning)
 
 
 _ROWS = [row for row in PRIMITIVES.values() if row.domain is not COMPARISON]
@@ -85,6 +85,8 @@ RsqrtOp = _UNARY["rsqrt"]
 ReciprocalOp = _UNARY["reciprocal"]
 TanhOp = _UNARY["tanh"]
 SigmoidOp = _UNARY["sigmoid"]
+RoundBf16Op = _UNARY["round_bf16"]
+RoundF16Op = _UNARY["round_f16"]
 AddOp = _BINARY["add"]
 SubOp = _BINARY["sub"]
 MulOp = _BINARY["mul"]

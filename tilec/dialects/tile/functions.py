@@ -75,6 +75,14 @@ def sigmoid(np: Any, x: Any) -> Any:
     return np.reciprocal(np.exp(-x) + 1)
 
 
+def round_bf16(np: Any, x: Any) -> Any:
+    return np.astype(np.astype(x, "bfloat16"), "float32")
+
+
+def round_f16(np: Any, x: Any) -> Any:
+    return np.astype(np.astype(x, "float16"), "float32")
+
+
 def divide(np: Any, x: Any, y: Any) -> Any:
     return x * np.reciprocal(y)
 
@@ -138,6 +146,10 @@ PRIMITIVES = {row.name: row for row in (
               numpy="tanh", mlir="math.tanh", tensix="tanh", pto=tanh, nki="activation tanh"),
     Primitive("sigmoid", 1, FLOATS, SERIES, "`1 / (1 + exp(-x))`.",
               numpy=sigmoid, mlir="", tensix="sigmoid", pto=sigmoid, nki="activation sigmoid"),
+    Primitive("round_bf16", 1, FLOATS, STEP, "The nearest bf16 value, with ties to even, in the type of `x`.",
+              numpy=round_bf16, mlir="", tensix="round_bf16", pto=round_bf16, nki=round_bf16),
+    Primitive("round_f16", 1, FLOATS, STEP, "The nearest f16 value, with ties to even, in the type of `x`.",
+              numpy=round_f16, mlir="", tensix="round_f16", pto=round_f16, nki=round_f16),
 
     Primitive("add", 2, NUMBERS, STEP, "`lhs + rhs`. Integers wrap.",
               numpy="add", mlir="arith.addf arith.addi", tensix="add", pto="tadd", nki="tensor_tensor add"),
@@ -151,10 +163,10 @@ PRIMITIVES = {row.name: row for row in (
               numpy="divide", mlir="arith.divf", tensix="div", pto="tdiv", nki=divide),
     Primitive("maximum", 2, NUMBERS, STEP, "The larger operand; on Booleans, `or`.",
               numpy="maximum", mlir="arith.maximumf arith.maxsi",
-              tensix="max", pto="tmax", nki="tensor_tensor maximum"),
+              tensix="maximum", pto="tmax", nki="tensor_tensor maximum"),
     Primitive("minimum", 2, NUMBERS, STEP, "The smaller operand; on Booleans, `and`.",
               numpy="minimum", mlir="arith.minimumf arith.minsi",
-              tensix="min", pto="tmin", nki="tensor_tensor minimum"),
+              tensix="minimum", pto="tmin", nki="tensor_tensor minimum"),
 
     Primitive("eq", 2, COMPARISON, STEP, "`lhs == rhs`.",
               numpy="equal", mlir="", tensix="eq", pto="tcmp eq", nki="tensor_tensor equal"),

@@ -8,7 +8,6 @@ from tilec.codegen.printer import infix
 from tilec.dialects import tensix
 from tilec.dialects.tensix import Broadcast
 from tilec.emit.tensix.printer import RULES, KernelPrinter
-from tilec.hardware.tensix import Format
 
 _BINARY_BROADCASTS = {
     Broadcast.NONE: "",
@@ -72,15 +71,6 @@ def _plain_call(k: KernelPrinter, op: tensix.ComputeOp) -> None:
         if isinstance(op, tensix.UnaryOp):
             fields |= {"tile": k.sum(op.tile, (tile, op.step)), "slot": k.sum(op.dst, tile)}
         k.call(function.format_map(fields), arguments.format_map(fields), header=header and api(header))
-
-
-@RULES.on(tensix.TilizeInitOp, tensix.PackUntilizeInitOp)
-def _layout_init(k: KernelPrinter, op: tensix.TilizeInitOp | tensix.PackUntilizeInitOp) -> None:
-    """Only copy_init stops SrcA from reading small values as +0, and a layout's init leaves that alone."""
-    if k.kernel.program.dest is Format.BF16:
-        call = k.apply("copy_init", op.input, header=api("tile_move_copy"))
-        k.line(f"{call};  // Keeps -0.0 and denormals.")
-    _plain_call(k, op)
 
 
 @RULES.on(tensix.HwStartupOp)

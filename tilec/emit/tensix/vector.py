@@ -1,6 +1,5 @@
 """How the ops of the vector unit (SFPU) print."""
 
-import math
 import struct
 
 from tilec.dialects import tensix
@@ -13,15 +12,18 @@ VECTOR_HEADER = "tilec_vector.h"
 
 _DATA_FORMATS = {Format.F32: "DataFormat::Float32", Format.BF16: "DataFormat::Float16_b"}
 
+_NARROW_SCALARS = (Function.ADD, Function.SUB, Function.MUL)
+_NARROW_BINARIES = (Function.ADD, Function.SUB, Function.RSUB)
+"""The vendor's routines for these truncate what they store in a 16-bit DST, unless they are told to round."""
+
 
 def _call(k: KernelPrinter, function: Function, name: str = "{}", /, **arguments: Term | str) -> None:
-    if function is Function.REDUCE:
-        stem, header = "fold_tile", VECTOR_HEADER
-    elif function is Function.WHERE and k.kernel.program.dest is Format.BF16:
-        stem, header = "select_tile", VECTOR_HEADER
-    else:
-        stem, header = function.routine, api(function.header)
-    k.call_routine(name.format(stem), header, **arguments)
+    header = api(function.header) if function.header else VECTOR_HEADER
+    k.call_routine(name.format(function.routine), header, **arguments)
+
+
+def _is_narrow(k: KernelPrinter) -> bool:
+    return k.kernel.program.dest is Format.BF16
 
 
 def _bits(value: float) -> str:
@@ -34,7 +36,10 @@ def _bits(value: float) -> str:
 
 @RULES.on(tensix.SfpuInitOp)
 def _init(k: KernelPrinter, op: tensix.SfpuInitOp) -> None:
-    _call(k, op.function, "{}_init")
+    if not op.function.header or (op.function is Function.WHERE and _is_narrow(k)):
+        k.call_routine("vector_tile_init", VECTOR_HEADER)
+    else:
+        _call(k, op.function, "{}_init")
 
 
 @RULES.on(tensix.SfpuUnaryOp, tensix.SfpuBinaryOp, tensix.SfpuScalarOp, tensix.SfpuReduceOp)
@@ -47,32 +52,41 @@ def _vector_op(k: KernelPrinter, op: tensix.VectorOp) -> None:
                 _call(k, op.function, dst=dst)
             case tensix.SfpuBinaryOp():
                 lhs, rhs = k.sum(op.lhs, (tile, op.lhs_step)), k.sum(op.rhs, (tile, op.rhs_step))
-                _call(k, op.function, lhs=lhs, rhs=rhs, dst=dst)
+                rounds = _is_narrow(k) and op.function in _NARROW_BINARIES
+                name = "{}<DstRoundingMode::NearestEven>" if rounds else "{}"
+                _call(k, op.function, name, lhs=lhs, rhs=rhs, dst=dst)
             case tensix.SfpuScalarOp():
-                # div_unary_tile multiplies, and leaves taking the reciprocal to its caller.
-                value = _reciprocal(op.value) if op.function is Function.DIV else op.value
-                _call(k, Function.SCALAR, f"{op.function}_unary_tile", dst=dst, bits=_bits(value))
+                function, value = op.operation
+                if _is_narrow(k) and function in _NARROW_SCALARS:
+                    k.call_routine(f"{function}_rounded_tile", VECTOR_HEADER, dst=dst, bits=_bits(value))
+                else:
+                    _call(k, Function.SCALAR, f"{function}_unary_tile", dst=dst, bits=_bits(value))
             case tensix.FillOp():
-                _call(k, Function.FILL, "{}_bitcast", dst=dst, bits=_bits(op.value))
+                _fill(k, dst, _bits(op.value))
             case tensix.FillIndexOp():
-                bits = f"__builtin_bit_cast(uint32_t, float(int32_t({k[op.value]})))"
-                _call(k, Function.FILL, "{}_bitcast", dst=dst, bits=bits)
+                _fill(k, dst, f"__builtin_bit_cast(uint32_t, float(int32_t({k[op.value]})))")
             case tensix.WhereOp():
-                name = "{}<DataFormat::Float32>" if k.kernel.program.dest is Format.F32 else "{}"
                 slots = {
                     slot: k.sum(getattr(op, slot), tile) for slot in ("condition", "on_true", "on_false")
                 }
-                _call(k, Function.WHERE, name, **slots, dst=dst)
+                if _is_narrow(k):
+                    k.call_routine("select_tile", VECTOR_HEADER, **slots, dst=dst)
+                else:
+                    _call(k, Function.WHERE, "{}<DataFormat::Float32>", **slots, dst=dst)
             case tensix.SfpuReduceOp():
                 template = REDUCTION.format(pool=enumerator(op.pool), along=enumerator(op.along))
                 _call(k, Function.REDUCE, "{}" + template, dst=dst)
+            case tensix.TypecastOp() if _is_narrow(k):  # typecast_tile would clear a 16-bit DST
+                _call(k, Function.ROUND_BF16, dst=dst)
             case tensix.TypecastOp():
                 _call_typecast(k, op, "typecast_tile", dst=dst)
 
 
-def _reciprocal(value: float) -> float:
-    is_denormal = abs(value) < 2.0**-126  # which the vector unit reads as zero
-    return math.copysign(math.inf, value) if is_denormal else 1 / value
+def _fill(k: KernelPrinter, dst: Term, bits: str) -> None:
+    if _is_narrow(k):
+        k.call_routine("fill_rounded_tile", VECTOR_HEADER, dst=dst, bits=bits)
+    else:
+        _call(k, Function.FILL, "{}_bitcast", dst=dst, bits=bits)
 
 
 def _call_typecast(

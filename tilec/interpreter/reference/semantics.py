@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from ml_dtypes import bfloat16
 
 from tilec.codegen.printer import Rules
 from tilec.dialects import tile
@@ -24,6 +25,8 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     tile.ReciprocalOp: lambda x: 1 / x,
     tile.TanhOp: np.tanh,
     tile.SigmoidOp: lambda x: 1 / (1 + np.exp(-x)),
+    tile.RoundBf16Op: lambda x: x.astype(bfloat16),
+    tile.RoundF16Op: lambda x: x.astype(np.float16),
     tile.GeluOp: lambda x: x / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3))),
     tile.AddOp: np.add,
     tile.SubOp: np.subtract,

@@ -1,13 +1,13 @@
 """The arithmetic of the compute ops.
 
-A rule takes an op and its program, and returns the function that runs it. That function is called with
-the registers, then the L1 that the op touches, then the fields that `RULES` lists for it.
+A rule takes an op and its program's matrix unit, and returns the function that runs it. That function is
+called with the registers, then the L1 that the op touches, then the fields that `RULES` lists for it.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,15 +17,16 @@ from tilec.analysis.tensix.faults import Fault
 from tilec.analysis.tensix.semantics import unpacks_to_dst
 from tilec.dialects import tensix
 from tilec.dialects.cb import buffer_of
-from tilec.dialects.tensix import Along, Arithmetic, Broadcast, Function, Pool, ProgramOp
-from tilec.hardware.formats import DTYPES, Array, round_away, truncate
+from tilec.dialects.tensix import Along, Arithmetic, Broadcast, Function, Pool
+from tilec.hardware.formats import ALL_BITS, BF16_BITS, Array, flushed, plain, round_away, truncate
 from tilec.hardware.tensix import FACE, TILE, Format
-from tilec.interpreter.tensix import arithmetic
-from tilec.interpreter.tensix.arithmetic import BF16_BITS, FUNCTIONS, source_bits
-from tilec.interpreter.tensix.contents import ALL_BITS, as_tiles, widen
+from tilec.interpreter.tensix.contents import as_tiles, widen
 from tilec.interpreter.tensix.dst import Registers, pack, read_rows, read_slots, unpack, write_rows
+from tilec.interpreter.tensix.exact import evaluate
+from tilec.interpreter.tensix.matrix_unit import MatrixUnit
 from tilec.interpreter.tensix.memory import Runs
 from tilec.interpreter.tensix.tiles import Block, either_undefined
+from tilec.interpreter.tensix.vector_unit import by_total_order, folding, routine, stored, with_scalar
 
 Step = Callable[..., None]
 
@@ -34,24 +35,19 @@ _FIRST = slice(1)
 _LINE = {"row": (_FIRST, _ALL), "column": (_ALL, _FIRST), "scalar": (_FIRST, _FIRST)}
 _AXES = {Along.ROW: (2,), Along.COLUMN: (1,), Along.SCALAR: (1, 2)}
 _RESULT = {Along.ROW: _LINE["column"], Along.COLUMN: _LINE["row"], Along.SCALAR: _LINE["scalar"]}
-_POOLS: dict[Pool, np.ufunc] = {Pool.SUM: np.add, Pool.MAX: np.maximum}
 
 
-def _unpacking(buffer: SSAValue, program: ProgramOp) -> tuple[Format, int]:
+def _unpacking(buffer: SSAValue, unit: MatrixUnit) -> tuple[Format, int]:
     """A buffer's format, and the bits of fraction that reach DST."""
     memory = buffer_of(buffer)
-    return memory.format, ALL_BITS if unpacks_to_dst(memory) else source_bits(memory.format, program.dest)
+    return memory.format, ALL_BITS if unpacks_to_dst(memory) else unit.source_bits(memory.format)
 
 
-def _to_bf16(values: Array) -> Array:
-    return values.astype(DTYPES[Format.BF16]).astype(np.float32)
-
-
-def _rounding(op: tensix.MathOp, program: ProgramOp) -> Callable[[Array], Array]:
-    """Into a 16-bit DST, the vector unit rounds ties to even, and the matrix unit away from zero."""
-    if program.dest is Format.F32:
-        return lambda values: values
-    return _to_bf16 if isinstance(op, tensix.VectorOp) else lambda values: round_away(values, BF16_BITS)
+def _in_dst(block: Block, bits: int, unit: MatrixUnit) -> Block:
+    """From a source register, the way into a 32-bit DST is to add zero."""
+    if bits == ALL_BITS or unit.dest is not Format.F32:
+        return block
+    return Block(plain(block.values), block.undefined)
 
 
 def _spread(broadcast: Broadcast) -> Callable[[Array], Array]:
@@ -81,97 +77,108 @@ def _line_of(block: Block, along: Along) -> Block:
     return block.moved(lambda tiles: tiles[:, rows, columns])
 
 
-def _folded(block: Block, pool: Pool, axes: tuple[int, ...]) -> Block:
-    undefined = None if block.undefined is None else block.undefined.max(axes, keepdims=True)
-    return Block(_POOLS[pool].reduce(block.values, axes, keepdims=True), undefined)
+def _shadows_along(block: Block, along: Along) -> Array | None:
+    return None if block.undefined is None else block.undefined.max(_AXES[along], keepdims=True)
 
 
-def move(op: tensix.UnaryOp, program: ProgramOp) -> Step:
-    (format, bits), count = _unpacking(op.input, program), op.count
+def move(op: tensix.UnaryOp, unit: MatrixUnit) -> Step:
+    (format, bits), count = _unpacking(op.input, unit), op.count
     spread = _spread(op.broadcast) if isinstance(op, tensix.BroadcastOp) else None
     rearrange = (lambda tiles: tiles.swapaxes(1, 2)) if isinstance(op, tensix.TransposeOp) else spread
 
     def step(registers: Registers, input: Runs, dst: int) -> None:
-        block = unpack(input, format, bits)
+        block = _in_dst(unpack(input, format, bits), bits, unit)
         registers.put(dst, count, block if rearrange is None else block.moved(rearrange))
 
     return step
 
 
-def binary(op: tensix.BinaryOp, program: ProgramOp) -> Step:
-    (lhs_format, bits), rhs_format = _unpacking(op.lhs, program), buffer_of(op.rhs).format
-    spread, rounded, fidelity = _spread(op.broadcast), _rounding(op, program), program.fidelity
-    function, multiplies = FUNCTIONS[Function(op.function)], op.function is Arithmetic.MUL
-    count = op.count
+def binary(op: tensix.BinaryOp, unit: MatrixUnit) -> Step:
+    (lhs_format, bits), rhs_format = _unpacking(op.lhs, unit), buffer_of(op.rhs).format
+    spread, function, count = _spread(op.broadcast), op.function, op.count
+
+    def combine(a: Array, b: Array, unit: MatrixUnit) -> Array:
+        if function is Arithmetic.MUL:
+            return unit.multiply(a, b, bits)
+        return unit.add(a, b if function is Arithmetic.ADD else -b)
 
     def step(registers: Registers, lhs: Runs, rhs: Runs, dst: int) -> None:
         a, b = unpack(lhs, lhs_format, bits), unpack(rhs, rhs_format, bits).moved(spread)
-        if multiplies:
-            values = arithmetic.product(function, a.values, b.values, fidelity, bits)
-        else:
-            values = function(a.values, b.values)
-        registers.put(dst, count, Block(rounded(values), either_undefined(a, b)))
+        registers.put(
+            dst, count, evaluate(unit, partial(combine, a.values, b.values), either_undefined(a, b))
+        )
 
     return step
 
 
-def reduce(op: tensix.ReduceOp, program: ProgramOp) -> Step:
-    pool, along, fidelity, rounded = op.pool, op.along, program.fidelity, _rounding(op, program)
+def reduce(op: tensix.ReduceOp, unit: MatrixUnit) -> Step:
+    pool, along = op.pool, op.along
     format, scaler_format = buffer_of(op.input).format, buffer_of(op.scaler).format
-    swapped = (pool, along) == (Pool.SUM, Along.ROW)
-    bits = source_bits(scaler_format if swapped else format, program.dest)
+    bits = unit.source_bits(scaler_format if (pool, along) == (Pool.SUM, Along.ROW) else format)
 
-    def scaled(values: Array, factor: Array) -> Array:
-        if pool is Pool.MAX:
-            return values * truncate(np.abs(factor), 0)
-        return arithmetic.product(
-            np.multiply, *((factor, values) if swapped else (values, factor)), fidelity, bits
-        )
+    def add(unit: MatrixUnit, total: Array | None, tile: Array, factor: Array) -> Array:
+        """A sum is a product with a line of factors: of the whole tile for rows, or else of face after face."""
+        if along is Along.ROW:
+            return unit.matmul(total, tile, factor.repeat(TILE, 0), bits)
+        factors, (top, bottom) = factor.repeat(FACE, 1), np.vsplit(tile, 2)
+        if along is Along.COLUMN:
+            return unit.matmul(unit.matmul(total, factors, top, bits), factors, bottom, bits)
+        columns = np.zeros((1, FACE), np.float32)
+        for face in (*np.hsplit(top, 2), *np.hsplit(bottom, 2)):
+            columns = unit.matmul(columns, factors, face, bits)
+        return unit.matmul(total, factors, truncate(columns.T, bits), bits)
+
+    def largest(total: Array | None, tile: Array, factor: Array) -> Array:
+        scaled = flushed(tile * truncate(np.abs(factor), 0) ** len(_AXES[along]), signed=False)
+        line = by_total_order(lambda keys: keys.max(_AXES[along], keepdims=True)[0], scaled[None])
+        return line if total is None else by_total_order(np.maximum, total, line)
 
     def step(registers: Registers, input: Runs, scaler: Runs, dst: int, elsewhere: int) -> None:
         tiles, factors = unpack(input, format, bits), unpack(scaler, scaler_format, bits)
         factors = factors.moved(lambda tile: tile[:, ::FACE])
-        factor = factors.values[:, :1, :1]
+        factor = factors.values[0, :1, :1]
         if factors.shadows.any() or (factors.values != factor).any():
             raise Fault.WRONG_FORMAT("the scaler does not hold one factor throughout row 0 of each face", op)
-        lines = _folded(Block(scaled(tiles.values, factor), tiles.undefined), pool, _AXES[along])
-        if along is Along.SCALAR:
-            lines.values = scaled(lines.values, factor)
-        total = registers.get_if_written(dst, 1)
-        total = total and _line_of(total, along)
-        for index in range(len(lines.values)):
-            line = lines.moved(lambda all, index=index: all[index : index + 1])
-            if total is not None:
-                line = Block(_POOLS[pool](total.values, line.values), either_undefined(total, line))
-            total = Block(rounded(line.values), line.undefined)
-        assert total is not None
-        registers.put(dst, 1, _in_line(total, along, elsewhere))
+        before = registers.get_if_written(dst, 1)
+        before = before and _line_of(before, along)
+        shadows = _shadows_along(tiles, along)
+        shadows = None if shadows is None else shadows.max(0, keepdims=True)
+
+        def fold(unit: MatrixUnit) -> Array:
+            total = before and before.values[0]
+            for tile in tiles.values:
+                total = add(unit, total, tile, factor) if pool is Pool.SUM else largest(total, tile, factor)
+            return np.asarray(total)[None]
+
+        undefined = shadows if before is None else either_undefined(before, Block(before.values, shadows))
+        line = evaluate(unit, fold, undefined)
+        registers.put(dst, 1, _in_line(line, along, elsewhere))
 
     return step
 
 
-def tilize(op: tensix.TilizeBlockOp, program: ProgramOp) -> Step:
-    (format, bits), packed = _unpacking(op.input, program), buffer_of(op.output).format
+def tilize(op: tensix.TilizeBlockOp, unit: MatrixUnit) -> Step:
+    (format, bits), packed = _unpacking(op.input, unit), buffer_of(op.output).format
 
     def step(_: Registers, input: Runs, output: Runs) -> None:
         rows = read_rows(input, format)
-        if not format is packed is Format.BF16:  # That passes through unchanged, and need not be widened.
-            rows.values = widen(rows.values, format, bits)
+        if not format is packed is Format.BF16:  # That need not be widened.
+            rows = _in_dst(Block(widen(rows.values, format, bits), rows.undefined), bits, unit)
         pack(output, as_tiles(rows), packed)
 
     return step
 
 
-def untilize(op: tensix.PackUntilizeBlockOp, program: ProgramOp) -> Step:
-    (format, bits), packed, width = _unpacking(op.input, program), buffer_of(op.output).format, op.width
+def untilize(op: tensix.PackUntilizeBlockOp, unit: MatrixUnit) -> Step:
+    (format, bits), packed, width = _unpacking(op.input, unit), buffer_of(op.output).format, op.width
 
     def step(_: Registers, input: Runs, output: Runs) -> None:
-        write_rows(output, unpack(input, format, bits, width), packed)
+        write_rows(output, _in_dst(unpack(input, format, bits, width), bits, unit), packed)
 
     return step
 
 
-def pack_tiles(op: tensix.PackOp, program: ProgramOp) -> Step:
+def pack_tiles(op: tensix.PackOp, unit: MatrixUnit) -> Step:
     format, count = buffer_of(op.output).format, op.rows * op.count
     comes_back = unpacks_to_dst(buffer_of(op.output))
 
@@ -186,20 +193,23 @@ def pack_tiles(op: tensix.PackOp, program: ProgramOp) -> Step:
                 raise Fault.WRONG_FORMAT(f"the packer cannot add to {format} in L1", op, "use bf16 or f32")
             before = unpack(output, format, ALL_BITS)
             values = block.values if format is Format.F32 else round_away(block.values, BF16_BITS)
-            block = Block(before.values + values, either_undefined(before, block))
+            block = Block(flushed(before.values + values), either_undefined(before, block))
         pack(output, block, format)
 
     return step
 
 
-def in_place(op: tensix.SfpuUnaryOp | tensix.SfpuScalarOp | tensix.TypecastOp, program: ProgramOp) -> Step:
-    function = _to_bf16 if isinstance(op, tensix.TypecastOp) else FUNCTIONS[op.function]
-    immediates = [np.float32(op.value)] if isinstance(op, tensix.SfpuScalarOp) else []
-    count, rounded = op.count, _rounding(op, program)
+def in_place(op: tensix.SfpuUnaryOp | tensix.SfpuScalarOp | tensix.TypecastOp, unit: MatrixUnit) -> Step:
+    if isinstance(op, tensix.SfpuScalarOp):
+        function = with_scalar(*op.operation, unit.dest)
+    else:
+        named = Function.ROUND_BF16 if isinstance(op, tensix.TypecastOp) else op.function
+        function = routine(named, unit.chip, unit.dest)
+    count = op.count
 
     def step(registers: Registers, dst: int) -> None:
         block = read_slots(registers.math, dst, count)
-        registers.put(dst, count, Block(rounded(function(block.values, *immediates)), block.undefined))
+        registers.put(dst, count, Block(function(block.values), block.undefined))
 
     return step
 
@@ -221,16 +231,16 @@ def _slot_by_slot(combine: Callable[..., Block], count: int, steps: tuple[int, .
     return step
 
 
-def sfpu_binary(op: tensix.SfpuBinaryOp, program: ProgramOp) -> Step:
-    function, rounded = FUNCTIONS[op.function], _rounding(op, program)
+def sfpu_binary(op: tensix.SfpuBinaryOp, unit: MatrixUnit) -> Step:
+    function = routine(op.function, unit.chip, unit.dest)
 
     def combine(lhs: Block, rhs: Block) -> Block:
-        return Block(rounded(function(lhs.values, rhs.values)), either_undefined(lhs, rhs))
+        return Block(function(lhs.values, rhs.values), either_undefined(lhs, rhs))
 
     return _slot_by_slot(combine, op.count, (op.lhs_step, op.rhs_step))
 
 
-def where(op: tensix.WhereOp, program: ProgramOp) -> Step:
+def where(op: tensix.WhereOp, unit: MatrixUnit) -> Step:
     def combine(condition: Block, on_true: Block, on_false: Block) -> Block:
         chosen = condition.values.view(np.uint32) != 0
         result = Block(np.where(chosen, on_true.values, on_false.values))
@@ -242,28 +252,29 @@ def where(op: tensix.WhereOp, program: ProgramOp) -> Step:
     return _slot_by_slot(combine, op.count, (1, 1, 1))
 
 
-def fill(op: tensix.FillOp | tensix.FillIndexOp, program: ProgramOp) -> Step:
-    count, rounded = op.count, _rounding(op, program)
+def fill(op: tensix.FillOp | tensix.FillIndexOp, unit: MatrixUnit) -> Step:
+    count = op.count
 
     def step(registers: Registers, dst: int, value: float, iterations: int) -> None:
-        registers.put(
-            dst, count, Block(rounded(np.full((iterations * count, TILE, TILE), value, np.float32)))
-        )
+        number = stored(np.array(value, np.float32), unit.dest)
+        registers.put(dst, count, Block(np.full((iterations * count, TILE, TILE), number)))
 
     return step
 
 
-def sfpu_reduce(op: tensix.SfpuReduceOp, program: ProgramOp) -> Step:
-    pool, along, count, rounded = op.pool, op.along, op.count, _rounding(op, program)
+def sfpu_reduce(op: tensix.SfpuReduceOp, unit: MatrixUnit) -> Step:
+    along, count = op.along, op.count
+    fold = folding(op.pool, _AXES[along], unit.dest)
 
     def step(registers: Registers, dst: int, elsewhere: int) -> None:
-        line = _folded(read_slots(registers.math, dst, count), pool, _AXES[along])
-        registers.put(dst, count, _in_line(Block(rounded(line.values), line.undefined), along, elsewhere))
+        block = read_slots(registers.math, dst, count)
+        line = Block(fold(block.values), _shadows_along(block, along))
+        registers.put(dst, count, _in_line(line, along, elsewhere))
 
     return step
 
 
-RULES: dict[type, tuple[Callable[[Any, ProgramOp], Step], tuple[str, ...]]] = {
+RULES: dict[type, tuple[Callable[[Any, MatrixUnit], Step], tuple[str, ...]]] = {
     tensix.CopyOp: (move, ("dst",)),
     tensix.TransposeOp: (move, ("dst",)),
     tensix.BroadcastOp: (move, ("dst",)),

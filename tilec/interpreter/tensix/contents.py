@@ -12,13 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from tilec.hardware.formats import Array, round_away, truncate
+from tilec.hardware.formats import ALL_BITS, BF16_BITS, Array, flushed, plain, round_away, truncate
 from tilec.hardware.tensix import TILE, Format
-from tilec.interpreter.tensix.arithmetic import BF16_BITS
 from tilec.interpreter.tensix.tiles import Block, decode_tiles, encode_tiles
-
-ALL_BITS = 23
-"""The bits in the fraction of an f32."""
 
 Bytes = tuple[Array, Array | None]
 """Bytes in any shape, and their shadows unless all are defined."""
@@ -93,7 +89,7 @@ class Packed(Content):
             return self.block
         values = self.block.values
         if values.dtype != np.float32:
-            values = values.astype(np.float32)
+            values = plain(values).astype(np.float32)
         elif format is Format.BF16:
             values = round_away(values, BF16_BITS)
         block = Block(widen(values, format, bits), self.block.undefined)
@@ -145,10 +141,9 @@ class Recent(dict[Hashable, Content]):
 
 
 def widen(values: Array, format: Format, bits: int) -> Array:
-    """Stored values as f32, with at most `bits` bits of fraction."""
-    if format is Format.F32:
-        return values if bits == ALL_BITS else truncate(values, bits)
-    return values.astype(np.float32, copy=False)
+    """Stored values as f32, with at most `bits` bits of fraction. In a source register a denormal counts as zero."""
+    values = values.astype(np.float32, copy=False)
+    return values if bits == ALL_BITS else flushed(truncate(values, bits) if format is Format.F32 else values)
 
 
 def as_matrix(tiles: Block, width: int) -> Block:

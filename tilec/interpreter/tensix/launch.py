@@ -19,6 +19,8 @@ from tilec.hardware.tensix import TensixChip
 from tilec.interpreter.host import Run
 from tilec.interpreter.tensix.cores import CoreSetup, LaunchState, Worker
 from tilec.interpreter.tensix.dram import DramTensor
+from tilec.interpreter.tensix.exact import ExactMatrixUnit
+from tilec.interpreter.tensix.matrix_unit import MatrixUnit
 from tilec.interpreter.tensix.memory import ShadowOrigins
 from tilec.interpreter.tensix.races import Races, TensorHistory
 from tilec.interpreter.tensix.rules import TensixTranslator
@@ -32,13 +34,14 @@ _TURNS_PER_REPORT = 64
 class Plan:
     """What is worked out once for a program and kept from run to run."""
 
-    def __init__(self, program: tensix.ProgramOp, chip: TensixChip, shuffled: bool) -> None:
+    def __init__(self, program: tensix.ProgramOp, chip: TensixChip, shuffled: bool, exact: bool) -> None:
         tensix.check_split(program)
         check_resources(program, chip)
         self.declared = CoreSetup(program, chip)
         cores, sharing = self.declared.cores, self.declared.sharing
+        unit = (ExactMatrixUnit if exact else MatrixUnit)(chip, program.fidelity, program.dest)
         self.translators = {
-            kernel: TensixTranslator(kernel, chip, sharing, shuffled) for kernel in program.kernels
+            kernel: TensixTranslator(kernel, unit, sharing, shuffled) for kernel in program.kernels
         }
         self.kernels = {kernel: kernel.cores for kernel in program.kernels}
         self.groups = [list(cores)] if sharing.crosses_cores else [[core] for core in cores]

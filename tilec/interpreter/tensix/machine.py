@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from xdsl.dialects.builtin import TensorType
@@ -13,6 +13,7 @@ from tilec.analysis.tensix.faults import Fault
 from tilec.analysis.tensix.layout import paging_of_type
 from tilec.dialects import tensix, tile
 from tilec.dialects.tile.arrays import Array, dtype_of
+from tilec.hardware.tensix import TensixOptions
 from tilec.interpreter import host
 from tilec.interpreter.tensix.dram import DramTensor
 from tilec.interpreter.tensix.launch import LaunchRun, Plan
@@ -59,9 +60,10 @@ class Machine(host.Machine[Handle]):
             raise Error(
                 f"{op.name} cannot run on {self.run.chip.name}", op, fix="lower it to a tensix.program"
             )
-        run, shuffled = self.run, self.run.options.schedule_seed is not None
-        if (plan := run.cache.get((op, shuffled))) is None:
-            plan = run.cache[op, shuffled] = Plan(op, run.chip, shuffled)
+        run, options = self.run, cast(TensixOptions, self.run.options)
+        mode = options.schedule_seed is not None, options.exact
+        if (plan := run.cache.get((op, mode))) is None:
+            plan = run.cache[op, mode] = Plan(op, run.chip, *mode)
         try:
             LaunchRun(
                 plan, run, {value: handle.tensor for value, handle in tensors.items()}, self._origins

@@ -13,10 +13,11 @@ import numpy as np
 from tilec.dialects import tensix
 from tilec.dialects.cb import buffer_of
 from tilec.hardware.formats import Array
-from tilec.hardware.tensix import TILE, Format
-from tilec.interpreter.tensix import arithmetic
+from tilec.hardware.tensix import TILE
 from tilec.interpreter.tensix.contents import as_matrix, as_tiles
 from tilec.interpreter.tensix.dst import Registers, unpack
+from tilec.interpreter.tensix.exact import evaluate
+from tilec.interpreter.tensix.matrix_unit import MatrixUnit
 from tilec.interpreter.tensix.memory import Runs
 from tilec.interpreter.tensix.tiles import Block, either_undefined
 
@@ -27,11 +28,11 @@ _BATCH_TILES = 128
 class Matmul:
     """One op, whose result has `rows` x `columns` tiles: its own, or those of a whole widened loop."""
 
-    def __init__(self, op: tensix.MatmulBlockOp, program: tensix.ProgramOp, rows: int, columns: int) -> None:
+    def __init__(self, op: tensix.MatmulBlockOp, unit: MatrixUnit, rows: int, columns: int) -> None:
         self.columns, self.depth, self.transpose = columns, op.depth, op.transpose
         self.lhs_format, self.rhs_format = buffer_of(op.lhs).format, buffer_of(op.rhs).format
-        self.fidelity, self.is_wide = program.fidelity, program.dest is Format.F32
-        self.bits = arithmetic.source_bits(self.rhs_format, program.dest)  # SrcA decides how both are read.
+        self.unit, self.is_lazy = unit, unit.may_regroup
+        self.bits = unit.source_bits(self.rhs_format)  # SrcA decides how both are read.
         self.slots = op.rows * op.columns
         self.macs = rows * columns * op.depth * TILE**3
         self.batch = _BATCH_TILES // (op.depth * max(rows, columns))
@@ -40,28 +41,23 @@ class Matmul:
         left = unpack(lhs, self.lhs_format, self.bits, self.depth)
         right = unpack(rhs, self.rhs_format, self.bits, self.columns)
         slots, section = (dst, dst + self.slots), registers.math
-        if self.is_wide and len(section) == 1 and slots in section:
+        if self.is_lazy and len(section) == 1 and slots in section:
             section[slots] = LazySum(self, section[slots], left, right)
             return
         before = registers.get_if_written(dst, self.slots)
-        total = LazySum(self, before, left, right) if self.is_wide else self._into_bf16(before, left, right)
+        total = LazySum(self, before, left, right) if self.is_lazy else self.add_product(before, left, right)
         registers.put(dst, self.slots, total)
 
     def add_product(self, before: Block | None, left: Block, right: Block) -> Block:
         right = self._oriented(right)
-        values = arithmetic.product(_srcb_times_srca, right.values, left.values, self.fidelity, self.bits)
-        total = as_tiles(Block(values, _undefined_in_product(left, right)))
+        start, undefined = None, _undefined_in_product(left, right)
         if before is not None:
-            total.values += before.values
-            total.undefined = either_undefined(before, total)
-        return total
-
-    def _into_bf16(self, before: Block | None, left: Block, right: Block) -> Block:
-        right = self._oriented(right)
-        start = Block(np.zeros((), np.float32)) if before is None else as_matrix(before, self.columns)
-        values = arithmetic.matmul_into_bf16(start.values, left.values, right.values, self.fidelity)
+            before = as_matrix(before, self.columns)
+            start, undefined = before.values, either_undefined(before, Block(before.values, undefined))
         return as_tiles(
-            Block(values, either_undefined(start, Block(values, _undefined_in_product(left, right))))
+            evaluate(
+                self.unit, lambda unit: unit.matmul(start, left.values, right.values, self.bits), undefined
+            )
         )
 
     def _oriented(self, right: Block) -> Block:
@@ -116,10 +112,6 @@ def _panel(blocks: list[Block], axis: int) -> Block:
         kept = axis, others, Block.joined(blocks, axis)
         first.panel = None if first in others else kept
     return kept[2]
-
-
-def _srcb_times_srca(srca: Array, srcb: Array) -> Array:
-    return srcb.dot(srca)
 
 
 def _undefined_in_product(left: Block, right: Block) -> Array | None:

@@ -114,7 +114,7 @@ def _local(t: KernelTranslator, op: noc.NocOp) -> None:
 def _page_transfer(t: KernelTranslator, op: noc.PageOp) -> None:
     (transfer,) = t.sharing.effects[op]
     assert isinstance(transfer, fx.Transfer) and isinstance(transfer.far, fx.Pages)
-    pages, stride = transfer.far, paging_of(op.tensor).page_stride(t.chip)
+    pages, stride = transfer.far, paging_of(op.tensor).page_stride(t.unit.chip)
     shape = t.pattern(pages.size, tuple((count, fx.times(step, stride)) for count, step in pages.repeats))
     find, start = ("pages_to_read", "read") if transfer.reads else ("pages", "write_pages")
     with t.unless_empty(transfer.near):
@@ -166,13 +166,13 @@ def _compute(t: KernelTranslator, op: tensix.ComputeOp) -> None:
             t.line(f"registers.accumulates_in_l1 = {t.amount(op.enabled)}")
         case tensix.MatmulBlockOp():
             shape = t.widening.matmul_shapes[op] if t.widening else (op.rows, op.columns)
-            matmul = Matmul(op, t.program, *shape)
+            matmul = Matmul(op, t.unit, *shape)
             t.line(t.call(matmul.run, "registers", *touched, op.dst))
             t.line(f"stats.matmul_macs += {matmul.macs}")
         case tensix.MathOp() | tensix.PackOp():
             rule, fields = compute.RULES[type(op)]
             arguments = [getattr(op, field) for field in fields]
-            t.line(t.call(rule(op, t.program), "registers", *touched, *arguments, *_circumstances(t, op)))
+            t.line(t.call(rule(op, t.unit), "registers", *touched, *arguments, *_circumstances(t, op)))
     if isinstance(op, tensix.PackOp) and op.tile is None:
         t.line(f"{t.port(cb.buffer_of(op.output), True)}.cursor += {op.count * t.iterations_at_once}")
 

@@ -16,9 +16,9 @@ from tilec.analysis.tensix.layout import owner_of
 from tilec.codegen.translator import Translator
 from tilec.dialects import cb, noc, tensix
 from tilec.dialects.kernel import Engine
-from tilec.hardware.tensix import TensixChip
 from tilec.interpreter.tensix.cores import LaunchState, Worker
 from tilec.interpreter.tensix.dst import Registers
+from tilec.interpreter.tensix.matrix_unit import MatrixUnit
 from tilec.interpreter.tensix.network import NocDriver
 from tilec.interpreter.tensix.ports import BufferPort
 from tilec.interpreter.tensix.semaphores import Waiter
@@ -62,13 +62,13 @@ class Context(NamedTuple):
 class KernelTranslator(Translator):
     """Translates one kernel, for all its cores. What differs among them comes in through `inputs`."""
 
-    def __init__(self, kernel: tensix.KernelOp, chip: TensixChip, sharing: Sharing, gives_way: bool) -> None:
+    def __init__(self, kernel: tensix.KernelOp, unit: MatrixUnit, sharing: Sharing, gives_way: bool) -> None:
         super().__init__()
-        self.kernel, self.program, self.chip, self.gives_way = kernel, kernel.program, chip, gives_way
+        self.kernel, self.program, self.unit, self.gives_way = kernel, kernel.program, unit, gives_way
         self.sharing, self.moves_data = sharing, kernel.engine is not Engine.COMPUTE
         self.widening: Widening | None = None
         self._inputs: dict[Hashable, tuple[str, Callable[[Context], Any]]] = {}
-        self.start = Transitions(EngineState.at_start(self.program, chip), {})
+        self.start = Transitions(EngineState.at_start(self.program, unit.chip), {})
         parameters = ["thread", "clock", "network", "stats", "registers", "engine", "inputs"]
         self.translation = self.translate(kernel.body.block, parameters, generator=True)
 

@@ -26,7 +26,8 @@ from tilec.passes.tensix.utils.windows import REPEATS
 from tilec.support.diagnostics import Error, located
 from tilec.support.rounding import ceil_div
 
-_MOVES = (tile.CastOp, tile.TransposeOp, tile.BroadcastOp, tile.LoadOp, tile.FillOp)
+_MOVES = (tile.TransposeOp, tile.BroadcastOp, tile.LoadOp, tile.FillOp)
+_CASTS = (tile.CastOp, tile.RoundBf16Op, tile.RoundF16Op)
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,9 @@ def distribute(launch: tile.LaunchOp) -> tensix.KernelOp:
     with located(launch):
         grid = usable_grid(chip, options)
     _check_addressable(launch, chip)
-    program = tensix.ProgramOp(fidelity=Fidelity(options.fidelity), dest=_dst_format(launch, options))
+    dest = _dst_format(launch, options)
+    default = chip.safe_fidelity(dest) if ops_in(launch, tile.MatmulOp) else Fidelity.HIFI4
+    program = tensix.ProgramOp(fidelity=Fidelity(options.fidelity or default), dest=dest)
     KernelBuilder.before(launch).add(program)
     code = KernelBuilder(InsertPoint.at_end(program.body.block), launch)
 
@@ -92,7 +95,7 @@ def _check_addressable(launch: tile.LaunchOp, chip: TensixChip) -> None:
 def _dst_format(launch: tile.LaunchOp, options: TensixOptions) -> Format:
     """A launch that only moves data takes the narrowest DST that keeps it exact. Indices need f32."""
     ops = [op for op in launch.walk() if isinstance(op, tile.TensorOp | tile.LoadOp)]
-    if not all(isinstance(op, _MOVES) for op in ops):
+    if not all(isinstance(op, (*_MOVES, *_CASTS)) for op in ops):
         return Format.F32 if ops_in(launch, tile.IotaOp) else Format(options.dest)
     loads_f32 = any(format_in_dram(load) is Format.F32 for load in ops_in(launch, tile.LoadOp))
     fills_f32 = any(tile.element_of(fill.result) == f32 for fill in ops_in(launch, tile.FillOp))

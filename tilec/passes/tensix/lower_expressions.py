@@ -111,7 +111,7 @@ class _Section:
                     self._fill(IDENTITIES[pool], 0)
                     with code.repeat(names[op.axis], tiles[op.axis]) as folded:
                         section(kept, folded)._compute(op.input, 1)
-                        self._binary(Function.ADD if pool == "sum" else Function.MAX, 0, 1, 0)
+                        self._binary(Function.ADD if pool == "sum" else Function.MAXIMUM, 0, 1, 0)
                 along = Along.COLUMN if op.axis == 0 else Along.ROW
                 code.add(tensix.SfpuReduceOp(dst=0, pool=Pool(pool), along=along))
             code.pack(output)

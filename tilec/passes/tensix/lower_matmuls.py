@@ -3,19 +3,23 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from xdsl.context import Context
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import TensorType
+from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.rewriter import Rewriter
 
 from tilec.dialects import cb, stage, tensix, tile
+from tilec.dialects.config import chip_of
 from tilec.dialects.stage import Sums
 from tilec.dialects.tile import Index
+from tilec.hardware.tensix import TensixChip
 from tilec.ir.rewriting import ops_in
 from tilec.passes.tensix.utils import blocks
 from tilec.passes.tensix.utils.blocks import buffer_under, tile_shape, uncast
 from tilec.passes.tensix.utils.builder import KernelBuilder
-from tilec.passes.tensix.utils.kernel_pass import KernelPass, drop_carried
+from tilec.passes.tensix.utils.kernel_pass import KernelPass, drop_carried, top_level
 from tilec.passes.tile.accumulators import Accumulator, accumulators_in
+from tilec.support.diagnostics import warn
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,10 @@ class LowerMatmulsPass(KernelPass):
     """
 
     name = "tensix-lower-matmuls"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        _warn_of_erratum(op)
+        super().apply(ctx, op)
 
     def rewrite(self, kernel: tensix.KernelOp) -> None:
         accumulators = {accumulator.values[-1]: accumulator for accumulator in accumulators_in(kernel)}
@@ -42,6 +50,19 @@ class LowerMatmulsPass(KernelPass):
                 op.result.replace_all_uses_with(op.into)
         _stop_carrying_sums(kernel)
         blocks.erase_unused_blocks(kernel)
+
+
+def _warn_of_erratum(module: ModuleOp) -> None:
+    for program in top_level(module, tensix.ProgramOp):
+        chip = chip_of(program, TensixChip)
+        safe = chip.safe_fidelity(program.dest)
+        if program.fidelity.phases > safe.phases and (products := ops_in(program, tile.MatmulOp)):
+            warn(
+                f"at {program.fidelity} with an f32 DST, an erratum of {chip.name} now and then makes a sum "
+                f"far too large; {safe} makes that rarer, and the option `exact` shows where it happens",
+                products[0],
+            )
+            return
 
 
 def _stop_carrying_sums(kernel: tensix.KernelOp) -> None:

@@ -34,6 +34,7 @@ class Target(BlockTarget[TensixChip]):
             overhang=True,
             paged=True,
             reads_flags=True,
+            inexact_casts=("bf16", "f16"),  # The packer takes ties away from zero, and f16 is kept as f32.
         )
 
     def fits(self, launch: tile.LaunchOp) -> bool:

@@ -4,6 +4,7 @@ PASSES = {
     "tile-inline-calls": "inline_calls:InlineCalls",
     "tile-view-reshapes": "view_reshapes:ViewReshapes",
     "tile-hide-unseen-values": "hide_unseen_values:HideUnseenValues",
+    "tile-round-casts": "round_casts:RoundCasts",
     "tile-decompose": "decompose:Decompose",
     "tile-legalize-types": "legalize_types:LegalizeTypes",
     "tile-overhang-edges": "overhang_edges:OverhangEdges",

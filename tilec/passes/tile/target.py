@@ -55,6 +55,8 @@ class BlockLimits:
     """DRAM is cut into pages of one row or one tile, so `#tile.tiled` exists and few reshapes are free."""
     reads_flags: bool = False
     """`tile.lookup` can read what an earlier launch computed."""
+    inexact_casts: tuple[str, ...] = ()
+    """The types, of bf16 and f16, to which a `tile.cast` alone would not round to nearest even."""
 
     @property
     def cores(self) -> int:

@@ -12,9 +12,9 @@ ACCUMULATING = 2
 """A packer that adds to L1 must read each tile as well as write it."""
 
 _COSTS = {Function(name): row.cost for name, row in Column.of("tensix").ops()}
-# No row of the table lowers to these.
-_COSTS |= {
-    Function(name): STEP for name in ("relu", "square", "rsub", "eqz", "nez", "ltz", "lez", "gtz", "gez")
+_COSTS |= {  # No row of the table lowers to these.
+    Function(name): STEP
+    for name in ("relu", "square", "rsub", "max", "min", "eqz", "nez", "ltz", "lez", "gtz", "gez")
 }
 
 

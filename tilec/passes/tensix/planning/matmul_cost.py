@@ -71,8 +71,8 @@ class MatmulCost:
         self._lhs, self._rhs, self._result = map(_Storage.of_type, (problem.lhs, problem.rhs, problem.result))
         self._sums = _Storage.of(Format(options.dest))
         self._partial = _Storage.of(Format.F32)
-        self._fidelity, self._depth = Fidelity(options.fidelity), options.depth
-        self._tuned = options.tuned
+        self._fidelity = Fidelity(options.fidelity or chip.safe_fidelity(self._sums.format))
+        self._depth, self._tuned = options.depth, options.tuned
         self._dst_tiles = chip.dst_tiles(self._sums.format)
         self._tile_product = self._fidelity.phases * chip.timing.multiply_cycles
 

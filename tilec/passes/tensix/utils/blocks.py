@@ -109,7 +109,7 @@ def is_exact_in_bf16(block: SSAValue) -> bool:
         case tile.CastOp() | tile.BroadcastOp() | tile.TransposeOp() | stage.MaskOp():
             return is_exact_in_bf16(op.input)
         case _:
-            return isinstance(op, tile.CompareOp)
+            return isinstance(op, tile.CompareOp | tile.RoundBf16Op)
 
 
 def first_step(accumulator: Accumulator) -> Operation | None:

@@ -1,0 +1,38 @@
+"""Makes the rounding of a program's own casts an op, for a target whose casts do not give it."""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, bf16, f32
+from xdsl.passes import ModulePass
+
+from tilec.dialects import tile
+from tilec.dialects.tile.elementwise import FUNCTION_OPS
+from tilec.ir.builder import Builder
+from tilec.ir.formulas import Formula
+from tilec.ir.rewriting import ops_in
+from tilec.passes.tile.accumulators import accumulators_in
+from tilec.passes.tile.target import target_of
+
+
+@dataclass(frozen=True)
+class RoundCasts(ModulePass):
+    """Puts `tile.round_bf16` or `tile.round_f16` ahead of each narrowing cast that the target rounds otherwise.
+
+    It runs before other passes add casts, which only choose how a result is stored. So does the cast of a
+    matmul to bf16: the last bits of a sum are the chip's own, and no tie among them means anything.
+    """
+
+    name = "tile-round-casts"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if not (inexact := target_of(op).limits.inexact_casts):
+            return
+        sums = {each.values[-1] for each in accumulators_in(op) if each.matmuls}
+        for cast in ops_in(op, tile.CastOp):
+            source, target = tile.element_of(cast.input), tile.element_of(cast.result)
+            is_sum = isinstance(cast.input.owner, tile.MatmulOp) or cast.input in sums
+            narrows = source != target and source.bitwidth >= target.bitwidth
+            if narrows and str(target) in inexact and not (is_sum and target == bf16):
+                wide = Formula(cast.input, Builder.before(cast)).cast(f32)
+                cast.operands[0] = wide.apply(FUNCTION_OPS[f"round_{target}"]).value
