@@ -29,6 +29,7 @@ class TensixBackend(Backend):
             "tensix-expand-functions": "expand_functions:ExpandFunctionsPass",
             "tensix-distribute": "distribute:DistributePass",
             "tensix-move-loads": "move_loads:MoveLoadsPass",
+            "tensix-flag-nans": "flag_nans:FlagNansPass",
             "tensix-mask-padding": "mask_padding:MaskPaddingPass",
             "tensix-hold-blocks": "hold_blocks:HoldBlocksPass",
             "tensix-stream-stores": "stream_stores:StreamStoresPass",

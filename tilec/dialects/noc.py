@@ -353,4 +353,16 @@ class LocalIotaOp(NocOp):
             raise Error(f"a tile has axes 0 and 1, not {self.axis}", at=self)
 
 
+@irdl_op_definition
+class LocalFlagNansOp(NocOp):
+    """Replaces each bf16 value in `size` bytes by 1 if it is NaN, and by 0 if not."""
+
+    name = "noc.local_flag_nans"
+    SYNTAX: ClassVar = f"{_TARGET}, $size"
+
+    target = pointer_field()
+    size = Dynamic[Index]()
+    target_offset = Dynamic[Index](0)
+
+
 NoC = Dialect("noc", ops_defined_in(__name__), [SemaphoreType])

@@ -58,16 +58,18 @@ class HoldOp(TensorOp):
         %held = stage.hold %x format bf16 : tensor<64x64xf32>
 
     On a load, `zeroed` lists the axes along which the reader clears the padding, and `shared` names the
-    cores that get the block by multicast. On an accumulator, `sums` is `dst`, `reload` or `packer`.
+    cores that get the block by multicast. With `flags nan` the reader gives 1 for each NaN and 0 for any
+    other value. On an accumulator, `sums` is `dst`, `reload` or `packer`.
     """
 
     name = "stage.hold"
-    CLAUSES: ClassVar = {"format": WORD, "zeroed": INTEGERS, "shared": WORD, "sums": WORD}
+    CLAUSES: ClassVar = {"format": WORD, "zeroed": INTEGERS, "shared": WORD, "sums": WORD, "flags": WORD}
     input = operand_def(TensorType)
     stored_as = prop_def(StringAttr, prop_name="format")
     zeroed = opt_prop_def(DenseArrayBase)
     shared = opt_prop_def(StringAttr)
     sums = opt_prop_def(StringAttr)
+    flags = opt_prop_def(StringAttr)
     traits = traits_def(AllocatesResult())
 
     def __init__(self, input: SSAValue, format: Format) -> None:
@@ -99,6 +101,7 @@ class HoldOp(TensorOp):
             self.expect_axis(axis, 2)
         self.expect_word(self.shared, list(Sharers))
         self.expect_word(self.sums, list(Sums))
+        self.expect_word(self.flags, ["nan"])
 
 
 @irdl_op_definition
@@ -241,6 +244,7 @@ class ReadOp(TransferOp):
 
     zero_rows = Flag()
     zero_columns = Flag()
+    nan_flags = Flag()
     shared = Choice[Sharers](Sharers, Sharers.NONE)
     by = Choice[Engine](Engine, Engine.READER)
 

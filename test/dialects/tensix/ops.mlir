@@ -40,6 +40,7 @@ func.func @main(%x: tensor<64x64xbf16>, %table: tensor<16xi32>) {
       noc.local_fill 16256 -> %back, 32 width 2 count 4 target_stride 512
       noc.local_copy %scratch -> %back, 2 count 8 source_stride 4 target_stride 2 rows 2 source_row_stride 64 target_row_stride 16
       noc.local_iota axis 1 -> %back + 2048
+      noc.local_flag_nans %back + 2048, 64
       cb.push_back %a, 2 {note = "kept"}
     }
     tensix.kernel compute {

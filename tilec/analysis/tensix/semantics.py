@@ -129,6 +129,8 @@ def _local_effects(op: noc.NocOp) -> list[Effect]:
             target = _span(op.target, op.target_offset, op.width)
         case noc.LocalIotaOp():
             target = _span(op.target, op.target_offset, Format.BF16.tile_bytes)
+        case noc.LocalFlagNansOp():
+            target = _span(op.target, op.target_offset, op.size)
         case noc.LocalFillOp():
             target = _span(op.target, op.target_offset, op.size, (op.count, op.target_stride))
         case noc.LocalCopyOp():

@@ -172,6 +172,11 @@ def _local_copy(k: KernelPrinter, op: noc.LocalCopyOp) -> None:
         k.call("l1_copy", source, target, op.size, header=L1_HEADER)
 
 
+@RULES.on(noc.LocalFlagNansOp)
+def _local_flag_nans(k: KernelPrinter, op: noc.LocalFlagNansOp) -> None:
+    k.call("l1_flag_nans", k.sum(op.target, op.target_offset), op.size, header=L1_HEADER)
+
+
 @RULES.on(noc.LocalIotaOp)
 def _local_iota(k: KernelPrinter, op: noc.LocalIotaOp) -> None:
     k.call(f"l1_iota<{op.axis}>", k.sum(op.target, op.target_offset), header=L1_HEADER)

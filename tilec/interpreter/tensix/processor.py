@@ -10,6 +10,7 @@ from tilec.hardware.formats import DTYPES, Rounding, encode, to_faces
 from tilec.hardware.tensix import TILE, Format
 from tilec.interpreter.tensix.dram import DramTensor
 from tilec.interpreter.tensix.memory import Runs, ShadowOrigins
+from tilec.interpreter.tensix.tiles import shadows_of_bytes, shadows_of_values
 
 
 def _check_words(runs: Runs, width: int, op: Operation) -> None:
@@ -45,6 +46,17 @@ def copy(source: Runs, target: Runs, op: Operation) -> None:
 def iota(target: Runs, axis: int, op: Operation) -> None:
     _check_words(target, Format.BF16.bits // 8, op)
     target.store(encode(to_faces(np.indices((TILE, TILE), np.float32)[axis]), Format.BF16, Rounding.HOST))
+
+
+def flag_nans(target: Runs, op: Operation) -> None:
+    _check_words(target, Format.BF16.bits // 8, op)
+    data, undefined = target.load()
+    values = data.reshape(-1).view(DTYPES[Format.BF16])
+    shadows = None if undefined is None else shadows_of_values(undefined.reshape(-1), Format.BF16)
+    target.store(
+        np.isnan(values).astype(values.dtype).view(np.uint8),
+        None if shadows is None else shadows_of_bytes(shadows, Format.BF16),
+    )
 
 
 def read_entry(page: Runs, table: DramTensor, entry: int, origins: ShadowOrigins, op: cb.ReadEntryOp) -> int:

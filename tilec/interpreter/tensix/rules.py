@@ -96,7 +96,7 @@ def _load(t: KernelTranslator, op: noc.LocalLoadOp | tensix.ReadTileValueOp) -> 
     t.define(op.result, t.call(processor.load, *t.touch(op), t.origins, op))
 
 
-@rules.on(noc.LocalStoreOp, noc.LocalFillOp, noc.LocalCopyOp, noc.LocalIotaOp)
+@rules.on(noc.LocalStoreOp, noc.LocalFillOp, noc.LocalCopyOp, noc.LocalIotaOp, noc.LocalFlagNansOp)
 def _local(t: KernelTranslator, op: noc.NocOp) -> None:
     target = t.sharing.effects[op][-1]
     assert isinstance(target, fx.Touch)
@@ -104,6 +104,8 @@ def _local(t: KernelTranslator, op: noc.NocOp) -> None:
         match op:
             case noc.LocalStoreOp() | noc.LocalFillOp():
                 t.line(t.call(processor.fill, *t.touch(op), op.value, op.width, op))
+            case noc.LocalFlagNansOp():
+                t.line(t.call(processor.flag_nans, *t.touch(op), op))
             case noc.LocalIotaOp():
                 t.line(t.call(processor.iota, *t.touch(op), op.axis, op))
             case _:

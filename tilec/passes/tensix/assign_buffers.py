@@ -159,6 +159,7 @@ class _Assigner:
         engine = Engine.WRITER if sharers is Sharers.ROW and Sharers.COLUMN in self.sharers else Engine.READER
         zeroed = hold.zeroed_axes if hold else ()
         fields = window_of(load, code) | {"zero_rows": 0 in zeroed, "zero_columns": 1 in zeroed}
+        fields["nan_flags"] = hold is not None and hold.flags is not None
         self._align(code.call(stage.ReadOp, buffer=buffer, shared=sharers, by=engine, **fields), engine)
         return buffer
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import ModuleOp, UnitAttr, f32
-from xdsl.ir import Block
+from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -23,6 +23,7 @@ from tilec.passes.tensix.utils.builder import KernelBuilder
 from tilec.passes.tensix.utils.indices import bounds_of
 from tilec.passes.tensix.utils.kernel_pass import top_level
 from tilec.passes.tensix.utils.windows import REPEATS
+from tilec.passes.tile.keep_nans import asks_about_nan
 from tilec.support.diagnostics import Error, located
 from tilec.support.rounding import ceil_div
 
@@ -92,11 +93,17 @@ def _check_addressable(launch: tile.LaunchOp, chip: TensixChip) -> None:
         check_dram(function, chip)
 
 
+def _needs_f32(op: Operation) -> bool:
+    """A 16-bit DST would round an index, and lose a NaN on the way in or out."""
+    is_nan = isinstance(op, tile.FillOp) and math.isnan(op.number)
+    return is_nan or isinstance(op, tile.IotaOp) or asks_about_nan(op)
+
+
 def _dst_format(launch: tile.LaunchOp, options: TensixOptions) -> Format:
-    """A launch that only moves data takes the narrowest DST that keeps it exact. Indices need f32."""
+    """A launch that only moves data takes the narrowest DST that keeps it exact."""
     ops = [op for op in launch.walk() if isinstance(op, tile.TensorOp | tile.LoadOp)]
     if not all(isinstance(op, (*_MOVES, *_CASTS)) for op in ops):
-        return Format.F32 if ops_in(launch, tile.IotaOp) else Format(options.dest)
+        return Format.F32 if any(map(_needs_f32, ops)) else Format(options.dest)
     loads_f32 = any(format_in_dram(load) is Format.F32 for load in ops_in(launch, tile.LoadOp))
     fills_f32 = any(tile.element_of(fill.result) == f32 for fill in ops_in(launch, tile.FillOp))
     return Format.F32 if loads_f32 or fills_f32 else Format.BF16

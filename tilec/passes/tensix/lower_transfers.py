@@ -62,6 +62,8 @@ def _read(op: stage.ReadOp, group: MulticastGroup | None) -> None:
             slot = code.write_pointer(op.buffer)
             for _ in [None] if group is None else group.share(code, slot, tiles * page_size):
                 yield slot
+                if op.nan_flags:
+                    code.call(noc.LocalFlagNansOp, slot, tiles * page_size)
 
     if paging_of(op.tensor).tiled:
         for slot in filling(op.height * op.width):

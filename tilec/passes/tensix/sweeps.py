@@ -90,7 +90,8 @@ def _sweeps_rows(op: stage.ReadOp, nest: _Nest) -> bool:
         return False
     elements_before = Index.of(op.row) * columns + Index.of(op.column) * TILE
     return (
-        tile.shape_of(op.tensor)[-1] == columns
+        not op.nan_flags
+        and tile.shape_of(op.tensor)[-1] == columns
         and nest.trip_count * op.width % columns == 0
         and _is_zero(elements_before - nest.iteration * (TILE * op.width))
     )

@@ -35,6 +35,7 @@ class Target(BlockTarget[TensixChip]):
             paged=True,
             reads_flags=True,
             inexact_casts=("bf16", "f16"),  # The packer takes ties away from zero, and f16 is kept as f32.
+            loses_nan=("bf16", "reciprocal", "sigmoid"),
         )
 
     def fits(self, launch: tile.LaunchOp) -> bool:

@@ -6,6 +6,7 @@ PASSES = {
     "tile-hide-unseen-values": "hide_unseen_values:HideUnseenValues",
     "tile-round-casts": "round_casts:RoundCasts",
     "tile-decompose": "decompose:Decompose",
+    "tile-keep-nans": "keep_nans:KeepNans",
     "tile-legalize-types": "legalize_types:LegalizeTypes",
     "tile-overhang-edges": "overhang_edges:OverhangEdges",
     "tile-fuse": "fuse:Fuse",

@@ -56,6 +56,16 @@ inline void l1_copy(uint32_t source, uint32_t target, uint32_t size) {
     }
 }
 
+// Replaces each bf16 value by 1 if it is NaN, and by 0 if not.
+inline void l1_flag_nans(uint32_t address, uint32_t size) {
+    constexpr uint16_t magnitude = 0x7FFF, infinity = 0x7F80, one = 0x3F80;
+    invalidate_l1_cache();
+    for (uint32_t index = 0; index < size / sizeof(uint16_t); ++index) {
+        volatile tt_l1_ptr uint16_t& value = l1_pointer<uint16_t>(address)[index];
+        value = (value & magnitude) > infinity ? one : 0;
+    }
+}
+
 // Writes a bf16 tile whose elements are their own row (axis 0) or column (axis 1).
 template <uint32_t axis>
 inline void l1_iota(uint32_t address) {
