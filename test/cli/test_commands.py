@@ -55,6 +55,8 @@ def test_lowered_ir_runs_checks_and_lowers_to_itself(command):
     )
     assert "already lowered, so grid cannot change it" in command("tilec check low.mlir --grid 2x2").err
     assert_one_error(command("tilec run low.mlir --target pto"), 1, "already lowered for blackhole")
+    Path("small.toml").write_text('base = "blackhole"\nl1_bytes = 1048576\n')
+    assert_one_error(command("tilec check low.mlir --target small.toml"), 1, "another")
 
 
 def test_a_mismatch_fails_and_writes_nothing(command):
@@ -207,6 +209,11 @@ def test_standard_output_on_a_full_disk(line):
         )
     assert (done.returncode, done.stderr.count("error:")) == (1, 1)
     assert "cannot write the output" in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_an_output_file_on_a_full_disk(command):
+    assert_one_error(command("tilec lower m.mlir -o /dev/full"), 1, "cannot write this file")
 
 
 @pytest.mark.parametrize("entry", ["tilec", "tilec_opt"])

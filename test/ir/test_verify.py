@@ -2,7 +2,7 @@
 
 import pytest
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import IntegerAttr, f32, i32
+from xdsl.dialects.builtin import FunctionType, IntegerAttr, f32, i32
 from xdsl.rewriter import InsertPoint, Rewriter
 
 import tilec
@@ -52,6 +52,9 @@ BREAKAGES = {
     "emptied block": lambda m: Rewriter.erase_op(m.ops.last.get_return_op()),
     "enclosing op": lambda m: last(m, tile.LaunchOp).properties.update(counts=integers([3])),
     "other function": lambda m: m.ops.last.get_return_op().operands.__setitem__(0, m.ops.first.args[0]),
+    "result types": lambda m: m.ops.last.properties.update(
+        function_type=FunctionType.from_lists(m.ops.last.function_type.inputs.data, [])
+    ),
     "same symbol": lambda m: m.ops.last.properties.update(sym_name=m.ops.first.sym_name),
 }
 

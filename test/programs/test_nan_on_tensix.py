@@ -45,7 +45,10 @@ def test_questions_about_nan_get_numpys_answer(seed, name, turn):
 @pytest.mark.parametrize("layout", ["", "tiled"])
 def test_a_stored_tensor_is_tested_in_either_layout(layout, options):
     type, x = spell((64, 96), "bf16", layout), drawn((64, 96), bfloat16, 0)[0]
-    source = f"func.func @main(%x: {type}) -> {type} {{\n%y = tile.compare ne %x, %x : {type}\nfunc.return %y : {type}\n}}"
+    source = f"""func.func @main(%x: {type}) -> {type} {{
+      %y = tile.compare ne %x, %x : {type}
+      func.return %y : {type}
+    }}"""
     np.testing.assert_array_equal(tilec.compile(source, **options)(x).astype(bool), np.isnan(x))
 
 

@@ -88,3 +88,18 @@ def test_each_dispatch_keeps_its_own_source_line():
     module = tilec.compile(f"{source}{''.join(lines)}  func.return %x5 : tensor<32x32xf32>\n}}").module
     sites = [op for op in module.ops.first.body.ops if isinstance(op, tile.DispatchOp | tensix.ProgramOp)]
     assert [site.location.line.data for site in sites] == [2, 3, 4, 5, 6]
+
+
+def test_a_fault_names_the_tensors_of_the_dispatch_that_ran():
+    copy = """tile.launch (%i) in [1] {{
+      %s = tile.load %{}[0, 0] : !t -> !t
+      tile.store %s, %{}[0, 0] : !t -> !t
+    }}"""
+    source = f"""!t = tensor<32x32xf32>
+    func.func @main(%x: !t) -> !t {{
+      {" ".join(f"%{name} = tile.alloc : !t" for name in "abcd")}
+      {" ".join(copy.format(*names) for names in ("xa", "ab", "cd"))}
+      func.return %d : !t
+    }}"""
+    with pytest.raises(tilec.Error, match="dispatched here, with %c for %a, %d for %b"):
+        tilec.compile(source, "pto")(*normal((32, 32)))

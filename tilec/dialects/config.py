@@ -84,8 +84,11 @@ def chip_for(module: ModuleOp, target: Chip | None) -> Chip:
     wanted = target or own
     if family is not None and (wanted.family != family or (declared and wanted != declared)):
         made_for = own.name if own.family == family else family
+        other = wanted.name
+        if other == made_for:
+            other = f"a chip with another {' and '.join(changes_from(own, wanted))}"
         raise Error(
-            f"this IR is already lowered for {made_for}, so it cannot be compiled for {wanted.name}",
+            f"this IR is already lowered for {made_for}, so it cannot be compiled for {other}",
             evidence,
             fix="leave the target out, or start from the tile program",
         )

@@ -159,5 +159,9 @@ def _dispatch(op: tile.DispatchOp, machine: Machine[Tensor], tensors: Sequence[T
     try:
         _run_body(op.callee, machine, dict(zip(op.callee.args, tensors, strict=True)))
     except Error as error:
-        error.notes.append(Note("the launch is dispatched here", op))
+        names = (
+            (given.name_hint, own.name_hint) for given, own in zip(op.tensors, op.callee.args, strict=True)
+        )
+        others = ", ".join(f"%{given} for %{own}" for given, own in names if given and own and given != own)
+        error.notes.append(Note(f"the launch is dispatched here{others and f', with {others}'}", op))
         raise

@@ -66,7 +66,7 @@ class Verifier:
             now = (
                 op,
                 op.parent,
-                op is ops[-1],
+                op is ops[-1] and _what_ends(op),
                 op._operands,
                 op.results,
                 op.regions,
@@ -126,6 +126,12 @@ def _verify_in_full(op: Operation) -> None:
     op.verify(verify_nested_ops=False)
     for block in (block for region in op.regions for block in region.blocks if block.is_empty):
         block.verify()
+
+
+def _what_ends(terminator: Operation) -> Hashable:
+    """A terminator is checked against its parent, as `func.return` is against the function's type."""
+    parent = terminator.parent_op()
+    return parent and (parent.results, *parent.properties.values())
 
 
 def _ops_of(block: Block) -> list[Operation]:
