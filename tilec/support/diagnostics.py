@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import difflib
 import linecache
-import os
 import warnings
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import contextmanager
@@ -58,8 +57,7 @@ class Position:
         if isinstance(self.file, SourceName):
             lines = self.file.lines
             return lines[self.line - 1].rstrip() if 0 < self.line <= len(lines) else ""
-        is_device = os.path.exists(self.file) and not os.path.isfile(self.file)  # which may never end
-        return "" if is_device else linecache.getline(self.file, self.line).rstrip()
+        return linecache.getline(self.file, self.line).rstrip() if self.line else ""
 
     def quote(self) -> list[str]:
         """The source line with a caret under this column."""
