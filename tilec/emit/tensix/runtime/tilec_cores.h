@@ -7,19 +7,9 @@
 constexpr uint8_t noc_x_of_column[] = {NOC_X_OF_COLUMNS};
 constexpr uint8_t noc_y_of_row[] = {NOC_Y_OF_ROWS};
 
-// Cards translate coordinates, so that both NoCs share one system. A simulator may leave that off.
-inline bool noc_translates() {
-    return (NOC_CFG_READ_REG(noc_index, NIU_CFG_0) >> NIU_CFG_0_NOC_ID_TRANSLATE_EN) & 1;
-}
-
-// Without translation, Wormhole's NoC 1 counts from the opposite corner of the chip.
-inline bool noc_is_mirrored() {
-#ifdef ARCH_WORMHOLE
-    return noc_index == 1 && !noc_translates();
-#else
-    return false;
-#endif
-}
+// Cards translate coordinates, so that both NoCs share one system. A simulator of Wormhole may not, and then NoC 1
+// counts from the opposite corner. The host's numbers tell which, as not every simulator sets the NoC's own flag.
+inline bool noc_is_mirrored() { return noc_index == 1 && noc_x_of_column[0] < VIRTUAL_TENSIX_START_X; }
 
 inline uint32_t noc_x_at(uint32_t column) {
     return noc_is_mirrored() ? NOC_X_PHYS_COORD(noc_x_of_column[column]) : noc_x_of_column[column];
@@ -37,7 +27,6 @@ inline uint64_t on_core(uint32_t row, uint32_t column, uint32_t address) {
 inline uint64_t on_cores(uint32_t row, uint32_t row_end, uint32_t column, uint32_t column_end, uint32_t address) {
     const uint32_t top = noc_y_at(row), bottom = noc_y_at(row_end - 1);
     const uint32_t left = noc_x_at(column), right = noc_x_at(column_end - 1);
-    const bool backwards = noc_index == 1 && (noc_translates() || noc_is_mirrored());
-    return backwards ? get_noc_multicast_addr(right, bottom, left, top, address)
-                     : get_noc_multicast_addr(left, top, right, bottom, address);
+    return noc_index == 1 ? get_noc_multicast_addr(right, bottom, left, top, address)
+                          : get_noc_multicast_addr(left, top, right, bottom, address);
 }
