@@ -191,7 +191,10 @@ def search_queues(sketch, paths=None):
 
 
 def search_signals(sketch):
-    """Signals travel in a queue for each pair of cores. A race is two steps that are both ready and conflict."""
+    """Increments travel in a queue for each pair of cores, and sets in another.
+
+    A race is two steps that are both ready and conflict.
+    """
     kernels = [_unrolled(ops) for ops in sketch.kernels.values()]
     cores, each = len(kernels), len(sketch.initials)
 
@@ -207,14 +210,17 @@ def search_signals(sketch):
         for n in running:
             (name, *operands), onward = kernels[n][lines[n]], _with(lines, n, lines[n] + 1)
             if name == "barrier":
-                moves += [] if any(queues[n * cores : (n + 1) * cores]) else [(onward, values, queues)]
+                moves += (
+                    [] if any(queues[2 * n * cores : 2 * (n + 1) * cores]) else [(onward, values, queues)]
+                )
             elif name == "set":
                 updates.append((n * each + operands[0], False, operands[1]))
                 moves.append((onward, _with(values, n * each + operands[0], operands[1]), queues))
             elif name in ("inc", "set_remote"):
                 semaphore, column, value = operands
                 value = value if name == "inc" else values[n * each + value]
-                path, signal = n * cores + column, (column * each + semaphore, name == "inc", value)
+                path = 2 * (n * cores + column) + (name == "inc")
+                signal = column * each + semaphore, name == "inc", value
                 moves.append((onward, values, _with(queues, path, (*queues[path], signal))))
             elif (is_met := (int.__eq__ if name == "wait" else int.__le__))(
                 operands[1], values[n * each + operands[0]]
@@ -227,4 +233,4 @@ def search_signals(sketch):
                 return ["semaphore-race"]
         return moves or ["deadlock"] * bool(running)
 
-    return _explore(((0,) * cores, tuple(sketch.initials) * cores, ((),) * cores**2), successors)
+    return _explore(((0,) * cores, tuple(sketch.initials) * cores, ((),) * 2 * cores**2), successors)

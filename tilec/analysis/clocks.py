@@ -30,7 +30,7 @@ class Epoch:
     stamp: Stamp | None = None
     """For a signal: the sender's clock when it was sent."""
     cause: Epoch | None = None
-    """For a signal: an event on another channel that it cannot overtake."""
+    """For a signal or a write: an event on another channel that it cannot overtake."""
 
     def follows(self, earlier: Epoch) -> bool:
         """Whether `earlier` happens before this. It reads the thread's clock, so ask before that advances."""

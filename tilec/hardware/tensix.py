@@ -72,6 +72,7 @@ class TensixChip(Chip):
     """The first L1 address that firmware leaves to programs, as of ttnn 0.81.1."""
     dram_banks: int
     dram_bank_bytes: int
+    """What ttnn 0.81.1 leaves of a bank to tensors: all but the first megabyte or so."""
     dram_alignment: int
     """Pages start on multiples of this, and a read's two ends must agree modulo it."""
     l1_alignment: int = 16
@@ -81,8 +82,8 @@ class TensixChip(Chip):
     buffer_pages: int = 65_535
     """The most pages in one circular buffer, whose counters have 16 bits."""
     semaphores: int = 16
-    runtime_arguments: int = 341
-    """The most 32-bit runtime arguments that one kernel can take on one core."""
+    runtime_arguments: int = 4094
+    """The most 32-bit runtime arguments that ttnn 0.81.1 lets one kernel take on one core."""
     dst_bytes: int = 32_768
     renormalisation_erratum: bool = False
     """In a 32-bit DST, a sum that cancels to minus one unit in the last place comes out 2²⁷ times too large."""
@@ -138,7 +139,7 @@ WORMHOLE = TensixChip(
     l1_bytes=1_499_136,
     l1_base=105_824,
     dram_banks=12,
-    dram_bank_bytes=1 << 30,
+    dram_bank_bytes=1_072_693_184,
     dram_alignment=32,
     noc_packet_bytes=8192,
     circular_buffers=32,
@@ -152,7 +153,7 @@ BLACKHOLE = TensixChip(
     l1_bytes=1_572_864,
     l1_base=111_744,
     dram_banks=8,
-    dram_bank_bytes=4_278_190_080,
+    dram_bank_bytes=4_277_141_376,
     dram_alignment=64,
     noc_packet_bytes=16_384,
     circular_buffers=64,

@@ -43,7 +43,7 @@ def test_buffers_stack_up_aligned_and_take_the_free_indices():
         ("%a = cb.scratch 64 index 1\n%b = cb.scratch 64 index 1", "already belongs to scratch %a"),
         ("%a = cb.buffer 70000 x i32 page_bytes 4", "the limit is 65535"),
         ("noc.semaphore\n" * 17, "17 semaphores, but a core has 16"),
-        (f'tensix.kernel reader {{ %a = tensix.array_arg "a" = [{[0] * 342}] }}', "342 runtime arguments"),
+        (f'tensix.kernel reader {{ %a = tensix.array_arg "a" = [{[0] * 4095}] }}', "4095 runtime arguments"),
     ],
 )
 def test_what_a_core_cannot_hold(body, message):

@@ -206,5 +206,35 @@ def test_another_chip_or_a_smaller_grid_is_refused(ttnn, tmp_path):
     with pytest.raises(ValueError, match="these kernels are for blackhole"):
         call(load(tilec.compile(multicast, "blackhole"), tmp_path), ttnn)
     ttnn.open_device().compute_with_storage_grid_size.return_value = ttnn.CoreCoord(3, 8)
-    with pytest.raises(ValueError, match="only 8x3 cores"):
+    with pytest.raises(ValueError, match="need 1x4 cores, but this device has 8x3: emit with --grid 8x3"):
         call(load(tilec.compile(multicast), tmp_path), ttnn)
+
+
+def test_an_n300_is_refused_before_any_launch_unless_the_chip_is_described(ttnn, tmp_path):
+    def run_on(chip):
+        inputs = [np.zeros((2048, 128), bfloat16)]
+        program = tilec.compile(lambda x: (x[:1] + 1, x + 1), chip, example_inputs=inputs)
+        call(load(program, tmp_path), ttnn)
+
+    ttnn.open_device().compute_with_storage_grid_size.return_value = ttnn.CoreCoord(8, 7)
+    with pytest.raises(ValueError, match="need 8x8 cores, but this device has 7x8"):
+        run_on("wormhole")
+    assert not ttnn.generic_op.called
+    run_on(tilec.chip("wormhole", grid=(7, 8)))
+    assert ttnn.generic_op.call_count == 2
+
+
+def test_stores_are_finished_before_anything_else_starts():
+    statements = """%l1 = cb.scratch 64  %s = noc.semaphore
+      tensix.kernel reader {
+        noc.local_fill 0 -> %l1, 8 count 2 target_stride 16
+        noc.local_store 1 -> %l1
+        noc.async_write_l1 %l1 -> %l1 + 32 on [0, 0], 16
+        noc.semaphore_set %s, 1
+        noc.async_write_barrier
+      }"""
+    program = tilec.compile(f"func.func @main() {{ tensix.program {{ {statements} }} func.return }}")
+    assert re.findall(r"^ +((?:l1|noc)_\w+)", emit(program.function)["reader.cpp"], re.MULTILINE) == [
+        *("l1_fill", "l1_store", "l1_finish_stores", "noc_async_write"),
+        *("noc_semaphore_set", "l1_finish_stores", "noc_async_write_barrier"),
+    ]

@@ -138,12 +138,28 @@ def test_a_dram_write_must_have_arrived_before_another_core_is_told():
     assert fault(source("noc.async_writes_flushed\n")).kind == "race"
 
 
-def test_an_increment_follows_a_unicast_but_not_a_multicast():
-    def source(send):
-        return program("noc.semaphore_wait %s, 1\n" + STORE, FETCH + send + SIGNAL)
+UNICAST = "noc.async_write_l1 %l1 -> %l1 on [0, 0], 64\n"
+MULTICAST = "noc.async_write_multicast %l1 -> %l1 on [0:1, 0:1], 64 dests 1\n"
+SEND_FLAG = "noc.semaphore_set %s, 1\nnoc.semaphore_set_remote %s -> %s on [0, 0]\n"
+MULTICAST_FLAG = "noc.semaphore_set %s, 1\nnoc.semaphore_set_multicast %s -> %s on [0:1, 0:1] dests 1\n"
 
-    np.testing.assert_array_equal(result(source("noc.async_write_l1 %l1 -> %l1 on [0, 0], 64\n")), ROWS[1])
-    assert fault(source("noc.async_write_multicast %l1 -> %l1 on [0:1, 0:1], 64 dests 1\n")).kind == "race"
+
+@pytest.mark.parametrize("write", [UNICAST, MULTICAST])
+@pytest.mark.parametrize("signal", [SIGNAL, SEND_FLAG, MULTICAST_FLAG])
+def test_a_signal_overtakes_a_write_of_another_kind_unless_that_is_acknowledged(write, signal):
+    def source(wait):
+        return program("noc.semaphore_wait %s, 1\n" + STORE, FETCH + write + wait + signal)
+
+    np.testing.assert_array_equal(result(source("noc.async_write_barrier\n")), ROWS[1])
+    flushed = source("noc.async_writes_flushed\n")
+    if (write, signal) in [(UNICAST, SEND_FLAG), (MULTICAST, MULTICAST_FLAG)]:
+        np.testing.assert_array_equal(result(flushed), ROWS[1])
+    else:
+        assert fault(flushed).kind == "unacknowledged-write"
+
+
+def test_a_write_that_nothing_announces_is_a_plain_race():
+    assert fault(program("noc.semaphore_wait %s, 1\n" + STORE, FETCH + SIGNAL + UNICAST)).kind == "race"
 
 
 def test_one_increment_of_two_does_not_say_whose_it_was():

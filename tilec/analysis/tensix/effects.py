@@ -114,7 +114,7 @@ class Touch:
 class Transfer:
     """Starts one NoC read or write for each run of `near`. The `far` end is in DRAM, or in the L1 of `cores`.
 
-    A kernel's unicasts to one core arrive in order, increments included, and so do its multicasts.
+    `signals.Sender.path` says which of a kernel's writes arrive in order.
     """
 
     near: L1Slice

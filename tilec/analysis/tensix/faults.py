@@ -23,6 +23,7 @@ class Fault(StrEnum):
     OUTSIDE_WINDOW = "outside-window"
     READ_IN_FLIGHT = "read-in-flight"
     WRITE_IN_FLIGHT = "write-in-flight"
+    UNACKNOWLEDGED_WRITE = "unacknowledged-write"
     IN_FLIGHT_AT_EXIT = "in-flight-at-exit"
     MISALIGNED = "misaligned"
     OUT_OF_BOUNDS = "out-of-bounds"

@@ -41,8 +41,12 @@ class Sender:
         """The local semaphores whose values may not have left yet."""
 
     def path(self, target: Core, op: Operation) -> Channel:
-        """Unicasts to one core arrive in order, and so do multicasts, but one kind may overtake the other."""
-        return self._channels[target, isinstance(op, noc.MulticastOp)]
+        """Unicast writes to one core arrive in order, as do multicasts, and increments. Kinds overtake one another.
+
+        The ISA promises that only for increments, and for the bytes that two writes share. That a semaphore which
+        is sent stays behind the data before it is what the vendor's own kernels rely on.
+        """
+        return self._channels[target, isinstance(op, noc.MulticastOp), isinstance(op, noc.SemaphoreIncOp)]
 
     def set_semaphore(self, semaphore: Semaphore, value: int, op: Operation) -> None:
         if semaphore in self.sending and value != semaphore.value:

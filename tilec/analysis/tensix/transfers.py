@@ -2,6 +2,7 @@
 
 - The target of a read may not be touched, pushed or popped before the read barrier.
 - The source of a write may not be changed or popped before a flush or the write barrier.
+- An increment can overtake a write, so it announces one only after the write barrier.
 - Nothing may be in flight when a kernel ends.
 """
 
@@ -81,6 +82,21 @@ def write_in_flight(op: Operation, place: Place, write: Operation) -> Error:
         op,
         f"put {noc.AsyncWritesFlushedOp.name} before it",
         [Note("the write starts here", write)],
+    )
+
+
+def unacknowledged_write(write: Operation, later: Operation) -> Error:
+    """`later` is the increment that announces the write, or an access by the kernel that it was announced to."""
+    does = (
+        "this increment can land first"
+        if isinstance(later, noc.SemaphoreIncOp)
+        else "its bytes are used here"
+    )
+    return Fault.UNACKNOWLEDGED_WRITE(
+        "this write is announced by a signal that can overtake it",
+        write,
+        f"put {noc.AsyncWriteBarrierOp.name} between the write and the signal: a flush is not enough",
+        [Note(does, later)],
     )
 
 

@@ -3,7 +3,9 @@
 from xdsl.dialects import arith
 from xdsl.ir import SSAValue
 
+from tilec.analysis.tensix.effects import SemaphoreSet, Touch
 from tilec.analysis.tensix.layout import paging_of
+from tilec.analysis.tensix.semantics import effects_of
 from tilec.codegen.printer import Expression, infix
 from tilec.dialects import cb, noc, tile
 from tilec.dialects.kernel import Engine, StatementOp
@@ -17,6 +19,15 @@ L1_HEADER = "tilec_l1.h"
 
 def _function_of(op: StatementOp) -> str:
     return op.name.replace(".", "_")
+
+
+def _finish_stores(k: KernelPrinter, op: noc.NocOp) -> None:
+    """The IR's stores are over when their op is. The chip's must be waited for, once after each run of such ops."""
+    effects = [] if op.next_op is None else effects_of(op.next_op)
+    if not any(
+        isinstance(each, SemaphoreSet) or (isinstance(each, Touch) and each.writes) for each in effects
+    ):
+        k.call("l1_finish_stores", header=L1_HEADER)
 
 
 @RULES.on(cb.QueueOp)
@@ -122,6 +133,8 @@ def _barrier(k: KernelPrinter, op: noc.NocOp) -> None:
 @RULES.on(noc.SemaphoreWaitOp, noc.SemaphoreWaitMinOp, noc.SemaphoreSetOp)
 def _local_semaphore(k: KernelPrinter, op: noc.SemaphoreValueOp) -> None:
     k.call(_function_of(op), k.apply("l1_pointer", op.semaphore, header=L1_HEADER), op.value)
+    if isinstance(op, noc.SemaphoreSetOp):
+        _finish_stores(k, op)
 
 
 @RULES.on(noc.SemaphoreIncOp)
@@ -153,6 +166,7 @@ def _local_load(k: KernelPrinter, op: noc.LocalLoadOp) -> None:
 def _local_store(k: KernelPrinter, op: noc.LocalStoreOp) -> None:
     address = k.sum(op.target, op.target_offset)
     k.call(_on_words("l1_store", op.width), address, op.value, header=L1_HEADER)
+    _finish_stores(k, op)
 
 
 @RULES.on(noc.LocalFillOp)
@@ -161,6 +175,7 @@ def _local_fill(k: KernelPrinter, op: noc.LocalFillOp) -> None:
     with k.repeat(op.count, "run") as run:
         address = k.sum(op.target, op.target_offset, (run, op.target_stride))
         k.call(_on_words("l1_fill", op.width), address, op.size, value, header=L1_HEADER)
+    _finish_stores(k, op)
 
 
 @RULES.on(noc.LocalCopyOp)
@@ -170,13 +185,16 @@ def _local_copy(k: KernelPrinter, op: noc.LocalCopyOp) -> None:
         source = k.sum(source, (row, op.source_row_stride), (run, op.source_stride))
         target = k.sum(target, (row, op.target_row_stride), (run, op.target_stride))
         k.call("l1_copy", source, target, op.size, header=L1_HEADER)
+    _finish_stores(k, op)
 
 
 @RULES.on(noc.LocalFlagNansOp)
 def _local_flag_nans(k: KernelPrinter, op: noc.LocalFlagNansOp) -> None:
     k.call("l1_flag_nans", k.sum(op.target, op.target_offset), op.size, header=L1_HEADER)
+    _finish_stores(k, op)
 
 
 @RULES.on(noc.LocalIotaOp)
 def _local_iota(k: KernelPrinter, op: noc.LocalIotaOp) -> None:
     k.call(f"l1_iota<{op.axis}>", k.sum(op.target, op.target_offset), header=L1_HEADER)
+    _finish_stores(k, op)

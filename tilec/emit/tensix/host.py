@@ -71,12 +71,18 @@ class _HostWriter:
             name=identifier(function.sym_name.data),
             chip=identifier(self.chip.name),
             dram_alignment=self.chip.dram_alignment,
+            grid=", ".join(map(str, self.grid())),
             generated=f"{self.programs.text}{self.signature()}\n\n\n{self.run.text}".replace("'", '"'),
         )
         for header in sorted(self.headers & {CORES_HEADER, L1_HEADER, VECTOR_HEADER}):
             self.files[header] = _RUNTIME.joinpath(header).read_text()
         if self.constants:
             self.files["constants.json"] = json.dumps(self.constants, indent=1) + "\n"
+
+    def grid(self) -> list[int]:
+        """The rows and the columns of cores that a device must have."""
+        rectangles = [each for program in self.launches for each in program.cores.rectangles]
+        return [max((sides[axis].stop for sides in rectangles), default=0) for axis in (0, 1)]
 
     def signature(self) -> str:
         specs = "".join(

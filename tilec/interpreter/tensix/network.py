@@ -105,10 +105,10 @@ class NocDriver(Sender):
         """`first` is the target on the first of the cores."""
         start, memory = first.start, first.memory.declaration
         self._start_write(source, first.memory.address + start, op)
-        content = source.memory.get(source.low, source.high)
+        content, issue = source.memory.get(source.low, source.high), self.clock.now(op)
         for core, path in self._route(cores, op):
             region = core.regions[memory]
-            arrival = self._writes[path] = path.start(op)
+            arrival = self._writes[path] = path.start(op, cause=issue)
             if (
                 region is not source.memory or start != source.start
             ):  # Else it loops back onto its own source.

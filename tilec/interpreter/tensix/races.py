@@ -12,6 +12,7 @@ from xdsl.ir import Operation
 
 from tilec.analysis.clocks import Epoch
 from tilec.analysis.tensix.faults import Fault
+from tilec.analysis.tensix.transfers import unacknowledged_write
 from tilec.interpreter.tensix.memory import NEVER_WRITTEN, Runs
 from tilec.support.diagnostics import Error, Note
 
@@ -52,6 +53,9 @@ class History:
         return False
 
     def _race(self, earlier: Access, later: Access) -> Error:
+        (_, _, write), (_, _, use) = earlier, later
+        if write.cause is not None and write.clock is not use.clock and use.follows(write.cause):
+            return unacknowledged_write(write.op, use.op)
         # Name them in an order that does not depend on which happened to run first.
         (_, wrote, first), (_, _, second) = sorted(
             (earlier, later), key=lambda it: (it[1], str(it[2].clock.owner))

@@ -280,3 +280,91 @@ func.func @main() {
   }
   func.return
 }
+
+// -----
+
+// The barrier comes too late: each increment announces the write before its own, and none the last.
+func.func @main() {
+  tensix.program on [0, 0:2] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %c1000 = arith.constant 1000 : index
+    %l1 = cb.scratch 64
+    %s = noc.semaphore
+    tensix.kernel reader on [0, 0] {
+      scf.for %i = %c0 to %c1000 step %c1 {
+        // expected-error@below {{can overtake it [unacknowledged-write]}}
+        noc.async_write_l1 %l1 -> %l1 on [0, 1], 64
+        noc.semaphore_inc %s on [0, 1], 1
+        noc.async_write_barrier
+      }
+      noc.async_full_barrier
+    }
+  }
+  func.return
+}
+
+// -----
+
+// One more increment announces the last write.
+func.func @main() {
+  tensix.program on [0, 0:2] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %c1000 = arith.constant 1000 : index
+    %l1 = cb.scratch 64
+    %s = noc.semaphore
+    tensix.kernel reader on [0, 0] {
+      scf.for %i = %c0 to %c1000 step %c1 {
+        noc.async_write_l1 %l1 -> %l1 on [0, 1], 64
+        noc.semaphore_inc %s on [0, 1], 1
+        noc.async_write_barrier
+      }
+      noc.semaphore_inc %s on [0, 1], 1
+      noc.async_full_barrier
+    }
+  }
+  func.return
+}
+
+// -----
+
+// The writer announces the reader's write, once that is acknowledged.
+func.func @main() {
+  tensix.program on [0, 0:2] {
+    %l1 = cb.scratch 64
+    %b = cb.buffer 1 x bf16
+    %s = noc.semaphore
+    tensix.kernel reader on [0, 0] {
+      noc.async_write_l1 %l1 -> %l1 on [0, 1], 64
+      noc.semaphore_inc %s on [0, 1], 1
+      noc.async_write_barrier
+      cb.reserve_back %b, 1
+      cb.push_back %b, 1
+      noc.async_full_barrier
+    }
+    tensix.kernel writer on [0, 0] {
+      cb.wait_front %b, 1
+      cb.pop_front %b, 1
+      noc.semaphore_inc %s on [0, 1], 1
+      noc.async_atomic_barrier
+    }
+  }
+  func.return
+}
+
+// -----
+
+// An increment can also overtake a semaphore that is sent.
+func.func @main() {
+  tensix.program on [0, 0:2] {
+    %s = noc.semaphore
+    tensix.kernel reader on [0, 0] {
+      // expected-error@below {{[semaphore-race]}}
+      noc.semaphore_set_remote %s -> %s on [0, 1]
+      noc.semaphore_inc %s on [0, 1], 1
+      noc.async_full_barrier
+    }
+  }
+  func.return
+}

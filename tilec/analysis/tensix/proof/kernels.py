@@ -18,17 +18,17 @@ from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.engine import EngineState
 from tilec.analysis.tensix.faults import on_cores
 from tilec.analysis.tensix.layout import Memory, owner_of, paging_of, place_memories
-from tilec.analysis.tensix.proof import memory
+from tilec.analysis.tensix.proof import announcements, memory
 from tilec.analysis.tensix.proof.flow import Flow, State, Steps, is_undecided, project
 from tilec.analysis.tensix.proof.memory import Access, ByteUse, Far, MemoryRules
 from tilec.analysis.tensix.proof.refinement import Abstraction, PossibleFault
 from tilec.analysis.tensix.proof.simplify import simplified
 from tilec.analysis.tensix.trace import CoreGroup, TraceEvent, nodes_in
-from tilec.dialects import cb, tensix
+from tilec.dialects import cb, noc, tensix
 from tilec.ir.affine import least, most, on_core, remainder
 from tilec.support.diagnostics import Error, Note
 
-_ENGINE, _TRANSFERS, _OPERANDS = "engine", "transfers", "operands"
+_ENGINE, _TRANSFERS, _OPERANDS, _SIGNALS = "engine", "transfers", "operands", "signals"
 """The automata besides those for L1, whose keys are memories."""
 
 
@@ -73,6 +73,11 @@ class KernelRules:
         self._owner = cache(owner_of)
         self._after = cache(lambda state, step: state.after(step.op, dict(step.values).__getitem__))
         self._passed: set[tuple[Hashable, Steps]] = set()
+        self._signallers = {
+            kernel
+            for kernel in (program.kernels if program.semaphores else ())
+            if any(isinstance(op, noc.SemaphoreIncOp | noc.SemaphoreCopyOp) for op in kernel.walk())
+        }
 
     def check(self, groups: Sequence[CoreGroup], pages: Mapping[cb.BufferOp, int] | None = None) -> None:
         """Raise the first fault, once for all the cores that have it. `pages` overrides capacities."""
@@ -100,8 +105,9 @@ class KernelRules:
         self, kernel: tensix.KernelOp, group: CoreGroup, pages: Mapping[cb.BufferOp, int]
     ) -> None:
         self._group, self._keys = group, self._memory_keys(kernel)
+        self._others_signal = any(each in group.traces for each in self._signallers - {kernel})
         projections = project(group.traces[kernel], self._steps_of)
-        rank = {_OPERANDS: 0, _ENGINE: 1, _TRANSFERS: 3}
+        rank = {_OPERANDS: 0, _ENGINE: 1, _TRANSFERS: 3, _SIGNALS: 4}
         for key in sorted(projections, key=lambda key: rank.get(key, 2)):
             if (signature := (key, steps := projections[key])) in self._passed and not pages:
                 continue
@@ -110,6 +116,8 @@ class KernelRules:
                 _run(steps, self._step_engine, start, lambda state: state[0].check_finished(kernel))
             elif key == _TRANSFERS:
                 _run(steps, _track_transfers, None, partial(_check_idle, kernel))
+            elif key == _SIGNALS:
+                _run(steps, announcements.track, None, partial(announcements.check_announced, kernel))
             elif key == _OPERANDS:
                 _run(steps, _refuse, None)
             else:
@@ -143,6 +151,8 @@ class KernelRules:
         elif isinstance(op, cb.PointerOp):
             yield self._key(buffer := cb.buffer_of(op.buffer)), memory.TakePointer(op, buffer)
         for effect in needs.effects:
+            if self._others_signal and isinstance(effect, fx.Queue | fx.SemaphoreSet):
+                yield _SIGNALS, announcements.Signal(op)  # Another kernel of this core can pass the word on.
             match effect:
                 case fx.Queue(buffer, pages, is_back, is_claim):
                     step = memory.QueueStep(op, buffer, is_back, is_claim, least(event.number(pages)))
@@ -154,25 +164,34 @@ class KernelRules:
                     if not access.bytes.is_empty:
                         yield self._key(span.memory), access
                 case fx.Barrier():
-                    keys = dict.fromkeys([_TRANSFERS, *self._keys.values()])
+                    keys = dict.fromkeys(
+                        [_TRANSFERS, *self._keys.values(), *[_SIGNALS] * bool(self._signallers)]
+                    )
                     yield from ((key, memory.BarrierStep(op, effect)) for key in keys)
                 case fx.SemaphoreCopy() | fx.Increment():
-                    yield from self._bad_destinations(event, effect.cores)
+                    yield from self._remote(event, effect.cores, announcements.Signal)
                     yield (
                         _TRANSFERS,
                         _Start(op, "atomics" if type(effect) is fx.Increment else "writes", True),
                     )
                 case fx.Transfer():
-                    yield from self._bad_destinations(event, effect.cores) if effect.cores else ()
+                    kind = announcements.Signal if effect.reads else announcements.Write
+                    yield from self._remote(event, effect.cores, kind) if effect.cores else ()
                     yield from self._transfer(event, effect)
 
-    def _bad_destinations(
-        self, event: TraceEvent, rectangle: fx.Rectangle
-    ) -> Iterator[tuple[Hashable, _Refuse]]:
+    def _remote(
+        self,
+        event: TraceEvent,
+        rectangle: fx.Rectangle,
+        kind: type[announcements.Write | announcements.Signal],
+    ) -> Iterator[tuple[Hashable, Any]]:
         try:
-            destinations(event, rectangle, self._group, self.cores)
+            reached = destinations(event, rectangle, self._group, self.cores)
         except Error as error:
             yield _OPERANDS, _Refuse(event.op, error, True)
+        else:
+            routes = ((core, other) for core, others in reached.items() for other in others if other != core)
+            yield _SIGNALS, kind(event.op, frozenset(routes))
 
     def _transfer(self, event: TraceEvent, effect: fx.Transfer) -> Iterator[tuple[Hashable, Any]]:
         op, near, far, is_read = event.op, effect.near, effect.far, effect.reads

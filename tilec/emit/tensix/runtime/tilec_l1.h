@@ -14,6 +14,15 @@ inline uint32_t l1_load(uint32_t address) {
     return *l1_pointer<Word>(address);
 }
 
+// A store to L1 takes a while, and a push or a NoC command, which goes to a register, can overtake it. This waits
+// for all stores so far, as the ISA documentation's BabyRISCV/MemoryOrdering.md says to: reading back one more sends
+// them on their way, a load from L1 queues behind them, and an instruction that needs its value waits for that.
+inline void l1_finish_stores() {
+    volatile uint32_t last_stored = MEM_ZEROS_BASE;
+    uint32_t word = l1_load<uint32_t>(last_stored);
+    asm volatile("mv %0, %0" : "+r"(word) : : "memory");
+}
+
 template <typename Word>
 inline void l1_store(uint32_t address, uint32_t value) {
     *l1_pointer<Word>(address) = value;
