@@ -18,7 +18,7 @@ from tilec.analysis.tensix.semantics import unpacks_to_dst
 from tilec.dialects import tensix
 from tilec.dialects.cb import buffer_of
 from tilec.dialects.tensix import Along, Arithmetic, Broadcast, Function, Pool
-from tilec.hardware.formats import ALL_BITS, BF16_BITS, Array, flushed, plain, round_away, truncate
+from tilec.hardware.formats import ALL_BITS, BF16_BITS, DTYPES, Array, flushed, plain, round_away, truncate
 from tilec.hardware.tensix import FACE, TILE, Format
 from tilec.interpreter.tensix.contents import as_tiles, widen
 from tilec.interpreter.tensix.dst import Registers, pack, read_rows, read_slots, unpack, write_rows
@@ -131,6 +131,7 @@ def reduce(op: tensix.ReduceOp, unit: MatrixUnit) -> Step:
     def largest(total: Array | None, tile: Array, factor: Array) -> Array:
         scaled = flushed(tile * truncate(np.abs(factor), 0) ** len(_AXES[along]), signed=False)
         line = by_total_order(lambda keys: keys.max(_AXES[along], keepdims=True)[0], scaled[None])
+        line = plain(line) if along is Along.ROW else line  # It is transposed, and so added to zero.
         return line if total is None else by_total_order(np.maximum, total, line)
 
     def step(registers: Registers, input: Runs, scaler: Runs, dst: int, elsewhere: int) -> None:
@@ -193,7 +194,8 @@ def pack_tiles(op: tensix.PackOp, unit: MatrixUnit) -> Step:
                 raise Fault.WRONG_FORMAT(f"the packer cannot add to {format} in L1", op, "use bf16 or f32")
             before = unpack(output, format, ALL_BITS)
             values = block.values if format is Format.F32 else round_away(block.values, BF16_BITS)
-            block = Block(flushed(before.values + values), either_undefined(before, block))
+            total = flushed(before.values + values).astype(DTYPES[format], copy=False)  # ties to even
+            block = Block(total, either_undefined(before, block))
         pack(output, block, format)
 
     return step
