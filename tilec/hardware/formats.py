@@ -26,7 +26,7 @@ DTYPES: dict[Format, np.dtype[Any]] = {
 FACE_ROWS = TILE * TILE // FACE
 ALL_BITS, TF32_BITS, BF16_BITS = 23, 10, 7
 """The bits in the fraction of an f32, and of the narrower floats with its exponent."""
-_LEAST_NORMAL = np.finfo(np.float32).smallest_normal
+_LEAST_NORMAL_BITS = 1 << ALL_BITS
 _MASKS = [np.array(0xFFFFFFFF >> cut << cut, np.uint32) for cut in range(ALL_BITS, 0, -1)]
 _HALVES = [np.array(1 << cut - 1, np.uint32) for cut in range(ALL_BITS, 0, -1)]
 _FACE_ROW = {size: np.dtype((np.void, FACE * size)) for size in (1, 2, 4, 8)}
@@ -44,12 +44,13 @@ def truncate(values: Array, fraction_bits: int) -> Array:
     return (values.view(np.uint32) & _MASKS[fraction_bits]).view(np.float32)
 
 
-def flushed(values: Array, signed: bool = True) -> Array:
-    """`values` with zeros for denormals. Unless `signed`, every zero is positive."""
-    result = values * (np.abs(values) >= _LEAST_NORMAL)
-    if not signed:
-        result += 0
-    return result
+def flushed(values: Array) -> Array:
+    """f32 `values` with zeros of the same sign for denormals."""
+    sizes = values.view(np.uint32) << 1
+    sizes -= 1  # A zero wraps round to the top.
+    if sizes.min() >= _LEAST_NORMAL_BITS * 2 - 1:
+        return values
+    return values * (sizes >= _LEAST_NORMAL_BITS * 2 - 1)
 
 
 def plain(values: Array) -> Array:
@@ -58,7 +59,7 @@ def plain(values: Array) -> Array:
     sign = 1 << 8 * values.itemsize - 1
     least, infinity = sign >> 8, 0xFF * (sign >> 8)
     size = bits & sign - 1
-    if (size - least).max() <= infinity - least:  # which wraps round below the least normal number
+    if size.min() >= least and size.max() <= infinity:
         return values
     return ((np.minimum(size, infinity) | bits & sign) * (size >= least)).view(values.dtype)
 

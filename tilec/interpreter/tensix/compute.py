@@ -129,7 +129,7 @@ def reduce(op: tensix.ReduceOp, unit: MatrixUnit) -> Step:
         return unit.matmul(total, factors, truncate(columns.T, bits), bits)
 
     def largest(total: Array | None, tile: Array, factor: Array) -> Array:
-        scaled = flushed(tile * truncate(np.abs(factor), 0) ** len(_AXES[along]), signed=False)
+        scaled = flushed(tile * truncate(np.abs(factor), 0) ** len(_AXES[along])) + 0
         line = by_total_order(lambda keys: keys.max(_AXES[along], keepdims=True)[0], scaled[None])
         line = plain(line) if along is Along.ROW else line  # It is transposed, and so added to zero.
         return line if total is None else by_total_order(np.maximum, total, line)
@@ -258,7 +258,7 @@ def fill(op: tensix.FillOp | tensix.FillIndexOp, unit: MatrixUnit) -> Step:
     count = op.count
 
     def step(registers: Registers, dst: int, value: float, iterations: int) -> None:
-        number = stored(np.array(value, np.float32), unit.dest)
+        number = stored(np.array([value], np.float32), unit.dest)
         registers.put(dst, count, Block(np.full((iterations * count, TILE, TILE), number)))
 
     return step

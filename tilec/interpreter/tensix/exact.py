@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tilec.hardware.formats import ALL_BITS, BF16_BITS, TF32_BITS, Array, flushed
+from tilec.hardware.formats import ALL_BITS, BF16_BITS, TF32_BITS, Array
 from tilec.hardware.tensix import Format
 from tilec.interpreter.tensix.matrix_unit import MatrixUnit, steps
 from tilec.interpreter.tensix.tiles import Block
@@ -85,7 +85,7 @@ class ExactMatrixUnit(MatrixUnit):
         precision = 1 + (ALL_BITS if self.dest is Format.F32 else BF16_BITS)
         rounded = np.trunc(np.ldexp(fraction, precision) + np.copysign(0.5, fraction))
         result = np.ldexp(rounded, scale - precision + exponent - _BIAS - ALL_BITS)
-        return flushed(result, signed=False).astype(np.float32)
+        return np.where(np.abs(result) < np.finfo(np.float32).smallest_normal, 0, result).astype(np.float32)
 
 
 def evaluate(unit: MatrixUnit, compute: Callable[[MatrixUnit], Array], undefined: Array | None) -> Block:

@@ -54,7 +54,7 @@ class MatrixUnit:
         total, *others = terms if start is None else (*terms, start)
         for term in others:
             total += term
-        return flushed(total, signed=False) if self.dest is Format.F32 else round_away(total, BF16_BITS)
+        return flushed(total) + 0 if self.dest is Format.F32 else round_away(total, BF16_BITS)
 
     def _products(self, a: Array, b: Array, bits: int) -> Parts:
         """Pairs whose products add up to those of all the phases. There are two at most."""

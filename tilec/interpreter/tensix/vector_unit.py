@@ -84,7 +84,7 @@ def _short_divide(x: Array, y: Array) -> Array:
 
 
 # A product or a quotient is a multiply-add of +0, which takes the sign from a zero.
-_multiply = _arithmetic(lambda x, y: flushed(x * y, signed=False))
+_multiply = _arithmetic(lambda x, y: flushed(x * y) + 0)
 
 _WIDE: dict[Function, Routine] = {
     **{function: _arithmetic(each) for function, each in _IEEE.items()},
@@ -100,7 +100,7 @@ _WIDE: dict[Function, Routine] = {
     Function.SQUARE: lambda x: _multiply(x, x),
     Function.RSUB: _arithmetic(lambda x, y: y - x),
     Function.MUL: _multiply,
-    Function.DIV: _arithmetic(lambda x, y: flushed(x / y, signed=False)),
+    Function.DIV: _arithmetic(lambda x, y: flushed(x / y) + 0),
     Function.MAX: partial(by_total_order, np.maximum),
     Function.MIN: partial(by_total_order, np.minimum),
     Function.MAXIMUM: partial(_keeping_nan, np.maximum),
