@@ -10,13 +10,15 @@ from xdsl.ir import SSAValue
 from tilec.dialects import tile
 from tilec.dialects.tile import Element, element_of, shape_of
 from tilec.ir.builder import Builder
-from tilec.ir.formulas import Formula, uniform_value
+from tilec.ir.formulas import Formula, Functions, uniform_value
 from tilec.support.diagnostics import located
 
 Labels = Sequence[Hashable]
 """A name for each axis of a tensor, as in an einsum."""
 
 _LONGEST_STATISTIC = 8
+_ALWAYS_EVEN = 2**53
+"""No float from here on is odd."""
 
 
 class Algebra:
@@ -140,14 +142,23 @@ class Algebra:
         return self.emit(tile.DivOp(x, y))
 
     def power(self, x: SSAValue, exponent: float) -> SSAValue:
-        if float(exponent).is_integer():
+        """C's `pow`, except that an exponent of 1/2 gives the square root, as it does in NumPy."""
+        np, base = Functions(on_blocks=False), Formula(x, self)
+        is_huge = abs(exponent) >= _ALWAYS_EVEN and tile.is_float(base.element)
+        if float(exponent).is_integer() and not is_huge:
             return x if exponent == 1 else self.emit(tile.PowOp(x, int(exponent)))
-        if abs(exponent) == 0.5:
-            return self.emit((tile.SqrtOp if exponent > 0 else tile.RsqrtOp)(x))
-        wide = tile.compute_type(element_of(x))
-        logarithm = self.emit(tile.LogOp(self.cast(x, wide)))
-        scaled = self.emit(tile.MulOp(logarithm, self.fill(exponent, wide)))
-        return self.cast(self.emit(tile.ExpOp(scaled)), element_of(x))
+        if exponent == 0.5:
+            return np.sqrt(base).value
+        if is_huge:
+            base = abs(base)
+        elif not _is_never_negative(x):  # -inf and -0.0 have the powers of their magnitudes
+            base = np.where(np.equal(base, -math.inf), math.inf, base + 0.0)
+        if exponent == -0.5:
+            return base.apply(tile.RsqrtOp).value
+        result = np.exp(np.log(base.widened()) * exponent)
+        if not math.isfinite(exponent):
+            result = np.where(np.equal(base, 1), 1, result)
+        return result.cast(base.element).value
 
     def matmul_operands(self, lhs: SSAValue, rhs: SSAValue) -> tuple[SSAValue, SSAValue]:
         """Both operands as they were before being widened, since a matrix unit widens for free."""
@@ -190,6 +201,22 @@ def _is_statistic(x: SSAValue, shape: tile.Shape, depth: int = _LONGEST_STATISTI
     varying = {operand for operand in op.operands if shape_of(operand)}
     alike = all(shape_of(operand) == op.shape for operand in varying)
     return alike and any(_is_statistic(operand, shape, depth - 1) for operand in varying)
+
+
+def _is_never_negative(x: SSAValue, depth: int = _LONGEST_STATISTIC) -> bool:
+    """Whether a short formula shows that `x` is a float with no minus sign, as a variance plus epsilon is."""
+    if not (depth and tile.is_float(element_of(x))):
+        return False
+    match op := x.owner:
+        case tile.FillOp():
+            return math.copysign(1, op.number) > 0
+        case tile.PowOp():
+            return op.exponent.value.data % 2 == 0
+        case tile.MulOp() if op.lhs is op.rhs:
+            return True
+        case tile.AddOp() | tile.MulOp() | tile.DivOp() | tile.ReduceOp() | tile.CastOp() | tile.ReshapeOp():
+            return all(_is_never_negative(operand, depth - 1) for operand in op.operands)
+    return isinstance(op, tile.AbsOp | tile.ExpOp)
 
 
 def _before_widening(x: SSAValue) -> SSAValue:

@@ -46,6 +46,17 @@ def test_extremes_of_nan(name, function):
     np.testing.assert_array_equal(actual, function(*FLOATS))
 
 
+@pytest.mark.parametrize(("literal", "exponent"), [("1.5", 1.5), ("-0.5", -0.5), ("0x7F800000", np.inf)])
+def test_special_cases_of_powers(literal, exponent):
+    source = f"""func.func @main(%x: tensor<25xf32>) -> tensor<25xf32> {{
+      %exponent = arith.constant dense<{literal}> : tensor<25xf32>
+      %power = math.powf %x, %exponent : tensor<25xf32>
+      return %power : tensor<25xf32>
+    }}"""
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(tilec.compile(source, "reference")(FLOATS[0]), FLOATS[0] ** exponent, 1e-6)
+
+
 def test_unsigned_widening():
     actual = run("arith.extui %a : i16 to i32", "i16", "i32", *INTEGERS)
     np.testing.assert_array_equal(actual, INTEGERS[0].view(np.uint16))

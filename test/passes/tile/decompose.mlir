@@ -22,10 +22,10 @@ func.func @broadcasts_become_explicit(%x: tensor<4x8xf32>, %row: tensor<8xf32>) 
 }
 
 // CHECK-LABEL: @powers_by_squaring
-// CHECK-NEXT: %[[SQUARE:.*]] = tile.mul %x, %x
+// CHECK-NEXT: %[[INVERSE:.*]] = tile.reciprocal %x
+// CHECK-NEXT: %[[SQUARE:.*]] = tile.mul %[[INVERSE]], %[[INVERSE]]
 // CHECK-NEXT: %[[FOURTH:.*]] = tile.mul %[[SQUARE]], %[[SQUARE]]
-// CHECK-NEXT: tile.mul %[[FOURTH]], %x
-// CHECK-NEXT: %y = tile.reciprocal
+// CHECK-NEXT: %y = tile.mul %[[FOURTH]], %[[INVERSE]]
 func.func @powers_by_squaring(%x: tensor<8xf32>) -> tensor<8xf32> {
   %y = tile.pow %x exponent -5 : tensor<8xf32>
   func.return %y : tensor<8xf32>

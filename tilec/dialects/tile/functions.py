@@ -90,13 +90,14 @@ def divide(np: Any, x: Any, y: Any) -> Any:
 def tanh(np: Any, x: Any) -> Any:
     """The [5/4] Padé approximant at x / 4, then tanh 2y = 2 tanh y / (1 + tanh² y) twice.
 
-    Unlike the formula in exp, this keeps its relative accuracy near zero. Beyond 10, tanh is 1 in f32.
+    Unlike the formula in exp, this keeps its relative accuracy near zero: `t` is n tanh(x / n) for n = 4, 2, 1,
+    so it never underflows. Beyond 10, tanh is 1 in f32.
     """
-    y = np.minimum(np.maximum(x, -10.0), 10.0) * 0.25
-    square = y * y
-    t = y * ((square + 105) * square + 945) / ((square * 15 + 420) * square + 945)
-    for _ in range(2):
-        t = (t + t) / (t * t + 1)
+    x = np.minimum(np.maximum(x, -10.0), 10.0)
+    square = x * x
+    t = x * ((square + 1680) * square + 241920) / ((square * 15 + 6720) * square + 241920)
+    for n in (4, 2):
+        t = t / (t * t * n**-2 + 1)
     return t
 
 
@@ -117,13 +118,28 @@ def _logaddexp(np: Any, x: Any, y: Any) -> Any:
     return np.maximum(x, y) + np.log1p(np.exp(np.where(np.equal(x, y), 0, -abs(x - y))))
 
 
+def _half_exp(np: Any, x: Any) -> Any:
+    """exp(x) / 2, which is finite a little further than exp(x) is."""
+    root = np.exp(x * 0.5)
+    return root * 0.5 * root
+
+
+def _sinh(np: Any, x: Any) -> Any:
+    """Near zero the difference cancels. Below 1/2, four terms of the series are exact to f32."""
+    square = x * x
+    series = x * (1 + square * (1 / 6 + square * (1 / 120 + square * (1 / 5040))))
+    return np.where(np.less(square, 1 / 4), series, _half_exp(np, x) - _half_exp(np, -x))
+
+
 def _sign(np: Any, x: Any) -> Any:
-    return np.where(np.greater(x, 0), 1, np.where(np.less(x, 0), np.full_like(x, -1, shape=()), x))
+    """Adding zero keeps a NaN, and takes the sign from -0.0."""
+    zero, minus_one = (np.full_like(x, number, shape=()) for number in (0, -1))
+    return np.where(np.greater(x, 0), 1, np.where(np.less(x, 0), minus_one, x + zero))
 
 
-def _unless_nan(np: Any, wins: Any, x: Any, y: Any) -> Any:
-    """`x` where it wins or `y` is NaN, and `y` elsewhere."""
-    return np.where(np.maximum(wins, np.isnan(y)), x, y)
+def _ignoring_nan(np: Any, extreme: Expansion, x: Any, y: Any) -> Any:
+    """Both operands are asked by name, since a chip may lose a NaN in any other comparison."""
+    return extreme(np.where(np.isnan(x), y, x), np.where(np.isnan(y), x, y))
 
 
 # fmt: off
@@ -190,12 +206,12 @@ DERIVED = (
     Derived("log10", FLOATS, "math.log10", lambda np, x: np.log(x) / math.log(10)),
     Derived("log1p", FLOATS, "math.log1p", _log1p),
     Derived("logaddexp", FLOATS, "", _logaddexp),
-    Derived("sinh", FLOATS, "math.sinh", lambda np, x: (np.expm1(x) - np.expm1(-x)) / 2),
-    Derived("cosh", FLOATS, "math.cosh", lambda np, x: (np.exp(x) + np.exp(-x)) / 2),
+    Derived("sinh", FLOATS, "math.sinh", _sinh),
+    Derived("cosh", FLOATS, "math.cosh", lambda np, x: _half_exp(np, x) + _half_exp(np, -x)),
     Derived("square", NUMBERS, "", lambda np, x: x * x),
     Derived("sign", NUMBERS, "", _sign),
-    Derived("fmax", NUMBERS, "", lambda np, x, y: _unless_nan(np, np.greater_equal(x, y), x, y)),
-    Derived("fmin", NUMBERS, "", lambda np, x, y: _unless_nan(np, np.less_equal(x, y), x, y)),
+    Derived("fmax", NUMBERS, "", lambda np, x, y: _ignoring_nan(np, np.maximum, x, y)),
+    Derived("fmin", NUMBERS, "", lambda np, x, y: _ignoring_nan(np, np.minimum, x, y)),
     Derived("isnan", COMPARISON, "", lambda np, x: np.not_equal(x, x)),
     Derived("isinf", COMPARISON, "", lambda np, x: np.equal(abs(x), math.inf)),
     Derived("isfinite", COMPARISON, "", lambda np, x: np.less(abs(x), math.inf)),

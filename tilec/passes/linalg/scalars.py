@@ -180,7 +180,7 @@ def _ignoring_nan(
 
 
 def _power(out: ScalarTranslator, op: Operation, base: SSAValue, exponent: SSAValue) -> SSAValue:
-    if (number := uniform_value(exponent)) is None or not math.isfinite(number):
+    if (number := uniform_value(exponent)) is None:
         refuse(op, " with a varying exponent", fix="for a positive base, write exp(y * log(x))")
     return out.power(base, number)
 

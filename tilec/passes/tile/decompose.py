@@ -65,9 +65,9 @@ def _power(op: tile.PowOp, of: Lift) -> Formula:
         half = power(x, exponent // 2)
         return half * half * x if exponent % 2 else half * half
 
-    exponent = op.exponent.value.data
-    result = power(of(op.input), abs(exponent))
-    return result.apply(tile.ReciprocalOp) if exponent < 0 else result
+    x, exponent = of(op.input), op.exponent.value.data
+    # With the reciprocal first, no step overflows or underflows unless the result does.
+    return power(x.apply(tile.ReciprocalOp) if exponent < 0 else x, abs(exponent))
 
 
 @RULES.on(tile.ReduceOp)
