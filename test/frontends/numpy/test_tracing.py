@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import re
 import warnings
 
 import numpy as np
@@ -159,10 +160,90 @@ def test_equals_numpy(function):
         np.testing.assert_allclose(actual, wanted, rtol=tolerance, atol=tolerance, strict=True)
 
 
-@pytest.mark.parametrize("function", [np.log1p, np.expm1, np.sinh])
+@pytest.mark.parametrize("function", [np.log1p, np.expm1, np.sinh, np.tanh])
 def test_small_arguments_keep_their_relative_accuracy(function):
-    x = np.float32([[1], [-1]]) * np.geomspace(1e-20, 0.9, 200, dtype=np.float32)
+    x = np.float32([[1], [-1]]) * np.geomspace(2e-45, 0.9, 400, dtype=np.float32)
     np.testing.assert_allclose(tilec.jit(function, target="pto")(x), function(x), rtol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_the_special_cases_of_powers(dtype):
+    def powers(x):
+        exponents = [0, -1, -3, 40, 2049, -1.5, 0.1, 1e30, -1e30, -np.inf, np.nan]
+        signed = [(x * y) ** -0.5 for y in (x, abs(x), -1)]
+        return [*(x**each for each in exponents), *(each**x for each in (0.1, np.inf, np.nan)), *signed]
+
+    x = np.array([np.nan, *np.outer([1, -1], [0, 0.5, 1, 1.1, 3, 100, np.inf]).flat], dtype)
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(
+            tilec.jit(powers, target="pto")(x),
+            powers(x),
+            rtol=max(1e-5, np.finfo(dtype).eps),
+            atol=np.finfo(dtype).smallest_subnormal,
+        )
+
+
+def test_mixed_types_give_numpys_dtype():
+    def calls(b, n, u, h):
+        logic = [b**2, np.power(b, 2), b**True, np.square(b), np.fmax(b, 2), np.isinf(n), np.logaddexp(n, u)]
+        return [*logic, np.clip(h, 0, 1), np.clip(h, h, n), np.clip(h, 0, None), np.clip(n, u, 9)]
+
+    inputs = N > 0, N, N.astype(np.uint8), X.astype(bfloat16)
+    expected = [NARROWED.get(each.dtype, each.dtype) for each in calls(*inputs)]
+    assert [each.dtype for each in traced(calls, *inputs)(*inputs)] == expected
+
+
+SHARING = """
+    x.T; x.mT; x[1]; x[::2]; x[None]; x[...]; x[1, 2]; x[1, 2, ...]; x.ravel(); x.flatten(); x.reshape(6, 4)
+    x[:1, :1].reshape(()); x[:1, :1].squeeze(); x[1, 2, ...][None]; x[1, 2][None]; np.expand_dims(x[1, 2, ...], ())
+    x.copy(); np.copy(x); +x; x ** 1; x.astype(x.dtype); x.astype(x.dtype, copy=False); x.clip(None, None)
+    np.einsum("ij->ji", x); np.einsum("ij", x); np.einsum("...", x); np.einsum("ij->i", x[:, :1]); x.sum(())
+    np.flip(x); np.moveaxis(x, 0, 1); np.atleast_2d(x); np.split(x, 2)[1]; np.diff(x, 0); np.roll(x, 0)
+    np.tile(x, 1); x.repeat(1, 0); np.pad(x, 0); np.concatenate([x]); np.where(True, x, x); np.full_like(x, x)
+"""
+WITHOUT_AXES = """
+    s; s.copy(); s.T; s.astype("f2"); np.sign(s); +s[...]; s[...]; np.copy(s); np.zeros_like(s)
+    np.where(s, s, s); s[...].copy(); s[...].astype("f2"); s[None].reshape(()); a
+"""
+
+
+@pytest.mark.parametrize("call", re.split(r"[;\n] *", SHARING.strip()))
+@pytest.mark.parametrize("changed", [0, 1], ids=["argument", "result"])
+def test_a_write_is_seen_where_numpy_shares_memory_or_else_is_refused(call, changed):
+    def function(x):
+        pair = [x, eval(call)]
+        pair[changed] += 1
+        return pair
+
+    try:
+        outputs = traced(function, X)(X)
+    except tilec.Error as error:
+        assert "shares memory" in error.message
+        assert np.shares_memory(X, eval(call, {"np": np, "x": X}))
+    else:
+        np.testing.assert_equal(outputs, function(X.copy()))
+
+
+@pytest.mark.parametrize("call", re.split(r"[;\n] *", WITHOUT_AXES.strip()))
+def test_an_array_with_no_axes_changes_in_place_but_a_scalar_does_not(call):
+    def function(s, a):
+        changed = alias = eval(call)
+        changed += 1
+        return alias, s
+
+    np.testing.assert_equal(traced(function, V[0], np.array(V[1]))(*V[:2]), function(V[0], np.array(V[1])))
+
+
+def test_a_write_does_not_revive_a_stale_view():
+    def function(x):
+        flipped = x.T
+        row = flipped[0]
+        x += 1
+        np.exp(x[:, 0], out=row)
+        return flipped
+
+    with pytest.raises(tilec.Error, match="changed in place"):
+        traced(function, X)
 
 
 def stale_view(x):
@@ -184,6 +265,8 @@ def stale_view(x):
         (lambda n: V[n], "index one"),
         (lambda n: n & 1, "bitwise_and on int8"),
         (lambda x, y: x**y, "np.power"),
+        (lambda x: (-2.0) ** x, "np.power"),
+        (lambda x: np.clip(x, 0, 1, x), "positional arguments"),
         (lambda x: x if x.sum() > 0 else -x, "cannot branch"),
         (lambda x: math.sqrt(x.sum()), "cannot become a Python number"),
         (lambda x: np.asarray(x), "cannot become a plain array"),
@@ -245,5 +328,6 @@ def test_non_contiguous_inputs():
 def test_idioms_become_single_primitives():
     assert op_names(lambda x: 1 / (1 + np.exp(-x)), X) == ["sigmoid"]
     assert op_names(lambda x: 1 / np.sqrt(x), X) == ["rsqrt"]
+    assert "select" not in op_names(lambda x: [(y + 1e-5) ** -0.5 for y in (x.var(1), (x**2).mean())], X)
     assert op_names(lambda a, b: a.astype(np.int32) @ b.astype(np.int32), N, N.T) == ["matmul"]
     assert op_names(lambda x: x.mean(1, keepdims=True) + x.var(1, keepdims=True), X).count("reduce") == 2

@@ -41,7 +41,11 @@ def _call(row: Primitive | Derived, graph: Graph, *operands: Any) -> Traced:
     """Any function of the table."""
     if isinstance(row, Derived):
         formula = partial(row.formula, np)
-        return in_full_precision(formula, graph, *operands) if row.domain is FLOATS else formula(*operands)
+        if row.domain is COMPARISON:  # it asks about floats, and the `abs` of an integer may wrap
+            return formula(*(lift(graph, x, float_dtype(x)) for x in operands))
+        if row.domain is FLOATS:
+            return in_full_precision(formula, graph, *operands)
+        return lift(graph, formula(*operands))
     if row.domain is COMPARISON:
         return _compare(row.name, graph, *operands)
     name, dtype = row.name, (float_dtype if row.domain is FLOATS else common_dtype)(*operands)
@@ -87,7 +91,7 @@ def in_full_precision(function: Callable[..., Any], graph: Graph, *operands: Any
 
 # The rules below replace these where NumPy has its own ideas about types.
 RULES.update({getattr(np, name): partial(_call, row) for name, row in BY_NUMPY.items()})
-rule(np.positive)(lambda graph, x: np.copy(x))
+rule(np.positive)(lambda graph, x: lift(graph, x))
 rule(np.fabs)(lambda graph, x: abs(lift(graph, x, float_dtype(x))))
 for (_on_truth, _on_bits), _function in _LOGIC.items():
     RULES.update({_on_truth: partial(_logical, _function), _on_bits: partial(_bitwise, _on_bits, _function)})
@@ -110,18 +114,38 @@ def _reciprocal(graph: Graph, x: Traced) -> Traced:
     return x.like(graph.reciprocal(x.value))
 
 
+def _power_dtype(*operands: Any) -> DType:
+    return DTYPES["i8"] if (dtype := common_dtype(*operands)) == BOOL else dtype
+
+
+rule(np.square)(lambda graph, x: _call(BY_NUMPY["square"], graph, lift(graph, x, _power_dtype(x))))
+
+
 @rule(np.power)
 def _power(graph: Graph, base: Any, exponent: Any) -> Traced:
-    dtype = common_dtype(base, exponent)
-    if _is_number(exponent) and math.isfinite(exponent) and dtype != BOOL:
-        return Traced(graph, graph.power(value_as(graph, base, dtype), float(exponent)), dtype)
-    if not (_is_number(base) and 0 < base < math.inf and is_float(dtype)):
+    dtype = _power_dtype(base, exponent)
+    if (number := _number(exponent, dtype)) is not None:
+        return Traced(graph, graph.power(value_as(graph, base, dtype), number), dtype)
+    if (number := _number(base, dtype)) is None or np.signbit(number) or not is_float(dtype):
         unsupported("this form of np.power", fix="for a positive base, write np.exp(y * np.log(x))")
-    return in_full_precision(lambda x: np.exp(x * math.log(base)), graph, lift(graph, exponent, dtype))
+    return in_full_precision(partial(_exponential, number), graph, lift(graph, exponent, dtype))
 
 
-def _is_number(x: Any) -> bool:
-    return not isinstance(x, Traced) and np.ndim(x) == 0
+def _exponential(base: float, x: Any) -> Any:
+    """`base ** x`. Any power of 1 is 1, and so is the 0th power of anything."""
+    if base == 1:
+        return np.ones_like(x)
+    logarithm = math.log(base) if base else -math.inf
+    power = np.exp(x * logarithm)
+    return power if math.isfinite(logarithm) else np.where(x == 0, 1, power)
+
+
+def _number(x: Any, dtype: DType) -> float | None:
+    """`x`, if it is one known number, after the rounding that it gets in an operation on `dtype`."""
+    if isinstance(x, Traced) or np.ndim(x):
+        return None
+    with np.errstate(over="ignore"):
+        return float(np.asarray(x).astype(dtype) if dtype.kind == "f" else x)
 
 
 @rule(np.where)
@@ -130,16 +154,21 @@ def where(graph: Graph, condition: Any, *choices: Any) -> Traced:
         unsupported("np.where without both choices", fix="give np.where(condition, x, y)")
     dtype = common_dtype(*choices)
     if_true, if_false = (value_as(graph, x, dtype) for x in choices)
-    return Traced(graph, graph.emit(tile.SelectOp(truth(graph, condition).value, if_true, if_false)), dtype)
+    chosen = graph.emit(tile.SelectOp(truth(graph, condition).value, if_true, if_false))
+    return Traced(graph, chosen, dtype).as_array()
 
 
 @rule(np.clip)
 def _clip(
-    graph: Graph, a: Any, a_min: Any = None, a_max: Any = None, min: Any = None, max: Any = None
+    graph: Graph, a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None
 ) -> Any:
+    limits = [(np.maximum, a_min), (np.maximum, min), (np.minimum, a_max), (np.minimum, max)]
+    bounds = {limit: bound for limit, bound in limits if bound is not None}
     result: Any = lift(graph, a)
-    for limit, bound in [(np.maximum, a_min), (np.maximum, min), (np.minimum, a_max), (np.minimum, max)]:
-        result = result if bound is None else limit(result, bound)
+    if len(bounds) == 2 and common_dtype(result, *bounds.values()) == DTYPES["bf16"]:
+        result = lift(graph, a, DTYPES["f32"])  # NumPy's ufunc for two bounds has no loop for bfloat16
+    for limit, bound in bounds.items():
+        result = limit(result, bound)
     return result
 
 
@@ -152,7 +181,8 @@ def astype(graph: Graph, x: Any, dtype: Any, order: str = "K", *, copy: bool = T
         return x
     if dtype == FLOAT:
         graph.warn_if_narrowed("this result", dtype, current_position())
-    return truth(graph, x) if dtype == BOOL else lift(graph, x, dtype)
+    result = truth(graph, x) if dtype == BOOL else lift(graph, x, dtype)
+    return result.as_array() if x.mutable else result
 
 
 @rule("out")

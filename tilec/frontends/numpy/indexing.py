@@ -55,11 +55,9 @@ def _getitem(graph: Graph, x: Traced, key: Any) -> Traced:
     if 0 in shape:
         raise Error(f"this slice of shape {(*shape,)} is empty", fix="keep at least one element")
     value = graph.reshape(graph.window(x.value, ranges), shape)
-    if not shape:
+    if not shape and ... not in (key if isinstance(key, tuple) else [key]):
         return x.like(value)
-    view = x.view(value)
-    view.slice_of = (x, ranges) if _is_dense(ranges) else None
-    return view
+    return x.view(value, ranges if _is_dense(ranges) else None).as_array()
 
 
 @rule("setitem")

@@ -113,5 +113,7 @@ def _einsum(graph: Graph, subscripts: Any, *operands: Any, optimize: Any = False
         factor, right = _sum_unused(factor, right, [*later, *labels])
         kept = [label for label in dict.fromkeys(later) if label in (*labels, *right)]
         product, labels = _contract(product, labels, factor, right, kept), kept
+    if not others and isinstance(only := operands[0], Traced) and len(labels) == len(result) > 0:
+        return only.view(graph.arrange(only.value, labels, result))
     product, labels = _sum_unused(product, labels, result)
     return product.like(graph.arrange(product.value, labels, result))

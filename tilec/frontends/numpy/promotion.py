@@ -43,9 +43,11 @@ def common_dtype(*operands: Any) -> DType:
 
 
 def float_dtype(*operands: Any) -> DType:
-    """The dtype in which a function such as `exp` is computed."""
+    """The dtype in which a function such as `exp` is computed: the least float that holds each operand."""
     dtype = common_dtype(*operands)
-    return dtype if is_float(dtype) else _promote(dtype, DTYPES["f16"])
+    if is_float(dtype):
+        return dtype
+    return reduce(_promote, (dtype if is_weak(x) else dtype_of(x) for x in operands), DTYPES["f16"])
 
 
 def value_as(graph: Graph, x: Any, dtype: DType) -> SSAValue:

@@ -41,7 +41,8 @@ rule(np.shape)(lambda graph, a: a.shape)
 rule(np.ndim)(lambda graph, a: a.ndim)
 rule(np.size)(lambda graph, a, axis=None: a.size if axis is None else a.shape[axis])
 rule(np.result_type)(lambda graph, *xs: np.result_type(*(x.dtype if type(x) is Traced else x for x in xs)))
-rule(np.copy)(lambda graph, a, order="K": lift(graph, a))
+rule(np.copy)(lambda graph, a, order="K": a.like(a.value).as_array())
+rule("copy")(lambda graph, a, order="C": a.copied(a.value))
 rule(np.ravel)(lambda graph, a, order="C": _reshape(graph, a, -1, order))
 rule("flatten")(lambda graph, a, order="C": _reshape(graph, a, -1, order, copy=True))
 rule("reshape")(lambda graph, a, *shape: _reshape(graph, a, shape[0] if len(shape) == 1 else shape))
@@ -58,7 +59,7 @@ def _reshape(graph: Graph, a: Traced, shape: Any, order: str = "C", copy: Any = 
         sizes = tuple(a.size // rest if size == -1 else size for size in sizes)
     if math.prod(sizes) != a.size or min(sizes, default=1) < 1:
         raise Error(f"cannot reshape {a.shape} to {sizes}", fix=f"keep all {a.size} elements")
-    return (a.like if copy else a.view)(graph.reshape(a.value, sizes))
+    return (a.copied if copy else a.view)(graph.reshape(a.value, sizes))
 
 
 @rule(np.transpose, "T")
@@ -85,7 +86,7 @@ def _moveaxis(graph: Graph, a: Traced, source: Any, destination: Any) -> Traced:
 @rule(np.expand_dims)
 def _expand_dims(graph: Graph, a: Traced, axis: Any) -> Traced:
     rank = a.ndim + len(integers(axis))
-    return a[tuple(None if each in axes_of(axis, rank) else slice(None) for each in range(rank))]
+    return a[(*(None if each in axes_of(axis, rank) else slice(None) for each in range(rank)), ...)]
 
 
 @rule(np.squeeze)
@@ -204,7 +205,7 @@ def _pad(
 @rule(np.full_like)
 def _full_like(graph: Graph, a: Traced, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Traced:
     value = astype(graph, fill_value, a.dtype if dtype is None else dtype, copy=False)
-    return value.like(graph.broadcast(value.value, a.shape if shape is None else integers(shape)))
+    return value.like(graph.broadcast(value.value, a.shape if shape is None else integers(shape))).as_array()
 
 
 def _filled_like(number: int, graph: Graph, a: Traced, dtype: Any = None, *, shape: Any = None) -> Traced:

@@ -22,7 +22,7 @@ Rule = TypeVar("Rule", bound=Callable[..., Any])
 RULES: dict[Any, Callable[..., Any]] = {}
 """By NumPy function, or by the name of a method that has no function. A rule takes the graph first."""
 
-_METHODS_LIKE_FUNCTIONS = "all any clip copy dot max mean min ravel repeat squeeze std sum swapaxes var"
+_METHODS_LIKE_FUNCTIONS = "all any clip dot max mean min ravel repeat squeeze std sum swapaxes var"
 _SEE_THE_LIST = "write it with the operations listed in docs/numpy.md, or compute it outside the function"
 
 
@@ -54,6 +54,7 @@ class Traced(NDArrayOperatorsMixin):
     """An array whose shape and dtype are known, and whose values are not.
 
     `dtype` is what NumPy would give; the IR may hold it in fewer bits. A `weak` one stands for a Python number.
+    One with no axes stands for a NumPy scalar, which has no memory to share or change, unless it is `mutable`.
     """
 
     def __init__(self, graph: Graph, value: SSAValue, dtype: DType, weak: bool = False) -> None:
@@ -65,6 +66,7 @@ class Traced(NDArrayOperatorsMixin):
         self.size = math.prod(self.shape)
         self.itemsize = dtype.itemsize
         self.nbytes = self.size * dtype.itemsize
+        self.mutable = self.ndim > 0
         self.slice_of: tuple[Traced, Sequence[range]] | None = None
         self._value = value
         self._memory = _SharedMemory()
@@ -82,22 +84,31 @@ class Traced(NDArrayOperatorsMixin):
     def like(self, value: SSAValue) -> Traced:
         return Traced(self.graph, value, self.dtype)
 
-    def view(self, value: SSAValue) -> Traced:
-        view = self.like(value)
-        view._memory, view._writes_seen = self._memory, self._memory.writes
+    def as_array(self) -> Traced:
+        """For the functions that give an array even if it has no axes."""
+        self.mutable = True
+        return self
+
+    def copied(self, value: SSAValue) -> Traced:
+        return self.like(value).as_array() if self.mutable else self.like(value)
+
+    def view(self, value: SSAValue, ranges: Sequence[range] | None = None) -> Traced:
+        """`value` in this array's memory: at `ranges`, if it is a dense slice."""
+        view = self.copied(value)
+        if self.mutable:
+            view._memory, view._writes_seen = self._memory, self._memory.writes
+            view.slice_of = None if ranges is None else (self, ranges)
         return view
 
     def write(self, value: SSAValue) -> None:
         """Change this array in place. The arrays that it is a slice of follow; other views go stale."""
-        self._memory.writes += 1
-        array = self
-        while True:
-            array._value, array._writes_seen = value, self._memory.writes
-            if array.slice_of is None:
-                return
-            array, ranges = array.slice_of
+        if self.slice_of is None:
+            self._memory.writes += 1
+        else:
+            array, ranges = self.slice_of
             patch = self.graph.reshape(value, [*map(len, ranges)])
-            value = self.graph.overwrite(array._value, [each.start for each in ranges], patch)
+            array.write(self.graph.overwrite(array.value, [each.start for each in ranges], patch))
+        self._value, self._writes_seen = value, self._memory.writes
 
     def _apply(self, key: Any, name: str, *args: Any, **options: Any) -> Any:
         if key not in RULES:
@@ -123,7 +134,7 @@ class Traced(NDArrayOperatorsMixin):
             inputs = tuple(RULES["astype"](self.graph, each, dtype) for each in inputs)
         result = self._apply(ufunc, name, *inputs, **options)
         # NumPy's scalars are immutable, so `total += x` makes a new one.
-        if out is None or (out[0] is inputs[0] and not out[0].ndim):
+        if out is None or (out[0] is inputs[0] and not out[0].mutable):
             return result
         return self._apply("out", name, out[0], result)
 
@@ -136,6 +147,11 @@ class Traced(NDArrayOperatorsMixin):
         if not callable(getattr(np.ndarray, name)):
             return self._apply(key, name, self)
         return lambda *args, **options: self._apply(key, f"ndarray.{name}", self, *args, **options)
+
+    def __pow__(self, exponent: Any) -> Any:
+        """NumPy's operator takes `** 2` to `np.square`, whose dtype for Booleans is not that of `np.power`."""
+        is_square = self.dtype == np.bool_ and type(exponent) is int and exponent == 2
+        return self._apply(np.square, "**", self) if is_square else super().__pow__(exponent)
 
     def __getitem__(self, key: Any) -> Traced:
         return self._apply("getitem", "indexing", self, key)

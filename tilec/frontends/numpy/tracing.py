@@ -71,7 +71,8 @@ def _stand_in(graph: Graph, example: Any, name: str, at: Position | None) -> Tra
     argument.name_hint = name if _PLAIN_NAME.fullmatch(name) else None
     if not is_weak(example):
         graph.warn_if_narrowed(f"input '{name}'", dtype, at)
-    return Traced(graph, argument, dtype, is_weak(example))
+    stand_in = Traced(graph, argument, dtype, is_weak(example))
+    return stand_in.as_array() if isinstance(example, np.ndarray) else stand_in
 
 
 def _call(function: Callable[..., Any], inputs: Sequence[Traced]) -> Any:
