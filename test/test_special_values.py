@@ -1,0 +1,211 @@
+"""Every elementwise function gives NumPy's dtype and NumPy's value at the edges of each type, on each target."""
+
+import operator
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pytest
+from ml_dtypes import bfloat16, finfo
+
+import tilec
+from tilec.dialects.tile.functions import BY_NUMPY
+
+TENSIX = ("wormhole", "blackhole")
+FLOATS = (np.float32, np.float16, bfloat16)
+INTEGERS = (np.bool_, np.int8, np.uint8, np.int16, np.int32)
+NARROWED = {np.dtype(np.float64): np.dtype(np.float32), np.dtype(np.int64): np.dtype(np.int32)}
+LEAST_NORMAL = 2.0**-126
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+
+def edges(dtype):
+    """At most 32 values, so that all their pairs fill one tile."""
+    if dtype is np.bool_:
+        return [False, True]
+    if dtype in INTEGERS:
+        return [np.iinfo(dtype).min, np.iinfo(dtype).min + 1, -2, -1, 0, 1, 2, 11, 89, np.iinfo(dtype).max]
+    limits = finfo(dtype)
+    extremes = [0.0, float(limits.smallest_subnormal), float(limits.tiny), float(limits.max), np.inf]
+    ties = [128.5, 2049, 65520]  # halfway between two numbers of bf16, or of f16
+    overflows = [11.25, 89, 70000]  # of exp but not of cosh, in f16 and in f32; and of f16 itself
+    return [
+        *(sign * size for sign in (1, -1) for size in [*extremes, *ties, *overflows, 1e-5, 0.5, 1, 3]),
+        129.5,
+        np.nan,
+    ]
+
+
+def pairs_of(dtype):
+    return np.meshgrid(*[np.resize(edges(dtype), 32).astype(dtype)] * 2)
+
+
+def rsqrt(x):
+    return 1 / np.sqrt(x)
+
+
+def sigmoid(x):
+    return 1 / (1 + np.exp(-x))
+
+
+def cast(x, *dtypes):
+    return cast(x.astype(dtypes[0]), *dtypes[1:]) if dtypes else x
+
+
+def truncate(x):
+    """NumPy leaves a cast undefined where the integer cannot hold it."""
+    return np.where(abs(x) < 2050, x, 0).astype(np.int16)
+
+
+CALLS = [
+    *((ufunc, *"xy"[: ufunc.nin]) for ufunc in (getattr(np, name) for name in BY_NUMPY)),
+    (rsqrt, "x"),
+    (sigmoid, "x"),
+    *((operator.pow, "x", exponent) for exponent in (2, 3, -2, 0.5, -0.5, 1.5, np.inf)),
+    *((operator.pow, base, "x") for base in (0.0, 1.0, 2.0)),
+    (np.minimum, "x", 1),
+    (np.clip, "x", "y", 1),
+    (np.where, "x", "x", "y"),
+    *((cast, "x", dtype) for dtype in (np.float32, bfloat16, np.bool_)),
+    (cast, "x", np.float16, np.float32),
+    (truncate, "x"),
+]
+
+CHOICES = {np.maximum, np.minimum, np.fmax, np.fmin, np.clip}
+EXACT = {*CHOICES, np.negative, np.absolute, np.sign, np.where, cast}
+MAY_WRAP = {np.negative, np.absolute, np.add, np.subtract, np.multiply, np.square, operator.pow}
+ASK_FOR_NAN = {np.isnan, np.isinf, np.isfinite, np.fmax, np.fmin}
+PRODUCTS = {np.multiply, np.divide, operator.pow, np.expm1, np.log1p, np.sinh}
+
+
+@dataclass
+class Case:
+    function: Any
+    arguments: list[Any]
+    dtype: Any
+
+    def __call__(self, x, y):
+        return self.function(*({"x": x, "y": y}.get(each, each) for each in self.arguments))
+
+    def __str__(self):
+        return f"{self.function.__name__}{(*self.arguments,)} of {self.dtype.__name__}"
+
+    def result_dtype(self):
+        """NumPy's, in at most 32 bits, or None if NumPy refuses. A Python float leaves bfloat16 as it is."""
+        typed = [bfloat16(each) if type(each) is float else each for each in self.arguments]
+        case = Case(self.function, typed, bfloat16) if self.dtype is bfloat16 else self
+        try:
+            dtype = case(*np.ones((2, 1), self.dtype)).dtype
+        except (TypeError, ValueError, OverflowError):
+            return None
+        return NARROWED.get(dtype, dtype)
+
+    def expected(self, x, y):
+        """NumPy's answer. For floats also its answer in 64 bits, since a target may round only once."""
+        precisions = [self.dtype, float] if self.dtype in FLOATS else [self.dtype]
+        return [self(x.astype(each), y.astype(each)).astype(self.result_dtype()) for each in precisions]
+
+    def is_refused(self, target):
+        """Only PTO has integers. The other chips take a program if floats would give the same result."""
+        if self.function is np.reciprocal and self.dtype in INTEGERS:
+            return True
+        if target in ("reference", "pto"):
+            return False
+        wraps = self.function in MAY_WRAP and self.result_dtype().kind in "iu" and self.dtype is not np.bool_
+        wraps &= (self.function, self.dtype) != (np.absolute, np.uint8)
+        return wraps or self.dtype is np.int32 or (self.function is truncate and self.dtype in FLOATS)
+
+
+def cases_for(target):
+    """A float function of integers is a cast and then that function, so the chips need only a few of those."""
+    for dtype in (*FLOATS, *INTEGERS):
+        for function, *arguments in CALLS:
+            case = Case(function, arguments, dtype)
+            is_idle = (function is truncate and dtype in INTEGERS) or arguments == ["x", dtype]
+            if is_idle or (result := case.result_dtype()) is None:
+                continue
+            repeats = dtype in INTEGERS and result in FLOATS and function not in (np.exp, np.divide, cast)
+            if target == "reference" or not repeats:
+                yield case
+
+
+def flushed(x):
+    return np.where(abs(x.astype(float)) < LEAST_NORMAL, x * x.dtype.type(0), x) if x.dtype in FLOATS else x
+
+
+def unsigned_zeros(x):
+    return x + x.dtype.type(0) if x.dtype in FLOATS else x
+
+
+def moved(x, keeps_nan=False):
+    """A bf16 tensor loses NaN, -0.0 and denormals on its way into a Tensix core, and on its way out."""
+    if x.dtype != bfloat16:
+        return x
+    return unsigned_zeros(flushed(x if keeps_nan else np.where(np.isnan(x), bfloat16(np.inf), x)))
+
+
+def answers_on_tensix(case, x, y):
+    """NumPy's answers, under the chip's departures from IEEE 754."""
+    x, y = (moved(each, case.function in ASK_FOR_NAN) for each in (x, y))
+    if case.dtype is bfloat16 and case.function in (np.add, np.subtract):
+        # The matrix unit does these, and to it infinity is the next number after the largest.
+        return [
+            moved(case(*(each.astype(float).clip(-(2.0**128), 2.0**128) for each in (x, y))).astype(bfloat16))
+        ]
+    # A denormal counts as zero wherever it is computed with, but may be passed along as it is.
+    answers = [each for pair in product([x, flushed(x)], [y, flushed(y)]) for each in case.expected(*pair)]
+    answers += map(flushed, answers.copy())
+    if case.function in (np.reciprocal, sigmoid) or (case.function, *case.arguments) == (
+        operator.pow,
+        "x",
+        -2,
+    ):
+        answers = [np.where(np.isnan(x), each.dtype.type(0), each) for each in answers]  # 1 / NaN
+    if case.function in PRODUCTS or (case.function, case.dtype) == (cast, bfloat16):
+        answers += map(unsigned_zeros, answers.copy())
+    return [*map(moved, answers)]
+
+
+def agrees(case, actual, expected, least=0.0):
+    """To one unit in the last place of a 16-bit float, and to 1e-5 in f32. A step loses what is below `least`."""
+    if expected.dtype not in FLOATS:
+        return actual == expected
+    limits = finfo(expected.dtype)
+    rtol, atol = max(1e-5, float(limits.eps)), max(least, float(limits.smallest_subnormal))
+    actual, expected = actual.astype(float), expected.astype(float)
+    # Which of 0.0 and -0.0 is the larger differs among NumPy's own loops.
+    other_zero = (
+        (actual == expected) & (np.signbit(actual) != np.signbit(expected)) & (case.function not in CHOICES)
+    )
+    tolerances = (0, 0) if case.function in EXACT else (rtol, atol)
+    return ~other_zero & np.isclose(actual, expected, *tolerances, equal_nan=True)
+
+
+@pytest.mark.parametrize("target", ["reference", *TENSIX, "pto", "trn2"])
+def test_special_values(target):
+    pairs = {dtype: pairs_of(dtype) for dtype in (*FLOATS, *INTEGERS)}
+    cases = []
+    for case in cases_for(target):
+        if not case.is_refused(target):
+            cases.append(case)
+            continue
+        with pytest.raises(tilec.Error, match=r"has no u?i\d+|np.reciprocal on"):
+            tilec.compile(lambda x, y: case(x, y), target, example_inputs=pairs[case.dtype])  # noqa: B023
+
+    # One program for all, since launches that differ only in their tensors are compiled once.
+    pairs = {case.dtype: pairs[case.dtype] for case in cases}
+    outputs = tilec.jit(lambda arrays: [case(*arrays[case.dtype]) for case in cases], target=target)(pairs)
+    faults = []
+    for case, actual in zip(cases, outputs, strict=True):
+        assert actual.dtype == case.result_dtype(), case
+        x, y = pairs[case.dtype]
+        answers, least = (
+            (answers_on_tensix(case, x, y), LEAST_NORMAL) if target in TENSIX else (case.expected(x, y), 0.0)
+        )
+        wrong = ~np.any([agrees(case, actual, answer, least) for answer in answers], axis=0)
+        if wrong.any():
+            a, b, given, wanted = (each[wrong][0] for each in (x, y, actual, answers[0]))
+            faults.append(f"{case} at x = {a}, y = {b} is {given}, not {wanted}")
+    assert not faults, "\n".join(faults)
