@@ -1,9 +1,8 @@
 """Made-up targets that stop at the block level, where the `reference` target can run the tiler's output."""
 
-import numpy as np
-
-from tilec.api.accuracy import difference
+from tilec.api.accuracy import compare
 from tilec.api.program import Program
+from tilec.dialects.tile.arrays import dtype_of
 from tilec.frontends.sources import load_source, new_context
 from tilec.hardware.chip import REFERENCE
 from tilec.passes import tile as tile_passes
@@ -39,12 +38,10 @@ def to_blocks(source, example_inputs=None, **options):
     return Program(module, REFERENCE, Options(**given), original, ())
 
 
-def assert_equals_source(program, *inputs, tolerance=1e-5):
+def assert_equals_source(program, *inputs):
     result = program.run(*inputs)
-    for actual, expected in zip(result.outputs, program.reference.run(*inputs).outputs, strict=True):
-        assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
-        if actual.dtype.kind in "biu":
-            np.testing.assert_array_equal(actual, expected)
-        else:
-            assert min(difference(actual, expected)) <= tolerance
+    types = program.reference.function.function_type.outputs
+    assert [output.dtype for output in result.outputs] == [dtype_of(type.element_type) for type in types]
+    comparison = compare(program, inputs, result.outputs)
+    assert comparison.ok, comparison
     return result

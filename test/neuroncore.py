@@ -13,9 +13,9 @@ import numpy as np
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, bf16, f16, f32
 
-from tilec.api.accuracy import difference
+from tilec.api.accuracy import Expectation
 from tilec.dialects import tile
-from tilec.frontends.arrays import check_inputs, random_inputs
+from tilec.frontends.arrays import check_inputs
 from tilec.ir.builder import Builder
 
 CHIPS = ("trn1", "trn2", "trn3")
@@ -44,17 +44,20 @@ def run_emitted(program, *inputs):
     return list(outputs) if isinstance(outputs, tuple) else [outputs]
 
 
-def assert_matches(program, inputs, expected, tolerance):
-    """The simulated NeuronCore and the emitted Python both give `expected`, absolutely or relatively."""
-    for outputs in (program.run(*inputs).outputs, run_emitted(program, *inputs)):
-        for actual, wanted in zip(outputs, expected, strict=True):
-            assert actual.size == wanted.size
-            assert min(difference(actual, wanted)) <= tolerance
+def assert_matches(program, inputs, expected=None, rtol=None):
+    """The simulated NeuronCore and the emitted Python both give `expected`, or else the oracle's outputs.
 
-
-def assert_matches_reference(program, tolerance, seed=0):
-    inputs = random_inputs(program.function, seed)
-    assert_matches(program, inputs, program.reference.run(*inputs).outputs, tolerance)
+    Each element may be off by its own bound. Lowered IR has none, and needs `rtol` instead.
+    """
+    simulated = program.run(*inputs).outputs
+    emitted = [np.reshape(a, b.shape) for a, b in zip(run_emitted(program, *inputs), simulated, strict=True)]
+    if rtol is None:
+        expectation = Expectation(program, inputs)
+        for comparison in (expectation.compare(outputs, expected) for outputs in (simulated, emitted)):
+            assert comparison.ok, comparison
+        return
+    for actual, wanted in zip([*simulated, *emitted], [*expected, *expected], strict=True):
+        np.testing.assert_allclose(actual.astype(float), np.asarray(wanted, float), rtol)
 
 
 def normal(*shape, seed=0, dtype=np.float32):

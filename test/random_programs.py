@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import tilec
-from tilec.api.accuracy import difference, tolerance_of
+from tilec.api.accuracy import Expectation
 from tilec.dialects.tile.arrays import DTYPES
 
 SIZES = (1, 2, 3, 5, 7, 16, 31, 32, 33, 40, 64, 70, 130)
@@ -69,6 +69,11 @@ class RandomProgram:
 
 def _is_float(dtype):
     return dtype.kind not in "biu"
+
+
+def _short(number):
+    """A number nearby that every float type holds, so that NumPy's float64 sees the program's own constant."""
+    return float(DTYPES["bf16"].type(number))
 
 
 class _Writer:
@@ -160,7 +165,7 @@ class _Writer:
         axis, keepdims = self.axis(), self.pick((True, False))
         x, where = self.x, f"{axis}, keepdims={keepdims}"
         if self.floats:
-            sums = (f"abs({x}).mean({where})", f"abs({x}).sum({where}) * {1 / self.shape[axis]:.3}")
+            sums = (f"abs({x}).mean({where})", f"abs({x}).sum({where}) * {_short(1 / self.shape[axis])}")
         else:
             sums = (f"{x}.sum({where}, dtype={self.dtype})",)
         # A maximum of negative values shows any zero padding that leaks into it.
@@ -179,8 +184,8 @@ class _Writer:
         batch = self.pick(((), self.shape[:-2]))
         other = self.pick((lambda: self.input((*batch, k, n)), lambda: f"{self.input((n, k))}.T"))()
         if math.prod(self.shape[:-1]) * n < 8 and self.floats:  # a lone sum may cancel to nothing
-            return f"abs({self.x}) @ abs({other}) * {1 / k:.3}"
-        return f"{self.x} @ {other}" + (f" * {k**-0.5:.3}" if self.floats else "")
+            return f"abs({self.x}) @ abs({other}) * {_short(1 / k)}"
+        return f"{self.x} @ {other}" + (f" * {_short(k**-0.5)}" if self.floats else "")
 
     def transpose(self):
         order = self.random.sample(range(len(self.shape)), len(self.shape))
@@ -250,22 +255,16 @@ def random_program(
     return RandomProgram(source, list(writer.inputs.values()))
 
 
-def check(case, target, tolerance=None, **options):
+def check(case, target, **options):
     """Compile `case` and assert that it equals both `reference` and NumPy; integers exactly. Returns the program."""
     print(case)  # pytest shows it if the check fails
     program = tilec.compile(case.function, target, example_inputs=case.inputs, **options)
-    outputs = program.run(*case.inputs).outputs
+    outputs, expectation = program.run(*case.inputs).outputs, Expectation(program, case.inputs)
     with np.errstate(all="ignore"):
-        oracles = {"reference": program.reference.run(*case.inputs).outputs, "NumPy": case.expected()}
-    for name, expected in oracles.items():
-        for actual, wanted in zip(outputs, map(np.asarray, expected), strict=True):
-            assert actual.shape == wanted.shape
-            if not _is_float(wanted.dtype):
-                np.testing.assert_array_equal(actual, wanted, f"against {name}", strict=True)
-                continue
-            # Operands are near 1, so a small result of few elements carries their absolute error.
-            absolute, relative = difference(actual, wanted)
-            error = min(absolute, relative) if wanted.size < 8 else relative
-            allowed = tolerance_of(program) if tolerance is None else tolerance
-            assert error <= allowed, f"off by {error:.3g} against {name}, where {allowed:.3g} is allowed"
+        numpy = [np.asarray(each) for each in case.expected()]
+    for actual, wanted in zip(outputs, numpy, strict=True):
+        assert _is_float(wanted.dtype) or actual.dtype == wanted.dtype
+    for name, expected in {"reference": None, "NumPy": numpy}.items():
+        comparison = expectation.compare(outputs, expected)
+        assert comparison.ok, f"against {name}: {comparison}; {comparison.worst}"
     return program

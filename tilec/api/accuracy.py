@@ -1,104 +1,174 @@
-"""How far a program's results are from the oracle's, and how far its formats allow them to be."""
+"""Judges a program's outputs against the oracle's, each element by the bound that rounding gives it."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import TensorType
+from ml_dtypes import finfo
 
 from tilec.api.program import Program
 from tilec.dialects import tile
 from tilec.dialects.signature import host_type
-from tilec.dialects.tile.arrays import Array
+from tilec.dialects.tile.arrays import Array, dtype_of
+from tilec.frontends.arrays import check_inputs, corner
+from tilec.interpreter.reference.bounds import analyse
+from tilec.interpreter.reference.errors import pieces
+from tilec.interpreter.reference.rounding import MARGIN, Inexact, distance, finite
 from tilec.support.backend import backend_of
 
-# Bits of agreement to expect, a little under what each format keeps.
-_BITS = {"f64": 30, "f32": 12, "f16": 7, "bf16": 5, "bfp8_b": 4, "bfp4_b": 1}
-_CHUNK = 1 << 20
+
+@dataclass(frozen=True)
+class Element:
+    """One element of an output."""
+
+    output: int
+    index: tuple[int, ...]
+    got: float
+    expected: float
+    bound: float
+    share: float
+    """The part of its bound that its error takes. It fails above 1."""
+
+    def __str__(self) -> str:
+        return (
+            f"output {self.output} at {list(self.index)} is {self.got:.8g}, "
+            f"where {self.expected:.8g} is expected to within {self.bound:.3g}"
+        )
 
 
 @dataclass(frozen=True)
 class Comparison:
-    absolute: float
-    relative: float
+    elements: int = 0
+    failures: int = 0
+    unjudged: int = 0
+    """Elements whose bound exceeds both their own size and their output's mean, so that noise would pass."""
+    absolute: float = 0.0
+    relative: float = 0.0
     """The largest error of an output over that output's largest magnitude."""
-    tolerance: float
+    tolerance: float = 0.0
+    """The largest bound, on the same scale."""
+    worst: Element | None = None
+    """None if every element is equal."""
 
     @property
     def ok(self) -> bool:
-        return self.relative <= self.tolerance
+        return not self.failures
 
-    def __str__(self) -> str:
-        return (
-            f"{self.absolute:.3g} against NumPy; relative {self.relative:.3g}, allowed {self.tolerance:.3g}"
+    @property
+    def is_weak(self) -> bool:
+        """Whether a pass says little: the outputs differ, and over a tenth of their elements are unjudged."""
+        return self.worst is not None and 10 * self.unjudged > self.elements
+
+    def __add__(self, other: Comparison) -> Comparison:
+        return Comparison(
+            self.elements + other.elements,
+            self.failures + other.failures,
+            self.unjudged + other.unjudged,
+            max(self.absolute, other.absolute),
+            max(self.relative, other.relative),
+            max(self.tolerance, other.tolerance),
+            max(filter(None, (self.worst, other.worst)), key=lambda each: each.share, default=None),
         )
 
-
-def tolerance_of(program: Program) -> float:
-    """The relative error that the coarsest format in the source, and the chip's arithmetic, can explain."""
-    assert program.reference is not None
-    function = program.reference.function
-    types = [*function.function_type.inputs, *(type for op in function.walk() for type in op.result_types)]
-    formats = [_format_of(type) for type in types if isinstance(type, TensorType)]
-    bits = [_BITS[name] for name in formats if name in _BITS]
-    if bits and (kept := backend_of(program.chip).precision_bits(program.options)):
-        bits.append(kept)
-    return 2.0 ** -min(bits) if bits else 0.0
+    def __str__(self) -> str:
+        if self.worst is None:
+            return "0 against NumPy"
+        if self.ok:
+            return f"{self.absolute:.3g} against NumPy; the worst element takes {self.worst.share:.2f} of its bound"
+        return f"{self.absolute:.3g} against NumPy; {self.failures:,} of {self.elements:,} elements are out of bounds"
 
 
-def _format_of(type: TensorType) -> str:
-    layout = tile.layout_of(type)
-    return (layout and layout.block_format) or str(type.element_type)
+class Expectation:
+    """What a program should give for some inputs. The program must have a reference.
+
+    A `tolerance` replaces each element's own bound with that fraction of its output's largest magnitude.
+    """
+
+    def __init__(self, program: Program, inputs: Sequence[Any], tolerance: float | None = None) -> None:
+        assert program.reference is not None, "lowered IR has no reference"
+        function = program.reference.function
+        precision = backend_of(program.chip).precision(program.chip, program.options)
+        self._keeps_nan, self._types = precision.keeps_nan, host_type(function).outputs.data
+        if tolerance is None:
+            results = analyse(function, check_inputs(function, inputs), precision)
+            self._results = [
+                result.moved(lambda array, type=type: corner(array, tile.shape_of(type)))
+                for result, type in zip(results, self._types, strict=True)
+            ]
+        else:
+            self._results = [
+                Inexact(output, np.array(tolerance * _magnitudes(output)[1] / MARGIN))
+                for output in program.reference.run(*inputs).outputs
+            ]
+
+    def compare(self, outputs: Sequence[Any], expected: Sequence[Any] | None = None) -> Comparison:
+        """`outputs` against the oracle's, or against other `expected` arrays with the same bounds."""
+        values = [result.value for result in self._results] if expected is None else expected
+        total = Comparison()
+        for position, (got, value) in enumerate(zip(outputs, values, strict=True)):
+            with np.errstate(all="ignore"):
+                total += self._judge(position, np.asarray(got), np.asarray(value))
+        return total
+
+    def _judge(self, output: int, got: Array, expected: Array) -> Comparison:
+        shape, dtype = tile.shape_of(self._types[output]), dtype_of(tile.element_of(self._types[output]))
+        if not got.shape == expected.shape == shape:
+            raise ValueError(f"output {output} is {shape}, but {got.shape} is compared with {expected.shape}")
+        errors, total = np.broadcast_to(self._results[output].error, shape), Comparison()
+        mean, scale = _magnitudes(expected)
+        for piece in pieces(shape):
+            actual, wanted, bounds = got[*piece, ...], expected[*piece, ...], MARGIN * errors[*piece, ...]
+            gaps = self._gaps(actual, wanted, dtype)
+            shares = np.where(gaps > 0, np.fmin(gaps / bounds, np.where(np.isinf(bounds), 0, np.inf)), 0)
+            at, worst = np.unravel_index(shares.argmax(), shares.shape), None
+            if gaps.any():
+                index = tuple(int(i) + (part.start or 0) for i, part in zip(at, piece, strict=True))
+                worst = Element(
+                    output, index, *(float(each[at]) for each in (actual, wanted, bounds, shares))
+                )
+            unjudged = np.count_nonzero(bounds > np.maximum(np.abs(finite(wanted)), mean))
+            failures = np.count_nonzero(shares > 1)
+            gap, bound = float(gaps.max()), float(bounds.max())
+            total += Comparison(
+                shares.size, int(failures), int(unjudged), gap, gap / scale, bound / scale, worst
+            )
+        return total
+
+    def _gaps(self, got: Array, expected: Array, dtype: np.dtype[Any]) -> Array:
+        is_right = got == expected.astype(dtype)
+        if dtype.kind in "biu":  # f64 cannot tell all of them apart
+            return np.where(is_right, 0, np.maximum(distance(got, expected), 1))
+        got, expected = got.astype(np.float64), expected.astype(np.float64)
+        if (is_infinite := np.isinf(got)).any():
+            is_right |= is_infinite & np.isnan(expected) & (not self._keeps_nan)
+            # An infinity stands for every number past the largest, and the nearest of them counts.
+            nearest = np.copysign(np.maximum(np.abs(expected), float(finfo(dtype).max)), got)
+            got = np.where(is_infinite & np.isfinite(expected), nearest, got)
+        return np.where(is_right, 0, distance(got, expected))
 
 
 def compare(
     program: Program, inputs: Sequence[Any], outputs: Sequence[Array], tolerance: float | None = None
 ) -> Comparison | None:
     """`outputs` against the `reference` target's; None if the program has no reference."""
-    if program.reference is None:
-        return None
-    oracle = program.reference
-    expected = oracle.run(*inputs).outputs
-    absolute, relative = _worst_difference(outputs, expected)
-    if tolerance is None and relative > (tolerance := tolerance_of(program)) > 0:
-        tolerance = max(tolerance, _sensitivity(oracle, inputs, expected, tolerance))
-    return Comparison(absolute, relative, tolerance)
+    return None if program.reference is None else Expectation(program, inputs, tolerance).compare(outputs)
 
 
-def _sensitivity(
-    oracle: Program, inputs: Sequence[Any], expected: Sequence[Array], tolerance: float
-) -> float:
-    """How far the oracle itself moves when its inputs do, by a rounding error. Cancellation makes that large."""
-    generator, step = np.random.default_rng(0), min(tolerance / 4, 2.0**-7)
-    types = host_type(oracle.function).inputs
-
-    def nudged(array: Any, type: Any) -> Any:
-        signs = generator.choice([-1, 1], np.shape(array)).astype(np.float32)
-        return array * (1 + step * signs) if tile.is_float(tile.element_of(type)) else array
-
-    moves = (
-        _worst_difference(oracle.run(*map(nudged, inputs, types)).outputs, expected)[1] for _ in range(4)
-    )
-    return max(filter(math.isfinite, moves), default=0.0)
-
-
-def _worst_difference(outputs: Sequence[Array], expected: Sequence[Array]) -> tuple[float, float]:
-    errors = [difference(actual, wanted) for actual, wanted in zip(outputs, expected, strict=True)]
-    return max((each[0] for each in errors), default=0.0), max((each[1] for each in errors), default=0.0)
+def _magnitudes(array: Array) -> tuple[float, float]:
+    """The mean and the largest, with zeros for infinities and NaN. The largest of zeros counts as 1."""
+    total = largest = 0.0
+    for piece in pieces(array.shape):
+        sizes = np.abs(finite(array[piece]))
+        total, largest = total + float(sizes.sum()), max(largest, float(sizes.max()))
+    return total / array.size, largest or 1.0
 
 
 def difference(actual: Array, expected: Array) -> tuple[float, float]:
     """The largest absolute error, and that over the largest finite magnitude. Specials must match."""
-    error = scale = 0.0
     actual, expected = actual.reshape(-1), expected.reshape(-1)
-    for start in range(0, expected.size, _CHUNK):
-        got, wanted = (array[start : start + _CHUNK].astype(np.float64) for array in (actual, expected))
-        differs = (got != wanted) & ~(np.isnan(got) & np.isnan(wanted))
-        gaps = np.nan_to_num(np.abs(got[differs] - wanted[differs]), nan=np.inf, posinf=np.inf)
-        error = max(error, float(gaps.max(initial=0)))
-        scale = max(scale, float(np.abs(wanted[np.isfinite(wanted)]).max(initial=0)))
-    return error, error / scale if scale and math.isfinite(error) else error
+    with np.errstate(all="ignore"):
+        error = max(float(distance(actual[piece], expected[piece]).max()) for piece in pieces(expected.shape))
+    return error, error / _magnitudes(expected)[1]

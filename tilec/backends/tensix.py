@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from tilec.hardware.tensix import CHIPS, TensixChip, TensixOptions
-from tilec.support.backend import Backend
+from tilec.hardware.tensix import CHIPS, FACE, Fidelity, Format, TensixChip, TensixOptions
+from tilec.support.backend import Backend, Precision
 from tilec.support.lazy import on_demand
 
 if TYPE_CHECKING:
@@ -74,10 +74,13 @@ class TensixBackend(Backend):
 
         return emit(function)
 
-    def precision_bits(self, options: TensixOptions) -> int:
-        """A little under what the multipliers' passes and a 16-bit DST keep."""
-        bits = {"hifi4": 7, "hifi3": 6, "hifi2": 5, "lofi": 3}[options.fidelity or "hifi4"]
-        return 3 if options.dest == "bf16" else bits
+    def precision(self, chip: TensixChip, options: TensixOptions) -> Precision:
+        dest = Format(options.dest)
+        fidelity = Fidelity(options.fidelity or chip.safe_fidelity(dest))
+        # The multipliers cut their operands, and round each product beside the largest of eight.
+        product_error = {Fidelity.LOFI: 2**-5 + 2**-7, Fidelity.HIFI2: 2**-7 + 2**-9}.get(fidelity, 2**-9)
+        bits = 23 if dest is Format.F32 else 7
+        return Precision(bits, product_error, FACE / fidelity.phases, keeps_nan=False)
 
 
 BACKEND = TensixBackend()

@@ -6,14 +6,15 @@ import argparse
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from tilec.api.accuracy import Comparison, compare
+from tilec.api.accuracy import Comparison, Element, compare
 from tilec.api.program import Program
 from tilec.cli.command import Report, add_program_arguments, aligned, compile_program, progress_bar
 from tilec.dialects.signature import host_type, input_names
 from tilec.dialects.tile.arrays import Array
 from tilec.frontends.arrays import check_input, npy_bytes, read_npy
-from tilec.support.diagnostics import Error, Position, UsageError, located
+from tilec.support.diagnostics import Error, Position, UsageError, located, warn
 from tilec.support.files import write_files
 
 
@@ -25,7 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-o", "--output", **files, metavar="OUT.npy", help="once per output")
     parser.add_argument("--seed", type=int, default=0, help="for the random inputs")
-    parser.add_argument("--tolerance", type=float, help="the largest error allowed, relative to the output")
+    parser.add_argument(
+        "--tolerance",
+        type=float,
+        help="allow this fraction of an output's largest magnitude, in place of bounds",
+    )
 
 
 def run(args: argparse.Namespace) -> Report:
@@ -48,9 +53,17 @@ def run(args: argparse.Namespace) -> Report:
     }
     data = {"target": program.chip.name, "error": _as_json(comparison), "stats": vars(stats)}
     mismatch = None
+    if comparison is not None and comparison.ok and args.tolerance is None and comparison.is_weak:
+        warn(
+            f"the comparison says little: rounding may swamp {comparison.unjudged:,} of "
+            f"{comparison.elements:,} elements; use wider formats, or set a limit with --tolerance",
+            program.function,
+        )
     if comparison is not None and not comparison.ok:
         fix = "use wider formats or a higher fidelity, or accept it with --tolerance"
-        mismatch = Error("the result differs from NumPy's", program.function, kind="mismatch", fix=fix)
+        mismatch = Error(
+            f"the result differs from NumPy's: {comparison.worst}", program.function, kind="mismatch", fix=fix
+        )
     else:
         write_files(
             {path: npy_bytes(array) for path, array in zip(args.output, result.outputs, strict=False)}
@@ -69,7 +82,8 @@ def _read_inputs(program: Program, paths: Sequence[Path]) -> list[Array]:
     return arrays
 
 
-def _as_json(comparison: Comparison | None) -> dict[str, float | None] | None:
-    if comparison is None:
-        return None
-    return {name: value if math.isfinite(value) else None for name, value in vars(comparison).items()}
+def _as_json(value: Any) -> Any:
+    """JSON has no infinity or NaN."""
+    if isinstance(value, Comparison | Element):
+        return {name: _as_json(field) for name, field in vars(value).items()}
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,20 @@ if TYPE_CHECKING:
     from tilec.support.options import Options
 
 DEFAULT_FAMILY = "tensix"
+
+
+@dataclass(frozen=True)
+class Precision:
+    """How a chip's arithmetic rounds, apart from a program's own formats. The default is IEEE's f32."""
+
+    register_bits: int = 23
+    """The bits of fraction that the result of an op keeps."""
+    product_error: float = 0.0
+    """Half of the most that the matrix unit loses of a product, as a fraction of it."""
+    terms_per_rounding: float = 1
+    """How many terms join a sum each time that it is rounded."""
+    keeps_nan: bool = True
+    """If not, an infinity may stand for a NaN."""
 
 
 class Backend(ABC):
@@ -64,9 +79,9 @@ class Backend(ABC):
         """Source for the vendor's toolchain, by file name."""
         raise Error(f"the {self.family} back end has nothing to emit", fix="name another chip as the target")
 
-    def precision_bits(self, options: Any) -> int | None:
-        """The bits on which results agree with NumPy's, if the arithmetic keeps fewer than the formats do."""
-        return None
+    def precision(self, chip: Any, options: Any) -> Precision:
+        """What `tilec run` must allow for when it compares results with NumPy's."""
+        return Precision()
 
 
 @cache

@@ -52,7 +52,7 @@ def test_shared_launches_with_tables_and_views():
     inputs = [normal(20, 16), normal(16, 16) / 4]
     program = tilec.compile(layers, "trn2", example_inputs=inputs)
     assert "tile.dispatch" in str(program)
-    assert_matches(program, inputs, [layers(*inputs)], 1e-4)
+    assert_matches(program, inputs, [layers(*inputs)])
 
 
 def test_results_that_share_memory_get_their_own():
@@ -61,7 +61,7 @@ def test_results_that_share_memory_get_their_own():
         return x, y.reshape(6), y, y, x.sum()
 
     x = normal(2, 3)
-    assert_matches(tilec.compile(function, "trn3", example_inputs=[x]), [x], function(x), 1e-6)
+    assert_matches(tilec.compile(function, "trn3", example_inputs=[x]), [x], function(x))
 
 
 def test_the_stand_in_shares_no_code_with_tilec():

@@ -135,6 +135,6 @@ def test_the_machine_finds_what_the_verifier_does(kind):
 
 
 def test_the_example():
-    a, b = normal(512, 128, dtype=ml_dtypes.bfloat16), normal(512, 512, dtype=ml_dtypes.bfloat16)
+    a, b = (np.rint(8 * normal(512, size)).astype(ml_dtypes.bfloat16) for size in (128, 512))
     program = tilec.compile(Path(__file__).parents[3] / "examples" / "nki" / "matmul.mlir")
-    assert_matches(program, [a, b], [a.astype(np.float32).T @ b.astype(np.float32)], 1e-5)
+    assert_matches(program, [a, b], [a.astype(np.float32).T @ b.astype(np.float32)], 0)

@@ -7,7 +7,7 @@ import pytest
 from neuroncore import CHIPS, random_blocks
 
 import tilec
-from tilec.api.accuracy import difference
+from tilec.api.accuracy import Expectation
 from tilec.dialects import tile
 from tilec.dialects.config import set_chip
 from tilec.frontends.arrays import random_inputs
@@ -94,6 +94,7 @@ def test_any_assignment_keeps_the_meaning(seed):
     for launch in ops_in(lowered, tile.LaunchOp):
         fuse_instructions(convert(launch))
     del module.attributes["tile.target"]
+    expectation = Expectation(original, inputs)
     for program in (tilec.compile(module, "reference"), tilec.compile(lowered)):
-        for actual, wanted in zip(program.run(*inputs).outputs, original.run(*inputs).outputs, strict=True):
-            assert min(difference(actual, wanted)) < 1e-5
+        comparison = expectation.compare(program.run(*inputs).outputs)
+        assert comparison.ok, comparison

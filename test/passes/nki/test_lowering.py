@@ -3,46 +3,43 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from neuroncore import CHIPS, assert_matches, assert_matches_reference, normal, random_blocks, run_emitted
+from neuroncore import CHIPS, assert_matches, normal, random_blocks
 from random_programs import check, random_program
 
 import tilec
-from tilec.api.accuracy import difference, tolerance_of
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_random_blocks(seed):
-    assert_matches_reference(tilec.compile(random_blocks(seed, 6), CHIPS[seed % 3]), 1e-5, seed)
+    program = tilec.compile(random_blocks(seed, 6), CHIPS[seed % 3])
+    assert_matches(program, program.random_inputs(seed))
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_random_programs(seed):
     case = random_program(seed, dtypes=("f32", "bf16", "f16"))
     program = check(case, CHIPS[seed % 3])
-    for emitted, simulated in zip(
-        run_emitted(program, *case.inputs), program.run(*case.inputs).outputs, strict=True
-    ):
-        assert min(difference(emitted, simulated)) <= tolerance_of(program)
+    assert_matches(program, case.inputs)
 
 
-def compiled(function, target, *inputs, tolerance=1e-5, **options):
+def compiled(function, target, *inputs, rtol=None, **options):
     """`function` on `target`, after checking it against itself on plain arrays."""
     program = tilec.compile(function, target, example_inputs=inputs, **options)
-    assert_matches(program, inputs, [function(*(each.astype(np.float32) for each in inputs))], tolerance)
+    assert_matches(program, inputs, [function(*(each.astype(np.float32) for each in inputs))], rtol)
     return program
 
 
 @pytest.mark.parametrize(
-    ("target", "dtype", "tolerance", "m", "k", "n"),
+    ("target", "dtype", "m", "k", "n"),
     [
-        ("trn1", np.float16, 2**-11, 530, 141, 35),
-        ("trn2", ml_dtypes.bfloat16, 2**-8, 130, 641, 45),
-        ("trn3", np.float32, 1e-5, 530, 641, 515),
+        ("trn1", np.float16, 530, 141, 35),
+        ("trn2", ml_dtypes.bfloat16, 130, 641, 45),
+        ("trn3", np.float32, 530, 641, 515),
     ],
 )
-def test_ragged_matmul(target, dtype, tolerance, m, k, n):
+def test_ragged_matmul(target, dtype, m, k, n):
     a, b = normal(m, k, dtype=dtype), normal(k, n, dtype=dtype)
-    stats = compiled(np.matmul, target, a, b, tolerance=tolerance).run(a, b).stats
+    stats = compiled(np.matmul, target, a, b).run(a, b).stats
     assert stats.matmul_macs == m * k * n
 
 
@@ -90,7 +87,7 @@ def test_convolution(target):
 def test_transposing_keeps_infinities_on_trn1():
     x = normal(130, 130)
     x[3, 5], x[129, 7], x[64, 64] = np.inf, -np.inf, np.nan
-    compiled(lambda x: np.maximum(x, x.T), "trn1", x, tolerance=0)
+    compiled(lambda x: np.maximum(x, x.T), "trn1", x, rtol=0)
 
 
 TABLE_AND_FLAGS = """
@@ -122,7 +119,7 @@ func.func @main(%x: tensor<6x8xf32>, %flags: tensor<3x1xf32>) -> tensor<3x8xf32>
 def test_loops_bounded_by_tables_and_by_flags():
     x, flags = normal(6, 8), np.array([[1], [1], [0]], np.float32)
     expected = np.stack([np.exp(x[0:2].sum(axis=0)), np.ones(8), x[1:6].sum(axis=0)])
-    assert_matches(tilec.compile(TABLE_AND_FLAGS, "trn2"), [x, flags], [expected], 1e-6)
+    assert_matches(tilec.compile(TABLE_AND_FLAGS, "trn2"), [x, flags], [expected])
 
 
 def test_lowered_text_compiles_again():

@@ -24,7 +24,7 @@ def test_random_programs(monkeypatch, limits, dtypes, seed):
     use_limits(monkeypatch, limits)
     case = random_program(seed, dtypes, steps=6)
     program = to_blocks(case.function, case.inputs, opt=int(seed % 5 > 0))
-    assert_equals_source(program, *case.inputs, tolerance=1e-4)
+    assert_equals_source(program, *case.inputs)
 
 
 @pytest.mark.parametrize(

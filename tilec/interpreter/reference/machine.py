@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import itertools
+from abc import abstractmethod
+from collections import Counter
 from collections.abc import Mapping, MutableMapping
+from copy import deepcopy
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -13,7 +16,8 @@ from tilec.codegen.printer import Rules
 from tilec.codegen.translator import Translator, tensors_of
 from tilec.dialects import tile
 from tilec.dialects.tile.arrays import Array, dtype_of
-from tilec.interpreter.host import FlatMachine
+from tilec.interpreter import host
+from tilec.interpreter.host import Tensor
 from tilec.interpreter.reference.semantics import evaluate
 from tilec.support.diagnostics import Error
 
@@ -45,12 +49,19 @@ def _translate_entry(out: BlockTranslator, op: tile.EntryOp) -> None:
     out.line(f"{', '.join(map(out.name, op.results))} = {out.capture(table)}[{out[op.step]}]")
 
 
-class Machine(FlatMachine):
-    def launch(self, op: Operation, tensors: Mapping[SSAValue, Array]) -> None:
+class Evaluator(host.Machine[Tensor]):
+    """Walks a `tile` program. Translated launches also call `load`, `store` and `lookup`."""
+
+    def __init__(self, run: host.Run) -> None:
+        super().__init__(run)
+        self._reads = Counter[SSAValue]()
+
+    @abstractmethod
+    def compute(self, op: Operation, *operands: Any) -> Tensor: ...
+
+    def launch(self, op: Operation, tensors: Mapping[SSAValue, Tensor]) -> None:
         if isinstance(op, tile.TensorOp):
-            operands = [tensors[value] for value in op.operands]
-            cast(MutableMapping[SSAValue, Array], tensors)[op.result] = self.compute(op, *operands)
-            self.run.stats.ops[op.name] += 1
+            self._run_op(op, cast(MutableMapping[SSAValue, Tensor], tensors))
         elif isinstance(op, tile.LaunchOp):
             self._run_items(op, tensors)
         else:
@@ -58,13 +69,29 @@ class Machine(FlatMachine):
                 f"the reference target evaluates tile ops, not {op.name}", fix="name a chip as target"
             )
 
-    def _run_items(self, op: tile.LaunchOp, tensors: Mapping[SSAValue, Array]) -> None:
+    def _run_op(self, op: tile.TensorOp, tensors: MutableMapping[SSAValue, Tensor]) -> None:
+        # NumPy's result may be a view of its operand, which a later launch must not change.
+        operands = [deepcopy(tensors[v]) if tile.is_writable(v) else tensors[v] for v in op.operands]
+        tensors[op.result] = self.compute(op, *operands)
+        self.run.stats.ops[op.name] += 1
+        for value in op.operands:
+            self._reads[value] += 1
+            if self._reads[value] == value.uses.get_length():
+                del tensors[value], self._reads[value]
+
+    def _run_items(self, op: tile.LaunchOp, tensors: Mapping[SSAValue, Tensor]) -> None:
         used = tensors_of(op)
         body = BlockTranslator().translate(op.body.block, ["machine", *op.indices, *used])
         with body.locating_errors():
             for item in itertools.product(*map(range, op.counts)):
                 body.function(self, *item, *(tensors[value] for value in used))
         self.run.stats.ops += body.take_counts()
+
+
+class Machine(Evaluator[Array], host.FlatMachine):
+    def read(self, tensor: Array) -> Array:
+        """Read-only, so that the host copies it: results may share memory here."""
+        return np.broadcast_to(tensor, tensor.shape)
 
     def compute(self, op: Operation, *operands: Any) -> Array:
         result = evaluate(op, *operands)
@@ -73,14 +100,14 @@ class Machine(FlatMachine):
         return result
 
     def load(self, op: tile.LoadOp, tensor: Array, origin: list[int]) -> Array:
-        window = _window(op, tensor, origin)
+        window = window_of(op, tensor, origin)
         block = self.allocate(tile.type_of(op.result))
         block[: window.shape[0], : window.shape[1]] = window
         self.run.stats.dram_read_bytes += window.size * dtype_of(tile.element_of(op.result)).itemsize
         return block
 
     def store(self, op: tile.StoreOp, tensor: Array, origin: list[int], block: Array) -> None:
-        window = _window(op, tensor, origin)
+        window = window_of(op, tensor, origin)
         with np.errstate(all="ignore"):
             window[...] = block[: window.shape[0], : window.shape[1]]
         self.run.stats.dram_write_bytes += window.nbytes
@@ -95,7 +122,7 @@ def _check_inside(tensor: Array, origin: list[int]) -> None:
         raise Error(f"{origin} is outside a tensor of {tile.spell_shape(tensor.shape)}", kind="out-of-bounds")
 
 
-def _window(op: tile.BlockAccessOp, tensor: Array, origin: list[int]) -> Array:
+def window_of(op: tile.BlockAccessOp, tensor: Array, origin: list[int]) -> Array:
     """The part of `tensor` under a block, as a view with two axes."""
     _check_inside(tensor, origin)
     missing = max(0, 2 - tensor.ndim)

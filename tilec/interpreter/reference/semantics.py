@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,16 +47,21 @@ def carried(array: Any, element: tile.Element) -> Array:
     return np.asarray(array).astype(np.float64 if tile.is_float(element) else dtype_of(element), copy=False)
 
 
-def evaluate(op: Any, *operands: Any) -> Array:
-    """The result of a `tile` op, given its operands."""
+def meaning(op: Any) -> Callable[..., Array]:
+    """A `tile` op as a function of arrays, of whatever type they are."""
     rule = RULES.find(type(op))
     assert rule is not None, f"{op.name} has no meaning"
+    return partial(rule, op)
+
+
+def evaluate(op: Any, *operands: Any) -> Array:
+    """The result of a `tile` op, given its operands."""
     with np.errstate(all="ignore"):
         if isinstance(op, _ONLY_MOVE_DATA):  # widening would only cost memory
-            return np.asarray(rule(op, *operands))
+            return np.asarray(meaning(op)(*operands))
         if op.operands and not isinstance(op, tile.IotaOp):
             operands = tuple(map(carried, operands, map(tile.element_of, op.operands)))
-        return carried(rule(op, *operands), tile.element_of(op.result))
+        return carried(meaning(op)(*operands), tile.element_of(op.result))
 
 
 @RULES.on(*_FUNCTIONS)
@@ -169,7 +175,7 @@ def _conv2d(op: tile.Conv2dOp, x: Array, filters: Array) -> Array:
     return np.einsum("nhwcrs,orsc->nhwo", strided, _widened(filters), optimize=True)
 
 
-def _visible(op: tile.MaskedOp, mask: Array | None, shape: tile.Shape) -> Array:
+def visible_in(op: tile.MaskedOp, mask: Array | None, shape: tile.Shape) -> Array:
     if op.where is None:
         return np.ones(shape, bool) if mask is None else mask != 0
     from tilec.ttg.predicates import Predicate
@@ -179,11 +185,11 @@ def _visible(op: tile.MaskedOp, mask: Array | None, shape: tile.Shape) -> Array:
 
 @RULES.on(tile.MaskedMatmulOp)
 def _masked_matmul(op: tile.MaskedMatmulOp, lhs: Array, rhs: Array, mask: Array | None = None) -> Array:
-    return np.where(_visible(op, mask, op.shape[-2:]), _widened(lhs) @ _widened(rhs), 0)
+    return np.where(visible_in(op, mask, op.shape[-2:]), _widened(lhs) @ _widened(rhs), 0)
 
 
 @RULES.on(tile.AttentionOp)
 def _attention(op: tile.AttentionOp, q: Array, k: Array, v: Array, mask: Array | None = None) -> Array:
-    visible = _visible(op, mask, (q.shape[-2], k.shape[-2]))
+    visible = visible_in(op, mask, (q.shape[-2], k.shape[-2]))
     weights = _softmax_of(np.where(visible, q @ k.swapaxes(-1, -2) * op.scale, -np.inf), -1)
     return np.where(visible, weights, 0) @ np.where(np.reshape(visible.any(0), (-1, 1)), v, 0)
