@@ -31,11 +31,8 @@ def edges(dtype):
     extremes = [0.0, float(limits.smallest_subnormal), float(limits.tiny), float(limits.max), np.inf]
     ties = [128.5, 2049, 65520]  # halfway between two numbers of bf16, or of f16
     overflows = [11.25, 89, 70000]  # of exp but not of cosh, in f16 and in f32; and of f16 itself
-    return [
-        *(sign * size for sign in (1, -1) for size in [*extremes, *ties, *overflows, 1e-5, 0.5, 1, 3]),
-        129.5,
-        np.nan,
-    ]
+    sizes = [*extremes, *ties, *overflows, 1e-5, 0.5, 1.0, 3.0]
+    return [*sizes, *(-size for size in sizes), 129.5, np.nan]
 
 
 def pairs_of(dtype):
@@ -117,18 +114,24 @@ class Case:
         wraps &= (self.function, self.dtype) != (np.absolute, np.uint8)
         return wraps or self.dtype is np.int32 or (self.function is truncate and self.dtype in FLOATS)
 
+    def repeats_others(self, target):
+        """Whether this is a cast and then another case, so that a few functions can stand for the rest.
+
+        Float functions of integers are. So are the types that Blackhole lacks, as it widens them as Wormhole does.
+        """
+        if target == "reference" or self.function in (np.exp, np.divide, np.less, cast):
+            return False
+        if target == "blackhole":
+            return self.dtype not in (np.float32, bfloat16)
+        return self.dtype in INTEGERS and self.result_dtype() in FLOATS
+
 
 def cases_for(target):
-    """A float function of integers is a cast and then that function, so the chips need only a few of those."""
-    for dtype in (*FLOATS, *INTEGERS):
-        for function, *arguments in CALLS:
-            case = Case(function, arguments, dtype)
-            is_idle = (function is truncate and dtype in INTEGERS) or arguments == ["x", dtype]
-            if is_idle or (result := case.result_dtype()) is None:
-                continue
-            repeats = dtype in INTEGERS and result in FLOATS and function not in (np.exp, np.divide, cast)
-            if target == "reference" or not repeats:
-                yield case
+    for dtype, (function, *arguments) in product((*FLOATS, *INTEGERS), CALLS):
+        case = Case(function, arguments, dtype)
+        is_idle = (function is truncate and dtype in INTEGERS) or arguments == ["x", dtype]
+        if not is_idle and case.result_dtype() is not None and not case.repeats_others(target):
+            yield case
 
 
 def flushed(x):
@@ -151,18 +154,15 @@ def answers_on_tensix(case, x, y):
     x, y = (moved(each, case.function in ASK_FOR_NAN) for each in (x, y))
     if case.dtype is bfloat16 and case.function in (np.add, np.subtract):
         # The matrix unit does these, and to it infinity is the next number after the largest.
-        return [
-            moved(case(*(each.astype(float).clip(-(2.0**128), 2.0**128) for each in (x, y))).astype(bfloat16))
-        ]
+        x, y = (each.astype(float).clip(-(2.0**128), 2.0**128) for each in (x, y))
+        return [moved(case(x, y).astype(bfloat16))]
     # A denormal counts as zero wherever it is computed with, but may be passed along as it is.
     answers = [each for pair in product([x, flushed(x)], [y, flushed(y)]) for each in case.expected(*pair)]
     answers += map(flushed, answers.copy())
-    if case.function in (np.reciprocal, sigmoid) or (case.function, *case.arguments) == (
-        operator.pow,
-        "x",
-        -2,
-    ):
-        answers = [np.where(np.isnan(x), each.dtype.type(0), each) for each in answers]  # 1 / NaN
+    is_negative_power = case.function is operator.pow and case.arguments == ["x", -2]
+    if case.function in (np.reciprocal, sigmoid) or is_negative_power:  # the reciprocal of NaN is 0
+        answers = [np.where(np.isnan(x), each.dtype.type(0), each) for each in answers]
+    # A product that is zero is +0, and so is any zero in the bf16 DST through which a bf16 tensor is cast.
     if case.function in PRODUCTS or (case.function, case.dtype) == (cast, bfloat16):
         answers += map(unsigned_zeros, answers.copy())
     return [*map(moved, answers)]
@@ -176,11 +176,9 @@ def agrees(case, actual, expected, least=0.0):
     rtol, atol = max(1e-5, float(limits.eps)), max(least, float(limits.smallest_subnormal))
     actual, expected = actual.astype(float), expected.astype(float)
     # Which of 0.0 and -0.0 is the larger differs among NumPy's own loops.
-    other_zero = (
-        (actual == expected) & (np.signbit(actual) != np.signbit(expected)) & (case.function not in CHOICES)
-    )
+    other_sign = (np.signbit(actual) != np.signbit(expected)) & (case.function not in CHOICES)
     tolerances = (0, 0) if case.function in EXACT else (rtol, atol)
-    return ~other_zero & np.isclose(actual, expected, *tolerances, equal_nan=True)
+    return ~(other_sign & (actual == expected)) & np.isclose(actual, expected, *tolerances, equal_nan=True)
 
 
 @pytest.mark.parametrize("target", ["reference", *TENSIX, "pto", "trn2"])
