@@ -58,9 +58,8 @@ func.func @broadcasts(%a: tensor<128x512xbf16>, %b: tensor<1x512xf32>) -> tensor
 }
 // CHECK-LABEL: @broadcasts
 // CHECK:      nki.tensor_reduce(dst=%sum, op=add, data=%x, axis=1)
-// CHECK:      nki.reciprocal(dst=[[INVERSE:%.*]], data={{%.*}})
-// CHECK:      nki.tensor_scalar(dst=[[SCALED:%.*]], data=%x, op0=multiply
-// CHECK:      nki.tensor_scalar(dst=%share, data=[[SCALED]], op0=multiply, operand0=[[INVERSE]])
+// CHECK:      nki.reciprocal(dst=[[INVERSE:%.*]], data=%sum)
+// CHECK:      nki.tensor_scalar(dst=%share, data=%x, op0=multiply, operand0=[[INVERSE]])
 // CHECK:      nki.nc_matmul(dst=%psum, stationary=%ones, moving=%row, accumulate=false)
 // CHECK:      nki.tensor_tensor(dst=%biased, data1=%share, data2=%rows, op=add)
 // CHECK:      nki.tensor_scalar(dst=%rest, data=%biased, op0=subtract, operand0=1.0, reverse0=true)
