@@ -63,6 +63,7 @@ CALLS = [
     *((operator.pow, "x", exponent) for exponent in (2, 3, -2, 0.5, -0.5, 1.5, np.inf)),
     *((operator.pow, base, "x") for base in (0.0, 1.0, 2.0)),
     (np.minimum, "x", 1),
+    (np.divide, "x", 2e38),
     (np.clip, "x", "y", 1),
     (np.where, "x", "x", "y"),
     *((cast, "x", dtype) for dtype in (np.float32, bfloat16, np.bool_)),
@@ -162,10 +163,16 @@ def answers_on_tensix(case, x, y):
     is_negative_power = case.function is operator.pow and case.arguments == ["x", -2]
     if case.function in (np.reciprocal, sigmoid) or is_negative_power:  # the reciprocal of NaN is 0
         answers = [np.where(np.isnan(x), each.dtype.type(0), each) for each in answers]
-    # A product that is zero is +0, and so is any zero in the bf16 DST through which a bf16 tensor is cast.
-    if case.function in PRODUCTS or (case.function, case.dtype) == (cast, bfloat16):
+    if case.function in PRODUCTS:  # A product that is zero is +0.
         answers += map(unsigned_zeros, answers.copy())
     return [*map(moved, answers)]
+
+
+def answers_on_trainium(case, x, y):
+    """It divides by multiplying with a reciprocal, which overflows for the smaller denormals."""
+    if (case.function, *case.arguments) != (np.divide, "x", "y") or case.dtype not in (np.float32, bfloat16):
+        return case.expected(x, y)
+    return [(x.astype(np.float32) * (1 / y.astype(np.float32))).astype(case.dtype)]
 
 
 def agrees(case, actual, expected, least=0.0):
@@ -199,9 +206,8 @@ def test_special_values(target):
     for case, actual in zip(cases, outputs, strict=True):
         assert actual.dtype == case.result_dtype(), case
         x, y = pairs[case.dtype]
-        answers, least = (
-            (answers_on_tensix(case, x, y), LEAST_NORMAL) if target in TENSIX else (case.expected(x, y), 0.0)
-        )
+        rules = answers_on_tensix if target in TENSIX else answers_on_trainium if target == "trn2" else None
+        answers, least = (rules or Case.expected)(case, x, y), LEAST_NORMAL * (target in TENSIX)
         wrong = ~np.any([agrees(case, actual, answer, least) for answer in answers], axis=0)
         if wrong.any():
             a, b, given, wanted = (each[wrong][0] for each in (x, y, actual, answers[0]))

@@ -28,7 +28,7 @@ from tilec.support.diagnostics import Error, located
 from tilec.support.rounding import ceil_div
 
 _MOVES = (tile.TransposeOp, tile.BroadcastOp, tile.LoadOp, tile.FillOp)
-_CASTS = (tile.CastOp, tile.RoundBf16Op, tile.RoundF16Op)
+_CASTS = (tile.CastOp, tile.RoundBf16Op)
 
 
 @dataclass(frozen=True)
@@ -94,9 +94,9 @@ def _check_addressable(launch: tile.LaunchOp, chip: TensixChip) -> None:
 
 
 def _needs_f32(op: Operation) -> bool:
-    """A 16-bit DST would round an index, and lose a NaN on the way in or out."""
+    """A 16-bit DST would round an index or an f16, and lose a NaN on the way in or out."""
     is_nan = isinstance(op, tile.FillOp) and math.isnan(op.number)
-    return is_nan or isinstance(op, tile.IotaOp) or asks_about_nan(op)
+    return is_nan or isinstance(op, tile.IotaOp | tile.RoundF16Op) or asks_about_nan(op)
 
 
 def _dst_format(launch: tile.LaunchOp, options: TensixOptions) -> Format:

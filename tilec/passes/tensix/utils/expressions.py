@@ -18,7 +18,8 @@ def with_immediate(op: tile.TensorOp) -> tuple[SSAValue, float] | None:
     """The block and the constant, if the vector unit can take the constant as an immediate."""
     if isinstance(op, tile.AddOp | tile.SubOp | tile.MulOp | tile.DivOp):
         if (constant := constant_in(op.rhs)) is not None:
-            return op.lhs, constant
+            # It would multiply by the reciprocal of a divisor, and take a denormal one for zero.
+            return None if isinstance(op, tile.DivOp) and abs(constant) > 2.0**126 else (op.lhs, constant)
         if not isinstance(op, tile.DivOp) and (constant := constant_in(op.lhs)) is not None:
             return op.rhs, constant
     return None
