@@ -65,6 +65,29 @@ def test_a_mismatch_fails_and_writes_nothing(command):
     assert Path("c.npy").read_text() == "precious"
 
 
+def test_a_mismatch_names_the_worst_element(command):
+    error = json.loads(command("tilec run m.mlir --fidelity lofi --tolerance 1e-6 --json").out)["error"]
+    worst = error["worst"]
+    assert 0 < error["failures"] <= error["elements"]
+    assert abs(worst["got"] - worst["expected"]) == error["absolute"] > worst["bound"]
+    outcome = command("tilec run m.mlir --fidelity lofi --tolerance 1e-6")
+    assert f"output 0 at {worst['index']} is " in outcome.err
+    assert f"{error['failures']:,} of {error['elements']:,} elements" in outcome.out
+
+
+def test_a_result_that_rounding_swamps_does_not_pass_silently(command):
+    Path("noise.mlir").write_text("""!t = tensor<32x32xbf16>
+    func.func @main(%x: !t) -> !t {
+      %large = tile.fill 128.0 : !t
+      %sum = tile.add %x, %large : !t
+      %y = tile.sub %sum, %large : !t
+      func.return %y : !t
+    }""")
+    outcome = command("tilec run noise.mlir --dest bf16")
+    assert outcome.status == 0 and "warning: the comparison says little" in outcome.err
+    assert "warning" not in command("tilec run m.mlir").err
+
+
 @pytest.mark.parametrize(
     "line, status, message",
     [

@@ -18,6 +18,7 @@ from tilec.interpreter.reference.bounds import analyse
 from tilec.interpreter.reference.errors import pieces
 from tilec.interpreter.reference.rounding import MARGIN, Inexact, distance, finite
 from tilec.support.backend import backend_of
+from tilec.support.diagnostics import Error
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,12 @@ def compare(
     program: Program, inputs: Sequence[Any], outputs: Sequence[Array], tolerance: float | None = None
 ) -> Comparison | None:
     """`outputs` against the `reference` target's; None if the program has no reference."""
-    return None if program.reference is None else Expectation(program, inputs, tolerance).compare(outputs)
+    if program.reference is None:
+        return None
+    try:
+        return Expectation(program, inputs, tolerance).compare(outputs)
+    except MemoryError:
+        raise Error("this computer ran out of memory", program.function, fix="use smaller tensors") from None
 
 
 def _magnitudes(array: Array) -> tuple[float, float]:

@@ -31,7 +31,8 @@ _ONE_ROUNDING = (
     *(tile.SelectOp, tile.CompareOp, tile.ConversionOp, tile.ReduceOp),
 )
 """Their rules leave one rounding at most, which changes nothing if the result fits its format."""
-_PRODUCTS = (tile.MatmulOp, tile.MaskedMatmulOp, tile.Conv2dOp)
+_SHARE_THE_VALUE = (tile.MatmulOp, tile.MaskedMatmulOp, tile.Conv2dOp, tile.BinaryOp)
+"""On floats, their rules compute just what the oracle does."""
 
 
 def analyse(function: FuncOp, inputs: Sequence[Array], precision: Precision) -> list[Inexact]:
@@ -83,11 +84,12 @@ class _Analyser(Evaluator[Inexact]):
 
     def _given(self, array: Array, typed: Typed) -> Inexact:
         """Data is exact, unless it is too long for a register or so small that a chip flushes it."""
-        x = Inexact(array, np.zeros(array.shape))
+        x = Inexact(array)
         for piece in pieces(array.shape):
-            if (error := self._rounded(Inexact(array[piece]), typed, True).error).any():
+            if (error := self._rounded(Inexact(array[piece]), typed, True).error) is not EXACT:
+                x.error = np.zeros(array.shape) if x.error is EXACT else x.error
                 x.error[piece] = error
-        return _in_layout(x if x.error.any() else Inexact(array), typed)
+        return _in_layout(x, typed)
 
     def allocate(self, type: TensorType) -> Inexact:
         return _Allocation(self.oracle.allocate(type), np.zeros(tile.shape_of(type)), type)
@@ -164,8 +166,9 @@ class _Analyser(Evaluator[Inexact]):
         assert rule is not None, f"{op.name} has no rule for its errors"
         result = rule(op, self.chip, *(x.widened() for x in operands))
         error = self._rounded(result, op.result, isinstance(op, _ONE_ROUNDING)).error
-        # A product's rule has computed the oracle's value, which would be slow to do again.
-        value = result.value if is_float and isinstance(op, _PRODUCTS) else evaluate(op, *values)
+        value = result.value
+        if not (is_float and isinstance(op, _SHARE_THE_VALUE)):
+            value = evaluate(op, *values)
         if isinstance(op, tile.ReduceOp) and error.ndim:
             error = error.reshape(value.shape)
         return Inexact(value, np.broadcast_to(error, value.shape) if error.any() else EXACT)

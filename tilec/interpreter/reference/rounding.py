@@ -19,7 +19,7 @@ from tilec.dialects.tile.arrays import Array
 from tilec.support.backend import Precision
 
 MARGIN = 4
-"""At least seven standard deviations of a sum of many roundings."""
+"""Seven or more standard deviations, where many roundings add up."""
 EXACT = np.zeros(())
 _LANES = 32
 """A reduction keeps about this many running totals."""
@@ -59,11 +59,15 @@ class Format(NamedTuple):
     def rounded(self, x: Inexact, may_be_exact: bool = False) -> Inexact:
         """`x` after one more rounding. If it `may_be_exact`, there is none where the format holds it."""
         size = np.abs(finite(x.value))
-        own = (size * self.unit + self.underflow) * (size > 0)
-        if may_be_exact:
-            is_long = (size.view(np.uint64) & np.uint64((1 << 52 - self.bits) - 1)) != 0
-            own *= is_long | (size < self.least) | (x.error > 0)
-        return Inexact(x.value, root_of_squares(x.error, own))
+        rounds = size > 0
+        if may_be_exact and not (is_inexact := x.error > 0).all():
+            is_long = (size.view(np.uint64) << np.uint64(12 + self.bits)) != 0  # 12 for sign and exponent
+            rounds &= is_long | (size < self.least) | is_inexact
+        if not rounds.any():
+            return x
+        size *= self.unit
+        size += self.underflow
+        return Inexact(x.value, root_of_squares(x.error, size if rounds.all() else size * rounds))
 
 
 def finite(values: Array) -> Array:
