@@ -157,9 +157,8 @@ class Arithmetic:
         """To first order. It scales the terms of `total`, which err along with it, so it has no pole."""
         base = np.maximum(total.value, least)
         value = base**-power
-        return self.registers.rounded(
-            Inexact(value, _unknown_as_infinite(power * value * total.error / base))
-        )
+        error = _unknown_as_infinite(power * value * total.error / base)
+        return self.registers.rounded(Inexact(value, error))
 
     def constant(self, number: float) -> Inexact:
         return self.registers.rounded(Inexact(np.array(number, np.float64)), may_be_exact=True)
@@ -172,10 +171,8 @@ class Arithmetic:
             return np.broadcast_to(terms, x.value.shape).sum(axis, keepdims=True)
 
         value, terms = total(x.value), finite(x.value)
-        steps, halfway = (
-            terms.shape[axis] / _LANES,
-            np.array_split(terms, 2, axis)[0].sum(axis, keepdims=True),
-        )
+        steps = terms.shape[axis] / _LANES
+        halfway = np.array_split(terms, 2, axis)[0].sum(axis, keepdims=True)  # where a total may swell
         variance = self._summing(steps) ** 2 * (total(terms**2) + halfway**2 + finite(value) ** 2)
         # Like terms round alike, by a third of the most on average.
         variance += (steps / 3 / MARGIN * 2.0 ** -(self.registers.bits + 1) * finite(value)) ** 2
