@@ -130,7 +130,8 @@ class Expectation:
                 worst = Element(
                     output, index, *(float(each[at]) for each in (actual, wanted, bounds, shares))
                 )
-            unjudged = np.count_nonzero(bounds > np.maximum(np.abs(finite(wanted)), mean))
+            sizes = np.maximum(np.abs(wanted.astype(np.float64)), mean)
+            unjudged = np.count_nonzero(np.isinf(bounds) | (bounds > sizes))
             failures = np.count_nonzero(shares > 1)
             gap, bound = float(gaps.max()), float(bounds.max())
             total += Comparison(
