@@ -162,3 +162,23 @@ def test_the_register_file_is_checked_at_compile_time():
         tilec.compile(all_live_at_once(17))
     a = numbers(40, 8, dtype=np.int32)
     np.testing.assert_array_equal(tilec.compile(all_live_at_once(40, "draft"))(a), a.sum(0))
+
+
+def test_a_sum_of_no_products_is_zero():
+    source = """func.func @main(%x: tensor<8x8xf32>) -> tensor<24x8xf32> {
+      %y = tile.alloc : tensor<24x8xf32>
+      tile.launch (%i) in [3] {
+        %c0 = arith.constant 0 : index
+        %c1 = arith.constant 1 : index
+        %a = tile.load %x[0, 0] : tensor<8x8xf32> -> tensor<8x8xf32>
+        %zero = tile.accumulator : tensor<8x8xf32>
+        %sum = scf.for %k = %c0 to %i step %c1 iter_args(%p = %zero) -> (tensor<8x8xf32>) {
+          %next = tile.matmul %a, %a into %p : tensor<8x8xf32>
+          scf.yield %next : tensor<8x8xf32>
+        }
+        tile.store %sum, %y[%i * 8, 0] : tensor<8x8xf32> -> tensor<24x8xf32>
+      }
+      func.return %y : tensor<24x8xf32>
+    }"""
+    x = np.arange(64, dtype=np.float32).reshape(8, 8)
+    np.testing.assert_array_equal(tilec.compile(source, "pto")(x), np.vstack([n * x @ x for n in range(3)]))

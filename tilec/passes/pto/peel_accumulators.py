@@ -11,6 +11,7 @@ from xdsl.passes import ModulePass
 from tilec.dialects import tile
 from tilec.dialects.tile.index import fold_constants
 from tilec.ir.builder import Builder
+from tilec.ir.integers import Integers, definition_order, operands_of
 from tilec.ir.rewriting import erase_unused, ops_in, replace
 from tilec.passes.tile.accumulators import Accumulator, accumulators_in, dissolve_interrupted_accumulators
 
@@ -20,7 +21,8 @@ class PeelAccumulators(ModulePass):
     """Peel the first iteration off every loop that starts an accumulator.
 
     PTO's accumulator cannot be zeroed or loaded: only a plain TMATMUL starts a sum. A sum that another
-    matmul interrupts becomes ordinary additions, since there is one accumulator.
+    matmul interrupts becomes ordinary additions, since there is one accumulator. So does one whose loop may
+    have no first iteration.
     """
 
     name = "pto-peel-chains"
@@ -32,9 +34,20 @@ class PeelAccumulators(ModulePass):
 
 def peel_accumulators(launch: Operation) -> None:
     dissolve_interrupted_accumulators(launch)
+    for accumulator in accumulators_in(launch):
+        if any(map(_may_be_empty, accumulator.loops)):
+            accumulator.dissolve()
     while loop := next(filter(None, map(_first_loop, accumulators_in(launch))), None):
         _peel(loop)
     erase_unused(launch)
+
+
+def _may_be_empty(loop: scf.ForOp) -> bool:
+    """Bounds from a table cannot be known, so there the rule that such a loop runs is taken on trust."""
+    sources = (value for end in (loop.lb, loop.ub) for value in definition_order(end, operands_of))
+    if any(isinstance(value.owner, tile.LookupOp) for value in sources):
+        return False
+    return Integers().bounds(tile.Index.of(loop.ub) - loop.lb).least <= 0
 
 
 def _first_loop(accumulator: Accumulator) -> scf.ForOp | None:
