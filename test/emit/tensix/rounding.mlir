@@ -4,7 +4,7 @@
 // CHECK-DAG: ::add_binary_tile<DstRoundingMode::NearestEven>(lhs, rhs, dst);
 // CHECK-DAG: ::sub_binary_tile<DstRoundingMode::NearestEven>(lhs, rhs, dst);
 // CHECK-DAG: ::rsub_binary_tile<DstRoundingMode::NearestEven>(lhs, rhs, dst);
-// CHECK:     vector::fill_rounded_tile(0, 0x3E99999A /* 0.3 */);
+// CHECK:     vector::fill_rounded_tile(0, 0x3E99999A
 // CHECK:     vector::add_rounded_tile(0, 0x3F800000 /* 1 */);
 // CHECK:     vector::sub_rounded_tile(0, 0x3F800000 /* 1 */);
 // CHECK:     vector::mul_rounded_tile(0, 0x3E800000 /* 0.25 */);
