@@ -84,6 +84,10 @@ class TensixChip(Chip):
     semaphores: int = 16
     runtime_arguments: int = 4094
     """The most 32-bit runtime arguments that ttnn 0.81.1 lets one kernel take on one core."""
+    program_bytes: int = 70_656
+    """The part of L1, below `l1_base`, for one program's binaries and runtime arguments."""
+    reader_bytes: int = 70_656
+    """The most code in a reader. Wormhole's runs from a small memory of its own."""
     dst_bytes: int = 32_768
     renormalisation_erratum: bool = False
     """In a 32-bit DST, a sum that cancels to minus one unit in the last place comes out 2²⁷ times too large."""
@@ -143,6 +147,7 @@ WORMHOLE = TensixChip(
     dram_alignment=32,
     noc_packet_bytes=8192,
     circular_buffers=32,
+    reader_bytes=16_384,
     renormalisation_erratum=True,
     timing=WORMHOLE_TIMING,
 )

@@ -34,6 +34,7 @@ class Fault(StrEnum):
     RACE = "race"
     L1_OVERFLOW = "l1-overflow"
     DRAM_OVERFLOW = "dram-overflow"
+    CODE_OVERFLOW = "code-overflow"
     OUT_OF_RESOURCES = "out-of-resources"
     DST_OVERFLOW = "dst-overflow"
     DST_ORDER = "dst-order"

@@ -124,16 +124,20 @@ def tensors_of(kernel: tensix.KernelOp) -> list[SSAValue]:
     return list(dict.fromkeys(named + [op.tensor for op in ops if isinstance(op, noc.PageOp)]))
 
 
+def argument_words(kernel: tensix.KernelOp) -> int:
+    """The runtime arguments that `kernel` takes on each core."""
+    ops = list(kernel.body.ops)
+    words = len(tensors_of(kernel)) + sum(isinstance(op, tensix.RuntimeArgOp) for op in ops)
+    return words + sum(max(map(len, op.value)) for op in ops if isinstance(op, tensix.ArrayArgOp))
+
+
 def check_resources(program: tensix.ProgramOp, chip: TensixChip) -> None:
     """Check that the chip has the semaphores and the room for arguments that `program` asks for."""
     if len(semaphores := program.semaphores) > chip.semaphores:
         message = f"the program has {len(semaphores)} semaphores, but a core has {chip.semaphores}"
         raise Fault.OUT_OF_RESOURCES(message, semaphores[chip.semaphores], "reuse semaphores")
     for kernel in program.kernels:
-        ops = list(kernel.body.ops)
-        words = len(tensors_of(kernel)) + sum(isinstance(op, tensix.RuntimeArgOp) for op in ops)
-        words += sum(max(map(len, op.value)) for op in ops if isinstance(op, tensix.ArrayArgOp))
-        if words > chip.runtime_arguments:
+        if (words := argument_words(kernel)) > chip.runtime_arguments:
             message = f"the kernel takes {words} runtime arguments, but the limit is {chip.runtime_arguments}"
             raise Fault.OUT_OF_RESOURCES(message, kernel, "read long tables from DRAM")
 

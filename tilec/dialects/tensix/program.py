@@ -30,6 +30,7 @@ class ProgramOp(CallOp, ProgramRegion):
     It runs on core `[0, 0]` unless told otherwise, and ends when every kernel has.
     `dest` is the format of the DST registers. With `full_sync` a DST section is the
     whole register file, and math and pack take turns instead of overlapping.
+    With `compact` the compute kernel's commonest calls are not inlined, to save room.
     """
 
     name = "tensix.program"
@@ -39,6 +40,7 @@ class ProgramOp(CallOp, ProgramRegion):
     dest = Choice[Format](Format, Format.F32)
     full_sync = Flag()
     named = Text("")
+    compact = Flag()
     body = region_def("single_block")
 
     traits = traits_def(NoTerminator(), RecursiveMemoryEffect())

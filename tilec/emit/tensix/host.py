@@ -31,7 +31,7 @@ from tilec.dialects.signature import host_type, input_names
 from tilec.dialects.tile.arrays import array_of, dtype_of
 from tilec.dialects.tile.dispatch import launches_of
 from tilec.emit.tensix.dataflow import CORES_HEADER, L1_HEADER
-from tilec.emit.tensix.kernel import Argument, KernelSource, print_kernel, tensor_name
+from tilec.emit.tensix.kernel import COMPACT_HEADER, Argument, KernelSource, print_kernel, tensor_name
 from tilec.emit.tensix.vector import VECTOR_HEADER
 from tilec.hardware.tensix import Fidelity, Format, TensixChip
 from tilec.support.diagnostics import Error, located
@@ -74,7 +74,7 @@ class _HostWriter:
             grid=", ".join(map(str, self.grid())),
             generated=f"{self.programs.text}{self.signature()}\n\n\n{self.run.text}".replace("'", '"'),
         )
-        for header in sorted(self.headers & {CORES_HEADER, L1_HEADER, VECTOR_HEADER}):
+        for header in sorted(self.headers & {COMPACT_HEADER, CORES_HEADER, L1_HEADER, VECTOR_HEADER}):
             self.files[header] = _RUNTIME.joinpath(header).read_text()
         if self.constants:
             self.files["constants.json"] = json.dumps(self.constants, indent=1) + "\n"

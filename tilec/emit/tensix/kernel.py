@@ -17,6 +17,8 @@ from tilec.emit.tensix.printer import RULES, KernelPrinter
 Argument = int | list[int] | list[list[int]] | SSAValue
 """A runtime argument: the same on every core, one a core, an array a core, or a tensor's address."""
 
+COMPACT_HEADER = "tilec_compact.h"
+
 _ROUTINES_HEADING = """\
 // The vector unit's routines are long and a program has little room for code, so each is compiled only once.
 #define ROUTINE MATH([[gnu::noinline, gnu::noclone, gnu::flatten]]) static
@@ -59,6 +61,8 @@ class _KernelWriter:
         self.used = {operand for op in kernel.body.walk() for operand in op.operands}
         self.addresses: dict[SSAValue, str] = {}
         self.runtime_words = 0
+        if kernel.program.compact and kernel.engine is Engine.COMPUTE:
+            k.headers.add(COMPACT_HEADER)
         with k.suite("void kernel_main()"):
             for declare in (self.compile_time_arguments, self.runtime_arguments, self.tensors, self.memories):
                 declare()
@@ -77,7 +81,9 @@ class _KernelWriter:
         is_compute = self.kernel.engine is Engine.COMPUTE
         first = matrix.api("common") if is_compute else "api/dataflow/dataflow_api.h"
         system = sorted(header for header in self.k.headers if header.startswith("<"))
-        quoted = [f'"{header}"' for header in (first, *sorted(self.k.headers.difference(system)))]
+        # The compact header renames functions, so it comes after all that use them.
+        others = sorted(self.k.headers.difference(system), key=lambda each: (each == COMPACT_HEADER, each))
+        quoted = [f'"{header}"' for header in (first, *others)]
         return [f"#include {header}" for header in (*system, *quoted)]
 
     def routines(self) -> list[str]:

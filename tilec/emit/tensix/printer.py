@@ -21,6 +21,8 @@ Term = Index | Expression
 RULES = Rules()
 
 _VENDOR_MACROS = "get_ct_arg sfpi_inline tt_l1_ptr tt_reg_ptr v_block v_else v_endblock v_endif"
+_COMPACT_MACROS = """cb_reserve_back cb_push_back cb_wait_front cb_pop_front tile_regs_commit tile_regs_release
+pack_reconfig_data_format pack_tile"""
 _OPENERS = (cb.WaitFrontOp, cb.ReserveBackOp, tensix.TileRegsAcquireOp)
 _CLOSERS = ("cb_push_back(", "cb_pop_front(", "tile_regs_release(")
 _ZERO, _ONE = Expression("0"), Expression("1")
@@ -30,7 +32,7 @@ class KernelPrinter(CppPrinter):
     """Prints one kernel. Numbers are `uint32_t`, as in the kernel API, and signed only where it matters."""
 
     rules: ClassVar = RULES
-    RESERVED: ClassVar = CppPrinter.RESERVED | frozenset(_VENDOR_MACROS.split())
+    RESERVED: ClassVar = CppPrinter.RESERVED | {*_VENDOR_MACROS.split(), *_COMPACT_MACROS.split()}
     INDEX: ClassVar = "uint32_t"
 
     def __init__(self, kernel: tensix.KernelOp, taken: Iterable[str] = ()) -> None:

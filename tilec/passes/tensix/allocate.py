@@ -7,6 +7,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from tilec.analysis.tensix.code_size import surely_fits
 from tilec.analysis.tensix.layout import Memory, place_memories
 from tilec.dialects import cb, tensix
 from tilec.dialects.config import chip_of
@@ -24,7 +25,7 @@ class AllocatePass(ModulePass):
     """Takes slots from the deepest buffers until all fit L1, and gives each buffer its index.
 
     Slots that only run further ahead go first, and those that make kernels overlap go last. If the
-    buffers still do not fit, the error lists them.
+    buffers still do not fit, the error lists them. A program whose code might not fit is made `compact`.
     """
 
     name = "tensix-allocate"
@@ -35,6 +36,8 @@ class AllocatePass(ModulePass):
             _shrink(program, chip)
             _number(program, chip)
             place_memories(program, chip)
+            if not surely_fits(program, chip):
+                program.update(compact=True)
 
 
 def least_bytes(program: tensix.ProgramOp, chip: TensixChip, overlapping: bool) -> int:

@@ -6,6 +6,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from tilec.analysis.tensix.code_size import check_code
 from tilec.analysis.tensix.layout import check_dram, check_resources, place_memories
 from tilec.dialects import tensix
 from tilec.dialects.config import chip_of, functions_of
@@ -15,7 +16,7 @@ from tilec.passes.tensix.utils.kernel_pass import top_level
 
 @dataclass(frozen=True)
 class CheckCapacityPass(ModulePass):
-    """Checks that tensors fit DRAM, and that each program's buffers, semaphores and arguments fit a core."""
+    """Checks that tensors fit DRAM, and that each program's buffers, semaphores, arguments and code fit a core."""
 
     name = "tensix-check-capacity"
 
@@ -26,3 +27,4 @@ class CheckCapacityPass(ModulePass):
         for program in top_level(op, tensix.ProgramOp):
             place_memories(program, chip)
             check_resources(program, chip)
+            check_code(program, chip)

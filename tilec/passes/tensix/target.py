@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from functools import cached_property
 
+from tilec.analysis.tensix.code_size import surely_fits
 from tilec.analysis.tensix.layout import paging_of_type
 from tilec.dialects import tensix, tile
 from tilec.hardware.tensix import TILE, Format, TensixChip, TensixOptions
@@ -19,6 +20,9 @@ from tilec.support.rounding import round_up
 
 _FEWEST_TILES, _MOST_TILES = 4, 32
 """A smaller block costs more in latency than its core gains, and a larger one moves no faster."""
+
+_OP_BYTES, _LOAD_BYTES = 3000, 1500
+"""Generous allowances of code: for each op on blocks, and in the reader for each load."""
 
 
 class Target(BlockTarget[TensixChip]):
@@ -52,6 +56,21 @@ class Target(BlockTarget[TensixChip]):
             launch,
             "tensix-lower-matmuls",
             lambda module: all(map(has_room, top_level(module, tensix.ProgramOp))),
+        )
+
+    def code_fits(self, launch: tile.LaunchOp) -> bool:
+        """Only a long launch is worth lowering to find out."""
+        blocks = [op for op in launch.walk() if isinstance(op, tile.TensorOp | tile.LoadOp | tile.StoreOp)]
+        loads = sum(isinstance(op, tile.LoadOp) for op in blocks)
+        if (
+            len(blocks) * _OP_BYTES <= self.chip.program_bytes
+            and loads * _LOAD_BYTES <= self.chip.reader_bytes
+        ):
+            return True
+        return self.fits_when_lowered(
+            launch,
+            "tensix-allocate",
+            lambda module: all(surely_fits(each, self.chip) for each in top_level(module, tensix.ProgramOp)),
         )
 
     def matmul_plans(self, problem: MatmulProblem) -> Iterator[MatmulPlan]:

@@ -20,7 +20,7 @@ from tilec.passes.tile.tiling.interface import axis_reduction, is_reduction
 from tilec.passes.tile.writes import Writes
 
 STORED = "tile.stored"
-_MOST_OPS = 48  # keeps a kernel within the instruction memory of any target
+_MOST_OPS = 48  # bounds the work of tiling; a target that counts bytes of code has the launch split further
 _OPS_IN_A_LOOP = 6
 _LONGEST_RUN = 64
 """Free ops in a row are stored after this many if they convert, since conversions take code, or if they are

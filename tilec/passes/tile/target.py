@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -21,7 +22,7 @@ from tilec.hardware.chip import Chip
 from tilec.passes.pipeline import make_passes
 from tilec.passes.tile.outlining import Outline
 from tilec.support.backend import backend_of
-from tilec.support.diagnostics import collect_remarks
+from tilec.support.diagnostics import CompilerWarning, collect_remarks
 from tilec.support.options import Options
 from tilec.support.rounding import round_up
 
@@ -134,19 +135,24 @@ class BlockTarget(ABC, Generic[ChipT]):
             and peak_size(launch, self.block_bytes) <= self.limits.local_bytes
         )
 
+    def code_fits(self, launch: tile.LaunchOp) -> bool:
+        """Whether the chip has room for the code of `launch`. If not, the tiler splits what it has fused."""
+        return True
+
     def fits_when_lowered(
         self, launch: tile.LaunchOp, before: str, has_room: Callable[[ModuleOp], bool]
     ) -> bool:
         """Take a copy of `launch` through the pipeline as far as a pass, and judge it. Equals are tried once."""
         outline = Outline(launch)
-        if (verdict := self._verdicts.get(outline.key)) is None:
+        if (verdict := self._verdicts.get((before, outline.key))) is None:
             attributes = cast(ModuleOp, launch.get_toplevel_object()).attributes
             module, context = ModuleOp([outline.as_function("trial")], attributes), Context()
             names = ["tile-lower-graphs", *backend_of(self.chip).passes]
-            with collect_remarks():  # and dropped: the real lowering makes them again
+            # Remarks and warnings are dropped: the real lowering makes them again.
+            with collect_remarks(), warnings.catch_warnings(action="ignore", category=CompilerWarning):
                 for each in make_passes(names[: names.index(before)]):
                     each.apply(context, module)
-            verdict = self._verdicts[outline.key] = has_room(module)
+            verdict = self._verdicts[before, outline.key] = has_room(module)
         return verdict
 
     def allows(self, op: Operation) -> bool:

@@ -17,9 +17,16 @@ from tilec.dialects.config import functions_of
 from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula
 from tilec.ir.rewriting import erase_unused
-from tilec.passes.tile.fuse import STORED, is_pending, needs_own_launch, only_moves_unit_axes, users_of
+from tilec.passes.tile.fuse import (
+    STORED,
+    is_free,
+    is_pending,
+    needs_own_launch,
+    only_moves_unit_axes,
+    users_of,
+)
 from tilec.passes.tile.target import BlockTarget, target_of
-from tilec.passes.tile.tiling.launches import Launcher, Output
+from tilec.passes.tile.tiling.launches import Launcher, Output, TooMuchCode
 from tilec.passes.tile.tiling.maps import MapLaunch, frame_of
 from tilec.passes.tile.tiling.memo import Stored, TilingMemo
 from tilec.passes.tile.tiling.primitives import Product
@@ -41,6 +48,18 @@ def fused_ops(value: SSAValue) -> list[tile.TensorOp]:
 
     trampoline(visit(value.owner))
     return list(ops)
+
+
+def _waist(candidates: list[tile.TensorOp], ops: list[tile.TensorOp]) -> tile.TensorOp:
+    """Where to cut `ops` in two: near the middle, and past few values, which both parts would have to compute."""
+    order = {op: at for at, op in enumerate[Operation](ops)}
+    spans = [(order[op], max(order.get(user, 0) for user in users_of(op))) for op in candidates]
+
+    def cost(n: int) -> float:
+        passed = sum(first < spans[n][0] < last for first, last in spans)
+        return passed + 4 * abs((n + 0.5) / len(spans) - 0.5)
+
+    return candidates[min(range(len(spans)), key=cost)]
 
 
 class Materialiser:
@@ -153,6 +172,7 @@ class Materialiser:
         while True:
             ops = fused_ops(output.value)
             earlier = [op for op in ops[:-1] if op.operands]
+            self.launcher.is_fused = not all(map(is_free, earlier))
             try:
                 if self._launch(output, ops, last_resort=not earlier):
                     return
@@ -163,6 +183,9 @@ class Materialiser:
                 copy = self.row_major(blocked.tensor)
                 for op in ops:
                     op.operands = [copy if operand is blocked.tensor else operand for operand in op.operands]
+                continue
+            except TooMuchCode:
+                self.materialise(_waist([op for op in earlier if not is_free(op)], ops))
                 continue
             except Unreachable:
                 if not earlier:
@@ -216,7 +239,8 @@ class ToBlocks(ModulePass):
     """Gives each `tile.stored` value a DRAM tensor and a launch that fills it, a block at a time.
 
     The target proposes block sizes and says which fit. A row that is too wide streams, and a fused group
-    that cannot fit at any size is cut in two. A group that repeats is tiled once, and its launches are shared.
+    that cannot fit at any size, or has too much code, is cut in two. A group that repeats is tiled once, and its
+    launches are shared.
     """
 
     name = "tile-to-blocks"

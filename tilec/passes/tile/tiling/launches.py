@@ -66,6 +66,10 @@ class Output:
             sibling.write(body, window, tile.shape_of(self.value))
 
 
+class TooMuchCode(Exception):
+    """The ops that are fused into a launch make a larger binary than the chip holds."""
+
+
 class Launcher:
     """Builds launches, and the tables that they read, ahead of one whole-tensor op."""
 
@@ -75,6 +79,8 @@ class Launcher:
         self.options = target.options
         self.before = before
         self.host = Builder.before(before)
+        self.is_fused = False
+        """Whether the launch being built could be split in two, so that `attempt` may raise `TooMuchCode`."""
 
     @contextmanager
     def launch(
@@ -131,8 +137,11 @@ class Launcher:
         last_kept, kept = self.before.prev_op, False
         try:
             build()
-            built = ops_between(last_kept, self.before)
-            kept = force or all(self.target.fits(op) for op in built if isinstance(op, tile.LaunchOp))
+            built = [op for op in ops_between(last_kept, self.before) if isinstance(op, tile.LaunchOp)]
+            fits = force or all(map(self.target.fits, built))
+            if fits and self.is_fused and not all(map(self.target.code_fits, built)):
+                raise TooMuchCode  # Smaller blocks would save little of it.
+            kept = fits
         finally:
             for op in () if kept else reversed(ops_between(last_kept, self.before)):
                 Rewriter.erase_op(op, safe_erase=False)
