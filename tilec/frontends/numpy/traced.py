@@ -102,13 +102,15 @@ class Traced(NDArrayOperatorsMixin):
 
     def write(self, value: SSAValue) -> None:
         """Change this array in place. The arrays that it is a slice of follow; other views go stale."""
-        if self.slice_of is None:
-            self._memory.writes += 1
-        else:
-            array, ranges = self.slice_of
+        array, changes = self, [(self, value)]
+        while array.slice_of is not None:
+            array, ranges = array.slice_of
             patch = self.graph.reshape(value, [*map(len, ranges)])
-            array.write(self.graph.overwrite(array.value, [each.start for each in ranges], patch))
-        self._value, self._writes_seen = value, self._memory.writes
+            value = self.graph.overwrite(array.value, [each.start for each in ranges], patch)
+            changes.append((array, value))
+        self._memory.writes += 1
+        for array, value in changes:
+            array._value, array._writes_seen = value, self._memory.writes
 
     def _apply(self, key: Any, name: str, *args: Any, **options: Any) -> Any:
         if key not in RULES:
