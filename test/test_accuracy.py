@@ -189,5 +189,27 @@ def test_block_formats_round_beside_the_largest_neighbour(format):
 def test_bounds_stop_growing_in_a_deep_model():
     inputs = [x.astype(bfloat16) for x in normal((32, 64), (64, 64))]
     expectation, (output,) = run(layers, inputs, "trn2")
-    assert not expectation.compare([output]).is_weak
+    assert not expectation.compare([output]).doubt
     assert expectation.compare([output * 0]).failures > output.size / 4
+
+
+def test_a_wholly_different_element_never_passes_in_silence():
+    def one_hot(x, y):
+        return ((scores := x @ y) == scores.max(1, keepdims=True)).astype(np.float32)
+
+    inputs = list(np.random.default_rng(0).standard_normal((2, 64, 64), np.float32))
+    program = tilec.compile(one_hot, "trn2", example_inputs=inputs)
+    expectation = Expectation(program, inputs)
+    assert expectation.compare([one_hot(*inputs)]).doubt is None
+    assert "64 of 4,096 elements are far" in expectation.compare([np.zeros((64, 64), np.float32)]).doubt
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("function", "x"),
+    [(lambda x: np.isinf(x * x), np.float16(300)), (lambda x: np.exp(x) / (1 + np.exp(x)), np.float32(100))],
+)
+def test_numpys_own_answer_passes_after_an_overflow(function, x):
+    inputs = [np.full((4, 4), x)]
+    program = tilec.compile(function, "trn2", example_inputs=inputs)
+    assert Expectation(program, inputs).compare([function(*inputs)]).ok

@@ -46,6 +46,8 @@ class Comparison:
     failures: int = 0
     unjudged: int = 0
     """Elements whose bound exceeds both their own size and their output's mean, so that noise would pass."""
+    excused: int = 0
+    """Elements that pass though they are out by half of that or more, as at a near tie or a pole."""
     absolute: float = 0.0
     relative: float = 0.0
     """The largest error of an output over that output's largest magnitude."""
@@ -59,15 +61,20 @@ class Comparison:
         return not self.failures
 
     @property
-    def is_weak(self) -> bool:
-        """Whether a pass says little: the outputs differ, and over a tenth of their elements are unjudged."""
-        return self.worst is not None and 10 * self.unjudged > self.elements
+    def doubt(self) -> str | None:
+        """Why a pass says little, if it does."""
+        if self.worst is not None and 10 * self.unjudged > self.elements:
+            return f"the comparison says little: rounding may swamp {self.unjudged:,} of {self.elements:,} elements"
+        if self.excused:
+            return f"{self.excused:,} of {self.elements:,} elements are far from NumPy's, as rounding allows"
+        return None
 
     def __add__(self, other: Comparison) -> Comparison:
         return Comparison(
             self.elements + other.elements,
             self.failures + other.failures,
             self.unjudged + other.unjudged,
+            self.excused + other.excused,
             max(self.absolute, other.absolute),
             max(self.relative, other.relative),
             max(self.tolerance, other.tolerance),
@@ -132,10 +139,18 @@ class Expectation:
                 )
             sizes = np.maximum(np.abs(wanted.astype(np.float64)), mean)
             unjudged = np.count_nonzero(np.isinf(bounds) | (bounds > sizes))
+            excused = np.count_nonzero((shares <= 1) & (gaps > 0) & ~(gaps < sizes / 2))
             failures = np.count_nonzero(shares > 1)
             gap, bound = float(gaps.max()), float(bounds.max())
             total += Comparison(
-                shares.size, int(failures), int(unjudged), gap, gap / scale, bound / scale, worst
+                shares.size,
+                int(failures),
+                int(unjudged),
+                int(excused),
+                gap,
+                gap / scale,
+                bound / scale,
+                worst,
             )
         return total
 

@@ -53,12 +53,8 @@ def run(args: argparse.Namespace) -> Report:
     }
     data = {"target": program.chip.name, "error": _as_json(comparison), "stats": vars(stats)}
     mismatch = None
-    if comparison is not None and comparison.ok and args.tolerance is None and comparison.is_weak:
-        warn(
-            f"the comparison says little: rounding may swamp {comparison.unjudged:,} of "
-            f"{comparison.elements:,} elements; use wider formats, or set a limit with --tolerance",
-            program.function,
-        )
+    if comparison is not None and comparison.ok and args.tolerance is None and (doubt := comparison.doubt):
+        warn(f"{doubt}; use wider formats, or set a limit with --tolerance", program.function)
     if comparison is not None and not comparison.ok:
         fix = "use wider formats or a higher fidelity, or accept it with --tolerance"
         mismatch = Error(

@@ -29,7 +29,12 @@ from tilec.interpreter.reference.rounding import (
 from tilec.interpreter.reference.semantics import meaning, visible_in
 
 RULES = Rules()
-FORMATS = {"f64": Format(52), "f32": Format(23), "bf16": Format(7), "f16": Format(10, 2.0**-14, 2.0**-25)}
+FORMATS = {
+    "f64": Format(52, overflow=math.inf),
+    "f32": Format(23),
+    "bf16": Format(7),
+    "f16": Format(10, 2.0**-14, 2.0**-25, 65520),
+}
 
 _ZERO = Inexact(np.zeros(()))
 _PIECE = 1 << 15

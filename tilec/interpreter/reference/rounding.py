@@ -50,6 +50,8 @@ class Format(NamedTuple):
     """The smallest normal number."""
     underflow: float = 2.0**-126
     """The error below that. A chip may flush the denormals of f32 and bf16."""
+    overflow: float = 2.0**128
+    """From here on a chip may hold infinity, or the value itself in a wider register."""
 
     @property
     def unit(self) -> float:
@@ -62,12 +64,14 @@ class Format(NamedTuple):
         rounds = size > 0
         if may_be_exact and not (is_inexact := x.error > 0).all():
             is_long = (size.view(np.uint64) << np.uint64(12 + self.bits)) != 0  # 12 for sign and exponent
-            rounds &= is_long | (size < self.least) | is_inexact
+            rounds &= is_long | (size < self.least) | (size >= self.overflow) | is_inexact
         if not rounds.any():
             return x
+        if size.max() >= self.overflow:
+            size = np.where(size >= self.overflow, np.inf, size)
         size *= self.unit
         size += self.underflow
-        return Inexact(x.value, root_of_squares(x.error, size if rounds.all() else size * rounds))
+        return Inexact(x.value, root_of_squares(x.error, size if rounds.all() else np.where(rounds, size, 0)))
 
 
 def finite(values: Array) -> Array:
