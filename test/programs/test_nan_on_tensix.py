@@ -59,6 +59,6 @@ def test_asking_after_a_product_warns():
 
 
 def test_unasked_a_bf16_nan_is_infinite():
-    x = np.array([[np.nan, -0.0, 1e-39, 2]], bfloat16)
+    x = np.array([[np.nan, -np.nan, -0.0, 1e-39, 2]], bfloat16)
     copied = compile_op("tilize %a", [spell(x.shape, "bf16")], spell(x.shape, "bf16", "tiled"))(x)
-    assert copied.tobytes() == np.array([[np.inf, 0, 0, 2]], bfloat16).tobytes()
+    assert copied.tobytes() == np.array([[np.inf, np.inf, 0, 0, 2]], bfloat16).tobytes()

@@ -34,7 +34,7 @@ _FACE_ROW = {size: np.dtype((np.void, FACE * size)) for size in (1, 2, 4, 8)}
 
 class Rounding(Enum):
     HOST = auto()
-    """As ttnn converts a tensor: to nearest, with ties to even."""
+    """As ttnn converts a tensor: to nearest, with ties to even. In bf16 every NaN is positive."""
     PACKER = auto()
     """As the chip packs DST: ties away from zero, twice over for block formats; bfp4_b is then cut."""
 
@@ -73,8 +73,12 @@ def round_away(values: Array, fraction_bits: int) -> Array:
 
 def narrow(values: Array, format: Format, rounding: Rounding) -> Array:
     """`values` in the dtype of a format that is not a block format."""
-    if format is not Format.BF16 or rounding is Rounding.HOST:
+    if format is not Format.BF16:
         return values.astype(DTYPES[format], copy=False)
+    if rounding is Rounding.HOST:
+        values = values.astype(bfloat16, copy=False)
+        is_nan = values.view(np.uint16) & 0x7FFF > 0x7F80
+        return np.where(is_nan, bfloat16(np.nan), values) if is_nan.any() else values
     if values.dtype == bfloat16:
         return plain(values)
     return (round_away(values, BF16_BITS).view(np.uint32) >> 16).astype(np.uint16).view(bfloat16)

@@ -28,3 +28,11 @@ func.func @product(%x: tensor<8x8xf32>) -> (tensor<8x8xbf16>, tensor<8x8xf16>) {
   %b = tile.cast %p : tensor<8x8xf32> -> tensor<8x8xf16>
   func.return %a, %b : tensor<8x8xbf16>, tensor<8x8xf16>
 }
+
+// CHECK-LABEL: @operand
+// CHECK-NOT:     tile.round
+func.func @operand(%x: tensor<8x8xf32>) -> tensor<8x8xbf16> {
+  %a = tile.cast %x : tensor<8x8xf32> -> tensor<8x8xbf16>
+  %p = tile.matmul %a, %a : tensor<8x8xbf16>
+  func.return %p : tensor<8x8xbf16>
+}

@@ -20,7 +20,7 @@ from tilec.support.diagnostics import warn
 
 _MOVES = (tile.BroadcastOp, tile.ReshapeOp, tile.TransposeOp, tile.SliceOp, tile.ConcatOp)
 _PASS_NAN_ON = (tile.ElementwiseOp, tile.ReduceOp, *_MOVES)
-_PRODUCTS = (tile.MatmulOp, tile.MaskedMatmulOp, tile.AttentionOp, tile.Conv2dOp)
+PRODUCTS = (tile.MatmulOp, tile.MaskedMatmulOp, tile.AttentionOp, tile.Conv2dOp)
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class _Restorer:
                 op.operands = op.operands if is_on_stored_bits else self._operands(op)
             elif isinstance(op, _PASS_NAN_ON) and op.result in needed:
                 self.copies[op.result] = self._copy(op)
-            elif isinstance(op, _PRODUCTS) and op.result in needed:
+            elif isinstance(op, PRODUCTS) and op.result in needed:
                 warn("a NaN does not come through this product, and a later op asks for it", op)
 
     def _operands(self, op: Operation) -> list[SSAValue]:
@@ -77,7 +77,7 @@ class _Restorer:
             return x.value
         if (number := uniform_value(x.value)) is not None:
             return x.build(tile.FillOp(number, tile.tensor(x.shape, f32))).value
-        is_computed = isinstance(x.value.owner, (tile.IotaOp, *_PRODUCTS))
+        is_computed = isinstance(x.value.owner, (tile.IotaOp, *PRODUCTS))
         return (x.cast(f32) if is_computed else _keeping_nan(x, x.cast(f32))).value
 
     def _copy(self, op: tile.TensorOp) -> SSAValue:
