@@ -113,25 +113,15 @@ class Case:
             return False
         wraps = self.function in MAY_WRAP and self.result_dtype().kind in "iu" and self.dtype is not np.bool_
         wraps &= (self.function, self.dtype) != (np.absolute, np.uint8)
+        wraps |= self.function is sigmoid and self.dtype in INTEGERS  # in its negation
         return wraps or self.dtype is np.int32 or (self.function is truncate and self.dtype in FLOATS)
 
-    def repeats_others(self, target):
-        """Whether this is a cast and then another case, so that a few functions can stand for the rest.
 
-        Float functions of integers are. So are the types that Blackhole lacks, as it widens them as Wormhole does.
-        """
-        if target == "reference" or self.function in (np.exp, np.divide, np.less, cast):
-            return False
-        if target == "blackhole":
-            return self.dtype not in (np.float32, bfloat16)
-        return self.dtype in INTEGERS and self.result_dtype() in FLOATS
-
-
-def cases_for(target):
+def all_cases():
     for dtype, (function, *arguments) in product((*FLOATS, *INTEGERS), CALLS):
         case = Case(function, arguments, dtype)
         is_idle = (function is truncate and dtype in INTEGERS) or arguments == ["x", dtype]
-        if not is_idle and case.result_dtype() is not None and not case.repeats_others(target):
+        if not is_idle and case.result_dtype() is not None:
             yield case
 
 
@@ -192,7 +182,7 @@ def agrees(case, actual, expected, least=0.0):
 def test_special_values(target):
     pairs = {dtype: pairs_of(dtype) for dtype in (*FLOATS, *INTEGERS)}
     cases = []
-    for case in cases_for(target):
+    for case in all_cases():
         if not case.is_refused(target):
             cases.append(case)
             continue
