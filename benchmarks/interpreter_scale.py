@@ -30,7 +30,8 @@ def measure(side, opt):
       func.return %y : {tiles}
     }}"""
     program = tilec.compile(source, opt=opt)
-    bits = np.random.default_rng(0).integers(0, 1 << 16, (side, side), np.uint16)
+    # Normal numbers, because the chip's tilize keeps neither denormals nor NaN.
+    bits = np.random.default_rng(0).integers(0x0080, 0x7F80, (side, side), np.uint16)
     seconds = []
     for _ in range(3):
         start = time.process_time()
