@@ -102,7 +102,8 @@ class Traced(NDArrayOperatorsMixin):
 
     def write(self, value: SSAValue) -> None:
         """Change this array in place. The arrays that it is a slice of follow; other views go stale."""
-        array, changes = self, [(self, value)]
+        array: Traced = self
+        changes: list[tuple[Traced, SSAValue]] = [(array, value)]
         while array.slice_of is not None:
             array, ranges = array.slice_of
             patch = self.graph.reshape(value, [*map(len, ranges)])
