@@ -53,6 +53,14 @@ class TensixBackend(Backend):
     )
     finishing = ("tensix-check-capacity",)
     checks = ("tensix-prove",)
+    proves = (
+        "hangs",
+        "races on data or semaphores",
+        "accesses out of bounds",
+        "reads of unwritten DRAM",
+        "wrapped integers",
+        "misuse of buffers, the NoC or DST",
+    )
 
     def block_target(self, chip: TensixChip, options: TensixOptions) -> BlockTarget[Any]:
         from tilec.passes.tensix.target import Target
@@ -63,6 +71,11 @@ class TensixBackend(Backend):
         from tilec.interpreter.tensix import Machine
 
         return Machine(run)
+
+    def fault_kinds(self) -> list[str]:
+        from tilec.analysis.tensix.faults import Fault
+
+        return [fault.value for fault in Fault]
 
     def estimate(self, function: FuncOp) -> Estimate:
         from tilec.analysis.tensix.cycles.program import estimate

@@ -1,4 +1,7 @@
-"""What the subcommands share. Each is a module with `add_arguments(parser)` and `run(args) -> Report`."""
+"""What the subcommands share. Each is a module with `add_arguments(parser)` and `run(args) -> Report`.
+
+`args.warnings` lists the warnings so far.
+"""
 
 from __future__ import annotations
 

@@ -22,7 +22,8 @@ class Expectation:
 
     def is_met_by(self, note: Note) -> bool:
         on_line = self.line is None or (note.position is not None and note.position.line == self.line)
-        return on_line and note.severity == self.severity and bool(self.pattern.search(note.message))
+        text = f"{note.message} [{note.kind}]" if note.kind else note.message
+        return on_line and note.severity == self.severity and bool(self.pattern.search(text))
 
 
 def _expectations(name: SourceName) -> list[Expectation]:
@@ -56,18 +57,20 @@ def _pattern(text: str, has_regexes: bool) -> re.Pattern[str]:
 def unmet_expectations(name: SourceName, error: Error | None, notes: list[Note]) -> list[Note]:
     """A complaint for each expectation that nothing met, and for an error that nothing expected.
 
-    An error is matched with its kind and its fix. Warnings, remarks and notes need not be expected.
+    An error is matched with its kind and its fix. Warnings, remarks and notes need not be expected, and of
+    several errors one is enough.
     """
-    reported: Note | None = None
-    if error is not None:
-        reported = Note(f"{error.message} [{error.kind}] fix: {error.fix}", error.position, "error")
-        notes = [reported, *error.notes, *notes]
+    errors = [error, *error.others] if error else []
+    reported = [
+        Note(f"{each.message} [{each.kind}] fix: {each.fix}", each.position, "error") for each in errors
+    ]
+    notes = [*reported, *(note for each in errors for note in each.notes), *notes]
     expectations = _expectations(name)
     complaints = [
         Note(f"the expected {each.severity} was not produced", each.written_at, "error")
         for each in expectations
         if not any(map(each.is_met_by, notes))
     ]
-    if error and reported and not any(each.is_met_by(reported) for each in expectations):
+    if error and not any(each.is_met_by(note) for each in expectations for note in reported):
         complaints.insert(0, Note(f"unexpected error: {error.message}", error.position, "error"))
     return complaints

@@ -24,9 +24,9 @@ def add_option_flags(parser: argparse.ArgumentParser, names: Iterable[str] = ())
         if syntax is FLAG:
             group.add_argument(*flags, dest=name, action=argparse.BooleanOptionalAction, help=help)
             continue
-        if option.default is not None:
+        if option.default not in (None, ()):
             help += f" (default {spell(name, option.default)})"
-        action = "append" if name == "arguments" else "store"
+        action = "append" if name in ("arguments", "allow") else "store"
         group.add_argument(*flags, dest=name, action=action, metavar=syntax.placeholder, help=help)
 
 

@@ -45,7 +45,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
         def finish(report: Report) -> None:
             if args.json:
-                errors = [report.error.to_json()] if report.error else []
+                errors = (
+                    [each.to_json() for each in (report.error, *report.error.others)] if report.error else []
+                )
                 diagnostics = [*errors, *(note.to_json() for note in (*warnings, *report.remarks))]
                 print(json.dumps({"ok": not errors, **report.data, "diagnostics": diagnostics}, indent=2))
                 return
@@ -58,6 +60,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
         def run() -> int:
             _parser(next(iter(arguments), None)).parse_args(arguments, args)
+            args.warnings = warnings
             report = import_module(f"tilec.cli.{args.command}").run(args)
             finish(report)
             return int(report.error is not None)

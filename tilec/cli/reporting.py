@@ -20,9 +20,10 @@ def collect_warnings() -> Generator[list[Note]]:
     notes: list[Note] = []
 
     def collect(warning: Warning | str, *_: object) -> None:
-        notes.append(
-            warning.note if isinstance(warning, CompilerWarning) else Note(str(warning), None, "warning")
-        )
+        note = warning.note if isinstance(warning, CompilerWarning) else Note(str(warning), None, "warning")
+        # A run finds an allowed fault again after the proof has.
+        if not (note.kind and note.headline in (earlier.headline for earlier in notes)):
+            notes.append(note)
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", CompilerWarning)

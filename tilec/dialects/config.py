@@ -118,6 +118,8 @@ def set_options(module: ModuleOp, options: Mapping[str, Any]) -> None:
     """Record those of `options` that shape the code, over any that the module has already."""
     recorded = _decode(module.attributes[SCHEDULE]) if SCHEDULE in module.attributes else {}
     for name, value in options.items():
+        if name == "allow":  # what the IR allows stays allowed
+            value = tuple(sorted({*value, *options_of(module).allow}))
         if all_options()[name].metadata["stage"] is not Stage.CALL:
             recorded[name] = spell(name, value) if isinstance(value, tuple) else value
     if recorded:

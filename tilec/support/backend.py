@@ -57,6 +57,8 @@ class Backend(ABC):
     """The passes that also run on IR which is lowered already."""
     checks: Sequence[str] = ()
     """The passes that prove the result legal. They run on lowered IR too, unless `verify` is off."""
+    proves: Sequence[str] = ()
+    """What a program that passes is free of, for the verdict of `tilec check`."""
     language: str | None = None
     """The emitter's name as a target of `tilec-opt -t`."""
 
@@ -71,6 +73,10 @@ class Backend(ABC):
     @abstractmethod
     def machine(self, run: Run) -> Machine[Any]:
         """A simulated chip, for one run."""
+
+    def fault_kinds(self) -> Sequence[str]:
+        """The names that the option `allow` takes."""
+        return ()
 
     def estimate(self, function: FuncOp) -> Estimate:
         raise Error(f"the {self.family} back end has no cycle model", fix="name another chip as the target")

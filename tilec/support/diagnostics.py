@@ -90,14 +90,20 @@ def position_of(place: Place) -> Position | None:
 class Note:
     """One message at one position: a part of an error, a warning or a remark."""
 
-    def __init__(self, message: str, at: Place = None, severity: str = "note") -> None:
+    def __init__(
+        self, message: str, at: Place = None, severity: str = "note", kind: str | None = None
+    ) -> None:
+        """`kind` names the fault that an error or a warning is about."""
         self.message = message
         self.position = position_of(at)
         self.severity = severity
+        self.kind = kind
 
     @property
     def headline(self) -> str:
-        return f"{self.position or 'tilec'}: {self.severity}: {self.message}"
+        first, newline, rest = self.message.partition("\n")
+        tag = f" [{self.kind}]" if self.kind else ""
+        return f"{self.position or 'tilec'}: {self.severity}: {first}{tag}{newline}{rest}"
 
     def __str__(self) -> str:
         first, *rest = self.headline.split("\n")
@@ -109,13 +115,15 @@ class Note:
     def to_json(self) -> dict[str, Any]:
         at = self.position
         where = {"file": at.file, "line": at.line, "column": at.column} if at else {}
-        return {"severity": self.severity, "message": self.message, **where}
+        kind = {"kind": self.kind} if self.kind else {}
+        return {"severity": self.severity, "message": self.message, **where, **kind}
 
 
 class Error(DiagnosticException):
     """A fault in a program or its input: where it is, what is wrong and how to mend it.
 
-    `kind` is the stable name of a class of faults, such as `deadlock`.
+    `kind` is the stable name of a class of faults, such as `deadlock`. `others` are the further faults that
+    the same check found.
     """
 
     def __init__(
@@ -133,6 +141,7 @@ class Error(DiagnosticException):
         self.fix = fix
         self.kind = kind
         self.notes = list(notes)
+        self.others: list[Error] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker's error reaches its parent whole, whatever a subclass's constructor takes."""
@@ -144,14 +153,12 @@ class Error(DiagnosticException):
         return self
 
     def __str__(self) -> str:
-        first, newline, rest = self.message.partition("\n")
-        tag = f" [{self.kind}]" if self.kind else ""
-        notes = [Note(first + tag + newline + rest, self.position, "error"), *self.notes]
+        notes = [Note(self.message, self.position, "error", self.kind), *self.notes]
         parts = [str(notes[0])]
         parts += [
             note.headline if note.position == last.position else str(note) for last, note in pairwise(notes)
         ]
-        return "\n".join([*parts, *([f"fix: {self.fix}"] if self.fix else [])])
+        return "\n".join([*parts, *([f"fix: {self.fix}"] if self.fix else []), *map(str, self.others)])
 
     def to_json(self) -> dict[str, Any]:
         return Note(self.message, self.position, "error").to_json() | {
@@ -183,8 +190,8 @@ def located(at: Place) -> Generator[None]:
         raise
 
 
-def warn(message: str, at: Place = None) -> None:
-    warnings.warn(CompilerWarning(Note(message, at, "warning")), stacklevel=2)
+def warn(message: str, at: Place = None, kind: str | None = None) -> None:
+    warnings.warn(CompilerWarning(Note(message, at, "warning", kind)), stacklevel=2)
 
 
 _remarks: ContextVar[list[Note] | None] = ContextVar("remarks", default=None)

@@ -70,17 +70,29 @@ def _read_size(value: Any) -> int:
     return _whole_number(value, 1)
 
 
+def _read_kinds(value: Any) -> tuple[str, ...]:
+    texts = [value] if isinstance(value, str) else value
+    kinds = sorted({kind.strip() for text in texts for kind in str.split(text, ",")} - {""})
+    known = [kind for backend in backends().values() for kind in backend.fault_kinds()] if kinds else []
+    for kind in kinds:
+        if kind not in known:
+            raise UsageError(f"there is no fault '{kind}' to allow", fix=suggest(kind, known))
+    return tuple(kinds)
+
+
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False}
 FLAG = Syntax("", "true or false", lambda value: _TRUTHS[str(value).lower()])
 _NAME = Syntax("NAME", "a name", lambda value: str.removeprefix(value, "@"))
 _SIZE = Syntax("BYTES", "a number of bytes, such as 4096, 64M or 2G", _read_size)
 _ASSIGNMENTS = Syntax("NAME=VALUE", "names with whole numbers, as NAME=VALUE", _read_assignments)
+_KINDS = Syntax("KIND,...", "names of faults, such as pages-left", _read_kinds)
 
 
 class Stage(Enum):
-    """When an option is read. Those of lowering and emitting travel in the module."""
+    """When an option is read. All but those of a call travel in the module."""
 
     LOWER = auto()
+    CHECK = auto()
     EMIT = auto()
     CALL = auto()
 
@@ -104,6 +116,7 @@ class Options:
     share: bool = option(True, FLAG, "lower, prove and emit equal launches once")
     order: str | None = option(None, choice(*ORDERS), "order in which output tiles are visited")
     split_k: int | None = option(None, number(1, sys.maxsize), "parts along K, combined in a fixed order")
+    allow: tuple[str, ...] = option((), _KINDS, "report faults of this kind as warnings", Stage.CHECK)
 
     entry: str | None = _per_call(None, _NAME, "the function or kernel to compile")
     arguments: Mapping[str, int] | None = _per_call(None, _ASSIGNMENTS, "override a Block kernel's argument")

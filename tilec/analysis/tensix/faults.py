@@ -47,6 +47,9 @@ class Fault(StrEnum):
     WRONG_ENTRY = "wrong-entry"
     UNINITIALISED = "uninitialised-read"
     UNWRITTEN_OUTPUT = "unwritten-output"
+    INTEGER_WRAP = "integer-wrap"
+    NEGATIVE_COUNT = "negative-count"
+    DIVISION_BY_ZERO = "division-by-zero"
     UNPROVED = "unproved"
 
     def __call__(

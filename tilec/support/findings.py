@@ -1,0 +1,62 @@
+"""Going on after a fault: to find the others as well, or because the user allows its kind."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Generator, Hashable
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from tilec.support.diagnostics import Error, Place, position_of, warn
+
+_handler: ContextVar[Callable[[Error], None] | None] = ContextVar("handler", default=None)
+
+
+def report(error: Error) -> None:
+    """Raise a fault that a rule can recover from. If this returns, the rule must go on as best it can."""
+    if (handler := _handler.get()) is None:
+        raise error
+    handler(error)
+
+
+@contextmanager
+def reporting_to(handler: Callable[[Error], None] | None) -> Generator[None]:
+    token = _handler.set(handler)
+    try:
+        yield
+    finally:
+        _handler.reset(token)
+
+
+class Findings:
+    """The distinct faults of a program: one of each kind at each position. An `allowed` kind is a warning."""
+
+    def __init__(self, allowed: Container[str | None] = ()) -> None:
+        self.allowed = allowed
+        self._errors: dict[Hashable, Error] = {}
+        self._warned: set[Hashable] = set()
+
+    def __bool__(self) -> bool:
+        return bool(self._errors)
+
+    def add(self, error: Error) -> None:
+        if error.kind in self.allowed:
+            self.warn(error.message, error.position, error.kind)
+        else:
+            self._errors.setdefault((error.kind, error.position), error)
+
+    def tolerate(self, error: Error) -> None:
+        """Raise `error`, unless it is allowed."""
+        if error.kind not in self.allowed:
+            raise error
+        self.add(error)
+
+    def warn(self, message: str, at: Place, kind: str | None) -> None:
+        if (key := (kind, position_of(at))) not in self._warned:
+            self._warned.add(key)
+            warn(message, at, kind)
+
+    def raise_errors(self) -> None:
+        """Raise the first error, if there is one, with the rest as its `others`."""
+        if self._errors:
+            first, *first.others = self._errors.values()
+            raise first
