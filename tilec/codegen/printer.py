@@ -183,21 +183,24 @@ class SourcePrinter(ABC):
                 return self.literal(attr.value.data)
         if (row := integer_op(op)) is None:
             return None
-        operands = [self[operand] for operand in op.operands]
-        match row.symbol:
+        return self.operation(op, row.symbol, *(self[operand] for operand in op.operands))
+
+    def operation(self, op: Operation, symbol: str, *operands: Expression) -> Expression:
+        """An op of `arithmetic`, by the symbol of its row."""
+        match symbol:
             case "cast":
                 return operands[0]
             case "select":
                 return self.choice(*operands)
             case "min" | "max":
-                return self.extreme(op, row.symbol, *operands)
+                return self.extreme(op, symbol, *operands)
             case "ceildiv":  # rounding the dividend up first could overflow
                 lhs, rhs = operands
                 is_ragged = infix(infix(lhs, "%", rhs), "!=", Expression("0"))
                 return infix(infix(lhs, self.DIVIDE, rhs), "+", is_ragged)
-            case symbol if isinstance(op, arith.CmpiOp):
+            case _ if isinstance(op, arith.CmpiOp):
                 return self.comparison(op, symbol, *operands)
-            case symbol:
+            case _:
                 return infix(operands[0], self.DIVIDE if symbol == "/" else symbol, operands[1])
 
     def comparison(self, op: arith.CmpiOp, symbol: str, lhs: Expression, rhs: Expression) -> Expression:

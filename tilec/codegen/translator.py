@@ -75,7 +75,7 @@ def tensors_of(launch: Operation) -> list[SSAValue]:
     return [value for value in values_from_outside(launch) if isinstance(value.type, TensorType)]
 
 
-def _trip_count(start: int, stop: int, step: int) -> int:
+def count_trips(start: int, stop: int, step: int) -> int:
     if step < 1:
         raise Error(f"a loop's step is {step}, so it would never end", fix="use a step of at least 1")
     return len(range(start, stop, step))
@@ -121,7 +121,7 @@ class Translator(PythonPrinter):
         """An expression for the number of iterations."""
         start, stop, step = bounds = [self[bound] for bound in (op.lb, op.ub, op.step)]
         if all(bound.text.isdigit() for bound in bounds):
-            return str(_trip_count(*(int(bound.text) for bound in bounds)))
+            return str(count_trips(*(int(bound.text) for bound in bounds)))
         return f"trip_count({start}, {stop}, {step})"
 
     def print_for(self, op: scf.ForOp) -> None:
@@ -149,6 +149,6 @@ class Translator(PythonPrinter):
             if generator:
                 self.line("yield from ()")
         entries = [0] * len(self._blocks)
-        namespace = {**self._captured, "entries": entries, "trip_count": _trip_count}
+        namespace = {**self._captured, "entries": entries, "trip_count": count_trips}
         exec(compile(self.text, _FILE_NAME, "exec"), namespace)
         return Translation(namespace["translated"], self.text, self._op_of_line, self._blocks, entries)

@@ -3,7 +3,8 @@
 An index is a word of its target's width, such as 32 bits on Tensix, and a truth is a word that holds 0 or 1.
 Any integer that is congruent to a word, modulo 2 ** width, stands for it. So sums and products never need
 to wrap, and the other ops first read their operands as signed or as unsigned. With no width, integers are
-unbounded, as in Python. Dividing by zero, or shifting by the width or more, is undefined.
+unbounded, as in Python. Dividing by zero, or shifting by the width or more, is undefined. On
+Tensix such a shift gives 0, as it does here.
 """
 
 from __future__ import annotations
@@ -14,10 +15,12 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from xdsl.dialects import arith
+from xdsl.dialects.builtin import IntegerType, i1
 from xdsl.ir import Block, Operation
 
 from tilec.ir import affine
 from tilec.ir.affine import Number
+from tilec.support.diagnostics import Error
 from tilec.support.intervals import greater, lesser, where
 
 
@@ -109,3 +112,25 @@ def integer_op(op: Operation | Block) -> IntegerOp | None:
 
 def is_signed(op: Operation) -> bool:
     return (row := integer_op(op)) is not None and row.sign is Sign.SIGNED
+
+
+def can_wrap(op: Operation | Block) -> bool:
+    """Whether the result may need more bits than the operands, or a sign."""
+    return isinstance(op, arith.AddiOp | arith.SubiOp | arith.MuliOp | arith.ShLIOp)
+
+
+def check_types(op: Operation, width: int) -> None:
+    """Refuse an op whose integers are neither words nor truths, since the table would give it another meaning."""
+    for type in (*op.operand_types, *op.result_types):
+        if isinstance(type, IntegerType) and type != i1 and type.bitwidth != width:
+            raise Error(
+                f"a kernel computes in {width}-bit words, not {type}", op, fix=f"use index or i{width}"
+            )
+    if isinstance(op, arith.IndexCastOp):
+        numbers = op.result_types
+    else:
+        is_numeric = can_wrap(op) or is_signed(op) or op.name == "scf.for"
+        numbers = op.operand_types[:1] if is_numeric else ()
+    if i1 in numbers:
+        fix = "get a number from a truth with arith.select, and a truth from a number with arith.cmpi"
+        raise Error(f"{op.name} cannot treat an i1 as a number in a kernel", op, fix=fix)

@@ -1,9 +1,9 @@
 """When 32-bit arithmetic is a fault: the rule that the proof and the interpreter share.
 
 Think of a kernel as evaluated twice, in unbounded integers and in words. A wrap is a fault only if an operand
-that steers differs between the two. A loop reads its bounds and step as signed, in the emitted C++ too, so
-`n - 2` may be a bound of -1. Every other op reads its operands as unsigned. Constants, arguments and loaded
-words have no sign of their own, so no reading of one is a wrap, but a count must be below 2 ** 31.
+that steers differs between the two. A loop's bounds and a transfer's strides are signed, in the emitted C++
+too, so `n - 2` may be a bound of -1. All else is unsigned. Constants, arguments and loaded words have no sign
+of their own, so no reading of one is a wrap, but a count that is such a word must be below 2 ** 31.
 """
 
 from xdsl.dialects import scf
@@ -47,6 +47,15 @@ def count_operands(op: Operation) -> list[SSAValue]:
     if isinstance(op, scf.ForOp):
         return steering_operands(op)
     return [value for name, value in _index_fields(op).items() if name in _COUNTS]
+
+
+def signed_operands(op: Operation) -> list[SSAValue]:
+    """Those of `steering_operands` that may be computed as negative with no wrap."""
+    if isinstance(op, scf.ForOp):
+        return [bound for bound in (op.lb, op.ub) if bound is not op.step]
+    fields = _index_fields(op)
+    unsigned = [value for name, value in fields.items() if not name.endswith(("stride", "step"))]
+    return [value for value in fields.values() if value not in unsigned]
 
 
 def wrapped(origin: Operation, value: object, word: object, steered: Operation) -> Error:

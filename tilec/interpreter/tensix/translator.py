@@ -13,7 +13,6 @@ from tilec.analysis.footprints import pattern
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.engine import EngineState, operands_that_matter
 from tilec.analysis.tensix.layout import owner_of
-from tilec.codegen.translator import Translator
 from tilec.dialects import cb, noc, tensix
 from tilec.dialects.kernel import Engine
 from tilec.interpreter.tensix.cores import LaunchState, Worker
@@ -25,6 +24,7 @@ from tilec.interpreter.tensix.semaphores import Waiter
 from tilec.interpreter.tensix.sharing import Sharing
 from tilec.interpreter.tensix.thread import KernelThread
 from tilec.interpreter.tensix.widening import Widening, widen
+from tilec.interpreter.tensix.words import WordTranslator
 
 
 class Transitions(dict[Any, "Transitions"]):
@@ -59,7 +59,7 @@ class Context(NamedTuple):
     thread: KernelThread
 
 
-class KernelTranslator(Translator):
+class KernelTranslator(WordTranslator):
     """Translates one kernel, for all its cores. What differs among them comes in through `inputs`."""
 
     def __init__(self, kernel: tensix.KernelOp, unit: MatrixUnit, sharing: Sharing, gives_way: bool) -> None:
@@ -93,7 +93,7 @@ class KernelTranslator(Translator):
         self.line(f"engine.state.check_finished({self.capture(self.kernel)})")
 
     def print_for(self, op: scf.ForOp) -> None:
-        widening = None if self.moves_data else widen(op, self.sharing)
+        widening = None if self.moves_data or self.may_wrap_in(op) else widen(op, self.sharing)
         if widening is None:
             super().print_for(op)
             return
