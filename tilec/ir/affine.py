@@ -31,19 +31,23 @@ class Kind(Enum):
     DATA = auto()
     """Read at run time. The first operand says from where."""
     LOOKUP = auto()
-    """An entry of a known list. The last operand is its index."""
+    """An entry of a known list. The first operand finds it from the others, on arrays too."""
+    FUNCTION = auto()
+    """The same, for any other function."""
+    PRODUCT = auto()
+    """Of two operands, less a third."""
+    CHOICE = auto()
     QUOTIENT = auto()
     REMAINDER = auto()
     MINIMUM = auto()
     NOT_NEGATIVE = auto()
     ZERO = auto()
     OTHER = auto()
+    """Nothing is known of it but its range."""
 
 
 class Atom:
     """A term that is not linear. Equal atoms have equal values, on one core and for equal counters."""
-
-    __slots__ = ("_hash", "_key", "depths", "has_data", "kind", "least", "most", "operands", "size", "unit")
 
     def __init__(
         self,
@@ -63,6 +67,8 @@ class Atom:
             sources = [each.source for each in inner if each.has_data]
             kind, operands, self.size = Kind.DATA if sources else Kind.OTHER, (*sources[:1], object()), 1
         self.kind, self.operands, self.least, self.most, self.unit = kind, operands, low, high, unit
+        self.is_known = kind not in (Kind.DATA, Kind.OTHER) and all(each.is_known for each in inner)
+        """Whether the core and the counters give its value."""
         self._key = kind, operands, low, high, self.depths
         self._hash = hash(self._key)
 
@@ -118,6 +124,10 @@ class AffineExpr(Linear[Atom]):
     @cached_property
     def has_data(self) -> bool:
         return any(term.has_data for term in self.coefficients)
+
+    @cached_property
+    def is_known(self) -> bool:
+        return all(term.is_known for term in self.coefficients)
 
     @property
     def is_linear(self) -> bool:
@@ -220,6 +230,10 @@ def depths(number: Number) -> frozenset[int]:
     return frozenset() if isinstance(number, int) else number.depths
 
 
+def is_known(number: Number) -> bool:
+    return isinstance(number, int) or number.is_known
+
+
 def on_core(number: Number, position: int) -> int:
     """The value, on the group's core at `position`, of a number that depends on the core alone."""
     if isinstance(number, int):
@@ -283,7 +297,7 @@ def _product(lhs: AffineExpr, rhs: AffineExpr) -> Number:
     residue = lhs.constant * rhs.constant
     spacing = math.gcd(lhs.constant * rhs.spacing, rhs.constant * lhs.spacing, lhs.spacing * rhs.spacing)
     low, high = bounds(lhs) * bounds(rhs) - residue
-    return residue + atom(Kind.OTHER, ("*", lhs, rhs), low, high, spacing)
+    return residue + atom(Kind.PRODUCT, (lhs, rhs, residue), low, high, spacing)
 
 
 def _divided(function: Callable[[int, int], int], number: Number, divisor: Number) -> Number:
@@ -293,10 +307,10 @@ def _divided(function: Callable[[int, int], int], number: Number, divisor: Numbe
     if most(divisor) <= 0:
         return atom(Kind.DATA, ("a division by zero",), -_ANY, _ANY)
     if function is operator.mod:
-        return atom(Kind.OTHER, ("%", number, divisor), min(least(divisor), 0), most(divisor) - 1)
+        return atom(Kind.FUNCTION, (function, number, divisor), min(least(divisor), 0), most(divisor) - 1)
     reach = abs(bounds(number)).most
     low, high = (min(least(number), 0), max(most(number), 0)) if least(divisor) >= 0 else (-reach, reach)
-    return atom(Kind.OTHER, ("/", number, divisor), low, high)
+    return atom(Kind.FUNCTION, (function, number, divisor), low, high)
 
 
 def quotient(number: Number, divisor: Number) -> Number:
@@ -389,7 +403,7 @@ def choice(condition: Number, if_true: Number, if_false: Number) -> Number:
         return if_true if condition else if_false
     low, high = min(least(if_true), least(if_false)), max(most(if_true), most(if_false))
     divisor = math.gcd(unit(if_true), unit(if_false))
-    return atom(Kind.OTHER, ("?", condition, if_true, if_false), low, high, divisor)
+    return atom(Kind.CHOICE, (condition, if_true, if_false), low, high, divisor)
 
 
 def _are_bits(*numbers: Number) -> bool:
@@ -401,7 +415,9 @@ def _bitwise(function: Callable[[int, int], int], lhs: Number, rhs: Number) -> N
     if (known := pointwise(function, lhs, rhs)) is not None:
         return known
     limit = 1 << max(end.bit_length() for end in (*bounds(lhs), *bounds(rhs)))
-    return atom(Kind.OTHER, (function, lhs, rhs), -limit if min(least(lhs), least(rhs)) < 0 else 0, limit - 1)
+    return atom(
+        Kind.FUNCTION, (function, lhs, rhs), -limit if min(least(lhs), least(rhs)) < 0 else 0, limit - 1
+    )
 
 
 def bitwise_and(lhs: Number, rhs: Number) -> Number:
@@ -432,4 +448,4 @@ def power_of_two(exponent: Number) -> Number:
         return 1 << min(max(exponent, 0), 64)
 
     known, (low, high) = pointwise(power, exponent), map(power, bounds(exponent))
-    return atom(Kind.OTHER, ("<<", exponent), low, high, low) if known is None else known
+    return atom(Kind.FUNCTION, (operator.lshift, 1, exponent), low, high, low) if known is None else known

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import cast
+from typing import NamedTuple, cast
 
+import numpy as np
 from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import SSAValue
 
@@ -14,6 +15,7 @@ from tilec.dialects.kernel.fields import WORD
 from tilec.dialects.tile.memory import accessors_of, storage_of
 from tilec.dialects.tile.sources import ConstantOp
 from tilec.dialects.tile.types import element_of
+from tilec.hardware.formats import Array
 from tilec.ir import affine
 from tilec.ir.affine import Kind, Number
 
@@ -45,8 +47,24 @@ class Table:
             return 0, 1 if self.holds_flags else WORD - 1, 1
         return min(self.entries), max(self.entries), math.gcd(*self.entries)
 
+    @cached_property
+    def _array(self) -> Array:
+        return np.array(self.entries, np.int64)
+
+    def __call__(self, indices: Array) -> Array:
+        return self._array.take(indices, mode="clip")
+
     def symbol(self, index: Number, kind: Kind) -> Number:
         return affine.atom(kind, (self, index), *self._extent)
+
+
+class _Lists(NamedTuple):
+    lists: tuple[tuple[int, ...], ...]
+
+    def __call__(self, which: Array, indices: Array) -> Array:
+        starts = np.cumsum([0, *map(len, self.lists)])
+        entries = np.array([*(entry for each in self.lists for entry in each), 0], np.int64)
+        return entries.take(starts[which] + indices, mode="clip")
 
 
 def entry_among(lists: Sequence[Sequence[int]], index: Number) -> Number:
@@ -54,5 +72,5 @@ def entry_among(lists: Sequence[Sequence[int]], index: Number) -> Number:
     distinct = {tuple(each): None for each in lists}
     entries = [entry for each in distinct for entry in each] or [0]
     which = affine.per_core(map(list(distinct).index, map(tuple, lists)))
-    operands = (tuple(distinct), which, index)
+    operands = (_Lists(tuple(distinct)), which, index)
     return affine.atom(Kind.LOOKUP, operands, min(entries), max(entries), math.gcd(*entries))
