@@ -8,14 +8,18 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import ClassVar
 
 from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import i1
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix.integers import KernelIntegers
+from tilec.analysis.tensix.wraps import SIGN_BIT
 from tilec.codegen.cpp import CppPrinter
 from tilec.codegen.printer import Expression, Rules, infix
 from tilec.dialects import cb, tensix
 from tilec.dialects.kernel import Index
 from tilec.dialects.kernel.fields import WIDTH, WORD
+from tilec.dialects.tile.index import constant_value
+from tilec.ir.arithmetic import can_wrap, check_types
 
 Term = Index | Expression
 RULES = Rules()
@@ -44,6 +48,8 @@ class KernelPrinter(CppPrinter):
         self.routines: dict[str, str] = {}
         """The definition of each function in the namespace `vector`."""
         self._integers = KernelIntegers(WIDTH)
+        self._ints: set[SSAValue] = set()
+        """Values that are folded into expressions of type `int`, which must stay below the sign bit."""
 
     def fresh(self, hint: str) -> str:
         name = super().fresh(hint)
@@ -52,6 +58,7 @@ class KernelPrinter(CppPrinter):
 
     def print_op(self, op: Operation) -> None:
         """Each use of the buffers, from the first wait to the last pop, is a paragraph."""
+        check_types(op, WIDTH)
         opens = isinstance(op, _OPENERS) or op.regions or op.dialect_name() == "arith"
         if opens and not isinstance(op, arith.ConstantOp) and self.lines[-1].lstrip().startswith(_CLOSERS):
             self.line()
@@ -62,6 +69,24 @@ class KernelPrinter(CppPrinter):
         if isinstance(user, scf.ForOp) and value in (user.lb, user.ub) and value.name_hint is None:
             always_fold |= value.owner.parent is user.parent
         super().compute(value, expression, always_fold)
+
+    def define(self, value: SSAValue, expression: Expression | str) -> None:
+        self._ints.discard(value)
+        super().define(value, expression)
+
+    def operation(self, op: Operation, symbol: str, *operands: Expression) -> Expression:
+        """Literals and truths are `int` in C++, so they are cast where the result needs a word."""
+        is_shift, (result,) = symbol in ("<<", ">>"), op.results
+        typed = op.operands[:1] if is_shift else op.operands[1:] if symbol == "select" else op.operands
+        if symbol not in ("min", "max") and all(map(self._is_int, typed)):
+            if can_wrap(op) and self._is_signed(result):
+                operands = Expression(f"uint32_t({operands[0]})"), *operands[1:]
+            else:
+                self._ints.add(result)
+        expression = super().operation(op, symbol, *operands)
+        if is_shift and not self._is_below(op.operands[1], WIDTH):  # C++ leaves a longer shift undefined
+            return self.choice(infix(operands[1], "<", self[WIDTH]), expression, _ZERO)
+        return expression
 
     def term(self, term: Term) -> Expression:
         return term if isinstance(term, Expression) else self[term]
@@ -111,7 +136,8 @@ class KernelPrinter(CppPrinter):
                 yield Expression(index)
 
     def loop_of(self, op: scf.ForOp) -> AbstractContextManager[None]:
-        if not self._is_signed(op.lb, op.ub):
+        end = self._integers.bounds(op.ub).most - 1 + self._integers.bounds(op.step).most
+        if not self._is_signed(op.lb, op.ub, op.step) and end < SIGN_BIT:
             return super().loop_of(op)
         index, start, stop = self.name(op.body.block.args[0], "i"), self[op.lb], self[op.ub]
         return self.suite(
@@ -119,7 +145,9 @@ class KernelPrinter(CppPrinter):
         )
 
     def literal(self, value: float) -> Expression:
-        return Expression(f"uint32_t({value})") if value < 0 else super().literal(value)
+        if 0 <= value < SIGN_BIT:
+            return super().literal(value)
+        return Expression(f"uint32_t({value})" if -SIGN_BIT <= value < 0 else f"{value % WORD}u")
 
     def extreme(self, op: Operation, which: str, lhs: Expression, rhs: Expression) -> Expression:
         self.headers.add("<algorithm>")
@@ -134,4 +162,13 @@ class KernelPrinter(CppPrinter):
 
     def _is_signed(self, *values: SSAValue) -> bool:
         """Whether one of `values` may have its sign bit set."""
-        return any(least < 0 or most >= WORD // 2 for least, most in map(self._integers.bounds, values))
+        return not all(self._is_below(value, SIGN_BIT) for value in values)
+
+    def _is_below(self, value: SSAValue, limit: int) -> bool:
+        least, most = self._integers.bounds(value)
+        return least >= 0 and most < limit
+
+    def _is_int(self, value: SSAValue) -> bool:
+        if constant_value(value) is not None:
+            return not self._is_signed(value)
+        return value.type == i1 or value in self._ints

@@ -17,6 +17,7 @@ from tilec.analysis.tensix.faults import Fault
 from tilec.analysis.tensix.semantics import unpacks_to_dst
 from tilec.dialects import tensix
 from tilec.dialects.cb import buffer_of
+from tilec.dialects.kernel.fields import WIDTH
 from tilec.dialects.tensix import Along, Arithmetic, Broadcast, Function, Pool
 from tilec.hardware.formats import ALL_BITS, BF16_BITS, DTYPES, Array, flushed, plain, round_away, truncate
 from tilec.hardware.tensix import FACE, TILE, Format
@@ -27,6 +28,7 @@ from tilec.interpreter.tensix.matrix_unit import MatrixUnit
 from tilec.interpreter.tensix.memory import Runs
 from tilec.interpreter.tensix.tiles import Block, either_undefined
 from tilec.interpreter.tensix.vector_unit import by_total_order, folding, routine, stored, with_scalar
+from tilec.ir.arithmetic import Sign
 
 Step = Callable[..., None]
 
@@ -258,6 +260,8 @@ def fill(op: tensix.FillOp | tensix.FillIndexOp, unit: MatrixUnit) -> Step:
     count = op.count
 
     def step(registers: Registers, dst: int, value: float, iterations: int) -> None:
+        if isinstance(op, tensix.FillIndexOp):
+            value = Sign.SIGNED.read(value, WIDTH)
         number = stored(np.array([value], np.float32), unit.dest)
         registers.put(dst, count, Block(np.full((iterations * count, TILE, TILE), number)))
 
