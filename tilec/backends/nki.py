@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from tilec.analysis.estimate import Estimate
     from tilec.interpreter.host import Machine, Run
+    from tilec.interpreter.indices import IndexUses
     from tilec.passes.tile.target import BlockTarget
     from tilec.support.options import Options
 
@@ -44,6 +45,11 @@ class NkiBackend(Backend):
         from tilec.interpreter.nki import Machine
 
         return Machine(run)
+
+    def index_uses(self) -> IndexUses:
+        from tilec.interpreter.nki.indices import NkiIndexUses
+
+        return NkiIndexUses()
 
     def estimate(self, function: FuncOp) -> Estimate:
         from tilec.analysis.nki.report import estimate

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from tilec.analysis.estimate import Estimate
     from tilec.interpreter.host import Machine, Run
+    from tilec.interpreter.indices import IndexUses
     from tilec.passes.tile.target import BlockTarget
 
 
@@ -71,6 +72,11 @@ class TensixBackend(Backend):
         from tilec.interpreter.tensix import Machine
 
         return Machine(run)
+
+    def index_uses(self) -> IndexUses:
+        from tilec.interpreter.tensix.indices import TensixIndexUses
+
+        return TensixIndexUses()
 
     def fault_kinds(self) -> list[str]:
         from tilec.analysis.tensix.faults import Fault

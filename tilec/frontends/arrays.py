@@ -12,9 +12,14 @@ import numpy as np
 from xdsl.dialects import func
 
 from tilec.dialects import tile
+from tilec.dialects.config import chip_of
 from tilec.dialects.signature import host_type, input_names
 from tilec.dialects.tile.arrays import DTYPES, Array, dtype_of
+from tilec.interpreter.indices import IndexRange, index_ranges
+from tilec.support.backend import backend_of
 from tilec.support.diagnostics import Error, Position, located
+
+_LARGEST_FREE_INDEX = 7
 
 
 def converted(array: Array, element: tile.Element) -> Array:
@@ -82,7 +87,26 @@ def random_inputs(function: func.FuncOp, seed: int = 0) -> list[Array]:
         return generator.integers(low, high, shape, np.int8)
 
     types = host_type(function).inputs
-    return [converted(draw(tile.shape_of(t), tile.element_of(t)), tile.element_of(t)) for t in types]
+    inputs = [converted(draw(tile.shape_of(t), tile.element_of(t)), tile.element_of(t)) for t in types]
+    for position, legal in index_ranges(function, backend_of(chip_of(function)).index_uses()).items():
+        inputs[position] = _random_indices(generator, inputs[position], legal)
+    return inputs
+
+
+def _random_indices(generator: np.random.Generator, like: Array, legal: IndexRange) -> Array:
+    """Counts are the largest that stay in bounds, if any limit is known, so that all of a result is written."""
+    room = np.iinfo(like.dtype).max if like.dtype.kind in "iu" else 1
+    most = min(_LARGEST_FREE_INDEX if legal.most is None else legal.most, room)
+    least = legal.least
+    if legal.is_count and not legal.is_start and room > 1:
+        least = 1 if legal.most is None else most
+    entries = generator.integers(least, most, like.size, endpoint=True)
+    if legal.is_count and legal.is_start:  # where each run starts, and the one before it ends
+        entries.sort()
+        entries[0], entries[-1] = least, most
+    if not entries.any():
+        entries[0] = most
+    return entries.reshape(like.shape).astype(like.dtype)
 
 
 def read_npy(path: Path) -> Array:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from tilec.analysis.estimate import Estimate
     from tilec.hardware.chip import Chip
     from tilec.interpreter.host import Machine, Run
+    from tilec.interpreter.indices import IndexUses
     from tilec.passes.tile.target import BlockTarget
     from tilec.support.options import Options
 
@@ -73,6 +74,12 @@ class Backend(ABC):
     @abstractmethod
     def machine(self, run: Run) -> Machine[Any]:
         """A simulated chip, for one run."""
+
+    def index_uses(self) -> IndexUses:
+        """How kernels take counts and indices from tensors, so that random inputs are drawn in range."""
+        from tilec.interpreter.indices import IndexUses
+
+        return IndexUses()
 
     def fault_kinds(self) -> Sequence[str]:
         """The names that the option `allow` takes."""
