@@ -32,7 +32,7 @@ def actions(size, layout):
     program = check()
     (launch,) = ops_in(program.module, tensix.ProgramOp)
     assert len(launch.cores) == 64 and launch.semaphores
-    return {"proof": partial(prove, launch, program.chip), "check": check}
+    return {"proof": partial(prove, program.module), "check": check}
 
 
 def main():

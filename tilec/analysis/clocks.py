@@ -8,6 +8,7 @@ and time, so testing for order is one look-up.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +32,8 @@ class Epoch:
     """For a signal: the sender's clock when it was sent."""
     cause: Epoch | None = None
     """For a signal or a write: an event on another channel that it cannot overtake."""
+    effects: Sequence[Epoch] = ()
+    """Events that cannot be over before this is, as a write's arrivals cannot before its departure."""
 
     def follows(self, earlier: Epoch) -> bool:
         """Whether `earlier` happens before this. It reads the thread's clock, so ask before that advances."""
@@ -40,6 +43,7 @@ class Epoch:
             or component == self.component
             or clock.known.item(component) >= earlier.time
             or (self.cause is not None and component == self.cause.component)
+            or any(map(self.follows, earlier.effects))
         )
 
 

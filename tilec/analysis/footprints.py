@@ -77,6 +77,24 @@ def pattern(size: int, repeats: tuple[tuple[int, int], ...] = ()) -> Pattern:
     return Pattern(size, repeats)
 
 
+class Extent:
+    """A pattern of bytes at a place. `low` and `high` bound them."""
+
+    __slots__ = ("high", "low", "pattern", "start")
+
+    def __init__(self, start: int, pattern: Pattern) -> None:
+        self.start, self.pattern = start, pattern
+        self.low, self.high = start + pattern.low, start + pattern.high
+
+    def covers(self, other: Extent) -> bool:
+        if self.pattern.dense:
+            return self.low <= other.low and other.high <= self.high
+        return self.start == other.start and self.pattern is other.pattern
+
+    def overlaps(self, other: Extent) -> bool:
+        return self.pattern.overlaps(other.pattern, other.start - self.start)
+
+
 @dataclass(unsafe_hash=True)
 class Footprint:
     """Runs of `size` bytes from `offset`, repeated by loops of (count, stride). `low` and `high` bound them."""
@@ -92,7 +110,7 @@ class Footprint:
         for count, stride in self.repeats:
             first += (count - 1) * minimum(stride, 0)
             last += (count - 1) * maximum(stride, 0)
-        self._ends = first, last
+        self.ends = first, last
         self.low, self.high = least(first), most(last)
 
     @property
@@ -108,7 +126,7 @@ class Footprint:
     def is_tight(self) -> bool:
         """Whether `low` and `high` are reached, and are not merely bounds."""
         has_fixed_loops = all(isinstance(number, int) for loop in self.repeats for number in loop)
-        has_linear_ends = all(isinstance(end, int) or end.is_linear for end in self._ends)
+        has_linear_ends = all(isinstance(end, int) or end.is_linear for end in self.ends)
         return has_fixed_loops and has_linear_ends and not self.is_padded
 
     def per_iteration(self, depth: int | None) -> tuple[Footprint, int]:
@@ -141,6 +159,11 @@ class Footprint:
         if self._cover is None or other._cover is None:
             return True
         return self._cover.overlaps(other._cover, least(other.offset) + shift - least(self.offset))
+
+    @property
+    def cover(self) -> tuple[int, Pattern]:
+        """An offset and a pattern that hold every byte that it may touch."""
+        return (least(self.offset), self._cover) if self._cover else (self.low, pattern(self.high - self.low))
 
     @cached_property
     def _cover(self) -> Pattern | None:

@@ -53,19 +53,19 @@ class Integers:
             for value in definition_order(pending.pop(), _inputs_of, numbers):
                 numbers[value] = 0
                 order.append(value)
-                pending += _carried(value)[1:]
+                pending += carried(value)[1:]
         # A loop that is still being built yields nothing yet, so nothing is assumed of what it carries.
-        units = {value: int(len(ends) < 2) for value in order if (ends := _carried(value))}
+        units = {value: int(len(ends) < 2) for value in order if (ends := carried(value))}
         for attempt in range(_OPTIMISTIC_ROUNDS + 1):
             for value in order:
                 if value in units:
-                    start = numbers[_carried(value)[0]]
+                    start = numbers[carried(value)[0]]
                     units[value] = math.gcd(units[value], affine.unit(start), attempt == _OPTIMISTIC_ROUNDS)
                     numbers[value] = affine.unknown(-_UNBOUNDED, _UNBOUNDED) * units[value]
                 else:
                     numbers[value] = self._transfer(value, [numbers[each] for each in _inputs_of(value)])
             assumed = units
-            units = {value: math.gcd(unit, self.unit(_carried(value)[-1])) for value, unit in units.items()}
+            units = {value: math.gcd(unit, self.unit(carried(value)[-1])) for value, unit in units.items()}
             if units == assumed:
                 return
 
@@ -91,7 +91,7 @@ def _loop_of(value: SSAValue) -> scf.ForOp | None:
     return op if isinstance(op, scf.ForOp) else None
 
 
-def _carried(value: SSAValue) -> Sequence[SSAValue]:
+def carried(value: SSAValue) -> Sequence[SSAValue]:
     """If a loop carries `value` or ends with it: what it starts as, and what each iteration yields."""
     if (loop := _loop_of(value)) is None or value is loop.body.block.args[0]:
         return ()
@@ -107,7 +107,7 @@ def _inputs_of(value: SSAValue) -> Sequence[SSAValue]:
     if isinstance(value, OpResult) and isinstance(branch := value.op, scf.IfOp):
         return branch.cond, *(yielded(region.block)[value.index] for region in branch.regions)
     if loop := _loop_of(value):
-        return _carried(value)[:1] or (loop.lb, loop.ub, loop.step)
+        return carried(value)[:1] or (loop.lb, loop.ub, loop.step)
     return ()
 
 

@@ -58,9 +58,10 @@ class Pieces:
 
     def define(self, form: Rows) -> Number:
         """A number that has this form."""
-        number = affine.unknown(-1 << 48, 1 << 48)
-        assert isinstance(number, affine.AffineExpr)
-        self._forms[next(iter(number.coefficients))] = form
+        low, high = self._extent(form)
+        number = affine.atom(Kind.FUNCTION, (object(),), int(low.min(initial=0)), int(high.max(initial=0)))
+        if isinstance(number, affine.AffineExpr):
+            self._forms[next(iter(number.coefficients))] = form
         return number
 
     def add_loop(self, trip_count: Number, depth: int | None = None) -> Number:
@@ -78,7 +79,7 @@ class Pieces:
 
     def least(self, number: Number) -> Pieces:
         """A point where `number` is least."""
-        piece = self.extent(number)[0].argmin(keepdims=True)
+        piece = np.full(1, self.extent(number)[0].argmin())
         point = self.copy()
         point._take(piece)
         corner = np.where(point.form(number)[:, 1:] < 0, point.counts - 1, 0)
@@ -127,7 +128,7 @@ class Pieces:
 
     def _evaluate(self, term: Atom) -> Rows:
         """A form, or just a value for each piece."""
-        first, *others = term.operands or (None,)
+        first, *others = term.operands
         match term.kind:
             case Kind.PER_CORE:
                 return np.array(term.operands, np.int64)[self.origins]

@@ -35,14 +35,32 @@ class Findings:
         self._errors: dict[Hashable, Error] = {}
         self._warned: set[Hashable] = set()
 
-    def __bool__(self) -> bool:
-        return bool(self._errors)
+    def __len__(self) -> int:
+        return len(self._errors)
+
+    @property
+    def errors(self) -> list[Error]:
+        return list(self._errors.values())
+
+    def apart(self) -> Findings:
+        """One for a trial, which starts with no errors and repeats no warning."""
+        other = Findings(self.allowed)
+        other._warned = self._warned
+        return other
 
     def add(self, error: Error) -> None:
         if error.kind in self.allowed:
             self.warn(error.message, error.position, error.kind)
         else:
             self._errors.setdefault((error.kind, error.position), error)
+
+    def stop_at(self, error: Error) -> None:
+        """Add a fault that a check cannot go on after."""
+        self.add(error)
+        if error.kind in self.allowed:
+            self.warn(
+                "the proof stops at this fault, so others may lie behind it", error.position, "unproved"
+            )
 
     def tolerate(self, error: Error) -> None:
         """Raise `error`, unless it is allowed."""

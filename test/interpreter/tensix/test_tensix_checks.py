@@ -87,7 +87,12 @@ def test_the_examples_are_right():
         ("bad-multicast", "multicast", "2048 dests 3", "2048 dests 4"),
         ("bad-multicast", "multicast", "[0:1, 1:4], 2048 dests 3", "[0:1, 0:1], 2048 dests 0"),
         ("no-such-core", "multicast", "[0:1, 1:4], 2048 dests 3", "[0:1, 1:5], 2048 dests 4"),
-        ("in-flight-at-exit", "multicast", "noc.async_atomic_barrier", "noc.async_write_barrier"),
+        (
+            "in-flight-at-exit",
+            "multicast",
+            "noc.async_atomic_barrier",
+            "noc.semaphore_inc %ready on [0, 1], 1",
+        ),
         ("write-in-flight", "multicast", "4] dests 3\n", "4] dests 3\nnoc.semaphore_set %arrived, 0\n"),
         ("semaphore-race", "multicast", "noc.semaphore_wait %ready, 3", "noc.semaphore_wait %ready, 2"),
         ("semaphore-race", "multicast", "noc.semaphore_set %arrived, 0", ""),

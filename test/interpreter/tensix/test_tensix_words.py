@@ -5,13 +5,13 @@ import random
 import re
 import shutil
 import subprocess
+import warnings
 
 import numpy as np
 import pytest
 
 import tilec
 from tilec.emit.tensix import emit
-from tilec.support.findings import reporting_to
 
 WORD, SIGN = 2**32, 2**31
 EDGES = [0, 1, 2, 3, 7, 31, 32, 33, 64, 46341, 65536, SIGN - 1, SIGN, SIGN + 1, WORD - 2, WORD - 1]
@@ -43,8 +43,8 @@ def kernel(body, words=8):
     }}"""
 
 
-def compiled(body, words=8):
-    return tilec.compile(kernel(body.replace("; ", "\n"), words), verify=False)
+def compiled(body, words=8, **options):
+    return tilec.compile(kernel(body.replace("; ", "\n"), words), verify=False, **options)
 
 
 def run(program, table=(-3,) * 8):
@@ -156,8 +156,10 @@ def random_kernels():
 
 def test_the_interpreter_computes_in_words(random_kernels):
     for each in random_kernels:
-        with reporting_to(lambda error: None):  # a random condition may well be a wrap
-            assert run(each.program, each.table) == each.expected
+        # A random condition may well be a wrap.
+        allowing = tilec.compile(each.program.module, verify=False, allow="integer-wrap")
+        with warnings.catch_warnings(action="ignore"):
+            assert run(allowing, each.table) == each.expected
 
 
 HARNESS = """
@@ -221,7 +223,7 @@ def counting(start, stop, step):
 
 
 LOOPS = {
-    (-2, 3, 2): "negative-count",
+    (-2, 3, 2): None,
     (0, -1, 1): "negative-count",
     (0, 7 << 28, 5 << 28): "integer-wrap",
     (1, 2, 2 - SIGN): "negative-count",
@@ -245,10 +247,9 @@ def test_the_cpp_computes_in_words(random_kernels, tmp_path):
 
 @pytest.mark.parametrize(("bounds", "kind"), LOOPS.items())
 def test_an_allowed_loop_runs_as_in_cpp(bounds, kind):
-    faults = []
-    with reporting_to(faults.append):
-        assert run(compiled(counting(*bounds))) == loop_in_words(*bounds)
-    assert [fault.kind for fault in faults] == [kind]
+    with warnings.catch_warnings(record=True, action="always") as faults:
+        assert run(compiled(counting(*bounds), allow=kind)) == loop_in_words(*bounds)
+    assert [fault.message.note.kind for fault in faults] == [kind] * bool(kind)
 
 
 BELOW = "%d = arith.subi %me, %c1 : index"
@@ -359,12 +360,9 @@ def test_a_wrap_that_steers_is_reported_where_it_wraps(body, numbers, steered):
 
 
 def test_an_allowed_wrap_goes_on_with_the_word():
-    faults = []
-    with reporting_to(faults.append):
-        words = run(
-            compiled(f"{BELOW}; %k = arith.remui %d, %c3 : index; %at = arith.muli %k, %c4 : index; {STORE}")
-        )
-    assert (words.index(9), [each.kind for each in faults]) == ((WORD - 1) % 3, ["integer-wrap"])
+    body = f"{BELOW}; %k = arith.remui %d, %c3 : index; %at = arith.muli %k, %c4 : index; {STORE}"
+    with pytest.warns(match=r"\[integer-wrap\]"):
+        assert run(compiled(body, allow="integer-wrap")).index(9) == (WORD - 1) % 3
 
 
 @pytest.mark.parametrize(

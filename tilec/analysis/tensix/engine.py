@@ -18,6 +18,7 @@ from tilec.analysis.tensix.faults import Fault, name_of
 from tilec.analysis.tensix.semantics import RECONFIGS, effects_of, unpacks_to_dst
 from tilec.dialects import cb, tensix
 from tilec.hardware.tensix import Format, TensixChip
+from tilec.support.findings import report
 
 ValueOf = Callable[[SSAValue], Any]
 
@@ -97,7 +98,9 @@ class EngineState(NamedTuple):
         if self.acquired is not None or self.committed:
             missing = "committed" if self.acquired is not None else "released"
             fix = "follow each tile_regs_acquire by a commit, a wait and a release"
-            raise Fault.DST_ORDER(f"the kernel ends with a section of DST that is not {missing}", kernel, fix)
+            report(
+                Fault.DST_ORDER(f"the kernel ends with a section of DST that is not {missing}", kernel, fix)
+            )
 
     def _with_mode(self, op: Operation, value_of: ValueOf) -> EngineState:
         match op:
@@ -111,28 +114,37 @@ class EngineState(NamedTuple):
                 return self._replace(mode=None)
             case tensix.PackOp() if self.mode and "width" in self.mode.init.declared_fields():
                 self._check_undone(op, unless=None)
+                return self._replace(mode=None) if self.mode.init.UNINIT else self
             case tensix.MathOp():
-                self._check_init(op, Mode.of(op.INIT, op.init_fields(), value_of))
+                needed = Mode.of(op.INIT, op.init_fields(), value_of)
+                if problem := self._lacks_init(op, needed):
+                    report(
+                        Fault.MISSING_INIT(
+                            problem, op, f"call {needed.init.name} before it, with the same arguments"
+                        )
+                    )
+                    return (
+                        self._replace(vector_mode=needed)
+                        if isinstance(op, tensix.VectorOp)
+                        else self._replace(mode=needed)
+                    )
         return self
 
     def _check_undone(self, op: Operation, unless: type[tensix.UninitOp] | None) -> None:
         if self.mode and (uninit := self.mode.init.UNINIT) and uninit is not unless:
             message = f"{op.name} runs with {self.mode.init.name} still in force"
-            raise Fault.MISSING_UNINIT(message, op, f"call {uninit.name} first")
+            report(Fault.MISSING_UNINIT(message, op, f"call {uninit.name} first"))
 
-    def _check_init(self, op: tensix.MathOp, needed: Mode) -> None:
+    def _lacks_init(self, op: tensix.MathOp, needed: Mode) -> str | None:
         mode = self.vector_mode if isinstance(op, tensix.VectorOp) else self.mode
-        fix = f"call {needed.init.name} before it, with the same arguments"
         if mode is None or mode.init is not needed.init:
             found = "none" if mode is None else mode.init.name
-            raise Fault.MISSING_INIT(
-                f"{op.name} needs {needed.init.name}, but the init in force is {found}", op, fix
-            )
+            return f"{op.name} needs {needed.init.name}, but the init in force is {found}"
         prepared = dict(mode.fields)
         for name, value in needed.fields:
-            if prepared[name] != value:
-                message = f"this needs {mode.init.name} with {name} {value}, but the one in force has {prepared[name]}"
-                raise Fault.MISSING_INIT(message, op, fix)
+            if name in prepared and prepared[name] != value:
+                return f"this needs {mode.init.name} with {name} {value}, but the one in force has {prepared[name]}"
+        return None
 
     def _check_format(self, op: Operation, converter: Converter, buffer: cb.BufferOp) -> None:
         needed, current = format_of(buffer, converter), self.formats[list(Converter).index(converter)]
@@ -155,7 +167,7 @@ class EngineState(NamedTuple):
             fix = "widen it to f32 first, or add it to zeros with tensix.binary"
         else:
             return
-        raise Fault.WRONG_FORMAT(f"{name_of(buffer)} {problem}", op, fix)
+        report(Fault.WRONG_FORMAT(f"{name_of(buffer)} {problem}", op, fix))
 
     def _handed_over(self, op: Operation, step: Handover) -> EngineState:
         if (
@@ -206,7 +218,7 @@ class EngineState(NamedTuple):
             raise Fault.DST_UNDEFINED(message, op, "copy or fill a tile there after the acquire")
         if slots.use is Use.WRITE_EMPTY and (live := used & self.acquired):
             message = f"DST slot {live.bit_length() - 1} is in use, and the matrix unit may add to it"
-            raise Fault.DST_REUSE(message, op, "use an empty slot")
+            report(Fault.DST_REUSE(message, op, "use an empty slot"))
         return self._replace(acquired=self.acquired | used)
 
 

@@ -7,7 +7,7 @@ from xdsl.ir import Operation, SSAValue
 
 from tilec.dialects import cb, noc
 from tilec.dialects.tensix import Core, Cores
-from tilec.support.diagnostics import Error, Note
+from tilec.support.diagnostics import Error, Note, Place
 
 
 class Fault(StrEnum):
@@ -52,9 +52,7 @@ class Fault(StrEnum):
     DIVISION_BY_ZERO = "division-by-zero"
     UNPROVED = "unproved"
 
-    def __call__(
-        self, message: str, at: Operation | None, fix: str | None = None, notes: Sequence[Note] = ()
-    ) -> Error:
+    def __call__(self, message: str, at: Place, fix: str | None = None, notes: Sequence[Note] = ()) -> Error:
         return Error(message, at, fix=fix, kind=self.value, notes=notes)
 
 

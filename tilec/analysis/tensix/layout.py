@@ -38,6 +38,10 @@ class Paging:
         return self.shape[0] * (prod(self.tiles) if self.tiled else self.shape[1])
 
     @property
+    def elements(self) -> int:
+        return prod(self.shape)
+
+    @property
     def page_bytes(self) -> int:
         return self.format.tile_bytes if self.tiled else self.shape[2] * self.format.bits // 8
 

@@ -15,6 +15,7 @@ from tilec.analysis.tensix.faults import Fault, counted, name_of, on_cores
 from tilec.dialects import cb, tensix
 from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Error, Note
+from tilec.support.findings import report
 
 T = TypeVar("T")
 
@@ -106,8 +107,11 @@ class QueueEnd(PageCounter[T]):
     def advance(self, pages: int, op: Operation) -> None:
         """A push or a pop."""
         position, window = self.position + pages, self.window - pages
-        if window < 0 or pages < 0:
+        if pages < 0:
             raise self._unclaimed(op, pages)
+        if window < 0:
+            report(self._unclaimed(op, pages))
+            window = 0
         if position >= self.capacity:
             if position > self.capacity:
                 raise self._across_wrap(op, pages)
@@ -121,7 +125,10 @@ class QueueEnd(PageCounter[T]):
         """Check that bytes `start` to `stop`, counted from the buffer's base, are in the window."""
         first = self.low
         if start < first or stop > self.high:
-            raise self._outside_window(op, start - first, stop - first)
+            error = self._outside_window(op, start - first, stop - first)
+            if start < 0 or stop > self.capacity * self.page_size:
+                raise error
+            report(error)
         if stop > self.capacity * self.page_size:
             raise self._across_wrap(op, -((first - stop) // self.page_size))
 

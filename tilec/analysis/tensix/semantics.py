@@ -47,6 +47,20 @@ def effects_of(op: Operation) -> list[Effect]:
     return []
 
 
+def pages_of(op: Operation) -> fx.Pages:
+    """The far end of a transfer to or from DRAM."""
+    (transfer,) = effects_of(op)
+    assert isinstance(transfer, fx.Transfer) and isinstance(transfer.far, fx.Pages)
+    return transfer.far
+
+
+def word_bytes(op: Operation) -> int:
+    """The width of the words that a processor touches L1 in, which must be aligned."""
+    if isinstance(op, noc.LocalIotaOp | noc.LocalFlagNansOp):
+        return Format.BF16.bits // 8
+    return op.fields()["width"] if isinstance(op, noc.WordOp) else 1
+
+
 def unpacks_to_dst(buffer: cb.BufferOp) -> bool:
     """Whether tiles of `buffer` bypass the source registers. Narrower formats gain nothing and never do."""
     return buffer.unpack_to_dst and buffer.format is Format.F32

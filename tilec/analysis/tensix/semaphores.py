@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from xdsl.ir import Operation
 
@@ -41,6 +42,16 @@ class Goal:
         return value in self.values
 
 
+class Ambiguity(NamedTuple):
+    """Another update could have ended a wait, in place of the one that it needed on some channel."""
+
+    wait: Operation
+    goal: Goal
+    channel: int
+    hides_sender: bool
+    """Whether that could have happened even before the needed one was sent."""
+
+
 @dataclass(slots=True)
 class Update:
     event: Epoch
@@ -53,6 +64,8 @@ class Semaphore:
     def __init__(self, declaration: noc.SemaphoreOp, core: Core) -> None:
         self.declaration, self.core, self.value = declaration, core, declaration.initial
         self.watches: list[Watch] = []
+        self.sets = 0
+        """How often it has been set."""
         self._set: Epoch | None = None
         self._increments: dict[int, Epoch] = {}
         """The last set, and the last increment on each channel since."""
@@ -67,7 +80,7 @@ class Semaphore:
         if adds:
             self._increments[event.component] = event
         else:
-            self._set = event
+            self._set, self.sets = event, self.sets + 1
             while self._increments:
                 if not event.follows(increment := self._increments.popitem()[1]):
                     raise self._overwritten(event, increment)
@@ -98,8 +111,9 @@ class Watch:
         semaphore.watches.append(self)
         self.unseen: list[Update] = []
         """Updates that have landed in this run, but may not have on another schedule."""
-        self.ambiguous: set[tuple[Operation, Goal]] = set()
-        """Waits that another update could have ended, so that they do not prove the ones that `wait` returned."""
+        self.ambiguous: set[Ambiguity] = set()
+        """Where a wait does not prove all that `wait` returned."""
+        self.returns = 0
         self._waits: list[tuple[Epoch, Goal, list[Epoch]]] = []
         """The waits that a later update could still race with, each with the updates that it needed."""
         self._cleared: dict[int, int] = {}
@@ -124,6 +138,7 @@ class Watch:
         else:
             needed = [unseen[first - 1].event] if first else []
         self._waits.append((event, goal, needed))
+        self.returns += 1
         return needed
 
     def send(self, event: Epoch) -> int:
@@ -157,8 +172,13 @@ class Watch:
         is_harmless = update.after in goal.values and not (update.adds and goal.exact)
         if not is_harmless and (update.after != update.before or not update.adds):
             raise self._missed(wait, goal, update)
-        if not all(map(update.event.follows, needed)):
-            self.ambiguous.add((wait.op, goal))
+        for each in needed:
+            if not update.event.follows(each):
+                assert each.stamp is not None
+                sending = Epoch(*each.stamp[:2], each.op, each.clock)
+                self.ambiguous.add(
+                    Ambiguity(wait.op, goal, each.component, not update.event.follows(sending))
+                )
 
     def _drop_known(self, event: Epoch) -> None:
         """Drop the updates that happen before `event`, and those that such a set has overwritten."""

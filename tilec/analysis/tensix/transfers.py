@@ -4,20 +4,31 @@
 - The source of a write may not be changed or popped before a flush or the write barrier.
 - An increment can overtake a write, so it announces one only after the write barrier.
 - Nothing may be in flight when a kernel ends.
+
+An answer from the receiver that shows a transfer to have arrived does as well as its flush or its barrier.
 """
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix.faults import Fault, counted, name_of
-from tilec.analysis.tensix.layout import Paging
+from tilec.analysis.tensix.layout import Paging, paging_of
 from tilec.dialects import cb, noc, stage
 from tilec.dialects.tensix import Core, Cores
-from tilec.hardware.tensix import TensixChip
+from tilec.hardware.tensix import Format, TensixChip
 from tilec.support.diagnostics import Error, Note
 
 Place = cb.BufferOp | cb.ScratchOp | noc.SemaphoreOp
+
+
+class Use(NamedTuple):
+    """An access, for the report of a race. `thread` prints as its name."""
+
+    op: Operation
+    thread: Any
+    writes: bool
 
 
 def _is_read(op: Operation) -> bool:
@@ -63,6 +74,45 @@ def outside_memory(op: Operation, memory: cb.BufferOp | cb.ScratchOp, start: obj
     return Fault.OUT_OF_BOUNDS(message, op)
 
 
+def no_such_entry(op: cb.ReadEntryOp, entry: int) -> Error:
+    entries = paging_of(op.table).elements
+    return Fault.OUT_OF_BOUNDS(f"{name_of(op.table)} has {entries} entries, so no entry {entry}", op)
+
+
+def no_such_argument(op: Operation, length: int, entry: int) -> Error:
+    return Fault.OUT_OF_BOUNDS(f"this core's list has {length} entries, so no entry {entry}", op)
+
+
+def unfit_table(op: cb.ReadEntryOp) -> Error | None:
+    paging = paging_of(op.table)
+    if paging.tiled or (paging.format is not Format.I32 and paging.shape[2] != 1):
+        return Fault.WRONG_ENTRY("a table must be row-major, and either i32 or one column of floats", op)
+    return None
+
+
+def race(memory: str, one: Use, other: Use) -> Error:
+    # Name them in an order that does not depend on which happened to run first.
+    first, second = sorted((one, other), key=lambda use: (use.writes, str(use.thread)))
+    verb = "writes" if first.writes else "reads"
+    if isinstance(first.op, cb.QueueOp):
+        verb = "pushes" if first.op.IS_BACK else "pops"
+    return Fault.RACE(
+        f"{second.thread} writes bytes of {memory} that {first.thread} {verb}, and nothing orders the two",
+        second.op,
+        "give them different bytes, or put a barrier and a semaphore or a buffer between them",
+        [Note(f"it {verb} them here", first.op)],
+    )
+
+
+def copy_overlaps(op: Operation) -> Error:
+    return Fault.OVERLAP("the source and the target of this copy overlap", op, "copy through a scratch")
+
+
+def misaligned_words(op: Operation, width: int, start: int, size: object) -> Error:
+    message = f"words of {width} bytes need an offset, a size and a stride that are multiples of {width}"
+    return Fault.MISALIGNED(f"{message}; this starts at byte {start} and takes {size}", op)
+
+
 def no_bytes(op: Operation, size: int) -> Error:
     return Fault.OUT_OF_BOUNDS(f"this takes {size} bytes", op, "take at least one, or skip the op")
 
@@ -85,18 +135,13 @@ def write_in_flight(op: Operation, place: Place, write: Operation) -> Error:
     )
 
 
-def unacknowledged_write(write: Operation, later: Operation) -> Error:
-    """`later` is the increment that announces the write, or an access by the kernel that it was announced to."""
-    does = (
-        "this increment can land first"
-        if isinstance(later, noc.SemaphoreIncOp)
-        else "its bytes are used here"
-    )
+def unacknowledged_write(write: Operation, use: Operation) -> Error:
+    """`use` is by the kernel that the write was announced to."""
     return Fault.UNACKNOWLEDGED_WRITE(
         "this write is announced by a signal that can overtake it",
         write,
         f"put {noc.AsyncWriteBarrierOp.name} between the write and the signal: a flush is not enough",
-        [Note(does, later)],
+        [Note("its bytes are used here", use)],
     )
 
 

@@ -43,9 +43,9 @@ def steering_operands(op: Operation) -> list[SSAValue]:
 
 
 def count_operands(op: Operation) -> list[SSAValue]:
-    """Those of `steering_operands` that are a loop's bounds or step, a size, or a number of pages, runs or cores."""
+    """Those of `steering_operands` that are a loop's end or step, a size, or a number of pages, runs or cores."""
     if isinstance(op, scf.ForOp):
-        return steering_operands(op)
+        return [op.ub, op.step]
     return [value for name, value in _index_fields(op).items() if name in _COUNTS]
 
 
@@ -74,7 +74,9 @@ def negative_count(op: Operation, value: object) -> Error:
     """`value` is a word, a negative number or a range."""
     number = Sign.SIGNED.read(value, WIDTH) if isinstance(value, int) else value
     what = (
-        "a bound or step of this loop" if isinstance(op, scf.ForOp) else f"a count or size of this {op.name}"
+        "the end or the step of this loop"
+        if isinstance(op, scf.ForOp)
+        else f"a count or size of this {op.name}"
     )
     fix = "give it a number from 0 to 2^31 - 1, or clamp it with arith.maxsi"
     return Fault.NEGATIVE_COUNT(f"{what} is {number}", op, fix)

@@ -10,6 +10,7 @@ from xdsl.ir import SSAValue
 from tilec.analysis.tensix import queues
 from tilec.analysis.tensix.faults import name_of, on_cores
 from tilec.analysis.tensix.layout import Memory, owner_of, place_memories
+from tilec.analysis.tensix.races import History, Races
 from tilec.analysis.tensix.semaphores import Semaphore
 from tilec.dialects import cb, tensix
 from tilec.dialects.tensix import Core
@@ -20,8 +21,8 @@ from tilec.interpreter.tensix.dram import DramTensor
 from tilec.interpreter.tensix.l1 import Region
 from tilec.interpreter.tensix.memory import ShadowOrigins
 from tilec.interpreter.tensix.ports import BufferPort
-from tilec.interpreter.tensix.races import History, Races
 from tilec.interpreter.tensix.sharing import Sharing
+from tilec.support.findings import report
 
 
 class CoreSetup:
@@ -64,7 +65,7 @@ class Worker:
     def check_empty(self) -> None:
         for (buffer, is_back), back in self.ports.items():
             if is_back and back.held:
-                raise queues.pages_left(buffer, back)
+                report(queues.pages_left(buffer, back))
 
 
 @dataclass

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from tilec.analysis.tensix.layout import Paging
+from tilec.analysis.tensix.races import History
 from tilec.hardware.formats import DTYPES, FACE_ROWS, Array, Rounding, encode, narrow, to_faces
 from tilec.hardware.tensix import TILE, TensixChip
 from tilec.interpreter.tensix.memory import NEVER_WRITTEN, POISON
-from tilec.interpreter.tensix.races import History
 from tilec.interpreter.tensix.tiles import Block, decode_tiles, shadows_of_bytes, shadows_of_values
 from tilec.support.rounding import ceil_div
 

@@ -10,10 +10,10 @@ from xdsl.ir import Operation
 from tilec.analysis.footprints import Pattern, pattern
 from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.faults import name_of
+from tilec.analysis.tensix.races import History
 from tilec.dialects import cb
 from tilec.interpreter.tensix.contents import Content, Copied, Packed
 from tilec.interpreter.tensix.memory import POISON, Runs
-from tilec.interpreter.tensix.races import History
 from tilec.interpreter.tensix.tiles import Block
 
 

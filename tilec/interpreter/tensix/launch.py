@@ -12,7 +12,9 @@ from xdsl.ir import SSAValue
 from tilec.analysis.clocks import Components
 from tilec.analysis.tensix.faults import Fault, describe_waits, name_of, on_cores
 from tilec.analysis.tensix.layout import check_resources, owner_of
+from tilec.analysis.tensix.races import Races
 from tilec.dialects import tensix
+from tilec.dialects.config import options_of
 from tilec.dialects.kernel import Engine
 from tilec.dialects.tensix import Core
 from tilec.hardware.tensix import TensixChip
@@ -22,11 +24,12 @@ from tilec.interpreter.tensix.dram import DramTensor
 from tilec.interpreter.tensix.exact import ExactMatrixUnit
 from tilec.interpreter.tensix.matrix_unit import MatrixUnit
 from tilec.interpreter.tensix.memory import ShadowOrigins
-from tilec.interpreter.tensix.races import Races, TensorHistory
+from tilec.interpreter.tensix.races import TensorHistory
 from tilec.interpreter.tensix.rules import TensixTranslator
 from tilec.interpreter.tensix.thread import KernelThread
 from tilec.support.collector import collector_paused
 from tilec.support.diagnostics import Error, Note, Position
+from tilec.support.findings import Findings, reporting_to
 
 _TURNS_PER_REPORT = 64
 
@@ -37,7 +40,7 @@ class Plan:
     def __init__(self, program: tensix.ProgramOp, chip: TensixChip, shuffled: bool, exact: bool) -> None:
         tensix.check_split(program)
         check_resources(program, chip)
-        self.declared = CoreSetup(program, chip)
+        self.declared, self.allowed = CoreSetup(program, chip), options_of(program).allow
         cores, sharing = self.declared.cores, self.declared.sharing
         unit = (ExactMatrixUnit if exact else MatrixUnit)(chip, program.fidelity, program.dest)
         self.translators = {
@@ -57,6 +60,7 @@ class LaunchRun:
         seed = run.options.schedule_seed
         self._random = None if seed is None else random.Random(seed)
         self._races: Races = {}
+        self._findings = Findings(plan.allowed)
         self._written = {tensors[value]: value for value in plan.declared.sharing.written}
         self._written_before = self.stats.dram_write_bytes
         self._components = Components()
@@ -73,20 +77,24 @@ class LaunchRun:
         if self._random is not None:
             self._random.shuffle(groups)
         try:
-            with np.errstate(all="ignore"), collector_paused():
+            with np.errstate(all="ignore"), collector_paused(), reporting_to(self._findings.tolerate):
                 stuck = [thread for cores in groups for thread in self._run_together(cores)]
             if stuck:
                 raise _deadlock(stuck)
         except Error as error:
-            if error.kind == Fault.SEMAPHORE_RACE or not self._races:
-                raise
-        # A data race does not stop the run: it explains later faults, and which is found first is up to the schedule.
-        if self._races:
-            raise min(self._races.values(), key=lambda race: (race.position or Position(""), str(race)))
+            if error.kind != Fault.SEMAPHORE_RACE:
+                self._report_races()
+            raise
+        self._report_races()
         self._state.blocks.clear()
         for tensor in self._written:
             tensor.history = None
             tensor.drop_shadow_if_defined()
+
+    def _report_races(self) -> None:
+        """A data race does not stop the run: it explains later faults, and which comes first is up to the schedule."""
+        for race in sorted(self._races.values(), key=lambda race: (race.position or Position(""), str(race))):
+            self._findings.tolerate(race)
 
     def _run_together(self, cores: list[Core]) -> list[KernelThread]:
         """Run cores that may talk to one another, and return the kernels that could not finish."""

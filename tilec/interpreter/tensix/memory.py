@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from tilec.analysis.footprints import Pattern
+from tilec.analysis.footprints import Extent, Pattern
 from tilec.hardware.formats import Array
 from tilec.support.diagnostics import Note, Place
 
@@ -40,10 +40,10 @@ class ShadowOrigins:
         return [Note(f"it comes from {description}", place)]
 
 
-class Runs:
-    """A pattern of bytes at a place in a `DramTensor` or a `Region`. `low` and `high` bound them."""
+class Runs(Extent):
+    """A pattern of bytes at a place in a `DramTensor` or a `Region`."""
 
-    __slots__ = ("high", "low", "memory", "pattern", "start")
+    __slots__ = ("memory",)
 
     def __init__(self, memory: Any, start: int, pattern: Pattern) -> None:
         self.memory, self.start, self.pattern = memory, start, pattern
@@ -79,11 +79,3 @@ class Runs:
             return
         self.within(self.memory.data)[...] = data.reshape(shape)
         self.within(shadow)[...] = 0 if undefined is None else undefined.reshape(shape)
-
-    def covers(self, other: Runs) -> bool:
-        if self.pattern.dense:
-            return self.low <= other.low and other.high <= self.high
-        return self.start == other.start and self.pattern is other.pattern
-
-    def overlaps(self, other: Runs) -> bool:
-        return self.memory is other.memory and self.pattern.overlaps(other.pattern, other.start - self.start)

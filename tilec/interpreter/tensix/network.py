@@ -6,19 +6,20 @@ barrier between; its source stays locked until the flush, and a kernel that read
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import lcm
 
 import numpy as np
 from xdsl.ir import Operation
 
-from tilec.analysis.clocks import Channel
+from tilec.analysis.clocks import Channel, Epoch
 from tilec.analysis.footprints import Pattern
 from tilec.analysis.tensix import transfers
-from tilec.analysis.tensix.effects import Barrier
+from tilec.analysis.tensix.effects import Barrier, L1Slice
 from tilec.analysis.tensix.faults import name_of
 from tilec.analysis.tensix.layout import Memory as L1Memory
 from tilec.analysis.tensix.signals import Sender
-from tilec.dialects import noc
+from tilec.dialects import cb, noc
 from tilec.hardware.formats import Array
 from tilec.interpreter.tensix.contents import Content, Copied
 from tilec.interpreter.tensix.cores import LaunchState, Worker
@@ -26,12 +27,14 @@ from tilec.interpreter.tensix.dram import DramTensor
 from tilec.interpreter.tensix.memory import NEVER_WRITTEN, Runs
 from tilec.interpreter.tensix.semaphores import Waiter
 from tilec.interpreter.tensix.thread import KernelThread
+from tilec.support.findings import report
 
 Rectangle = tuple[int, ...]
 """The values of an `effects.Rectangle`."""
 
 _SMALLEST_BLOCK = 512
 """Fewer bytes than this are quicker to copy than to keep track of."""
+_MANY_WRITES = 16
 
 
 class NocDriver(Sender):
@@ -41,7 +44,6 @@ class NocDriver(Sender):
         super().__init__(thread.clock)
         self.launch, self.thread, self.stats, self.chip = launch, thread, launch.stats, launch.chip
         self._blocks, self._alignment = launch.blocks, lcm(self.chip.dram_alignment, self.chip.l1_alignment)
-        self._reading, self._leaving, self._writing = (Channel(self.clock) for _ in range(3))
         self._routes: dict[tuple[int, Rectangle], list[tuple[Worker, Channel]]] = {}
 
     def pages(self, tensor: DramTensor, page: int, offset: int, far: Pattern, op: noc.PageOp) -> Runs:
@@ -79,16 +81,18 @@ class NocDriver(Sender):
         if (region.address + target.start - far_address) % self._alignment or near.grain % self._alignment:
             self._check_alignment(target, far_address, op)
         if not near.dense and near.overlaps_itself:
-            raise transfers.reads_overlap(op)
+            report(transfers.reads_overlap(op))
         if thread.reads or thread.unflushed:
             thread.check_in_flight(target, True, op)
         if type(source) is Runs and source.memory.history is not None:
-            source.memory.history.record(source, False, self._reading.start(op))
+            source.memory.history.record(source, False, self.start_read(op))
         if region.history is not None:
-            region.history.record(target, True, self._reading.start(op))
+            region.history.record(target, True, self.start_read(op))
         thread.reads.append((target, op, source))
 
     def read_l1(self, source: Runs, target: Runs, op: Operation) -> None:
+        if self.thread.reads:
+            self.thread.check_in_flight(source, False, op)
         self.read(source, target, source.memory.address + source.start, op)
 
     def write_pages(self, target: Runs, source: Runs, offset: int, op: Operation) -> None:
@@ -96,25 +100,27 @@ class NocDriver(Sender):
         self._start_write(source, offset, op)
         self.stats.dram_write_bytes += near.bytes
         self.stats.ops[op.name] += near.runs - 1
-        arrival = self._writes[self._writing] = self._writing.start(op)
-        target.memory.history.record(target, True, arrival)
+        target.memory.history.record(target, True, self.start_write(op))
         data, undefined = source.memory.get(source.low, source.high).bytes() if near.dense else source.load()
         target.overwrite(data, undefined)
 
-    def write_l1(self, first: Runs, source: Runs, cores: Rectangle, op: Operation) -> None:
+    def write_l1(self, first: Runs, source: Runs, cores: Rectangle, far: L1Slice, op: Operation) -> None:
         """`first` is the target on the first of the cores."""
-        start, memory = first.start, first.memory.declaration
-        self._start_write(source, first.memory.address + start, op)
-        content, issue = source.memory.get(source.low, source.high), self.clock.now(op)
-        for core, path in self._route(cores, op):
-            region = core.regions[memory]
-            arrival = self._writes[path] = path.start(op, cause=issue)
-            if (
-                region is not source.memory or start != source.start
-            ):  # Else it loops back onto its own source.
-                assert region.history is not None
-                region.history.record(Runs(region, start, source.pattern), True, arrival)
-                region.put(start, content)
+        start, route = first.start, self._route(cores, op)
+        arrivals = self.arrive(op, [path for _, path in route])
+        self._start_write(source, first.memory.address + start, op, arrivals)
+        content = source.memory.get(source.low, source.high)
+        buffer = far.memory if isinstance(far.memory, cb.BufferOp) and far.is_back else None
+        for (core, _), arrival in zip(route, arrivals, strict=True):
+            region = core.regions[far.memory]
+            if region is source.memory and start == source.start:
+                continue  # it loops back onto its own source
+            assert region.history is not None
+            region.history.record(first, True, arrival)
+            if buffer is not None:
+                back = core.ports[buffer, True]
+                region.history.check_free(first, back, back.held, arrival)
+            region.put(start, content)
 
     def send_semaphore(
         self, source: Waiter, cores: Rectangle, target: noc.SemaphoreOp, op: Operation
@@ -146,25 +152,29 @@ class NocDriver(Sender):
         super().barrier(kinds)
 
     def check_idle(self) -> None:
-        events = (*self._writes.values(), *self._atomics.values())
-        for op in [op for _, op, _ in self.thread.reads] + [event.op for event in events]:
-            raise transfers.in_flight_at_exit(op)
+        for op in [op for _, op, _ in self.thread.reads] + [event.op for event in self.unfinished()]:
+            report(transfers.in_flight_at_exit(op))
 
-    def _start_write(self, source: Runs, far_address: int, op: Operation) -> None:
+    def _start_write(
+        self, source: Runs, far_address: int, op: Operation, arrivals: Sequence[Epoch] = ()
+    ) -> None:
         """The source of a write may not change until the flush."""
+        thread, history = self.thread, source.memory.history
         self._check_alignment(source, far_address, op)
-        if self.thread.reads:
-            self.thread.check_in_flight(source, False, op)
-        self.thread.unflushed.append((source, op))
-        if source.memory.history is not None:
-            departure = self._departing[self._leaving] = self._leaving.start(op)
-            source.memory.history.record(source, False, departure)
+        if thread.reads:
+            thread.check_in_flight(source, False, op)
+        departure = self.depart(op, arrivals) if arrivals or history else None
+        if arrivals and len(thread.unflushed) % _MANY_WRITES == _MANY_WRITES - 1:
+            thread.forget_departed()
+        thread.unflushed.append((source, op, departure))
+        if history and departure:
+            history.record(source, False, departure)
 
     def _check_alignment(self, near: Runs, far_address: int, op: Operation) -> None:
         address, alignment = near.memory.address + near.start, transfers.alignment_of(op, self.chip)
         for moved in (0, *[stride for count, stride in near.pattern.repeats if count > 1]):
             if (address + moved - far_address) % alignment:
-                raise transfers.misaligned(op, self.chip, address + moved, far_address)
+                report(transfers.misaligned(op, self.chip, address + moved, far_address))
 
     def _route(self, cores: Rectangle, op: Operation) -> list[tuple[Worker, Channel]]:
         """The cores that a remote op reaches, and the path to each."""

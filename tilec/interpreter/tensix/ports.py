@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from xdsl.ir import Operation
 
-from tilec.analysis.clocks import Clock, Stamp
-from tilec.analysis.footprints import Pattern, pattern
+from tilec.analysis.clocks import Clock, Epoch, Stamp
+from tilec.analysis.footprints import Extent, Pattern, pattern
 from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.queues import QueueEnd
 from tilec.dialects import cb
@@ -61,6 +61,11 @@ class BufferPort(QueueEnd[Stamp]):
             thread.check_in_flight(
                 Runs(self.region, self.low, pattern(pages * self.page_size)), not self.is_back, op
             )
+
+    def hand_over(self, pages: int, event: Epoch) -> None:
+        """Record a push or a pop of pages that another kernel may be writing to."""
+        if pages > 0 and self.region.history:
+            self.region.history.record(Extent(self.low, pattern(pages * self.page_size)), False, event)
 
     def can_stream(self, pages: int, freed: int) -> bool:
         """Whether `pages` can be claimed and released at once, after this kernel has popped `freed`."""

@@ -4,6 +4,7 @@ import numpy as np
 from xdsl.ir import Operation
 
 from tilec.analysis.footprints import pattern
+from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.faults import Fault, name_of
 from tilec.dialects import cb
 from tilec.hardware.formats import DTYPES, Rounding, encode, to_faces
@@ -11,14 +12,12 @@ from tilec.hardware.tensix import TILE, Format
 from tilec.interpreter.tensix.dram import DramTensor
 from tilec.interpreter.tensix.memory import Runs, ShadowOrigins
 from tilec.interpreter.tensix.tiles import shadows_of_bytes, shadows_of_values
+from tilec.support.findings import report
 
 
 def _check_words(runs: Runs, width: int, op: Operation) -> None:
     if (runs.start | runs.pattern.size | runs.pattern.grain) % width:
-        message = f"words of {width} bytes need an offset, a size and a stride that are multiples of {width}"
-        raise Fault.MISALIGNED(
-            f"{message}; this starts at byte {runs.start} and takes {runs.pattern.size}", op
-        )
+        raise transfers.misaligned_words(op, width, runs.start, runs.pattern.size)
 
 
 def load(source: Runs, origins: ShadowOrigins, op: Operation) -> int:
@@ -38,8 +37,8 @@ def fill(target: Runs, value: int, width: int, op: Operation) -> None:
 
 
 def copy(source: Runs, target: Runs, op: Operation) -> None:
-    if source.overlaps(target):
-        raise Fault.OVERLAP("the source and the target of this copy overlap", op, "copy through a scratch")
+    if source.memory is target.memory and source.overlaps(target):
+        report(transfers.copy_overlaps(op))
     target.store(*source.load())
 
 
@@ -62,12 +61,11 @@ def flag_nans(target: Runs, op: Operation) -> None:
 def read_entry(page: Runs, table: DramTensor, entry: int, origins: ShadowOrigins, op: cb.ReadEntryOp) -> int:
     """An entry of a table from a page of L1, which must really hold it: the proof relies on that."""
     paging = table.paging
-    matrices, rows, columns = paging.shape
-    is_flag = paging.format is not Format.I32
-    if paging.tiled or (is_flag and columns != 1):
-        raise Fault.WRONG_ENTRY("a table must be row-major, and either i32 or one column of floats", op)
-    if not 0 <= entry < (entries := matrices * rows * columns):
-        raise Fault.OUT_OF_BOUNDS(f"{name_of(op.table)} has {entries} entries, so no entry {entry}", op)
+    columns, is_flag = paging.shape[2], paging.format is not Format.I32
+    if error := transfers.unfit_table(op):
+        raise error
+    if not 0 <= entry < paging.elements:
+        raise transfers.no_such_entry(op, entry)
     width = DTYPES[paging.format].itemsize
     offset = 0 if is_flag else width * entry % page.pattern.size
     word = load(Runs(page.memory, page.start + offset, pattern(width)), origins, op)

@@ -7,7 +7,7 @@ from typing import ClassVar
 from xdsl.ir import Operation
 
 from tilec.analysis.tensix import effects as fx
-from tilec.analysis.tensix.faults import Fault
+from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.layout import paging_of
 from tilec.analysis.tensix.semaphores import Goal
 from tilec.codegen.printer import Rules
@@ -43,9 +43,7 @@ def _runtime_argument(t: KernelTranslator, op: tensix.RuntimeArgOp | tensix.Arra
 def _array_get(t: KernelTranslator, op: tensix.ArrayGetOp) -> None:
     def get(words: list[int], position: int) -> int:
         if not 0 <= position < len(words):
-            raise Fault.OUT_OF_BOUNDS(
-                f"this core's list has {len(words)} entries, so no entry {position}", op
-            )
+            raise transfers.no_such_argument(op, len(words), position)
         return words[position]
 
     t.define(op.result, t.call(get, op.array, op.position))
@@ -60,19 +58,21 @@ def _coordinate(t: KernelTranslator, op: tensix.IndexOp) -> None:
 def _queue(t: KernelTranslator, op: cb.QueueOp) -> None:
     buffer = cb.buffer_of(op.buffer)
     port, clocked = t.port(buffer, op.IS_BACK), buffer in t.sharing.clocked
-    pages = t.amount(fx.times(op.pages, t.iterations_at_once))
+    pages, clock = t.amount(fx.times(op.pages, t.iterations_at_once)), t.clock(op.IS_BACK)
     if op.IS_CLAIM:
         t.line(
             f"if not {port}.claim({pages}): {port}.block(thread, {pages}); yield {t.capture(op)}; {port}.claim({pages})"
         )
         if clocked:
-            t.line(f"{port}.learn(clock)")
+            t.line(f"{port}.learn({clock})")
         return
     if t.moves_data:
         in_flight = "thread.reads" if op.IS_BACK else "thread.reads or thread.unflushed"
         t.line(f"if {in_flight}: {t.call(f'{port}.check_released', 'thread', pages, op)}")
+    if buffer in t.sharing.receiving:
+        t.line(t.call(f"{port}.hand_over", pages, t.call(f"{clock}.now", op)))
     if clocked:
-        t.line(f"{port}.publish(clock)")
+        t.line(f"{port}.publish({clock})")
     t.line(t.call(f"{port}.advance", pages, op))
     if buffer not in t.sharing.private:
         t.line(f"if {port}.waiter: {port}.wake_waiter()")
@@ -134,7 +134,7 @@ def _network(t: KernelTranslator, op: noc.NocOp) -> None:
             if reads:
                 t.line(t.call("network.read_l1", remote, t.locate(near, op), op))
             else:
-                t.line(t.call("network.write_l1", remote, t.locate(near, op), cores, op))
+                t.line(t.call("network.write_l1", remote, t.locate(near, op), cores, far, op))
         case fx.SemaphoreCopy(semaphore, source, cores):
             t.line(t.call("network.send_semaphore", t.waiter(source), cores, semaphore, op))
         case fx.Increment(semaphore, value, cores):

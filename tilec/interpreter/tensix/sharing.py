@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Hashable
 
 from xdsl.ir import Operation, SSAValue
 
@@ -10,7 +11,9 @@ from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.layout import Memory, owner_of
 from tilec.analysis.tensix.queues import check_owners
 from tilec.analysis.tensix.semantics import effects_of
+from tilec.analysis.tensix.threads import is_packers
 from tilec.dialects import cb, tensix, tile
+from tilec.dialects.kernel import Engine
 
 
 class Sharing:
@@ -21,7 +24,11 @@ class Sharing:
         """The tensors that the program writes to."""
         self.contended: set[Memory] = set()
         """L1 that several kernels reach other than through the two ends of one buffer, so that it may be raced for."""
-        self._users: dict[Memory | SSAValue, set[tensix.KernelOp]] = defaultdict(set)
+        self.receiving: set[Memory] = set()
+        """The buffers that a transfer from L1 writes to."""
+        self._watched: set[Memory] = set()
+        """Contended L1 where pushes and pops do not stand for the consumer's reads."""
+        self._users: dict[Memory | SSAValue, set[Hashable]] = defaultdict(set)
         self.effects: dict[Operation, list[fx.Effect]] = {}
         for kernel in program.kernels:
             for op in kernel.body.walk():
@@ -32,12 +39,19 @@ class Sharing:
             owner = owner_of(memory)
             if (owner is not memory or isinstance(memory, cb.ScratchOp)) and len(self._users[owner]) > 1:
                 self.contended.add(owner)
+            if owner is not memory or isinstance(memory, cb.ScratchOp):
+                self._watched.add(owner)
 
         self.private = {buffer for buffer in program.buffers if len(self._ends(buffer)) < 2}
         """Buffers that have the same kernel at both ends."""
-        may_race = self.contended or program.semaphores or any(len(self._users[t]) > 1 for t in self.written)
-        self.clocked = set(program.buffers) - self.private if may_race else set()
+        is_intricate = self.contended & self._watched or any(len(self._users[t]) > 1 for t in self.written)
+        may_race = is_intricate or self.contended or program.semaphores
+        self.clocked = set(program.buffers) - (set() if is_intricate else self.private) if may_race else set()
         """Buffers whose pushes and pops must carry clocks."""
+
+    def is_recorded(self, touch: fx.Touch) -> bool:
+        owner = owner_of(touch.span.memory)
+        return owner in self.contended and (touch.writes or touch.span.is_back or owner in self._watched)
 
     def _ends(self, buffer: cb.BufferOp) -> set[tensix.KernelOp]:
         return {kernel for is_back in (False, True) for kernel in self.owners.get((buffer, is_back), ())}
@@ -45,13 +59,16 @@ class Sharing:
     def _note_effect(self, effect: fx.Effect, kernel: tensix.KernelOp) -> None:
         match effect:
             case fx.Touch(span):
-                self._users[owner_of(span.memory)].add(kernel)
+                is_packer = kernel.engine is Engine.COMPUTE and is_packers(effect)
+                self._users[owner_of(span.memory)].add((kernel, "packer") if is_packer else kernel)
             case fx.Transfer(near, fx.Pages(tensor), reads):
                 self._users[owner_of(near.memory)].add(kernel)
                 self._users[storage := tile.storage_of(tensor)].add(kernel)
                 if not reads:
                     self.written[storage] = None
-            case fx.Transfer(near, fx.L1Slice(far)):
+            case fx.Transfer(near, fx.L1Slice(far) as span, reads):
+                self.receiving.update([] if reads else [far])
+                self._watched.update([] if reads or span.is_back else [owner_of(far)])
                 self._users[owner_of(near.memory)].add(kernel)
                 self.contended.add(owner_of(far))
                 self.crosses_cores = True

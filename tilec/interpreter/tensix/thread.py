@@ -8,12 +8,13 @@ from typing import Protocol
 
 from xdsl.ir import Operation
 
-from tilec.analysis.clocks import Clock, Components
+from tilec.analysis.clocks import Components, Epoch
 from tilec.analysis.tensix import transfers
-from tilec.analysis.tensix.signals import Processor
+from tilec.analysis.tensix.threads import ThreadClocks
 from tilec.dialects.tensix import Core, KernelOp
 from tilec.interpreter.tensix.contents import Content
 from tilec.interpreter.tensix.memory import Runs
+from tilec.support.findings import report
 
 
 class Blocker(Protocol):
@@ -33,14 +34,16 @@ class KernelThread:
         ready: deque[KernelThread],
         late: deque[KernelThread],
     ) -> None:
-        self.kernel, self.core, self.clock = kernel, core, Clock(Processor(kernel, core), components)
+        self.kernel, self.core, self.clocks = kernel, core, ThreadClocks(kernel, core, components)
+        self.clock = self.clocks.unpacker
         self._ready, self._late = ready, late
         self.steps: Iterator[Operation] = iter(())
         self.stopped_at: Operation | None = None
         self.blocker: Blocker | None = None
         self.reads: list[tuple[Runs, Operation, Runs | Content]] = []
         """(target, op, source) of each read that has not landed."""
-        self.unflushed: list[tuple[Runs, Operation]] = []
+        self.unflushed: list[tuple[Runs, Operation, Epoch | None]] = []
+        """(source, op, departure) of each write that has not been flushed. One to DRAM may have no departure."""
 
     def wake(self, late: bool = False) -> None:
         """A `late` kernel runs only when no other can, so that its wait sees every signal that could end it."""
@@ -52,7 +55,14 @@ class KernelThread:
         memory, low, high = runs.memory, runs.low, runs.high
         for target, read, _ in self.reads:
             if target.memory is memory and target.low < high and low < target.high and target.overlaps(runs):
-                raise transfers.read_in_flight(op, memory.declaration, read)
-        for source, write in self.unflushed if changes else ():
-            if source.overlaps(runs):
-                raise transfers.write_in_flight(op, memory.declaration, write)
+                report(transfers.read_in_flight(op, memory.declaration, read))
+        for source, write, departure in self.unflushed if changes else ():
+            is_shared = source.memory is memory and source.overlaps(runs)
+            if is_shared and not (departure and self.clock.now(op).follows(departure)):
+                report(transfers.write_in_flight(op, memory.declaration, write))
+
+    def forget_departed(self) -> None:
+        """A kernel that relies on answers never flushes, so this keeps `unflushed` short."""
+        self.unflushed[:] = (
+            it for it in self.unflushed if not (it[2] and self.clock.now(it[1]).follows(it[2]))
+        )

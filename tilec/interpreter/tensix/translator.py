@@ -12,7 +12,7 @@ from xdsl.ir import Operation, SSAValue
 from tilec.analysis.footprints import pattern
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.engine import EngineState, operands_that_matter
-from tilec.analysis.tensix.layout import owner_of
+from tilec.analysis.tensix.threads import Link, links_of
 from tilec.dialects import cb, noc, tensix
 from tilec.dialects.kernel import Engine
 from tilec.interpreter.tensix.cores import LaunchState, Worker
@@ -207,14 +207,25 @@ class KernelTranslator(WordTranslator):
         touches = [effect for effect in self.sharing.effects[op] if isinstance(effect, fx.Touch)]
         spans = self.widening.spans.get(op, []) if self.widening else [touch.span for touch in touches]
         parts: list[str] = []
+        links = links_of(op, self.sharing.effects[op]) if self.sharing.clocked and not self.moves_data else []
         for span, touch in zip(spans, touches, strict=True):
             parts.append(runs := self.variable(self.locate(span, op)))
             if self.moves_data:
                 self.line(self.call("thread.check_in_flight", runs, str(touch.writes), op))
-            if owner_of(span.memory) in self.sharing.contended:
-                event = self.call("clock.now", op)
+            if touch.writes:
+                self._follow(links)
+            if self.sharing.is_recorded(touch):
+                event = self.call(f"{self.clock(touch.writes)}.now", op)
                 self.line(f"{runs}.memory.history.record({runs}, {touch.writes}, {event})")
+        self._follow(links)
         return parts
+
+    def _follow(self, links: list[Link]) -> None:
+        while links:
+            self.line(self.call("thread.clocks.follow", links.pop(0)))
+
+    def clock(self, is_packers: bool) -> str:
+        return self.input("packer", lambda context: context.thread.clocks.packer) if is_packers else "clock"
 
     def unless_empty(self, span: fx.L1Slice) -> Any:
         """A suite that is skipped when a loop of the span has no iterations."""

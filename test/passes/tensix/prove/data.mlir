@@ -10,13 +10,19 @@ func.func @main(%table: tensor<64xi32>) {
     %c4 = arith.constant 4 : index
     %c64 = arith.constant 64 : index
     %b = cb.buffer 4 x bf16
-    %mine = cb.buffer 1 x i32 page_bytes 32
-    %theirs = cb.buffer 1 x i32 page_bytes 32
+    %mine = cb.buffer 1 x i32 page_bytes 256
+    %theirs = cb.buffer 1 x i32 page_bytes 256
     tensix.kernel reader {
       scf.for %i = %c0 to %c64 step %c1 {
         cb.reserve_back %theirs, 1
+        %theirs_back = cb.get_write_ptr %theirs
+        noc.async_read %table[0] -> %theirs_back, 256
+        noc.async_read_barrier
         cb.push_back %theirs, 1
         cb.reserve_back %mine, 1
+        %mine_back = cb.get_write_ptr %mine
+        noc.async_read %table[0] -> %mine_back, 256
+        noc.async_read_barrier
         cb.push_back %mine, 1
         cb.wait_front %mine, 1
         %n = cb.read_entry %mine, %table[%i]
@@ -55,13 +61,19 @@ func.func @main(%table: tensor<64xi32>) {
     %c4 = arith.constant 4 : index
     %c64 = arith.constant 64 : index
     %b = cb.buffer 4 x bf16
-    %mine = cb.buffer 1 x i32 page_bytes 32
-    %theirs = cb.buffer 1 x i32 page_bytes 32
+    %mine = cb.buffer 1 x i32 page_bytes 256
+    %theirs = cb.buffer 1 x i32 page_bytes 256
     tensix.kernel reader {
       scf.for %i = %c0 to %c64 step %c1 {
         cb.reserve_back %theirs, 1
+        %theirs_back = cb.get_write_ptr %theirs
+        noc.async_read %table[0] -> %theirs_back, 256
+        noc.async_read_barrier
         cb.push_back %theirs, 1
         cb.reserve_back %mine, 1
+        %mine_back = cb.get_write_ptr %mine
+        noc.async_read %table[0] -> %mine_back, 256
+        noc.async_read_barrier
         cb.push_back %mine, 1
         cb.wait_front %mine, 1
         %n = cb.read_entry %mine, %table[%i]
@@ -96,12 +108,18 @@ func.func @main(%table: tensor<64xi32>, %other: tensor<64xi32>) {
     %c0 = arith.constant 0 : index
     %c1 = arith.constant 1 : index
     %b = cb.buffer 4 x bf16
-    %mine = cb.buffer 1 x i32 page_bytes 32
-    %theirs = cb.buffer 1 x i32 page_bytes 32
+    %mine = cb.buffer 1 x i32 page_bytes 256
+    %theirs = cb.buffer 1 x i32 page_bytes 256
     tensix.kernel reader {
       cb.reserve_back %theirs, 1
+      %theirs_back = cb.get_write_ptr %theirs
+      noc.async_read %other[0] -> %theirs_back, 256
+      noc.async_read_barrier
       cb.push_back %theirs, 1
       cb.reserve_back %mine, 1
+      %mine_back = cb.get_write_ptr %mine
+      noc.async_read %table[0] -> %mine_back, 256
+      noc.async_read_barrier
       cb.push_back %mine, 1
       cb.wait_front %mine, 1
       %n = cb.read_entry %mine, %table[0]
@@ -142,8 +160,14 @@ func.func @main() {
     tensix.kernel reader {
       scf.for %i = %c0 to %c3 step %c1 {
         cb.reserve_back %theirs, 1
+        %theirs_back = cb.get_write_ptr %theirs
+        noc.async_read %copy[0] -> %theirs_back, 32
+        noc.async_read_barrier
         cb.push_back %theirs, 1
         cb.reserve_back %mine, 1
+        %mine_back = cb.get_write_ptr %mine
+        noc.async_read %lengths[0] -> %mine_back, 32
+        noc.async_read_barrier
         cb.push_back %mine, 1
         cb.wait_front %mine, 1
         %n = cb.read_entry %mine, %lengths[%i]
@@ -183,8 +207,14 @@ func.func @main(%flags: tensor<64x1xf32>) {
     tensix.kernel reader {
       scf.for %i = %c0 to %c64 step %c1 {
         cb.reserve_back %theirs, 1
+        %theirs_back = cb.get_write_ptr %theirs
+        noc.async_read %flags[%i] -> %theirs_back, 4
+        noc.async_read_barrier
         cb.push_back %theirs, 1
         cb.reserve_back %mine, 1
+        %mine_back = cb.get_write_ptr %mine
+        noc.async_read %flags[%i] -> %mine_back, 4
+        noc.async_read_barrier
         cb.push_back %mine, 1
         cb.wait_front %mine, 1
         %n = cb.read_entry %mine, %flags[%i]
@@ -224,8 +254,14 @@ func.func @main(%flags: tensor<64x1xf32>) {
     tensix.kernel reader {
       scf.for %i = %c0 to %c64 step %c1 {
         cb.reserve_back %theirs, 1
+        %theirs_back = cb.get_write_ptr %theirs
+        noc.async_read %flags[%i] -> %theirs_back, 4
+        noc.async_read_barrier
         cb.push_back %theirs, 1
         cb.reserve_back %mine, 1
+        %mine_back = cb.get_write_ptr %mine
+        noc.async_read %flags[%i] -> %mine_back, 4
+        noc.async_read_barrier
         cb.push_back %mine, 1
         cb.wait_front %mine, 1
         %n = cb.read_entry %mine, %flags[%i]
@@ -263,12 +299,18 @@ func.func @main(%table: tensor<64xi32>) {
     %c0 = arith.constant 0 : index
     %c1 = arith.constant 1 : index
     %b = cb.buffer 4 x bf16
-    %mine = cb.buffer 1 x i32 page_bytes 32
-    %theirs = cb.buffer 1 x i32 page_bytes 32
+    %mine = cb.buffer 1 x i32 page_bytes 256
+    %theirs = cb.buffer 1 x i32 page_bytes 256
     tensix.kernel reader {
       cb.reserve_back %theirs, 1
+      %theirs_back = cb.get_write_ptr %theirs
+      noc.async_read %table[0] -> %theirs_back, 256
+      noc.async_read_barrier
       cb.push_back %theirs, 1
       cb.reserve_back %mine, 1
+      %mine_back = cb.get_write_ptr %mine
+      noc.async_read %table[0] -> %mine_back, 256
+      noc.async_read_barrier
       cb.push_back %mine, 1
       cb.wait_front %mine, 1
       %n = cb.read_entry %mine, %table[0]
@@ -301,12 +343,18 @@ func.func @main(%table: tensor<64xi32>) {
     %c0 = arith.constant 0 : index
     %c1 = arith.constant 1 : index
     %b = cb.buffer 4 x bf16
-    %mine = cb.buffer 1 x i32 page_bytes 32
-    %theirs = cb.buffer 1 x i32 page_bytes 32
+    %mine = cb.buffer 1 x i32 page_bytes 256
+    %theirs = cb.buffer 1 x i32 page_bytes 256
     tensix.kernel reader {
       cb.reserve_back %theirs, 1
+      %theirs_back = cb.get_write_ptr %theirs
+      noc.async_read %table[0] -> %theirs_back, 256
+      noc.async_read_barrier
       cb.push_back %theirs, 1
       cb.reserve_back %mine, 1
+      %mine_back = cb.get_write_ptr %mine
+      noc.async_read %table[0] -> %mine_back, 256
+      noc.async_read_barrier
       cb.push_back %mine, 1
       cb.wait_front %mine, 1
       %n = cb.read_entry %mine, %table[0]
@@ -338,10 +386,13 @@ func.func @main(%table: tensor<64xi32>) {
   tensix.program on [0, 0:2] {
     %c0 = arith.constant 0 : index
     %c1 = arith.constant 1 : index
-    %entries = cb.buffer 1 x i32 page_bytes 32
+    %entries = cb.buffer 1 x i32 page_bytes 256
     %turn = noc.semaphore
     tensix.kernel reader on [0, 0] {
       cb.reserve_back %entries, 1
+      %entries_back = cb.get_write_ptr %entries
+      noc.async_read %table[0] -> %entries_back, 256
+      noc.async_read_barrier
       cb.push_back %entries, 1
       cb.wait_front %entries, 1
       %n = cb.read_entry %entries, %table[0]
@@ -355,6 +406,9 @@ func.func @main(%table: tensor<64xi32>) {
     }
     tensix.kernel reader on [0, 1] {
       cb.reserve_back %entries, 1
+      %entries_back = cb.get_write_ptr %entries
+      noc.async_read %table[0] -> %entries_back, 256
+      noc.async_read_barrier
       cb.push_back %entries, 1
       cb.wait_front %entries, 1
       %n = cb.read_entry %entries, %table[0]
@@ -377,10 +431,13 @@ func.func @main(%table: tensor<64xi32>) {
   tensix.program on [0, 0:2] {
     %c0 = arith.constant 0 : index
     %c1 = arith.constant 1 : index
-    %entries = cb.buffer 1 x i32 page_bytes 32
+    %entries = cb.buffer 1 x i32 page_bytes 256
     %turn = noc.semaphore
     tensix.kernel reader on [0, 0] {
       cb.reserve_back %entries, 1
+      %entries_back = cb.get_write_ptr %entries
+      noc.async_read %table[0] -> %entries_back, 256
+      noc.async_read_barrier
       cb.push_back %entries, 1
       cb.wait_front %entries, 1
       %n = cb.read_entry %entries, %table[0]
@@ -394,6 +451,9 @@ func.func @main(%table: tensor<64xi32>) {
     }
     tensix.kernel reader on [0, 1] {
       cb.reserve_back %entries, 1
+      %entries_back = cb.get_write_ptr %entries
+      noc.async_read %table[0] -> %entries_back, 256
+      noc.async_read_barrier
       cb.push_back %entries, 1
       cb.wait_front %entries, 1
       %n = cb.read_entry %entries, %table[0]

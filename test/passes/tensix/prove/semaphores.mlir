@@ -300,6 +300,10 @@ func.func @main() {
       }
       noc.async_full_barrier
     }
+    tensix.kernel reader on [0, 1] {
+      noc.semaphore_wait_min %s, 1000
+      %word = noc.local_load %l1
+    }
   }
   func.return
 }
@@ -322,6 +326,10 @@ func.func @main() {
       }
       noc.semaphore_inc %s on [0, 1], 1
       noc.async_full_barrier
+    }
+    tensix.kernel reader on [0, 1] {
+      noc.semaphore_wait_min %s, 1001
+      %word = noc.local_load %l1
     }
   }
   func.return

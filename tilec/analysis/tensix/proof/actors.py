@@ -1,12 +1,12 @@
 """Kernels that run their scripts, and the buffers and semaphores between them.
 
-Where there are semaphores, actors keep vector clocks, and pages and signals carry them from one to another.
-`semaphores` uses the clocks to tell whether another schedule could have ended a wait differently.
+Where there are semaphores or contended memory, actors keep vector clocks, and pages and signals carry them from one
+to another. `semaphores` uses the clocks to tell whether another schedule could have ended a wait differently.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -14,17 +14,22 @@ from typing import Any
 from xdsl.ir import Operation
 
 from tilec.analysis.clocks import Clock, Components, Stamp
-from tilec.analysis.tensix.proof.scripts import Code, Line, Script
+from tilec.analysis.tensix.faults import Fault, name_of
+from tilec.analysis.tensix.proof.scripts import Code, Line, MovingGoal, Script
 from tilec.analysis.tensix.queues import PageCounter
-from tilec.analysis.tensix.semaphores import Goal, Semaphore, Watch
-from tilec.analysis.tensix.signals import Processor, Sender
+from tilec.analysis.tensix.semaphores import Ambiguity, Goal, Semaphore, Watch
+from tilec.analysis.tensix.signals import Sender
+from tilec.analysis.tensix.threads import ThreadClocks
 from tilec.dialects import cb, noc, tensix
+from tilec.dialects.kernel.fields import WORD
+from tilec.ir.affine import AffineExpr, Atom, Kind, Number
 
 
 class ActorEnd(PageCounter[Stamp]):
     """One end of a buffer on one core, and how its actor uses it."""
 
     owner: Actor | None = None
+    clock: Clock
     largest_claim = 0
     last_release: Operation | None = None
 
@@ -38,13 +43,21 @@ class Frame:
     depth: int
     done: int = 0
     is_in_body: bool = False
+    name: int | None = None
+    """In a loop that data decides, this stands for the iteration when symbols are compared."""
+
+
+Ambiguities = set[Ambiguity]
 
 
 class SharedState:
     """The buffers and semaphores of some cores."""
 
-    def __init__(self, pages: Mapping[cb.BufferOp, int], ambiguous: set[tuple[Operation, Goal]]) -> None:
-        """`pages` overrides capacities. `ambiguous` waits have several possible causes, so imply no order."""
+    is_clocked = False
+    """Whether pages carry clocks even where there is no semaphore."""
+
+    def __init__(self, pages: Mapping[cb.BufferOp, int], ambiguous: Ambiguities) -> None:
+        """`pages` overrides capacities."""
         self.pages, self.ambiguous = pages, ambiguous
         self.backs: dict[tuple[tensix.Core, cb.BufferOp], ActorEnd] = {}
         self.semaphores: dict[tuple[tensix.Core, noc.SemaphoreOp], Semaphore] = {}
@@ -52,9 +65,22 @@ class SharedState:
         self.waiters: dict[Semaphore, dict[Actor, None]] = {}
         self.woken: dict[Actor | None, None] = {}
         """The actors that may be able to go on."""
-        self.semaphore_ops = 0
-        """How many have run."""
+        self.ordered_ops = 0
+        """How many ops have run that could race: those on semaphores, and accesses."""
+        self.entries: dict[Atom, int] = {}
+        """The values that the cases so far give to table entries."""
+        self.exact: set[Atom] = set()
+        """Those whose case, of no iterations, stands for no other."""
+        self.drifts: dict[Semaphore, tuple[int, Number]] = {}
+        """What a semaphore would have gained in other cases, unless it has since been set more times than this."""
         self.serials, self.components = count(1), Components()
+
+    def actor(self, script: Script, core: tensix.Core) -> Actor:
+        return Actor(script, core, self)
+
+    def drift(self, semaphore: Semaphore) -> Number:
+        sets, drift = self.drifts.get(semaphore, (0, 0))
+        return drift if sets == semaphore.sets else 0
 
     def end(self, core: tensix.Core, buffer: cb.BufferOp, is_back: bool) -> ActorEnd:
         if (back := self.backs.get((core, buffer))) is None:
@@ -76,8 +102,11 @@ class Actor:
     def __init__(self, script: Script, core: tensix.Core, shared: SharedState) -> None:
         self.kernel, self.core, self.script, self.shared = script.kernel, core, script.lines, shared
         self.at, self.frames = 0, list[Frame]()
-        self.clock = Clock(Processor(self.kernel, core), shared.components)
+        self.threads = ThreadClocks(self.kernel, core, shared.components)
+        self.clock = self.threads.unpacker
         self._sender = Sender(self.clock)
+        self.waited: dict[int, int] = {}
+        """For each line that has waited on a semaphore, `ordered_ops` when it last did."""
         self._watches: dict[noc.SemaphoreOp, Watch] = {}
         self.objects: list[Any] = [self._bind(line) for line in self.script]
         """What each line acts on: an `ActorEnd`, a `Watch`, or the semaphores that it updates and the path to each."""
@@ -87,10 +116,49 @@ class Actor:
     def line(self) -> Line:
         return self.script[self.at]
 
+    @property
+    def goal(self) -> Goal | None:
+        """What this line waits for. None if that depends on an entry that no case has given a value yet."""
+        if not isinstance(goal := self.line.amount, MovingGoal):
+            return goal
+        counters = {frame.depth: frame.done for frame in self.frames}
+        values = {
+            term: counters.get(min(term.depths)) if term.depths else self.shared.entries.get(term)
+            for term in goal.value.coefficients
+        }
+        return None if None in values.values() else Goal(goal.value.evaluate(values.get) % WORD, goal.exact)
+
+    def keeps_pace(self, since: int, steps: Mapping[int, int], gains: Mapping[Semaphore, int]) -> bool:
+        """Whether each goal since then moves as its semaphore does, when loops advance by `steps`, by serial."""
+        for at in (at for at, when in self.waited.items() if when > since):
+            goal, frames = (
+                self.script[at].amount,
+                self.frames if isinstance(self.script[at].amount, MovingGoal) else (),
+            )
+            pace = sum(goal.slope(frame.depth) * steps.get(frame.serial, 0) for frame in frames)
+            if pace != gains.get(self.objects[at].semaphore, 0):
+                return False
+        return True
+
+    def positions(self) -> Hashable:
+        """All that decides which bytes its accesses reach."""
+
+    def laps(self) -> Iterable[tuple[int, int]]:
+        """The position and the capacity of each buffer that it makes accesses to."""
+        return ()
+
+    def access(self, line: Line) -> None:
+        raise NotImplementedError
+
+    def finish(self) -> None:
+        """Called when the kernel has ended."""
+
     def _bind(self, line: Line) -> Any:
         code, shared = line.code, self.shared
-        if isinstance(line.op, cb.QueueOp):
+        if isinstance(line.op, cb.QueueOp) and code is not Code.ACCESS:
             end = shared.end(self.core, line.subject, line.op.IS_BACK)
+            # Only scripts that are checked for races say how a compute kernel's threads are linked.
+            end.clock = self.threads.packer if end.is_back and shared.is_clocked else self.clock
             end.owner, end.largest_claim = self, max(end.largest_claim, line.amount)
             return end
         if not isinstance(line.subject, noc.SemaphoreOp):
@@ -130,17 +198,14 @@ class Actor:
 
     def checkpoint(self) -> Callable[[], None]:
         """A function that backtracks to here. It does not undo semaphore ops, so none may run between."""
-        at, frames, stamp, sending = (
-            self.at,
-            self.frames.copy(),
-            self.clock.publish(),
-            self._sender.sending.copy(),
-        )
+        at, frames, sending = self.at, self.frames.copy(), self._sender.sending.copy()
+        stamps = {clock: clock.publish() for clock in (self.clock, self.threads.packer)}
         saved = [(end, end.total, end.stamps.copy(), end.other.stamps.copy()) for end in self.ends]
 
         def restore() -> None:
             self.at, self.frames, self._sender.sending = at, frames.copy(), sending.copy()
-            self.clock.rewind(stamp)
+            for clock, stamp in stamps.items():
+                clock.rewind(stamp)
             for end, total, received, sent in saved:
                 end.total, end.stamps, end.other.stamps = total, received.copy(), sent.copy()
 
@@ -156,10 +221,10 @@ class Actor:
                 if line.amount > thing.available:
                     return lines
                 if thing.stamps and (stamp := thing.take_stamp(line.amount)):
-                    self.clock.merge(stamp)
+                    thing.clock.merge(stamp)
             elif code is Code.RELEASE:
-                if shared.semaphores and line.amount:
-                    thing.stamp_release(self.clock.publish())
+                if (shared.semaphores or shared.is_clocked) and line.amount:
+                    thing.stamp_release(thing.clock.publish())
                 thing.total += line.amount
                 thing.last_release = line.op
                 shared.woken[thing.other.owner] = None
@@ -176,6 +241,11 @@ class Actor:
                 self.at += line.amount - 1
             elif code is Code.BARRIER:
                 self._sender.barrier(line.subject)
+            elif code is Code.LINK:
+                self.threads.follow(line.subject)
+            elif code is Code.NEAR or code is Code.ACCESS:
+                shared.ordered_ops += 1
+                self.access(line)
             elif code is Code.CHOICE or code is Code.STOP or not self._semaphore_op(line, thing):
                 return lines
             self.at += 1
@@ -185,7 +255,8 @@ class Actor:
         """False if it blocks."""
         match line.code:
             case Code.AWAIT:
-                return line.amount.is_met_by(thing.semaphore.value) and self.finish_wait()
+                goal = self.goal
+                return goal is not None and goal.is_met_by(thing.semaphore.value) and self.finish_wait()
             case Code.SET:
                 ((target, _),) = thing
                 self._sender.set_semaphore(target, line.amount, line.op)
@@ -194,17 +265,35 @@ class Actor:
                 self._sender.add_to_semaphore(target, path, line.amount, line.op)
             case _:
                 self._sender.copy_semaphore(self._watches[line.amount], thing, line.op)
-        self.shared.semaphore_ops += 1
+        self.shared.ordered_ops += 1
         for semaphore, _ in thing:
             self.shared.woken |= self.shared.waiters[semaphore]
         return True
 
     def finish_wait(self) -> bool:
         """Whether the wait for a semaphore returns. It is a fault if that is up to the schedule."""
-        line, watch = self.line, self.objects[self.at]
-        self.shared.semaphore_ops += 1
-        if (needed := watch.wait(line.amount, self.clock.now(line.op))) is None:
+        line, watch, goal, shared = self.line, self.objects[self.at], self.goal, self.shared
+        shared.ordered_ops += 1
+        if goal is None or (needed := watch.wait(goal, self.clock.now(line.op))) is None:
             return False
-        for update in () if (line.op, line.amount) in self.shared.ambiguous else needed:
-            self.clock.receive(update)
+        self.waited[self.at] = shared.ordered_ops
+        if shared.drifts or (isinstance(line.amount, MovingGoal) and line.amount.value.has_data):
+            self._check_drift(line, watch.semaphore)
+        for update in needed:
+            if Ambiguity(line.op, goal, update.component, True) in shared.ambiguous:
+                continue
+            if Ambiguity(line.op, goal, update.component, False) in shared.ambiguous:
+                self.clock.merge(update.stamp)
+            else:
+                self.clock.receive(update)
         return True
+
+    def _check_drift(self, line: Line, semaphore: Semaphore) -> None:
+        """A case stands for longer loops only if the goal would have grown as much as the semaphore."""
+        gap = self.shared.drift(semaphore) - (line.amount.value if isinstance(line.amount, MovingGoal) else 0)
+        terms = gap.coefficients if isinstance(gap, AffineExpr) else ()
+        if isinstance(gap, AffineExpr) and any(
+            it.kind is not Kind.COUNTER and it not in self.shared.exact for it in terms
+        ):
+            message = f"{name_of(semaphore.declaration)} and this goal do not grow alike with {gap.source}"
+            raise Fault.UNPROVED(message, line.op)

@@ -55,7 +55,7 @@ def _describe_wait(actor: Actor) -> str:
     return (
         thing.describe_claim(line.amount)
         if isinstance(thing, ActorEnd)
-        else thing.semaphore.describe_wait(line.amount)
+        else thing.semaphore.describe_wait(actor.goal)
     )
 
 
@@ -97,7 +97,7 @@ def smallest_capacities(
             return {}
         grown |= dict.fromkeys(more, chip.buffer_pages)
         outcome = run(grown)
-    if outcome.leftover:
+    if outcome.leftovers:
         return {}
     for buffer in reversed(list(grown)):
         # More room never blocks a kernel, so a binary search finds the least that is enough.

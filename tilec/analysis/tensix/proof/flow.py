@@ -6,44 +6,17 @@ set after its least trip count. Iterations that only may run are added up to a f
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from tilec.analysis.graphs import orbit
-from tilec.analysis.tensix.trace import Branch, Loop, Trace, TraceEvent
+from tilec.analysis.tensix.trace import Branch, Loop, Steps
 from tilec.ir import affine
-
-Steps = tuple[Any, ...]
-"""A trace whose leaves are the steps of one automaton, in place of events."""
 
 State = tuple[Hashable, frozenset[Any]]
 """A part that is tracked exactly, path by path, and the set of transfers that may be in flight."""
 
 _States = frozenset[State]
-
-
-def project(
-    trace: Trace, steps_of: Callable[[TraceEvent], Iterable[tuple[Hashable, Any]]]
-) -> dict[Any, Steps]:
-    """One trace for each key that `steps_of` gives, without the loops and branches that hold none of it."""
-    parts: defaultdict[Any, list[Any]] = defaultdict(list)
-    for node in trace:
-        if isinstance(node, TraceEvent):
-            for key, step in steps_of(node):
-                parts[key].append(step)
-        elif isinstance(node, Loop):
-            for key, body in project(node.body, steps_of).items():
-                parts[key].append(Loop(node.trip_count, body, node.depth, node.op))
-        else:
-            then, otherwise = project(node.then, steps_of), project(node.otherwise, steps_of)
-            for key in then | otherwise:
-                parts[key].append(Branch(node.condition, then.get(key, ()), otherwise.get(key, ()), node.op))
-    return {key: tuple(steps) for key, steps in parts.items()}
-
-
-def is_undecided(node: Any) -> bool:
-    return isinstance(node, Branch) or (isinstance(node, Loop) and not isinstance(node.trip_count, int))
 
 
 class Flow:

@@ -15,11 +15,13 @@ from tilec.analysis.tensix.faults import Fault
 from tilec.analysis.tensix.layout import Memory, Placement
 from tilec.analysis.tensix.proof.flow import State
 from tilec.analysis.tensix.queues import QueueEnd
+from tilec.analysis.tensix.semantics import word_bytes
 from tilec.analysis.tensix.trace import Number
-from tilec.dialects import cb
+from tilec.dialects import cb, noc
 from tilec.hardware.tensix import TensixChip
 from tilec.ir.affine import least, most, remainder
-from tilec.support.diagnostics import Position, position_of
+from tilec.support.diagnostics import Error, Position, position_of
+from tilec.support.findings import report
 from tilec.support.rounding import ceil_div
 
 
@@ -30,8 +32,30 @@ class ByteUse(Enum):
     """The target of a read, until the barrier."""
     SEND = auto()
     """The source of a write, until the flush."""
+    LEND = auto()
+    """The source of a read from the kernel's own core, until the barrier."""
     REMOTE = auto()
     """On another core, where this kernel has no window."""
+
+
+class Doubts:
+    """What one kernel's automata cannot settle, and leave to the check for races."""
+
+    def __init__(self, has_semaphores: bool) -> None:
+        self._has_semaphores = has_semaphores
+        self.remote: set[Operation] = set()
+        """Transfers whose far end is in L1, and not simply within the kernel's own window."""
+        self.unflushed: dict[Operation, Error] = {}
+        """Transfers that no barrier ends in time, and the fault unless an answer does."""
+
+    def report_unless_answered(self, transfer: Operation, error: Error) -> None:
+        is_sent = isinstance(transfer, noc.UnicastOp | noc.MulticastOp) and not isinstance(
+            transfer, noc.AsyncReadL1Op
+        )
+        if is_sent and self._has_semaphores:
+            self.unflushed.setdefault(transfer, error)
+        else:
+            report(error)
 
 
 class QueueStep(NamedTuple):
@@ -71,6 +95,14 @@ class Access(NamedTuple):
     far: Far | None = None
 
 
+class Copy(NamedTuple):
+    """One whose two ends are in the same memory."""
+
+    op: Operation
+    source: Access
+    target: Access
+
+
 class _Flight(NamedTuple):
     """Bytes that an unfinished transfer holds."""
 
@@ -84,10 +116,10 @@ class MemoryRules:
     """The automaton. Its exact state is (position, window, cursor) of each end, and where each pointer is."""
 
     def __init__(
-        self, chip: TensixChip, placed: Mapping[Memory, Placement], pages: Mapping[Any, int]
+        self, chip: TensixChip, placed: Mapping[Memory, Placement], pages: Mapping[Any, int], doubts: Doubts
     ) -> None:
         """`pages` overrides the capacity of some buffers."""
-        self.chip, self.placed, self._pages = chip, placed, pages
+        self.chip, self.placed, self._pages, self._doubts = chip, placed, pages, doubts
         self._ends: dict[tuple[cb.BufferOp, bool], QueueEnd[None]] = {}
         self._slots: dict[object, int] = {}
 
@@ -97,12 +129,16 @@ class MemoryRules:
         if kind is Access:
             flights = self._access(step, flights)
         elif kind is BarrierStep:
-            over = (ByteUse.RECEIVE,) * step.kinds.reads + (ByteUse.SEND,) * step.kinds.flushes
+            over = (ByteUse.RECEIVE, ByteUse.LEND) * step.kinds.reads + (ByteUse.SEND,) * step.kinds.flushes
             flights = frozenset(flight for flight in flights if flight.use not in over)
         elif kind is TakePointer:
             self._put(step.op, 0 if step.buffer is None else self._end(step.buffer, step.op.IS_BACK).position)
+        elif kind is Copy:
+            shift = self._origin(step.target.span)[1] - self._origin(step.source.span)[1]
+            if step.source.bytes.may_overlap(step.target.bytes, shift):
+                report(transfers.copy_overlaps(step.op))
         elif not step.is_claim:
-            self._release(step, flights)
+            flights = self._release(step, flights)
         elif step.pages <= (end := self._end(step.buffer, step.is_back)).capacity:
             end.window = max(end.window, step.pages)
             self._save(end)
@@ -130,14 +166,16 @@ class MemoryRules:
     def _save(self, end: QueueEnd[None]) -> None:
         self._put(end, (end.position, end.window, end.cursor))
 
-    def _release(self, step: QueueStep, flights: frozenset[_Flight]) -> None:
+    def _release(self, step: QueueStep, flights: frozenset[_Flight]) -> frozenset[_Flight]:
         end = self._end(step.buffer, step.is_back)
         address = self.placed[step.buffer].address + end.position * end.page_size
         end.advance(step.pages, step.op)
         self._save(end)
-        if flights and step.pages:
-            given_up = Footprint(0, step.pages * end.page_size)
-            _check_flights(flights, address, given_up, not step.is_back, step.op, step.buffer)
+        if not (flights and step.pages):
+            return flights
+        given_up = Footprint(0, step.pages * end.page_size)
+        self._doubts.remote.update(flight.op for flight in flights if flight.use is ByteUse.LEND)
+        return self._check_flights(flights, address, given_up, not step.is_back, step.op, step.buffer)
 
     def _origin(self, span: fx.L1Slice) -> tuple[QueueEnd[None] | None, int]:
         """The end of a buffer that `span` belongs to, and the byte that its offset counts from."""
@@ -152,10 +190,21 @@ class MemoryRules:
         op, span, bytes, use, far = step
         end, origin = self._origin(span)
         start, stop = origin + bytes.low, origin + bytes.high
-        if end is not None and use is not ByteUse.REMOTE:
+        if use is ByteUse.LEND and end is not None and not end.low <= start <= stop <= end.high:
+            use = ByteUse.REMOTE
+            self._doubts.remote.add(op)
+        if end is not None and use not in (ByteUse.REMOTE, ByteUse.LEND):
             end.check_access(start, stop, op)
         elif start < 0 or stop > (span.memory.size if end is None else end.capacity * end.page_size):
-            raise transfers.outside_memory(op, span.memory, start, stop)
+            report(transfers.outside_memory(op, span.memory, start, stop))
+        if (width := word_bytes(op)) > 1:
+            numbers = (
+                origin + bytes.offset,
+                bytes.size,
+                *(stride for count, stride in bytes.repeats if most(count) > 1),
+            )
+            if any(most(remainder(number, width)) for number in numbers):
+                report(transfers.misaligned_words(op, width, start, bytes.size))
         if end is not None and span.origin is fx.End.CURSOR:
             end.cursor += ceil_div(bytes.high, end.page_size)
             self._save(end)
@@ -163,12 +212,10 @@ class MemoryRules:
         if far is not None:
             self._check_alignment(step, far, address)
         if flights and use is not ByteUse.REMOTE:
-            _check_flights(flights, address, bytes, use in (ByteUse.STORE, ByteUse.RECEIVE), op, span.memory)
-        return (
-            flights | {_Flight(address, bytes, use, op)}
-            if use in (ByteUse.RECEIVE, ByteUse.SEND)
-            else flights
-        )
+            changes = use in (ByteUse.STORE, ByteUse.RECEIVE)
+            flights = self._check_flights(flights, address, bytes, changes, op, span.memory)
+        is_pending = use in (ByteUse.RECEIVE, ByteUse.SEND, ByteUse.LEND)
+        return flights | {_Flight(address, bytes, use, op)} if is_pending else flights
 
     def _check_alignment(self, step: Access, far: Far, address: int) -> None:
         alignment = transfers.alignment_of(step.op, self.chip)
@@ -178,30 +225,49 @@ class MemoryRules:
         for moved, gap in gaps:
             if worst := most(remainder(gap, alignment)):
                 near = address + least(step.bytes.offset) + moved
-                raise transfers.misaligned(step.op, self.chip, near, near + worst)
+                return report(transfers.misaligned(step.op, self.chip, near, near + worst))
+        return None
 
-
-def _check_flights(
-    flights: frozenset[_Flight], address: int, bytes: Footprint, changes: bool, op: Operation, memory: Memory
-) -> None:
-    hazards = [
-        flight
-        for flight in flights
-        if (changes or flight.use is ByteUse.RECEIVE)
-        and bytes.may_overlap(flight.bytes, flight.address - address)
-    ]
-    if hazards:
-        # Sets have no order, so the one to report is chosen by what the user can see.
-        hazards.sort(key=lambda each: position_of(each.op) or Position(""))
-        flight = min(hazards, key=lambda each: (each.use.value, each.address + each.bytes.low))
-        fault = transfers.read_in_flight if flight.use is ByteUse.RECEIVE else transfers.write_in_flight
-        raise fault(op, memory, flight.op)
+    def _check_flights(
+        self,
+        flights: frozenset[_Flight],
+        address: int,
+        bytes: Footprint,
+        changes: bool,
+        op: Operation,
+        memory: Memory,
+    ) -> frozenset[_Flight]:
+        """Returns those that are left. A transfer is reported at its first hazard only."""
+        hazards = [
+            flight
+            for flight in flights
+            if (changes or flight.use is ByteUse.RECEIVE)
+            and bytes.may_overlap(flight.bytes, flight.address - address)
+        ]
+        # Sets have no order, so the one to report first is chosen by what the user can see.
+        hazards.sort(
+            key=lambda it: (it.use.value, it.address + it.bytes.low, position_of(it.op) or Position(""))
+        )
+        for flight in hazards:
+            if flight.use is ByteUse.RECEIVE:
+                report(transfers.read_in_flight(op, memory, flight.op))
+            elif flight.use is ByteUse.SEND:
+                self._doubts.report_unless_answered(
+                    flight.op, transfers.write_in_flight(op, memory, flight.op)
+                )
+            else:
+                self._doubts.remote.add(flight.op)
+        return flights.difference(hazards) if hazards else flights
 
 
 def is_certain(kind: str | None, culprit: Any, accesses: list[Access]) -> bool:
     """Whether a fault that `culprit` raised is really there, given that the control flow is decided."""
-    if kind in (Fault.READ_IN_FLIGHT, Fault.WRITE_IN_FLIGHT):
+    if kind in (Fault.READ_IN_FLIGHT, Fault.WRITE_IN_FLIGHT) or isinstance(culprit, Copy):
         return all(access.bytes.is_exact for access in accesses)
     if isinstance(culprit, Access) and kind == Fault.MISALIGNED:
-        return culprit.bytes.is_tight and culprit.far is not None and isinstance(culprit.far.skew, int)
+        return (
+            culprit.bytes.is_tight and isinstance(culprit.far.skew, int)
+            if culprit.far
+            else culprit.bytes.is_exact
+        )
     return not isinstance(culprit, Access) or culprit.bytes.is_tight

@@ -5,11 +5,14 @@ the state soon recurs and `periods` can skip the rest.
 
 A loop whose trip count is a symbol is proved by induction. All kernels with a loop of that length meet at its top
 and run one iteration together. If that leaves every buffer as full as it was, so does any number of iterations.
+Where it holds ops that could race, each number of iterations gets a run, until the last two repeat for ever.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Container, Hashable, Sequence
+from dataclasses import dataclass
 
 from xdsl.ir import Operation
 
@@ -17,6 +20,7 @@ from tilec.analysis.tensix.faults import Fault, name_of
 from tilec.analysis.tensix.proof.actors import Actor, Frame, SharedState
 from tilec.analysis.tensix.proof.periods import Periods, Ties
 from tilec.analysis.tensix.proof.scripts import Code, Fork, Line
+from tilec.analysis.tensix.semaphores import Semaphore
 from tilec.analysis.tensix.trace import AffineExpr, UndecidedError
 from tilec.ir.affine import CORES
 from tilec.support.diagnostics import Error, Note
@@ -24,18 +28,28 @@ from tilec.support.diagnostics import Error, Note
 _BUDGET = 1_000_000
 """Lines run and actors looked at, before the proof gives up."""
 
-_SIGNALS = (Code.AWAIT, Code.SET, Code.ADD, Code.COPY)
+_FEW = 2
+"""A loop of at most this many iterations needs no induction."""
+
+_ORDERED = (Code.AWAIT, Code.SET, Code.ADD, Code.COPY, Code.LINK, Code.NEAR, Code.ACCESS)
+
+
+@dataclass
+class Case:
+    """The side of a branch, or the number of iterations, to take in this run, and in the last."""
+
+    taken: int
+    last: int
+    period: int = 1
+    """The iterations after which every buffer is back at the same page."""
 
 
 class ProcessNetwork:
-    def __init__(self, actors: Sequence[Actor], shared: SharedState, choices: list[int]) -> None:
-        """`choices` has the case to take at each symbolic loop or branch that holds semaphore ops.
-
-        The cases of a loop are 0, 1 and 2 or more iterations. A 0 is appended for each further one that is met.
-        """
-        self.actors, self.shared, self.choices = actors, shared, choices
-        self._chosen = 0
-        self._ties = Ties()
+    def __init__(self, actors: Sequence[Actor], shared: SharedState, cases: list[Case]) -> None:
+        """`cases` has one for each symbol that is met whose body could race. Any further one is appended."""
+        self.actors, self.shared, self._cases = actors, shared, cases
+        self._chosen: dict[Hashable, Case] = {}
+        self._ties, self._keeps_pace = Ties(), True
         self._budget = _BUDGET + 100 * sum(len(actor.script) for actor in actors)
 
     def run(self) -> list[Actor]:
@@ -44,6 +58,8 @@ class ProcessNetwork:
         for actor in stuck:
             if actor.line.code is Code.AWAIT:
                 actor.finish_wait()
+        for actor in () if stuck else self.actors:
+            actor.finish()
         return stuck
 
     def _run(self, actors: Sequence[Actor]) -> list[Actor]:
@@ -80,15 +96,15 @@ class ProcessNetwork:
         by_symbol: dict[Hashable, list[Actor]] = {}
         for actor in waiting:
             symbol, _, bodies = _choice(actor)
-            counters = tuple(frame.done for frame in _counting(actor))
+            counters = tuple(frame.name or frame.done for frame in _counting(actor))
             core = actor.core if CORES in symbol.depths else None
             by_symbol.setdefault((symbol, len(bodies), counters, core), []).append(actor)
         problem = None
-        for members in by_symbol.values():
+        for key, members in by_symbol.items():
             counters = zip(*map(_counting, members), strict=True)
             self._ties.append([{frame.serial for frame in frames} for frames in counters])
-            if any(line.code in _SIGNALS for actor in members for line in _bodies(actor)):
-                self._take_one_case(members)
+            if any(line.code in _ORDERED for actor in members for line in _bodies(actor)):
+                self._take_one_case(members, key)
                 return True
             if (failure := self._take_all_cases(members)) is None:
                 return True
@@ -100,17 +116,20 @@ class ProcessNetwork:
             raise problem
         return False
 
-    def _run_body(self, members: list[Actor], which: int) -> Error | None:
+    def _run_body(self, members: list[Actor], which: int, iteration: int = 0) -> Error | None:
         """Run the members through a body, and put them back at the top. Returns what stops them."""
         tops, first = [(actor.at, len(actor.frames)) for actor in members], members[0]
         op, symbol = first.line.op, _choice(first).symbol
-        arbitrary = -next(self.shared.serials)  # An iteration number that no concrete loop has.
+        name = -next(self.shared.serials)  # No concrete loop has such an iteration.
         for actor in members:
-            actor.frames.append(Frame(arbitrary, 0, _choice(actor).depth, arbitrary))
+            actor.frames.append(Frame(name, 0, _choice(actor).depth, iteration, name=name))
             actor.at += _choice(actor).bodies[which]
+        since, values = self.shared.ordered_ops, self._values()
         if stuck := self._run(members):
             note = Note(f"the {stuck[0].kernel.engine} then waits here", stuck[0].line.op)
             return _unproved(op, symbol, "no kernel is seen to keep step with it", [note])
+        gains = self._gains(values)
+        self._keeps_pace = all(actor.keeps_pace(since, {name: 1}, gains) for actor in members)
         for actor, (at, depth) in zip(members, tops, strict=True):
             actor.at, actor.frames = at, actor.frames[:depth]
         return None
@@ -141,25 +160,63 @@ class ProcessNetwork:
         _step_over(members)
         return None
 
-    def _take_one_case(self, members: list[Actor]) -> None:
+    def _take_one_case(self, members: list[Actor], key: Hashable) -> None:
         """The order that semaphores create differs from case to case, so each gets a run of its own."""
         self._ties.append(None)
-        self._chosen += 1
-        if len(self.choices) < self._chosen:
-            self.choices.append(0)
-        case, (symbol, _, bodies) = self.choices[self._chosen - 1], _choice(members[0])
-        iterations = min(max(case, min(symbol.least, 2)), symbol.most)
-        for which in [min(case, 1)] if len(bodies) > 1 else [0] * iterations:
-            before = self._state()
-            if failure := self._run_body(members, which):
-                raise failure
-            if len(bodies) == 1 and symbol.most > 2 and self._state() != before:
-                raise _unproved(members[0].line.op, symbol, "so do the buffers or semaphores afterwards")
+        symbol, _, bodies = _choice(members[0])
+        if key not in self._chosen:
+            if len(self._cases) == len(self._chosen):
+                self._cases.append(Case(min(symbol.least, 2), min(symbol.most, 2)))
+            self._chosen[key] = self._cases[len(self._chosen)]
+        case = self._chosen[key]
+        if len(bodies) == 1:
+            self._iterate(members, case)
+        elif failure := self._run_body(members, case.taken):
+            raise failure
         _step_over(members)
 
-    def _state(self) -> Hashable:
-        levels = [back.available for back in self.shared.backs.values()]
-        return *levels, *(semaphore.value for semaphore in self.shared.semaphores.values())
+    def _iterate(self, members: list[Actor], case: Case) -> None:
+        """The first iteration may set things up. Each later one must leave them as it found them."""
+        shared, op, symbol = self.shared, members[0].line.op, _choice(members[0]).symbol
+        is_unique = not symbol.depths and list(symbol.coefficients.values()) == [1]
+        shared.entries |= dict.fromkeys(
+            symbol.coefficients if is_unique else (), case.taken - symbol.constant
+        )
+        settled = 0
+        for iteration in range(case.taken):
+            levels, values, laps = self._levels(), self._values(), self._laps()
+            if failure := self._run_body(members, 0, iteration):
+                raise failure
+            gains = self._gains(values)
+            is_kept = all(it in gains or it.value == value for it, (value, _) in values.items())
+            if not (is_kept and self._keeps_pace and levels == self._levels()):
+                if iteration and symbol.most > _FEW:
+                    raise _unproved(op, symbol, "so do the buffers or semaphores afterwards")
+                settled = iteration + 1
+            for (old, pages), (new, _) in zip(laps, self._laps(), strict=True):
+                case.period = math.lcm(case.period, pages // math.gcd(new - old, pages))
+            case.last = max(case.last, min(symbol.most, settled + 2 * case.period + (symbol.least > 0)))
+            for semaphore, gain in gains.items() if iteration == case.taken - 1 else ():
+                shared.drifts[semaphore] = semaphore.sets, shared.drift(semaphore) + symbol * gain
+        shared.exact |= set() if case.taken else set(symbol.coefficients)
+
+    def _levels(self) -> list[int]:
+        return [back.available for back in self.shared.backs.values()]
+
+    def _laps(self) -> list[tuple[int, int]]:
+        return [lap for actor in self.actors for lap in actor.laps()]
+
+    def _values(self) -> dict[Semaphore, tuple[int, int]]:
+        return {semaphore: (semaphore.value, semaphore.sets) for semaphore in self.shared.semaphores.values()}
+
+    @staticmethod
+    def _gains(before: dict[Semaphore, tuple[int, int]]) -> dict[Semaphore, int]:
+        """What has been added since to the semaphores that have not been set."""
+        return {
+            it: it.value - value
+            for it, (value, sets) in before.items()
+            if it.sets == sets and it.value != value
+        }
 
 
 def _wanted(blocked: list[Actor], paused: list[Actor]) -> list[Actor]:

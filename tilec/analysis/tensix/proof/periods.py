@@ -3,22 +3,38 @@
 If all actors are back at the same lines, with the same semaphores, then the steps since can be taken again and
 again: until a loop runs out, or a buffer whose level drifts gets near to full or empty. The loop counters and the
 page totals are moved on by that many periods at once.
+
+A semaphore that is only added to need not be the same, if all that wait on it have raised their goals by as much.
 """
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from tilec.analysis.tensix.proof.actors import Actor, ActorEnd, Frame, SharedState
+from tilec.analysis.tensix.proof.scripts import Code
+from tilec.analysis.tensix.semaphores import Semaphore
+from tilec.dialects.kernel.fields import WORD
 
 _REMEMBERED = 24
 """How many earlier visits to one state are tried as the start of a period."""
+_MOST_UNSEEN = 1024
 
 Ties = list[list[set[int]] | None]
 """An entry for each time that actors met at a symbol: the sets of loops, by serial, whose counters must advance
 together for the symbol to stay the same for all. None marks a step that must not be skipped."""
+
+
+class _Count(NamedTuple):
+    """All that decides how a semaphore behaves from here on."""
+
+    value: int
+    sets: int
+    watches: list[tuple[int, tuple[int, ...] | int]]
+    """How often each has waited, and how far behind each update is that it has not seen; or if many, how many."""
 
 
 class _Visit(NamedTuple):
@@ -26,7 +42,8 @@ class _Visit(NamedTuple):
     """(serial, iterations done) of each loop that is open."""
     totals: list[tuple[int, int]]
     """Pages pushed and popped, for each buffer."""
-    semaphore_ops: int
+    counts: list[_Count]
+    ordered_ops: int
     ties: int
 
 
@@ -40,13 +57,14 @@ class Periods:
 
     def skip(self) -> bool:
         """Note where the run is, and move it on by as many whole periods as can be, if any."""
-        lines = tuple([actor.at for actor in self._actors]), _signals_of(self._shared)
+        lines = tuple([(actor.at, actor.positions()) for actor in self._actors])
         frames = [frame for actor in self._actors for frame in actor.frames]
         totals = [(back.total, back.other.total) for back in self._backs]
         now = _Visit(
             [(frame.serial, frame.done) for frame in frames],
             totals,
-            self._shared.semaphore_ops,
+            [_count_of(semaphore) for semaphore in self._shared.semaphores.values()],
+            self._shared.ordered_ops,
             len(self._ties),
         )
         levels = lines, tuple([pushed - popped for pushed, popped in totals])
@@ -66,8 +84,8 @@ class Periods:
         """How often the steps from `start` to `now` can be skipped."""
         limits: list[int] = []
         steps: dict[int, int] = {}
-        # A semaphore op may race with one in the next period, so the last period is run, not skipped.
-        has_signals = now.semaphore_ops > start.semaphore_ops
+        # A semaphore op or an access may race with one in the next period, so the last period is run, not skipped.
+        has_signals = now.ordered_ops > start.ordered_ops
         for frame, (serial, done) in zip(frames, start.frames, strict=True):
             if frame.done != done:
                 if frame.serial != serial:
@@ -85,27 +103,75 @@ class Periods:
                 limits.append(
                     0 if has_signals or now.ties > start.ties else _periods_of_drift(back, pushes, pops)
                 )
-        return min(limits, default=0) - has_signals
+        if not limits or not self._counts_recur(start, now, steps, limits):
+            return 0
+        return min(limits) - has_signals
+
+    def _counts_recur(self, start: _Visit, now: _Visit, steps: dict[int, int], limits: list[int]) -> bool:
+        """Whether each semaphore repeats itself, or counts upwards evenly. The latter adds to `limits`."""
+        gains: dict[Semaphore, int] = {}
+        for semaphore, old, new in zip(
+            self._shared.semaphores.values(), start.counts, now.counts, strict=True
+        ):
+            if (gain := new.value - old.value) < 0 or (gain and new.sets > old.sets):
+                return False
+            for (returns, unseen), (later, still) in zip(old.watches, new.watches, strict=True):
+                is_idle = gain and returns == later
+                if old != new and not is_idle and (unseen != still or isinstance(still, int)):
+                    return False
+            if gain:
+                gains[semaphore] = gain
+                limits.append((WORD - 1 - new.value) // gain)
+                for actor in self._shared.waiters[semaphore]:
+                    is_blocked = (
+                        actor.line.code is Code.AWAIT and actor.objects[actor.at].semaphore is semaphore
+                    )
+                    if (
+                        is_blocked
+                        and actor.waited.get(actor.at, 0) <= start.ordered_ops
+                        and (goal := actor.goal)
+                    ):
+                        limits.append((goal.value - 1 - new.value) // gain)
+        return all(actor.keeps_pace(start.ordered_ops, steps, gains) for actor in self._actors)
 
     def _advance(self, frames: list[Frame], start: _Visit, now: _Visit, periods: int) -> None:
         for frame, (serial, done) in zip(frames, start.frames, strict=True):
             frame.done += (frame.done - done) * periods
             if frame.serial != serial:
                 frame.serial = next(self._shared.serials)
+        for semaphore, old in zip(self._shared.semaphores.values(), start.counts, strict=True):
+            if gain := semaphore.value - old.value:
+                _count_on(semaphore, old, gain, periods)
         for back, totals in zip(self._backs, start.totals, strict=True):
             for end, total in zip((back, back.other), totals, strict=True):
                 pages = (end.total - total) * periods
                 end.total += pages
-                if now.semaphore_ops > start.semaphore_ops:
+                if now.ordered_ops > start.ordered_ops:
                     end.other.stamps = deque((page + pages, stamp) for page, stamp in end.other.stamps)
 
 
-def _signals_of(shared: SharedState) -> Hashable:
-    """All that decides how the semaphores behave from here on."""
-    return tuple(
-        (semaphore.value, *(update.before for watch in semaphore.watches for update in watch.unseen))
-        for semaphore in shared.semaphores.values()
-    )
+def _count_of(semaphore: Semaphore) -> _Count:
+    value, watches = semaphore.value, list[tuple[int, tuple[int, ...] | int]]()
+    for watch in semaphore.watches:
+        is_long = len(watch.unseen) > _MOST_UNSEEN
+        behind = len(watch.unseen) if is_long else tuple([value - update.before for update in watch.unseen])
+        watches.append((watch.returns, behind))
+    return _Count(value, semaphore.sets, watches)
+
+
+def _count_on(semaphore: Semaphore, start: _Count, gain: int, periods: int) -> None:
+    """For a kernel that has not looked, each increment of the period stands for its repeats as well."""
+    semaphore.value += gain * periods
+    for watch, (returns, behind) in zip(semaphore.watches, start.watches, strict=True):
+        first = behind if isinstance(behind, int) else len(behind)
+        if watch.returns == returns:
+            first, scale, shift = first, periods + 1, -start.value * periods
+        else:
+            first, scale, shift = 0, 1, gain * periods
+        watch.unseen[first:] = (
+            replace(it, before=it.before * scale + shift, after=it.after * scale + shift)
+            for it in watch.unseen[first:]
+        )
 
 
 def _periods_of_drift(back: ActorEnd, pushes: int, pops: int) -> int:

@@ -1,58 +1,176 @@
-"""The proof of one program, refining its traces until the verdict is certain."""
+"""The proof of a module: each program, with its traces refined until the verdict is certain, and then its tensors."""
 
 from __future__ import annotations
 
-from contextlib import suppress
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
+from functools import partial
 
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+
+from tilec.analysis.tensix import addresses
 from tilec.analysis.tensix.faults import Fault
-from tilec.analysis.tensix.layout import check_resources
+from tilec.analysis.tensix.layout import check_resources, place_memories
+from tilec.analysis.tensix.proof.contention import RaceCheck
 from tilec.analysis.tensix.proof.deadlocks import Capacities, deadlock, smallest_capacities
 from tilec.analysis.tensix.proof.kernels import KernelRules
-from tilec.analysis.tensix.proof.liveness import Liveness
+from tilec.analysis.tensix.proof.liveness import Liveness, Outcome
 from tilec.analysis.tensix.proof.refinement import Abstraction, PossibleFault
+from tilec.analysis.tensix.proof.timelines import by_semaphores
 from tilec.analysis.tensix.queues import check_owners
-from tilec.analysis.tensix.trace import UndecidedError, summarize
+from tilec.analysis.tensix.trace import CoreGroup, UndecidedError, summarize
 from tilec.dialects import tensix
+from tilec.dialects.config import chip_of, functions_of, options_of
+from tilec.dialects.kernel.fields import WIDTH
+from tilec.dialects.tile.dispatch import is_shared
 from tilec.hardware.tensix import TensixChip
+from tilec.ir.arithmetic import check_types
+from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Error, Note
+from tilec.support.findings import Findings
 
 _ASSUMPTIONS = (0, 1, 2, 3, 1000)
 """Entries to try in the tables that only a run can read, in search of a fault that is really there."""
 
-
-def prove(program: tensix.ProgramOp, chip: TensixChip) -> None:
-    """Raise the program's first fault, or `unproved` if there may be one. If it returns, there is none."""
-    tensix.check_split(program)
-    check_resources(program, chip)
-    check_owners(program)
-    abstraction = Abstraction(chip)
-    if (obstacle := _refined(program, abstraction)) is None:
-        return
-    if unknown := " and ".join(sorted({str(table) for table in abstraction.tables if table.entries is None})):
-        for entry in _ASSUMPTIONS:
-            try:
-                _refined(program, Abstraction(chip, entry))
-            except Error as error:
-                error.notes.append(Note(f"that is when {unknown} are {entry}", program))
-                raise
-    raise obstacle
+_Uses = dict[SSAValue, addresses.TensorUse]
 
 
-def _refined(program: tensix.ProgramOp, abstraction: Abstraction) -> Error | None:
-    """Raise a fault that is certain. Otherwise return what stops the proof, if anything does."""
-    possible: Error | None = None
-    while True:
+def prove(module: ModuleOp) -> None:
+    """Raise the faults, or `unproved` if there may be one. If it returns, there is none but those it warns of."""
+    findings, programs = Findings(options_of(module).allow), ops_in(module, tensix.ProgramOp)
+    uses: dict[Operation, _Uses | None] = {}
+    for program in programs:
+        tensix.check_split(program)
+        with _going_on(findings):
+            uses[program] = _Proof(program, findings).run()
+    for function in functions_of(module) if programs else ():
+        if not is_shared(function):
+            addresses.check_initialised(function, uses, chip_of(function, TensixChip), findings)
+    findings.raise_errors()
+
+
+@contextmanager
+def _going_on(findings: Findings) -> Generator[None]:
+    """For a fault that ends the part of the proof that it is in."""
+    try:
+        yield
+    except Error as error:
+        findings.stop_at(error)
+
+
+class _Proof:
+    def __init__(self, program: tensix.ProgramOp, findings: Findings) -> None:
+        self.program, self.findings, self.chip = program, findings, chip_of(program, TensixChip)
+
+    def run(self) -> _Uses | None:
+        program, findings = self.program, self.findings
+        check_resources(program, self.chip)
+        check_owners(program)
+        place_memories(program, self.chip)
+        for op in (op for kernel in program.kernels for op in kernel.walk()):
+            check_types(op, WIDTH)
+        launch, known = addresses.Launch(program, self.chip, findings), len(findings)
         try:
-            _check(program, abstraction)
-        except PossibleFault as raised:
-            possible = raised.error
-            if not abstraction.refine(raised.ops):
-                return _unproved(possible, None)
+            launch.groups = addresses.WordTracer(program).run()
         except UndecidedError as undecided:
-            if undecided.number is None or not abstraction.read_tables():
-                return _unproved(possible, undecided)
-        else:
+            launch.leave(undecided.op, "the addresses from here on are right", Fault.UNPROVED)
+        # A wrap comes first, as it explains the hang or the stray access that follows from it.
+        warn_of_wraps = addresses.check_words(launch)
+        with _going_on(findings):
+            obstacle = self._synchronisation(reads_tables=launch.has_wraps)
+            if obstacle and len(findings) == known:
+                findings.add(obstacle)
+        addresses.check_bounds(launch)
+        warn_of_wraps()
+        addresses.check_entries(launch)
+        uses = addresses.uses_of(launch)
+        for use in uses.values():
+            addresses.check_races(use, partial(by_semaphores, program, self.chip))
+        return uses if launch.groups and len(findings) == known else None
+
+    def _synchronisation(self, reads_tables: bool) -> Error | None:
+        """Report the faults that are certain. Returns what stops the proof, if anything does."""
+        abstraction = Abstraction(self.chip)
+        abstraction.reads_tables = reads_tables
+        if (obstacle := self._refined(abstraction, self.findings)) is None:
             return None
+        if unknown := " and ".join(
+            sorted({str(table) for table in abstraction.tables if table.entries is None})
+        ):
+            for entry in _ASSUMPTIONS:
+                self._refined(Abstraction(self.chip, entry), found := self.findings.apart())
+                for error in found.errors:
+                    error.notes.append(Note(f"that is when {unknown} are {entry}", self.program))
+                    self.findings.add(error)
+                if found:
+                    return None
+            if self._refined(Abstraction(self.chip, peels=True), self.findings) is None:
+                return None
+        if not abstraction.is_live:
+            return obstacle
+        self.findings.warn(
+            f"only a run can tell whether there is a race: {obstacle.message}",
+            obstacle.position,
+            Fault.RACE.value,
+        )
+        return None
+
+    def _refined(self, abstraction: Abstraction, findings: Findings) -> Error | None:
+        possible: Error | None = None
+        while True:
+            try:
+                self._check(abstraction, findings)
+            except PossibleFault as raised:
+                possible = raised.error
+                if not abstraction.refine(raised.ops):
+                    return possible if abstraction.is_live else _unproved(possible, None)
+            except UndecidedError as undecided:
+                if undecided.number is None or not abstraction.read_tables():
+                    return (possible or undecided) if abstraction.is_live else _unproved(possible, undecided)
+            except Error as error:
+                return findings.stop_at(error)
+            else:
+                return None
+
+    def _check(self, abstraction: Abstraction, findings: Findings) -> None:
+        program, rules = self.program, KernelRules(self.program, abstraction)
+        groups = summarize(program, abstraction)
+        rules.check(groups, findings)
+        races = RaceCheck(program, groups, abstraction, rules.doubts)
+        liveness = Liveness(program, groups, abstraction, races.signals_pass_without_buffers)
+        try:
+            if (outcome := liveness.run({})).stuck:
+                raise self._deadlock(outcome, liveness, rules, groups)
+            for error in outcome.leftovers:
+                findings.add(error)
+            # Without an answer for these, the program is no better off than if it had not waited at all.
+            abstraction.is_live = not rules.doubts.unflushed
+            for error in races.run():
+                findings.add(error)
+        except Error as error:
+            for each in rules.doubts.unflushed.values() if error.kind else ():
+                findings.add(each)
+            raise
+        for ops, error in races.races.items():
+            if ops & races.from_data:
+                message = f"only a run can tell whether there is a race, as data decides it: {error.message}"
+                findings.warn(message, error.position, error.kind)
+
+    def _deadlock(
+        self, outcome: Outcome, liveness: Liveness, rules: KernelRules, groups: list[CoreGroup]
+    ) -> Error:
+        def is_legal(pages: Capacities) -> bool:
+            with suppress(Error, PossibleFault):
+                rules.check(groups, found := self.findings.apart(), pages)
+                return not found
+            return False
+
+        capacities: Capacities = {}
+        with suppress(Error, PossibleFault):
+            capacities = smallest_capacities(outcome, liveness.run, is_legal, self.chip)
+        top = max((at.address + memory.size for memory, at in rules.placed.items()), default=0)
+        return deadlock(outcome.stuck, capacities, self.chip.l1_bytes - top)
 
 
 def _unproved(possible: Error | None, undecided: UndecidedError | None) -> Error:
@@ -71,27 +189,3 @@ def _unproved(possible: Error | None, undecided: UndecidedError | None) -> Error
     notes = [*possible.notes, reason or Note("what runs here depends on data", possible.position)]
     message = f"cannot rule out `{possible.kind}`: it may be that {possible.message}"
     return Error(message, possible.position, fix=fix, kind=Fault.UNPROVED.value, notes=notes)
-
-
-def _check(program: tensix.ProgramOp, abstraction: Abstraction) -> None:
-    chip, rules = abstraction.chip, KernelRules(program, abstraction)
-    groups = summarize(program, abstraction)
-    rules.check(groups)
-    liveness = Liveness(program, groups, abstraction)
-    outcome = liveness.run({})
-    if not outcome.stuck:
-        if outcome.leftover:
-            raise outcome.leftover
-        return
-
-    def is_legal(pages: Capacities) -> bool:
-        with suppress(Error, PossibleFault):
-            rules.check(groups, pages)
-            return True
-        return False
-
-    capacities: Capacities = {}
-    with suppress(Error, PossibleFault):
-        capacities = smallest_capacities(outcome, liveness.run, is_legal, chip)
-    top = max((at.address + memory.size for memory, at in rules.placed.items()), default=0)
-    raise deadlock(outcome.stuck, capacities, chip.l1_bytes - top)

@@ -18,11 +18,16 @@ from tilec.analysis.tensix.semantics import effects_of
 from tilec.analysis.tensix.trace import Demand, Number, TraceEvent
 from tilec.analysis.tensix.trace.tables import Table
 from tilec.analysis.tensix.transfers import alignment_of
-from tilec.dialects import cb, tensix
+from tilec.analysis.tensix.wraps import steering_operands
+from tilec.dialects import cb, noc, tensix
 from tilec.dialects.kernel import StatementOp
+from tilec.dialects.tile import storage_of
 from tilec.hardware.tensix import TensixChip
 from tilec.ir import affine
+from tilec.ir.affine import AffineExpr, Kind
 from tilec.support.diagnostics import Error
+
+_CASES = 256
 
 
 class PossibleFault(Exception):
@@ -35,9 +40,11 @@ class PossibleFault(Exception):
 class Needs:
     """An op's effects, and its numbers by what the proof needs of them."""
 
-    def __init__(self, op: StatementOp) -> None:
+    def __init__(self, op: StatementOp, tensor: SSAValue | None) -> None:
         self.effects = effects_of(op)
         self.exact: list[fx.Amount] = []
+        self.goal: list[fx.Amount] = []
+        """What a semaphore is waited for, which may also count upwards."""
         self.by_core: list[fx.Amount] = []
         self.bounded: list[fx.Amount] = [op.entry] if isinstance(op, cb.ReadEntryOp) else []
         """Numbers whose range is enough, until refinement asks for more."""
@@ -47,14 +54,18 @@ class Needs:
             self.exact += operands_that_matter(op)
         for effect in self.effects:
             self._add(effect)
+        if isinstance(op, noc.PageOp) and storage_of(op.tensor) is tensor:
+            self.exact += steering_operands(op)
         offsets = [self.transfer.far.offset] if self.transfer else []
-        amounts = (*self.exact, *self.by_core, *self.bounded, *offsets)
+        amounts = (*self.exact, *self.goal, *self.by_core, *self.bounded, *offsets)
         self.operands = list(dict.fromkeys(value for amount in amounts for value in fx.values_in(amount)))
 
     def _add(self, part: Any) -> None:
         match part:
-            case fx.Queue(_, number) | fx.SemaphoreWait(_, number) | fx.SemaphoreSet(_, number):
+            case fx.Queue(_, number) | fx.SemaphoreSet(_, number):
                 self.exact.append(number)
+            case fx.SemaphoreWait(_, number):
+                self.goal.append(number)
             case fx.Increment(_, number, cores):
                 self.exact.append(number)
                 self.by_core += cores
@@ -72,10 +83,21 @@ class Needs:
 
 
 class Abstraction(Demand):
-    """With an `assumption`, every entry of a table that only a run could read is taken to be that number."""
+    def __init__(
+        self,
+        chip: TensixChip,
+        assumption: int | None = None,
+        peels: bool = False,
+        tensor: SSAValue | None = None,
+    ) -> None:
+        """With an `assumption`, every entry of a table that only a run could read is taken to be that number.
 
-    def __init__(self, chip: TensixChip, assumption: int | None = None) -> None:
-        self.chip, self.assumption, self.reads_tables = chip, assumption, assumption is not None
+        With a `tensor`, its addresses are exact, and so is whether each op runs.
+        """
+        self.chip, self.assumption, self.peels, self._tensor = chip, assumption, peels, tensor
+        self.reads_tables = assumption is not None or peels or tensor is not None
+        self.is_live = False
+        """Whether all is proved but that there is no race on data."""
         self.needs: dict[Operation, Needs] = {}
         self.tables: set[Table] = set()
         """The tables whose entries were taken as symbols, or assumed."""
@@ -98,6 +120,11 @@ class Abstraction(Demand):
     def has_unread_tables(self) -> bool:
         return not self.reads_tables and any(table.entries for table in self.tables)
 
+    @property
+    def cases(self) -> int:
+        """How many runs of a network to spend on the cases of its symbols."""
+        return 1 if self.has_unread_tables else _CASES
+
     def read_tables(self) -> bool:
         """Have constant tables read from now on. False if that changes nothing."""
         changes = self.has_unread_tables
@@ -108,7 +135,7 @@ class Abstraction(Demand):
         if not isinstance(op, StatementOp):
             return None
         if (needs := self.needs.get(op)) is None:
-            needs = self.needs[op] = Needs(op)
+            needs = self.needs[op] = Needs(op, self._tensor)
         return (
             needs.operands if needs.effects or needs.drives_engine or isinstance(op, cb.PointerOp) else None
         )
@@ -116,6 +143,7 @@ class Abstraction(Demand):
     def exact(self, event: TraceEvent) -> Iterator[Number]:
         needs = self.needs[event.op]
         yield from map(event.number, needs.exact)
+        yield from map(_irregular_part, map(event.number, needs.goal))
         if needs.transfer and event.op in self._decided:
             source, target = (event.number(end.offset) for end in needs.transfer.ends)
             yield affine.remainder(source - target, alignment_of(event.op, self.chip))
@@ -126,7 +154,8 @@ class Abstraction(Demand):
         return map(event.number, self.needs[event.op].by_core)
 
     def is_certain(self, op: Operation) -> bool:
-        return bool(self.needs[op].exact or self.needs[op].by_core) or op in self._decided
+        needs = self.needs[op]
+        return bool(needs.exact or needs.goal or needs.by_core or self._tensor) or op in self._decided
 
     def assumed(self, symbol: Number) -> Number:
         if isinstance(symbol, int) or not isinstance(
@@ -135,3 +164,13 @@ class Abstraction(Demand):
             return symbol
         self.tables.add(table)
         return symbol if self.assumption is None else min(self.assumption, symbol.most)
+
+
+def _irregular_part(goal: Number) -> Number:
+    """Of a goal, all but its multiples of counters, and of table entries that are the same throughout."""
+    for term in () if isinstance(goal, int) else goal.coefficients:
+        if isinstance(goal, AffineExpr) and (
+            term.kind is Kind.COUNTER or (term.has_data and not term.depths)
+        ):
+            goal = goal.without(term)
+    return goal

@@ -3,27 +3,41 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from xdsl.ir import Operation
 
 from tilec.analysis.tensix import effects as fx
-from tilec.analysis.tensix.proof.flow import Steps, is_undecided, project
 from tilec.analysis.tensix.proof.kernels import destinations
+from tilec.analysis.tensix.proof.memory import ByteUse
 from tilec.analysis.tensix.proof.refinement import Abstraction
 from tilec.analysis.tensix.semaphores import Goal
-from tilec.analysis.tensix.trace import UNCOUNTED, AffineExpr, Branch, CoreGroup, Loop, TraceEvent, nodes_in
+from tilec.analysis.tensix.threads import Link
+from tilec.analysis.tensix.trace import (
+    UNCOUNTED,
+    AffineExpr,
+    Branch,
+    CoreGroup,
+    Loop,
+    Steps,
+    TraceEvent,
+    is_undecided,
+    nodes_in,
+    project,
+)
 from tilec.dialects import cb, tensix
+from tilec.dialects.kernel.fields import WORD
 from tilec.ir import affine
 
 _UNROLLED = 8
 """A loop of no more steps than this is quicker to run than to skip."""
+_NOTHING = AffineExpr(0, {})
 
 
 class Code(Enum):
-    """The ops on a buffer, then those on a semaphore, then control flow."""
+    """The ops on a buffer, those on a semaphore, those on memory, then control flow."""
 
     CLAIM = auto()
     RELEASE = auto()
@@ -32,6 +46,12 @@ class Code(Enum):
     ADD = auto()
     COPY = auto()
     BARRIER = auto()
+    LINK = auto()
+    """A step of a compute kernel that orders its threads."""
+    NEAR = auto()
+    """Touches the core's own L1 for the use `amount`, or takes a pointer. Doing it twice changes nothing."""
+    ACCESS = auto()
+    """Any other step that concerns memory."""
     LOOP = auto()
     """Opens a loop of `amount` iterations, whose counter is at depth `subject`."""
     HEADER = auto()
@@ -79,8 +99,37 @@ class Scripts(NamedTuple):
     """One for each buffer that only one kernel uses."""
     shared: list[Script]
     """For each kernel, its ops on semaphores and on buffers that it shares."""
-    signals: list[Script]
-    """For each kernel, its ops on semaphores alone."""
+
+
+class MovingGoal(NamedTuple):
+    """What a wait waits for, if that is linear in the counters of its loops and in table entries."""
+
+    value: AffineExpr
+    exact: bool
+
+    def slope(self, depth: int) -> int:
+        counter = self.value.counter_at(depth)
+        return self.value.coefficient(counter) if counter else 0
+
+
+def synchronising(event: TraceEvent, effect: fx.Effect, group: CoreGroup, cores: tensix.Cores) -> Line | None:
+    op = event.op
+    match effect:
+        case fx.Queue(buffer, pages, _, is_claim):
+            return Line(Code.CLAIM if is_claim else Code.RELEASE, op, buffer, event.number(pages))
+        case fx.SemaphoreWait(semaphore, value, exact):
+            value = event.number(value)
+            goal = Goal(value % WORD, exact) if isinstance(value, int) else MovingGoal(value, exact)
+            return Line(Code.AWAIT, op, semaphore, goal)
+        case fx.SemaphoreSet(semaphore, value):
+            return Line(Code.SET, op, semaphore, event.number(value))
+        case fx.Increment(semaphore, value, to):
+            return Line(Code.ADD, op, semaphore, event.number(value), destinations(event, to, group, cores))
+        case fx.SemaphoreCopy(semaphore, source, to):
+            return Line(Code.COPY, op, semaphore, source, destinations(event, to, group, cores))
+        case fx.Barrier() if effect.flushes or effect.atomics:
+            return Line(Code.BARRIER, op, effect)
+    return None
 
 
 def scripts_of(group: CoreGroup, program: tensix.ProgramOp, abstraction: Abstraction) -> Scripts:
@@ -91,37 +140,27 @@ def scripts_of(group: CoreGroup, program: tensix.ProgramOp, abstraction: Abstrac
                 users.setdefault(cb.buffer_of(node.op.buffer), set()).add(kernel)
     has_semaphores, cores = bool(program.semaphores), program.cores
 
-    def signal(event: TraceEvent, effect: fx.Effect) -> Line | None:
-        match effect:
-            case fx.SemaphoreWait(semaphore, value, exact):
-                return Line(Code.AWAIT, event.op, semaphore, Goal(affine.least(event.number(value)), exact))
-            case fx.SemaphoreSet(semaphore, value):
-                return Line(Code.SET, event.op, semaphore, event.number(value))
-            case fx.Increment(semaphore, value, to):
-                targets = destinations(event, to, group, cores)
-                return Line(Code.ADD, event.op, semaphore, event.number(value), targets)
-            case fx.SemaphoreCopy(semaphore, source, to):
-                return Line(Code.COPY, event.op, semaphore, source, destinations(event, to, group, cores))
-            case fx.Barrier() if effect.flushes or effect.atomics:
-                return Line(Code.BARRIER, event.op, effect)
-        return None
-
-    def lines_of(event: TraceEvent) -> Iterator[tuple[Hashable, Line]]:
+    def lines_of(event: TraceEvent) -> Iterator[tuple[cb.BufferOp | None, Line]]:
         for effect in abstraction.needs[event.op].effects:
-            if isinstance(effect, fx.Queue):
-                code = Code.CLAIM if effect.is_claim else Code.RELEASE
-                line = Line(code, event.op, effect.buffer, event.number(effect.pages))
-                yield "shared" if len(users[effect.buffer]) > 1 else effect.buffer, line
-            elif has_semaphores and (line := signal(event, effect)):
-                yield from (("shared", line), ("signals", line))
+            is_queue = isinstance(effect, fx.Queue)
+            if (is_queue or has_semaphores) and (line := synchronising(event, effect, group, cores)):
+                yield line.subject if is_queue and len(users[line.subject]) < 2 else None, line
 
-    scripts = Scripts([], [], [])
+    scripts = Scripts([], [])
     for kernel, trace in group.traces.items():
-        for key, steps in project(trace, lines_of).items():
-            lines = (*_lines(_tidied(steps)), Line(Code.STOP, kernel))
-            script = Script(kernel, lines, any(map(is_undecided, nodes_in(steps))))
-            getattr(scripts, key if isinstance(key, str) else "private").append(script)
+        for buffer, steps in project(trace, lines_of).items():
+            (scripts.private if buffer else scripts.shared).append(script_of(kernel, steps))
     return scripts
+
+
+def script_of(kernel: tensix.KernelOp, steps: Steps) -> Script:
+    is_symbolic = any(is_undecided(node) or _waits_for(node).has_data for node in nodes_in(steps))
+    return Script(kernel, (*_lines(_tidied(steps)), Line(Code.STOP, kernel)), is_symbolic)
+
+
+def _waits_for(node: Any) -> AffineExpr:
+    is_moving = isinstance(node, Line) and isinstance(node.amount, MovingGoal)
+    return node.amount.value if is_moving else _NOTHING
 
 
 def _tidied(steps: Steps) -> Steps:
@@ -136,14 +175,43 @@ def _tidied(steps: Steps) -> Steps:
     return tuple(tidy)
 
 
+def _flattened(node: Loop | Branch) -> list[Line] | None:
+    """Lines to run once in place of `node`, if it holds nothing that another kernel could notice."""
+    lines = [step for step in nodes_in((node,)) if isinstance(step, Line)]
+    if any(line.code not in (Code.BARRIER, Code.NEAR, Code.LINK) for line in lines):
+        return None
+    bodies = [
+        _tidied(body) for body in ([node.body] if isinstance(node, Loop) else [node.then, node.otherwise])
+    ]
+    for body in bodies:
+        links = [step.subject if isinstance(step, Line) else None for step in body]
+        if None in links or links.count(Link.COMMIT) != links.count(Link.WAIT):
+            return None
+    if isinstance(node, Loop) and affine.least(node.trip_count):
+        return list(bodies[0])
+    return [line for body in bodies for line in _if_run(body)]
+
+
+def _if_run(lines: Sequence[Line]) -> list[Line]:
+    """Lines that may not run order nothing. But a transfer that they also wait for is as good as a plain access."""
+    accesses, settled = list[Line](), dict[ByteUse, ByteUse]()
+    for line in reversed(lines):
+        if line.code is Code.NEAR:
+            accesses.append(line._replace(amount=settled.get(line.amount, line.amount)))
+        elif line.code is Code.BARRIER:
+            settled |= {ByteUse.RECEIVE: ByteUse.STORE} if line.subject.reads else {}
+            settled |= {ByteUse.SEND: ByteUse.LOAD} if line.subject.flushes else {}
+    return accesses[::-1]
+
+
 def _parts_of(node: Loop | Branch) -> list[Any]:
-    if all(step.code is Code.BARRIER for step in nodes_in((node,)) if isinstance(step, Line)):
-        # Barriers are idempotent, and one that may not run orders nothing.
-        return list(_tidied(node.body)) if isinstance(node, Loop) and affine.least(node.trip_count) else []
+    if (lines := _flattened(node)) is not None:
+        return lines
     if isinstance(node, Branch):
         return [node._replace(then=_tidied(node.then), otherwise=_tidied(node.otherwise))]
     body = _tidied(node.body)
-    if any(is_undecided(inner) and node.depth in inner[0].depths for inner in nodes_in(body)):
+    numbers = (inner[0] if is_undecided(inner) else _waits_for(inner) for inner in nodes_in(body))
+    if any(node.depth in number.depths for number in numbers):
         return [node._replace(body=body)]
     count, loop = node.trip_count, Loop(1, body, UNCOUNTED, node.op)
     if len(body) == 1 and _is_plain(body[0]):

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tilec.analysis.tensix.proof.flow import Steps
-from tilec.analysis.tensix.proof.memory import Access, ByteUse, TakePointer
-from tilec.analysis.tensix.trace import Branch, Loop, Number, nodes_in
+from tilec.analysis.tensix.proof.memory import Access, ByteUse, Copy, TakePointer
+from tilec.analysis.tensix.trace import Branch, Loop, Number, Steps, nodes_in
 from tilec.dialects import cb
 
 
@@ -41,7 +40,9 @@ def _without_dead_pointers(nodes: list[Any], taken: set[cb.PointerOp]) -> Steps:
 
 def _pointers_in(node: Any) -> Iterator[object]:
     for step in nodes_in((node,)):
-        if isinstance(step, Access):
+        if isinstance(step, Copy):
+            yield from (step.source.span.origin, step.target.span.origin)
+        elif isinstance(step, Access):
             yield from (span.origin for span in (step.span, step.far and step.far.span) if span)
 
 
@@ -57,7 +58,7 @@ def _as_strided(body: Steps, count: Number, depth: int | None) -> list[Any] | No
         return None
     moves = [access.bytes.per_iteration(depth) for access in accesses]
     strided = [first.repeated(count, stride) for first, stride in moves]
-    if all(access.use in (ByteUse.RECEIVE, ByteUse.REMOTE) for access in accesses):
+    if all(access.use in (ByteUse.RECEIVE, ByteUse.LEND, ByteUse.REMOTE) for access in accesses):
         targets = (
             bytes for access, bytes in zip(accesses, strided, strict=True) if access.use is ByteUse.RECEIVE
         )

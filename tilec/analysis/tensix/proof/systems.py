@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from tilec.analysis.graphs import connected_components
@@ -21,8 +21,6 @@ class System(NamedTuple):
     parts: list[Instance]
     alike: list[Core]
     """If the parts are on one core, all the cores that it stands for."""
-    signals: Sequence[Instance] = ()
-    """If the parts are on several cores, their scripts of semaphore ops alone."""
 
 
 def systems_of(groups: Sequence[CoreGroup], scripts: Sequence[Scripts]) -> Iterator[System]:
@@ -33,34 +31,39 @@ def systems_of(groups: Sequence[CoreGroup], scripts: Sequence[Scripts]) -> Itera
     yield from private.values()
 
     on = {core: own for group, own in zip(groups, scripts, strict=True) for core in group.cores}
-    edges = ([core, *_targets(script, core)] for core in sorted(on) for script in on[core].signals)
+    edges = ([core, *_targets(script, core)] for core in sorted(on) for script in on[core].shared)
     connected = [sorted(cores) for cores in connected_components(edges) if len(cores) > 1]
     talking = {core for cores in connected for core in cores}
     for group, own in zip(groups, scripts, strict=True):
         if alone := [core for core in group.cores if core not in talking]:
             yield System([(script, alone[0]) for script in own.shared], alone)
     for cores in connected:
-        parts = [(script, core) for core in cores for script in on[core].shared]
-        yield System(parts, [], [(script, core) for core in cores for script in on[core].signals])
+        yield System([(script, core) for core in cores for script in on[core].shared], [])
 
 
 def _targets(script: Script, core: Core) -> list[Core]:
     return [target for line in script.lines if line.targets for target in line.targets[core]]
 
 
-def semaphore_clusters(signals: Sequence[Instance]) -> Iterator[list[Instance]]:
-    """The sets of kernels that share semaphores, such as each row of a multicast. Of isomorphic sets, only one."""
+def clusters(
+    instances: Sequence[Instance], others: Callable[[Line, Core], Iterable[Hashable]] = lambda line, core: ()
+) -> Iterator[list[Instance]]:
+    """The sets of kernels that share semaphores or `others`, such as each row of a multicast.
 
-    def semaphores(script: Script, core: Core) -> Iterator[Hashable]:
+    Of isomorphic sets, it gives only one.
+    """
+
+    def shared(script: Script, core: Core) -> Iterator[Hashable]:
         for line in script.lines:
             if isinstance(line.subject, noc.SemaphoreOp):
                 yield from ((line.subject, at) for at in line.reached_from(core))
             if line.code is Code.COPY:
                 yield line.amount, core
+            yield from others(line, core)
 
     seen: set[Hashable] = set()
-    for members in connected_components([number, *semaphores(*part)] for number, part in enumerate(signals)):
-        parts = [signals[number] for number in sorted(each for each in members if isinstance(each, int))]
+    for members in connected_components([number, *shared(*part)] for number, part in enumerate(instances)):
+        parts = [instances[number] for number in sorted(each for each in members if isinstance(each, int))]
         names: dict[Core, int] = {}
         shape = tuple(
             (id(script), names.setdefault(core, len(names)), at, names.setdefault(target, len(names)))

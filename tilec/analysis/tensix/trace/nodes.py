@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from tilec.analysis.tensix.effects import Amount, evaluate
+from tilec.analysis.footprints import Footprint
+from tilec.analysis.tensix.effects import Amount, L1Slice, Repeats, evaluate
 from tilec.dialects.tensix import Core, KernelOp
 from tilec.ir.affine import CORES, AffineExpr, Number
 
@@ -23,6 +25,12 @@ class TraceEvent(NamedTuple):
 
     def number(self, amount: Amount) -> Number:
         return amount if isinstance(amount, int) else evaluate(amount, self.values.__getitem__)
+
+    def footprint(self, span: L1Slice) -> Footprint:
+        return Footprint(self.number(span.offset), self.number(span.size), self.repeats(span.repeats))
+
+    def repeats(self, loops: Repeats) -> tuple[tuple[Number, Number], ...]:
+        return tuple((self.number(count), self.number(stride)) for count, stride in loops)
 
 
 class Loop(NamedTuple):
@@ -44,6 +52,8 @@ class Branch(NamedTuple):
 
 
 Trace = tuple[TraceEvent | Loop | Branch, ...]
+Steps = tuple[Any, ...]
+"""A trace with other leaves in place of events, such as the steps of one automaton."""
 
 
 class CoreGroup(NamedTuple):
@@ -59,3 +69,24 @@ def nodes_in(trace: tuple[Any, ...]) -> Iterator[Any]:
         yield node
         if isinstance(node, Loop | Branch):
             yield from nodes_in(node.body if isinstance(node, Loop) else node.then + node.otherwise)
+
+
+def project(trace: Steps, steps_of: Callable[[Any], Iterable[tuple[Hashable, Any]]]) -> dict[Any, Steps]:
+    """One trace for each key that `steps_of` gives, without the loops and branches that hold none of it."""
+    parts: defaultdict[Any, list[Any]] = defaultdict(list)
+    for node in trace:
+        if not isinstance(node, Loop | Branch):
+            for key, step in steps_of(node):
+                parts[key].append(step)
+        elif isinstance(node, Loop):
+            for key, body in project(node.body, steps_of).items():
+                parts[key].append(Loop(node.trip_count, body, node.depth, node.op))
+        else:
+            then, otherwise = project(node.then, steps_of), project(node.otherwise, steps_of)
+            for key in then | otherwise:
+                parts[key].append(Branch(node.condition, then.get(key, ()), otherwise.get(key, ()), node.op))
+    return {key: tuple(steps) for key, steps in parts.items()}
+
+
+def is_undecided(node: Any) -> bool:
+    return isinstance(node, Branch) or (isinstance(node, Loop) and not isinstance(node.trip_count, int))

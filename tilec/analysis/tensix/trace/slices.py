@@ -20,6 +20,8 @@ class Demand:
 
     reads_tables = True
     """Whether constant tables give their entries. If not, an entry is a symbol within the table's range."""
+    peels = False
+    """Whether to follow an entry of 0 apart, and to peel the first iteration off the loops that data decides."""
     budget = 1_000_000
     """How many ops may be looked at, for one program."""
 

@@ -22,11 +22,11 @@ from tilec.analysis.tensix.trace.nodes import UNCOUNTED, Branch, CoreGroup, Loop
 from tilec.analysis.tensix.trace.slices import Demand, KernelSlice, increment_of
 from tilec.analysis.tensix.trace.tables import Table, entry_among
 from tilec.dialects import cb, noc, tensix
-from tilec.dialects.kernel.fields import WORD
+from tilec.dialects.kernel.fields import WIDTH, WORD
 from tilec.dialects.tile.memory import storage_of
 from tilec.ir import affine
 from tilec.ir.affine import CORES, AffineExpr, Kind, Number
-from tilec.ir.arithmetic import integer_op
+from tilec.ir.arithmetic import Sign, integer_op
 from tilec.ir.integers import yielded
 from tilec.support.diagnostics import Error
 
@@ -39,7 +39,7 @@ class UndecidedError(Error):
 
     def __init__(self, message: str, at: Operation, number: AffineExpr | None = None) -> None:
         super().__init__(message, at)
-        self.number = number
+        self.op, self.number = at, number
 
 
 class _Varies(Exception):
@@ -51,18 +51,14 @@ class _Varies(Exception):
 
 def summarize(program: tensix.ProgramOp, demand: Demand) -> list[CoreGroup]:
     """The traces of every kernel, for each group of cores that `demand` cannot tell apart."""
-    by_kernels: defaultdict[tuple[tensix.KernelOp, ...], list[tensix.Core]] = defaultdict(list)
-    placed = [(kernel, kernel.cores) for kernel in program.kernels]
-    for core in program.cores:
-        by_kernels[tuple(kernel for kernel, cores in placed if core in cores)].append(core)
-    runner = _Runner(program, demand)
-    groups = [group for kernels, cores in by_kernels.items() for group in runner.groups(kernels, cores)]
-    return sorted(groups, key=lambda group: group.cores)
+    return Tracer(program, demand).run()
 
 
-class _Runner:
+class Tracer:
+    """A value is held as an integer that is congruent to its word, and is `_read` where the sign matters."""
+
     def __init__(self, program: tensix.ProgramOp, demand: Demand) -> None:
-        self.demand, self.budget = demand, demand.budget
+        self.program, self.demand, self.budget = program, demand, demand.budget
         self.slices = {kernel: KernelSlice(kernel, demand) for kernel in program.kernels}
         self.table = cache(lambda tensor: Table(tensor, program))
         self.argument = cache(lambda op: op.by_core())
@@ -71,7 +67,15 @@ class _Runner:
         self.open: list[bool] = []
         """For each counter in use, whether its loop has a known length, and so can be divided."""
 
-    def groups(self, kernels: Sequence[tensix.KernelOp], cores: Sequence[tensix.Core]) -> list[CoreGroup]:
+    def run(self) -> list[CoreGroup]:
+        by_kernels: defaultdict[tuple[tensix.KernelOp, ...], list[tensix.Core]] = defaultdict(list)
+        placed = [(kernel, kernel.cores) for kernel in self.program.kernels]
+        for core in self.program.cores:
+            by_kernels[tuple(kernel for kernel, cores in placed if core in cores)].append(core)
+        groups = [group for kernels, cores in by_kernels.items() for group in self._groups(kernels, cores)]
+        return sorted(groups, key=lambda group: group.cores)
+
+    def _groups(self, kernels: Sequence[tensix.KernelOp], cores: Sequence[tensix.Core]) -> list[CoreGroup]:
         self.cores, traces = cores, dict[tensix.KernelOp, Trace]()
         try:
             for kernel in kernels:
@@ -82,7 +86,7 @@ class _Runner:
             sides: defaultdict[int, list[tensix.Core]] = defaultdict(list)
             for core, side in zip(cores, sides_for(varies.number) or range(len(cores)), strict=True):
                 sides[side].append(core)
-            return [group for side in sides.values() for group in self.groups(kernels, side)]
+            return [group for side in sides.values() for group in self._groups(kernels, side)]
         return [CoreGroup(tuple(cores), traces)]
 
     def _value(self, value: SSAValue) -> Number:
@@ -90,26 +94,68 @@ class _Runner:
             raise UndecidedError("it uses a number from outside the kernel", next(iter(value.uses)).operation)
         return number
 
+    def _read(self, value: SSAValue, sign: Sign) -> Number:
+        """Data is taken not to make a sum or a product wrap. The proof warns wherever it could."""
+        number = self._value(value)
+        may_wrap = (
+            isinstance(number, AffineExpr) and number.has_data and (number.least < 0 or number.most >= WORD)
+        )
+        return number if may_wrap else sign.read(number, WIDTH)
+
+    def _operand(self, value: SSAValue) -> Number:
+        """A loop's bound, or a field of a kernel op. One that comes from data is taken not to be negative."""
+        number = self._value(value)
+        return (
+            number if isinstance(number, AffineExpr) and number.has_data else Sign.SIGNED.read(number, WIDTH)
+        )
+
     def _block(self, block: Block) -> Trace:
-        ops = self.slice.ops_of(block)
+        return self._ops(self.slice.ops_of(block))
+
+    def _ops(self, ops: Sequence[Operation]) -> Trace:
         self.budget -= 1 + len(ops)
         trace: list[TraceEvent | Loop | Branch] = []
-        for op in ops:
-            if isinstance(op, scf.ForOp):
-                trace += self._loop(op)
-            elif isinstance(op, scf.IfOp):
-                trace += self._branch(op)
-            elif row := integer_op(op):
-                self.values[op.results[0]] = row.symbolic(*map(self._value, op.operands))
-            else:
-                if op in self.slice.events:
-                    trace.append(self._event(op))
-                if op.results and op.results[0] in self.slice.values:
-                    self.values[op.results[0]] = self._source(op)
+        for at, op in enumerate(ops):
+            trace += self._op(op)
+            if isinstance(op, cb.ReadEntryOp) and self._is_partitioned(op):
+                return *trace, self._by_cases(op, ops[at + 1 :])
         return tuple(trace)
 
+    def _op(self, op: Operation) -> Trace:
+        if isinstance(op, scf.ForOp):
+            return self._loop(op)
+        if isinstance(op, scf.IfOp):
+            return self._branch(op)
+        trace = (self._event(op),) if op in self.slice.events else ()
+        if op.results and (result := op.results[0]) in self.slice.values:
+            if row := integer_op(op):
+                self.values[result] = row.symbolic(*[self._read(value, row.sign) for value in op.operands])
+            else:
+                self.values[result] = self._source(op)
+        return trace
+
+    def _is_partitioned(self, op: cb.ReadEntryOp) -> bool:
+        entry = self.values.get(op.result, 0) if self.demand.peels and op.result in self.slice.values else 0
+        return isinstance(entry, AffineExpr) and entry.has_data and entry.least == 0
+
+    def _by_cases(self, op: cb.ReadEntryOp, rest: Sequence[Operation]) -> Branch:
+        """Trace partitioning: the rest of a block once for an entry of at least 1, and once for 0."""
+        entry, block = self.values[op.result], op.parent_block()
+        assert isinstance(entry, AffineExpr) and block is not None
+        (term,) = entry.coefficients
+        is_positive = affine.not_negative(entry - 1)
+        assert isinstance(is_positive, AffineExpr)
+        self.values[op.result] = 1 + affine.atom(term.kind, term.operands, 0, term.most - 1)
+        then, if_positive = self._ops(rest), {value: self.values.get(value) for value in yielded(block)}
+        self.values[op.result] = 0
+        otherwise = self._ops(rest)
+        for value, number in if_positive.items():
+            if number is not None:
+                self.values[value] = affine.choice(is_positive, number, self.values[value])
+        return Branch(is_positive, then, otherwise, op)
+
     def _event(self, op: Operation) -> TraceEvent:
-        event = TraceEvent(op, {value: self._value(value) for value in self.slice.events[op]})
+        event = TraceEvent(op, {value: self._operand(value) for value in self.slice.events[op]})
         if any(isinstance(number, AffineExpr) for number in event.values.values()):
             for number in self.demand.exact(event):
                 self._exactly(number, op)
@@ -164,7 +210,7 @@ class _Runner:
         )
 
     def _index(self, index: int | SSAValue) -> Number:
-        return index if isinstance(index, int) else self._value(index)
+        return index if isinstance(index, int) else self._operand(index)
 
     def _entry(self, lists: Sequence[Sequence[int]], index: Number) -> Number | None:
         """An entry of each core's list. None if the index varies with a loop or with data."""
@@ -197,10 +243,10 @@ class _Runner:
         return trace, {result: self._value(value) for result, value in pairs if result in self.slice.values}
 
     def _loop(self, op: scf.ForOp) -> Trace:
-        start, step = self._value(op.lb), self._exactly(self._value(op.step), op)
+        start, step = self._operand(op.lb), self._exactly(self._operand(op.step), op)
         if step <= 0:
             raise Error(f"this loop has a step of {step}, so it never ends", op, fix="use a positive step")
-        count = affine.maximum(affine.quotient(self._value(op.ub) - start + (step - 1), step), 0)
+        count = affine.maximum(affine.quotient(self._operand(op.ub) - start + (step - 1), step), 0)
         if op in self.slice.certain:
             self._decide(count)
         index, *carried = op.body.block.args
@@ -257,7 +303,8 @@ class _Runner:
             return (Loop(length, body, depth, op),) if body else ()
 
         if isinstance(count, AffineExpr):
-            return rolled(0, count)
+            peeled = min(count.least, 1) if self.demand.peels and count.has_data else 0
+            return *self._iterations(op, inductions, first, peeled), *rolled(peeled, count - peeled)
         if count > sys.maxsize:
             raise _too_long(op)
         pending = [range(count)] if count else []

@@ -1,0 +1,142 @@
+"""No two kernels touch the same bytes of DRAM unordered, when one of them writes.
+
+Nearly always the bytes are disjoint, which their strided sets show. Where they are not, the order comes from a
+`Timeline` of the single transfers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from tilec.analysis.strided import Cells, cells_of
+from tilec.analysis.tensix import transfers
+from tilec.analysis.tensix.addresses.ordering import by_buffers
+from tilec.analysis.tensix.addresses.sets import Timeline, Transfers, transfers_at
+from tilec.analysis.tensix.addresses.sites import Launch, Site
+from tilec.analysis.tensix.faults import Fault, name_of
+from tilec.analysis.tensix.layout import paging_of
+from tilec.analysis.tensix.trace import TraceEvent
+from tilec.dialects import noc, tile
+from tilec.ir.pieces import Rows, TooLargeError
+
+
+class _Clash(NamedTuple):
+    """Two sets of a `Transfers`, and an address that they share."""
+
+    transfers: Transfers
+    first: int
+    second: int
+    address: int
+
+
+class TensorUse:
+    """What one launch does to one tensor."""
+
+    def __init__(self, launch: Launch, tensor: SSAValue) -> None:
+        self.launch, self.tensor = launch, tensor
+        self.reads, self.writes = list[Site](), list[Site]()
+        self.timeline: Timeline | None = None
+        """Set if some bytes are both read and written, and in a known order."""
+        self.is_ordered = True
+        """Whether it is known which reads follow which writes."""
+
+    @cached_property
+    def read(self) -> Transfers:
+        return Transfers.joined([transfers_at(site, self.launch) for site in self.reads])
+
+    @cached_property
+    def written(self) -> Transfers:
+        return Transfers.joined([transfers_at(site, self.launch) for site in self.writes])
+
+    def leave(self, site: Site, doubt: str, kind: Fault, *causes: Site) -> None:
+        self.launch.leave(site.event.op, doubt, kind, [it for each in (site, *causes) for it in each.numbers])
+
+    def describe(self, address: int) -> str:
+        page, byte = divmod(address, paging_of(self.tensor).page_stride(self.launch.chip))
+        return f"byte {byte} of page {page}"
+
+
+def uses_of(launch: Launch) -> dict[SSAValue, TensorUse]:
+    uses: dict[SSAValue, TensorUse] = {}
+    for site in launch.sites:
+        if isinstance(site.event, TraceEvent) and isinstance(op := site.event.op, noc.PageOp):
+            use = uses.setdefault(tensor := tile.storage_of(op.tensor), TensorUse(launch, tensor))
+            (use.reads if isinstance(op, noc.AsyncReadOp) else use.writes).append(site)
+    return uses
+
+
+def check_races(use: TensorUse, by_semaphores: Callable[[SSAValue], Timeline | None]) -> None:
+    """`by_semaphores` is slow, so it is asked only for an order that buffers alone do not give."""
+    if not use.writes or (not use.reads and [len(site.scope.cores) for site in use.writes] == [1]):
+        return None
+    doubt = f"another kernel uses these bytes of {name_of(use.tensor)} meanwhile"
+    try:
+        both = Transfers.joined([use.written, use.read]) if use.reads else use.written
+        cells = cells_of(both.bytes)
+    except TooLargeError:
+        use.is_ordered = False
+        return use.leave(use.writes[0], doubt, Fault.RACE)
+    contested = cells.any(both.writes) & (_differ(cells, both.threads) | cells.any(~both.writes))
+    if not contested.any():
+        return None
+    sets = cells.sets[contested[cells.cells]]
+    for site in np.unique(both.sites[sets[~both.is_exact[sets]]]):
+        use.leave(both.listed[site], doubt, Fault.RACE)
+        use.is_ordered = False
+    exact = Cells(*(each[both.is_exact[cells.sets]] for each in cells[:2]), cells.addresses)
+    contested = exact.any(both.writes) & (_differ(exact, both.threads) | exact.any(~both.writes))
+    if not contested.any():
+        return None
+    clash = _across_cores(both, exact)
+    orders = [lambda tensor: by_buffers(use.launch, tensor)] * (clash is None)
+    for order in (*orders, *[by_semaphores] * bool(use.launch.program.semaphores)):
+        clash = timeline = None
+        with suppress(TooLargeError):
+            timeline = order(use.tensor)
+            if timeline and not (clash := _unordered(timeline)):
+                use.timeline = timeline
+                return None
+    use.is_ordered = False
+    if clash is None:
+        written = exact.sets[contested[exact.cells] & both.writes[exact.sets]]
+        return use.leave(both.listed[both.sites[written[0]]], doubt, Fault.RACE)
+    accesses = [clash.transfers.use(each) for each in (clash.first, clash.second)]
+    error = transfers.race(name_of(use.tensor), *accesses)
+    error.notes[0].message += f", such as {use.describe(clash.address)}"
+    return use.launch.findings.add(error)
+
+
+def _differ(cells: Cells, values: Rows) -> Rows:
+    return cells.least(values) < -cells.least(-values)
+
+
+def _across_cores(both: Transfers, cells: Cells) -> _Clash | None:
+    for cell in np.flatnonzero(cells.any(both.writes) & _differ(cells, both.cores))[:1]:
+        sets: Sequence[int] = cells.sets[cells.cells == cell].tolist()
+        write = next(each for each in sets if both.writes[each])
+        other = next(each for each in sets if both.cores[each] != both.cores[write])
+        return _Clash(both, write, other, int(cells.addresses[cell]))
+    return None
+
+
+def _unordered(timeline: Timeline) -> _Clash | None:
+    """As in FastTrack, an access must follow the write before it, and a read must precede the write after it."""
+    cells = cells_of(timeline.transfers.bytes)
+    order = np.lexsort((timeline.ranks[cells.sets], cells.cells))
+    sets, cell, at = cells.sets[order], cells.cells[order], np.arange(len(order))
+    writes = timeline.transfers.writes[sets]
+    before = np.maximum.accumulate(np.where(writes, at, -1))[:-1]
+    after = np.minimum.accumulate(np.where(writes, at, len(at))[::-1])[::-1]
+    earlier, later = np.concatenate([before, at[~writes]]), np.concatenate([at[1:], after[~writes]])
+    pairs = np.stack([earlier, later])[:, (earlier >= 0) & (later < len(at))]
+    earlier, later = pairs[:, (cell[pairs[0]] == cell[pairs[1]]) & (sets[pairs[0]] != sets[pairs[1]])]
+    for pair in np.flatnonzero(~timeline.follows(sets[later], sets[earlier]))[:1]:
+        first, second = earlier[pair], later[pair]
+        return _Clash(timeline.transfers, sets[first], sets[second], int(cells.addresses[cell[first]]))
+    return None

@@ -1,0 +1,73 @@
+"""The order of a tensor's transfers where semaphores give it, from one run of every core with exact addresses."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from tilec.analysis.strided import Strided
+from tilec.analysis.tensix.addresses import Scope, Site, Timeline, Transfers
+from tilec.analysis.tensix.layout import paging_of
+from tilec.analysis.tensix.proof.accesses import Contention, Logged, SharedMemory
+from tilec.analysis.tensix.proof.actors import Ambiguities
+from tilec.analysis.tensix.proof.cases import every_case
+from tilec.analysis.tensix.proof.contention import RaceCheck
+from tilec.analysis.tensix.proof.memory import Doubts
+from tilec.analysis.tensix.proof.refinement import Abstraction
+from tilec.analysis.tensix.semantics import pages_of
+from tilec.analysis.tensix.trace import summarize
+from tilec.dialects import noc, tensix
+from tilec.dialects.kernel import Engine
+from tilec.hardware.tensix import TensixChip
+from tilec.ir.affine import least
+from tilec.ir.pieces import Rows
+from tilec.support.diagnostics import Error
+
+
+def by_semaphores(program: tensix.ProgramOp, chip: TensixChip, tensor: SSAValue) -> Timeline | None:
+    """None if data decides what runs, or the run is too long."""
+    abstraction, states = Abstraction(chip, tensor=tensor), list[SharedMemory]()
+
+    def make(ambiguous: Ambiguities) -> SharedMemory:
+        states.append(SharedMemory(Contention(), True, {}, {}, ambiguous))
+        return states[-1]
+
+    with suppress(Error):
+        check = RaceCheck(program, summarize(program, abstraction), abstraction, Doubts(False))
+        instances = check.instances(has_queues=True, tensor=tensor)
+        if (
+            not any(script.is_symbolic for script, _ in instances)
+            and not every_case(instances, make, 1).stuck
+        ):
+            return _timeline(states[-1].log, paging_of(tensor).page_stride(chip))
+    return None
+
+
+def _timeline(log: Sequence[Logged], stride: int) -> Timeline:
+    sets, sites, rows = list[tuple[int, list[tuple[int, int]]]](), list[Site](), list[Logged]()
+    for entry in log:
+        event, pages = entry.event, pages_of(entry.event.op)
+        loops = [(least(count), least(step) * stride) for count, step in event.repeats(pages.repeats)]
+        if all(count > 0 for count, _ in loops):
+            start = least(event.number(pages.page) * stride + event.number(pages.offset))
+            sets.append((start, [*loops, (least(event.number(pages.size)), 1)]))
+            sites.append(Site(event, Scope(entry.actor.kernel, [entry.actor.core])))
+            rows.append(entry)
+    places = np.array([(*it.actor.core, it.actor.kernel.engine is Engine.WRITER) for it in rows]).reshape(
+        -1, 3
+    )
+    writes, order = (
+        np.array([isinstance(it.event.op, noc.AsyncWriteOp) for it in rows], bool),
+        np.arange(len(rows)),
+    )
+
+    def is_after(later: int, earlier: int) -> bool:
+        known, end = rows[later].known[2], rows[earlier].end
+        is_behind = writes[earlier] and rows[earlier].actor is rows[later].actor
+        return is_behind or (end.component < len(known) and known[end.component] >= end.time)
+
+    def follows(later: Rows, earlier: Rows) -> Rows:
+        return np.fromiter(map(is_after, later, earlier), bool, len(later))
+
+    return Timeline(Transfers(Strided.of(sets), sites, order, places, writes, order >= 0), order, follows)
