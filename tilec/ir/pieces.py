@@ -67,7 +67,7 @@ class Pieces:
     def add_loop(self, trip_count: Number, depth: int | None = None) -> Number:
         """Add an axis, for the counter at `depth` if that is given. Returns the counter."""
         counts = self.pin(trip_count) if affine.is_known(trip_count) else self.extent(trip_count)[1]
-        self._take(np.flatnonzero(counts > 0))
+        self._select(counts > 0)
         form = self._add_axis(counts[counts > 0])
         if depth is not None:
             self._forms[depth] = form
@@ -75,7 +75,7 @@ class Pieces:
 
     def keep(self, number: Number) -> None:
         """Drop the points where `number` is negative."""
-        self._take(np.flatnonzero(self._split_by_sign(number)))
+        self._select(self._split_by_sign(number))
 
     def least(self, number: Number) -> Pieces:
         """A point where `number` is least."""
@@ -95,13 +95,15 @@ class Pieces:
         for term in terms:
             if _key(term) not in self._forms:
                 form = self._evaluate(term)
-                self._forms[_key(term)] = form if form.ndim == 2 else form.astype(np.int64)[:, None]
+                form = form if form.ndim == 2 else form.astype(np.int64)[:, None]
+                self._forms[_key(term)] = form if form[:, 1:].any() else form[:, :1].copy()
         total = np.zeros((len(self), 1 + self.counts.shape[1]), np.int64)
         total[:, 0] = constant
         for term, factor in terms.items():
             form = self._forms[_key(term)]
             total[:, : form.shape[1]] += form * factor
-        total[:, 1:] *= self.counts > 1
+        if any(self._forms[_key(term)].shape[1] > 1 for term in terms):
+            total[:, 1:] *= self.counts > 1
         return total
 
     def forms(self, *numbers: Number) -> list[Rows]:
@@ -211,6 +213,8 @@ class Pieces:
                 self._split_at_zero(rest, bends > 0)
 
     def _extent(self, form: Rows) -> tuple[Rows, Rows]:
+        if not form[:, 1:].any():
+            return form[:, 0], form[:, 0]
         reach = form[:, 1:] * (self.counts - 1)
         return form[:, 0] + np.minimum(reach, 0).sum(axis=1), form[:, 0] + np.maximum(reach, 0).sum(axis=1)
 
@@ -249,6 +253,10 @@ class Pieces:
         for form in self._forms.values():
             if form.shape[1] > 1:
                 form[:, 0] += form[each, axes + 1] * starts
+
+    def _select(self, kept: Rows) -> None:
+        if not kept.all():
+            self._take(np.flatnonzero(kept))
 
     def _take(self, rows: Rows) -> None:
         if len(rows) > _MOST_ROWS:

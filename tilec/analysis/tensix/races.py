@@ -37,6 +37,9 @@ class History:
     def record(self, bytes: Extent, writes: bool, event: Epoch) -> None:
         self._accesses = self._after(self._accesses, (bytes, writes, event))
 
+    def forget_below(self, low: int) -> None:
+        self._accesses = [access for access in self._accesses if access[0].high > low]
+
     def check_free(self, bytes: Extent, back: QueueEnd[Any], held: int, write: Epoch) -> None:
         """A write to the `back` of a buffer from elsewhere must miss the `held` pages, which lie just behind it."""
         first, last = bytes.low // back.page_size, (bytes.high - 1) // back.page_size

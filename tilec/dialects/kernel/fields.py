@@ -63,7 +63,7 @@ class Field(_Descriptor, ABC, Generic[T]):
         if op is None:
             return cast(T, self)
         literals, positions, _ = arguments_of(op)
-        return [*op._operands][positions[self.name]] if self.name in positions else literals[self.name]
+        return op._operands[positions[self.name]] if self.name in positions else literals[self.name]
 
     def accepts(self, value: SSAValue) -> bool:
         """Whether `value` can be this argument."""

@@ -28,6 +28,8 @@ class Sharing:
         """The buffers that a transfer from L1 writes to."""
         self._watched: set[Memory] = set()
         """Contended L1 where pushes and pops do not stand for the consumer's reads."""
+        self._sent, self._changed = set[Memory](), set[Memory]()
+        """Buffers that the producer sends from, and those that the consumer writes to."""
         self._users: dict[Memory | SSAValue, set[Hashable]] = defaultdict(set)
         self.effects: dict[Operation, list[fx.Effect]] = {}
         for kernel in program.kernels:
@@ -37,10 +39,9 @@ class Sharing:
                     self._note_effect(effect, kernel)
         for memory in program.memories:
             owner = owner_of(memory)
-            if (owner is not memory or isinstance(memory, cb.ScratchOp)) and len(self._users[owner]) > 1:
-                self.contended.add(owner)
-            if owner is not memory or isinstance(memory, cb.ScratchOp):
+            if owner is not memory or isinstance(memory, cb.ScratchOp) or owner in self._sent & self._changed:
                 self._watched.add(owner)
+                self.contended.update([owner] if len(self._users[owner]) > 1 else [])
 
         self.private = {buffer for buffer in program.buffers if len(self._ends(buffer)) < 2}
         """Buffers that have the same kernel at both ends."""
@@ -57,6 +58,12 @@ class Sharing:
         return {kernel for is_back in (False, True) for kernel in self.owners.get((buffer, is_back), ())}
 
     def _note_effect(self, effect: fx.Effect, kernel: tensix.KernelOp) -> None:
+        match effect:
+            case fx.Touch(span, writes) | fx.Transfer(span, _, writes):
+                if writes and not span.is_back:
+                    self._changed.add(owner_of(span.memory))
+                elif not writes and span.is_back and isinstance(effect, fx.Transfer):
+                    self._sent.add(owner_of(span.memory))
         match effect:
             case fx.Touch(span):
                 is_packer = kernel.engine is Engine.COMPUTE and is_packers(effect)

@@ -69,6 +69,8 @@ class Scope:
 
     def _within(self, limit: Number, narrow: Callable[[Pieces], object]) -> Scope:
         def make() -> Pieces:
+            if affine.is_known(limit):
+                self.pieces.form(limit)  # for the other scopes that need its atoms
             narrow(pieces := self.pieces.copy())
             return pieces
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -71,45 +71,52 @@ def uses_of(launch: Launch) -> dict[SSAValue, TensorUse]:
     return uses
 
 
-def check_races(use: TensorUse, by_semaphores: Callable[[SSAValue], Timeline | None]) -> None:
-    """`by_semaphores` is slow, so it is asked only for an order that buffers alone do not give."""
+def check_races(use: TensorUse, by_semaphores: Callable[[SSAValue], Timeline | None], is_live: bool) -> None:
+    """`by_semaphores` is slow, so it is asked only for an order that buffers alone do not give.
+
+    Unless the program `is_live`, it may have no order to find, and only the races that need none are reported.
+    """
     if not use.writes or (not use.reads and [len(site.scope.cores) for site in use.writes] == [1]):
-        return None
-    doubt = f"another kernel uses these bytes of {name_of(use.tensor)} meanwhile"
-    try:
-        both = Transfers.joined([use.written, use.read]) if use.reads else use.written
-        cells = cells_of(both.bytes)
-    except TooLargeError:
+        return
+    doubtful: list[Site] = use.writes[:1]
+    with suppress(TooLargeError):
+        doubtful = _races(use, [by_semaphores] if use.launch.program.semaphores else [], is_live)
+    for site in doubtful:
         use.is_ordered = False
-        return use.leave(use.writes[0], doubt, Fault.RACE)
-    contested = cells.any(both.writes) & (_differ(cells, both.threads) | cells.any(~both.writes))
-    if not contested.any():
-        return None
-    sets = cells.sets[contested[cells.cells]]
-    for site in np.unique(both.sites[sets[~both.is_exact[sets]]]):
-        use.leave(both.listed[site], doubt, Fault.RACE)
-        use.is_ordered = False
-    exact = Cells(*(each[both.is_exact[cells.sets]] for each in cells[:2]), cells.addresses)
-    contested = exact.any(both.writes) & (_differ(exact, both.threads) | exact.any(~both.writes))
-    if not contested.any():
-        return None
-    clash = _across_cores(both, exact)
-    orders = [lambda tensor: by_buffers(use.launch, tensor)] * (clash is None)
-    for order in (*orders, *[by_semaphores] * bool(use.launch.program.semaphores)):
-        clash = timeline = None
-        with suppress(TooLargeError):
-            timeline = order(use.tensor)
-            if timeline and not (clash := _unordered(timeline)):
-                use.timeline = timeline
-                return None
-    use.is_ordered = False
-    if clash is None:
-        written = exact.sets[contested[exact.cells] & both.writes[exact.sets]]
-        return use.leave(both.listed[both.sites[written[0]]], doubt, Fault.RACE)
-    accesses = [clash.transfers.use(each) for each in (clash.first, clash.second)]
-    error = transfers.race(name_of(use.tensor), *accesses)
+        if is_live:
+            use.leave(site, f"another kernel uses these bytes of {name_of(use.tensor)} meanwhile", Fault.RACE)
+
+
+def _races(use: TensorUse, orders: list[Callable[[SSAValue], Timeline | None]], is_live: bool) -> list[Site]:
+    """Report a race that is certain, and give the ops that may have one."""
+    both = Transfers.joined([use.written, use.read]) if use.reads else use.written
+    cells = cells_of(both.bytes)
+    doubtful = [both.listed[site] for site in np.unique(both.sites[_contested(both, cells) & ~both.is_exact])]
+    cells = Cells(*(each[both.is_exact[cells.sets]] for each in cells[:2]), cells.addresses)
+    if not (writes := _contested(both, cells) & both.writes).any():
+        return doubtful
+    if (clash := _across_cores(both, cells)) is None:
+        orders.insert(0, partial(by_buffers, use.launch))
+    for order in orders:
+        if (timeline := order(use.tensor) if is_live else None) is None:
+            return [*doubtful, both.listed[both.sites[writes.argmax()]]]
+        if (clash := _unordered(timeline)) is None:
+            use.timeline = timeline
+            return doubtful
+    assert clash is not None
+    error = transfers.race(name_of(use.tensor), *map(clash.transfers.use, (clash.first, clash.second)))
     error.notes[0].message += f", such as {use.describe(clash.address)}"
-    return use.launch.findings.add(error)
+    use.launch.findings.add(error)
+    use.is_ordered = False
+    return doubtful
+
+
+def _contested(transfers: Transfers, cells: Cells) -> Rows:
+    """Whether each set has bytes that are written, and also read or written by another kernel."""
+    is_contested = cells.any(transfers.writes) & (
+        _differ(cells, transfers.threads) | cells.any(~transfers.writes)
+    )
+    return np.bincount(cells.sets[is_contested[cells.cells]], minlength=len(transfers.writes)) > 0
 
 
 def _differ(cells: Cells, values: Rows) -> Rows:

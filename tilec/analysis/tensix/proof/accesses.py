@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from xdsl.ir import Operation
 
 from tilec.analysis.clocks import Clock, Epoch, Stamp
-from tilec.analysis.footprints import Extent, Footprint, pattern
+from tilec.analysis.footprints import Extent, pattern
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.faults import name_of, on_cores
 from tilec.analysis.tensix.layout import Memory, owner_of
-from tilec.analysis.tensix.proof.actors import Actor, SharedState
+from tilec.analysis.tensix.proof.actors import Actor, Ambiguities, SharedState
+from tilec.analysis.tensix.proof.contention import Bytes, Contention, Move, Remote
 from tilec.analysis.tensix.proof.memory import ByteUse
 from tilec.analysis.tensix.proof.scripts import Line, Script
 from tilec.analysis.tensix.queues import QueueEnd
@@ -22,28 +24,6 @@ from tilec.analysis.tensix.trace import TraceEvent
 from tilec.dialects import cb
 from tilec.dialects.tensix import Core
 from tilec.support.rounding import ceil_div
-
-
-class Bytes(NamedTuple):
-    span: fx.L1Slice
-    footprint: Footprint
-
-
-class Move(NamedTuple):
-    """A claim or a release, as it moves a kernel's own end of a buffer."""
-
-    buffer: cb.BufferOp
-    is_back: bool
-    is_claim: bool
-    pages: int
-
-
-class Remote(NamedTuple):
-    """A transfer whose far end is in the L1 of the line's targets."""
-
-    near: Bytes
-    far: Bytes
-    reads: bool
 
 
 class Logged(NamedTuple):
@@ -55,15 +35,12 @@ class Logged(NamedTuple):
     known: Stamp
 
 
-class Contention(NamedTuple):
-    """What a run must watch."""
+class _Window(QueueEnd[None]):
+    """A kernel's own end of a buffer. That of a stream never goes back to the start."""
 
-    cells: frozenset[tuple[Memory, Core]] = frozenset()
-    """Memory, by its owner, that other threads than a buffer's two ends reach."""
-    receivers: frozenset[tuple[Memory, Core]] = frozenset()
-    """The buffers that a write from elsewhere lands in."""
-    unflushed: frozenset[Operation] = frozenset()
-    """Transfers that their kernel does not wait for in time, so that an answer must show them to be over."""
+    claim: Epoch | None = None
+    first: _Window | None = None
+    """For a stream, the window that the positions of all the others are compared with."""
 
 
 class _Near(Extent):
@@ -84,10 +61,13 @@ class SharedMemory(SharedState):
 
     is_clocked = True
 
-    def __init__(self, contention: Contention, has_queues: bool, races: Races, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def __init__(
+        self, contention: Contention, has_queues: bool, races: Races, ambiguous: Ambiguities
+    ) -> None:
+        super().__init__({}, ambiguous)
         self.contention, self.has_queues, self.races = contention, has_queues, races
-        self.producers: dict[tuple[Core, Memory], QueueEnd[object]] = {}
+        self.producers: dict[tuple[Core, Memory], _Window] = {}
+        self.streams: dict[Memory, _Window] = {}
         self.log: list[Logged] = []
         self._histories: dict[tuple[Memory, Core], History | None] = {}
 
@@ -107,21 +87,34 @@ class MemoryActor(Actor):
     def __init__(self, script: Script, core: Core, shared: SharedMemory) -> None:
         super().__init__(script, core, shared)
         self._memory = shared
-        self._windows: dict[tuple[Memory, bool], QueueEnd[object]] = {}
-        self._pointers: dict[object, int] = {}
-        self._unflushed: dict[Hashable, tuple[Extent, Epoch]] = {}
-        for line in self.script:
-            if isinstance(move := line.subject, Move):
-                window = self._window(move.buffer, move.is_back)
-                if move.is_back:
-                    shared.producers[core, move.buffer] = window
+        self._windows: dict[tuple[Memory, bool], _Window] = {}
+        self._pointers: dict[Any, int] = {}
+        self._unflushed: dict[Hashable, tuple[Memory, Extent, Epoch]] = {}
+        moves = (line.subject for line in self.script if isinstance(line.subject, Move))
+        for buffer, is_back in dict.fromkeys((move.buffer, move.is_back) for move in moves):
+            is_stream = not shared.has_queues and shared.contention.is_stream(buffer)
+            end = _Window(buffer, sys.maxsize if is_stream else buffer.pages, buffer.page_size, is_back)
+            self._windows[buffer, is_back] = end
+            end.first = shared.streams.setdefault(buffer, end) if is_stream else None
+            if is_back:
+                shared.producers[core, buffer] = end
 
-    def positions(self) -> Hashable:
-        windows = ((end.position, end.window, end.cursor) for end in self._windows.values())
-        return *windows, *self._pointers.values()
+    def positions(self, laps: bool = True) -> Hashable:
+        state: list[Hashable] = []
+        for end in self._windows.values():
+            state += (
+                end.position - end.first.position if end.first else end.position * laps,
+                end.window,
+                end.cursor,
+            )
+        for op, pointer in self._pointers.items():
+            first = self._memory.streams.get(cb.memory_of(op.result))
+            # A pointer that is a lap behind can no longer be used on a stream.
+            state.append(max(pointer - first.low, -2 * first.buffer.size) if first else pointer * laps)
+        return tuple(state)
 
     def laps(self) -> Iterator[tuple[int, int]]:
-        return ((end.position, end.capacity) for end in self._windows.values())
+        return ((end.position, end.capacity) for end in self._windows.values() if end.first is None)
 
     def finish(self) -> None:
         for event in self._sender.unfinished():
@@ -145,10 +138,6 @@ class MemoryActor(Actor):
                 window = self._windows.get((step, op.IS_BACK))
                 self._pointers[op] = window.low if window else 0
 
-    def _window(self, buffer: cb.BufferOp, is_back: bool) -> QueueEnd[object]:
-        new = QueueEnd[object](buffer, buffer.pages, buffer.page_size, is_back)
-        return self._windows.setdefault((buffer, is_back), new)
-
     def _clock(self, is_packers: bool) -> Clock:
         return self.threads.packer if is_packers else self.clock
 
@@ -165,29 +154,33 @@ class MemoryActor(Actor):
     def _move(self, move: Move, op: Operation) -> None:
         buffer, is_back, is_claim, pages = move
         end, shared = self._windows[buffer, is_back], self._memory
-        extent = _Near(end.low, pattern(pages * end.page_size))
         if is_claim:
             end.resume(end.position, max(end.window, pages), end.cursor)
-        else:
-            end.resume((end.position + pages) % end.capacity, max(end.window - pages, 0), 0)
-        if pages and not is_claim and not is_back:
+            end.claim = self._clock(is_back).now(op)
+            return
+        extent = _Near(end.low, pattern(pages * end.page_size))
+        end.resume((end.position + pages) % end.capacity, max(end.window - pages, 0), 0)
+        if pages and not is_back:
             self._check_flushed(buffer, extent, op)
-        is_handover = (is_back or shared.has_queues) and not (is_claim and shared.has_queues)
-        if pages and is_handover and (buffer, self.core) in shared.contention.receivers:
-            history = shared.history(buffer, self.core)
-            assert history is not None
+        is_seen = (is_back or shared.has_queues) and (buffer, self.core) in shared.contention.receivers
+        if pages and is_seen and (history := shared.history(buffer, self.core)):
             history.record(extent, False, self._clock(is_back).now(op))
+            if end.first:
+                history.forget_below(end.low)
 
     def _near(self, bytes: Bytes, use: ByteUse, op: Operation, event: Epoch | None = None) -> None:
         span, writes = bytes.span, use in (ByteUse.STORE, ByteUse.RECEIVE)
         history = self._memory.history(span.memory, self.core)
         if history is not None or self._unflushed or op in self._memory.contention.unflushed:
             extent = self._extent(bytes, _Near)
+            end = self._windows.get((span.memory, True))
+            if span.is_back and span.memory in self._memory.streams and not _is_inside(extent, end):
+                raise Escaped
             if writes:
                 self._check_flushed(span.memory, extent, op)
             event = event or self._event(use, op)
             if use is ByteUse.SEND and op in self._memory.contention.unflushed:
-                self._unflushed[owner_of(span.memory), op, extent.start] = extent, event
+                self._unflushed[self.at, extent.start] = owner_of(span.memory), extent, event
             if history is not None:
                 history.record(extent, writes, event)
         if span.origin is fx.End.CURSOR and (end := self._windows.get((span.memory, True))):
@@ -199,7 +192,7 @@ class MemoryActor(Actor):
         return self._clock(use is ByteUse.STORE).now(op)
 
     def _check_flushed(self, memory: Memory, extent: Extent, op: Operation) -> None:
-        for (owner, *_), (source, departure) in self._unflushed.items():  # pyright: ignore[reportGeneralTypeIssues]
+        for owner, source, departure in self._unflushed.values():
             if (
                 owner is owner_of(memory)
                 and source.overlaps(extent)
@@ -230,7 +223,12 @@ class MemoryActor(Actor):
     ) -> None:
         shared = self._memory
         back = shared.producers.get((core, buffer))
-        if not shared.has_queues and not (back and back.low <= extent.low and extent.high <= back.high):
+        if shared.has_queues:
+            if back:
+                history.check_free(extent, back, shared.end(core, buffer, True).held, write)
+        elif not (back and back.claim and write.follows(back.claim) and _is_inside(extent, back)):
             raise Escaped
-        if shared.has_queues and back:
-            history.check_free(extent, back, shared.end(core, buffer, True).held, write)
+
+
+def _is_inside(extent: Extent, end: _Window | None) -> bool:
+    return end is not None and end.low <= extent.low and extent.high <= end.high

@@ -53,6 +53,7 @@ Ambiguities = set[Ambiguity]
 class SharedState:
     """The buffers and semaphores of some cores."""
 
+    checks_races = True
     is_clocked = False
     """Whether pages carry clocks even where there is no semaphore."""
 
@@ -140,8 +141,8 @@ class Actor:
                 return False
         return True
 
-    def positions(self) -> Hashable:
-        """All that decides which bytes its accesses reach."""
+    def positions(self, laps: bool = True) -> Hashable:
+        """All that decides which bytes its accesses reach, with or without what `laps` gives."""
 
     def laps(self) -> Iterable[tuple[int, int]]:
         """The position and the capacity of each buffer that it makes accesses to."""
@@ -214,6 +215,7 @@ class Actor:
     def run(self) -> int:
         """Go on until this actor blocks, pauses or ends. Returns how many lines it ran."""
         script, objects, shared, lines = self.script, self.objects, self.shared, 0
+        is_clocked = shared.is_clocked or (shared.semaphores and shared.checks_races)
         while True:
             line, thing = script[self.at], objects[self.at]
             code = line.code
@@ -223,7 +225,7 @@ class Actor:
                 if thing.stamps and (stamp := thing.take_stamp(line.amount)):
                     thing.clock.merge(stamp)
             elif code is Code.RELEASE:
-                if (shared.semaphores or shared.is_clocked) and line.amount:
+                if is_clocked and line.amount:
                     thing.stamp_release(thing.clock.publish())
                 thing.total += line.amount
                 thing.last_release = line.op
@@ -253,22 +255,22 @@ class Actor:
 
     def _semaphore_op(self, line: Line, thing: Any) -> bool:
         """False if it blocks."""
-        match line.code:
-            case Code.AWAIT:
-                goal = self.goal
-                return goal is not None and goal.is_met_by(thing.semaphore.value) and self.finish_wait()
-            case Code.SET:
-                ((target, _),) = thing
-                self._sender.set_semaphore(target, line.amount, line.op)
-            case Code.ADD:
-                ((target, path),) = thing
-                self._sender.add_to_semaphore(target, path, line.amount, line.op)
-            case _:
-                self._sender.copy_semaphore(self._watches[line.amount], thing, line.op)
+        if line.code is Code.AWAIT:
+            goal = self.goal
+            return goal is not None and goal.is_met_by(thing.semaphore.value) and self.finish_wait()
+        self.signal(line, thing)
         self.shared.ordered_ops += 1
         for semaphore, _ in thing:
             self.shared.woken |= self.shared.waiters[semaphore]
         return True
+
+    def signal(self, line: Line, targets: Any) -> None:
+        if line.code is Code.SET:
+            self._sender.set_semaphore(targets[0][0], line.amount, line.op)
+        elif line.code is Code.ADD:
+            self._sender.add_to_semaphore(*targets[0], line.amount, line.op)
+        else:
+            self._sender.copy_semaphore(self._watches[line.amount], targets, line.op)
 
     def finish_wait(self) -> bool:
         """Whether the wait for a semaphore returns. It is a fault if that is up to the schedule."""
@@ -280,12 +282,11 @@ class Actor:
         if shared.drifts or (isinstance(line.amount, MovingGoal) and line.amount.value.has_data):
             self._check_drift(line, watch.semaphore)
         for update in needed:
-            if Ambiguity(line.op, goal, update.component, True) in shared.ambiguous:
-                continue
-            if Ambiguity(line.op, goal, update.component, False) in shared.ambiguous:
-                self.clock.merge(update.stamp)
-            else:
+            key = line.op, goal, update.component
+            if not shared.ambiguous or shared.ambiguous.isdisjoint([(*key, False), (*key, True)]):
                 self.clock.receive(update)
+            elif (*key, True) not in shared.ambiguous:
+                self.clock.merge(update.stamp)
         return True
 
     def _check_drift(self, line: Line, semaphore: Semaphore) -> None:

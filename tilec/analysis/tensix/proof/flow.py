@@ -7,6 +7,7 @@ set after its least trip count. Iterations that only may run are added up to a f
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any
 
 from tilec.analysis.graphs import orbit
@@ -25,6 +26,7 @@ class Flow:
     def __init__(self, step: Callable[[State, Any], State | None]) -> None:
         self._step = step
         self._loops: dict[tuple[int, _States], _States] = {}
+        self._iterations: dict[tuple[int, _States], _States] = {}
 
     def run(self, steps: Steps, start: Hashable) -> _States:
         """The states that the kernel can end in."""
@@ -42,13 +44,18 @@ class Flow:
                 states = frozenset(filter(None, [self._step(state, node) for state in states]))
         return states
 
+    def _iteration(self, loop: Loop, states: _States) -> _States:
+        if (after := self._iterations.get(key := (id(loop), states))) is None:
+            after = self._iterations[key] = self._sequence(loop.body, states)
+        return after
+
     def _loop(self, loop: Loop, states: _States) -> _States:
         count = affine.least(loop.trip_count)
-        visited, first = orbit(states, lambda before: self._sequence(loop.body, before), count)
+        visited, first = orbit(states, partial(self._iteration, loop), count)
         states = visited[-1 if first is None else first + (count - first) % (len(visited) - first)]
         fresh = states
         for _ in range(count, affine.most(loop.trip_count)):
-            widened = _joined(states | self._sequence(loop.body, fresh))
+            widened = _joined(states | self._iteration(loop, fresh))
             if not (fresh := widened - states):
                 break
             states = widened

@@ -24,7 +24,8 @@ from tilec.analysis.tensix.proof.refinement import Abstraction, PossibleFault
 from tilec.analysis.tensix.proof.simplify import simplified
 from tilec.analysis.tensix.trace import CoreGroup, Steps, TraceEvent, is_undecided, nodes_in, project
 from tilec.dialects import cb, noc, tensix
-from tilec.ir.affine import least, most, on_core, remainder
+from tilec.dialects.kernel import Engine
+from tilec.ir.affine import least, most, remainder
 from tilec.support.diagnostics import Error, Note
 from tilec.support.findings import Findings, report, reporting_to
 
@@ -62,20 +63,14 @@ class _Found(NamedTuple):
     doubt: PossibleFault | None
 
 
-def destinations(
-    event: TraceEvent, rectangle: fx.Rectangle, group: CoreGroup, cores: tensix.Cores
-) -> dict[tensix.Core, list[tensix.Core]]:
-    """The cores that a remote op reaches, from each core of the group."""
-    numbers = [event.number(amount) for amount in rectangle]
-    return {
-        core: transfers.destinations(event.op, core, [on_core(number, position) for number in numbers], cores)
-        for position, core in enumerate(group.cores)
-    }
-
-
 class KernelRules:
-    def __init__(self, program: tensix.ProgramOp, abstraction: Abstraction) -> None:
-        self.program, self.chip, self.needs = program, abstraction.chip, abstraction.needs
+    def __init__(self, abstraction: Abstraction) -> None:
+        self.program = program = abstraction.program
+        self.chip, self.needs, self._destinations = (
+            abstraction.chip,
+            abstraction.needs,
+            abstraction.destinations,
+        )
         self.cores, self.placed = program.cores, place_memories(program, self.chip)
         self._owner = cache(owner_of)
         self._after = cache(lambda state, step: state.after(step.op, dict(step.values).__getitem__))
@@ -89,8 +84,13 @@ class KernelRules:
         possible: list[PossibleFault] = []
         for kernel in self.program.kernels:
             faults: dict[str, tuple[_Found, list[tensix.Core]]] = {}
+            results: dict[int, list[_Found]] = {}
             for group in (group for group in groups if kernel in group.traces):
-                for found in self._check_kernel(kernel, group, pages or {}):
+                # What a compute kernel does depends on its trace alone, which groups often share.
+                key = id(group.traces[kernel] if kernel.engine is Engine.COMPUTE else group)
+                if key not in results:
+                    results[key] = list(self._check_kernel(kernel, group, pages or {}))
+                for found in results[key]:
                     if found.doubt is None or found.error.kind in findings.allowed:
                         faults.setdefault(str(found.error), (found, []))[1].extend(group.cores)
                     else:
@@ -193,7 +193,7 @@ class KernelRules:
         self, event: TraceEvent, cores: fx.Rectangle, reached: dict[tensix.Core, list[tensix.Core]]
     ) -> Iterator[tuple[Hashable, Any]]:
         try:
-            reached |= destinations(event, cores, self._group, self.cores)
+            reached |= self._destinations(event, cores, self._group)
         except Error as error:
             yield _OPERANDS, _Refuse(event.op, error, True)
 

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.faults import Fault, on_cores
 from tilec.analysis.tensix.proof.actors import Actor, SharedState
 from tilec.analysis.tensix.proof.cases import every_case
 from tilec.analysis.tensix.proof.refinement import Abstraction, PossibleFault
-from tilec.analysis.tensix.proof.scripts import scripts_of
+from tilec.analysis.tensix.proof.scripts import Code, Line, Script, scripts_of
 from tilec.analysis.tensix.proof.systems import System, quotient, systems_of
 from tilec.analysis.tensix.trace import CoreGroup
 from tilec.dialects import cb, tensix
 from tilec.dialects.config import options_of
+from tilec.dialects.kernel.fields import WORD
 from tilec.support.diagnostics import Error, Note
 
 
@@ -33,20 +33,12 @@ class Outcome(NamedTuple):
 
 
 class Liveness:
-    def __init__(
-        self,
-        program: tensix.ProgramOp,
-        groups: Sequence[CoreGroup],
-        abstraction: Abstraction,
-        is_race_free: bool,
-    ) -> None:
+    def __init__(self, groups: Sequence[CoreGroup], abstraction: Abstraction, is_race_free: bool) -> None:
         """`is_race_free` says that no semaphore is raced for, even with the buffers left out."""
-        self._is_race_free = is_race_free
+        self._is_race_free, self._abstraction, program = is_race_free, abstraction, abstraction.program
         self._allows_leftovers = Fault.PAGES_LEFT in options_of(program).allow
         self._is_alone = len(program.cores) == 1
-        self._needs = abstraction.needs
-        scripts = [scripts_of(group, program, abstraction) for group in groups]
-        self._systems = list(systems_of(groups, scripts))
+        self._systems = list(systems_of(groups, scripts_of(groups, abstraction)))
         self._cases = abstraction.cases
 
     def run(self, pages: Mapping[cb.BufferOp, int]) -> Outcome:
@@ -64,7 +56,7 @@ class Liveness:
             except Error as error:
                 raise (self._possible_fault(error) if is_symbolic else error) from None
             if is_symbolic and (waiting or (left and not self._allows_leftovers)):
-                raise self._possible_fault(left[0][0] if left else _may_wait(waiting[0]))
+                raise self._possible_fault(left[0][0] if left else may_wait(waiting[0]))
             stuck += (Stuck(actor, system.alike or [actor.core]) for actor in waiting)
             leftovers += ((error, system.alike or [core]) for error, core in left)
         alike: dict[str, tuple[Error, list[tensix.Core]]] = {}
@@ -76,16 +68,36 @@ class Liveness:
 
     def _possible_fault(self, error: Error) -> PossibleFault:
         """A hang on a symbolic path. Knowing which barriers run, or each table entry, may rule it out."""
-        barriers = [
-            op for op, needs in self._needs.items() if any(isinstance(e, fx.Barrier) for e in needs.effects)
-        ]
-        return PossibleFault(
-            error, [*barriers, *(op for op in self._needs if isinstance(op, cb.ReadEntryOp))]
-        )
+        entries = (op for op in self._abstraction.needs if isinstance(op, cb.ReadEntryOp))
+        return PossibleFault(error, [*self._abstraction.barriers, *entries])
 
 
-def _may_wait(actor: Actor) -> Error:
+def may_wait(actor: Actor) -> Error:
     return Error(f"the {actor.kernel.engine} may wait here for ever", actor.line.op)
+
+
+class _RaceFree(SharedState):
+    """Semaphores that are known not to be raced for are plain numbers."""
+
+    checks_races = False
+
+    def actor(self, script: Script, core: tensix.Core) -> Actor:
+        return _RaceFreeActor(script, core, self)
+
+
+class _RaceFreeActor(Actor):
+    def signal(self, line: Line, targets: Any) -> None:
+        adds = line.code is Code.ADD
+        value = self.shared.semaphore(self.core, line.amount).value if line.code is Code.COPY else line.amount
+        for semaphore, _ in targets:
+            semaphore.value, semaphore.sets = (
+                (value + semaphore.value * adds) % WORD,
+                semaphore.sets + (not adds),
+            )
+
+    def finish_wait(self) -> bool:
+        self.waited[self.at] = self.shared.ordered_ops = self.shared.ordered_ops + 1
+        return True
 
 
 def _is_live_by_symmetry(system: System, pages: Mapping[cb.BufferOp, int]) -> bool:
@@ -94,9 +106,9 @@ def _is_live_by_symmetry(system: System, pages: Mapping[cb.BufferOp, int]) -> bo
     With no race, any one schedule decides. In the one where symmetric cores keep in step, one core can stand for
     each class.
     """
-    if system.alike or any(script.is_symbolic for script, _ in system.parts):
+    if system.alike or any(line.code is Code.CHOICE for script, _ in system.parts for line in script.lines):
         return False
     try:
-        return not any(every_case(quotient(system.parts), partial(SharedState, pages), 1))
+        return not any(every_case(quotient(system.parts), partial(_RaceFree, pages), 1))
     except Error:
         return False

@@ -200,8 +200,9 @@ class ProcessNetwork:
                 shared.drifts[semaphore] = semaphore.sets, shared.drift(semaphore) + symbol * gain
         shared.exact |= set() if case.taken else set(symbol.coefficients)
 
-    def _levels(self) -> list[int]:
-        return [back.available for back in self.shared.backs.values()]
+    def _levels(self) -> list[Hashable]:
+        levels = (back.available for back in self.shared.backs.values())
+        return [*levels, *(actor.positions(laps=False) for actor in self.actors)]
 
     def _laps(self) -> list[tuple[int, int]]:
         return [lap for actor in self.actors for lap in actor.laps()]

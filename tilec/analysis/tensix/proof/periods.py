@@ -85,7 +85,7 @@ class Periods:
         limits: list[int] = []
         steps: dict[int, int] = {}
         # A semaphore op or an access may race with one in the next period, so the last period is run, not skipped.
-        has_signals = now.ordered_ops > start.ordered_ops
+        has_signals = self._shared.checks_races and now.ordered_ops > start.ordered_ops
         for frame, (serial, done) in zip(frames, start.frames, strict=True):
             if frame.done != done:
                 if frame.serial != serial:
@@ -153,8 +153,8 @@ class Periods:
 def _count_of(semaphore: Semaphore) -> _Count:
     value, watches = semaphore.value, list[tuple[int, tuple[int, ...] | int]]()
     for watch in semaphore.watches:
-        is_long = len(watch.unseen) > _MOST_UNSEEN
-        behind = len(watch.unseen) if is_long else tuple([value - update.before for update in watch.unseen])
+        unseen = watch.unseen
+        behind = len(unseen) if len(unseen) > _MOST_UNSEEN else tuple([value - it.before for it in unseen])
         watches.append((watch.returns, behind))
     return _Count(value, semaphore.sets, watches)
 

@@ -12,16 +12,17 @@ from xdsl.ir import Operation, SSAValue
 from tilec.analysis.tensix import addresses
 from tilec.analysis.tensix.faults import Fault
 from tilec.analysis.tensix.layout import check_resources, place_memories
-from tilec.analysis.tensix.proof.contention import RaceCheck
 from tilec.analysis.tensix.proof.deadlocks import Capacities, deadlock, smallest_capacities
 from tilec.analysis.tensix.proof.kernels import KernelRules
 from tilec.analysis.tensix.proof.liveness import Liveness, Outcome
+from tilec.analysis.tensix.proof.race_check import RaceCheck
 from tilec.analysis.tensix.proof.refinement import Abstraction, PossibleFault
 from tilec.analysis.tensix.proof.timelines import by_semaphores
 from tilec.analysis.tensix.queues import check_owners
 from tilec.analysis.tensix.trace import CoreGroup, UndecidedError, summarize
 from tilec.dialects import tensix
 from tilec.dialects.config import chip_of, functions_of, options_of
+from tilec.dialects.kernel import StatementOp
 from tilec.dialects.kernel.fields import WIDTH
 from tilec.dialects.tile.dispatch import is_shared
 from tilec.hardware.tensix import TensixChip
@@ -62,15 +63,17 @@ def _going_on(findings: Findings) -> Generator[None]:
 class _Proof:
     def __init__(self, program: tensix.ProgramOp, findings: Findings) -> None:
         self.program, self.findings, self.chip = program, findings, chip_of(program, TensixChip)
+        self.launch = addresses.Launch(program, self.chip, findings)
 
     def run(self) -> _Uses | None:
         program, findings = self.program, self.findings
         check_resources(program, self.chip)
         check_owners(program)
         place_memories(program, self.chip)
-        for op in (op for kernel in program.kernels for op in kernel.walk()):
-            check_types(op, WIDTH)
-        launch, known = addresses.Launch(program, self.chip, findings), len(findings)
+        for op in ops_in(program, Operation):
+            if not isinstance(op, StatementOp):
+                check_types(op, WIDTH)
+        launch, known = self.launch, len(findings)
         try:
             launch.groups = addresses.WordTracer(program).run()
         except UndecidedError as undecided:
@@ -81,17 +84,18 @@ class _Proof:
             obstacle = self._synchronisation(reads_tables=launch.has_wraps)
             if obstacle and len(findings) == known:
                 findings.add(obstacle)
+        is_live = len(findings) == known
         addresses.check_bounds(launch)
         warn_of_wraps()
         addresses.check_entries(launch)
         uses = addresses.uses_of(launch)
         for use in uses.values():
-            addresses.check_races(use, partial(by_semaphores, program, self.chip))
+            addresses.check_races(use, partial(by_semaphores, launch), is_live)
         return uses if launch.groups and len(findings) == known else None
 
     def _synchronisation(self, reads_tables: bool) -> Error | None:
         """Report the faults that are certain. Returns what stops the proof, if anything does."""
-        abstraction = Abstraction(self.chip)
+        abstraction = Abstraction(self.launch)
         abstraction.reads_tables = reads_tables
         if (obstacle := self._refined(abstraction, self.findings)) is None:
             return None
@@ -99,13 +103,13 @@ class _Proof:
             sorted({str(table) for table in abstraction.tables if table.entries is None})
         ):
             for entry in _ASSUMPTIONS:
-                self._refined(Abstraction(self.chip, entry), found := self.findings.apart())
+                self._refined(Abstraction(self.launch, entry), found := self.findings.apart())
                 for error in found.errors:
                     error.notes.append(Note(f"that is when {unknown} are {entry}", self.program))
                     self.findings.add(error)
                 if found:
                     return None
-            if self._refined(Abstraction(self.chip, peels=True), self.findings) is None:
+            if self._refined(Abstraction(self.launch, peels=True), self.findings) is None:
                 return None
         if not abstraction.is_live:
             return obstacle
@@ -134,11 +138,11 @@ class _Proof:
                 return None
 
     def _check(self, abstraction: Abstraction, findings: Findings) -> None:
-        program, rules = self.program, KernelRules(self.program, abstraction)
+        program, rules = self.program, KernelRules(abstraction)
         groups = summarize(program, abstraction)
         rules.check(groups, findings)
-        races = RaceCheck(program, groups, abstraction, rules.doubts)
-        liveness = Liveness(program, groups, abstraction, races.signals_pass_without_buffers)
+        races = RaceCheck(groups, abstraction, rules.doubts)
+        liveness = Liveness(groups, abstraction, races.signals_pass_without_buffers)
         try:
             if (outcome := liveness.run({})).stuck:
                 raise self._deadlock(outcome, liveness, rules, groups)
@@ -146,16 +150,11 @@ class _Proof:
                 findings.add(error)
             # Without an answer for these, the program is no better off than if it had not waited at all.
             abstraction.is_live = not rules.doubts.unflushed
-            for error in races.run():
-                findings.add(error)
+            races.check(findings)
         except Error as error:
             for each in rules.doubts.unflushed.values() if error.kind else ():
                 findings.add(each)
             raise
-        for ops, error in races.races.items():
-            if ops & races.from_data:
-                message = f"only a run can tell whether there is a race, as data decides it: {error.message}"
-                findings.warn(message, error.position, error.kind)
 
     def _deadlock(
         self, outcome: Outcome, liveness: Liveness, rules: KernelRules, groups: list[CoreGroup]

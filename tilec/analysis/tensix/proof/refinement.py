@@ -7,27 +7,29 @@ unrolls more loops, so it is taken only when the one before was not enough.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix import effects as fx
+from tilec.analysis.tensix.addresses import Launch
 from tilec.analysis.tensix.engine import drives_engine, operands_that_matter
-from tilec.analysis.tensix.semantics import effects_of
-from tilec.analysis.tensix.trace import Demand, Number, TraceEvent
+from tilec.analysis.tensix.trace import CoreGroup, Demand, Number, TraceEvent
 from tilec.analysis.tensix.trace.tables import Table
-from tilec.analysis.tensix.transfers import alignment_of
+from tilec.analysis.tensix.transfers import alignment_of, destinations
 from tilec.analysis.tensix.wraps import steering_operands
 from tilec.dialects import cb, noc, tensix
 from tilec.dialects.kernel import StatementOp
 from tilec.dialects.tile import storage_of
-from tilec.hardware.tensix import TensixChip
 from tilec.ir import affine
 from tilec.ir.affine import AffineExpr, Kind
 from tilec.support.diagnostics import Error
 
 _CASES = 256
+
+Routes = dict[tensix.Core, list[tensix.Core]]
+"""The cores that a remote op reaches, from each core of a group."""
 
 
 class PossibleFault(Exception):
@@ -40,8 +42,8 @@ class PossibleFault(Exception):
 class Needs:
     """An op's effects, and its numbers by what the proof needs of them."""
 
-    def __init__(self, op: StatementOp, tensor: SSAValue | None) -> None:
-        self.effects = effects_of(op)
+    def __init__(self, op: StatementOp, effects: list[fx.Effect], tensor: SSAValue | None) -> None:
+        self.effects = effects
         self.exact: list[fx.Amount] = []
         self.goal: list[fx.Amount] = []
         """What a semaphore is waited for, which may also count upwards."""
@@ -85,7 +87,7 @@ class Needs:
 class Abstraction(Demand):
     def __init__(
         self,
-        chip: TensixChip,
+        launch: Launch,
         assumption: int | None = None,
         peels: bool = False,
         tensor: SSAValue | None = None,
@@ -94,7 +96,9 @@ class Abstraction(Demand):
 
         With a `tensor`, its addresses are exact, and so is whether each op runs.
         """
-        self.chip, self.assumption, self.peels, self._tensor = chip, assumption, peels, tensor
+        self.program, self.chip, self._effects = launch.program, launch.chip, launch.effects
+        self.assumption, self.peels, self._tensor = assumption, peels, tensor
+        self._cores, self._routes = self.program.cores, dict[Hashable, Routes]()
         self.reads_tables = assumption is not None or peels or tensor is not None
         self.is_live = False
         """Whether all is proved but that there is no race on data."""
@@ -120,6 +124,23 @@ class Abstraction(Demand):
     def has_unread_tables(self) -> bool:
         return not self.reads_tables and any(table.entries for table in self.tables)
 
+    def destinations(self, event: TraceEvent, rectangle: fx.Rectangle, group: CoreGroup) -> Routes:
+        numbers = tuple(map(event.number, rectangle))
+        if (key := (event.op, numbers, group.cores)) not in self._routes:
+            self._routes[key] = {
+                core: destinations(
+                    event.op, core, [affine.on_core(number, at) for number in numbers], self._cores
+                )
+                for at, core in enumerate(group.cores)
+            }
+        return self._routes[key]
+
+    @property
+    def barriers(self) -> list[Operation]:
+        return [
+            op for op, needs in self.needs.items() if any(isinstance(it, fx.Barrier) for it in needs.effects)
+        ]
+
     @property
     def cases(self) -> int:
         """How many runs of a network to spend on the cases of its symbols."""
@@ -135,7 +156,7 @@ class Abstraction(Demand):
         if not isinstance(op, StatementOp):
             return None
         if (needs := self.needs.get(op)) is None:
-            needs = self.needs[op] = Needs(op, self._tensor)
+            needs = self.needs[op] = Needs(op, self._effects(op), self._tensor)
         return (
             needs.operands if needs.effects or needs.drives_engine or isinstance(op, cb.PointerOp) else None
         )

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from enum import Enum, auto
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from xdsl.ir import Operation
 
 from tilec.analysis.tensix import effects as fx
-from tilec.analysis.tensix.proof.kernels import destinations
 from tilec.analysis.tensix.proof.memory import ByteUse
-from tilec.analysis.tensix.proof.refinement import Abstraction
+from tilec.analysis.tensix.proof.refinement import Abstraction, Routes
 from tilec.analysis.tensix.semaphores import Goal
 from tilec.analysis.tensix.threads import Link
 from tilec.analysis.tensix.trace import (
@@ -28,8 +28,10 @@ from tilec.analysis.tensix.trace import (
     project,
 )
 from tilec.dialects import cb, tensix
+from tilec.dialects.kernel import Engine
 from tilec.dialects.kernel.fields import WORD
 from tilec.ir import affine
+from tilec.ir.rewriting import ops_in
 
 _UNROLLED = 8
 """A loop of no more steps than this is quicker to run than to skip."""
@@ -64,6 +66,9 @@ class Code(Enum):
     """Ends a kernel, or a body of a `CHOICE`."""
 
 
+_UNNOTICED = (Code.BARRIER, Code.NEAR, Code.LINK)
+
+
 class Fork(NamedTuple):
     symbol: AffineExpr
     """The trip count of a loop, or the condition of a branch."""
@@ -77,7 +82,7 @@ class Line(NamedTuple):
     op: Operation
     subject: Any = None
     amount: Any = 0
-    targets: dict[tensix.Core, list[tensix.Core]] | None = None
+    targets: Routes | None = None
     """The cores that a signal reaches, from each core."""
 
     def reached_from(self, core: tensix.Core) -> list[tensix.Core]:
@@ -112,7 +117,9 @@ class MovingGoal(NamedTuple):
         return self.value.coefficient(counter) if counter else 0
 
 
-def synchronising(event: TraceEvent, effect: fx.Effect, group: CoreGroup, cores: tensix.Cores) -> Line | None:
+def synchronising(
+    event: TraceEvent, effect: fx.Effect, group: CoreGroup, abstraction: Abstraction
+) -> Line | None:
     op = event.op
     match effect:
         case fx.Queue(buffer, pages, _, is_claim):
@@ -124,33 +131,39 @@ def synchronising(event: TraceEvent, effect: fx.Effect, group: CoreGroup, cores:
         case fx.SemaphoreSet(semaphore, value):
             return Line(Code.SET, op, semaphore, event.number(value))
         case fx.Increment(semaphore, value, to):
-            return Line(Code.ADD, op, semaphore, event.number(value), destinations(event, to, group, cores))
+            return Line(
+                Code.ADD, op, semaphore, event.number(value), abstraction.destinations(event, to, group)
+            )
         case fx.SemaphoreCopy(semaphore, source, to):
-            return Line(Code.COPY, op, semaphore, source, destinations(event, to, group, cores))
+            return Line(Code.COPY, op, semaphore, source, abstraction.destinations(event, to, group))
         case fx.Barrier() if effect.flushes or effect.atomics:
             return Line(Code.BARRIER, op, effect)
     return None
 
 
-def scripts_of(group: CoreGroup, program: tensix.ProgramOp, abstraction: Abstraction) -> Scripts:
-    users: dict[cb.BufferOp, set[tensix.KernelOp]] = {}
-    for kernel, trace in group.traces.items():
-        for node in nodes_in(trace):
-            if isinstance(node.op, cb.QueueOp):
-                users.setdefault(cb.buffer_of(node.op.buffer), set()).add(kernel)
-    has_semaphores, cores = bool(program.semaphores), program.cores
+def scripts_of(groups: Sequence[CoreGroup], abstraction: Abstraction) -> list[Scripts]:
+    has_semaphores, made = bool(abstraction.program.semaphores), dict[Hashable, list[tuple[bool, Script]]]()
+    buffers = cache(lambda kernel: {cb.buffer_of(op.buffer) for op in ops_in(kernel, cb.QueueOp)})
 
-    def lines_of(event: TraceEvent) -> Iterator[tuple[cb.BufferOp | None, Line]]:
+    def lines_of(
+        group: CoreGroup, shared: set[cb.BufferOp], event: TraceEvent
+    ) -> Iterator[tuple[Hashable, Line]]:
         for effect in abstraction.needs[event.op].effects:
             is_queue = isinstance(effect, fx.Queue)
-            if (is_queue or has_semaphores) and (line := synchronising(event, effect, group, cores)):
-                yield line.subject if is_queue and len(users[line.subject]) < 2 else None, line
+            if (is_queue or has_semaphores) and (line := synchronising(event, effect, group, abstraction)):
+                yield line.subject if is_queue and line.subject not in shared else None, line
 
-    scripts = Scripts([], [])
-    for kernel, trace in group.traces.items():
-        for buffer, steps in project(trace, lines_of).items():
-            (scripts.private if buffer else scripts.shared).append(script_of(kernel, steps))
-    return scripts
+    every = [Scripts([], []) for _ in groups]
+    for group, scripts in zip(groups, every, strict=True):
+        for kernel, trace in group.traces.items():
+            shared = {buffer for other in group.traces if other is not kernel for buffer in buffers(other)}
+            key = id(trace), tuple(group.traces), kernel.engine is Engine.COMPUTE or id(group)
+            if key not in made:
+                parts = project(trace, partial(lines_of, group, shared))
+                made[key] = [(buffer is None, script_of(kernel, steps)) for buffer, steps in parts.items()]
+            for is_shared, script in made[key]:
+                (scripts.shared if is_shared else scripts.private).append(script)
+    return every
 
 
 def script_of(kernel: tensix.KernelOp, steps: Steps) -> Script:
@@ -175,17 +188,13 @@ def _tidied(steps: Steps) -> Steps:
     return tuple(tidy)
 
 
-def _flattened(node: Loop | Branch) -> list[Line] | None:
+def _flattened(node: Loop | Branch, bodies: list[Steps]) -> list[Line] | None:
     """Lines to run once in place of `node`, if it holds nothing that another kernel could notice."""
-    lines = [step for step in nodes_in((node,)) if isinstance(step, Line)]
-    if any(line.code not in (Code.BARRIER, Code.NEAR, Code.LINK) for line in lines):
-        return None
-    bodies = [
-        _tidied(body) for body in ([node.body] if isinstance(node, Loop) else [node.then, node.otherwise])
-    ]
     for body in bodies:
-        links = [step.subject if isinstance(step, Line) else None for step in body]
-        if None in links or links.count(Link.COMMIT) != links.count(Link.WAIT):
+        if not all(isinstance(step, Line) and step.code in _UNNOTICED for step in body):
+            return None
+        links = [line.subject for line in body if line.code is Code.LINK]
+        if links.count(Link.COMMIT) != links.count(Link.WAIT):
             return None
     if isinstance(node, Loop) and affine.least(node.trip_count):
         return list(bodies[0])
@@ -205,11 +214,12 @@ def _if_run(lines: Sequence[Line]) -> list[Line]:
 
 
 def _parts_of(node: Loop | Branch) -> list[Any]:
-    if (lines := _flattened(node)) is not None:
+    bodies = [_tidied(node.body)] if isinstance(node, Loop) else [_tidied(node.then), _tidied(node.otherwise)]
+    if (lines := _flattened(node, bodies)) is not None:
         return lines
     if isinstance(node, Branch):
-        return [node._replace(then=_tidied(node.then), otherwise=_tidied(node.otherwise))]
-    body = _tidied(node.body)
+        return [node._replace(then=bodies[0], otherwise=bodies[1])]
+    (body,) = bodies
     numbers = (inner[0] if is_undecided(inner) else _waits_for(inner) for inner in nodes_in(body))
     if any(node.depth in number.depths for number in numbers):
         return [node._replace(body=body)]

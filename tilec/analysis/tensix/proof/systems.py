@@ -45,31 +45,43 @@ def _targets(script: Script, core: Core) -> list[Core]:
     return [target for line in script.lines if line.targets for target in line.targets[core]]
 
 
+def _used(
+    line: Line, others: Callable[[Line], Iterable[tuple[Hashable, bool]]]
+) -> Iterator[tuple[Hashable, bool]]:
+    if isinstance(line.subject, noc.SemaphoreOp):
+        yield line.subject, line.targets is not None
+    if line.code is Code.COPY:
+        yield line.amount, False
+    yield from others(line)
+
+
 def clusters(
-    instances: Sequence[Instance], others: Callable[[Line, Core], Iterable[Hashable]] = lambda line, core: ()
+    instances: Sequence[Instance], others: Callable[[Line], Iterable[tuple[Hashable, bool]]]
 ) -> Iterator[list[Instance]]:
     """The sets of kernels that share semaphores or `others`, such as each row of a multicast.
 
-    Of isomorphic sets, it gives only one.
+    `others` gives each thing with whether it is on the line's targets. Of isomorphic sets, only one is given.
     """
+    uses = {
+        key: {
+            (it, is_far and id(line.targets)): line.targets
+            for line in lines
+            for it, is_far in _used(line, others)
+        }
+        for key, lines in {id(script): script.lines for script, _ in instances}.items()
+    }
 
     def shared(script: Script, core: Core) -> Iterator[Hashable]:
-        for line in script.lines:
-            if isinstance(line.subject, noc.SemaphoreOp):
-                yield from ((line.subject, at) for at in line.reached_from(core))
-            if line.code is Code.COPY:
-                yield line.amount, core
-            yield from others(line, core)
+        for (thing, is_far), targets in uses[id(script)].items():
+            yield from ((thing, at) for at in (targets[core] if is_far and targets else [core]))
 
     seen: set[Hashable] = set()
     for members in connected_components([number, *shared(*part)] for number, part in enumerate(instances)):
         parts = [instances[number] for number in sorted(each for each in members if isinstance(each, int))]
         names: dict[Core, int] = {}
         shape = tuple(
-            (id(script), names.setdefault(core, len(names)), at, names.setdefault(target, len(names)))
+            (id(script), *[names.setdefault(each, len(names)) for each in (core, *_targets(script, core))])
             for script, core in parts
-            for at, line in enumerate(script.lines)
-            for target in line.reached_from(core)
         )
         if shape not in seen:
             seen.add(shape)

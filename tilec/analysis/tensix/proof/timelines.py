@@ -7,40 +7,39 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from tilec.analysis.strided import Strided
-from tilec.analysis.tensix.addresses import Scope, Site, Timeline, Transfers
+from tilec.analysis.tensix.addresses import Launch, Scope, Site, Timeline, Transfers
 from tilec.analysis.tensix.layout import paging_of
-from tilec.analysis.tensix.proof.accesses import Contention, Logged, SharedMemory
+from tilec.analysis.tensix.proof.accesses import Logged, SharedMemory
 from tilec.analysis.tensix.proof.actors import Ambiguities
 from tilec.analysis.tensix.proof.cases import every_case
-from tilec.analysis.tensix.proof.contention import RaceCheck
-from tilec.analysis.tensix.proof.memory import Doubts
+from tilec.analysis.tensix.proof.contention import Contention
 from tilec.analysis.tensix.proof.refinement import Abstraction
 from tilec.analysis.tensix.semantics import pages_of
 from tilec.analysis.tensix.trace import summarize
-from tilec.dialects import noc, tensix
+from tilec.dialects import noc
 from tilec.dialects.kernel import Engine
-from tilec.hardware.tensix import TensixChip
 from tilec.ir.affine import least
 from tilec.ir.pieces import Rows
 from tilec.support.diagnostics import Error
 
 
-def by_semaphores(program: tensix.ProgramOp, chip: TensixChip, tensor: SSAValue) -> Timeline | None:
+def by_semaphores(launch: Launch, tensor: SSAValue) -> Timeline | None:
     """None if data decides what runs, or the run is too long."""
-    abstraction, states = Abstraction(chip, tensor=tensor), list[SharedMemory]()
-
-    def make(ambiguous: Ambiguities) -> SharedMemory:
-        states.append(SharedMemory(Contention(), True, {}, {}, ambiguous))
-        return states[-1]
+    abstraction, states = Abstraction(launch, tensor=tensor), list[SharedMemory]()
 
     with suppress(Error):
-        check = RaceCheck(program, summarize(program, abstraction), abstraction, Doubts(False))
-        instances = check.instances(has_queues=True, tensor=tensor)
+        contention = Contention(summarize(launch.program, abstraction), abstraction, None)
+        instances = contention.instances(has_queues=True, tensor=tensor)
+
+        def make(ambiguous: Ambiguities) -> SharedMemory:
+            states.append(SharedMemory(contention, True, {}, ambiguous))
+            return states[-1]
+
         if (
             not any(script.is_symbolic for script, _ in instances)
             and not every_case(instances, make, 1).stuck
         ):
-            return _timeline(states[-1].log, paging_of(tensor).page_stride(chip))
+            return _timeline(states[-1].log, paging_of(tensor).page_stride(launch.chip))
     return None
 
 

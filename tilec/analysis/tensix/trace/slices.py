@@ -13,6 +13,7 @@ from tilec.dialects import noc, tensix
 from tilec.dialects.tile.index import constant_value
 from tilec.ir.affine import Number
 from tilec.ir.integers import yielded
+from tilec.ir.rewriting import ops_in
 
 
 class Demand:
@@ -57,7 +58,7 @@ class KernelSlice:
         """The loops and branches that must be decided."""
         self._kernel, self._kept, self._pending = kernel, set[Operation](), list[SSAValue]()
         self._blocks: dict[Block, list[Operation]] = {}
-        for op in kernel.body.walk():
+        for op in ops_in(kernel, Operation)[1:]:
             if (operands := demand.operands(op)) is not None:
                 self.events[op] = operands
                 self._pending += operands
@@ -73,7 +74,11 @@ class KernelSlice:
         return self._blocks[block]
 
     def _keep(self, op: Operation | None, is_certain: bool) -> None:
-        while op is not None and op is not self._kernel:
+        while (
+            op is not None
+            and op is not self._kernel
+            and op not in (self.certain if is_certain else self._kept)
+        ):
             if is_certain:
                 self.certain.add(op)
             if op not in self._kept and isinstance(op, scf.ForOp | scf.IfOp):

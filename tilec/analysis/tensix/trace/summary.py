@@ -64,6 +64,8 @@ class Tracer:
         self.argument = cache(lambda op: op.by_core())
         self.values: dict[SSAValue, Number] = {}
         self.cores: Sequence[tensix.Core] = ()
+        self._common: dict[tensix.KernelOp, Trace] = {}
+        """The traces that are the same for every group, as one object."""
         self.open: list[bool] = []
         """For each counter in use, whether its loop has a known length, and so can be divided."""
 
@@ -79,15 +81,21 @@ class Tracer:
         self.cores, traces = cores, dict[tensix.KernelOp, Trace]()
         try:
             for kernel in kernels:
-                self.slice, self.open = self.slices[kernel], []
-                self.values = dict(self.slice.constants)
-                traces[kernel] = self._block(kernel.body.block)
+                traces[kernel] = self._common.get(kernel) or self._kernel(kernel)
         except _Varies as varies:
             sides: defaultdict[int, list[tensix.Core]] = defaultdict(list)
             for core, side in zip(cores, sides_for(varies.number) or range(len(cores)), strict=True):
                 sides[side].append(core)
             return [group for side in sides.values() for group in self._groups(kernels, side)]
         return [CoreGroup(tuple(cores), traces)]
+
+    def _kernel(self, kernel: tensix.KernelOp) -> Trace:
+        self.slice, self.open, self._asks_core = self.slices[kernel], [], False
+        self.values = dict(self.slice.constants)
+        trace = self._block(kernel.body.block)
+        if not self._asks_core:
+            self._common[kernel] = trace
+        return trace
 
     def _value(self, value: SSAValue) -> Number:
         if (number := self.values.get(value)) is None:
@@ -181,6 +189,7 @@ class Tracer:
 
     def _source(self, op: Operation) -> Number:
         """The result of an op that is not arithmetic."""
+        self._asks_core |= not isinstance(op, tensix.CompileArgOp | cb.ReadEntryOp)
         match op:
             case tensix.CompileArgOp():
                 return op.value
@@ -205,6 +214,7 @@ class Tracer:
 
     def _unknown(self, source: str, limit: int = WORD) -> Number:
         """A number that is not known to equal any other, even itself on another core."""
+        self._asks_core = True
         return affine.atom(
             Kind.DATA, (source, object(), affine.per_core(range(len(self.cores)))), 0, limit - 1
         )
