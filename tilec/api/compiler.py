@@ -68,6 +68,7 @@ def compile(
         (pipeline or Pipeline.default(chip)).apply(context, module, checks=given.get("verify", True))
     if given.get("locations"):
         module = printing_locations(module)
+    given.pop("allow", None)  # the module has these, and its own too
     return Program(module, chip, replace(options_of(module), **given), original, remarks)
 
 

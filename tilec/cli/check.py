@@ -10,16 +10,19 @@ add_arguments = add_program_arguments
 
 def run(args: argparse.Namespace) -> Report:
     program = compile_program(args)
-    name, chip = f"@{program.function.sym_name.data}", program.chip
-    if not program.options.verify:
-        text = f"{name} is well-formed, though not proved, on {chip.name}"
-        return Report(text, {"target": chip.name, "proved": False}, program.remarks)
-    free_of = list(backend_of(chip).proves)
-    exceptions = sorted({note.kind for note in args.warnings if note.kind})
-    lines = [f"{name} is legal on {chip.name}"]
-    if exceptions:
-        lines[0] += f", apart from the warnings of {', '.join(exceptions)}"
-    if free_of:
-        lines.append(f"{'otherwise ' * bool(exceptions)}proved free of: {'; '.join(free_of)}")
-    data = {"target": chip.name, "proved": True, "free_of": free_of, "except": exceptions}
-    return Report("\n".join(lines), data, program.remarks)
+    chip, allow = program.chip, program.options.allow
+    warned = sorted({note.kind for note in args.warnings if note.kind})
+    proved = program.options.verify and "unproved" not in warned
+    lists = {
+        "proved free of": list(backend_of(chip).proves) if proved else [],
+        "left to a run": [kind for kind in warned if kind not in allow and kind != "unproved"],
+        "allowed": [kind for kind in warned if kind in allow],
+    }
+    verdict = "legal" if proved else "well-formed, though not proved,"
+    exception = ", except as warned" if proved and warned else ""
+    lines = [f"@{program.function.sym_name.data} is {verdict} on {chip.name}{exception}"]
+    lines += (f"{title}: {'; '.join(items)}" for title, items in lists.items() if items)
+    if exception and lists["proved free of"]:
+        lines[1] = f"otherwise {lines[1]}"
+    data = {title.replace(" ", "_"): items for title, items in lists.items()}
+    return Report("\n".join(lines), {"target": chip.name, "proved": proved, **data}, program.remarks)

@@ -22,7 +22,7 @@ def collect_warnings() -> Generator[list[Note]]:
     def collect(warning: Warning | str, *_: object) -> None:
         note = warning.note if isinstance(warning, CompilerWarning) else Note(str(warning), None, "warning")
         # A run finds an allowed fault again after the proof has.
-        if not (note.kind and note.headline in (earlier.headline for earlier in notes)):
+        if not (note.kind and (note.kind, note.position) in ((it.kind, it.position) for it in notes)):
             notes.append(note)
 
     with warnings.catch_warnings():

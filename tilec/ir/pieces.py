@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Hashable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -86,6 +87,16 @@ class Pieces:
         for axis in range(corner.shape[1]):
             point._divide(np.zeros(1, int), np.full(1, axis), corner[:, axis], 1)
         return point
+
+    def value(self, number: Number) -> int:
+        """At a point. An atom that is too large to work out counts as its bound, so this is only for messages."""
+
+        def of(term: Atom) -> int:
+            with suppress(TooLargeError):
+                return int(self.form(affine.AffineExpr(0, {term: 1}))[0, 0])
+            return term.most
+
+        return number if isinstance(number, int) else number.evaluate(of)
 
     def form(self, number: Number) -> Rows:
         """This may divide the pieces, which outdates the arrays that were returned before."""

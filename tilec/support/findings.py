@@ -54,6 +54,14 @@ class Findings:
         else:
             self._errors.setdefault((error.kind, error.position), error)
 
+    @contextmanager
+    def going_on(self, handler: Callable[[Error], None] | None = None) -> Generator[None]:
+        """Give an error that ends the block to `handler`, or else add it."""
+        try:
+            yield
+        except Error as error:
+            (handler or self.add)(error)
+
     def stop_at(self, error: Error) -> None:
         """Add a fault that a check cannot go on after."""
         self.add(error)

@@ -26,7 +26,7 @@ def load(source: Runs, origins: ShadowOrigins, op: Operation) -> int:
     data, undefined = source.load()
     if undefined is not None:
         message = f"this reads an uninitialized word at byte {source.start} of {source.memory.name}"
-        raise Fault.UNINITIALISED(message, op, "write it first", origins.explain(int(undefined.max())))
+        report(Fault.UNINITIALISED(message, op, "write it first", origins.explain(int(undefined.max()))))
     return int.from_bytes(data.tobytes(), "little")
 
 
@@ -74,5 +74,5 @@ def read_entry(page: Runs, table: DramTensor, entry: int, origins: ShadowOrigins
         message = (
             f"entry {entry} of {name_of(op.table)} is {true}, but the front page holds {word} in its place"
         )
-        raise Fault.WRONG_ENTRY(message, op, "read the part of the table around that entry into the page")
+        report(Fault.WRONG_ENTRY(message, op, "read the part of the table around that entry into the page"))
     return int(word % (1 << 8 * width - 1) != 0) if is_flag else word

@@ -1,6 +1,7 @@
 """Refuses what the chip has no room for, whether or not the program is then proved."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -9,9 +10,10 @@ from xdsl.passes import ModulePass
 from tilec.analysis.tensix.code_size import check_code
 from tilec.analysis.tensix.layout import check_dram, check_resources, place_memories
 from tilec.dialects import tensix
-from tilec.dialects.config import chip_of, functions_of
+from tilec.dialects.config import chip_of, functions_of, options_of
 from tilec.hardware.tensix import TensixChip
 from tilec.passes.tensix.utils.kernel_pass import top_level
+from tilec.support.findings import Findings
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,15 @@ class CheckCapacityPass(ModulePass):
     name = "tensix-check-capacity"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        chip = chip_of(op, TensixChip)
-        for function in functions_of(op):
-            check_dram(function, chip)
+        chip, findings = chip_of(op, TensixChip), Findings(options_of(op).allow)
+        checks = [partial(check_dram, function) for function in functions_of(op)]
         for program in top_level(op, tensix.ProgramOp):
-            place_memories(program, chip)
-            check_resources(program, chip)
-            check_code(program, chip)
+            checks += (partial(check, program) for check in (place_memories, check_resources))
+        for check in checks:
+            with findings.going_on():
+                check(chip)
+        # Only a program that has room for its buffers can be printed, and so measured.
+        for program in () if findings else top_level(op, tensix.ProgramOp):
+            with findings.going_on():
+                check_code(program, chip)
+        findings.raise_errors()

@@ -5,6 +5,7 @@ import random
 from collections import Counter
 
 import numpy as np
+import pytest
 from tensix_programs import only_launch
 
 import tilec
@@ -156,3 +157,50 @@ def test_transfers_get_the_verdict_of_a_run():
         verdicts[proved] += 1
     print(dict(verdicts))
     assert len(SEEDS) / 5 < verdicts[None] < len(SEEDS) * 4 / 5
+
+
+class SignedKernel(Kernel):
+    """Its numbers may go below zero or past 32 bits, and are compared either way."""
+
+    def number(self, depth=2):
+        roll = self.rng.random()
+        if depth and roll < 0.12:
+            return self.apply("subi", self.number(depth - 1), self.constant(1, 2, 5))
+        if depth and roll < 0.15:
+            return self.apply("muli", self.number(depth - 1), self.constant(1 << 28, 0x7FFFFFFF))
+        if depth and roll < 0.3:
+            return self.apply(
+                self.rng.choice(("maxsi", "maxsi", "minsi")), self.number(depth), self.constant(0, 3)
+            )
+        return super().number(depth)
+
+    def condition(self, depth=2):
+        if self.rng.random() < 0.5:
+            return super().condition(depth)
+        predicate = self.rng.choice(("slt", "sge"))
+        return self.let(f"arith.cmpi {predicate}, {self.number(depth)}, {self.constant(0, 2, 5)} : index")
+
+
+def kinds_of(action, *arguments):
+    try:
+        action(*arguments)
+    except tilec.Error as error:
+        return [each.kind for each in (error, *error.others)]
+    return []
+
+
+@pytest.mark.filterwarnings("error::tilec.support.diagnostics.CompilerWarning")
+def test_wraps_and_pages_get_the_verdict_of_a_run():
+    def leaf(kernel):
+        page = kernel.below(64, 64, 64, 66) if kernel.rng.random() < 0.9 else kernel.number()
+        kernel.lines += [f"noc.async_read %x[{page}] -> %l1, 32", "noc.async_read_barrier"]
+
+    verdicts = Counter()
+    for seed in range(2 * len(SEEDS)):
+        source = SignedKernel(seed, leaf).source("%l1 = cb.scratch 32").replace("1x1024", "64x8")
+        proved = kinds_of(tilec.compile, source)
+        ran = kinds_of(tilec.compile(source, verify=False).run, np.zeros((64, 8), np.float32))
+        assert set(ran) <= set(proved) and bool(ran) == bool(proved), f"{seed} {proved} {ran}\n{source}"
+        verdicts.update(ran or [None])
+    print(dict(verdicts))
+    assert min(verdicts[None], verdicts["integer-wrap"]) > len(SEEDS) / 5

@@ -64,7 +64,7 @@ class Scope:
                 return None
             if pieces.is_exact:
                 point = pieces.least(number)
-                return Witness(self.cores[point.origins[0]], lambda each: int(point.form(each)[0, 0]))
+                return Witness(self.cores[point.origins[0]], point.value)
         return Witness(self.cores[0])
 
     def _within(self, limit: Number, narrow: Callable[[Pieces], object]) -> Scope:

@@ -16,7 +16,7 @@ from tilec.analysis.tensix.integers import KernelIntegers
 from tilec.analysis.tensix.semantics import effects_of
 from tilec.dialects import noc, tensix
 from tilec.dialects.cb import buffer_of
-from tilec.dialects.kernel.fields import WORD_BYTES
+from tilec.dialects.kernel.fields import WIDTH, WORD, WORD_BYTES
 from tilec.dialects.tensix import Core
 from tilec.hardware.tensix import TILE, Format, TensixChip
 from tilec.hardware.tensix_timing import Route
@@ -29,7 +29,7 @@ class Costs:
     """Prices the ops of one program."""
 
     def __init__(self, program: tensix.ProgramOp, chip: TensixChip) -> None:
-        self._integers = KernelIntegers()
+        self._integers = KernelIntegers(WIDTH)
         self.chip, self.timing, self.fidelity = chip, chip.timing, program.fidelity
         self._flags = {op.target.owner for op in program.walk() if isinstance(op, noc.SemaphoreCopyOp)}
 
@@ -52,10 +52,10 @@ class Costs:
                 words = -(-number(span.size) // WORD_BYTES) * _runs(span, number)
                 yield ev.Local(op, math.ceil(words * timing.word_cycles))
             case fx.SemaphoreSet(semaphore, value):
-                yield ev.SemaphoreSet(op, semaphore, number(value))
+                yield ev.SemaphoreSet(op, semaphore, number(value) % WORD)
             case fx.SemaphoreWait(semaphore, value, exact):
                 signals = 1 if semaphore in self._flags else number(value)
-                yield ev.SemaphoreWait(op, semaphore, number(value), exact, signals)
+                yield ev.SemaphoreWait(op, semaphore, number(value) % WORD, exact, signals)
             case fx.Increment(semaphore, value, cores):
                 yield ev.Signal(op, timing.l1_write, semaphore, _cores(cores, number), number(value))
             case fx.SemaphoreCopy(semaphore, source, cores):

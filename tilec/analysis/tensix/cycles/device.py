@@ -8,6 +8,7 @@ from tilec.analysis.tensix.cycles.network import Interconnect
 from tilec.analysis.tensix.engine import EngineState
 from tilec.analysis.tensix.queues import PageCounter
 from tilec.dialects import cb, tensix
+from tilec.dialects.kernel.fields import WORD
 from tilec.hardware.tensix import TensixChip
 
 
@@ -59,4 +60,4 @@ class TimedSemaphore:
 
     def _take_next(self) -> None:
         arrival, adds, value = self._arriving.pop(0)
-        self.time, self.value = max(self.time, arrival), self.value * adds + value
+        self.time, self.value = max(self.time, arrival), (self.value * adds + value) % WORD

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 
 from xdsl.dialects.builtin import ModuleOp
@@ -43,21 +42,12 @@ def prove(module: ModuleOp) -> None:
     uses: dict[Operation, _Uses | None] = {}
     for program in programs:
         tensix.check_split(program)
-        with _going_on(findings):
+        with findings.going_on(findings.stop_at):
             uses[program] = _Proof(program, findings).run()
     for function in functions_of(module) if programs else ():
         if not is_shared(function):
             addresses.check_initialised(function, uses, chip_of(function, TensixChip), findings)
     findings.raise_errors()
-
-
-@contextmanager
-def _going_on(findings: Findings) -> Generator[None]:
-    """For a fault that ends the part of the proof that it is in."""
-    try:
-        yield
-    except Error as error:
-        findings.stop_at(error)
 
 
 class _Proof:
@@ -80,7 +70,7 @@ class _Proof:
             launch.leave(undecided.op, "the addresses from here on are right", Fault.UNPROVED)
         # A wrap comes first, as it explains the hang or the stray access that follows from it.
         warn_of_wraps = addresses.check_words(launch)
-        with _going_on(findings):
+        with findings.going_on(findings.stop_at):
             obstacle = self._synchronisation(reads_tables=launch.has_wraps)
             if obstacle and len(findings) == known:
                 findings.add(obstacle)
