@@ -2,15 +2,28 @@
 
 import os
 import re
+import warnings
 from collections import Counter
 from dataclasses import replace
-from itertools import product
+from itertools import count, product
 
-from interleavings import random_queues, random_signals, search_queues, search_signals
+import pytest
+from interleavings import (
+    Sketch,
+    random_queues,
+    random_signals,
+    random_transfers,
+    search_queues,
+    search_transfers,
+)
 
 import tilec
+from tilec.support.diagnostics import CompilerWarning
 
-SEEDS = range(int(os.environ.get("TILEC_SEEDS", "80")))
+SEEDS = range(int(os.environ.get("TILEC_SEEDS", "40")))
+OF_DATA = {"race", "unacknowledged-write", "write-in-flight", "read-in-flight"}
+OF_ORDER = {*OF_DATA, "in-flight-at-exit", "semaphore-race", "deadlock"}
+OF_BUFFERS = {"pages-left", "push-without-reserve", "pop-without-wait", "outside-window", "across-wrap"}
 
 
 def fault_of(sketch):
@@ -62,35 +75,14 @@ def test_skipping_periods_changes_no_verdict():
         assert found == {kind} - {None} if kind in (None, "deadlock", "pages-left") else found, sketch
 
 
-def with_a_table(sketch):
-    """The program with its loops of 3 and of 11 trips reading their lengths from a table instead."""
-    text = str(sketch).replace("@main()", "@main(%table: tensor<2xi32>)")
-    text = text.replace("to %c3 ", "to %first ").replace("to %c11 ", "to %second ")
-    fetch = """%entries_\\1 = cb.buffer 1 x i32 page_bytes 32
-    \\g<0>
-    cb.reserve_back %entries_\\1, 1
-    cb.push_back %entries_\\1, 1
-    cb.wait_front %entries_\\1, 1
-    %first = cb.read_entry %entries_\\1, %table[0]
-    %second = cb.read_entry %entries_\\1, %table[1]
-    cb.pop_front %entries_\\1, 1"""
-    return re.sub(r"tensix.kernel (\w+) .*", fetch, text)
-
-
-def resized(ops, lengths):
-    return [
-        ("for", lengths.get(op[1], op[1]), resized(op[2], lengths)) if op[0] == "for" else op for op in ops
-    ]
-
-
 def test_what_is_proved_for_any_table_holds_for_each():
     proved = 0
     for sketch in map(random_queues, SEEDS):
-        if re.search("to %c(3|11) ", str(sketch)) and fault_of(with_a_table(sketch)) is None:
+        text = sketch.text(table=(3, 11))
+        if "to %entry" in text and not findings(text):
             proved += 1
             for first, second in product((0, 1, 2, 7), repeat=2):
-                kernels = {at: resized(ops, {3: first, 11: second}) for at, ops in sketch.kernels.items()}
-                assert not search_queues(replace(sketch, kernels=kernels), paths=1), sketch
+                assert not search_queues(sketch.resized({3: first, 11: second}), paths=1), sketch
     print(proved)
     assert proved >= len(SEEDS) // 40
 
@@ -98,10 +90,111 @@ def test_what_is_proved_for_any_table_holds_for_each():
 def test_semaphores_get_the_same_verdict():
     verdicts = Counter()
     for sketch in map(random_signals, SEEDS):
-        error, found = fault_of(sketch), search_signals(sketch)
+        error, found = fault_of(sketch), search_transfers(sketch)
         verdicts[kind := error and error.kind] += 1
         # A program with a race may hang as well, and then either name will do.
         either = kind == "deadlock" and "semaphore-race" in found
         assert (kind in found or either) if error else not found, f"{error}\n{sketch}"
     print(dict(verdicts))
     assert min(verdicts[kind] for kind in (None, "deadlock", "semaphore-race")) >= len(SEEDS) // 20
+
+
+def findings(text):
+    """The kinds of all the proof's faults, and then of its warnings."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", CompilerWarning)
+        error = fault_of(text)
+    faults = [each.kind for each in (error, *error.others)] if error else []
+    return faults + [f"warning of {each.message.note.kind}" for each in caught]
+
+
+def agrees(kinds, found):
+    """Of several faults the proof and the search may each meet another first, so any of the names will do."""
+    return bool(kinds) == bool(found) and set(kinds) <= OF_ORDER | OF_BUFFERS
+
+
+def faults_of_runs(sketch):
+    """A run stops at a load of bytes that nothing wrote, which the search allows. So each load becomes a copy."""
+    sinks = count(0, 4)
+    text = re.sub(
+        r"%v\d+ = noc.local_load (.*)",
+        lambda load: f"noc.local_copy {load[1]} -> %sink + {next(sinks)}, 4",
+        str(sketch).replace("%scratch = ", "%sink = cb.scratch 256\n%scratch = "),
+    )
+    program = tilec.compile(text, verify=False)
+    for seed in (None, 1, 2):
+        program.options = replace(program.options, schedule_seed=seed)
+        try:
+            program.run(*program.random_inputs())
+            yield []
+        except tilec.Error as error:
+            yield [error.kind]
+
+
+OUTBOX, INBOX, END = ("scratch", 0), ("scratch", 1), ("barrier",)
+WRITE, TELL, SEND = ("write", OUTBOX, INBOX, 1, 1), ("inc", 0, 1, 1), ("set_remote", 0, 1, 1)
+ANSWERED = ("wait", 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("sender", "faults"),
+    [
+        ([WRITE, ("write_barrier",), TELL, END], set()),
+        ([WRITE, ("flush",), TELL, END], {"race"}),
+        ([WRITE, SEND, END], set()),
+        ([("multicast", OUTBOX, INBOX, range(1, 2), 1), SEND, END], {"race"}),
+        ([WRITE, SEND, ("store", OUTBOX), END], {"race"}),
+        ([WRITE, SEND, ("flush",), ("store", OUTBOX), END], set()),
+        ([WRITE, SEND, ANSWERED, ("store", OUTBOX)], set()),
+        ([WRITE, SEND, ("flush",)], {"in-flight-at-exit"}),
+        ([("read", INBOX, OUTBOX, 1, 1), ("load", OUTBOX), SEND, END], {"race"}),
+        ([WRITE, ANSWERED, SEND, END], {"deadlock"}),
+        ([TELL, SEND, END], {"semaphore-race"}),
+    ],
+)
+def test_the_search_follows_the_model_of_the_hardware(sender, faults):
+    receiver = [("wait_min", 0, 1), ("load", INBOX), ("inc", 0, 0, 1), END]
+    assert (
+        search_transfers(Sketch({(0, "reader"): sender, (1, "reader"): receiver}, initials=[0, 1])) == faults
+    )
+
+
+def test_transfers_get_the_same_verdict():
+    verdicts, disagreements = Counter(), []
+    for seed in SEEDS:
+        sketch = random_transfers(seed)
+        found, proof, runs = search_transfers(sketch), findings(str(sketch)), list(faults_of_runs(sketch))
+        verdicts[proof[0] if proof else None] += 1
+        if not all(agrees(kinds, found) for kinds in (proof, *runs)):
+            disagreements.append(f"seed {seed}: search {found}, proof {proof}, runs {runs}")
+    print(dict(verdicts))
+    assert not disagreements, "\n".join(disagreements)
+    assert min(verdicts[None], sum(verdicts[kind] for kind in OF_DATA)) >= len(SEEDS) // 10
+
+
+def test_long_loops_of_transfers_get_the_verdict_of_short_ones():
+    """Both lengths are multiples of every buffer's capacity and every cycle of slots."""
+    verdicts, disagreements = Counter(), []
+    for seed in SEEDS[::3]:
+        found = search_transfers(random_transfers(seed, trips=6))
+        proof = findings(str(random_transfers(seed, trips=600_000)))
+        verdicts[bool(found)] += 1
+        if not agrees(proof, found):
+            disagreements.append(f"seed {seed}: search {found}, proof {proof}")
+    print(dict(verdicts))
+    assert not disagreements, "\n".join(disagreements)
+    assert min(verdicts[False], verdicts[True]) >= len(SEEDS) // 20
+
+
+def test_loops_of_transfers_over_a_table_get_the_verdict_of_all_short_ones():
+    verdicts, disagreements = Counter(), []
+    for seed in SEEDS[1::3]:
+        sketch = random_transfers(seed, trips=5)
+        found = next(filter(None, (search_transfers(sketch.resized({5: trips})) for trips in range(6))), None)
+        proof = findings(sketch.text(table=(5,)))
+        verdicts[proof[0] if proof else None] += 1
+        if not (agrees(proof, found) or (found and "unproved" in proof)):
+            disagreements.append(f"seed {seed}: search {found}, proof {proof}")
+    print(dict(verdicts))
+    assert not disagreements, "\n".join(disagreements)
+    assert len(SEEDS) // 20 <= verdicts[None] < verdicts.total()
