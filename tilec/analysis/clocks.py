@@ -8,6 +8,7 @@ and time, so testing for order is one look-up.
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -35,6 +36,11 @@ class Epoch:
     effects: Sequence[Epoch] = ()
     """Events that cannot be over before this is, as a write's arrivals cannot before its departure."""
 
+    def signals_so_far(self) -> list[Stamp]:
+        """For a signal: its stamp, and then those of the earlier ones that its sender's clock has kept."""
+        assert self.stamp is not None
+        return [self.stamp, *(stamp for stamp in reversed(self.clock.signals) if stamp[1] < self.stamp[1])]
+
     def follows(self, earlier: Epoch) -> bool:
         """Whether `earlier` happens before this. It reads the thread's clock, so ask before that advances."""
         component, clock = earlier.component, self.clock
@@ -50,8 +56,9 @@ class Epoch:
 class Components:
     """Allocates component numbers for a set of clocks, and grows all their vectors to match."""
 
-    def __init__(self) -> None:
-        self.count, self.length = 0, 256
+    def __init__(self, memory: int = 0) -> None:
+        """Each clock keeps the stamps of its last `memory` signals."""
+        self.count, self.length, self.memory = 0, 256, memory
         self.clocks: list[Clock] = []
 
     def new(self) -> int:
@@ -69,12 +76,13 @@ class Clock:
     Stamps share the vector, which is copied on the first write after one is published.
     """
 
-    __slots__ = ("_is_shared", "component", "components", "known", "owner", "time")
+    __slots__ = ("_is_shared", "component", "components", "known", "owner", "signals", "time")
 
     def __init__(self, owner: object, components: Components) -> None:
         """`owner` prints as the thread's name in messages."""
         self.owner, self.components, self.component, self.time = owner, components, components.new(), 1
         self.known, self._is_shared = np.zeros(components.length, np.uint32), False
+        self.signals = deque[Stamp](maxlen=components.memory)
         components.clocks.append(self)
 
     def now(self, op: Operation) -> Epoch:
@@ -84,6 +92,10 @@ class Clock:
         """Release: whoever merges the stamp comes after all that this thread has done so far."""
         self._is_shared, self.time = True, self.time + 1
         return self.component, self.time - 1, self.known
+
+    def signal(self) -> Stamp:
+        self.signals.append(stamp := self.publish())
+        return stamp
 
     def merge(self, stamp: Stamp) -> None:
         """Acquire: take the later time in each component."""

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from xdsl.ir import Operation
@@ -29,6 +30,8 @@ class Goal:
 
     value: int
     exact: bool
+    moves: bool = False
+    """Whether it is one of many that an op waits for in turn, which `Ambiguities` do not tell apart."""
 
     def __str__(self) -> str:
         return f"{'equal' if self.exact else 'reach'} {self.value}"
@@ -42,14 +45,34 @@ class Goal:
         return value in self.values
 
 
-class Ambiguity(NamedTuple):
-    """Another update could have ended a wait, in place of the one that it needed on some channel."""
+Ambiguities = dict[tuple[Operation, Goal | None, int, bool], float]
+"""The waits that a later update could have ended, in place of one of their causes: by its channel, and if sure.
 
-    wait: Operation
-    goal: Goal
-    channel: int
-    hides_sender: bool
-    """Whether that could have happened even before the needed one was sent."""
+The number is the `_lag` of that update behind the cause.
+"""
+SIGNALS_KEPT = 512
+"""How many of its signals a clock should remember: enough for a round of a barrier among all the cores."""
+
+
+class _Cause(NamedTuple):
+    """An update that ended a wait. With a `lag`, others that have landed could have stood in for it."""
+
+    event: Epoch
+    lag: float | None = None
+
+
+def _key(
+    wait: Epoch, goal: Goal, cause: Epoch, lag: float | None
+) -> tuple[Operation, Goal | None, int, bool]:
+    return wait.op, None if goal.moves else goal, cause.component, lag is None
+
+
+def _lag(signal: Epoch, cause: Epoch) -> int:
+    """How many signals of the sender of `cause`, up to that one, may not have been sent when `signal` was."""
+    assert signal.stamp is not None
+    sender, (component, sent, others) = cause.clock.component, signal.stamp
+    known = sent if sender == component else others[sender] if sender < len(others) else 0
+    return sum(time > known for _, time, _ in cause.signals_so_far())
 
 
 @dataclass(slots=True)
@@ -111,16 +134,16 @@ class Watch:
         semaphore.watches.append(self)
         self.unseen: list[Update] = []
         """Updates that have landed in this run, but may not have on another schedule."""
-        self.ambiguous: set[Ambiguity] = set()
-        """Where a wait does not prove all that `wait` returned."""
+        self.ambiguous: Ambiguities = {}
+        """Where `wait` has learnt more than it should."""
         self.returns = 0
-        self._waits: list[tuple[Epoch, Goal, list[Epoch]]] = []
-        """The waits that a later update could still race with, each with the updates that it needed."""
+        self._waits: list[tuple[Epoch, Goal, list[_Cause]]] = []
+        """The waits that a later update could still race with, each with its causes."""
         self._cleared: dict[int, int] = {}
         """For each channel, how many of those waits an increment on it has been checked against."""
 
-    def wait(self, goal: Goal, event: Epoch) -> list[Epoch] | None:
-        """The updates that must land before the wait returns, on any schedule; None if it blocks."""
+    def wait(self, goal: Goal, event: Epoch, ambiguous: Ambiguities | None = None) -> bool:
+        """Whether the wait returns. If so, its clock learns what must have happened first, on any schedule."""
         if self.unseen:
             self._drop_known(event)
         unseen, wanted, first = self.unseen, goal.values, 0
@@ -130,16 +153,24 @@ class Watch:
             first += 1
         else:
             if self.semaphore.value not in wanted:
-                return None
+                return False
         if first < len(unseen) or first > 1:
             self._check_not_overtaken(event, goal, first)
         if first and unseen[first - 1].adds:
-            needed = self._needed_increments(goal, first)
+            causes = self._causes(goal, first)
+            self._drop_superseded(causes)
         else:
-            needed = [unseen[first - 1].event] if first else []
-        self._waits.append((event, goal, needed))
+            causes = [_Cause(unseen[first - 1].event)] if first else []
+        self._waits.append((event, goal, causes))
         self.returns += 1
-        return needed
+        for cause, lag in causes:
+            if ambiguous and (later := ambiguous.get(_key(event, goal, cause, lag))) is not None:
+                lag = max(later, lag or 0)
+            if lag is None:
+                event.clock.receive(cause)
+            elif lag < len(stamps := cause.signals_so_far()):
+                event.clock.merge(stamps[int(lag)])
+        return True
 
     def send(self, event: Epoch) -> int:
         """The value that a transfer reads at `event`, which no update may race with."""
@@ -167,18 +198,15 @@ class Watch:
         elif update.after != update.before:
             self._cleared[event.component] = len(self._waits)
 
-    def _check_harmless(self, update: Update, wait: Epoch, goal: Goal, needed: list[Epoch]) -> None:
+    def _check_harmless(self, update: Update, wait: Epoch, goal: Goal, causes: list[_Cause]) -> None:
         """Check an update that is concurrent with a wait which has already returned."""
         is_harmless = update.after in goal.values and not (update.adds and goal.exact)
         if not is_harmless and (update.after != update.before or not update.adds):
             raise self._missed(wait, goal, update)
-        for each in needed:
-            if not update.event.follows(each):
-                assert each.stamp is not None
-                sending = Epoch(*each.stamp[:2], each.op, each.clock)
-                self.ambiguous.add(
-                    Ambiguity(wait.op, goal, each.component, not update.event.follows(sending))
-                )
+        for cause, lag in causes:
+            if not update.event.follows(cause):
+                key = _key(wait, goal, cause, lag)
+                self.ambiguous[key] = max(_lag(update.event, cause), self.ambiguous.get(key, 0))
 
     def _drop_known(self, event: Epoch) -> None:
         """Drop the updates that happen before `event`, and those that such a set has overwritten."""
@@ -188,6 +216,14 @@ class Watch:
                 known = count + 1
         if known:
             del self.unseen[:known]
+
+    def _drop_superseded(self, causes: list[_Cause]) -> None:
+        """Drop the increments that later causes imply, even if the kernel never learns of those."""
+        latest = {event.component: event.time for event, lag in reversed(causes) if lag is None}
+        stale = takewhile(
+            lambda it: it.adds and it.event.time < latest.get(it.event.component, 0), self.unseen
+        )
+        del self.unseen[: len(list(stale))]
 
     def _check_not_overtaken(self, wait: Epoch, goal: Goal, first: int) -> None:
         """The `first` unseen updates meet the goal. Check that no other can undo that before the wait looks."""
@@ -203,22 +239,31 @@ class Watch:
             ):
                 raise self._missed(wait, goal, update)
 
-    def _needed_increments(self, goal: Goal, first: int) -> list[Epoch]:
-        """The updates that the wait implies: each increment that the goal needs, and the set before them."""
-        stop = first
-        while stop < len(self.unseen) and self.unseen[stop].adds:
+    def _causes(self, goal: Goal, first: int) -> list[_Cause]:
+        """Each increment that the goal needs, and the set before them.
+
+        One that it could do without was still sent, or else a spare one that follows some of its sender's signals.
+        """
+        unseen, stop = self.unseen, first
+        while stop < len(unseen) and unseen[stop].adds:
             stop += 1
-        surplus = self.unseen[stop - 1].after - goal.value
-        needed: list[Epoch] = []
+        surplus, is_just_met = unseen[stop - 1].after - goal.value, unseen[first - 1].after == goal.value
+        causes: list[_Cause] = []
         owed: dict[int, int] = {}
-        for update in reversed(self.unseen[:stop]):
+        spares, doubted = {it.event.component: it.event for it in reversed(unseen[first:stop])}, set[int]()
+        for at in reversed(range(stop)):
+            update, channel = unseen[at], unseen[at].event.component
             if not update.adds:
-                return [*needed, update.event]
-            channel = update.event.component
+                return [*causes, _Cause(update.event)]
             owed[channel] = total = owed.get(channel, 0) + update.after - update.before
             if total > surplus:
-                needed.append(update.event)
-        return needed
+                causes.append(_Cause(update.event))
+            elif at < first and is_just_met and spares and channel not in doubted:
+                doubted.add(channel)
+                causes.append(
+                    _Cause(update.event, max(_lag(spare, update.event) for spare in spares.values()))
+                )
+        return causes
 
     def _missed(self, wait: Epoch, goal: Goal, update: Update) -> Error:
         mover = f"{update.event.clock.owner} can move it to {update.after} first"

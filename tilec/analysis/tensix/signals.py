@@ -87,11 +87,11 @@ class Sender:
         event, departure = self.clock.now(op), self.sending.get(semaphore)
         if departure and value % WORD != semaphore.value and not event.follows(departure):
             report(transfers.write_in_flight(op, semaphore.declaration, departure.op))
-        event.stamp = self.clock.publish()
+        event.stamp = self.clock.signal()
         semaphore.update(value, False, event)
 
     def add_to_semaphore(self, target: Semaphore, path: Channel, value: int, op: Operation) -> None:
-        arrival = self._atomics[path] = path.start(op, self.clock.publish())
+        arrival = self._atomics[path] = path.start(op, self.clock.signal())
         target.update(value, True, arrival)
 
     def copy_semaphore(
@@ -100,7 +100,7 @@ class Sender:
         """The value is read at some time after the op, and before the flush and every arrival."""
         channel = self._channels[op]
         departure = self._departing[channel] = channel.start(op)
-        value, stamp = source.send(departure), self.clock.publish()
+        value, stamp = source.send(departure), self.clock.signal()
         self.sending[source.semaphore], departure.effects = departure, (arrivals := list[Epoch]())
         for target, path in targets:
             arrival = self._writes[path] = path.start(op, stamp, departure)

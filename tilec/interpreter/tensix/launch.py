@@ -13,6 +13,7 @@ from tilec.analysis.clocks import Components
 from tilec.analysis.tensix.faults import Fault, describe_waits, name_of, on_cores
 from tilec.analysis.tensix.layout import check_resources, owner_of
 from tilec.analysis.tensix.races import Races
+from tilec.analysis.tensix.semaphores import SIGNALS_KEPT
 from tilec.dialects import tensix
 from tilec.dialects.config import options_of
 from tilec.dialects.kernel import Engine
@@ -63,7 +64,7 @@ class LaunchRun:
         self._findings = Findings(plan.allowed)
         self._written = {tensors[value]: value for value in plan.declared.sharing.written}
         self._written_before = self.stats.dram_write_bytes
-        self._components = Components()
+        self._components = Components(SIGNALS_KEPT if plan.declared.sharing.waits_for_minimum else 0)
         self._shadows = {
             memory: origins.number(f"bytes of {name_of(owner_of(memory))} that nothing had written", memory)
             for memory in plan.declared.regions

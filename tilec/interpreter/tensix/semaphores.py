@@ -17,14 +17,10 @@ class Waiter(Watch):
 
     def try_wait(self, goal: Goal, op: Operation) -> bool:
         """Whether the wait is over. If not, the kernel is blocked."""
-        self._goal, clock = goal, self._thread.clock
-        needed = self.wait(goal, clock.now(op))
-        if needed is None:
+        self._goal = goal
+        if not (is_over := self.wait(goal, self._thread.clock.now(op))):
             self._thread.blocker = self
-            return False
-        for update in needed:
-            clock.receive(update)
-        return True
+        return is_over
 
     def notice(self, update: Update) -> None:
         Watch.notice(self, update)

@@ -19,7 +19,7 @@ from tilec.dialects.kernel import Engine
 class Sharing:
     def __init__(self, program: tensix.ProgramOp) -> None:
         self.owners = check_owners(program)
-        self.crosses_cores = False
+        self.crosses_cores = self.waits_for_minimum = False
         self.written: dict[SSAValue, None] = {}
         """The tensors that the program writes to."""
         self.contended: set[Memory] = set()
@@ -62,7 +62,7 @@ class Sharing:
             case fx.Touch(span, writes) | fx.Transfer(span, _, writes):
                 if writes and not span.is_back:
                     self._changed.add(owner_of(span.memory))
-                elif not writes and span.is_back and isinstance(effect, fx.Transfer):
+                elif not writes and span.is_back:
                     self._sent.add(owner_of(span.memory))
         match effect:
             case fx.Touch(span):
@@ -79,5 +79,7 @@ class Sharing:
                 self._users[owner_of(near.memory)].add(kernel)
                 self.contended.add(owner_of(far))
                 self.crosses_cores = True
+            case fx.SemaphoreWait(exact=False):
+                self.waits_for_minimum = True
             case fx.SemaphoreCopy() | fx.Increment():
                 self.crosses_cores = True

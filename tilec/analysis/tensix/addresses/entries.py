@@ -88,10 +88,11 @@ def check_entries(launch: Launch) -> None:
                 if cb.buffer_of(op.buffer) is buffer:
                     launch.leave(op, _doubt(op), Fault.WRONG_ENTRY)
             continue
+        is_ever_read = any(isinstance(op, noc.AsyncReadOp) for op in ends)
         for pushed, popped in pairs:
             for site in popped.sites if popped.number == 0 else ():
                 if isinstance(site.event.op, cb.ReadEntryOp) and site.event.op not in launch.stray:
-                    _check_entry(launch, site, pushed, buffer)
+                    _check_entry(launch, site, pushed, buffer, is_ever_read and not pushed.sites)
 
 
 def _written(launch: Launch, op: Operation) -> Iterator[fx.L1Slice]:
@@ -179,8 +180,11 @@ def _doubt(op: cb.ReadEntryOp) -> str:
     return f"the front page holds this entry of {name_of(op.table)}"
 
 
-def _check_entry(launch: Launch, site: Site, page: _Page, buffer: cb.BufferOp) -> None:
-    """The last write that reaches the entry's place in the page must be a read of the entry."""
+def _check_entry(launch: Launch, site: Site, page: _Page, buffer: cb.BufferOp, may_be_stale: bool) -> None:
+    """The last write that reaches the entry's place in the page must be a read of the entry.
+
+    If there is none, the page may still hold the entry from its last use.
+    """
     (event, scope), op = site, site.event.op
     paging, entry = paging_of(op.table), event.number(op.entry)
     if error := transfers.unfit_table(op):
@@ -214,7 +218,10 @@ def _check_entry(launch: Launch, site: Site, page: _Page, buffer: cb.BufferOp) -
         if not is_right or min(affine.least(before), affine.least(after)) >= 0:
             return
         scope = scope.where(-1 - affine.minimum(before, after))
-    launch.require(op, scope, [-1], partial(fault, "has not been filled", []), _doubt(op))
+    if not may_be_stale:
+        launch.require(op, scope, [-1], partial(fault, "has not been filled", []), _doubt(op))
+    elif scope.witness(-1):
+        launch.leave(op, _doubt(op), Fault.WRONG_ENTRY)
 
 
 def _fills(

@@ -13,6 +13,7 @@ from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.strided import Strided, cells_of
 from tilec.analysis.tensix.addresses.sets import Transfers
+from tilec.analysis.tensix.addresses.sites import Site
 from tilec.analysis.tensix.addresses.tensors import TensorUse
 from tilec.analysis.tensix.faults import Fault, name_of
 from tilec.analysis.tensix.layout import Paging, paging_of
@@ -123,25 +124,33 @@ def _is_full(uses: tuple[TensorUse, ...]) -> bool:
 
 
 def _check_reads(use: TensorUse, earlier: tuple[TensorUse, ...]) -> None:
-    doubt, site = f"these bytes of {name_of(use.tensor)} have been written", use.reads[0]
+    doubtful: Site | None = use.reads[0]
     with suppress(TooLargeError):
-        elements = _elements(paging_of(use.tensor), use.launch.chip)
-        reads, ranks, own = use.read, 0, list[_Ranked]()
-        if use.timeline and use.is_ordered:
-            reads, ranks = use.timeline.transfers, use.timeline.ranks
-            own = [_only(reads, reads.writes, ranks)]
-        if not (gap := _gap(_only(reads, ~reads.writes, ranks), [*own, *_written(earlier, True)], elements)):
-            return
-        site = reads.listed[reads.sites[~reads.writes][gap[0]]]
-        exact = ~reads.writes & reads.is_exact
-        maybe = _written([*earlier, *[use] * (not use.is_ordered)], surely=False)
-        if gap := _gap(_only(reads, exact, ranks), [*own, *maybe], elements):
-            op, (kernel, core), _ = reads.use(np.flatnonzero(exact)[gap[0]])
-            message = f"this reads {use.describe(gap[1])} of {name_of(use.tensor)}, which nothing has written"
-            use.launch.refuse(Fault.UNINITIALISED(message, op, "write it first, or read less"), kernel, core)
-            return
-    if not use.launch.findings:
-        use.leave(site, doubt, Fault.UNINITIALISED, *(each for other in earlier for each in other.writes))
+        orders = [(it.transfers, it.ranks) for it in use.timelines if use.is_ordered] or [(use.read, 0)]
+        doubtful = next(filter(None, (_unwritten_read(use, earlier, *order) for order in orders)), None)
+    if doubtful and not use.launch.findings:
+        doubt = f"these bytes of {name_of(use.tensor)} have been written"
+        use.leave(doubtful, doubt, Fault.UNINITIALISED, *(site for other in earlier for site in other.writes))
+
+
+def _unwritten_read(
+    use: TensorUse, earlier: Sequence[TensorUse], transfers: Transfers, ranks: Rows | int
+) -> Site | None:
+    """Report a read that is certain to find nothing there, or give one that may."""
+    elements, reads = _elements(paging_of(use.tensor), use.launch.chip), ~transfers.writes
+    own = _only(transfers, transfers.writes, ranks)
+    if not (gap := _gap(_only(transfers, reads, ranks), [own, *_written(earlier, surely=True)], elements)):
+        return None
+    exact, maybe = (
+        reads & transfers.is_exact,
+        _written([*earlier, *[use] * (not use.is_ordered)], surely=False),
+    )
+    if not (certain := _gap(_only(transfers, exact, ranks), [own, *maybe], elements)):
+        return transfers.listed[transfers.sites[reads][gap[0]]]
+    op, (kernel, core, _), _ = transfers.use(np.flatnonzero(exact)[certain[0]])
+    message = f"this reads {use.describe(certain[1])} of {name_of(use.tensor)}, which nothing has written"
+    use.launch.refuse(Fault.UNINITIALISED(message, op, "write it first, or read less"), kernel, core)
+    return None
 
 
 def _report_unwritten(

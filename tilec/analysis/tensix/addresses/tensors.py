@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,8 @@ from tilec.analysis.tensix.layout import paging_of
 from tilec.analysis.tensix.trace import TraceEvent
 from tilec.dialects import noc, tile
 from tilec.ir.pieces import Rows, TooLargeError
+
+_Orders = Callable[[SSAValue], list[Timeline] | None]
 
 
 class _Clash(NamedTuple):
@@ -41,8 +43,8 @@ class TensorUse:
     def __init__(self, launch: Launch, tensor: SSAValue) -> None:
         self.launch, self.tensor = launch, tensor
         self.reads, self.writes = list[Site](), list[Site]()
-        self.timeline: Timeline | None = None
-        """Set if some bytes are both read and written, and in a known order."""
+        self.timelines: list[Timeline] = []
+        """If some bytes are written and also used otherwise: the order, in each case of what data decides."""
         self.is_ordered = True
         """Whether it is known which reads follow which writes."""
 
@@ -71,8 +73,8 @@ def uses_of(launch: Launch) -> dict[SSAValue, TensorUse]:
     return uses
 
 
-def check_races(use: TensorUse, by_semaphores: Callable[[SSAValue], Timeline | None], is_live: bool) -> None:
-    """`by_semaphores` is slow, so it is asked only for an order that buffers alone do not give.
+def check_races(use: TensorUse, by_semaphores: _Orders, is_live: bool) -> None:
+    """`by_semaphores` is slow, so it is asked only for an order that counting pages does not give.
 
     Unless the program `is_live`, it may have no order to find, and only the races that need none are reported.
     """
@@ -80,35 +82,35 @@ def check_races(use: TensorUse, by_semaphores: Callable[[SSAValue], Timeline | N
         return
     doubtful: list[Site] = use.writes[:1]
     with suppress(TooLargeError):
-        doubtful = _races(use, [by_semaphores] if use.launch.program.semaphores else [], is_live)
+        doubtful = _races(use, by_semaphores if is_live else lambda tensor: None)
     for site in doubtful:
         use.is_ordered = False
         if is_live:
             use.leave(site, f"another kernel uses these bytes of {name_of(use.tensor)} meanwhile", Fault.RACE)
 
 
-def _races(use: TensorUse, orders: list[Callable[[SSAValue], Timeline | None]], is_live: bool) -> list[Site]:
+def _races(use: TensorUse, by_semaphores: _Orders) -> list[Site]:
     """Report a race that is certain, and give the ops that may have one."""
     both = Transfers.joined([use.written, use.read]) if use.reads else use.written
-    cells = cells_of(both.bytes)
-    doubtful = [both.listed[site] for site in np.unique(both.sites[_contested(both, cells) & ~both.is_exact])]
-    cells = Cells(*(each[both.is_exact[cells.sets]] for each in cells[:2]), cells.addresses)
-    if not (writes := _contested(both, cells) & both.writes).any():
-        return doubtful
-    if (clash := _across_cores(both, cells)) is None:
-        orders.insert(0, partial(by_buffers, use.launch))
-    for order in orders:
-        if (timeline := order(use.tensor) if is_live else None) is None:
-            return [*doubtful, both.listed[both.sites[writes.argmax()]]]
-        if (clash := _unordered(timeline)) is None:
-            use.timeline = timeline
-            return doubtful
-    assert clash is not None
-    error = transfers.race(name_of(use.tensor), *map(clash.transfers.use, (clash.first, clash.second)))
-    error.notes[0].message += f", such as {use.describe(clash.address)}"
-    use.launch.findings.add(error)
-    use.is_ordered = False
-    return doubtful
+    cells, has_semaphores = cells_of(both.bytes), bool(use.launch.program.semaphores)
+    if not (contested := _contested(both, cells)).any():
+        return []
+    is_exact = both.is_exact[contested].all()
+    exact = Cells(*(each[both.is_exact[cells.sets]] for each in cells[:2]), cells.addresses)
+    clash, timelines = _across_cores(both, exact), None
+    if clash is None and is_exact and (timeline := by_buffers(use.launch, use.tensor)):
+        clash, timelines = _unordered(timeline), [timeline]
+    if (clash and has_semaphores) or not (clash or timelines):
+        if (timelines := by_semaphores(use.tensor)) is None:
+            suspects = contested & (both.writes if is_exact else ~both.is_exact)
+            return [both.listed[site] for site in np.unique(both.sites[suspects])]
+        clash = next(filter(None, map(_unordered, timelines)), None)
+    if clash:
+        error = transfers.race(name_of(use.tensor), *map(clash.transfers.use, (clash.first, clash.second)))
+        error.notes[0].message += f", such as {use.describe(clash.address)}"
+        use.launch.findings.add(error)
+    use.timelines, use.is_ordered = timelines or [], clash is None
+    return []
 
 
 def _contested(transfers: Transfers, cells: Cells) -> Rows:

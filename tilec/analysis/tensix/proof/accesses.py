@@ -14,12 +14,13 @@ from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.faults import name_of, on_cores
 from tilec.analysis.tensix.layout import Memory, owner_of
-from tilec.analysis.tensix.proof.actors import Actor, Ambiguities, SharedState
+from tilec.analysis.tensix.proof.actors import Actor, SharedState
 from tilec.analysis.tensix.proof.contention import Bytes, Contention, Move, Remote
 from tilec.analysis.tensix.proof.memory import ByteUse
 from tilec.analysis.tensix.proof.scripts import Line, Script
 from tilec.analysis.tensix.queues import QueueEnd
 from tilec.analysis.tensix.races import Access, History, Races
+from tilec.analysis.tensix.semaphores import Ambiguities
 from tilec.analysis.tensix.trace import TraceEvent
 from tilec.dialects import cb
 from tilec.dialects.tensix import Core

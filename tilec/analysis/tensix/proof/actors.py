@@ -17,7 +17,7 @@ from tilec.analysis.clocks import Clock, Components, Stamp
 from tilec.analysis.tensix.faults import Fault, name_of
 from tilec.analysis.tensix.proof.scripts import Code, Line, MovingGoal, Script
 from tilec.analysis.tensix.queues import PageCounter
-from tilec.analysis.tensix.semaphores import Ambiguity, Goal, Semaphore, Watch
+from tilec.analysis.tensix.semaphores import SIGNALS_KEPT, Ambiguities, Goal, Semaphore, Watch
 from tilec.analysis.tensix.signals import Sender
 from tilec.analysis.tensix.threads import ThreadClocks
 from tilec.dialects import cb, noc, tensix
@@ -47,9 +47,6 @@ class Frame:
     """In a loop that data decides, this stands for the iteration when symbols are compared."""
 
 
-Ambiguities = set[Ambiguity]
-
-
 class SharedState:
     """The buffers and semaphores of some cores."""
 
@@ -74,7 +71,7 @@ class SharedState:
         """Those whose case, of no iterations, stands for no other."""
         self.drifts: dict[Semaphore, tuple[int, Number]] = {}
         """What a semaphore would have gained in other cases, unless it has since been set more times than this."""
-        self.serials, self.components = count(1), Components()
+        self.serials, self.components = count(1), Components(SIGNALS_KEPT)
 
     def actor(self, script: Script, core: tensix.Core) -> Actor:
         return Actor(script, core, self)
@@ -127,7 +124,11 @@ class Actor:
             term: counters.get(min(term.depths)) if term.depths else self.shared.entries.get(term)
             for term in goal.value.coefficients
         }
-        return None if None in values.values() else Goal(goal.value.evaluate(values.get) % WORD, goal.exact)
+        return (
+            None
+            if None in values.values()
+            else Goal(goal.value.evaluate(values.get) % WORD, goal.exact, moves=True)
+        )
 
     def keeps_pace(self, since: int, steps: Mapping[int, int], gains: Mapping[Semaphore, int]) -> bool:
         """Whether each goal since then moves as its semaphore does, when loops advance by `steps`, by serial."""
@@ -276,17 +277,11 @@ class Actor:
         """Whether the wait for a semaphore returns. It is a fault if that is up to the schedule."""
         line, watch, goal, shared = self.line, self.objects[self.at], self.goal, self.shared
         shared.ordered_ops += 1
-        if goal is None or (needed := watch.wait(goal, self.clock.now(line.op))) is None:
+        if goal is None or not watch.wait(goal, self.clock.now(line.op), shared.ambiguous):
             return False
         self.waited[self.at] = shared.ordered_ops
         if shared.drifts or (isinstance(line.amount, MovingGoal) and line.amount.value.has_data):
             self._check_drift(line, watch.semaphore)
-        for update in needed:
-            key = line.op, goal, update.component
-            if not shared.ambiguous or shared.ambiguous.isdisjoint([(*key, False), (*key, True)]):
-                self.clock.receive(update)
-            elif (*key, True) not in shared.ambiguous:
-                self.clock.merge(update.stamp)
         return True
 
     def _check_drift(self, line: Line, semaphore: Semaphore) -> None:

@@ -1,15 +1,22 @@
 """Runs a network once for each case of the loops and branches that data decides."""
 
+import math
 from collections.abc import Callable, Sequence
+from itertools import count
+from operator import itemgetter
 from typing import NamedTuple
 
 from tilec.analysis.tensix import queues
-from tilec.analysis.tensix.proof.actors import Actor, Ambiguities, SharedState
+from tilec.analysis.tensix.proof.actors import Actor, SharedState
 from tilec.analysis.tensix.proof.network import Case, ProcessNetwork
 from tilec.analysis.tensix.proof.systems import Instance
+from tilec.analysis.tensix.semaphores import Ambiguities
 from tilec.analysis.tensix.trace import UndecidedError
 from tilec.dialects import tensix
 from tilec.support.diagnostics import Error
+
+_ATTEMPTS = 4
+"""After so many runs, a wait that keeps proving less than was assumed is taken to prove nothing."""
 
 MakeState = Callable[[Ambiguities], SharedState]
 
@@ -38,15 +45,16 @@ def every_case(parts: Sequence[Instance], make_state: MakeState, limit: int) -> 
 
 def _one_case(parts: Sequence[Instance], make_state: MakeState, cases: list[Case]) -> Ending:
     """A run assumes that each wait orders its kernel after the updates that ended it. It is repeated if not."""
-    ambiguous = Ambiguities()
-    while True:
+    ambiguous, stuck, shared = Ambiguities(), list[Actor](), None
+    for attempt in count():
         shared = make_state(ambiguous)
         stuck = ProcessNetwork([shared.actor(*part) for part in parts], shared, cases).run()
         watches = (watch for semaphore in shared.semaphores.values() for watch in semaphore.watches)
-        found = {wait for watch in watches for wait in watch.ambiguous}
-        if found <= ambiguous:
+        found = sorted((it for watch in watches for it in watch.ambiguous.items()), key=itemgetter(1))
+        if not (worse := {key: lag for key, lag in found if lag > ambiguous.get(key, -1)}):
             break
-        ambiguous |= found
+        ambiguous = ambiguous | (worse if attempt < _ATTEMPTS else dict.fromkeys(worse, math.inf))
+    assert shared is not None
     backs = ((core, back) for (core, _), back in shared.backs.items() if not stuck)
     left = [
         (queues.pages_left(back.last_release, back), core)

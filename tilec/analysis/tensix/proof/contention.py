@@ -87,23 +87,26 @@ class Contention:
         sent: set[Memory] = set()
         """Buffers whose producer may still be sending a page when the consumer changes it."""
         for kernel, trace in group.traces.items():
+            consumed, unflushed, is_compute = set[Memory](), set[Memory](), kernel.engine is Engine.COMPUTE
             for event in (node for node in nodes_in(trace) if isinstance(node, TraceEvent)):
                 for effect in self._abstraction.needs[event.op].effects:
                     match effect:
-                        case fx.Queue(buffer, is_back=True) if kernel.engine is Engine.COMPUTE:
+                        case fx.Queue(buffer, is_back=False):
+                            consumed.add(owner_of(buffer))
+                        case fx.Queue(buffer) if is_compute:
                             self._packed.add(buffer)
                         case fx.Touch(span, writes) | fx.Transfer(span, _, writes):
-                            owner, is_unflushed = owner_of(span.memory), event.op in self.unflushed
-                            threads[owner].add((kernel, kernel.engine is Engine.COMPUTE and writes))
-                            if is_unflushed:
-                                self.watched.add(owner)
-                                self._lapped.add(owner)
-                            if not span.is_back and (writes or is_unflushed):
+                            threads[owner := owner_of(span.memory)].add((kernel, is_compute and writes))
+                            unflushed.update([owner] if event.op in self.unflushed else [])
+                            if writes and not span.is_back:
                                 self._intricate.add(owner)
-                            if isinstance(effect, fx.Transfer) and span.is_back and not writes:
+                            elif span.is_back and not writes:
                                 sent.add(owner)
                     if event.op in remote and isinstance(effect, fx.Transfer):
                         self._note_far(event, effect, group)
+            self.watched |= unflushed
+            self._lapped |= unflushed
+            self._intricate |= unflushed & consumed
         for memory, users in threads.items():
             is_open = memory in aliased | (sent & self._intricate) or isinstance(memory, cb.ScratchOp)
             if len(users) > 1 and is_open:

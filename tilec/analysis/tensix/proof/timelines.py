@@ -10,11 +10,11 @@ from tilec.analysis.strided import Strided
 from tilec.analysis.tensix.addresses import Launch, Scope, Site, Timeline, Transfers
 from tilec.analysis.tensix.layout import paging_of
 from tilec.analysis.tensix.proof.accesses import Logged, SharedMemory
-from tilec.analysis.tensix.proof.actors import Ambiguities
 from tilec.analysis.tensix.proof.cases import every_case
 from tilec.analysis.tensix.proof.contention import Contention
 from tilec.analysis.tensix.proof.refinement import Abstraction
 from tilec.analysis.tensix.semantics import pages_of
+from tilec.analysis.tensix.semaphores import Ambiguities
 from tilec.analysis.tensix.trace import summarize
 from tilec.dialects import noc
 from tilec.dialects.kernel import Engine
@@ -23,23 +23,25 @@ from tilec.ir.pieces import Rows
 from tilec.support.diagnostics import Error
 
 
-def by_semaphores(launch: Launch, tensor: SSAValue) -> Timeline | None:
-    """None if data decides what runs, or the run is too long."""
+def by_semaphores(launch: Launch, tensor: SSAValue) -> list[Timeline] | None:
+    """One for each run of the cases. None if data decides an address or a branch, or if the runs are too long."""
     abstraction, states = Abstraction(launch, tensor=tensor), list[SharedMemory]()
-
     with suppress(Error):
         contention = Contention(summarize(launch.program, abstraction), abstraction, None)
         instances = contention.instances(has_queues=True, tensor=tensor)
 
         def make(ambiguous: Ambiguities) -> SharedMemory:
+            if ambiguous:  # the last run assumed too much, and this repeats it
+                states.pop()
             states.append(SharedMemory(contention, True, {}, ambiguous))
             return states[-1]
 
-        if (
-            not any(script.is_symbolic for script, _ in instances)
-            and not every_case(instances, make, 1).stuck
+        is_stuck = every_case(instances, make, abstraction.cases).stuck
+        if not is_stuck and not any(
+            it.event.op in contention.from_data for state in states for it in state.log
         ):
-            return _timeline(states[-1].log, paging_of(tensor).page_stride(launch.chip))
+            stride = paging_of(tensor).page_stride(launch.chip)
+            return [_timeline(state.log, stride) for state in states]
     return None
 
 

@@ -66,8 +66,8 @@ class Tracer:
         self.cores: Sequence[tensix.Core] = ()
         self._common: dict[tensix.KernelOp, Trace] = {}
         """The traces that are the same for every group, as one object."""
-        self.open: list[bool] = []
-        """For each counter in use, whether its loop has a known length, and so can be divided."""
+        self.open: list[Number] = []
+        """The trip count for each counter in use. Only a loop whose count is a constant can be divided."""
 
     def run(self) -> list[CoreGroup]:
         by_kernels: defaultdict[tuple[tensix.KernelOp, ...], list[tensix.Core]] = defaultdict(list)
@@ -105,16 +105,20 @@ class Tracer:
     def _read(self, value: SSAValue, sign: Sign) -> Number:
         """Data is taken not to make a sum or a product wrap. The proof warns wherever it could."""
         number = self._value(value)
-        may_wrap = (
-            isinstance(number, AffineExpr) and number.has_data and (number.least < 0 or number.most >= WORD)
-        )
+        may_wrap = self._is_from_data(number) and (affine.least(number) < 0 or affine.most(number) >= WORD)
         return number if may_wrap else sign.read(number, WIDTH)
 
     def _operand(self, value: SSAValue) -> Number:
         """A loop's bound, or a field of a kernel op. One that comes from data is taken not to be negative."""
         number = self._value(value)
-        return (
-            number if isinstance(number, AffineExpr) and number.has_data else Sign.SIGNED.read(number, WIDTH)
+        return number if self._is_from_data(number) else Sign.SIGNED.read(number, WIDTH)
+
+    def _is_from_data(self, number: Number) -> bool:
+        if isinstance(number, int):
+            return False
+        lengths = (self.open[depth] for depth in number.depths if 0 <= depth < len(self.open))
+        return number.has_data or any(
+            isinstance(length, AffineExpr) and length.has_data for length in lengths
         )
 
     def _block(self, block: Block) -> Trace:
@@ -175,7 +179,7 @@ class Tracer:
         """Make `number` constant by dividing the outermost loop or the cores that it varies with, if possible."""
         if isinstance(number, AffineExpr) and not number.has_data:
             depth = min(number.depths)
-            if depth == CORES or self.open[depth]:
+            if depth == CORES or isinstance(self.open[depth], int):
                 raise _Varies(number)
 
     def _exactly(self, number: Number, op: Operation) -> int:
@@ -305,7 +309,7 @@ class Tracer:
             )
 
         def rolled(done: int, length: Number) -> Trace:
-            self.open.append(isinstance(length, int))
+            self.open.append(length)
             try:
                 body = run(done + affine.counter(depth, affine.most(length)))
             finally:
