@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 
-def explore(start, successors):
+def explore(start, successors, one_fault=False):
     """The names of the faults that some path from `start` ends in. A successor is a state or such a name."""
     faults, seen, pending = set(), {start}, [start]
-    while pending:
+    while pending and not (one_fault and faults):
         for state in successors(pending.pop()):
             if isinstance(state, str):
                 faults.add(state)

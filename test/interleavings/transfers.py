@@ -56,12 +56,12 @@ class Broken(Exception):
     """A step commits the fault that it names."""
 
 
-def search_transfers(sketch):
-    """The faults that some schedule ends in. Every conflict over data is a `race`."""
+def search_transfers(sketch, one_fault=False):
+    """The faults that some schedule ends in, or only the first. Every conflict over data is a `race`."""
     search = _Search(sketch)
     buffers = (Buffer(*sketch.capacities or [1]),) * sketch.columns
     start = State((0,) * len(sketch.kernels), tuple(sketch.initials) * sketch.columns, buffers)
-    return explore(start, search.successors)
+    return explore(start, search.successors, one_fault)
 
 
 def _landed(flights, landing):

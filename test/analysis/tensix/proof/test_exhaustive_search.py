@@ -176,7 +176,7 @@ def test_long_loops_of_transfers_get_the_verdict_of_short_ones():
     """Both lengths are multiples of every buffer's capacity and every cycle of slots."""
     verdicts, disagreements = Counter(), []
     for seed in SEEDS[::3]:
-        found = search_transfers(random_transfers(seed, trips=6))
+        found = search_transfers(random_transfers(seed, trips=6), one_fault=True)
         proof = findings(str(random_transfers(seed, trips=600_000)))
         verdicts[bool(found)] += 1
         if not agrees(proof, found):
@@ -190,7 +190,8 @@ def test_loops_of_transfers_over_a_table_get_the_verdict_of_all_short_ones():
     verdicts, disagreements = Counter(), []
     for seed in SEEDS[1::3]:
         sketch = random_transfers(seed, trips=5)
-        found = next(filter(None, (search_transfers(sketch.resized({5: trips})) for trips in range(6))), None)
+        searches = (search_transfers(sketch.resized({5: trips}), one_fault=True) for trips in range(6))
+        found = next(filter(None, searches), None)
         proof = findings(sketch.text(table=(5,)))
         verdicts[proof[0] if proof else None] += 1
         if not (agrees(proof, found) or (found and "unproved" in proof)):
