@@ -124,19 +124,17 @@ class Actor:
             term: counters.get(min(term.depths)) if term.depths else self.shared.entries.get(term)
             for term in goal.value.coefficients
         }
-        return (
-            None
-            if None in values.values()
-            else Goal(goal.value.evaluate(values.get) % WORD, goal.exact, moves=True)
-        )
+        if None in values.values():
+            return None
+        # The last wait of a loop is often the only one that needs every increment.
+        moves = any(goal.slope(frame.depth) and frame.done + 1 < frame.trip_count for frame in self.frames)
+        return Goal(goal.value.evaluate(values.get) % WORD, goal.exact, moves)
 
     def keeps_pace(self, since: int, steps: Mapping[int, int], gains: Mapping[Semaphore, int]) -> bool:
         """Whether each goal since then moves as its semaphore does, when loops advance by `steps`, by serial."""
         for at in (at for at, when in self.waited.items() if when > since):
-            goal, frames = (
-                self.script[at].amount,
-                self.frames if isinstance(self.script[at].amount, MovingGoal) else (),
-            )
+            goal = self.script[at].amount
+            frames = self.frames if isinstance(goal, MovingGoal) else ()
             pace = sum(goal.slope(frame.depth) * steps.get(frame.serial, 0) for frame in frames)
             if pace != gains.get(self.objects[at].semaphore, 0):
                 return False

@@ -110,9 +110,8 @@ class Periods:
     def _counts_recur(self, start: _Visit, now: _Visit, steps: dict[int, int], limits: list[int]) -> bool:
         """Whether each semaphore repeats itself, or counts upwards evenly. The latter adds to `limits`."""
         gains: dict[Semaphore, int] = {}
-        for semaphore, old, new in zip(
-            self._shared.semaphores.values(), start.counts, now.counts, strict=True
-        ):
+        semaphores = self._shared.semaphores.values()
+        for semaphore, old, new in zip(semaphores, start.counts, now.counts, strict=True):
             if (gain := new.value - old.value) < 0 or (gain and new.sets > old.sets):
                 return False
             for (returns, unseen), (later, still) in zip(old.watches, new.watches, strict=True):
@@ -123,14 +122,9 @@ class Periods:
                 gains[semaphore] = gain
                 limits.append((WORD - 1 - new.value) // gain)
                 for actor in self._shared.waiters[semaphore]:
-                    is_blocked = (
-                        actor.line.code is Code.AWAIT and actor.objects[actor.at].semaphore is semaphore
-                    )
-                    if (
-                        is_blocked
-                        and actor.waited.get(actor.at, 0) <= start.ordered_ops
-                        and (goal := actor.goal)
-                    ):
+                    is_waiting = actor.line.code is Code.AWAIT and actor.line.subject is semaphore.declaration
+                    has_slept = is_waiting and actor.waited.get(actor.at, 0) <= start.ordered_ops
+                    if has_slept and (goal := actor.goal):
                         limits.append((goal.value - 1 - new.value) // gain)
         return all(actor.keeps_pace(start.ordered_ops, steps, gains) for actor in self._actors)
 
@@ -165,7 +159,7 @@ def _count_on(semaphore: Semaphore, start: _Count, gain: int, periods: int) -> N
     for watch, (returns, behind) in zip(semaphore.watches, start.watches, strict=True):
         first = behind if isinstance(behind, int) else len(behind)
         if watch.returns == returns:
-            first, scale, shift = first, periods + 1, -start.value * periods
+            scale, shift = periods + 1, -start.value * periods
         else:
             first, scale, shift = 0, 1, gain * periods
         watch.unseen[first:] = (
