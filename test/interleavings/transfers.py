@@ -65,8 +65,12 @@ def search_transfers(sketch, one_fault=False):
 
 
 def _landed(flights, landing):
-    """What is in flight once `landing` and all that is ahead of it have landed, and so left their sources."""
-    gone = {each for each in flights if each in landing or any(map(each.is_ahead_of, landing))}
+    """What is in flight once `landing` and all that is ahead of it have landed, and so left their sources.
+
+    A read sees the kernel's own write to DRAM, but only the write barrier ends that write.
+    """
+    lanes = [each for each in landing if each.kind != "read"]
+    gone = {each for each in flights if each in landing or any(map(each.is_ahead_of, lanes))}
     ops = {(each.kernel, each.line) for each in gone}
     return _left(flights - gone, lambda each: (each.kernel, each.line) in ops)
 

@@ -62,6 +62,7 @@ class TensixBackend(Backend):
         "wrapped integers",
         "misuse of buffers, the NoC or DST",
     )
+    leaves = ("undefined bytes of L1",)
 
     def block_target(self, chip: TensixChip, options: TensixOptions) -> BlockTarget[Any]:
         from tilec.passes.tensix.target import Target

@@ -15,6 +15,7 @@ def run(args: argparse.Namespace) -> Report:
     proved = program.options.verify and "unproved" not in warned
     lists = {
         "proved free of": list(backend_of(chip).proves) if proved else [],
+        "not proved free of": list(backend_of(chip).leaves) if proved else [],
         "left to a run": [kind for kind in warned if kind not in allow and kind != "unproved"],
         "allowed": [kind for kind in warned if kind in allow],
     }

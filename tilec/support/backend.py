@@ -60,6 +60,8 @@ class Backend(ABC):
     """The passes that prove the result legal. They run on lowered IR too, unless `verify` is off."""
     proves: Sequence[str] = ()
     """What a program that passes is free of, for the verdict of `tilec check`."""
+    leaves: Sequence[str] = ()
+    """The faults that it does not look for, and a run does."""
     language: str | None = None
     """The emitter's name as a target of `tilec-opt -t`."""
 

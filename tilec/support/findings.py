@@ -34,6 +34,7 @@ class Findings:
         self.allowed = allowed
         self._errors: dict[Hashable, Error] = {}
         self._warned: set[Hashable] = set()
+        self._left: list[tuple[str, Place, str | None]] = []
 
     def __len__(self) -> int:
         return len(self._errors)
@@ -81,8 +82,14 @@ class Findings:
             self._warned.add(key)
             warn(message, at, kind)
 
-    def raise_errors(self) -> None:
+    def leave(self, message: str, at: Place, kind: str | None) -> None:
+        """Note what only a run can tell. An error may be its cause, so it is a warning only if there is none."""
+        self._left.append((f"only a run can tell whether {message}", at, kind))
+
+    def conclude(self) -> None:
         """Raise the first error, if there is one, with the rest as its `others`."""
         if self._errors:
             first, *first.others = self._errors.values()
             raise first
+        for left in self._left:
+            self.warn(*left)

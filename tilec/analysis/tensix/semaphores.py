@@ -9,7 +9,8 @@ return on every schedule, and because of the same updates:
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
@@ -45,26 +46,38 @@ class Goal:
         return value in self.values
 
 
-Ambiguities = dict[tuple[Operation, Goal | None, int, bool], float]
-"""The waits that a later update could have ended, in place of one of their causes: by its channel, and if sure.
+Ambiguities = dict[tuple[Operation, Goal | None, int, int], float]
+"""The waits that later updates could have ended, in place of one of their causes, by its channel and margin.
 
-The number is the `_lag` of that update behind the cause.
+The number is the `_lag` of those updates behind the cause.
 """
 SIGNALS_KEPT = 512
 """How many of its signals a clock should remember: enough for a round of a barrier among all the cores."""
+_LARGEST_MARGIN = 8
 
 
 class _Cause(NamedTuple):
-    """An update that ended a wait. With a `lag`, others that have landed could have stood in for it."""
+    """An update that ended a wait, and how much others would have to add to do without it.
+
+    If they already have, `lag` says how much of its sender's past they still show.
+    """
 
     event: Epoch
+    margin: int = 1
     lag: float | None = None
 
 
-def _key(
-    wait: Epoch, goal: Goal, cause: Epoch, lag: float | None
-) -> tuple[Operation, Goal | None, int, bool]:
-    return wait.op, None if goal.moves else goal, cause.component, lag is None
+@dataclass(slots=True)
+class _Wait:
+    event: Epoch
+    goal: Goal
+    causes: list[_Cause]
+    spare: float = 0
+    """What has been added since that could have come before it."""
+    lags: dict[_Cause, float] = field(default_factory=dict[_Cause, float])
+
+    def key(self, cause: _Cause) -> tuple[Operation, Goal | None, int, int]:
+        return self.event.op, None if self.goal.moves else self.goal, cause.event.component, cause.margin
 
 
 def _lag(signal: Epoch, cause: Epoch) -> int:
@@ -137,10 +150,10 @@ class Watch:
         self.ambiguous: Ambiguities = {}
         """Where `wait` has learnt more than it should."""
         self.returns = 0
-        self._waits: list[tuple[Epoch, Goal, list[_Cause]]] = []
-        """The waits that a later update could still race with, each with its causes."""
+        self._waits: list[_Wait] = []
+        """The waits that a later update could still race with."""
         self._cleared: dict[int, int] = {}
-        """For each channel, how many of those waits an increment on it has been checked against."""
+        """For each channel, how many of those waits its further increments cannot change."""
 
     def wait(self, goal: Goal, event: Epoch, ambiguous: Ambiguities | None = None) -> bool:
         """Whether the wait returns. If so, its clock learns what must have happened first, on any schedule."""
@@ -161,14 +174,15 @@ class Watch:
             self._drop_superseded(causes)
         else:
             causes = [_Cause(unseen[first - 1].event)] if first else []
-        self._waits.append((event, goal, causes))
+        self._waits.append(wait := _Wait(event, goal, causes))
         self.returns += 1
-        for cause, lag in causes:
-            if ambiguous and (later := ambiguous.get(_key(event, goal, cause, lag))) is not None:
+        for cause in causes:
+            lag = cause.lag
+            if ambiguous and (later := ambiguous.get(wait.key(cause))) is not None:
                 lag = max(later, lag or 0)
             if lag is None:
-                event.clock.receive(cause)
-            elif lag < len(stamps := cause.signals_so_far()):
+                event.clock.receive(cause.event)
+            elif lag < len(stamps := cause.event.signals_so_far()):
                 event.clock.merge(stamps[int(lag)])
         return True
 
@@ -181,32 +195,36 @@ class Watch:
                     f"sends its value, and an update by {update.event.clock.owner} can land before or after"
                 )
                 raise self.semaphore.race(event, problem, update.event)
-        self._waits.append((event, Goal(self.semaphore.value, True), []))
+        self._waits.append(_Wait(event, Goal(self.semaphore.value, True), []))
         return self.semaphore.value
 
     def notice(self, update: Update) -> None:
         self.unseen.append(update)
         if not self._waits:
             return
-        event, unordered = update.event, []
-        for wait in self._waits[self._cleared.get(event.component, 0) :] if update.adds else self._waits:
-            if not event.follows(wait[0]):
-                self._check_harmless(update, *wait)
-                unordered.append(wait)
+        event, waits = update.event, self._waits
+        start = self._cleared.get(event.component, 0) if update.adds else 0
+        unordered = [at for at in range(start, len(waits)) if not event.follows(waits[at].event)]
+        for at in unordered:
+            self._check_harmless(update, waits[at])
         if not update.adds:
-            self._waits, self._cleared = unordered, {}
+            self._waits, self._cleared = [waits[at] for at in unordered], {}
         elif update.after != update.before:
-            self._cleared[event.component] = len(self._waits)
+            unsettled = (at for at in unordered if waits[at].spare < _LARGEST_MARGIN)
+            self._cleared[event.component] = next(unsettled, len(waits))
 
-    def _check_harmless(self, update: Update, wait: Epoch, goal: Goal, causes: list[_Cause]) -> None:
+    def _check_harmless(self, update: Update, wait: _Wait) -> None:
         """Check an update that is concurrent with a wait which has already returned."""
-        is_harmless = update.after in goal.values and not (update.adds and goal.exact)
+        is_harmless = update.after in wait.goal.values and not (update.adds and wait.goal.exact)
         if not is_harmless and (update.after != update.before or not update.adds):
-            raise self._missed(wait, goal, update)
-        for cause, lag in causes:
-            if not update.event.follows(cause):
-                key = _key(wait, goal, cause, lag)
-                self.ambiguous[key] = max(_lag(update.event, cause), self.ambiguous.get(key, 0))
+            raise self._missed(wait.event, wait.goal, update)
+        wait.spare += (update.after - update.before) % WORD if update.adds else math.inf
+        for cause in wait.causes:
+            if not update.event.follows(cause.event):
+                wait.lags[cause] = max(_lag(update.event, cause.event), wait.lags.get(cause, 0))
+        for cause, lag in wait.lags.items():
+            if wait.spare >= cause.margin:
+                self.ambiguous[wait.key(cause)] = max(lag, self.ambiguous.get(wait.key(cause), 0))
 
     def _drop_known(self, event: Epoch) -> None:
         """Drop the updates that happen before `event`, and those that such a set has overwritten."""
@@ -219,7 +237,7 @@ class Watch:
 
     def _drop_superseded(self, causes: list[_Cause]) -> None:
         """Drop the increments that later causes imply, even if the kernel never learns of those."""
-        latest = {event.component: event.time for event, lag in reversed(causes) if lag is None}
+        latest = {event.component: event.time for event, _, lag in reversed(causes) if lag is None}
         stale = takewhile(
             lambda it: it.adds and it.event.time < latest.get(it.event.component, 0), self.unseen
         )
@@ -257,12 +275,12 @@ class Watch:
                 return [*causes, _Cause(update.event)]
             owed[channel] = total = owed.get(channel, 0) + update.after - update.before
             if total > surplus:
-                causes.append(_Cause(update.event))
+                # A cause with the largest margin stands for the earlier ones on its channel.
+                if total - surplus - update.after + update.before < _LARGEST_MARGIN:
+                    causes.append(_Cause(update.event, min(total - surplus, _LARGEST_MARGIN)))
             elif at < first and is_just_met and spares and channel not in doubted:
                 doubted.add(channel)
-                causes.append(
-                    _Cause(update.event, max(_lag(spare, update.event) for spare in spares.values()))
-                )
+                causes.append(_Cause(update.event, 0, max(_lag(it, update.event) for it in spares.values())))
         return causes
 
     def _missed(self, wait: Epoch, goal: Goal, update: Update) -> Error:

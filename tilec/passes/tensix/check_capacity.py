@@ -1,7 +1,6 @@
 """Refuses what the chip has no room for, whether or not the program is then proved."""
 
 from dataclasses import dataclass
-from functools import partial
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -24,14 +23,12 @@ class CheckCapacityPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         chip, findings = chip_of(op, TensixChip), Findings(options_of(op).allow)
-        checks = [partial(check_dram, function) for function in functions_of(op)]
+        for function in functions_of(op):
+            with findings.going_on():
+                check_dram(function, chip)
         for program in top_level(op, tensix.ProgramOp):
-            checks += (partial(check, program) for check in (place_memories, check_resources))
-        for check in checks:
             with findings.going_on():
-                check(chip)
-        # Only a program that has room for its buffers can be printed, and so measured.
-        for program in () if findings else top_level(op, tensix.ProgramOp):
-            with findings.going_on():
+                place_memories(program, chip)
+                check_resources(program, chip)
                 check_code(program, chip)
-        findings.raise_errors()
+        findings.conclude()

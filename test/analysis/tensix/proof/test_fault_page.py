@@ -14,7 +14,6 @@ ROOT = Path(__file__).parents[4]
 PAGE = (ROOT / "docs/faults.md").read_text(encoding="utf-8")
 FRAME = re.search(r"```mlir\n(.*?)```", PAGE, re.DOTALL)[1]
 EXAMPLES = dict(re.findall(r"^### ([\w-]+)\n.*?```diff\n(.*?)```", PAGE, re.DOTALL | re.MULTILINE))
-AT_RUN_TIME = re.findall(r"^### (.*)", PAGE.partition("## Faults that a run finds")[2], re.MULTILINE)
 
 
 def source(example, sign):
@@ -42,11 +41,9 @@ def test_every_fault_has_an_entry():
 def test_the_example_is_wrong_and_then_right(name):
     wrong = source(EXAMPLES[name], "-")
     run(source(EXAMPLES[name], "+"))
-    if name in AT_RUN_TIME:
+    with pytest.raises(tilec.Error) as raised:
         tilec.compile(wrong)
-    else:
-        with pytest.raises(tilec.Error, match=re.escape(f"[{name}]")):
-            tilec.compile(wrong)
+    assert raised.value.kind == name
     if name == "unproved":
         run(wrong, verify=False)
         return

@@ -520,7 +520,7 @@ func.func @main() {
     tensix.kernel reader {
       // expected-error@below {{too many to follow one by one [unproved]}}
       scf.for %i = %c0 to %c1000000000 step %c1 {
-        noc.semaphore_set %count, %i
+        noc.semaphore_inc %count on [0, 0], %i
       }
     }
   }

@@ -54,6 +54,10 @@ class _Nested(NamedTuple):
     """A trip count and a depth, or a condition."""
     bodies: list[list[Any]]
 
+    @property
+    def outline(self) -> tuple[object, ...]:
+        return self.shape, *map(len, self.bodies)
+
 
 class _Irregular(Exception):
     pass
@@ -166,10 +170,7 @@ def _matched(pushed: Sequence[Any], popped: Sequence[Any]) -> Iterator[tuple[_Pa
     for push, pop in zip(pushed, popped, strict=False):
         if isinstance(push, _Page) and isinstance(pop, _Page):
             yield push, pop
-        elif type(push) is type(pop) and (push.shape, *map(len, push.bodies)) == (
-            pop.shape,
-            *map(len, pop.bodies),
-        ):
+        elif isinstance(push, _Nested) and isinstance(pop, _Nested) and push.outline == pop.outline:
             for bodies in zip(push.bodies, pop.bodies, strict=True):
                 yield from _matched(*bodies)
         else:

@@ -128,7 +128,7 @@ def _check_reads(use: TensorUse, earlier: tuple[TensorUse, ...]) -> None:
     with suppress(TooLargeError):
         orders = [(it.transfers, it.ranks) for it in use.timelines if use.is_ordered] or [(use.read, 0)]
         doubtful = next(filter(None, (_unwritten_read(use, earlier, *order) for order in orders)), None)
-    if doubtful and not use.launch.findings:
+    if doubtful:
         doubt = f"these bytes of {name_of(use.tensor)} have been written"
         use.leave(doubtful, doubt, Fault.UNINITIALISED, *(site for other in earlier for site in other.writes))
 

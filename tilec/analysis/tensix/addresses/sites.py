@@ -150,4 +150,4 @@ class Launch:
         """Warn of what the proof leaves to the interpreter, with the data that `numbers` depend on."""
         sources = (number.source for number in numbers if isinstance(number, AffineExpr) and number.has_data)
         cause = f"it depends on {source}" if (source := next(sources, None)) else "the proof cannot follow it"
-        self.findings.warn(f"only a run can tell whether {doubt}: {cause}", op, kind and str(kind))
+        self.findings.leave(f"{doubt}: {cause}", op, kind and str(kind))

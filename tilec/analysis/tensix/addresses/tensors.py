@@ -85,8 +85,7 @@ def check_races(use: TensorUse, by_semaphores: _Orders, is_live: bool) -> None:
         doubtful = _races(use, by_semaphores if is_live else lambda tensor: None)
     for site in doubtful:
         use.is_ordered = False
-        if is_live:
-            use.leave(site, f"another kernel uses these bytes of {name_of(use.tensor)} meanwhile", Fault.RACE)
+        use.leave(site, f"another kernel uses these bytes of {name_of(use.tensor)} meanwhile", Fault.RACE)
 
 
 def _races(use: TensorUse, by_semaphores: _Orders) -> list[Site]:
@@ -96,7 +95,8 @@ def _races(use: TensorUse, by_semaphores: _Orders) -> list[Site]:
     if not (contested := _contested(both, cells)).any():
         return []
     is_exact = both.is_exact[contested].all()
-    exact = Cells(*(each[both.is_exact[cells.sets]] for each in cells[:2]), cells.addresses)
+    kept = both.is_exact[cells.sets]
+    exact = Cells(cells.cells[kept], cells.sets[kept], cells.addresses)
     clash, timelines = _across_cores(both, exact), None
     if clash is None and is_exact and (timeline := by_buffers(use.launch, use.tensor)):
         clash, timelines = _unordered(timeline), [timeline]
@@ -147,5 +147,7 @@ def _unordered(timeline: Timeline) -> _Clash | None:
     earlier, later = pairs[:, (cell[pairs[0]] == cell[pairs[1]]) & (sets[pairs[0]] != sets[pairs[1]])]
     for pair in np.flatnonzero(~timeline.follows(sets[later], sets[earlier]))[:1]:
         first, second = earlier[pair], later[pair]
-        return _Clash(timeline.transfers, sets[first], sets[second], int(cells.addresses[cell[first]]))
+        return _Clash(
+            timeline.transfers, int(sets[first]), int(sets[second]), int(cells.addresses[cell[first]])
+        )
     return None

@@ -39,7 +39,7 @@ class Logged(NamedTuple):
 class _Window(QueueEnd[None]):
     """A kernel's own end of a buffer. That of a stream never goes back to the start."""
 
-    claim: Epoch | None = None
+    claimed: Epoch | None = None
     first: _Window | None = None
     """For a stream, the window that the positions of all the others are compared with."""
 
@@ -157,7 +157,7 @@ class MemoryActor(Actor):
         end, shared = self._windows[buffer, is_back], self._memory
         if is_claim:
             end.resume(end.position, max(end.window, pages), end.cursor)
-            end.claim = self._clock(is_back).now(op)
+            end.claimed = self._clock(is_back).now(op)
             return
         extent = _Near(end.low, pattern(pages * end.page_size))
         end.resume((end.position + pages) % end.capacity, max(end.window - pages, 0), 0)
@@ -227,7 +227,7 @@ class MemoryActor(Actor):
         if shared.has_queues:
             if back:
                 history.check_free(extent, back, shared.end(core, buffer, True).held, write)
-        elif not (back and back.claim and write.follows(back.claim) and _is_inside(extent, back)):
+        elif not (back and back.claimed and write.follows(back.claimed) and _is_inside(extent, back)):
             raise Escaped
 
 

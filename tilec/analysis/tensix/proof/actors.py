@@ -15,7 +15,7 @@ from xdsl.ir import Operation
 
 from tilec.analysis.clocks import Clock, Components, Stamp
 from tilec.analysis.tensix.faults import Fault, name_of
-from tilec.analysis.tensix.proof.scripts import Code, Line, MovingGoal, Script
+from tilec.analysis.tensix.proof.scripts import Code, Line, Moving, Script
 from tilec.analysis.tensix.queues import PageCounter
 from tilec.analysis.tensix.semaphores import SIGNALS_KEPT, Ambiguities, Goal, Semaphore, Watch
 from tilec.analysis.tensix.signals import Sender
@@ -104,7 +104,7 @@ class Actor:
         self.clock = self.threads.unpacker
         self._sender = Sender(self.clock)
         self.waited: dict[int, int] = {}
-        """For each line that has waited on a semaphore, `ordered_ops` when it last did."""
+        """For each line that has waited on a semaphore or set one, `ordered_ops` when it last did."""
         self._watches: dict[noc.SemaphoreOp, Watch] = {}
         self.objects: list[Any] = [self._bind(line) for line in self.script]
         """What each line acts on: an `ActorEnd`, a `Watch`, or the semaphores that it updates and the path to each."""
@@ -116,8 +116,8 @@ class Actor:
 
     @property
     def goal(self) -> Goal | None:
-        """What this line waits for. None if that depends on an entry that no case has given a value yet."""
-        if not isinstance(goal := self.line.amount, MovingGoal):
+        """What this line waits for, or sets. None if that depends on an entry that no case has given a value yet."""
+        if not isinstance(goal := self.line.amount, Moving):
             return goal
         counters = {frame.depth: frame.done for frame in self.frames}
         values = {
@@ -130,13 +130,23 @@ class Actor:
         moves = any(goal.slope(frame.depth) and frame.done + 1 < frame.trip_count for frame in self.frames)
         return Goal(goal.value.evaluate(values.get) % WORD, goal.exact, moves)
 
+    @property
+    def amount(self) -> int:
+        """What this line adds, or sets a semaphore to."""
+        return (
+            goal.value if isinstance(amount := self.line.amount, Moving) and (goal := self.goal) else amount
+        )
+
     def keeps_pace(self, since: int, steps: Mapping[int, int], gains: Mapping[Semaphore, int]) -> bool:
-        """Whether each goal since then moves as its semaphore does, when loops advance by `steps`, by serial."""
+        """Whether each op since then moves as its semaphore does, when loops advance by `steps`, by serial."""
         for at in (at for at, when in self.waited.items() if when > since):
-            goal = self.script[at].amount
-            frames = self.frames if isinstance(goal, MovingGoal) else ()
-            pace = sum(goal.slope(frame.depth) * steps.get(frame.serial, 0) for frame in frames)
-            if pace != gains.get(self.objects[at].semaphore, 0):
+            (code, _, _, amount, _), thing = self.script[at], self.objects[at]
+            frames = self.frames if isinstance(amount, Moving) else ()
+            pace = sum(amount.slope(frame.depth) * steps.get(frame.serial, 0) for frame in frames)
+            if code is Code.COPY:
+                pace = gains.get(self._watches[self.script[at].amount].semaphore, 0)
+            semaphores = [thing.semaphore] if code is Code.AWAIT else [semaphore for semaphore, _ in thing]
+            if any(gains.get(semaphore, 0) != pace for semaphore in semaphores):
                 return False
         return True
 
@@ -259,15 +269,18 @@ class Actor:
             return goal is not None and goal.is_met_by(thing.semaphore.value) and self.finish_wait()
         self.signal(line, thing)
         self.shared.ordered_ops += 1
+        if line.code is not Code.ADD:
+            self.waited[self.at] = self.shared.ordered_ops
         for semaphore, _ in thing:
             self.shared.woken |= self.shared.waiters[semaphore]
         return True
 
     def signal(self, line: Line, targets: Any) -> None:
         if line.code is Code.SET:
-            self._sender.set_semaphore(targets[0][0], line.amount, line.op)
+            self._sender.set_semaphore(targets[0][0], self.amount, line.op)
         elif line.code is Code.ADD:
-            self._sender.add_to_semaphore(*targets[0], line.amount, line.op)
+            ((semaphore, path),) = targets
+            self._sender.add_to_semaphore(semaphore, path, line.amount, line.op)
         else:
             self._sender.copy_semaphore(self._watches[line.amount], targets, line.op)
 
@@ -278,13 +291,13 @@ class Actor:
         if goal is None or not watch.wait(goal, self.clock.now(line.op), shared.ambiguous):
             return False
         self.waited[self.at] = shared.ordered_ops
-        if shared.drifts or (isinstance(line.amount, MovingGoal) and line.amount.value.has_data):
+        if shared.drifts or (isinstance(line.amount, Moving) and line.amount.value.has_data):
             self._check_drift(line, watch.semaphore)
         return True
 
     def _check_drift(self, line: Line, semaphore: Semaphore) -> None:
         """A case stands for longer loops only if the goal would have grown as much as the semaphore."""
-        gap = self.shared.drift(semaphore) - (line.amount.value if isinstance(line.amount, MovingGoal) else 0)
+        gap = self.shared.drift(semaphore) - (line.amount.value if isinstance(line.amount, Moving) else 0)
         terms = gap.coefficients if isinstance(gap, AffineExpr) else ()
         if isinstance(gap, AffineExpr) and any(
             it.kind is not Kind.COUNTER and it not in self.shared.exact for it in terms

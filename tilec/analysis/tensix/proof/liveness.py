@@ -88,7 +88,7 @@ class _RaceFree(SharedState):
 class _RaceFreeActor(Actor):
     def signal(self, line: Line, targets: Any) -> None:
         adds = line.code is Code.ADD
-        value = self.shared.semaphore(self.core, line.amount).value if line.code is Code.COPY else line.amount
+        value = self.shared.semaphore(self.core, line.amount).value if line.code is Code.COPY else self.amount
         for semaphore, _ in targets:
             semaphore.value, semaphore.sets = (
                 (value + semaphore.value * adds) % WORD,

@@ -188,8 +188,7 @@ class ProcessNetwork:
             if failure := self._run_body(members, 0, iteration):
                 raise failure
             gains = self._gains(values)
-            is_kept = all(it in gains or it.value == value for it, (value, _) in values.items())
-            if not (is_kept and self._keeps_pace and levels == self._levels()):
+            if not self._keeps_pace or levels != self._levels():
                 if iteration and symbol.most > _FEW:
                     raise _unproved(op, symbol, "so do the buffers or semaphores afterwards")
                 settled = iteration + 1
@@ -207,16 +206,15 @@ class ProcessNetwork:
     def _laps(self) -> list[tuple[int, int]]:
         return [lap for actor in self.actors for lap in actor.laps()]
 
-    def _values(self) -> dict[Semaphore, tuple[int, int]]:
-        return {semaphore: (semaphore.value, semaphore.sets) for semaphore in self.shared.semaphores.values()}
+    def _values(self) -> dict[Semaphore, int]:
+        return {semaphore: semaphore.value for semaphore in self.shared.semaphores.values()}
 
     @staticmethod
-    def _gains(before: dict[Semaphore, tuple[int, int]]) -> dict[Semaphore, int]:
-        """What has been added since to the semaphores that have not been set."""
+    def _gains(before: dict[Semaphore, int]) -> dict[Semaphore, int]:
         return {
-            it: it.value - value
-            for it, (value, sets) in before.items()
-            if it.sets == sets and it.value != value
+            semaphore: semaphore.value - value
+            for semaphore, value in before.items()
+            if semaphore.value != value
         }
 
 

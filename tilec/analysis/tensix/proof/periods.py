@@ -4,7 +4,7 @@ If all actors are back at the same lines, with the same semaphores, then the ste
 again: until a loop runs out, or a buffer whose level drifts gets near to full or empty. The loop counters and the
 page totals are moved on by that many periods at once.
 
-A semaphore that is only added to need not be the same, if all that wait on it have raised their goals by as much.
+A semaphore need not be the same, if all that wait on it or set it have raised their numbers by as much.
 """
 
 from __future__ import annotations
@@ -112,10 +112,10 @@ class Periods:
         gains: dict[Semaphore, int] = {}
         semaphores = self._shared.semaphores.values()
         for semaphore, old, new in zip(semaphores, start.counts, now.counts, strict=True):
-            if (gain := new.value - old.value) < 0 or (gain and new.sets > old.sets):
+            if (gain := new.value - old.value) < 0:
                 return False
             for (returns, unseen), (later, still) in zip(old.watches, new.watches, strict=True):
-                is_idle = gain and returns == later
+                is_idle = gain and returns == later and new.sets == old.sets
                 if old != new and not is_idle and (unseen != still or isinstance(still, int)):
                     return False
             if gain:
@@ -158,7 +158,7 @@ def _count_on(semaphore: Semaphore, start: _Count, gain: int, periods: int) -> N
     semaphore.value += gain * periods
     for watch, (returns, behind) in zip(semaphore.watches, start.watches, strict=True):
         first = behind if isinstance(behind, int) else len(behind)
-        if watch.returns == returns:
+        if watch.returns == returns and semaphore.sets == start.sets:
             scale, shift = periods + 1, -start.value * periods
         else:
             first, scale, shift = 0, 1, gain * periods

@@ -33,6 +33,8 @@ from tilec.support.findings import Findings
 _ASSUMPTIONS = (0, 1, 2, 3, 1000)
 """Entries to try in the tables that only a run can read, in search of a fault that is really there."""
 
+_RACES = (Fault.RACE, Fault.UNACKNOWLEDGED_WRITE)
+
 _Uses = dict[SSAValue, addresses.TensorUse]
 
 
@@ -47,7 +49,7 @@ def prove(module: ModuleOp) -> None:
     for function in functions_of(module) if programs else ():
         if not is_shared(function):
             addresses.check_initialised(function, uses, chip_of(function, TensixChip), findings)
-    findings.raise_errors()
+    findings.conclude()
 
 
 class _Proof:
@@ -103,11 +105,8 @@ class _Proof:
                 return None
         if not abstraction.is_live:
             return obstacle
-        self.findings.warn(
-            f"only a run can tell whether there is a race: {obstacle.message}",
-            obstacle.position,
-            Fault.RACE.value,
-        )
+        doubt = obstacle.message if obstacle.kind in _RACES else f"there is a race, since {obstacle.message}"
+        self.findings.leave(f"{doubt}: the proof cannot follow it", obstacle.position, Fault.RACE.value)
         return None
 
     def _refined(self, abstraction: Abstraction, findings: Findings) -> Error | None:

@@ -65,8 +65,7 @@ class RaceCheck:
         is_symbolic, possible = any(script.is_symbolic for script, _ in instances), Races()
         for ops, error in races.items():
             if ops & contention.from_data and not abstraction.has_unread_tables:
-                message = f"only a run can tell, as data decides it, whether {error.message}"
-                findings.warn(message, error.position, error.kind)
+                findings.leave(f"{error.message}: it depends on data", error.position, error.kind)
             elif (is_symbolic or ops & contention.inexact) and error.kind not in findings.allowed:
                 possible[ops] = error
             else:

@@ -46,7 +46,7 @@ class Needs:
         self.effects = effects
         self.exact: list[fx.Amount] = []
         self.goal: list[fx.Amount] = []
-        """What a semaphore is waited for, which may also count upwards."""
+        """What a semaphore is waited for or set to, which may also count upwards."""
         self.by_core: list[fx.Amount] = []
         self.bounded: list[fx.Amount] = [op.entry] if isinstance(op, cb.ReadEntryOp) else []
         """Numbers whose range is enough, until refinement asks for more."""
@@ -64,9 +64,9 @@ class Needs:
 
     def _add(self, part: Any) -> None:
         match part:
-            case fx.Queue(_, number) | fx.SemaphoreSet(_, number):
+            case fx.Queue(_, number):
                 self.exact.append(number)
-            case fx.SemaphoreWait(_, number):
+            case fx.SemaphoreWait(_, number) | fx.SemaphoreSet(_, number):
                 self.goal.append(number)
             case fx.Increment(_, number, cores):
                 self.exact.append(number)
@@ -164,7 +164,8 @@ class Abstraction(Demand):
     def exact(self, event: TraceEvent) -> Iterator[Number]:
         needs = self.needs[event.op]
         yield from map(event.number, needs.exact)
-        yield from map(_irregular_part, map(event.number, needs.goal))
+        for goal in needs.goal:
+            yield _irregular_part(event.number(goal), not isinstance(event.op, noc.SemaphoreSetOp))
         if needs.transfer and event.op in self._decided:
             source, target = (event.number(end.offset) for end in needs.transfer.ends)
             yield affine.remainder(source - target, alignment_of(event.op, self.chip))
@@ -187,11 +188,11 @@ class Abstraction(Demand):
         return symbol if self.assumption is None else min(self.assumption, symbol.most)
 
 
-def _irregular_part(goal: Number) -> Number:
+def _irregular_part(goal: Number, takes_entries: bool) -> Number:
     """Of a goal, all but its multiples of counters, and of table entries that are the same throughout."""
     for term in () if isinstance(goal, int) else goal.coefficients:
         if isinstance(goal, AffineExpr) and (
-            term.kind is Kind.COUNTER or (term.has_data and not term.depths)
+            term.kind is Kind.COUNTER or (takes_entries and term.has_data and not term.depths)
         ):
             goal = goal.without(term)
     return goal

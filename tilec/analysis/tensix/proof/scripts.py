@@ -106,8 +106,8 @@ class Scripts(NamedTuple):
     """For each kernel, its ops on semaphores and on buffers that it shares."""
 
 
-class MovingGoal(NamedTuple):
-    """What a wait waits for, if that is linear in the counters of its loops and in table entries."""
+class Moving(NamedTuple):
+    """What a semaphore is waited for or set to, if that is linear in loops' counters and in table entries."""
 
     value: AffineExpr
     exact: bool
@@ -126,10 +126,11 @@ def synchronising(
             return Line(Code.CLAIM if is_claim else Code.RELEASE, op, buffer, event.number(pages))
         case fx.SemaphoreWait(semaphore, value, exact):
             value = event.number(value)
-            goal = Goal(value % WORD, exact) if isinstance(value, int) else MovingGoal(value, exact)
+            goal = Goal(value % WORD, exact) if isinstance(value, int) else Moving(value, exact)
             return Line(Code.AWAIT, op, semaphore, goal)
         case fx.SemaphoreSet(semaphore, value):
-            return Line(Code.SET, op, semaphore, event.number(value))
+            value = event.number(value)
+            return Line(Code.SET, op, semaphore, value if isinstance(value, int) else Moving(value, True))
         case fx.Increment(semaphore, value, to):
             return Line(
                 Code.ADD, op, semaphore, event.number(value), abstraction.destinations(event, to, group)
@@ -167,12 +168,12 @@ def scripts_of(groups: Sequence[CoreGroup], abstraction: Abstraction) -> list[Sc
 
 
 def script_of(kernel: tensix.KernelOp, steps: Steps) -> Script:
-    is_symbolic = any(is_undecided(node) or _waits_for(node).has_data for node in nodes_in(steps))
+    is_symbolic = any(is_undecided(node) or _moving_part(node).has_data for node in nodes_in(steps))
     return Script(kernel, (*_lines(_tidied(steps)), Line(Code.STOP, kernel)), is_symbolic)
 
 
-def _waits_for(node: Any) -> AffineExpr:
-    is_moving = isinstance(node, Line) and isinstance(node.amount, MovingGoal)
+def _moving_part(node: Any) -> AffineExpr:
+    is_moving = isinstance(node, Line) and isinstance(node.amount, Moving)
     return node.amount.value if is_moving else _NOTHING
 
 
@@ -220,7 +221,7 @@ def _parts_of(node: Loop | Branch) -> list[Any]:
     if isinstance(node, Branch):
         return [node._replace(then=bodies[0], otherwise=bodies[1])]
     (body,) = bodies
-    numbers = (inner[0] if is_undecided(inner) else _waits_for(inner) for inner in nodes_in(body))
+    numbers = (inner[0] if is_undecided(inner) else _moving_part(inner) for inner in nodes_in(body))
     if any(node.depth in number.depths for number in numbers):
         return [node._replace(body=body)]
     count, loop = node.trip_count, Loop(1, body, UNCOUNTED, node.op)
