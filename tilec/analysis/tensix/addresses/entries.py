@@ -28,6 +28,7 @@ from tilec.analysis.tensix.trace import (
     Number,
     TraceEvent,
     UndecidedError,
+    nodes_in,
     project,
     summarize,
 )
@@ -150,7 +151,9 @@ def _stream(steps: Sequence[Any], scope: Scope, unrolls: bool) -> tuple[list[Any
                 raise _Irregular
             stream += (_Page(number, pending, scope) for number in range(pages))
             pending = [] if pages else pending
-        elif not any(isinstance(site.event.op, cb.QueueOp) for site in sites_in([node], scope)):
+        elif isinstance(node, TraceEvent) or not any(
+            isinstance(it.op, cb.QueueOp) for it in nodes_in((node,))
+        ):
             pending += sites_in([node], scope)
         elif unrolls and isinstance(node, Loop) and isinstance(node.trip_count, int):
             body, rest = _stream(node.body, scope, unrolls)

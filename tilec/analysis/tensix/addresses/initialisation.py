@@ -42,11 +42,9 @@ def check_initialised(
     """For each tensor that may still have gaps, the launches that have written to it."""
     is_full, check = cache(_is_full), cache(_check_reads)
     for op, site in host_ops(function):
-        given = (
-            dict(zip(site.callee.args, site.tensors, strict=True))
-            if isinstance(site, tile.DispatchOp)
-            else {}
-        )
+        given: dict[SSAValue, SSAValue] = {}
+        if isinstance(site, tile.DispatchOp):
+            given.update(zip(site.callee.args, site.tensors, strict=True))
         if isinstance(op, tile.AllocOp):
             writers[op.result] = ()
         elif op.regions and uses.get(op) is None:

@@ -22,7 +22,7 @@ from tilec.analysis.tensix.signals import Sender
 from tilec.analysis.tensix.threads import ThreadClocks
 from tilec.dialects import cb, noc, tensix
 from tilec.dialects.kernel.fields import WORD
-from tilec.ir.affine import AffineExpr, Atom, Kind, Number
+from tilec.ir.affine import Atom, Kind, Number
 
 
 class ActorEnd(PageCounter[Stamp]):
@@ -68,7 +68,7 @@ class SharedState:
         self.entries: dict[Atom, int] = {}
         """The values that the cases so far give to table entries."""
         self.exact: set[Atom] = set()
-        """Those whose case, of no iterations, stands for no other."""
+        """Those whose case stands for no other."""
         self.drifts: dict[Semaphore, tuple[int, Number]] = {}
         """What a semaphore would have gained in other cases, unless it has since been set more times than this."""
         self.serials, self.components = count(1), Components(SIGNALS_KEPT)
@@ -103,7 +103,7 @@ class Actor:
         self.threads = ThreadClocks(self.kernel, core, shared.components)
         self.clock = self.threads.unpacker
         self._sender = Sender(self.clock)
-        self.waited: dict[int, int] = {}
+        self.last_run: dict[int, int] = {}
         """For each line that has waited on a semaphore or set one, `ordered_ops` when it last did."""
         self._watches: dict[noc.SemaphoreOp, Watch] = {}
         self.objects: list[Any] = [self._bind(line) for line in self.script]
@@ -133,13 +133,12 @@ class Actor:
     @property
     def amount(self) -> int:
         """What this line adds, or sets a semaphore to."""
-        return (
-            goal.value if isinstance(amount := self.line.amount, Moving) and (goal := self.goal) else amount
-        )
+        goal = self.goal
+        return goal.value if isinstance(goal, Goal) else self.line.amount
 
     def keeps_pace(self, since: int, steps: Mapping[int, int], gains: Mapping[Semaphore, int]) -> bool:
         """Whether each op since then moves as its semaphore does, when loops advance by `steps`, by serial."""
-        for at in (at for at, when in self.waited.items() if when > since):
+        for at in (at for at, when in self.last_run.items() if when > since):
             (code, _, _, amount, _), thing = self.script[at], self.objects[at]
             frames = self.frames if isinstance(amount, Moving) else ()
             pace = sum(amount.slope(frame.depth) * steps.get(frame.serial, 0) for frame in frames)
@@ -270,7 +269,7 @@ class Actor:
         self.signal(line, thing)
         self.shared.ordered_ops += 1
         if line.code is not Code.ADD:
-            self.waited[self.at] = self.shared.ordered_ops
+            self.last_run[self.at] = self.shared.ordered_ops
         for semaphore, _ in thing:
             self.shared.woken |= self.shared.waiters[semaphore]
         return True
@@ -290,7 +289,7 @@ class Actor:
         shared.ordered_ops += 1
         if goal is None or not watch.wait(goal, self.clock.now(line.op), shared.ambiguous):
             return False
-        self.waited[self.at] = shared.ordered_ops
+        self.last_run[self.at] = shared.ordered_ops
         if shared.drifts or (isinstance(line.amount, Moving) and line.amount.value.has_data):
             self._check_drift(line, watch.semaphore)
         return True
@@ -298,9 +297,8 @@ class Actor:
     def _check_drift(self, line: Line, semaphore: Semaphore) -> None:
         """A case stands for longer loops only if the goal would have grown as much as the semaphore."""
         gap = self.shared.drift(semaphore) - (line.amount.value if isinstance(line.amount, Moving) else 0)
-        terms = gap.coefficients if isinstance(gap, AffineExpr) else ()
-        if isinstance(gap, AffineExpr) and any(
-            it.kind is not Kind.COUNTER and it not in self.shared.exact for it in terms
-        ):
+        if isinstance(gap, int):
+            return
+        if any(term.kind is not Kind.COUNTER and term not in self.shared.exact for term in gap.coefficients):
             message = f"{name_of(semaphore.declaration)} and this goal do not grow alike with {gap.source}"
             raise Fault.UNPROVED(message, line.op)

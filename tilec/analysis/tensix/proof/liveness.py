@@ -96,7 +96,7 @@ class _RaceFreeActor(Actor):
             )
 
     def finish_wait(self) -> bool:
-        self.waited[self.at] = self.shared.ordered_ops = self.shared.ordered_ops + 1
+        self.last_run[self.at] = self.shared.ordered_ops = self.shared.ordered_ops + 1
         return True
 
 

@@ -178,11 +178,9 @@ class ProcessNetwork:
     def _iterate(self, members: list[Actor], case: Case) -> None:
         """The first iteration may set things up. Each later one must leave them as it found them."""
         shared, op, symbol = self.shared, members[0].line.op, _choice(members[0]).symbol
-        is_unique = not symbol.depths and list(symbol.coefficients.values()) == [1]
-        shared.entries |= dict.fromkeys(
-            symbol.coefficients if is_unique else (), case.taken - symbol.constant
-        )
-        settled = 0
+        if not symbol.depths and list(symbol.coefficients.values()) == [1]:
+            shared.entries[next(iter(symbol.coefficients))] = case.taken - symbol.constant
+        settled, gains = 0, dict[Semaphore, int]()
         for iteration in range(case.taken):
             levels, values, laps = self._levels(), self._values(), self._laps()
             if failure := self._run_body(members, 0, iteration):
@@ -195,9 +193,10 @@ class ProcessNetwork:
             for (old, pages), (new, _) in zip(laps, self._laps(), strict=True):
                 case.period = math.lcm(case.period, pages // math.gcd(new - old, pages))
             case.last = max(case.last, min(symbol.most, settled + 2 * case.period + (symbol.least > 0)))
-            for semaphore, gain in gains.items() if iteration == case.taken - 1 else ():
-                shared.drifts[semaphore] = semaphore.sets, shared.drift(semaphore) + symbol * gain
-        shared.exact |= set() if case.taken else set(symbol.coefficients)
+        if case.taken == settled or symbol.most <= _FEW:
+            shared.exact.update(symbol.coefficients)
+        for semaphore, gain in gains.items():
+            shared.drifts[semaphore] = semaphore.sets, shared.drift(semaphore) + symbol * gain
 
     def _levels(self) -> list[Hashable]:
         levels = (back.available for back in self.shared.backs.values())
@@ -211,11 +210,7 @@ class ProcessNetwork:
 
     @staticmethod
     def _gains(before: dict[Semaphore, int]) -> dict[Semaphore, int]:
-        return {
-            semaphore: semaphore.value - value
-            for semaphore, value in before.items()
-            if semaphore.value != value
-        }
+        return {it: it.value - value for it, value in before.items() if it.value != value}
 
 
 def _wanted(blocked: list[Actor], paused: list[Actor]) -> list[Actor]:

@@ -123,7 +123,7 @@ class Periods:
                 limits.append((WORD - 1 - new.value) // gain)
                 for actor in self._shared.waiters[semaphore]:
                     is_waiting = actor.line.code is Code.AWAIT and actor.line.subject is semaphore.declaration
-                    has_slept = is_waiting and actor.waited.get(actor.at, 0) <= start.ordered_ops
+                    has_slept = is_waiting and actor.last_run.get(actor.at, 0) <= start.ordered_ops
                     if has_slept and (goal := actor.goal):
                         limits.append((goal.value - 1 - new.value) // gain)
         return all(actor.keeps_pace(start.ordered_ops, steps, gains) for actor in self._actors)

@@ -91,9 +91,8 @@ class _Proof:
         abstraction.reads_tables = reads_tables
         if (obstacle := self._refined(abstraction, self.findings)) is None:
             return None
-        if unknown := " and ".join(
-            sorted({str(table) for table in abstraction.tables if table.entries is None})
-        ):
+        unread = sorted({str(table) for table in abstraction.tables if table.entries is None})
+        if unknown := " and ".join(unread):
             for entry in _ASSUMPTIONS:
                 self._refined(Abstraction(self.launch, entry), found := self.findings.apart())
                 for error in found.errors:
