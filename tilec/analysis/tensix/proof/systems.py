@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from tilec.analysis.graphs import connected_components
+from tilec.analysis.tensix.proof.refinement import Routes
 from tilec.analysis.tensix.proof.scripts import Code, Line, Script, Scripts
 from tilec.analysis.tensix.trace import CoreGroup
 from tilec.dialects import noc
@@ -62,14 +63,10 @@ def clusters(
 
     `others` gives each thing with whether it is on the line's targets. Of isomorphic sets, only one is given.
     """
-    uses = {
-        key: {
-            (it, is_far and id(line.targets)): line.targets
-            for line in lines
-            for it, is_far in _used(line, others)
-        }
-        for key, lines in {id(script): script.lines for script, _ in instances}.items()
-    }
+    uses: dict[int, dict[tuple[Hashable, int], Routes | None]] = {}
+    for key, lines in {id(script): script.lines for script, _ in instances}.items():
+        things = ((thing, is_far, line.targets) for line in lines for thing, is_far in _used(line, others))
+        uses[key] = {(thing, is_far and id(targets)): targets for thing, is_far, targets in things}
 
     def shared(script: Script, core: Core) -> Iterator[Hashable]:
         for (thing, is_far), targets in uses[id(script)].items():
@@ -80,8 +77,9 @@ def clusters(
         parts = [instances[number] for number in sorted(each for each in members if isinstance(each, int))]
         names: dict[Core, int] = {}
         shape = tuple(
-            (id(script), *[names.setdefault(each, len(names)) for each in (core, *_targets(script, core))])
+            (id(script), *[names.setdefault(each, len(names)) for each in (core, *reached)])
             for script, core in parts
+            for reached in ([], *(targets[core] for targets in uses[id(script)].values() if targets))
         )
         if shape not in seen:
             seen.add(shape)
