@@ -37,8 +37,11 @@ class History:
     def record(self, bytes: Extent, writes: bool, event: Epoch) -> None:
         self._accesses = self._after(self._accesses, (bytes, writes, event))
 
-    def forget_below(self, low: int) -> None:
+    def forget_below(self, low: int, now: Epoch) -> bool:
+        """Whether all that it forgets is over."""
+        old = [event for bytes, _, event in self._accesses if bytes.low < low]
         self._accesses = [access for access in self._accesses if access[0].high > low]
+        return all(map(now.follows, old))
 
     def check_free(self, bytes: Extent, back: QueueEnd[Any], held: int, write: Epoch) -> None:
         """A write to the `back` of a buffer from elsewhere must miss the `held` pages, which lie just behind it."""

@@ -94,14 +94,20 @@ class Update:
     before: int
     after: int
     adds: bool
+    serial: int
+    unit: int = 0
+    """If it stands for many increments, a number that divides each."""
+
+    def passes_through(self, value: int) -> bool:
+        return bool(self.unit) and self.before < value < self.after and (value - self.before) % self.unit == 0
 
 
 class Semaphore:
     def __init__(self, declaration: noc.SemaphoreOp, core: Core) -> None:
         self.declaration, self.core, self.value = declaration, core, declaration.initial
         self.watches: list[Watch] = []
-        self.sets = 0
-        """How often it has been set."""
+        self.updates = self.sets = 0
+        """How often it has been updated, and how often by a set."""
         self._set: Epoch | None = None
         self._increments: dict[int, Epoch] = {}
         """The last set, and the last increment on each channel since."""
@@ -120,7 +126,8 @@ class Semaphore:
             while self._increments:
                 if not event.follows(increment := self._increments.popitem()[1]):
                     raise self._overwritten(event, increment)
-        update = Update(event, self.value, (self.value + value if adds else value) % WORD, adds)
+        self.updates += 1
+        update = Update(event, self.value, (self.value + value if adds else value) % WORD, adds, self.updates)
         self.value = update.after
         for watch in self.watches:
             watch.notice(update)
@@ -222,6 +229,16 @@ class Watch:
         for cause in wait.causes:
             if not update.event.follows(cause.event):
                 wait.lags[cause] = max(_lag(update.event, cause.event), wait.lags.get(cause, 0))
+        self._note_doubts(wait)
+
+    def saturate(self) -> None:
+        """Take it that increments which could have come before a wait go on for ever."""
+        for wait in self._waits:
+            if 0 < wait.spare < math.inf:
+                wait.spare = math.inf
+                self._note_doubts(wait)
+
+    def _note_doubts(self, wait: _Wait) -> None:
         for cause, lag in wait.lags.items():
             if wait.spare >= cause.margin:
                 self.ambiguous[wait.key(cause)] = max(lag, self.ambiguous.get(wait.key(cause), 0))
@@ -249,12 +266,11 @@ class Watch:
             if update.after not in goal.values:
                 raise self._missed(wait, goal, update)
         increments = [update for update in self.unseen[:first] if update.adds]
+        channels = len({update.event.component for update in increments})
         for update in increments if goal.exact else ():
             # In another order, increments might pass through the goal rather than over it.
-            if (
-                update.before < goal.value < update.after
-                and len({it.event.component for it in increments}) > 1
-            ):
+            is_shuffled = update.before < goal.value < update.after and channels > 1
+            if is_shuffled or update.passes_through(goal.value):
                 raise self._missed(wait, goal, update)
 
     def _causes(self, goal: Goal, first: int) -> list[_Cause]:

@@ -161,8 +161,6 @@ class _Core:
             pieces, thread = site.scope.pieces.copy(), _THREADS[site.scope.kernel.engine]
             pieces.pin(time)
             transfers = transfers_at(site, self._launch, pieces)
-            if not pieces.is_exact:
-                continue
             known = np.full((_PACKER + 1, len(pieces)), -1)
             known[thread] = pieces.pin(time)
             for _ in range(_PACKER):

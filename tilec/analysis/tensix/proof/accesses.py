@@ -54,7 +54,7 @@ class _History(History):
 
 
 class Escaped(Exception):
-    """A write from elsewhere may be outside the pages that its receiver has reserved."""
+    """A write from elsewhere may be outside the pages that its receiver has reserved, or an access outlast them."""
 
 
 class SharedMemory(SharedState):
@@ -165,9 +165,9 @@ class MemoryActor(Actor):
             self._check_flushed(buffer, extent, op)
         is_seen = (is_back or shared.has_queues) and (buffer, self.core) in shared.contention.receivers
         if pages and is_seen and (history := shared.history(buffer, self.core)):
-            history.record(extent, False, self._clock(is_back).now(op))
-            if end.first:
-                history.forget_below(end.low)
+            history.record(extent, False, now := self._clock(is_back).now(op))
+            if end.first and not history.forget_below(end.low, now):
+                raise Escaped
 
     def _near(self, bytes: Bytes, use: ByteUse, op: Operation, event: Epoch | None = None) -> None:
         span, writes = bytes.span, use in (ByteUse.STORE, ByteUse.RECEIVE)

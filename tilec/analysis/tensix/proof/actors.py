@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from xdsl.ir import Operation
 
@@ -47,6 +47,14 @@ class Frame:
     """In a loop that data decides, this stands for the iteration when symbols are compared."""
 
 
+class Drift(NamedTuple):
+    """What a semaphore would have gained in longer loops than this run's, and its counts at the last of them."""
+
+    gain: Number
+    sets: int
+    updates: int
+
+
 class SharedState:
     """The buffers and semaphores of some cores."""
 
@@ -69,16 +77,18 @@ class SharedState:
         """The values that the cases so far give to table entries."""
         self.exact: set[Atom] = set()
         """Those whose case stands for no other."""
-        self.drifts: dict[Semaphore, tuple[int, Number]] = {}
-        """What a semaphore would have gained in other cases, unless it has since been set more times than this."""
+        self.drifts: dict[Semaphore, Drift] = {}
         self.serials, self.components = count(1), Components(SIGNALS_KEPT)
 
     def actor(self, script: Script, core: tensix.Core) -> Actor:
         return Actor(script, core, self)
 
-    def drift(self, semaphore: Semaphore) -> Number:
-        sets, drift = self.drifts.get(semaphore, (0, 0))
-        return drift if sets == semaphore.sets else 0
+    def drift(self, semaphore: Semaphore, watch: Watch | None = None) -> Number:
+        """A set ends it, except for a `watch` that may still see the values before."""
+        if (drift := self.drifts.get(semaphore)) is None:
+            return 0
+        may_see = watch is not None and any(update.serial <= drift.updates for update in watch.unseen[:1])
+        return drift.gain if drift.sets == semaphore.sets or may_see else 0
 
     def end(self, core: tensix.Core, buffer: cb.BufferOp, is_back: bool) -> ActorEnd:
         if (back := self.backs.get((core, buffer))) is None:
@@ -281,7 +291,8 @@ class Actor:
             ((semaphore, path),) = targets
             self._sender.add_to_semaphore(semaphore, path, line.amount, line.op)
         else:
-            self._sender.copy_semaphore(self._watches[line.amount], targets, line.op)
+            self._sender.copy_semaphore(source := self._watches[line.amount], targets, line.op)
+            self._check_drift(line, source)
 
     def finish_wait(self) -> bool:
         """Whether the wait for a semaphore returns. It is a fault if that is up to the schedule."""
@@ -290,15 +301,15 @@ class Actor:
         if goal is None or not watch.wait(goal, self.clock.now(line.op), shared.ambiguous):
             return False
         self.last_run[self.at] = shared.ordered_ops
-        if shared.drifts or (isinstance(line.amount, Moving) and line.amount.value.has_data):
-            self._check_drift(line, watch.semaphore)
+        self._check_drift(line, watch)
         return True
 
-    def _check_drift(self, line: Line, semaphore: Semaphore) -> None:
+    def _check_drift(self, line: Line, watch: Watch) -> None:
         """A case stands for longer loops only if the goal would have grown as much as the semaphore."""
-        gap = self.shared.drift(semaphore) - (line.amount.value if isinstance(line.amount, Moving) else 0)
+        shared, semaphore = self.shared, watch.semaphore
+        gap = shared.drift(semaphore, watch) - (line.amount.value if isinstance(line.amount, Moving) else 0)
         if isinstance(gap, int):
             return
-        if any(term.kind is not Kind.COUNTER and term not in self.shared.exact for term in gap.coefficients):
-            message = f"{name_of(semaphore.declaration)} and this goal do not grow alike with {gap.source}"
+        if any(term.kind is not Kind.COUNTER and term not in shared.exact for term in gap.coefficients):
+            message = f"{name_of(semaphore.declaration)} and its use here do not grow alike with {gap.source}"
             raise Fault.UNPROVED(message, line.op)

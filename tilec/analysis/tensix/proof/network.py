@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from xdsl.ir import Operation
 
 from tilec.analysis.tensix.faults import Fault, name_of
-from tilec.analysis.tensix.proof.actors import Actor, Frame, SharedState
+from tilec.analysis.tensix.proof.actors import Actor, Drift, Frame, SharedState
 from tilec.analysis.tensix.proof.periods import Periods, Ties
 from tilec.analysis.tensix.proof.scripts import Code, Fork, Line
 from tilec.analysis.tensix.semaphores import Semaphore
@@ -196,7 +196,10 @@ class ProcessNetwork:
         if case.taken == settled or symbol.most <= _FEW:
             shared.exact.update(symbol.coefficients)
         for semaphore, gain in gains.items():
-            shared.drifts[semaphore] = semaphore.sets, shared.drift(semaphore) + symbol * gain
+            total = shared.drift(semaphore) + symbol * gain
+            shared.drifts[semaphore] = Drift(total, semaphore.sets, semaphore.updates)
+            for watch in semaphore.watches if case.taken > settled else ():
+                watch.saturate()
 
     def _levels(self) -> list[Hashable]:
         levels = (back.available for back in self.shared.backs.values())

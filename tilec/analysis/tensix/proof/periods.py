@@ -9,6 +9,7 @@ A semaphore need not be the same, if all that wait on it or set it have raised t
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
@@ -157,13 +158,16 @@ def _count_on(semaphore: Semaphore, start: _Count, gain: int, periods: int) -> N
     """For a kernel that has not looked, each increment of the period stands for its repeats as well."""
     semaphore.value += gain * periods
     for watch, (returns, behind) in zip(semaphore.watches, start.watches, strict=True):
-        first = behind if isinstance(behind, int) else len(behind)
+        watch.saturate()
+        first, scale, shift, unit = 0, 1, gain * periods, 0
         if watch.returns == returns and semaphore.sets == start.sets:
+            first = behind if isinstance(behind, int) else len(behind)
             scale, shift = periods + 1, -start.value * periods
-        else:
-            first, scale, shift = 0, 1, gain * periods
+            unit = math.gcd(*(it.unit or it.after - it.before for it in watch.unseen[first:]))
         watch.unseen[first:] = (
-            replace(it, before=it.before * scale + shift, after=it.after * scale + shift)
+            replace(
+                it, before=it.before * scale + shift, after=it.after * scale + shift, unit=unit or it.unit
+            )
             for it in watch.unseen[first:]
         )
 
