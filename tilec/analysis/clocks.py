@@ -49,7 +49,7 @@ class Epoch:
             or component == self.component
             or clock.known.item(component) >= earlier.time
             or (self.cause is not None and component == self.cause.component)
-            or any(map(self.follows, earlier.effects))
+            or (bool(earlier.effects) and any(map(self.follows, earlier.effects)))
         )
 
 

@@ -37,6 +37,12 @@ class History:
     def record(self, bytes: Extent, writes: bool, event: Epoch) -> None:
         self._accesses = self._after(self._accesses, (bytes, writes, event))
 
+    def check(self, bytes: Extent, writes: bool, event: Epoch) -> None:
+        """As `record`, for an access that no later one needs to be checked against."""
+        for old in self._accesses:
+            if (old[1] or writes) and not event.follows(old[2]):
+                self._after([old], (bytes, writes, event))
+
     def forget_below(self, low: int, now: Epoch) -> bool:
         """Whether all that it forgets is over."""
         old = [event for bytes, _, event in self._accesses if bytes.low < low]

@@ -23,6 +23,7 @@ class BufferPort(QueueEnd[Stamp]):
         super().__init__(buffer, capacity, page_size, is_back)
         self.region = region
         self._located: dict[int, Runs] = {}
+        self._handed: dict[tuple[int, int], Extent] = {}
         self.waiter: KernelThread | None = None
         """The kernel that is blocked at the other end."""
         self._wanted = self._awaited_total = 0
@@ -63,9 +64,15 @@ class BufferPort(QueueEnd[Stamp]):
             )
 
     def hand_over(self, pages: int, event: Epoch) -> None:
-        """Record a push or a pop of pages that another kernel may be writing to."""
-        if pages > 0 and self.region.history:
-            self.region.history.record(Extent(self.low, pattern(pages * self.page_size)), False, event)
+        """A push or a pop of pages that another kernel may be writing to.
+
+        A later write that races with a push either finds its pages still there, or races with their pop as well. So
+        only a pop need be remembered.
+        """
+        if pages > 0 and (history := self.region.history):
+            bytes = self._handed.get(key := (self.low, pages))
+            bytes = bytes or self._handed.setdefault(key, Extent(self.low, pattern(pages * self.page_size)))
+            (history.check if self.is_back else history.record)(bytes, False, event)
 
     def can_stream(self, pages: int, freed: int) -> bool:
         """Whether `pages` can be claimed and released at once, after this kernel has popped `freed`."""
