@@ -89,4 +89,4 @@ def test_an_unknown_kind_is_wrong_usage(command):
 def test_an_address_from_data_is_left_to_a_run(command):
     report = check(command, GATHER)
     assert (report["left_to_a_run"], listed(report)) == (["out-of-bounds"], {("warning", "out-of-bounds", 7)})
-    assert "hangs" in report["proved_free_of"]
+    assert "hangs" in report["proved_free_of"] and "accesses out of bounds" not in report["proved_free_of"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from tilec.hardware.tensix import CHIPS, FACE, Fidelity, Format, TensixChip, TensixOptions
@@ -54,14 +55,6 @@ class TensixBackend(Backend):
     )
     finishing = ("tensix-check-capacity",)
     checks = ("tensix-prove",)
-    proves = (
-        "hangs",
-        "races on data or semaphores",
-        "accesses out of bounds",
-        "reads of unwritten DRAM",
-        "wrapped integers",
-        "misuse of buffers, the NoC or DST",
-    )
     leaves = ("undefined bytes of L1",)
 
     def block_target(self, chip: TensixChip, options: TensixOptions) -> BlockTarget[Any]:
@@ -83,6 +76,11 @@ class TensixBackend(Backend):
         from tilec.analysis.tensix.faults import Fault
 
         return [fault.value for fault in Fault]
+
+    def proved_free_of(self, warned: Collection[str]) -> list[str]:
+        from tilec.analysis.tensix.faults import proved_free_of
+
+        return proved_free_of(warned)
 
     def estimate(self, function: FuncOp) -> Estimate:
         from tilec.analysis.tensix.cycles.program import estimate

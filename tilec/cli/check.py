@@ -14,7 +14,7 @@ def run(args: argparse.Namespace) -> Report:
     warned = sorted({note.kind for note in args.warnings if note.kind})
     proved = program.options.verify and "unproved" not in warned
     lists = {
-        "proved free of": list(backend_of(chip).proves) if proved else [],
+        "proved free of": backend_of(chip).proved_free_of(warned) if proved else [],
         "not proved free of": list(backend_of(chip).leaves) if proved else [],
         "left to a run": [kind for kind in warned if kind not in allow and kind != "unproved"],
         "allowed": [kind for kind in warned if kind in allow],
@@ -23,7 +23,5 @@ def run(args: argparse.Namespace) -> Report:
     exception = ", except as warned" if proved and warned else ""
     lines = [f"@{program.function.sym_name.data} is {verdict} on {chip.name}{exception}"]
     lines += (f"{title}: {'; '.join(items)}" for title, items in lists.items() if items)
-    if exception and lists["proved free of"]:
-        lines[1] = f"otherwise {lines[1]}"
     data = {title.replace(" ", "_"): items for title, items in lists.items()}
     return Report("\n".join(lines), {"target": chip.name, "proved": proved, **data}, program.remarks)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
@@ -58,10 +58,8 @@ class Backend(ABC):
     """The passes that also run on IR which is lowered already."""
     checks: Sequence[str] = ()
     """The passes that prove the result legal. They run on lowered IR too, unless `verify` is off."""
-    proves: Sequence[str] = ()
-    """What a program that passes is free of, for the verdict of `tilec check`."""
     leaves: Sequence[str] = ()
-    """The faults that it does not look for, and a run does."""
+    """The faults that those do not look for, and a run does."""
     language: str | None = None
     """The emitter's name as a target of `tilec-opt -t`."""
 
@@ -86,6 +84,10 @@ class Backend(ABC):
     def fault_kinds(self) -> Sequence[str]:
         """The names that the option `allow` takes."""
         return ()
+
+    def proved_free_of(self, warned: Collection[str]) -> list[str]:
+        """For the verdict of `tilec check` on a program that passes with warnings of these kinds."""
+        return []
 
     def estimate(self, function: FuncOp) -> Estimate:
         raise Error(f"the {self.family} back end has no cycle model", fix="name another chip as the target")

@@ -1,6 +1,6 @@
 """The ways in which a Tensix program can be wrong, under names that stay the same."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from enum import StrEnum
 
 from xdsl.ir import Operation, SSAValue
@@ -54,6 +54,23 @@ class Fault(StrEnum):
 
     def __call__(self, message: str, at: Place, fix: str | None = None, notes: Sequence[Note] = ()) -> Error:
         return Error(message, at, fix=fix, kind=self.value, notes=notes)
+
+
+_CLAIMS = {
+    "hangs": {Fault.SEMAPHORE_RACE, Fault.INTEGER_WRAP, Fault.NEGATIVE_COUNT},
+    "races on data or semaphores": {Fault.RACE, Fault.SEMAPHORE_RACE, Fault.UNACKNOWLEDGED_WRITE},
+    "accesses out of bounds": {Fault.OUT_OF_BOUNDS, Fault.NEGATIVE_COUNT},
+    "reads of unwritten DRAM": {Fault.UNINITIALISED, Fault.UNWRITTEN_OUTPUT},
+    "wrapped integers": {Fault.INTEGER_WRAP},
+}
+"""What the proof rules out, each with the faults that it relies on being absent."""
+
+
+def proved_free_of(warned: Collection[str]) -> list[str]:
+    claims = _CLAIMS | {"misuse of buffers, the NoC or DST": set(Fault).difference(*_CLAIMS.values())}
+    if Fault.WRONG_ENTRY in warned or Fault.OUTSIDE_WINDOW in warned:
+        return []  # all of the proof takes an entry to be the table's, and the windows to keep two ends apart
+    return [claim for claim, kinds in claims.items() if kinds.isdisjoint(warned)]
 
 
 def name_of(thing: cb.BufferOp | cb.ScratchOp | noc.SemaphoreOp | SSAValue) -> str:

@@ -457,6 +457,106 @@ func.func @main(%x: tensor<1x8xf32>, %table: tensor<1xi32>) {
 
 // -----
 
+// The table picks a page that is not written.
+func.func @main(%t: tensor<8xi32>) -> tensor<1x8xf32> {
+  %z = tile.alloc : tensor<4x8xf32>
+  %y = tile.alloc : tensor<1x8xf32>
+  tensix.program on [0, 0] {
+    %c1 = arith.constant 1 : index
+    %c2 = arith.constant 2 : index
+    %e = cb.buffer 1 x i32 page_bytes 32
+    %l = cb.scratch 128
+    tensix.kernel reader {
+      cb.reserve_back %e, 1
+      %p = cb.get_write_ptr %e
+      noc.async_read %t[0] -> %p, 32
+      noc.async_read_barrier
+      cb.push_back %e, 1
+      cb.wait_front %e, 1
+      %n = cb.read_entry %e, %t[0]
+      cb.pop_front %e, 1
+      noc.local_fill 0 -> %l, 32
+      noc.async_write %l -> %z[0], 32
+      noc.async_write_barrier
+      noc.async_read %z[0] -> %l + 32, 32
+      %m = arith.remui %n, %c2 : index
+      %k = arith.addi %m, %c1 : index
+      // expected-warning@below {{[uninitialised-read]}}
+      noc.async_read %z[%k] -> %l + 64, 32
+      noc.async_read_barrier
+      noc.async_write %l + 64 -> %y[0], 32
+      noc.async_write_barrier
+    }
+  }
+  func.return %y : tensor<1x8xf32>
+}
+
+// -----
+
+// The page is written unless the entry is 0.
+func.func @main(%t: tensor<8xi32>) {
+  %z = tile.alloc : tensor<4x8xf32>
+  tensix.program on [0, 0] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %e = cb.buffer 1 x i32 page_bytes 32
+    %l = cb.scratch 128
+    %s = noc.semaphore
+    tensix.kernel reader {
+      cb.reserve_back %e, 1
+      %p = cb.get_write_ptr %e
+      noc.async_read %t[0] -> %p, 32
+      noc.async_read_barrier
+      cb.push_back %e, 1
+      cb.wait_front %e, 1
+      %n = cb.read_entry %e, %t[0]
+      cb.pop_front %e, 1
+      noc.local_fill 0 -> %l, 32
+      scf.for %i = %c0 to %n step %c1 {
+        noc.async_write %l -> %z[0], 32
+        noc.async_write_barrier
+      }
+      // expected-warning@below {{[uninitialised-read]}}
+      noc.async_read %z[0] -> %l + 32, 32
+      noc.async_read_barrier
+    }
+  }
+  func.return
+}
+
+// -----
+
+// The table may pick just one core to write.
+func.func @main(%t: tensor<8xi32>) {
+  %z = tile.alloc : tensor<4x8xf32>
+  tensix.program on [0, 0:2] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %e = cb.buffer 1 x i32 page_bytes 32
+    %l = cb.scratch 128
+    tensix.kernel reader {
+      noc.local_fill 0 -> %l, 32
+      %me = tensix.core_column
+      cb.reserve_back %e, 1
+      %p = cb.get_write_ptr %e
+      noc.async_read %t[0] -> %p, 32
+      noc.async_read_barrier
+      cb.push_back %e, 1
+      cb.wait_front %e, 1
+      %n = cb.read_entry %e, %t[%me]
+      cb.pop_front %e, 1
+      scf.for %i = %c0 to %n step %c1 {
+        // expected-warning@below {{[race]}}
+        noc.async_write %l -> %z[0], 32
+        noc.async_write_barrier
+      }
+    }
+  }
+  func.return
+}
+
+// -----
+
 // A guard keeps a page from data in range.
 func.func @main(%t: tensor<8xi32>, %x: tensor<4x8xf32>) {
   tensix.program {

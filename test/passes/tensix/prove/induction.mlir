@@ -232,6 +232,183 @@ func.func @main(%t: tensor<8xi32>) {
 
 // -----
 
+// The increments of a long loop can end a wait by themselves.
+func.func @main(%t: tensor<8xi32>) {
+  tensix.program on [0, 0:2] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %c1000 = arith.constant 1000 : index
+    %e = cb.buffer 1 x i32 page_bytes 32
+    %s = noc.semaphore
+    %l = cb.scratch 64
+    tensix.kernel reader on [0, 0] {
+      noc.local_store 7 -> %l
+      noc.semaphore_inc %s on [0, 0], 8
+      noc.async_atomic_barrier
+    }
+    tensix.kernel writer on [0, 0] {
+      noc.semaphore_wait_min %s, 8
+      // expected-error@below {{[race]}}
+      noc.local_store 9 -> %l
+    }
+    tensix.kernel reader on [0, 1] {
+      scf.for %i = %c0 to %c1000 step %c1 {
+        noc.semaphore_inc %s on [0, 0], 1
+      }
+      noc.async_atomic_barrier
+    }
+  }
+  func.return
+}
+
+// -----
+
+// So can those of a loop that a table decides.
+func.func @main(%t: tensor<8xi32>) {
+  tensix.program on [0, 0:2] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %e = cb.buffer 1 x i32 page_bytes 32
+    %s = noc.semaphore
+    %l = cb.scratch 64
+    tensix.kernel reader on [0, 0] {
+      noc.local_store 7 -> %l
+      noc.semaphore_inc %s on [0, 0], 5
+      noc.async_atomic_barrier
+    }
+    tensix.kernel writer on [0, 0] {
+      noc.semaphore_wait_min %s, 5
+      // expected-error@below {{[race]}}
+      noc.local_store 9 -> %l
+    }
+    tensix.kernel reader on [0, 1] {
+      cb.reserve_back %e, 1
+      %p = cb.get_write_ptr %e
+      noc.async_read %t[0] -> %p, 32
+      noc.async_read_barrier
+      cb.push_back %e, 1
+      cb.wait_front %e, 1
+      %n = cb.read_entry %e, %t[0]
+      cb.pop_front %e, 1
+      scf.for %i = %c0 to %n step %c1 {
+        noc.semaphore_inc %s on [0, 0], 1
+      }
+      noc.async_atomic_barrier
+    }
+  }
+  func.return
+}
+
+// -----
+
+// A count passes through a goal while the waiter is elsewhere.
+func.func @main() {
+  tensix.program on [0, 0] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %c1000 = arith.constant 1000 : index
+    %c5000 = arith.constant 5000 : index
+    %s = noc.semaphore
+    %r = noc.semaphore
+    %l = cb.scratch 64
+    tensix.kernel reader {
+      scf.for %i = %c0 to %c1000 step %c1 {
+        noc.semaphore_inc %s on [0, 0], 1
+      }
+      noc.async_atomic_barrier
+      noc.local_store 7 -> %l
+      noc.semaphore_set %s, 500
+    }
+    tensix.kernel writer {
+      scf.for %i = %c0 to %c5000 step %c1 {
+        noc.semaphore_set %r, 1
+      }
+      // expected-error@below {{[semaphore-race]}}
+      noc.semaphore_wait %s, 500
+      noc.local_store 9 -> %l
+    }
+  }
+  func.return
+}
+
+// -----
+
+// It does so for some entries only, and a set hides it.
+func.func @main(%t: tensor<8xi32>) {
+  tensix.program on [0, 0] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %e = cb.buffer 1 x i32 page_bytes 32
+    %s = noc.semaphore
+    %l = cb.scratch 64
+    tensix.kernel reader {
+      cb.reserve_back %e, 1
+      %p = cb.get_write_ptr %e
+      noc.async_read %t[0] -> %p, 32
+      noc.async_read_barrier
+      cb.push_back %e, 1
+      cb.wait_front %e, 1
+      %n = cb.read_entry %e, %t[0]
+      cb.pop_front %e, 1
+      scf.for %i = %c0 to %n step %c1 {
+        noc.semaphore_inc %s on [0, 0], 1
+      }
+      noc.async_atomic_barrier
+      noc.semaphore_set %s, 0
+      noc.local_store 7 -> %l
+      noc.semaphore_set %s, 5
+    }
+    tensix.kernel writer {
+      // expected-error@below {{[semaphore-race]}}
+      noc.semaphore_wait %s, 5
+      noc.local_store 9 -> %l
+    }
+  }
+  func.return
+}
+
+// -----
+
+// A count that depends on the entry is sent to another core.
+func.func @main(%t: tensor<8xi32>) {
+  tensix.program on [0, 0:2] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %e = cb.buffer 1 x i32 page_bytes 32
+    %s = noc.semaphore
+    %r = noc.semaphore
+    %l = cb.scratch 64
+    tensix.kernel reader on [0, 0] {
+      cb.reserve_back %e, 1
+      %p = cb.get_write_ptr %e
+      noc.async_read %t[0] -> %p, 32
+      noc.async_read_barrier
+      cb.push_back %e, 1
+      cb.wait_front %e, 1
+      %n = cb.read_entry %e, %t[0]
+      cb.pop_front %e, 1
+      scf.for %i = %c0 to %n step %c1 {
+        noc.semaphore_inc %s on [0, 0], 1
+      }
+      noc.async_atomic_barrier
+      noc.semaphore_set_remote %s -> %r on [0, 1]
+      noc.local_fill 7 -> %l, 64
+      noc.async_write_l1 %l -> %l on [0, 1], 64
+      noc.async_write_barrier
+      noc.semaphore_inc %r on [0, 1], 5
+      noc.async_atomic_barrier
+    }
+    tensix.kernel reader on [0, 1] {
+      noc.semaphore_wait_min %r, 5
+      // expected-error@below {{[race]}}
+      noc.local_store 9 -> %l
+    }
+  }
+  func.return
+}
+
+// -----
+
 // A running total that the first iteration starts, and that is there only if there was one.
 func.func @main(%t: tensor<8xi32>) {
   tensix.program {

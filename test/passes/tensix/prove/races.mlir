@@ -671,6 +671,164 @@ func.func @main() {
 
 // -----
 
+// The next unpack of a loop races with this pack.
+func.func @main(%x: tensor<32x32xbf16, #tile.tiled>) -> tensor<32x32xbf16, #tile.tiled> {
+  %y = tile.alloc : tensor<32x32xbf16, #tile.tiled>
+  tensix.program on [0, 0] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %c4 = arith.constant 4 : index
+    %in = cb.buffer 1 x bf16
+    %out = cb.buffer 1 x bf16 shares %in
+    tensix.kernel reader {
+      cb.reserve_back %in, 1
+      %back = cb.get_write_ptr %in
+      noc.async_read %x[0] -> %back, 2048
+      noc.async_read_barrier
+      cb.push_back %in, 1
+    }
+    tensix.kernel compute {
+      tensix.hw_startup %in, %in -> %out
+      tensix.copy_init %in
+      tensix.sfpu_init exp
+      cb.wait_front %in, 1
+      cb.reserve_back %out, 1
+      scf.for %i = %c0 to %c4 step %c1 {
+        tensix.tile_regs_acquire
+        tensix.copy %in[0] -> dst[0]
+        tensix.sfpu_unary exp dst[0]
+        tensix.tile_regs_commit
+        tensix.tile_regs_wait
+        // expected-error@below {{[race]}}
+        tensix.pack dst[0] -> %out at 0
+        tensix.tile_regs_release
+      }
+      cb.pop_front %in, 1
+      cb.push_back %out, 1
+    }
+    tensix.kernel writer {
+      cb.wait_front %out, 1
+      %front = cb.get_read_ptr %out
+      noc.async_write %front -> %y[0], 2048
+      noc.async_write_barrier
+      cb.pop_front %out, 1
+    }
+  }
+  func.return %y : tensor<32x32xbf16, #tile.tiled>
+}
+
+// -----
+
+// Each receiver sends its page on, and is still doing so when the next lap lands there.
+func.func @main(%x: tensor<96x32xbf16, #tile.tiled>) -> tensor<96x128xbf16, #tile.tiled> {
+  %y = tile.alloc : tensor<96x128xbf16, #tile.tiled>
+  %z = tile.alloc : tensor<96x128xbf16, #tile.tiled>
+  tensix.program on [0, 0:4] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %c3 = arith.constant 3 : index
+    %c4 = arith.constant 4 : index
+    %c12 = arith.constant 12 : index
+    %tiles = cb.buffer 2 x bf16
+    %ready = noc.semaphore
+    %arrived = noc.semaphore
+    tensix.kernel reader on [0, 0] named "sender" {
+      noc.semaphore_set %arrived, 1
+      scf.for %page = %c0 to %c3 step %c1 {
+        cb.reserve_back %tiles, 1
+        %slot = cb.get_write_ptr %tiles
+        noc.async_read %x[%page] -> %slot, 2048
+        noc.async_read_barrier
+        noc.semaphore_wait %ready, 3
+        noc.semaphore_set %ready, 0
+        // expected-error@below {{[race]}}
+        noc.async_write_multicast %slot -> %slot on [0:1, 1:4], 2048 dests 3
+        noc.async_writes_flushed
+        noc.semaphore_set_multicast %arrived -> %arrived on [0:1, 1:4] dests 3
+        cb.push_back %tiles, 1
+      }
+      noc.async_write_barrier
+    }
+    tensix.kernel reader on [0, 1:4] named "receiver" {
+      scf.for %page = %c0 to %c3 step %c1 {
+        cb.reserve_back %tiles, 1
+        noc.semaphore_set %arrived, 0
+        noc.semaphore_inc %ready on [0, 0], 1
+        noc.semaphore_wait %arrived, 1
+        %slot = cb.get_write_ptr %tiles
+        %col = tensix.core_column
+        %b = arith.muli %page, %c4 : index
+        %at = arith.addi %b, %col : index
+        noc.async_write %slot -> %z[%at], 2048
+        cb.push_back %tiles, 1
+      }
+      noc.async_atomic_barrier
+      noc.async_write_barrier
+    }
+    tensix.kernel writer {
+      %column = tensix.core_column
+      scf.for %page = %column to %c12 step %c4 {
+        cb.wait_front %tiles, 1
+        %tile = cb.get_read_ptr %tiles
+        noc.async_write %tile -> %y[%page], 2048
+        noc.async_writes_flushed
+        cb.pop_front %tiles, 1
+      }
+      noc.async_write_barrier
+    }
+  }
+  func.return %y : tensor<96x128xbf16, #tile.tiled>
+}
+
+// -----
+
+// A read from the core itself.
+func.func @main() {
+  tensix.program on [0, 0] {
+    %a = cb.scratch 64
+    %b = cb.scratch 64
+    tensix.kernel reader {
+      noc.async_read_l1 %a on [0, 0] -> %b, 64
+      noc.async_read_barrier
+    }
+    tensix.kernel writer {
+      // expected-error@below {{[race]}}
+      noc.local_fill 9 -> %a, 64
+    }
+  }
+  func.return
+}
+
+// -----
+
+// Two kernels take alternate words.
+func.func @main() {
+  tensix.program on [0, 0] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %c4 = arith.constant 4 : index
+    %c8 = arith.constant 8 : index
+    %c16000 = arith.constant 16000 : index
+    %l = cb.scratch 128000
+    tensix.kernel reader {
+      scf.for %i = %c0 to %c16000 step %c1 {
+        %o = arith.muli %i, %c8 : index
+        noc.local_store 1 -> %l + %o
+      }
+    }
+    tensix.kernel writer {
+      scf.for %i = %c0 to %c16000 step %c1 {
+        %o = arith.muli %i, %c8 : index
+        %p = arith.addi %o, %c4 : index
+        noc.local_store 1 -> %l + %p
+      }
+    }
+  }
+  func.return
+}
+
+// -----
+
 // A core copies within its own page.
 func.func @main() {
   tensix.program {

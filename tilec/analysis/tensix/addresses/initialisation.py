@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from xdsl.dialects import func
@@ -23,12 +24,20 @@ from tilec.hardware.formats import to_faces
 from tilec.hardware.tensix import TILE, TensixChip
 from tilec.ir.affine import is_known
 from tilec.ir.pieces import Rows, TooLargeError
+from tilec.support.diagnostics import Error
 from tilec.support.findings import Findings
 
 _EARLIER = -1 << 62
 """The rank of what an earlier launch wrote."""
 
 _Ranked = tuple[Strided, Rows]
+
+
+class _Unwritten(NamedTuple):
+    """A read that may find nothing there, and the fault if one is sure to."""
+
+    site: Site
+    error: Error | None = None
 
 
 def check_initialised(
@@ -122,33 +131,36 @@ def _is_full(uses: tuple[TensorUse, ...]) -> bool:
 
 
 def _check_reads(use: TensorUse, earlier: tuple[TensorUse, ...]) -> None:
-    doubtful: Site | None = use.reads[0]
+    """A read is at fault if it finds nothing there whatever the data, and is left to a run if it may."""
+    gaps: list[_Unwritten | None] = [_Unwritten(use.reads[0])]
     with suppress(TooLargeError):
         orders = [(it.transfers, it.ranks) for it in use.timelines if use.is_ordered] or [(use.read, 0)]
-        doubtful = next(filter(None, (_unwritten_read(use, earlier, *order) for order in orders)), None)
-    if doubtful:
+        gaps = [_unwritten_read(use, earlier, *order) for order in orders if not order[0].writes.all()]
+    if (first := next(filter(None, gaps), None)) is None:
+        return
+    if first.error and all(gap and gap.error for gap in gaps):
+        use.launch.findings.add(first.error)
+    else:
         doubt = f"these bytes of {name_of(use.tensor)} have been written"
-        use.leave(doubtful, doubt, Fault.UNINITIALISED, *(site for other in earlier for site in other.writes))
+        use.leave(
+            first.site, doubt, Fault.UNINITIALISED, *(it for each in (*earlier, use) for it in each.writes)
+        )
 
 
 def _unwritten_read(
     use: TensorUse, earlier: Sequence[TensorUse], transfers: Transfers, ranks: Rows | int
-) -> Site | None:
-    """Report a read that is certain to find nothing there, or give one that may."""
+) -> _Unwritten | None:
     elements, reads = _elements(paging_of(use.tensor), use.launch.chip), ~transfers.writes
-    own = _only(transfers, transfers.writes, ranks)
+    own = _only(transfers, transfers.writes & transfers.is_exact, ranks)
     if not (gap := _gap(_only(transfers, reads, ranks), [own, *_written(earlier, surely=True)], elements)):
         return None
-    exact, maybe = (
-        reads & transfers.is_exact,
-        _written([*earlier, *[use] * (not use.is_ordered)], surely=False),
-    )
+    site, exact = transfers.listed[transfers.sites[reads][gap[0]]], reads & transfers.is_exact
+    maybe = _written([*earlier, *[use] * (not use.is_ordered)], surely=False)
     if not (certain := _gap(_only(transfers, exact, ranks), [own, *maybe], elements)):
-        return transfers.listed[transfers.sites[reads][gap[0]]]
-    op, (kernel, core, _), _ = transfers.use(np.flatnonzero(exact)[certain[0]])
-    message = f"this reads {use.describe(certain[1])} of {name_of(use.tensor)}, which nothing has written"
-    use.launch.refuse(Fault.UNINITIALISED(message, op, "write it first, or read less"), kernel, core)
-    return None
+        return _Unwritten(site)
+    op, thread, _ = transfers.use(np.flatnonzero(exact)[certain[0]])
+    message = f"{thread} reads {use.describe(certain[1])} of {name_of(use.tensor)}, which nothing has written"
+    return _Unwritten(site, Fault.UNINITIALISED(message, op, "write it first, or read less"))
 
 
 def _report_unwritten(

@@ -24,6 +24,7 @@ from tilec.analysis.tensix.layout import paging_of
 from tilec.analysis.tensix.trace import TraceEvent
 from tilec.dialects import noc, tile
 from tilec.ir.pieces import Rows, TooLargeError
+from tilec.support.diagnostics import Note
 
 _Orders = Callable[[SSAValue], list[Timeline] | None]
 
@@ -85,7 +86,9 @@ def check_races(use: TensorUse, by_semaphores: _Orders, is_live: bool) -> None:
         doubtful = _races(use, by_semaphores if is_live else lambda tensor: None)
     for site in doubtful:
         use.is_ordered = False
-        use.leave(site, f"another kernel uses these bytes of {name_of(use.tensor)} meanwhile", Fault.RACE)
+        use.leave(
+            site, f"this is ordered with the other uses of its bytes of {name_of(use.tensor)}", Fault.RACE
+        )
 
 
 def _races(use: TensorUse, by_semaphores: _Orders) -> list[Site]:
@@ -108,6 +111,9 @@ def _races(use: TensorUse, by_semaphores: _Orders) -> list[Site]:
     if clash:
         error = transfers.race(name_of(use.tensor), *map(clash.transfers.use, (clash.first, clash.second)))
         error.notes[0].message += f", such as {use.describe(clash.address)}"
+        error.notes += [Note("that is for some lengths of the loops that data decides")] * (
+            len(timelines or ()) > 1
+        )
         use.launch.findings.add(error)
     use.timelines, use.is_ordered = timelines or [], clash is None
     return []

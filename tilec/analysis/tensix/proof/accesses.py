@@ -15,16 +15,19 @@ from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.faults import name_of, on_cores
 from tilec.analysis.tensix.layout import Memory, owner_of
 from tilec.analysis.tensix.proof.actors import Actor, SharedState
-from tilec.analysis.tensix.proof.contention import Bytes, Contention, Move, Remote
+from tilec.analysis.tensix.proof.contention import Contention, Move, Remote
 from tilec.analysis.tensix.proof.memory import ByteUse
-from tilec.analysis.tensix.proof.scripts import Line, Script
+from tilec.analysis.tensix.proof.scripts import Bytes, Line, Script
 from tilec.analysis.tensix.queues import QueueEnd
 from tilec.analysis.tensix.races import Access, History, Races
 from tilec.analysis.tensix.semaphores import Ambiguities
-from tilec.analysis.tensix.trace import TraceEvent
+from tilec.analysis.tensix.trace import TraceEvent, UndecidedError
 from tilec.dialects import cb
 from tilec.dialects.tensix import Core
 from tilec.support.rounding import ceil_div
+
+_MOST_ACCESSES = 2048
+"""Each access is compared with all that a history holds."""
 
 
 class Logged(NamedTuple):
@@ -49,6 +52,11 @@ class _Near(Extent):
 
 
 class _History(History):
+    def record(self, bytes: Extent, writes: bool, event: Epoch) -> None:
+        if len(self._accesses) > _MOST_ACCESSES:
+            raise UndecidedError("too many different bytes are in use at once", event.op)
+        super().record(bytes, writes, event)
+
     def _is_exempt(self, earlier: Access, later: Access) -> bool:
         return earlier[2].clock is later[2].clock and type(earlier[0]) is type(later[0]) is _Near
 

@@ -13,25 +13,28 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from tilec.analysis.footprints import Footprint
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.layout import Memory, owner_of
 from tilec.analysis.tensix.proof.memory import ByteUse, Doubts
 from tilec.analysis.tensix.proof.refinement import Abstraction
-from tilec.analysis.tensix.proof.scripts import Code, Line, script_of, synchronising
+from tilec.analysis.tensix.proof.scripts import Bytes, Code, Line, script_of, synchronising
 from tilec.analysis.tensix.proof.systems import Instance
 from tilec.analysis.tensix.threads import is_packers, links_of
-from tilec.analysis.tensix.trace import AffineExpr, Branch, CoreGroup, TraceEvent, nodes_in, project
+from tilec.analysis.tensix.trace import (
+    AffineExpr,
+    Branch,
+    CoreGroup,
+    TraceEvent,
+    is_undecided,
+    nodes_in,
+    project,
+)
 from tilec.dialects import cb, tensix, tile
 from tilec.dialects.kernel import Engine
 from tilec.ir import affine
+from tilec.ir.affine import CORES
 
 Cell = tuple[Memory, tensix.Core]
-
-
-class Bytes(NamedTuple):
-    span: fx.L1Slice
-    footprint: Footprint
 
 
 class Move(NamedTuple):
@@ -104,6 +107,8 @@ class Contention:
                                 sent.add(owner)
                     if event.op in remote and isinstance(effect, fx.Transfer):
                         self._note_far(event, effect, group)
+                    elif isinstance(effect, fx.Transfer) and isinstance(effect.far, fx.L1Slice):
+                        threads[owner_of(effect.far.memory)].add((kernel, False))
             self.watched |= unflushed
             self._lapped |= unflushed
             self._intricate |= unflushed & consumed
@@ -140,7 +145,9 @@ class Contention:
                     script = script_of(kernel, steps)
                     instances += ((script, core) for core in group.cores)
                 for node in nodes_in(trace) if has_queues else ():
-                    if isinstance(node, Branch) and node.condition.has_data:
+                    # Data may choose one side, or one core, so that two accesses never both run.
+                    chooses = isinstance(node, Branch) or (is_undecided(node) and CORES in node[0].depths)
+                    if chooses and node[0].has_data:
                         self.from_data.update(inner.op for inner in nodes_in((node,)))
         return sorted(instances, key=lambda instance: instance[1])
 

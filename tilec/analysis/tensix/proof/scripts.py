@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from xdsl.ir import Operation
 
+from tilec.analysis.footprints import Footprint
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.proof.memory import ByteUse
 from tilec.analysis.tensix.proof.refinement import Abstraction, Routes
@@ -51,7 +52,7 @@ class Code(Enum):
     LINK = auto()
     """A step of a compute kernel that orders its threads."""
     NEAR = auto()
-    """Touches the core's own L1 for the use `amount`, or takes a pointer. Doing it twice changes nothing."""
+    """Touches the core's own L1 for the use `amount`, or takes a pointer."""
     ACCESS = auto()
     """Any other step that concerns memory."""
     LOOP = auto()
@@ -67,6 +68,11 @@ class Code(Enum):
 
 
 _UNNOTICED = (Code.BARRIER, Code.NEAR, Code.LINK)
+
+
+class Bytes(NamedTuple):
+    span: fx.L1Slice
+    footprint: Footprint
 
 
 class Fork(NamedTuple):
@@ -197,9 +203,25 @@ def _flattened(node: Loop | Branch, bodies: list[Steps]) -> list[Line] | None:
         links = [line.subject for line in body if line.code is Code.LINK]
         if links.count(Link.COMMIT) != links.count(Link.WAIT):
             return None
-    if isinstance(node, Loop) and affine.least(node.trip_count):
-        return list(bodies[0])
-    return [line for body in bodies for line in _if_run(body)]
+    if isinstance(node, Branch):
+        return [line for body in bodies for line in _if_run(body)]
+    # One of a compute kernel's threads can race with the other's next iteration.
+    repeats = 1 + (
+        affine.most(node.trip_count) > 1 and {Code.LINK, Code.NEAR} <= {it.code for it in bodies[0]}
+    )
+    body = [_over(line, node) if line.code is Code.NEAR and repeats == 1 else line for line in bodies[0]]
+    sure = min(affine.least(node.trip_count), repeats)
+    return body * sure + _if_run(body) * (sure < repeats)
+
+
+def _over(line: Line, loop: Loop) -> Line:
+    """An access that moves evenly, as one strided access for all the iterations."""
+    if not isinstance(bytes := line.subject, Bytes) or loop.depth not in affine.depths(
+        bytes.footprint.offset
+    ):
+        return line
+    first, stride = bytes.footprint.per_iteration(loop.depth)
+    return line._replace(subject=Bytes(bytes.span, first.repeated(loop.trip_count, stride)))
 
 
 def _if_run(lines: Sequence[Line]) -> list[Line]:
