@@ -429,7 +429,11 @@ def bitwise_and(lhs: Number, rhs: Number) -> Number:
         # One run of ones keeps what lies between two powers of two. In a negative mask, it has no upper end.
         low = mask & -mask
         if (high := mask + low) >= 0 and high & (high - 1) == 0:
-            return (remainder(number, high) if high else number) - remainder(number, low)
+            return (
+                remainder(quotient(number, low), high // low) * low
+                if high
+                else number - remainder(number, low)
+            )
     return minimum(lhs, rhs) if _are_bits(lhs, rhs) else _bitwise(operator.and_, lhs, rhs)
 
 

@@ -63,8 +63,9 @@ class Arithmetic:
     """One op, evaluated both in words and in unbounded integers."""
 
     def __init__(self, op: Operation, row: IntegerOp) -> None:
-        if row.symbol == "<<":
-            row = row._replace(exact=lambda number, places: number << min(places, 2 * WIDTH))
+        if row.symbol in ("<<", ">>"):
+            shift = row.exact
+            row = row._replace(exact=lambda number, places: shift(number, min(max(places, 0), 2 * WIDTH)))
         self._op, self._row, self._exact = op, row, row.exact
         self._can_wrap = can_wrap(op) or isinstance(op, scf.ForOp)
 
@@ -99,7 +100,7 @@ class Arithmetic:
 
     def _unbounded(self, operands: Iterable[Word]) -> Iterator[int]:
         for readings in product(*map(_readings, operands)):
-            with suppress(ZeroDivisionError, ValueError):  # a negative shift has no value either
+            with suppress(ZeroDivisionError):
                 yield int(self._exact(*readings))
 
 

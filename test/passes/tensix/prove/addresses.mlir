@@ -661,6 +661,42 @@ func.func @main() {
 
 // -----
 
+// A shared launch changes a constant table.
+func.func private @spoil(%o: tensor<8xi32>) attributes {tile.shared} {
+  tensix.program on [0, 0] {
+    %l = cb.scratch 32
+    tensix.kernel reader {
+      noc.local_fill 9 -> %l, 32
+      noc.async_write %l -> %o[0], 32
+      noc.async_write_barrier
+    }
+  }
+  func.return
+}
+func.func @main() {
+  %t = tile.constant dense<0> : tensor<8xi32>
+  tile.dispatch @spoil(%t) : tensor<8xi32>
+  tensix.program on [0, 0] {
+    %e = cb.buffer 1 x i32 page_bytes 32
+    %s = noc.semaphore
+    tensix.kernel reader {
+      cb.reserve_back %e, 1
+      %p = cb.get_write_ptr %e
+      noc.async_read %t[0] -> %p, 32
+      noc.async_read_barrier
+      cb.push_back %e, 1
+      cb.wait_front %e, 1
+      %n = cb.read_entry %e, %t[0]
+      cb.pop_front %e, 1
+      // expected-error@below {{[deadlock]}}
+      noc.semaphore_wait %s, %n
+    }
+  }
+  func.return
+}
+
+// -----
+
 // Chunks are pushed in pairs, and popped singly.
 func.func @main(%t: tensor<32xi32>) {
   tensix.program {

@@ -409,6 +409,68 @@ func.func @main(%t: tensor<8xi32>) {
 
 // -----
 
+// A word from L1 may take another side of the branch each time.
+func.func @main(%t: tensor<8xi32>) {
+  tensix.program on [0, 0] {
+    %c0 = arith.constant 0 : index
+    %c4 = arith.constant 4 : index
+    %c32 = arith.constant 32 : index
+    %s = noc.semaphore
+    %l = cb.scratch 32
+    tensix.kernel reader {
+      noc.async_read %t[0] -> %l, 32
+      noc.async_read_barrier
+      scf.for %at = %c0 to %c32 step %c4 {
+        %x = noc.local_load %l + %at
+        %is = arith.cmpi eq, %x, %c0 : index
+        // expected-error@below {{[unproved]}}
+        scf.if %is {
+          noc.semaphore_wait %s, 0
+        } else {
+          noc.semaphore_set %s, 1
+        }
+      }
+    }
+  }
+  func.return
+}
+
+// -----
+
+// So may a value that the loop carries.
+func.func @main(%t: tensor<8xi32>) {
+  tensix.program on [0, 0] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %e = cb.buffer 1 x i32 page_bytes 32
+    %s = noc.semaphore
+    tensix.kernel reader {
+      cb.reserve_back %e, 1
+      %p = cb.get_write_ptr %e
+      noc.async_read %t[0] -> %p, 32
+      noc.async_read_barrier
+      cb.push_back %e, 1
+      cb.wait_front %e, 1
+      %n = cb.read_entry %e, %t[0]
+      cb.pop_front %e, 1
+      %last = scf.for %i = %c0 to %n step %c1 iter_args(%x = %c1) -> (index) {
+        %is = arith.cmpi eq, %x, %c0 : index
+        scf.if %is {
+          // expected-error@below {{[deadlock]}}
+          noc.semaphore_wait %s, 0
+        } else {
+          noc.semaphore_set %s, 1
+        }
+        %y = arith.xori %x, %c1 : index
+        scf.yield %y : index
+      }
+    }
+  }
+  func.return
+}
+
+// -----
+
 // A running total that the first iteration starts, and that is there only if there was one.
 func.func @main(%t: tensor<8xi32>) {
   tensix.program {

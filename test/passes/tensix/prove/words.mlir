@@ -107,6 +107,124 @@ func.func @main(%x: tensor<32x32xbf16, #tile.tiled>) -> tensor<32x32xbf16, #tile
 
 // -----
 
+// An entry of -1 ends a list.
+func.func @main() {
+  %t = tile.constant dense<[-1,0,1,2,3,4,5,6]> : tensor<8xi32>
+  tensix.program on [0, 0] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %e = cb.buffer 1 x i32 page_bytes 32
+    %s = noc.semaphore
+    tensix.kernel reader {
+      cb.reserve_back %e, 1
+      %p = cb.get_write_ptr %e
+      noc.async_read %t[0] -> %p, 32
+      noc.async_read_barrier
+      cb.push_back %e, 1
+      cb.wait_front %e, 1
+      %n = cb.read_entry %e, %t[0]
+      cb.pop_front %e, 1
+      %next = arith.addi %n, %c1 : index
+      %is = arith.cmpi eq, %next, %c0 : index
+      scf.if %is {
+        // expected-error@below {{[deadlock]}}
+        noc.semaphore_wait %s, 1
+      }
+    }
+  }
+  func.return
+}
+
+// -----
+
+// If only a run can read the table, the sum may wrap.
+func.func @main(%t: tensor<8xi32>) {
+  tensix.program on [0, 0] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %e = cb.buffer 1 x i32 page_bytes 32
+    %s = noc.semaphore
+    tensix.kernel reader {
+      cb.reserve_back %e, 1
+      %p = cb.get_write_ptr %e
+      noc.async_read %t[0] -> %p, 32
+      noc.async_read_barrier
+      cb.push_back %e, 1
+      cb.wait_front %e, 1
+      %n = cb.read_entry %e, %t[0]
+      cb.pop_front %e, 1
+      // expected-warning@below {{it depends on the entries of tensor %t [integer-wrap]}}
+      %next = arith.addi %n, %c1 : index
+      %is = arith.cmpi eq, %next, %c0 : index
+      scf.if %is {
+        noc.semaphore_wait %s, 1
+      }
+    }
+  }
+  func.return
+}
+
+// -----
+
+// A loop starts at an entry of -1.
+func.func @main() {
+  %t = tile.constant dense<[-1,0,1,2,3,4,5,6]> : tensor<8xi32>
+  tensix.program on [0, 0] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %c4 = arith.constant 4 : index
+    %e = cb.buffer 1 x i32 page_bytes 32
+    %l = cb.scratch 4
+    tensix.kernel reader {
+      cb.reserve_back %e, 1
+      %p = cb.get_write_ptr %e
+      noc.async_read %t[0] -> %p, 32
+      noc.async_read_barrier
+      cb.push_back %e, 1
+      cb.wait_front %e, 1
+      %n = cb.read_entry %e, %t[0]
+      cb.pop_front %e, 1
+      noc.local_fill 0 -> %l, 4
+      %end = scf.for %i = %n to %c4 step %c1 iter_args(%at = %c0) -> (index) {
+        // expected-error@below {{[out-of-bounds]}}
+        noc.local_store 1 -> %l + %at width 1
+        %to = arith.addi %at, %c1 : index
+        scf.yield %to : index
+      }
+    }
+  }
+  func.return
+}
+
+// -----
+
+// A mask keeps an offset from data in range.
+func.func @main(%t: tensor<8xi32>) {
+  tensix.program on [0, 0] {
+    %c0 = arith.constant 0 : index
+    %c4 = arith.constant 4 : index
+    %c16 = arith.constant 16 : index
+    %c32 = arith.constant 32 : index
+    %l = cb.scratch 32
+    %m = cb.scratch 512
+    tensix.kernel reader {
+      noc.async_read %t[0] -> %l, 32
+      noc.async_read_barrier
+      scf.for %at = %c0 to %c16 step %c4 {
+        %x = noc.local_load %l + %at
+        %b = arith.andi %x, %c32 : index
+        %o = arith.muli %at, %c16 : index
+        %to = arith.addi %o, %b : index
+        noc.async_read %t[0] -> %m + %to, 32
+      }
+      noc.async_read_barrier
+    }
+  }
+  func.return
+}
+
+// -----
+
 // A product outgrows 32 bits late in a long loop.
 func.func @main(%x: tensor<4x8xf32>) {
   tensix.program {

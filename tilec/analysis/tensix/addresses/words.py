@@ -102,9 +102,8 @@ class WordTracer(Tracer):
         suspects, result = [self._suspect(value) for value in op.operands], self.values[op.results[0]]
         if not any(suspects) and not can_wrap(op):
             return None
-        sign = Sign.SIGNED if can_wrap(op) else row.sign
         operands = [
-            suspect.unbounded if suspect else self._read(value, sign)
+            suspect.unbounded if suspect else self._read(value, self._sign_of(value, op, row))
             for value, suspect in zip(op.operands, suspects, strict=True)
         ]
         is_same = operands == [self._read(value, row.sign) for value in op.operands]
@@ -116,6 +115,12 @@ class WordTracer(Tracer):
             return None
         origins = dict(origin for suspect in suspects if suspect for origin in suspect.origins)
         return _Suspect(unbounded, (*origins.items(), *[(op, unbounded)] * (can_wrap(op) and not fits)))
+
+    def _sign_of(self, value: SSAValue, op: Operation, row: IntegerOp) -> Sign:
+        """In a sum, a word with its sign bit set counts backwards. The other traces take one from data not to."""
+        if not can_wrap(op):
+            return row.sign
+        return Sign.UNSIGNED if self._is_from_data(self._value(value)) else Sign.SIGNED
 
     def _obligations(self, op: Operation) -> list[_Steers | _Counts]:
         leaves: list[_Steers | _Counts] = []
@@ -161,10 +166,10 @@ def check_words(launch: Launch) -> Callable[[], None]:
                     doubtful.append((leaf, scope))
 
     def warn() -> None:
-        for (op, _, (unbounded, origins)), scope in doubtful:
+        for (op, _, (_, origins)), scope in doubtful:
             if op not in launch.stray:
                 doubt = f"this wraps and so changes what {op.name} does"
-                launch.leave(origins[-1][0], doubt, Fault.INTEGER_WRAP, (unbounded, *scope.limits))
+                launch.leave(origins[-1][0], doubt, Fault.INTEGER_WRAP, (origins[-1][1], *scope.limits))
 
     return warn
 

@@ -164,6 +164,8 @@ class ProcessNetwork:
         """The order that semaphores create differs from case to case, so each gets a run of its own."""
         self._ties.append(None)
         symbol, _, bodies = _choice(members[0])
+        # A word from L1 may differ each time. It is known by differing from core to core as well.
+        key = object() if CORES in symbol.depths else key
         if key not in self._chosen:
             if len(self._cases) == len(self._chosen):
                 self._cases.append(Case(min(symbol.least, 2), min(symbol.most, 2)))

@@ -207,7 +207,7 @@ class Tracer:
                 return entry_among(lists, index) if entry is None else entry
             case cb.ReadEntryOp() if (table := self.table(storage_of(op.table))).is_steady:
                 index = self._index(op.entry)
-                if table.entries is None or not self.demand.reads_tables:
+                if table.entries is None or not (self.demand.reads_tables or table.has_negative_entries):
                     return self.demand.assumed(table.symbol(index, Kind.DATA))
                 entry = self._entry([table.entries] * len(self.cores), index)
                 return table.symbol(index, Kind.LOOKUP) if entry is None else entry
@@ -217,11 +217,9 @@ class Tracer:
         raise Error(f"a kernel cannot compute {op.name}", op, fix="use unsigned arithmetic on indices")
 
     def _unknown(self, source: str, limit: int = WORD) -> Number:
-        """A number that is not known to equal any other, even itself on another core."""
+        """A number that is not known to equal any other, even itself on another core or at another time."""
         self._asks_core = True
-        return affine.atom(
-            Kind.DATA, (source, object(), affine.per_core(range(len(self.cores)))), 0, limit - 1
-        )
+        return AffineExpr(0, {affine.Atom(Kind.DATA, (source, object()), 0, limit - 1, 1, [CORES]): 1})
 
     def _index(self, index: int | SSAValue) -> Number:
         return index if isinstance(index, int) else self._operand(index)
@@ -257,7 +255,7 @@ class Tracer:
         return trace, {result: self._value(value) for result, value in pairs if result in self.slice.values}
 
     def _loop(self, op: scf.ForOp) -> Trace:
-        start, step = self._operand(op.lb), self._exactly(self._operand(op.step), op)
+        start, step = Sign.SIGNED.read(self._value(op.lb), WIDTH), self._exactly(self._operand(op.step), op)
         if step <= 0:
             raise Error(f"this loop has a step of {step}, so it never ends", op, fix="use a positive step")
         count = affine.maximum(affine.quotient(self._operand(op.ub) - start + (step - 1), step), 0)

@@ -1,17 +1,18 @@
 """The tables that kernels look numbers up in."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple, cast
 
 import numpy as np
 from xdsl.dialects.builtin import IntegerType
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix.faults import name_of
 from tilec.dialects import noc, tensix
 from tilec.dialects.kernel.fields import WORD
+from tilec.dialects.tile.dispatch import DispatchOp
 from tilec.dialects.tile.memory import accessors_of, storage_of
 from tilec.dialects.tile.sources import ConstantOp
 from tilec.dialects.tile.types import element_of
@@ -26,7 +27,7 @@ class Table:
     def __init__(self, tensor: SSAValue, program: tensix.ProgramOp) -> None:
         self.tensor = storage_of(tensor)
         self.holds_flags = not isinstance(element_of(tensor), IntegerType)
-        self._writers = [op for op in accessors_of(self.tensor) if isinstance(op, noc.AsyncWriteOp)]
+        self._writers = list(_writers_of(self.tensor))
         self.is_steady = not any(map(program.is_ancestor, self._writers))
         """Whether an entry has the same value whenever it is read."""
 
@@ -47,6 +48,10 @@ class Table:
             return 0, 1 if self.holds_flags else WORD - 1, 1
         return min(self.entries), max(self.entries), math.gcd(*self.entries)
 
+    @property
+    def has_negative_entries(self) -> bool:
+        return self.entries is not None and self._extent[1] >= WORD // 2
+
     @cached_property
     def _array(self) -> Array:
         return np.array(self.entries, np.int64)
@@ -56,6 +61,14 @@ class Table:
 
     def symbol(self, index: Number, kind: Kind) -> Number:
         return affine.atom(kind, (self, index), *self._extent)
+
+
+def _writers_of(tensor: SSAValue) -> Iterator[Operation]:
+    for op in accessors_of(tensor):
+        if isinstance(op, DispatchOp):
+            yield from _writers_of(op.callee.args[op.tensors.index(tensor)])
+        elif isinstance(op, noc.AsyncWriteOp):
+            yield op
 
 
 class _Lists(NamedTuple):
