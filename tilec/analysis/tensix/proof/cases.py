@@ -31,8 +31,9 @@ def every_case(parts: Sequence[Instance], make_state: MakeState, limit: int) -> 
     """A depth-first search over the cases that `ProcessNetwork` asks for, up to the first deadlock."""
     cases: list[Case] = []
     leftovers: list[tuple[Error, tensix.Core]] = []
+    spent = 0
     for _ in range(limit):
-        ending = _one_case(parts, make_state, cases)
+        ending, spent = _one_case(parts, make_state, cases, spent)
         leftovers = leftovers or ending.leftovers
         while cases and cases[-1].taken >= cases[-1].last:
             cases.pop()
@@ -43,12 +44,15 @@ def every_case(parts: Sequence[Instance], make_state: MakeState, limit: int) -> 
     raise UndecidedError(message, parts[0][0].kernel)
 
 
-def _one_case(parts: Sequence[Instance], make_state: MakeState, cases: list[Case]) -> Ending:
+def _one_case(
+    parts: Sequence[Instance], make_state: MakeState, cases: list[Case], spent: int
+) -> tuple[Ending, int]:
     """A run assumes that each wait orders its kernel after the updates that ended it. It is repeated if not."""
     ambiguous, stuck, shared = Ambiguities(), list[Actor](), None
     for attempt in count():
         shared = make_state(ambiguous)
-        stuck = ProcessNetwork([shared.actor(*part) for part in parts], shared, cases).run()
+        network = ProcessNetwork([shared.actor(*part) for part in parts], shared, cases, spent)
+        stuck, spent = network.run(), network.spent
         watches = (watch for semaphore in shared.semaphores.values() for watch in semaphore.watches)
         found = sorted((it for watch in watches for it in watch.ambiguous.items()), key=itemgetter(1))
         if not (worse := {key: lag for key, lag in found if lag > ambiguous.get(key, -1)}):
@@ -61,4 +65,4 @@ def _one_case(parts: Sequence[Instance], make_state: MakeState, cases: list[Case
         for core, back in backs
         if back.last_release and back.held
     ]
-    return Ending(stuck, left)
+    return Ending(stuck, left), spent

@@ -113,9 +113,11 @@ class KernelRules:
     ) -> Iterator[_Found]:
         self._group, self._keys = group, self._memory_keys(kernel)
         projections = project(group.traces[kernel], self._steps_of)
+        resized = {self._key(buffer) for buffer in pages}
         rank = {_OPERANDS: 0, _ENGINE: 1, _TRANSFERS: 3}
         for key in sorted(projections, key=lambda key: rank.get(key, 2)):
-            if (signature := (key, steps := projections[key])) in self._passed and not pages:
+            signature = key, (steps := projections[key])
+            if signature in self._passed and key not in resized:
                 continue
             if key == _ENGINE:
                 start = EngineState.at_start(self.program, self.chip)
@@ -129,6 +131,8 @@ class KernelRules:
                     simplified(steps), MemoryRules(self.chip, self.placed, pages, self.doubts).step, ()
                 )
             yield from found
+            if found and pages:
+                return  # one fault is enough to rule these capacities out
             if found:
                 self._after.cache_clear()
             elif not pages:

@@ -45,12 +45,15 @@ class Case:
 
 
 class ProcessNetwork:
-    def __init__(self, actors: Sequence[Actor], shared: SharedState, cases: list[Case]) -> None:
-        """`cases` has one for each symbol that is met whose body could race. Any further one is appended."""
+    def __init__(self, actors: Sequence[Actor], shared: SharedState, cases: list[Case], spent: int) -> None:
+        """`cases` has one for each symbol that is met whose body could race. Any further one is appended.
+
+        Earlier cases have `spent` some of the budget.
+        """
         self.actors, self.shared, self._cases = actors, shared, cases
         self._chosen: dict[Hashable, Case] = {}
         self._ties, self._keeps_pace = Ties(), True
-        self._budget = _BUDGET + 100 * sum(len(actor.script) for actor in actors)
+        self.spent, self._budget = spent, _BUDGET + 100 * sum(len(actor.script) for actor in actors)
 
     def run(self) -> list[Actor]:
         """Returns the actors that wait for ever."""
@@ -70,8 +73,8 @@ class ProcessNetwork:
             stopped = [(actor, actor.script[actor.at].code) for actor in actors]
             paused = [actor for actor, code in stopped if code is Code.HEADER]
             blocked = [actor for actor, code in stopped if code is not Code.HEADER and code is not Code.STOP]
-            self._budget -= len(actors)
-            if self._budget < 0:
+            self.spent += len(actors)
+            if self.spent > self._budget:
                 message = "the kernels do not fall into a period, and run too long to follow step by step"
                 raise UndecidedError(message, (paused or actors)[0].line.op)
             if paused:
@@ -89,7 +92,7 @@ class ProcessNetwork:
         while woken := [actor for actor in self.shared.woken if actor is not None and actor in actors]:
             self.shared.woken.clear()
             for actor in woken:
-                self._budget -= actor.run()
+                self.spent += actor.run()
 
     def _meet(self, waiting: list[Actor]) -> bool:
         """Take the actors that are at the same symbolic loop or branch past it together. False if none is at one."""
