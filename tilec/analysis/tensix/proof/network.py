@@ -27,6 +27,8 @@ from tilec.support.diagnostics import Error, Note
 
 _BUDGET = 1_000_000
 """Lines run and actors looked at, before the proof gives up."""
+_UNSEEN_PER_LINE = 8
+"""Going through this many updates that a kernel has not seen takes as long as a line."""
 
 _FEW = 2
 """A loop of at most this many iterations needs no induction."""
@@ -67,13 +69,14 @@ class ProcessNetwork:
 
     def _run(self, actors: Sequence[Actor]) -> list[Actor]:
         periods, everyone = Periods(actors, self.shared, self._ties), dict.fromkeys(actors)
+        watches = [watch for semaphore in self.shared.semaphores.values() for watch in semaphore.watches]
         self.shared.woken |= everyone
         while True:
             self._run_woken(everyone)
             stopped = [(actor, actor.script[actor.at].code) for actor in actors]
             paused = [actor for actor, code in stopped if code is Code.HEADER]
             blocked = [actor for actor, code in stopped if code is not Code.HEADER and code is not Code.STOP]
-            self.spent += len(actors)
+            self.spent += len(actors) + sum(len(watch.unseen) for watch in watches) // _UNSEEN_PER_LINE
             if self.spent > self._budget:
                 message = "the kernels do not fall into a period, and run too long to follow step by step"
                 raise UndecidedError(message, (paused or actors)[0].line.op)
