@@ -13,7 +13,7 @@ from tilec.analysis.tensix.faults import Fault
 from tilec.analysis.tensix.integers import KernelIntegers
 from tilec.dialects import noc, tensix
 from tilec.dialects.kernel import StatementOp
-from tilec.dialects.kernel.fields import WIDTH, WORD, Dynamic
+from tilec.dialects.kernel.fields import WIDTH, WORD, Dynamic, arguments_of
 from tilec.ir import affine
 from tilec.ir.arithmetic import Sign
 from tilec.support.diagnostics import Error, Note
@@ -26,10 +26,8 @@ _TAKE_DATA = noc.LocalStoreOp | noc.LocalFillOp | tensix.FillIndexOp
 def _index_fields(op: Operation) -> dict[str, SSAValue]:
     if not isinstance(op, StatementOp):
         return {}
-    fields = (
-        (name, getattr(op, name)) for name, it in op.declared_fields().items() if isinstance(it, Dynamic)
-    )
-    return {name: value for name, value in fields if isinstance(value, SSAValue)}
+    declared, positions = op.declared_fields(), arguments_of(op).positions
+    return {name: op.operands[at] for name, at in positions.items() if isinstance(declared[name], Dynamic)}
 
 
 def steering_operands(op: Operation) -> list[SSAValue]:

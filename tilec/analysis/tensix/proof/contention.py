@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
@@ -24,6 +24,8 @@ from tilec.analysis.tensix.trace import (
     AffineExpr,
     Branch,
     CoreGroup,
+    Loop,
+    Steps,
     TraceEvent,
     is_undecided,
     nodes_in,
@@ -142,7 +144,7 @@ class Contention:
                 for steps in project(
                     trace, lambda it, of=lines_of: [(None, line) for line in of(it)]
                 ).values():
-                    script = script_of(kernel, steps)
+                    script = script_of(kernel, steps if has_queues else _without_idle_loops(steps))
                     instances += ((script, core) for core in group.cores)
                 for node in nodes_in(trace) if has_queues else ():
                     # Data may choose one side, or one core, so that two accesses never both run.
@@ -211,6 +213,17 @@ class Contention:
             if any(isinstance(end, AffineExpr) and end.has_data for end in footprint.ends):
                 self.from_data.add(event.op)
         return Bytes(span, footprint)
+
+
+def _without_idle_loops(steps: Steps) -> Steps:
+    """A loop of nothing but barriers waits for other transfers. Without it, the loops around it can coalesce."""
+    kept: list[Any] = []
+    for node in steps:
+        if not isinstance(node, Loop):
+            kept.append(node)
+        elif any(isinstance(line, Line) and line.code is not Code.BARRIER for line in nodes_in(node.body)):
+            kept.append(node._replace(body=_without_idle_loops(node.body)))
+    return tuple(kept)
 
 
 def shared_by(line: Line) -> Iterator[tuple[Hashable, bool]]:
