@@ -208,10 +208,9 @@ def runs(program, inputs):
 
 
 def is_undefined_l1(error):
-    """The proof does not follow which bytes of L1 are defined."""
-    return error.kind == "uninitialised-read" and re.search(
-        "from bytes of (the )?(buffer|scratch)", str(error)
-    )
+    """The proof does not follow bytes that are undefined in L1, as they were there or came from padding."""
+    origins = "from (bytes of (the )?(buffer|scratch)|the padding of an input)"
+    return error.kind == "uninitialised-read" and re.search(origins, str(error))
 
 
 def fate_of(mutant, inputs, expected):

@@ -93,11 +93,12 @@ def check_entries(launch: Launch) -> None:
                 if cb.buffer_of(op.buffer) is buffer:
                     launch.leave(op, _doubt(op), Fault.WRONG_ENTRY)
             continue
-        is_ever_read = any(isinstance(op, noc.AsyncReadOp) for op in ends)
+        fetches = {op for op in ends if isinstance(op, noc.AsyncReadOp)}
         for pushed, popped in pairs:
+            may_be_stale = not fetches <= {event.op for event, _ in pushed.sites}
             for site in popped.sites if popped.number == 0 else ():
                 if isinstance(site.event.op, cb.ReadEntryOp) and site.event.op not in launch.stray:
-                    _check_entry(launch, site, pushed, buffer, is_ever_read and not pushed.sites)
+                    _check_entry(launch, site, pushed, buffer, may_be_stale)
 
 
 def _written(launch: Launch, op: Operation) -> Iterator[fx.L1Slice]:
