@@ -7,6 +7,7 @@ the least CPU time of several runs, taken in turns.
 """
 
 import gc
+import sys
 from functools import partial
 
 import numpy as np
@@ -48,11 +49,14 @@ def times(*checks):
     return least[::2], least[1::2]
 
 
-def shares(proofs, wholes):
-    return "".join(f"{proof / whole:10.2f}" for proof, whole in zip(proofs, wholes, strict=True))
+def report_shares(label, proofs, wholes):
+    shares = [proof / whole for proof, whole in zip(proofs, wholes, strict=True)]
+    print(f"{label:16}" + "".join(f"{share:10.2f}" for share in shares))
+    return max(shares) <= SHARE
 
 
 def main():
+    met = []
     print(f"{'':16}{SIZES[0]:>9}³{SIZES[1]:>9}³   ratio (goals: at most {GOAL}, and a share of {SHARE:.2f})")
     for name, layout in (("tiled", "bf16"), ("row-major", "rows")):
         measured = times(
@@ -60,13 +64,15 @@ def main():
         )
         for what, (small, large) in zip(("proof", "check"), measured, strict=True):
             print(f"{name:10}{what:6}{small * 1e3:7.0f} ms{large * 1e3:7.0f} ms{large / small:8.2f}")
-        print(f"{name:10}{'share':6}{shares(*measured)}")
+            met.append(large / small <= GOAL)
+        met.append(report_shares(f"{name:10}share", *measured))
     print(f"\n{'share':16}{'n = 1000':>10}{'16001':>10}")
     for name, (function, shapes) in OTHERS.items():
         inputs = ([np.broadcast_to(bfloat16(0), shape) for shape in shapes(n)] for n in (1000, 16001))
         measured = times(*(partial(tilec.compile, function, example_inputs=each) for each in inputs))
-        print(f"{name:16}{shares(*measured)}")
+        met.append(report_shares(name, *measured))
+    return not all(met)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
