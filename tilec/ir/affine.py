@@ -257,8 +257,10 @@ def per_core(values: Iterable[int]) -> Number:
     return AffineExpr(lowest, {term: 1})
 
 
-def atom(kind: Kind, operands: tuple[Any, ...], low: int, high: int, divisor: int = 1) -> Number:
-    return low if low == high else AffineExpr(0, {Atom(kind, operands, low, high, divisor): 1})
+def atom(
+    kind: Kind, operands: tuple[Any, ...], low: int, high: int, divisor: int = 1, depths: Iterable[int] = ()
+) -> Number:
+    return low if low == high else AffineExpr(0, {Atom(kind, operands, low, high, divisor, depths): 1})
 
 
 def unknown(low: int, high: int) -> Number:

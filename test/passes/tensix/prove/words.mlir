@@ -225,6 +225,35 @@ func.func @main(%t: tensor<8xi32>) {
 
 // -----
 
+// An odd word and then an even one would send two reads to the same bytes.
+func.func @main(%t: tensor<8xi32>) {
+  tensix.program on [0, 0] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %c4 = arith.constant 4 : index
+    %c32 = arith.constant 32 : index
+    %l = cb.scratch 32
+    %m = cb.scratch 256
+    tensix.kernel reader {
+      noc.async_read %t[0] -> %l, 32
+      noc.async_read_barrier
+      scf.for %i = %c0 to %c4 step %c1 {
+        %at = arith.muli %i, %c4 : index
+        %x = noc.local_load %l + %at
+        %b = arith.andi %x, %c1 : index
+        %slot = arith.addi %i, %b : index
+        %to = arith.muli %slot, %c32 : index
+        // expected-error@below {{cannot rule out `read-in-flight`}}
+        noc.async_read %t[0] -> %m + %to, 32
+      }
+      noc.async_read_barrier
+    }
+  }
+  func.return
+}
+
+// -----
+
 // A product outgrows 32 bits late in a long loop.
 func.func @main(%x: tensor<4x8xf32>) {
   tensix.program {

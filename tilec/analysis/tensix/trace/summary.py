@@ -157,7 +157,7 @@ class Tracer:
         (term,) = entry.coefficients
         is_positive = affine.not_negative(entry - 1)
         assert isinstance(is_positive, AffineExpr)
-        self.values[op.result] = 1 + affine.atom(term.kind, term.operands, 0, term.most - 1)
+        self.values[op.result] = 1 + affine.atom(term.kind, term.operands, 0, term.most - 1, 1, term.depths)
         then, if_positive = self._ops(rest), {value: self.values.get(value) for value in yielded(block)}
         self.values[op.result] = 0
         otherwise = self._ops(rest)
@@ -219,7 +219,7 @@ class Tracer:
     def _unknown(self, source: str, limit: int = WORD) -> Number:
         """A number that is not known to equal any other, even itself on another core or at another time."""
         self._asks_core = True
-        return AffineExpr(0, {affine.Atom(Kind.DATA, (source, object()), 0, limit - 1, 1, [CORES]): 1})
+        return affine.atom(Kind.DATA, (source, object()), 0, limit - 1, depths=range(CORES, len(self.open)))
 
     def _index(self, index: int | SSAValue) -> Number:
         return index if isinstance(index, int) else self._operand(index)
