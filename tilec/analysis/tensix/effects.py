@@ -20,6 +20,10 @@ Amount = IndexLike
 """A number that an op computes from its fields. It is an `int` whenever they are."""
 
 
+def repeats(*loops: tuple[Amount, Amount]) -> Repeats:
+    return tuple(loop for loop in loops if loop[0] != 1)
+
+
 def plus(lhs: Amount, rhs: Amount) -> Amount:
     return lhs + rhs if isinstance(lhs, int) and isinstance(rhs, int) else Index.of(lhs) + rhs
 

@@ -14,8 +14,9 @@ from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.effects import Converter, Handover, Use
+from tilec.analysis.tensix.engine_effects import RECONFIGS, unpacks_to_dst
 from tilec.analysis.tensix.faults import Fault, name_of
-from tilec.analysis.tensix.semantics import RECONFIGS, effects_of, unpacks_to_dst
+from tilec.analysis.tensix.semantics import effects_of
 from tilec.dialects import cb, tensix
 from tilec.hardware.tensix import Format, TensixChip
 from tilec.support.findings import report

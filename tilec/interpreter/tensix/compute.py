@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
+from tilec.analysis.tensix.engine_effects import unpacks_to_dst
 from tilec.analysis.tensix.faults import Fault
-from tilec.analysis.tensix.semantics import unpacks_to_dst
 from tilec.dialects import tensix
 from tilec.dialects.cb import buffer_of
 from tilec.dialects.kernel.fields import WIDTH

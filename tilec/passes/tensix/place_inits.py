@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from tilec.analysis.tensix.effects import Converter
-from tilec.analysis.tensix.semantics import RECONFIGS, converters_of
+from tilec.analysis.tensix.engine_effects import RECONFIGS, converters_of
 from tilec.dialects import tensix
 from tilec.dialects.kernel import Engine
 from tilec.ir.rewriting import ops_in
