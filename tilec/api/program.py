@@ -129,7 +129,7 @@ class Program:
         function = self.function
         with located(function):
             for type in (*function.function_type.inputs, *function.function_type.outputs):
-                tile.check_tensor(type)
+                tile.check_tensor(type, anywhere=True)
         needed, limit = peak_dram_bytes(function), self.options.max_memory or _default_memory_limit()
         if needed > limit:
             raise Error(

@@ -15,7 +15,9 @@ from xdsl.ir import Dialect, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition, irdl_op_definition, result_def
 
 from tilec.dialects.kernel import READS, DeclarationOp, Engine, Index, StatementOp, ops_defined_in
+from tilec.dialects.kernel.cores import CoresField
 from tilec.dialects.kernel.fields import REQUIRED, Choice, Dynamic, Flag, Number, Value
+from tilec.dialects.tile import Space, place_of
 from tilec.hardware.tensix import Format
 from tilec.support.diagnostics import Error
 
@@ -38,8 +40,8 @@ def buffer_field(default: None = REQUIRED) -> Value[Any]:
     return Value("a cb.buffer", lambda value: isinstance(value.owner, BufferOp), default)
 
 
-def tensor_field() -> Value[SSAValue]:
-    return Value("a tensor", lambda value: isinstance(value.type, TensorType))
+def tensor_field(default: None = REQUIRED) -> Value[Any]:
+    return Value("a tensor", lambda value: isinstance(value.type, TensorType), default)
 
 
 def pointer_field() -> Value[SSAValue]:
@@ -51,7 +53,7 @@ def pointer_field() -> Value[SSAValue]:
 
 @irdl_op_definition
 class BufferOp(DeclarationOp):
-    """Declares a circular buffer on every core of the program.
+    """Declares a circular buffer on all the program's cores, or on those that `on` names.
 
         %in = cb.buffer 4 x bf16 index 0
 
@@ -59,6 +61,9 @@ class BufferOp(DeclarationOp):
     an `address` the buffer takes the lowest free ones. `unpack_to_dst` lets f32 tiles
     bypass the source registers, which would cut them to tf32. `shares` lays the buffer
     over another of the same size, with counters of its own.
+
+    `over` lays it on each core's shard of a tensor in L1, from byte `offset`. Its pages then start
+    out reserved, and also awaited if no kernel on the core pushes it. They may be left in it.
     """
 
     name = "cb.buffer"
@@ -71,6 +76,9 @@ class BufferOp(DeclarationOp):
     address = Number[int | None](None)
     unpack_to_dst = Flag()
     shares: Value[SSAValue | None] = buffer_field(None)
+    over: Value[SSAValue | None] = tensor_field(None)
+    offset = Number[int](0)
+    on = CoresField()
     result = result_def(BufferType)
 
     @property
@@ -82,10 +90,11 @@ class BufferOp(DeclarationOp):
         return self.pages * self.page_size
 
     def verify_fields(self) -> None:
+        _verify_bytes(self)
         if self.shares is None:
             return
         owner = buffer_of(self.shares)
-        if owner.shares is not None:
+        if owner.shares is not None or owner.over is not None:
             raise Error("a buffer can only share one that has memory of its own", at=self)
         if owner.size != self.size:
             raise Error(
@@ -99,7 +108,9 @@ class BufferOp(DeclarationOp):
 class ScratchOp(DeclarationOp):
     """Declares `size` bytes of plain L1 on every core, and gives a pointer to them.
 
-    Metalium allocates them as a buffer of one page, so they use up an index.
+    Metalium allocates them as a buffer of one page, so they use up an index. `shares` and `over`
+    take none: they name the first bytes of a buffer, or those of each core's shard from `offset`.
+    No window applies to such a pointer, so each access must be ordered against the others to its bytes.
     """
 
     name = "cb.scratch"
@@ -108,7 +119,36 @@ class ScratchOp(DeclarationOp):
     size = Number[int](minimum=1)
     index = Number[int | None](None)
     address = Number[int | None](None)
+    shares: Value[SSAValue | None] = buffer_field(None)
+    over: Value[SSAValue | None] = tensor_field(None)
+    offset = Number[int](0)
+    on = CoresField()
     result = result_def(PointerType)
+
+    @property
+    def is_alias(self) -> bool:
+        return self.shares is not None or self.over is not None
+
+    def verify_fields(self) -> None:
+        _verify_bytes(self)
+        if self.is_alias and self.index is not None:
+            raise Error("this scratch only names bytes, and takes no index", at=self, fix="leave it out")
+        if self.shares is not None and self.size > (size := buffer_of(self.shares).size):
+            raise Error(f"this scratch has {self.size} bytes, but the buffer it shares has {size}", at=self)
+
+
+def _verify_bytes(op: BufferOp | ScratchOp) -> None:
+    """Check what says where the bytes are."""
+    if op.over is None:
+        if op.offset:
+            raise Error("`offset` counts into a shard", at=op, fix="name its tensor with `over`")
+        return
+    if op.shares is not None or op.address is not None:
+        raise Error("`over` says where the bytes are", at=op, fix="leave out `shares` and `address`")
+    if (place := place_of(op.over)).space is not Space.L1 or place.sharding is None:
+        raise Error(
+            f"{op.over.type} has no shards in L1 to lie over", at=op, fix="shard it, or use noc.async_read"
+        )
 
 
 class EndOp(StatementOp, ABC):
@@ -203,7 +243,7 @@ class ReadEntryOp(StatementOp):
     EFFECTS: ClassVar = READS
 
     buffer: Value[SSAValue] = buffer_field()
-    table = tensor_field()
+    table: Value[SSAValue] = tensor_field()
     entry = Dynamic[Index]()
     result = result_def(IndexType)
 

@@ -15,8 +15,10 @@ from xdsl.ir import Dialect, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition, irdl_op_definition, result_def
 
 from tilec.dialects.cb import pointer_field, tensor_field
-from tilec.dialects.kernel import READS, DeclarationOp, Engine, Index, StatementOp, ops_defined_in
+from tilec.dialects.kernel import READS, CallOp, DeclarationOp, Engine, Index, StatementOp, ops_defined_in
+from tilec.dialects.kernel.cores import CoresField
 from tilec.dialects.kernel.fields import Dynamic, Flag, Number, Value
+from tilec.hardware.tensix import NOCS, TRANSACTIONS
 from tilec.support.diagnostics import Error
 
 _SOURCE = "$source( + $source_offset)"
@@ -42,14 +44,48 @@ class NocOp(StatementOp, ABC):
     ENGINE: ClassVar = Engine.READER
 
 
+def verify_noc(op: CallOp, noc: int | None) -> None:
+    if noc is not None and noc >= NOCS:
+        raise Error(f"a chip has NoCs 0 and 1, not {noc}", at=op)
+
+
+# These three come first among an op's bases, so that their fields come last.
+class RoutedOp(NocOp, ABC):
+    """An op on its kernel's NoC, unless `noc` names one. Barriers and order hold only within a NoC."""
+
+    noc = Number[int | None](None)
+
+    def verify_fields(self) -> None:
+        verify_noc(self, self.noc)
+
+
+class TransactionOp(RoutedOp, ABC):
+    """A transfer that may carry a `transaction` id, or a barrier that then waits only for those that do."""
+
+    transaction = Dynamic[Index | None](None)
+
+    def verify_fields(self) -> None:
+        super().verify_fields()
+        if isinstance(number := self.transaction, int) and number >= TRANSACTIONS:
+            raise Error(f"transaction ids run from 0 to {TRANSACTIONS - 1}, so there is no {number}", at=self)
+        if number is not None and isinstance(self, PostableOp) and self.posted:
+            raise Error("only acknowledged writes are counted by id", at=self, fix="leave out one of the two")
+
+
+class PostableOp(RoutedOp, ABC):
+    """If `posted`, it is never acknowledged: no barrier waits for it, and only a `posted` flush."""
+
+    posted = Flag()
+
+
 class PageOp(NocOp, ABC):
-    """`rows` x `count` transfers of `size` bytes between pages of a DRAM tensor and L1.
+    """`rows` x `count` transfers of `size` bytes between pages of a tensor and L1.
 
     Transfer (r, k) is at page `page + r * row_page_step + k * page_step`, and at L1 byte
     `offset + r * row_stride + k * stride`.
     """
 
-    tensor = tensor_field()
+    tensor: Value[SSAValue] = tensor_field()
     page = Dynamic[Index]()
     pointer = pointer_field()
     size = Dynamic[Index]()
@@ -64,8 +100,8 @@ class PageOp(NocOp, ABC):
 
 
 @irdl_op_definition
-class AsyncReadOp(PageOp):
-    """Starts copying `size` bytes from a page of a DRAM tensor into L1.
+class AsyncReadOp(TransactionOp, PageOp):
+    """Starts copying `size` bytes from a page of a tensor into L1.
 
         noc.async_read %x[%row] + %column -> %slot + %at, 256
         noc.async_read %x[%row] -> %slot, 256 count 32 stride 256
@@ -80,8 +116,8 @@ class AsyncReadOp(PageOp):
 
 
 @irdl_op_definition
-class AsyncWriteOp(PageOp):
-    """Starts copying `size` bytes from L1 into a page of a DRAM tensor.
+class AsyncWriteOp(PostableOp, TransactionOp, PageOp):
+    """Starts copying `size` bytes from L1 into a page of a tensor.
 
     It repeats as `noc.async_read` does.
     """
@@ -109,7 +145,7 @@ class UnicastOp(NocOp, ABC):
 
 
 @irdl_op_definition
-class AsyncReadL1Op(UnicastOp, L1CopyOp):
+class AsyncReadL1Op(TransactionOp, UnicastOp, L1CopyOp):
     """Starts copying from the L1 of a core, which may be this one."""
 
     name = "noc.async_read_l1"
@@ -117,7 +153,7 @@ class AsyncReadL1Op(UnicastOp, L1CopyOp):
 
 
 @irdl_op_definition
-class AsyncWriteL1Op(UnicastOp, L1CopyOp):
+class AsyncWriteL1Op(PostableOp, TransactionOp, UnicastOp, L1CopyOp):
     """Starts copying into the L1 of a core, which may be this one."""
 
     name = "noc.async_write_l1"
@@ -139,7 +175,7 @@ class MulticastOp(NocOp, ABC):
 
 
 @irdl_op_definition
-class AsyncWriteMulticastOp(MulticastOp, L1CopyOp):
+class AsyncWriteMulticastOp(RoutedOp, MulticastOp, L1CopyOp):
     """Starts copying to the same L1 address on a rectangle of `dests` cores.
 
         noc.async_write_multicast %slot -> %slot on [0:1, 1:4], 2048 dests 3
@@ -152,14 +188,14 @@ class AsyncWriteMulticastOp(MulticastOp, L1CopyOp):
 
 
 @irdl_op_definition
-class AsyncReadBarrierOp(NocOp):
+class AsyncReadBarrierOp(TransactionOp):
     """Waits until every read that this kernel started has landed."""
 
     name = "noc.async_read_barrier"
 
 
 @irdl_op_definition
-class AsyncWritesFlushedOp(NocOp):
+class AsyncWritesFlushedOp(PostableOp, TransactionOp):
     """Waits until every write has left L1, so that its source can be reused."""
 
     name = "noc.async_writes_flushed"
@@ -167,7 +203,7 @@ class AsyncWritesFlushedOp(NocOp):
 
 
 @irdl_op_definition
-class AsyncWriteBarrierOp(NocOp):
+class AsyncWriteBarrierOp(TransactionOp):
     """Waits until every write, semaphore multicasts included, has arrived."""
 
     name = "noc.async_write_barrier"
@@ -175,14 +211,14 @@ class AsyncWriteBarrierOp(NocOp):
 
 
 @irdl_op_definition
-class AsyncAtomicBarrierOp(NocOp):
+class AsyncAtomicBarrierOp(RoutedOp):
     """Waits until every semaphore increment has arrived."""
 
     name = "noc.async_atomic_barrier"
 
 
 @irdl_op_definition
-class AsyncFullBarrierOp(NocOp):
+class AsyncFullBarrierOp(RoutedOp):
     """Waits for every read, write and semaphore increment."""
 
     name = "noc.async_full_barrier"
@@ -190,11 +226,12 @@ class AsyncFullBarrierOp(NocOp):
 
 @irdl_op_definition
 class SemaphoreOp(DeclarationOp):
-    """Declares a semaphore on every core. Semaphores are numbered in order."""
+    """Declares a semaphore on all the program's cores, or on some. Each takes the lowest free number."""
 
     name = "noc.semaphore"
 
     initial = Number[int](0)
+    on = CoresField()
     result = result_def(SemaphoreType)
 
 
@@ -229,10 +266,45 @@ class SemaphoreSetOp(SemaphoreValueOp):
 
 
 @irdl_op_definition
-class SemaphoreIncOp(UnicastOp, SemaphoreValueOp):
+class SemaphoreUpOp(SemaphoreValueOp):
+    """Adds `value` to the local semaphore. It loads and then stores, so it can lose an increment."""
+
+    name = "noc.semaphore_up"
+
+
+@irdl_op_definition
+class SemaphoreDownOp(SemaphoreValueOp):
+    """Spins until the local semaphore is at least `value`, then subtracts that, with a load and a store."""
+
+    name = "noc.semaphore_down"
+
+
+@irdl_op_definition
+class SemaphoreIncOp(PostableOp, UnicastOp, SemaphoreValueOp):
     """Starts adding `value` to a core's semaphore. It is an atomic, not a write."""
 
     name = "noc.semaphore_inc"
+    SYNTAX: ClassVar = f"$semaphore {_CORE}, $value"
+
+
+@irdl_op_definition
+class SemaphoreIncMulticastOp(RoutedOp, MulticastOp, SemaphoreValueOp):
+    """Starts adding `value` to a semaphore on a rectangle of `dests` cores, never the sender's own."""
+
+    name = "noc.semaphore_inc_multicast"
+    SYNTAX: ClassVar = f"$semaphore {_RECTANGLE}, $value"
+
+    def verify_fields(self) -> None:
+        super().verify_fields()
+        if self.loopback:
+            raise Error("an increment cannot loop back", at=self, fix="add a noc.semaphore_inc for this core")
+
+
+@irdl_op_definition
+class SemaphoreWriteOp(PostableOp, UnicastOp, SemaphoreValueOp):
+    """Starts storing `value` in a core's semaphore. It is a write that carries its data, and has no source."""
+
+    name = "noc.semaphore_write"
     SYNTAX: ClassVar = f"$semaphore {_CORE}, $value"
 
 
@@ -244,7 +316,7 @@ class SemaphoreCopyOp(NocOp, ABC):
 
 
 @irdl_op_definition
-class SemaphoreSetRemoteOp(UnicastOp, SemaphoreCopyOp):
+class SemaphoreSetRemoteOp(RoutedOp, UnicastOp, SemaphoreCopyOp):
     """Starts copying a local semaphore to a semaphore of one core."""
 
     name = "noc.semaphore_set_remote"
@@ -252,7 +324,7 @@ class SemaphoreSetRemoteOp(UnicastOp, SemaphoreCopyOp):
 
 
 @irdl_op_definition
-class SemaphoreSetMulticastOp(MulticastOp, SemaphoreCopyOp):
+class SemaphoreSetMulticastOp(RoutedOp, MulticastOp, SemaphoreCopyOp):
     """Starts copying a local semaphore to a rectangle of `dests` cores.
 
     It arrives after the data that this kernel multicast to the same cores before it.
@@ -314,6 +386,23 @@ class LocalFillOp(WordOp):
     size = Dynamic[Index]()
     target_offset = Dynamic[Index](0)
     width = Number[int](4)
+    count = Dynamic[Index](1)
+    target_stride = Dynamic[Index](0)
+
+
+@irdl_op_definition
+class LocalOpaqueOp(NocOp):
+    """Stores `count` runs of `size` bytes that the kernel computes in a way that the IR does not record.
+
+    It is proved like any store, but cannot be run or emitted.
+    """
+
+    name = "noc.local_opaque"
+    SYNTAX: ClassVar = f"-> {_TARGET}, $size"
+
+    target = pointer_field()
+    size = Dynamic[Index]()
+    target_offset = Dynamic[Index](0)
     count = Dynamic[Index](1)
     target_stride = Dynamic[Index](0)
 

@@ -20,6 +20,10 @@ TILE = 32
 FACE = 16
 """Rows and columns of a face. A tile stores its four faces one after another."""
 
+NOCS = 2
+TRANSACTIONS = 16
+"""The ids by which a NoC counts a core's transfers in flight."""
+
 
 class Format(StrEnum):
     """How numbers are stored in DRAM and L1. `tilec.hardware.formats` converts them."""

@@ -212,3 +212,183 @@ func.func @main(%x: tensor<32x32xbf16>) {
   }
   func.return
 }
+
+// -----
+
+func.func @main(%x: tensor<32x32xbf16>) {
+  tensix.program {
+    // expected-error @+1 {{core [0, 1] is not among the program's cores}}
+    %a = cb.buffer 1 x bf16 on [0, 1]
+  }
+  func.return
+}
+
+// -----
+
+func.func @main(%x: tensor<32x32xbf16>) {
+  tensix.program {
+    %a = cb.buffer 1 x bf16
+    // expected-error @+1 {{this scratch has 4096 bytes, but the buffer it shares has 2048}}
+    %b = cb.scratch 4096 shares %a
+  }
+  func.return
+}
+
+// -----
+
+func.func @main(%x: tensor<32x32xbf16>) {
+  tensix.program {
+    %a = cb.buffer 1 x bf16
+    // expected-error @+1 {{takes no index}}
+    %b = cb.scratch 16 index 3 shares %a
+  }
+  func.return
+}
+
+// -----
+
+func.func @main(%x: tensor<32x32xbf16>) {
+  tensix.program {
+    // expected-error @+1 {{has no shards in L1 to lie over}}
+    %b = cb.scratch 16 over %x
+  }
+  func.return
+}
+
+// -----
+
+func.func @main(%x: tensor<32x32xbf16>) {
+  tensix.program {
+    // expected-error @+1 {{`over` says where the bytes are}}
+    %b = cb.buffer 1 x bf16 address 131072 over %x
+  }
+  func.return
+}
+
+// -----
+
+func.func @main(%x: tensor<32x32xbf16>) {
+  tensix.program {
+    // expected-error @+1 {{`offset` counts into a shard}}
+    %b = cb.scratch 16 offset 16
+  }
+  func.return
+}
+
+// -----
+
+func.func @main(%x: tensor<32x32xbf16>) {
+  tensix.program {
+    // expected-error @+1 {{a compute kernel has no NoC}}
+    tensix.kernel compute noc 0 {}
+  }
+  func.return
+}
+
+// -----
+
+func.func @main(%x: tensor<32x32xbf16>) {
+  tensix.program {
+    %s = noc.semaphore
+    tensix.kernel reader {
+      // expected-error @+1 {{a chip has NoCs 0 and 1, not 2}}
+      noc.async_read_barrier noc 2
+    }
+  }
+  func.return
+}
+
+// -----
+
+func.func @main(%x: tensor<32x32xbf16>) {
+  tensix.program {
+    %s = noc.semaphore
+    tensix.kernel reader {
+      // expected-error @+1 {{transaction ids run from 0 to 15}}
+      noc.async_read_barrier transaction 16
+    }
+  }
+  func.return
+}
+
+// -----
+
+func.func @main(%x: tensor<32x32xbf16>) {
+  tensix.program {
+    %s = noc.semaphore
+    tensix.kernel reader {
+      // expected-error @+1 {{only acknowledged writes are counted by id}}
+      noc.async_writes_flushed transaction 1 posted
+    }
+  }
+  func.return
+}
+
+// -----
+
+func.func @main(%x: tensor<32x32xbf16>) {
+  tensix.program {
+    %s = noc.semaphore
+    tensix.kernel reader {
+      // expected-error @+1 {{an increment cannot loop back}}
+      noc.semaphore_inc_multicast %s on [0:1, 0:1], 1 dests 1 loopback
+    }
+  }
+  func.return
+}
+
+// -----
+
+func.func @main() {
+  // expected-error @+1 {{make 3x1 shards, but height [32, 64] on [0, 0:2] has room for 2x1}}
+  %t = tile.alloc : tensor<96x64xbf16, #tile.placed<l1, height [32, 64] on [0, 0:2]>>
+  func.return
+}
+
+// -----
+
+func.func @main() {
+  // expected-error @+1 {{is not whole tiles}}
+  %t = tile.alloc : tensor<64x64xbf16, #tile.placed<tiled, l1, width [64, 48] on [0, 0:2]>>
+  func.return
+}
+
+// -----
+
+func.func @main() {
+  // expected-error @+1 {{block shards lie on one rectangle}}
+  %t = tile.alloc : tensor<64x64xbf16, #tile.placed<l1, block [64, 32] on [0, 0], [1, 1]>>
+  func.return
+}
+
+// -----
+
+func.func @main() {
+  // expected-error @+1 {{overlap}}
+  %t = tile.alloc : tensor<64x64xbf16, #tile.placed<l1, width [64, 32] on [0, 0], [0, 0:2]>>
+  func.return
+}
+
+// -----
+
+func.func @main() {
+  // expected-error @+1 {{DRAM has no banks [0:2, 0]}}
+  %t = tile.alloc : tensor<64x64xbf16, #tile.placed<dram, width [64, 32] on [0:2, 0]>>
+  func.return
+}
+
+// -----
+
+func.func @main() {
+  // expected-error @+1 {{a tensor is interleaved in DRAM unless it says otherwise}}
+  %t = tile.alloc : tensor<64x64xbf16, #tile.placed<dram>>
+  func.return
+}
+
+// -----
+
+func.func @main(%x: tensor<8x8xf32, #tile.placed<l1>>) {
+  // expected-error @+1 {{only Tensix kernels can use tensor<8x8xf32, #tile.placed<l1>>}}
+  %y = tile.exp %x : tensor<8x8xf32, #tile.placed<l1>>
+  func.return
+}

@@ -77,7 +77,7 @@ class L1Slice:
 
 @dataclass(frozen=True)
 class Pages:
-    """Runs of `size` bytes in a DRAM tensor, each `offset` bytes into a page. Strides count pages."""
+    """Runs of `size` bytes in a tensor, each `offset` bytes into a page. Strides count pages."""
 
     tensor: SSAValue
     page: Amount
@@ -94,6 +94,18 @@ class Rectangle(NamedTuple):
     column: Amount
     column_end: Amount
     dests: Amount = 1
+
+
+class Route(NamedTuple):
+    """How something travels, and so which barriers wait for it."""
+
+    other_noc: bool = False
+    """Whether it is not on its kernel's NoC."""
+    posted: bool = False
+    transaction: Amount | None = None
+
+
+PLAIN = Route()
 
 
 @dataclass(frozen=True)
@@ -116,7 +128,7 @@ class Touch:
 
 @dataclass(frozen=True)
 class Transfer:
-    """Starts one NoC read or write for each run of `near`. The `far` end is in DRAM, or in the L1 of `cores`.
+    """Starts one NoC read or write for each run of `near`. The `far` end is in a tensor, or in the L1 of `cores`.
 
     `signals.Sender.path` says which of a kernel's writes arrive in order.
     """
@@ -125,6 +137,7 @@ class Transfer:
     far: Pages | L1Slice
     reads: bool
     cores: Rectangle | None = None
+    route: Route = PLAIN
 
     @property
     def ends(self) -> tuple[Pages | L1Slice, Pages | L1Slice]:
@@ -139,6 +152,17 @@ class SemaphoreCopy:
     semaphore: SemaphoreOp
     source: SemaphoreOp
     cores: Rectangle
+    route: Route = PLAIN
+
+
+@dataclass(frozen=True)
+class SemaphoreWrite:
+    """Starts a write that carries `value` to a semaphore."""
+
+    semaphore: SemaphoreOp
+    value: Amount
+    cores: Rectangle
+    route: Route = PLAIN
 
 
 @dataclass(frozen=True)
@@ -148,16 +172,21 @@ class Increment:
     semaphore: SemaphoreOp
     value: Amount
     cores: Rectangle
+    route: Route = PLAIN
 
 
 @dataclass(frozen=True)
 class Barrier:
-    """Blocks until this kernel's transfers of some kinds have arrived, or have at least left L1."""
+    """Blocks until this kernel's transfers of some kinds have arrived, or have at least left L1.
+
+    It waits only on the NoC of `route`, for posted writes or for the others, and for one transaction if it names one.
+    """
 
     reads: bool = False
     writes: bool = False
     atomics: bool = False
     flushes: bool = False
+    route: Route = PLAIN
 
 
 @dataclass(frozen=True)
@@ -171,6 +200,14 @@ class SemaphoreWait:
 
 @dataclass(frozen=True)
 class SemaphoreSet:
+    semaphore: SemaphoreOp
+    value: Amount
+
+
+@dataclass(frozen=True)
+class SemaphoreAdd:
+    """Loads the local semaphore and stores it again with `value`, which may be negative, added."""
+
     semaphore: SemaphoreOp
     value: Amount
 
@@ -235,10 +272,12 @@ Effect = (
     | Touch
     | Transfer
     | SemaphoreCopy
+    | SemaphoreWrite
     | Increment
     | Barrier
     | SemaphoreWait
     | SemaphoreSet
+    | SemaphoreAdd
     | Configure
     | Convert
     | Handover

@@ -1,5 +1,7 @@
 """What each kernel op does: the one statement that the proof, the cycle model and the interpreter share."""
 
+from dataclasses import replace
+
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix import effects as fx
@@ -9,7 +11,7 @@ from tilec.dialects import cb, noc, tensix
 from tilec.dialects.cb import buffer_of
 from tilec.hardware.tensix import Format
 
-_FIXED: dict[type[Operation], Effect] = {
+_BARRIERS: dict[type[Operation], fx.Barrier] = {
     noc.AsyncReadBarrierOp: fx.Barrier(reads=True),
     noc.AsyncWritesFlushedOp: fx.Barrier(flushes=True),
     noc.AsyncWriteBarrierOp: fx.Barrier(writes=True, flushes=True),
@@ -20,23 +22,25 @@ _FIXED: dict[type[Operation], Effect] = {
 
 def effects_of(op: Operation) -> list[Effect]:
     """What `op` does, in order. Inits, arguments, pointers and scalar code have no effects."""
-    if type(op) in _FIXED:
-        return [_FIXED[type(op)]]
     match op:
         case cb.QueueOp():
             return [fx.Queue(buffer_of(op.buffer), op.pages, op.IS_BACK, op.IS_CLAIM)]
         case cb.ReadEntryOp():
             buffer = buffer_of(op.buffer)
             return [fx.Touch(L1Slice(buffer, End.FRONT, 0, buffer.page_size), writes=False)]
+        case noc.RoutedOp():
+            return [_network_effect(op, _route(op))]
+        case noc.SemaphoreValueOp():
+            return _semaphore_effects(op)
         case noc.NocOp():
-            return _network_effects(op) or _local_effects(op)
+            return _local_effects(op)
         case tensix.ComputeOp():
             return engine_effects(op)
     return []
 
 
 def pages_of(op: Operation) -> fx.Pages:
-    """The far end of a transfer to or from DRAM."""
+    """The far end of a transfer to or from a tensor."""
     (transfer,) = effects_of(op)
     assert isinstance(transfer, fx.Transfer) and isinstance(transfer.far, fx.Pages)
     return transfer.far
@@ -65,28 +69,48 @@ def _cores(op: noc.UnicastOp | noc.MulticastOp) -> fx.Rectangle:
     return fx.Rectangle(op.row, fx.plus(op.row, 1), op.column, fx.plus(op.column, 1))
 
 
-def _network_effects(op: noc.NocOp) -> list[Effect]:
+def _route(op: noc.RoutedOp) -> fx.Route:
+    return fx.Route(
+        op.noc is not None and op.noc != tensix.noc_of(tensix.kernel_of(op)),
+        isinstance(op, noc.PostableOp) and op.posted,
+        op.transaction if isinstance(op, noc.TransactionOp) else None,
+    )
+
+
+def _network_effect(op: noc.NocOp, route: fx.Route) -> Effect:
     match op:
         case noc.PageOp():
             span = _span(op.pointer, op.offset, op.size, (op.rows, op.row_stride), (op.count, op.stride))
             steps = fx.repeats((op.rows, op.row_page_step), (op.count, op.page_step))
             pages = fx.Pages(op.tensor, op.page, op.page_offset, op.size, steps)
-            return [fx.Transfer(span, pages, isinstance(op, noc.AsyncReadOp))]
+            return fx.Transfer(span, pages, isinstance(op, noc.AsyncReadOp), None, route)
         case noc.AsyncReadL1Op() | noc.AsyncWriteL1Op() | noc.AsyncWriteMulticastOp():
             source = _span(op.source, op.source_offset, op.size)
             target = _span(op.target, op.target_offset, op.size)
             if isinstance(op, noc.AsyncReadL1Op):
-                return [fx.Transfer(target, source, True, _cores(op))]
-            return [fx.Transfer(source, target, False, _cores(op))]
+                return fx.Transfer(target, source, True, _cores(op), route)
+            return fx.Transfer(source, target, False, _cores(op), route)
         case noc.SemaphoreSetRemoteOp() | noc.SemaphoreSetMulticastOp():
-            return [fx.SemaphoreCopy(_semaphore(op.target), _semaphore(op.source), _cores(op))]
-        case noc.SemaphoreIncOp():
-            return [fx.Increment(_semaphore(op.semaphore), op.value, _cores(op))]
+            return fx.SemaphoreCopy(_semaphore(op.target), _semaphore(op.source), _cores(op), route)
+        case noc.SemaphoreIncOp() | noc.SemaphoreIncMulticastOp():
+            return fx.Increment(_semaphore(op.semaphore), op.value, _cores(op), route)
+        case noc.SemaphoreWriteOp():
+            return fx.SemaphoreWrite(_semaphore(op.semaphore), op.value, _cores(op), route)
+    barrier = _BARRIERS[type(op)]
+    return barrier if route == fx.PLAIN else replace(barrier, route=route)
+
+
+def _semaphore_effects(op: noc.SemaphoreValueOp) -> list[Effect]:
+    semaphore = _semaphore(op.semaphore)
+    match op:
         case noc.SemaphoreSetOp():
-            return [fx.SemaphoreSet(_semaphore(op.semaphore), op.value)]
-        case noc.SemaphoreValueOp():
-            return [fx.SemaphoreWait(_semaphore(op.semaphore), op.value, isinstance(op, noc.SemaphoreWaitOp))]
-    return []
+            return [fx.SemaphoreSet(semaphore, op.value)]
+        case noc.SemaphoreUpOp():
+            return [fx.SemaphoreAdd(semaphore, op.value)]
+        case noc.SemaphoreDownOp():
+            wait = fx.SemaphoreWait(semaphore, op.value, exact=False)
+            return [wait, fx.SemaphoreAdd(semaphore, fx.times(op.value, -1))]
+    return [fx.SemaphoreWait(semaphore, op.value, isinstance(op, noc.SemaphoreWaitOp))]
 
 
 def _local_effects(op: noc.NocOp) -> list[Effect]:
@@ -100,7 +124,7 @@ def _local_effects(op: noc.NocOp) -> list[Effect]:
             target = _span(op.target, op.target_offset, Format.BF16.tile_bytes)
         case noc.LocalFlagNansOp():
             target = _span(op.target, op.target_offset, op.size)
-        case noc.LocalFillOp():
+        case noc.LocalFillOp() | noc.LocalOpaqueOp():
             target = _span(op.target, op.target_offset, op.size, (op.count, op.target_stride))
         case noc.LocalCopyOp():
             loops = (op.rows, op.source_row_stride), (op.count, op.source_stride)

@@ -11,6 +11,7 @@ The ops are in `program`, `arguments`, `setup`, `matrix` and `vector`.
 from xdsl.ir import Dialect
 
 from tilec.dialects.kernel import ops_defined_in
+from tilec.dialects.kernel.cores import Core, Cores
 from tilec.dialects.tensix.arguments import (
     AddressArgOp,
     ArgumentOp,
@@ -24,7 +25,6 @@ from tilec.dialects.tensix.arguments import (
     RuntimeArgOp,
     WordsType,
 )
-from tilec.dialects.tensix.cores import Core, Cores
 from tilec.dialects.tensix.functions import Function
 from tilec.dialects.tensix.matrix import (
     BinaryOp,
@@ -45,7 +45,15 @@ from tilec.dialects.tensix.matrix import (
     TransposeOp,
     UnaryOp,
 )
-from tilec.dialects.tensix.program import KernelOp, ProgramOp, check_split, kernel_of
+from tilec.dialects.tensix.program import (
+    KernelOp,
+    ProgramOp,
+    UntracedOp,
+    check_split,
+    cores_of,
+    kernel_of,
+    noc_of,
+)
 from tilec.dialects.tensix.setup import (
     Along,
     Arithmetic,

@@ -15,8 +15,8 @@ from xdsl.traits import AlwaysSpeculatable, EffectInstance, MemoryEffectKind
 
 from tilec.dialects.cb import buffer_field, tensor_field
 from tilec.dialects.kernel import Index, StatementOp
+from tilec.dialects.kernel.cores import Core
 from tilec.dialects.kernel.fields import WORD, Dynamic, Field, Number, Text, Value
-from tilec.dialects.tensix.cores import Core
 from tilec.dialects.tensix.program import KernelOp, kernel_of
 from tilec.support.diagnostics import Error
 
@@ -116,14 +116,14 @@ class BufferArgOp(ArgumentOp):
 
 @irdl_op_definition
 class AddressArgOp(ArgumentOp):
-    """Names and places the runtime argument that carries a tensor's DRAM address.
+    """Names and places the runtime argument that carries a tensor's address.
 
     A tensor that the kernel uses without one gets its argument after all the others.
     """
 
     name = "tensix.address_arg"
 
-    value = tensor_field()
+    value: Value[SSAValue] = tensor_field()
 
 
 @irdl_op_definition

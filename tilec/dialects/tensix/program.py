@@ -8,13 +8,13 @@ from xdsl.ir import Operation
 from xdsl.irdl import irdl_op_definition, region_def, traits_def
 from xdsl.traits import NoTerminator, RecursiveMemoryEffect
 
-from tilec.dialects.cb import BufferOp, ScratchOp
+from tilec.dialects.cb import BufferOp, ScratchOp, buffer_of
 from tilec.dialects.config import chip_of
 from tilec.dialects.kernel import CallOp, DeclarationOp, Engine, StatementOp
 from tilec.dialects.kernel.call import KernelRegion, ProgramRegion
-from tilec.dialects.kernel.fields import Choice, Flag, Text
-from tilec.dialects.noc import SemaphoreOp
-from tilec.dialects.tensix.cores import Cores, CoresField
+from tilec.dialects.kernel.cores import Cores, CoresField
+from tilec.dialects.kernel.fields import Choice, Flag, Number, Text
+from tilec.dialects.noc import RoutedOp, SemaphoreOp, verify_noc
 from tilec.hardware.tensix import Fidelity, Format, TensixChip
 from tilec.support.diagnostics import Error, Note
 
@@ -73,18 +73,22 @@ class ProgramOp(CallOp, ProgramRegion):
         for op in self.body.ops:
             if not isinstance(op, DeclarationOp | arith.ConstantOp):
                 raise Error(f"{op.name} must be inside a tensix.kernel", at=op)
+            if isinstance(op, BufferOp | ScratchOp | SemaphoreOp | KernelOp) and op.on is not None:
+                self._verify_among_cores(op, op.on)
         self._verify_one_kernel_an_engine()
 
+    def _verify_among_cores(self, op: Operation, cores: Cores) -> None:
+        if strays := cores.positions.keys() - self.cores.positions.keys():
+            raise Error(
+                f"core {list(min(strays))} is not among the program's cores, {self.cores}",
+                at=op,
+                fix="add it to the program's `on`",
+            )
+
     def _verify_one_kernel_an_engine(self) -> None:
-        cores, kernels = self.cores, self.kernels
+        kernels = self.kernels
         for position, kernel in enumerate(kernels):
             own = kernel.cores.positions.keys()
-            if strays := own - cores.positions.keys():
-                raise Error(
-                    f"core {list(min(strays))} is not among the program's cores, {cores}",
-                    at=kernel,
-                    fix="add it to the program's `on`",
-                )
             for other in kernels[:position]:
                 if other.engine is kernel.engine and (shared := own & other.cores.positions.keys()):
                     raise Error(
@@ -102,6 +106,7 @@ class KernelOp(DeclarationOp, KernelRegion):
         tensix.kernel reader on [0:8, 0] named "sender" { ... }
 
     It holds `cb`, `noc` and `tensix` ops, integer `arith`, `scf.for` and `scf.if`.
+    A reader uses NoC 0 and a writer NoC 1, unless `noc` says otherwise.
     """
 
     name = "tensix.kernel"
@@ -110,6 +115,7 @@ class KernelOp(DeclarationOp, KernelRegion):
     engine = Choice[Engine](Engine)
     on = CoresField()
     named = Text("")
+    noc = Number[int | None](None)
     body = region_def("single_block")
 
     traits = traits_def(NoTerminator(), RecursiveMemoryEffect())
@@ -130,6 +136,9 @@ class KernelOp(DeclarationOp, KernelRegion):
 
     def verify_fields(self) -> None:
         _verify_on_chip(self, self.cores)
+        verify_noc(self, self.noc)
+        if self.engine is Engine.COMPUTE and self.noc is not None:
+            raise Error("a compute kernel has no NoC", at=self, fix="leave out `noc`")
         if self.engine is Engine.SEQUENTIAL:
             return  # It is still being lowered, and may hold anything.
         for op in self.body.walk():
@@ -139,6 +148,21 @@ class KernelOp(DeclarationOp, KernelRegion):
                     at=op,
                     fix="use cb, noc and tensix ops, and arith, scf.for and scf.if on integers",
                 )
+
+
+@irdl_op_definition
+class UntracedOp(StatementOp):
+    """Stands where the trace of a C++ kernel met something that the IR cannot express.
+
+        tensix.untraced "a branch depends on tensor data"
+
+    Its launch is `unproved`, and can be neither run nor emitted. It may write any tensor that the launch names.
+    """
+
+    name = "tensix.untraced"
+    SYNTAX: ClassVar = "$reason"
+
+    reason = Text()
 
 
 def check_split(program: ProgramOp) -> None:
@@ -157,6 +181,24 @@ def kernel_of(op: Operation) -> KernelOp:
         assert parent is not None
         op = parent
     return op
+
+
+def noc_of(op: KernelOp | RoutedOp) -> int:
+    """The NoC that an op uses, or that a kernel's ops use unless they name one."""
+    if op.noc is not None:
+        return op.noc
+    return int(op.engine is Engine.WRITER) if isinstance(op, KernelOp) else noc_of(kernel_of(op))
+
+
+def cores_of(op: BufferOp | ScratchOp | SemaphoreOp) -> Cores:
+    """The cores that have a declaration. By default, one that shares a buffer is where that is."""
+    if op.on is not None:
+        return op.on
+    if not isinstance(op, SemaphoreOp) and op.shares is not None:
+        return cores_of(buffer_of(op.shares))
+    program = op.parent_op()
+    assert isinstance(program, ProgramOp)
+    return program.cores
 
 
 def _is_scalar_code(op: Operation) -> bool:

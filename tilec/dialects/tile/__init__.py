@@ -67,11 +67,13 @@ from tilec.dialects.tile.memory import (
     is_writable,
     storage_of,
 )
+from tilec.dialects.tile.places import Cut, Place, Sharding, Space
 from tilec.dialects.tile.shapes import BroadcastOp, ConcatOp, ReshapeOp, SliceOp, TransposeOp
 from tilec.dialects.tile.sources import AccumulatorOp, ConstantOp, FillOp, IotaOp
 from tilec.dialects.tile.types import (
     ELEMENT_TYPES,
     Element,
+    PlacedAttr,
     Shape,
     TiledAttr,
     broadcast_shape,
@@ -81,6 +83,7 @@ from tilec.dialects.tile.types import (
     element_of,
     is_float,
     layout_of,
+    place_of,
     shape_of,
     spell_shape,
     tensor,
@@ -99,5 +102,5 @@ Tile = Dialect(
         *(AllocOp, ViewOp, FreeOp, LaunchOp, DispatchOp, LoadOp, StoreOp, LookupOp, AccumulatorOp),
         *(GraphOp, EntryOp),
     ],
-    [TiledAttr, GraphType],
+    [TiledAttr, PlacedAttr, GraphType],
 )

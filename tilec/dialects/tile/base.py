@@ -28,6 +28,8 @@ class TensorOp(IRDLOperation, ABC):
     MODE: ClassVar[str | None] = None
     """The property that is written before the operands."""
     CLAUSES: ClassVar[Mapping[str, Clause]] = {}
+    ANYWHERE: ClassVar[bool] = False
+    """Whether its tensors may be in L1, or in shards."""
 
     result = result_def(TensorType)
     traits = traits_def(Pure())
@@ -52,7 +54,7 @@ class TensorOp(IRDLOperation, ABC):
         with located(self):
             for value in (*self.operands, *self.results):
                 if isinstance(value.type, TensorType):
-                    check_tensor(value)
+                    check_tensor(value, self.ANYWHERE)
             self.check()
 
     def expect_shape(self, shape: Sequence[int]) -> None:

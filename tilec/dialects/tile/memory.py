@@ -60,7 +60,7 @@ class AllocOp(IRDLOperation):
 
     def verify_(self) -> None:
         with located(self):
-            check_tensor(self.result)
+            check_tensor(self.result, anywhere=True)
 
 
 @irdl_op_definition
@@ -104,6 +104,7 @@ class ViewOp(IRDLOperation):
 
     def verify_(self) -> None:
         with located(self):
+            check_tensor(self.base)
             check_tensor(self.result)
         before, after = (
             (math.prod(shape_of(v)), element_of(v), layout_of(v), layout_of(v) and shape_of(v)[-2:])
@@ -189,6 +190,7 @@ class IndexedOp(IRDLOperation, ABC):
 
     def verify_(self) -> None:
         with located(self):
+            check_tensor(self.tensor)
             check_map(self.index_map, self.index_operands)
             rank, given = len(shape_of(self.tensor)), len(self.index_map.data.results)
             if given != rank:

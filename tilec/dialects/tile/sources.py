@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Self
+from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import (
     AnyFloat,
@@ -87,6 +87,7 @@ class ConstantOp(TensorOp):
     """Data that the program carries, placed in DRAM: `%w = tile.constant dense<[1.0, 2.0]> : tensor<2xf32>`."""
 
     name = "tile.constant"
+    ANYWHERE: ClassVar = True
     value = prop_def(DenseIntOrFPElementsAttr)
 
     def __init__(self, value: DenseIntOrFPElementsAttr) -> None:

@@ -1,11 +1,11 @@
-"""Tensor types as tilec reads them: static shapes, a few element types, and two layouts."""
+"""Tensor types as tilec reads them: static shapes, a few element types, two layouts, and a place."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
@@ -25,12 +25,15 @@ from xdsl.dialects.builtin import (
     i32,
     i64,
 )
-from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue
+from xdsl.ir import Attribute, Data, ParametrizedAttribute, SSAValue
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
+from tilec.dialects.tile.places import INTERLEAVED_DRAM, Place, Space
+from tilec.hardware.tensix import TILE
 from tilec.support.diagnostics import Error
+from tilec.support.rounding import round_up
 
 Shape = tuple[int, ...]
 Element = AnyFloat | IntegerType
@@ -74,14 +77,49 @@ class TiledAttr(ParametrizedAttribute):
             printer.print_string(f"<{self.block_format}>")
 
 
-def tensor(shape: Sequence[int], element: Attribute, layout: TiledAttr | None = None) -> TensorType[Element]:
-    return _interned(tuple(shape), element, layout)
+class _Placed(NamedTuple):
+    layout: TiledAttr | None
+    place: Place
+
+
+@irdl_attr_definition
+class PlacedAttr(Data[_Placed]):
+    """The encoding of a tensor in L1, or in shards. Without `tiled` it is row-major.
+
+    `#tile.placed<l1>`, or `#tile.placed<tiled<bfp8_b>, l1, height [64, 128] on [0, 0:4]>`.
+    """
+
+    name = "tile.placed"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> _Placed:
+        with parser.in_angle_brackets():
+            layout = None
+            if parser.parse_optional_keyword("tiled"):
+                layout = TiledAttr.new(TiledAttr.parse_parameters(parser))
+                parser.parse_punctuation(",")
+            return _Placed(layout, Place.parse(parser))
+
+    def print_parameter(self, printer: Printer) -> None:
+        with printer.in_angle_brackets():
+            if layout := self.data.layout:
+                printer.print_string("tiled")
+                layout.print_parameters(printer)
+                printer.print_string(", ")
+            printer.print_string(str(self.data.place))
+
+
+def tensor(
+    shape: Sequence[int], element: Attribute, layout: TiledAttr | None = None, place: Place = INTERLEAVED_DRAM
+) -> TensorType[Element]:
+    is_plain = place is INTERLEAVED_DRAM or place == INTERLEAVED_DRAM
+    return _interned(tuple(shape), element, layout if is_plain else PlacedAttr(_Placed(layout, place)))
 
 
 @lru_cache(maxsize=4096)
-def _interned(shape: Shape, element: Attribute, layout: TiledAttr | None) -> TensorType[Element]:
+def _interned(shape: Shape, element: Attribute, encoding: Attribute | None) -> TensorType[Element]:
     """xDSL verifies every attribute that it builds, and a model has few types."""
-    return TensorType(element, shape, layout or NoneAttr())  # pyright: ignore[reportReturnType]
+    return TensorType(element, shape, encoding or NoneAttr())  # pyright: ignore[reportReturnType]
 
 
 def type_of(typed: Typed) -> TensorType[Element]:
@@ -102,7 +140,14 @@ def element_of(typed: Typed) -> Element:
 def layout_of(typed: Typed) -> TiledAttr | None:
     """The tiled layout of a tensor; None if it is row-major."""
     encoding = type_of(typed).encoding
+    if isinstance(encoding, PlacedAttr):
+        return encoding.data.layout
     return encoding if isinstance(encoding, TiledAttr) else None
+
+
+def place_of(typed: Typed) -> Place:
+    encoding = type_of(typed).encoding
+    return encoding.data.place if isinstance(encoding, PlacedAttr) else INTERLEAVED_DRAM
 
 
 def is_float(element: Attribute) -> bool:
@@ -137,9 +182,14 @@ def broadcast_shape(*shapes: Shape) -> Shape:
     return tuple(max(axis, default=1) for axis in sizes)
 
 
-def check_tensor(typed: Typed) -> None:
-    """Raise unless tilec can compute on this type."""
-    _check_type(type_of(typed))
+def check_tensor(typed: Typed, anywhere: bool = False) -> None:
+    """Raise unless tilec can compute on this type or, with `anywhere`, at least hold it for kernels."""
+    _check_type(type := type_of(typed))
+    if isinstance(type.encoding, PlacedAttr) and not anywhere:
+        raise Error(
+            f"only Tensix kernels can use {type}, since the compiler expects tensors interleaved in DRAM",
+            fix="leave out #tile.placed",
+        )
 
 
 @lru_cache(maxsize=4096)
@@ -155,7 +205,25 @@ def _check_type(type: TensorType[Element]) -> None:
         raise Error(f"{element} is not a supported element type", fix=f"use {', '.join(ELEMENT_TYPES)}")
     if bytes_of(type) >= 1 << 63:
         raise Error(f"{type} takes more bytes than 63 bits can count", fix="make it smaller")
-    if not isinstance(type.encoding, NoneAttr | TiledAttr):
+    if not isinstance(type.encoding, NoneAttr | TiledAttr | PlacedAttr):
         raise Error(f"unknown layout {type.encoding}", fix="use #tile.tiled, or nothing for row-major")
     if (layout := layout_of(type)) and layout.block_format and not is_float(element):
         raise Error(f"{layout.block_format} stores floats, not {element}", fix="use bf16 or f32 elements")
+    if isinstance(type.encoding, PlacedAttr):
+        _check_place(shape, *type.encoding.data)
+
+
+def _check_place(shape: Shape, layout: TiledAttr | None, place: Place) -> None:
+    if place == INTERLEAVED_DRAM:
+        raise Error("a tensor is interleaved in DRAM unless it says otherwise", fix="leave out #tile.placed")
+    if (sharding := place.sharding) is None:
+        return
+    *batch, rows, columns = (1, 1, *shape)
+    if layout and any(size % TILE for size in sharding.shape):
+        raise Error(
+            f"a shard of {spell_shape(sharding.shape)} elements is not whole tiles",
+            fix=f"make both sizes multiples of {TILE}",
+        )
+    if place.space is Space.DRAM and any(row for row, _ in sharding.cores):
+        raise Error(f"DRAM has no banks {sharding.cores}", fix="write bank n as [0, n]")
+    sharding.check(math.prod(batch) * round_up(rows, TILE if layout else 1), columns)

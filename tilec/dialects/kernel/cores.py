@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from xdsl.dialects.builtin import DenseArrayBase, i64
 from xdsl.ir import Attribute
-from xdsl.parser import Parser
+from xdsl.parser import AttrParser, Parser
 
 from tilec.dialects.kernel.fields import Field
 
@@ -60,6 +60,26 @@ class Cores:
 
         return ", ".join(f"[{span(rows)}, {span(columns)}]" for rows, columns in self.rectangles)
 
+    @classmethod
+    def parse(cls, parser: AttrParser) -> Self:
+        def axis() -> range:
+            start = parser.parse_integer(allow_boolean=False, allow_negative=False)
+            is_span = parser.parse_optional_punctuation(":")
+            stop = parser.parse_integer(allow_boolean=False) if is_span else start + 1
+            if not start < stop <= _COORDINATES:
+                parser.raise_error(
+                    f"{start}:{stop} is not a range of cores: it must not be empty, or pass {_COORDINATES}"
+                )
+            return range(start, stop)
+
+        rectangles: list[tuple[range, range]] = []
+        while not rectangles or parser.parse_optional_punctuation(","):
+            with parser.in_square_brackets():
+                rows = axis()
+                parser.parse_punctuation(",")
+                rectangles.append((rows, axis()))
+        return cls(tuple(rectangles))
+
 
 class CoresField(Field[Cores | None]):
     """A set of cores; builders may pass any iterable of (row, column)."""
@@ -82,20 +102,4 @@ class CoresField(Field[Cores | None]):
         return Cores(tuple(zip(axes[::2], axes[1::2], strict=True)))
 
     def parse(self, parser: Parser) -> Cores:
-        def axis() -> range:
-            start = parser.parse_integer(allow_boolean=False, allow_negative=False)
-            is_span = parser.parse_optional_punctuation(":")
-            stop = parser.parse_integer(allow_boolean=False) if is_span else start + 1
-            if not start < stop <= _COORDINATES:
-                parser.raise_error(
-                    f"{start}:{stop} is not a range of cores: it must not be empty, or pass {_COORDINATES}"
-                )
-            return range(start, stop)
-
-        rectangles: list[tuple[range, range]] = []
-        while not rectangles or parser.parse_optional_punctuation(","):
-            with parser.in_square_brackets():
-                rows = axis()
-                parser.parse_punctuation(",")
-                rectangles.append((rows, axis()))
-        return Cores(tuple(rectangles))
+        return Cores.parse(parser)
