@@ -43,6 +43,12 @@ class Position:
     line: int = 0
     column: int = 0
 
+    @classmethod
+    def of_line(cls, file: str, line: int) -> Position:
+        """Where the text of a line starts, for tools that give no column."""
+        text = cls(file, line).text
+        return cls(file, line, len(text) - len(text.lstrip()) + 1)
+
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}" if self.line else self.file
 
