@@ -126,6 +126,8 @@ class Estimate:
     clock_hertz: float | None = None
     bound_cycles: int | None = None
     """The roofline: the least that this much arithmetic and DRAM traffic could take. Never above `cycles`."""
+    minimum: Roofline | None = field(default=None, repr=False)
+    """The least work that any schedule must do, against the whole chip. A back end fills in the work that it does."""
     bottleneck: str | None = None
     """The unit that limits the program: a key of `utilisation`."""
     utilisation: Mapping[str, float] = field(default_factory=dict)
@@ -145,6 +147,11 @@ class Estimate:
     def __getstate__(self) -> dict[str, Any]:
         """The model itself cannot be pickled, so its timeline is traced first."""
         return vars(self) | {"timeline": self.timeline and partial(copy, self.timeline())}
+
+    @property
+    def minimum_cycles(self) -> int | None:
+        """The roofline of the source program. Never above `bound_cycles`."""
+        return None if self.minimum is None else int(self.minimum.cycles)
 
     @property
     def seconds(self) -> float | None:

@@ -144,7 +144,7 @@ class Program:
         """Modelled cycles, the roofline bound and the bottleneck. It needs no data."""
         from tilec.analysis.speed import estimate
 
-        return estimate(self.module)
+        return estimate(self.module, self._source)
 
     def emit(self, directory: str | os.PathLike[str]) -> list[Path]:
         """Write source for the vendor's toolchain, and return the files' paths."""

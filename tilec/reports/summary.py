@@ -22,10 +22,11 @@ def headline(estimate: Estimate) -> dict[str, str]:
     cycles, modelled = estimate.cycles, "" if estimate.cycles is None else "modelled, "
     rows = {"target": f"{estimate.target} ({modelled}{estimate.calibration})"}
     if cycles is not None:
-        bound = estimate.bound_cycles or 0
         rows["cycles"] = f"{cycles:,}"
         rows["time"] = duration(estimate.seconds or 0)
-        rows["roofline"] = f"{bound:,} cycles, {bound / max(cycles, 1):.0%} of the estimate"
+        for label, bound in (("roofline", estimate.bound_cycles), ("minimum", estimate.minimum_cycles)):
+            if bound is not None:
+                rows[label] = f"{bound:,} cycles, {bound / max(cycles, 1):.0%} of the estimate"
         rows["bottleneck"] = str(estimate.bottleneck)
     for name, count in estimate.counts.items():
         label, unit = _COUNTS.get(name, (name.replace("_", " "), ""))
@@ -104,6 +105,7 @@ def as_data(estimate: Estimate) -> dict[str, Any]:
         "cycles": estimate.cycles,
         "seconds": estimate.seconds,
         "bound_cycles": estimate.bound_cycles,
+        "minimum_cycles": estimate.minimum_cycles,
         "bottleneck": estimate.bottleneck,
         "utilisation": dict(estimate.utilisation),
         "stalls": stalls,

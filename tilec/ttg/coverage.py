@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -106,3 +107,25 @@ def columns_in_use(shape: Pair, mask: Mask) -> Booleans:
     patterns, which = element_masks(grid, mask, rows[unsure], columns[unsure])
     np.logical_or.at(used, columns[unsure], np.take(patterns.any(1), which, axis=0))
     return used.reshape(-1)[: shape[1]]
+
+
+class Kept(NamedTuple):
+    """The shares of a problem's elements that a mask keeps, and of its rows and columns that hold any."""
+
+    elements: float
+    rows: float
+    columns: float
+
+
+def kept_by(shape: Pair, mask: Mask) -> Kept:
+    grid = Grid(shape, (_SURVEY_TILE, _SURVEY_TILE))
+    rows, columns, full = active_tiles(grid, mask)
+    full &= grid.is_whole(rows, columns)
+    patterns, which = element_masks(grid, mask, rows[~full], columns[~full])
+    shares = [(full.sum() * _SURVEY_TILE**2 + patterns.sum((1, 2))[which].sum()) / shape[0] / shape[1]]
+    for axis, tiles in enumerate((rows, columns)):
+        used = np.zeros((grid.counts[axis], _SURVEY_TILE), np.bool_)
+        used[tiles[full]] = True
+        np.logical_or.at(used, tiles[~full], np.take(patterns.any(2 - axis), which, axis=0))
+        shares.append(used.sum() / shape[axis])
+    return Kept(*map(float, shares))

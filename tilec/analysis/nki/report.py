@@ -56,7 +56,13 @@ def estimate(function: func.FuncOp) -> Estimate:
         calibration=Calibration.UNCALIBRATED,
         cycles=cycles,
         clock_hertz=chip.timing.tensor_ghz * 1e9,
-        bound_cycles=sum(int(kernel.roofline.cycles) for kernel in kernels),
+        bound_cycles=int(sum(kernel.roofline.cycles for kernel in kernels)),
+        minimum=Roofline(
+            counts["matmul_macs"],
+            counts["dram_read_bytes"] + counts["dram_write_bytes"],
+            max((each.roofline.macs_per_cycle for each in kernels if each.roofline.macs), default=1),
+            _dma_rate(chip),
+        ),
         bottleneck=max(utilisation, key=utilisation.__getitem__),
         utilisation=utilisation,
         stalls=_stalls(kernels),
@@ -90,14 +96,13 @@ class KernelModel:
     def _roofline(self) -> Roofline:
         chip, timing = self.chip, self.chip.timing
         all_f32 = all(nki.shaped(op.moving).element_type == f32 for op in ops_in(self.kernel, nki.NcMatmulOp))
-        dma_engines = chip.partitions / timing.partitions_per_dma_engine
         return Roofline(
             macs=self.counts["matmul_macs"],
             dram_bytes=self.counts["dram_read_bytes"] + self.counts["dram_write_bytes"],
             macs_per_cycle=chip.partitions
             * chip.stationary_free
             / (timing.f32_matmul_slowdown if all_f32 else 1),
-            dram_bytes_per_cycle=dma_engines * timing.dma_bytes_per_ns / timing.tensor_ghz,
+            dram_bytes_per_cycle=_dma_rate(chip),
         )
 
     def launch(self) -> LaunchEstimate:
@@ -119,6 +124,11 @@ class KernelModel:
             ],
             memory_bytes=self.chip.sbuf_bytes,
         )
+
+
+def _dma_rate(chip: NeuronCore) -> float:
+    timing = chip.timing
+    return chip.partitions / timing.partitions_per_dma_engine * timing.dma_bytes_per_ns / timing.tensor_ghz
 
 
 def _work(op: nki.Instruction) -> dict[str, int]:

@@ -31,6 +31,8 @@ class Launch:
         self.program, self.chip, self.extrapolating = program, chip, extrapolating
         self.traces = Traces(program, chip)
         self.overhead = math.ceil(chip.timing.launch_cycles)
+        self.core_macs = TILE**3 / (program.fidelity.phases * chip.timing.multiply_cycles)
+        """The most multiply-adds that one core does in a cycle."""
         self.counts = Counter[str]()
         self._busy_by_core = defaultdict[tensix.Core, Counter[str]](Counter)
         self._loads = Counter[Resource]()
@@ -97,11 +99,10 @@ class Launch:
 
     def summary(self) -> LaunchEstimate:
         program, chip = self.program, self.chip
-        core_macs = TILE**3 / (program.fidelity.phases * chip.timing.multiply_cycles)
         roofline = Roofline(
             self.counts["matmul_macs"],
             self.counts["dram_read_bytes"] + self.counts["dram_write_bytes"],
-            len(program.cores) * core_macs,
+            len(program.cores) * self.core_macs,
             peak_dram_rate(chip),
         )
         cores = {

@@ -10,8 +10,9 @@ from functools import cache, partial
 
 from xdsl.dialects import func
 
-from tilec.analysis.estimate import Calibration, Estimate, Stall
+from tilec.analysis.estimate import Calibration, Estimate, Roofline, Stall
 from tilec.analysis.tensix.cycles.launch import UNITS, Launch
+from tilec.analysis.tensix.cycles.network import peak_dram_rate
 from tilec.analysis.tensix.cycles.timeline import timeline_of
 from tilec.dialects import tensix
 from tilec.dialects.config import chip_of
@@ -46,6 +47,12 @@ def estimate(function: func.FuncOp, *, extrapolating: bool = True) -> Estimate:
         cycles=cycles,
         clock_hertz=chip.timing.clock_hertz,
         bound_cycles=math.ceil(sum(summary.roofline.cycles for summary in summaries)),
+        minimum=Roofline(
+            counts["matmul_macs"],
+            counts["dram_read_bytes"] + counts["dram_write_bytes"],
+            chip.cores * max((each.core_macs for each in launches if each.counts["matmul_macs"]), default=1),
+            peak_dram_rate(chip),
+        ),
         bottleneck=max(busy, key=busy.__getitem__),
         utilisation={unit: min(busy[unit] / max(cycles, 1), 1) for unit in UNITS},
         stalls=_merged([stall for launch in launches for stall in launch.stalls()]),
