@@ -3,9 +3,11 @@
 import tilec
 from tilec.hardware.tensix import Format
 
+ELEMENTS = {"u32": "i32", "u16": "i16", "u8": "ui8"}
+
 
 def tensor(format, tiles):
-    element, block = ("f32", f"<{format}>") if "bfp" in format else (format, "")
+    element, block = ("f32", f"<{format}>") if "bfp" in format else (ELEMENTS.get(format, format), "")
     return f"tensor<{tiles}x32x32x{element}, #tile.tiled{block}>"
 
 

@@ -20,6 +20,9 @@ DTYPES: dict[Format, np.dtype[Any]] = {
     Format.F32: np.dtype(np.float32),
     Format.BF16: np.dtype(bfloat16),
     Format.I32: np.dtype(np.int32),
+    Format.U32: np.dtype(np.uint32),
+    Format.U16: np.dtype(np.uint16),
+    Format.U8: np.dtype(np.uint8),
 }
 """The formats that NumPy can hold as they are."""
 

@@ -33,11 +33,14 @@ class Format(StrEnum):
     BFP8_B = "bfp8_b"
     BFP4_B = "bfp4_b"
     I32 = "i32"
+    U32 = "u32"
+    U16 = "u16"
+    U8 = "u8"
 
     @cached_property
     def bits(self) -> int:
         """The width of one value, without its share of an exponent."""
-        return {"bf16": 16, "bfp8_b": 8, "bfp4_b": 4}.get(self, 32)
+        return {"bf16": 16, "bfp8_b": 8, "bfp4_b": 4, "u16": 16, "u8": 8}.get(self, 32)
 
     @cached_property
     def is_block(self) -> bool:
@@ -45,9 +48,30 @@ class Format(StrEnum):
         return self in (Format.BFP8_B, Format.BFP4_B)
 
     @cached_property
+    def is_integer(self) -> bool:
+        return self in (Format.I32, Format.U32, Format.U16, Format.U8)
+
+    @cached_property
     def tile_bytes(self) -> int:
         exponents = TILE * TILE // FACE if self.is_block else 0
         return exponents + TILE * TILE * self.bits // 8
+
+
+DATA_FORMATS = {
+    Format.F32: "Float32",
+    Format.BF16: "Float16_b",
+    Format.BFP8_B: "Bfp8_b",
+    Format.BFP4_B: "Bfp4_b",
+    Format.I32: "Int32",
+    Format.U32: "UInt32",
+    Format.U16: "UInt16",
+    Format.U8: "UInt8",
+}
+"""Their names in Metalium's `DataFormat`."""
+
+TENSOR_FORMATS = {str(each): each for each in Format if not each.is_integer}
+TENSOR_FORMATS |= {"i32": Format.I32, "i16": Format.U16, "ui8": Format.U8}
+"""By a tensor's block format or else its element type. The bits of u32 are kept as i32, and those of u16 as i16."""
 
 
 class Fidelity(StrEnum):

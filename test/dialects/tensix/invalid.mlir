@@ -206,8 +206,60 @@ func.func @main(%x: tensor<32x32xbf16>) {
   tensix.program {
     %a = cb.buffer 2 x bf16
     tensix.kernel compute {
-      // expected-error @+1 {{there is no typecast from bf16 to f32}}
-      tensix.typecast bf16 to f32 dst[0]
+      // expected-error @+1 {{relu has no `approximate`}}
+      tensix.sfpu_unary relu dst[0] approximate
+    }
+  }
+  func.return
+}
+
+// -----
+
+func.func @main() {
+  tensix.program {
+    %a = cb.buffer 2 x bf16
+    tensix.kernel compute {
+      // expected-error @+1 {{only a `max row` of consecutive tiles}}
+      tensix.reduce sum row %a[0], %a[0] -> dst[0] fast
+    }
+  }
+  func.return
+}
+
+// -----
+
+func.func @main() {
+  tensix.program {
+    %a = cb.buffer 2 x bf16
+    tensix.kernel compute {
+      // expected-error @+1 {{a fast tilize needs a width of at least 2}}
+      tensix.tilize_block %a -> %a, 1 fast
+    }
+  }
+  func.return
+}
+
+// -----
+
+func.func @main() {
+  tensix.program {
+    %a = cb.buffer 2 x bf16
+    tensix.kernel compute {
+      // expected-error @+1 {{tile 1 does not start a block of 2}}
+      tensix.tilize_block %a -> %a, 2 input_tile 1
+    }
+  }
+  func.return
+}
+
+// -----
+
+func.func @main() {
+  tensix.program {
+    %a = cb.buffer 2 x bf16
+    tensix.kernel compute {
+      // expected-error @+1 {{exp is not opaque}}
+      tensix.opaque_init "exp"
     }
   }
   func.return

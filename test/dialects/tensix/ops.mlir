@@ -80,14 +80,41 @@ func.func @main(%x: tensor<64x64xbf16>, %table: tensor<16xi32>) {
       tensix.where dst[0], dst[1], dst[2] -> dst[0]
       tensix.typecast_init f32 to bf16
       tensix.typecast f32 to bf16 dst[0]
+      tensix.typecast_init u16 to f32
+      tensix.typecast u16 to f32 dst[0]
+      tensix.binary_init add %a, %a accumulate
+      tensix.binary add %a[0], %a[2] -> dst[2] accumulate
+      tensix.binary_init sub %a, %a broadcast column accumulate
+      tensix.binary_dst_init sub %a swapped
+      tensix.binary_dst sub dst[0], %a[1] count 2 swapped
+      tensix.transpose_dst_init
+      tensix.transpose_dst dst[1] count 2
+      tensix.reduce_init max row %a, %a -> %out fast tiles 3
+      tensix.reduce max row %a[0], %a[0] -> dst[0] count 3 fast
+      tensix.reduce_uninit %a fast
+      tensix.sfpu_init reciprocal approximate
+      tensix.sfpu_unary reciprocal dst[0] approximate part column
+      tensix.sfpu_unary sigmoid dst[0] approximate part row
+      tensix.sfpu_binary max dst[0], dst[2] -> dst[0] part column
       tensix.tile_regs_commit
       tensix.tile_regs_wait
+      tensix.sfpu_init exp approximate packer
+      tensix.sfpu_unary exp dst[0] approximate packer
+      tensix.sfpu_unary tanh dst[0] packer
+      tensix.pack_relu 1
+      tensix.pack_relu %entry
+      tensix.pack_mask row %out
+      tensix.pack_rows_init %a, 2 of 4
+      tensix.pack_rows dst[0] -> %a, 2 of 4 block 1 rows 2
       tensix.pack dst[0] -> %out count 2
       tensix.pack dst[0] -> %out at 0 count 2 rows 2 row_stride 4
       tensix.tile_regs_release
       tensix.tilize_init %a -> %out, 4
       tensix.tilize_block %a -> %out, 4
       tensix.tilize_uninit %a -> %out
+      tensix.tilize_init %a -> %out, 2 fast
+      tensix.tilize_block %a -> %out, 2 fast input_tile 2 output_tile 1
+      tensix.tilize_uninit %a -> %out fast
       tensix.pack_untilize_init %out -> %a, 2 of 4
       tensix.pack_untilize_block %out -> %a, 2 of 4 block 1
       tensix.pack_untilize_uninit %a

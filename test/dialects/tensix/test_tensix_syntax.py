@@ -15,7 +15,7 @@ from tilec.frontends.sources import new_context
 from tilec.interpreter.tensix.compute import RULES
 from tilec.interpreter.tensix.rules import rules
 
-TEXT = Path(__file__).with_name("ops.mlir").read_text()
+TEXT = "".join(Path(__file__).with_name(name).read_text() for name in ("ops.mlir", "opaque.mlir"))
 OPS = [op for dialect in (CB, NoC, Tensix) for op in dialect.operations]
 
 

@@ -25,3 +25,17 @@ func.func @main() {
   }
   func.return
 }
+
+// -----
+
+// Its arguments are lost.
+func.func @main() {
+  tensix.program {
+    %in = cb.buffer 1 x bf16
+    tensix.kernel compute {
+      // expected-error @below {{gelu_tile is opaque}}
+      tensix.opaque "gelu_tile" from 0 -> dst[0]
+    }
+  }
+  func.return
+}

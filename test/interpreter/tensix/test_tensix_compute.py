@@ -227,6 +227,111 @@ def test_packing_in_order_out_of_order_and_onto_l1():
     equal(compute(COPY, x, tiles=3, pack=pack), [x[1] + x[0], x[0], x[1]])
 
 
+def test_the_packer_may_wait_early_and_twice():
+    x = whole(2)
+    pack = "tensix.tile_regs_wait\ntensix.pack dst[0] -> %out count 2"
+    equal(compute("tensix.tile_regs_wait\n" + COPY, x, pack=pack), x)
+
+
+@pytest.mark.parametrize("name", ["add", "sub", "mul"])
+def test_the_matrix_unit_takes_what_dst_holds(name):
+    a, b, function = whole(2), whole(2), ARITHMETIC[name]
+    math = f"tensix.binary_init {name} %a, %b accumulate\n"
+    math += f"tensix.binary {name} %a[0], %b[0] -> dst[1] count 2 accumulate"
+    equal(compute(COPY + math, a, b, tiles=3), [a[0], a[1] + function(a[0], b[0]), function(a[1], b[1])])
+    for flag, expected in (("", function(a, b)), ("swapped", function(b, a))):
+        math = (
+            f"tensix.binary_dst_init {name} %b {flag}\ntensix.binary_dst {name} dst[0], %b[0] count 2 {flag}"
+        )
+        equal(compute(COPY + math, a, b), expected)
+
+
+def test_transpose_in_dst():
+    x = normal(2)
+    math = "tensix.transpose_dst_init\ntensix.transpose_dst dst[0] count 2"
+    equal(compute(COPY + math, x, direct=True), x.swapaxes(1, 2))
+
+
+def test_a_tile_may_be_reloaded_under_the_mask_of_a_reduction():
+    x, ones = whole(2), np.ones((1, 32, 32))
+    init = "tensix.reduce_init sum column %a, %b -> %out\n"
+    math = init + COPY + init + "tensix.reduce sum column %a[1], %b[0] -> dst[0]"
+    expected = np.zeros((1, 32, 32))
+    expected[0, 0] = x[0, 0] + x[1].sum(0)
+    equal(compute(math, x, ones, tiles=1), expected)
+
+
+def test_the_packer_masks_and_rectifies():
+    x = whole(2)
+    equal(compute(COPY + "tensix.pack_relu 1", x), np.maximum(x, 0))
+    equal(compute(COPY + "tensix.pack_mask row %out", x), x * (np.arange(32) % 16 == 0))
+
+
+def test_rows_from_dst():
+    x = whole(2)
+    pack = "tensix.pack_rows_init %out, 1 of 2\n"
+    pack += "\n".join(f"tensix.pack_rows dst[{n}] -> %out, 1 of 2 block {n}" for n in range(2))
+    stored = compute(COPY, x, pack=pack).reshape(2, 2, 16, 2, 16).swapaxes(2, 3)  # in the order of faces
+    equal(stored.reshape(32, 64), np.hstack(x))
+
+
+def test_parts_of_tiles_and_the_pack_thread():
+    a, b = whole(2), whole(2)
+    top = np.arange(32)[:, None] < 16
+    math = "tensix.sfpu_init max\ntensix.sfpu_binary max dst[0], dst[2] -> dst[0] count 2 part row"
+    equal(compute(COPY_BOTH + math, a, b), np.where(top, np.maximum(a, b), a))
+    pack = "tensix.sfpu_unary exp dst[0] count 2 part column packer\ntensix.pack dst[0] -> %out count 2"
+    result = compute(COPY + "tensix.sfpu_init exp packer", a, pack=pack)
+    np.testing.assert_allclose(result, np.where(top.T, np.exp(a), a), rtol=1e-6)
+
+
+def integers(math, x, format, output):
+    return dst_program([math], (len(x), len(x)), len(x), format=format, output=output)(x, x)
+
+
+def cast(source, target):
+    return f"{COPY}tensix.typecast_init {source} to {target}\ntensix.typecast {source} to {target} dst[0] count 2"
+
+
+@pytest.mark.parametrize(("format", "dtype"), [("i32", np.int32), ("u16", np.int16), ("u8", np.uint8)])
+def test_integers_pass_through_dst(format, dtype):
+    x = RANDOM.integers(0, np.iinfo(dtype).max, (2, 32, 32), dtype)
+    math = "tensix.transpose_init %a\ntensix.transpose %a[0] -> dst[0] count 2"
+    equal(integers(math, x, format, format), x.swapaxes(1, 2))
+    equal(integers(cast(format, "f32"), x, format, "f32"), x.astype(np.float32))
+    equal(integers(cast(format, "i32"), x, format, "i32"), x)
+
+
+def test_a_float_is_cut_to_an_integer():
+    x = whole(2) * np.float32(1.75)
+    equal(integers(cast("f32", "i32"), x, "f32", "i32"), np.trunc(x))
+
+
+@pytest.mark.parametrize(
+    ("math", "output", "message"),
+    [
+        (COPY, "f32", "does not model what this does to int32"),
+        (COPY, "u16", "does not model what this does to int32"),
+        (COPY + "tensix.sfpu_init abs\ntensix.sfpu_unary abs dst[0]", "i32", "as it expects f32"),
+        (cast("i32", "u16"), "u16", "how the chip converts i32 to u16"),
+        (
+            COPY + 'tensix.opaque_init "gcd"\ntensix.opaque "gcd_tile" -> dst[0]',
+            "i32",
+            "what gcd_tile computes",
+        ),
+        (
+            "tensix.binary_init add %a, %b\ntensix.binary add %a[0], %b[0] -> dst[0]",
+            "i32",
+            "computes with floats",
+        ),
+    ],
+)
+def test_what_is_not_modelled_is_refused(math, output, message):
+    with pytest.raises(tilec.Error, match=message) as caught:
+        integers(math, np.ones((2, 32, 32), np.int32), "i32", output)
+    assert caught.value.position is not None
+
+
 @pytest.mark.parametrize(
     ("kind", "math"),
     [
@@ -234,6 +339,16 @@ def test_packing_in_order_out_of_order_and_onto_l1():
         ("missing-init", COPY + "tensix.sfpu_init exp\ntensix.sfpu_unary log dst[0]"),
         ("missing-init", "tensix.matmul_init %a, %b\ntensix.matmul_block %a[0], %b[0] -> dst[0] columns 2"),
         ("missing-uninit", "tensix.reduce_init sum row %a, %b -> %out\n" + COPY),
+        ("missing-uninit", "tensix.pack_rows_init %out, 1 of 1\n" + COPY),
+        ("missing-uninit", "tensix.reduce_init max row %a, %b -> %out fast\ntensix.reduce_uninit %a"),
+        ("missing-init", COPY + "tensix.sfpu_init exp\ntensix.sfpu_unary exp dst[0] approximate"),
+        (
+            "missing-init",
+            "tensix.binary_init add %a, %b\ntensix.binary add %a[0], %b[0] -> dst[0] accumulate",
+        ),
+        ("dst-order", COPY + "tensix.sfpu_init exp packer\ntensix.sfpu_unary exp dst[0] packer"),
+        ("dst-order", "tensix.tile_regs_wait\ncb.wait_front %a, 1"),
+        ("dst-undefined", "tensix.transpose_dst_init\ntensix.transpose_dst dst[0]"),
         ("startup", "tensix.hw_startup %a, %b -> %out"),
         ("wrong-format", "tensix.reconfig_srca %out\n" + COPY),
         ("wrong-format", "tensix.broadcast_init row %a\ntensix.broadcast row %a[0] -> dst[0]"),

@@ -19,6 +19,7 @@ from tilec.analysis.tensix.faults import Fault, name_of
 from tilec.analysis.tensix.semantics import effects_of
 from tilec.dialects import cb, tensix
 from tilec.hardware.tensix import Format, TensixChip
+from tilec.support.diagnostics import Error
 from tilec.support.findings import report
 
 ValueOf = Callable[[SSAValue], Any]
@@ -47,6 +48,23 @@ class Mode(NamedTuple):
 
         return cls(init, tuple((name, plain(name, value)) for name, value in fields.items()))
 
+    @property
+    def is_fast(self) -> bool:
+        return ("fast", True) in self.fields
+
+    @property
+    def lingers(self) -> bool:
+        """Whether the next init leaves some of this one in force, a reduction's mask apart."""
+        return self.is_fast or self.init not in (tensix.BroadcastInitOp, tensix.ReduceInitOp)
+
+
+class Mask(NamedTuple):
+    """The packer zeroes all but the result of a reduction."""
+
+    along: tensix.Along
+    is_implied: bool
+    """Whether a reduction's init set it."""
+
 
 class EngineState(NamedTuple):
     """The compute engine between two ops. A section of DST is a bit mask of its written slots."""
@@ -58,6 +76,9 @@ class EngineState(NamedTuple):
     """What each `Converter` is set to; empty before start-up."""
     mode: Mode | None = None
     vector_mode: Mode | None = None
+    packers_vector_mode: Mode | None = None
+    rows_mode: Mode | None = None
+    mask: Mask | None = None
     acquired: int | None = None
     committed: tuple[int, ...] = ()
     packing: bool = False
@@ -104,48 +125,52 @@ class EngineState(NamedTuple):
             )
 
     def _with_mode(self, op: Operation, value_of: ValueOf) -> EngineState:
+        state = self._for_packing(op) if isinstance(op, _PACKS) else self
         match op:
-            case tensix.VectorInitOp():
-                return self._replace(vector_mode=Mode.of(type(op), op.fields(), value_of))
             case tensix.InitOp():
-                self._check_undone(op, unless=op.UNINIT)
-                return self._replace(mode=Mode.of(type(op), op.fields(), value_of))
+                modes = _modes_of(op, type(op), op.fields(), value_of)
+                if "mode" in modes:
+                    _check_undone(op, self.mode, unless=op.UNINIT)
+                mask = Mask(op.along, is_implied=True) if isinstance(op, tensix.ReduceInitOp) else self.mask
+                return self._replace(**modes, mask=mask)
+            case tensix.PackMaskOp():
+                return self._replace(mask=Mask(op.along, is_implied=False))
             case tensix.UninitOp():
-                self._check_undone(op, unless=type(op))
-                return self._replace(mode=None)
-            case tensix.PackOp() if self.mode and "width" in self.mode.init.declared_fields():
-                self._check_undone(op, unless=None)
-                return self._replace(mode=None) if self.mode.init.UNINIT else self
+                return self._undone(op)
             case tensix.MathOp():
-                needed = Mode.of(op.INIT, op.init_fields(), value_of)
-                if problem := self._lacks_init(op, needed):
-                    report(
-                        Fault.MISSING_INIT(
-                            problem, op, f"call {needed.init.name} before it, with the same arguments"
-                        )
-                    )
-                    return (
-                        self._replace(vector_mode=needed)
-                        if isinstance(op, tensix.VectorOp)
-                        else self._replace(mode=needed)
-                    )
-        return self
+                modes = _modes_of(op, op.init_kind(), op.init_fields(), value_of)
+                for unit, needed in reversed(modes.items()):
+                    if problem := _lacks_init(op, needed, getattr(self, unit)):
+                        fix = f"call {op.init_kind().name} before it, with the same arguments"
+                        report(Fault.MISSING_INIT(problem, op, fix))
+                        return state._replace(**modes)
+        return state
 
-    def _check_undone(self, op: Operation, unless: type[tensix.UninitOp] | None) -> None:
-        if self.mode and (uninit := self.mode.init.UNINIT) and uninit is not unless:
-            message = f"{op.name} runs with {self.mode.init.name} still in force"
-            report(Fault.MISSING_UNINIT(message, op, f"call {uninit.name} first"))
+    def _undone(self, op: tensix.UninitOp) -> EngineState:
+        state, mode = self, self.mode
+        if isinstance(op, tensix.ReduceUninitOp):
+            state = self._replace(mask=None)
+        elif isinstance(op, tensix.PackUntilizeUninitOp):
+            state = self._replace(rows_mode=None)
+        # Only a tilize's uninit resets the unpacker whatever its mode.
+        if mode and (mode.init.UNINIT is type(op) or isinstance(op, tensix.TilizeUninitOp)):
+            _check_undone(op, mode, unless=type(op) if getattr(op, "fast", False) == mode.is_fast else None)
+            return state._replace(mode=None)
+        return state
 
-    def _lacks_init(self, op: tensix.MathOp, needed: Mode) -> str | None:
-        mode = self.vector_mode if isinstance(op, tensix.VectorOp) else self.mode
-        if mode is None or mode.init is not needed.init:
-            found = "none" if mode is None else mode.init.name
-            return f"{op.name} needs {needed.init.name}, but the init in force is {found}"
-        prepared = dict(mode.fields)
-        for name, value in needed.fields:
-            if name in prepared and prepared[name] != value:
-                return f"this needs {mode.init.name} with {name} {value}, but the one in force has {prepared[name]}"
-        return None
+    def _for_packing(self, op: Operation) -> EngineState:
+        """Other ops may feed a reduction under its mask, but the packer must find the reduction's init in force."""
+        state, init = self, self.mode and self.mode.init
+        if self.mask and self.mask.is_implied and init is not tensix.ReduceInitOp:
+            report(_still_in_force(op, tensix.ReduceInitOp.name, tensix.ReduceUninitOp.name))
+            state = state._replace(mask=None)
+        if self.rows_mode and not _holds_rows(op, Converter.PACK):
+            report(_still_in_force(op, "an untilize's init", tensix.PackUntilizeUninitOp.name))
+            state = state._replace(rows_mode=None)
+        if init is tensix.TilizeInitOp and isinstance(op, tensix.PackOp):
+            _check_undone(op, self.mode, unless=None)
+            state = state._replace(mode=None)
+        return state
 
     def _check_format(self, op: Operation, converter: Converter, buffer: cb.BufferOp) -> None:
         needed, current = format_of(buffer, converter), self.formats[list(Converter).index(converter)]
@@ -153,17 +178,20 @@ class EngineState(NamedTuple):
         if needed != current:
             problem = f"holds {needed}, but {converter.value} is set to {current}"
             fix = f"call {RECONFIGS[converter].name} first"
-        elif buffer.format is Format.I32:
-            problem, fix = "holds i32, which is only for tables", "use a float format"
+        elif buffer.format.is_integer and converter is not Converter.PACK and _does_arithmetic(op):
+            problem = f"holds {buffer.format}, but the matrix unit computes with floats"
+            fix = "copy it to DST, and use tensix.typecast"
+        elif buffer.format.is_integer and buffer.format is not Format.U16 and self.dest is not Format.F32:
+            problem, fix = f"holds {buffer.format}, but DST has 16 bits", "use dest f32"
         elif buffer.page_size < buffer.format.tile_bytes and not _holds_rows(op, converter):
             problem = f"has pages of {buffer.page_size} bytes, but a tile has {buffer.format.tile_bytes}"
             fix = "leave out page_bytes"
-        elif direct and isinstance(op, tensix.PairOp | tensix.ReduceOp):
+        elif direct and _does_arithmetic(op):
             problem = "has unpack_to_dst, so it cannot feed the matrix unit"
             fix = "use a buffer without it, which may share this one's memory"
         elif direct and self.dest is not Format.F32:
             problem, fix = "has unpack_to_dst, but DST has 16 bits", "use dest f32"
-        elif _broadcasts_row(op) and buffer.format is not Format.F32 and self.dest is Format.F32:
+        elif _broadcasts_row(op) and buffer.format.bits < 32 and self.dest is Format.F32:
             problem = f"holds {buffer.format}, whose rows broadcast as zeros into a 32-bit DST"
             fix = "widen it to f32 first, or add it to zeros with tensix.binary"
         else:
@@ -188,8 +216,11 @@ class EngineState(NamedTuple):
                 return self._replace(acquired=None, committed=(*self.committed, self.acquired))
             problem = "has no acquired section to commit"
         elif step is Handover.WAIT:
-            if self.committed and not self.packing:
+            # The packer only waits until some section is committed, so it may do so again, or early.
+            if self.committed and (not self.packing or len(self.committed) == 1):
                 return self._replace(packing=True)
+            if not self.committed and self.acquired is not None and _commit_follows(op):
+                return self
             problem = (
                 "comes before the last is released"
                 if self.packing
@@ -226,6 +257,55 @@ class EngineState(NamedTuple):
 _DST_ORDER = "keep the order: acquire, math, commit, wait, pack, release"
 
 
+_PACKS = tensix.PackOp | tensix.PackRowsOp | tensix.PackUntilizeBlockOp | tensix.TilizeBlockOp
+
+
+def _modes_of(
+    op: Operation, init: type[tensix.InitOp], fields: dict[str, Any], value_of: ValueOf
+) -> dict[str, Any]:
+    """The `Mode` that an init sets, or that an op needs, in each field of `EngineState`."""
+    if init is tensix.PackUntilizeInitOp:
+        copy = Mode.of(tensix.CopyInitOp, {"input": fields.pop("input")}, value_of)
+        return {"mode": copy, "rows_mode": Mode.of(tensix.PackRowsInitOp, fields, value_of)}
+    if issubclass(init, tensix.VectorInitOp):
+        unit = "packers_vector_mode" if getattr(op, "packer", False) else "vector_mode"
+    else:
+        unit = "rows_mode" if init is tensix.PackRowsInitOp else "mode"
+    return {unit: Mode.of(init, fields, value_of)}
+
+
+def _lacks_init(op: tensix.MathOp, needed: Mode, mode: Mode | None) -> str | None:
+    if isinstance(op, tensix.OpaqueOp) and not op.needs:
+        return None if mode else f"{op.routine} needs an init of the vector unit, but there has been none"
+    if mode is None or mode.init is not needed.init:
+        found = "none" if mode is None else mode.init.name
+        return f"{op.name} needs {op.init_kind().name}, but the init in force is {found}"
+    prepared = dict(mode.fields)
+    for name, value in needed.fields:
+        if name in prepared and prepared[name] != value:
+            return f"this needs {op.init_kind().name} with {name} {value}, but the one in force has {prepared[name]}"
+    return None
+
+
+def _check_undone(op: Operation, mode: Mode | None, unless: type[tensix.UninitOp] | None) -> None:
+    if mode and mode.lingers and (uninit := mode.init.UNINIT) and uninit is not unless:
+        report(_still_in_force(op, mode.init.name, uninit.name + " fast" * mode.is_fast))
+
+
+def _still_in_force(op: Operation, init: str, uninit: str) -> Error:
+    return Fault.MISSING_UNINIT(f"{op.name} runs with {init} still in force", op, f"call {uninit} first")
+
+
+def _commit_follows(wait: Operation) -> bool:
+    """Whether math reaches its commit with nothing from the packer, which is blocked until then."""
+    op = wait.next_op
+    while op is not None and not isinstance(op, tensix.TileRegsCommitOp):
+        if any(isinstance(inner, cb.EndOp | cb.ReadEntryOp | tensix.ReadTileValueOp) for inner in op.walk()):
+            return False
+        op = op.next_op
+    return op is not None
+
+
 def drives_engine(op: Operation) -> bool:
     return isinstance(op, tensix.ComputeOp) and not isinstance(op, tensix.ReadTileValueOp)
 
@@ -239,7 +319,13 @@ def operands_that_matter(op: tensix.ComputeOp) -> list[SSAValue]:
 
 
 def _holds_rows(op: Operation, converter: Converter) -> bool:
-    return isinstance(op, tensix.PackUntilizeBlockOp if converter is Converter.PACK else tensix.TilizeBlockOp)
+    if converter is Converter.PACK:
+        return isinstance(op, tensix.PackUntilizeBlockOp | tensix.PackRowsOp)
+    return isinstance(op, tensix.TilizeBlockOp)
+
+
+def _does_arithmetic(op: Operation) -> bool:
+    return isinstance(op, tensix.PairOp | tensix.ReduceOp | tensix.BinaryDstOp)
 
 
 def _broadcasts_row(op: Operation) -> bool:

@@ -1,5 +1,7 @@
 """What each op of the compute engine does: the half of `semantics` that concerns tiles, formats and DST."""
 
+from dataclasses import replace
+
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix import effects as fx
@@ -26,7 +28,8 @@ def engine_effects(op: tensix.ComputeOp) -> list[Effect]:
     if type(op) in _HANDOVERS:
         return [_HANDOVERS[type(op)]]
     if isinstance(op, tensix.VectorOp):
-        return [*_vector_reads(op), Slots(Use.WRITE, op.dst, op.count)]
+        uses = [*_vector_reads(op), Slots(Use.WRITE, op.dst, op.count)]
+        return [replace(each, use=Use.PACK) for each in uses] if op.manner.packer else [*uses]
     return [*(fx.Convert(*pair) for pair in converters_of(op).items()), *_compute_effects(op)]
 
 
@@ -49,11 +52,13 @@ def converters_of(op: Operation) -> dict[Converter, cb.BufferOp]:
             srca, srcb = op.input, op.scaler
         case tensix.BroadcastOp() if not unpacks_to_dst(buffer_of(op.input)):
             srca = srcb = op.input
+        case tensix.BinaryDstOp(swapped=False):
+            srcb = op.input
         case tensix.UnaryOp():
             srca = op.input
         case tensix.TilizeBlockOp() | tensix.PackUntilizeBlockOp():
             srca, pack = op.input, op.output
-        case tensix.PackOp():
+        case tensix.PackOp() | tensix.PackRowsOp():
             pack = op.output
     pairs = zip(Converter, (srca, srcb, pack), strict=True)
     return {converter: buffer_of(buffer) for converter, buffer in pairs if buffer is not None}
@@ -67,6 +72,13 @@ def _tiles(buffer: SSAValue, end: End, first: Amount, *loops: tuple[Amount, int]
     return fx.Touch(
         L1Slice(memory, end, fx.times(first, page), memory.format.tile_bytes, repeats), end is not End.FRONT
     )
+
+
+def _rows(op: tensix.PackUntilizeBlockOp | tensix.PackRowsOp, tile_rows: int) -> fx.Touch:
+    output = buffer_of(op.output)
+    row = output.format.tile_bytes // TILE
+    part, repeats = op.width * row, ((tile_rows * TILE, op.full_width * row),)
+    return fx.Touch(L1Slice(output, End.BACK, fx.times(op.block, part), part, repeats), writes=True)
 
 
 def _own_section(tiles: int) -> list[Effect]:
@@ -94,7 +106,7 @@ def _compute_effects(op: tensix.ComputeOp) -> list[Effect]:
             return [
                 _tiles(op.lhs, End.FRONT, op.lhs_tile, (op.count, op.lhs_step)),
                 _tiles(op.rhs, End.FRONT, op.rhs_tile, (op.count, op.rhs_step)),
-                Slots(Use.WRITE_EMPTY, op.dst, op.count),
+                Slots(Use.ACCUMULATE if op.accumulate else Use.WRITE_EMPTY, op.dst, op.count),
             ]
         case tensix.ReduceOp():
             return [
@@ -105,8 +117,10 @@ def _compute_effects(op: tensix.ComputeOp) -> list[Effect]:
         case tensix.UnaryOp():
             return [
                 _tiles(op.input, End.FRONT, op.tile, (op.count, op.step)),
-                Slots(Use.WRITE, op.dst, op.count),
+                Slots(Use.ACCUMULATE if isinstance(op, tensix.BinaryDstOp) else Use.WRITE, op.dst, op.count),
             ]
+        case tensix.TransposeDstOp():
+            return [Slots(use, op.dst, op.count) for use in (Use.READ, Use.WRITE)]
         case tensix.PackOp():
             end, first = (End.CURSOR, 0) if op.tile is None else (End.BACK, op.tile)
             return [
@@ -115,24 +129,17 @@ def _compute_effects(op: tensix.ComputeOp) -> list[Effect]:
             ]
         case tensix.TilizeBlockOp():
             input = buffer_of(op.input)
-            rows = L1Slice(input, End.FRONT, 0, fx.times(op.width, input.format.tile_bytes))
+            size = input.format.tile_bytes
+            rows = L1Slice(input, End.FRONT, fx.times(op.input_tile, size), fx.times(op.width, size))
             return [
                 fx.Touch(rows, writes=False),
                 *_own_section(1),
-                _tiles(op.output, End.BACK, 0, (op.width, 1)),
+                _tiles(op.output, End.BACK, op.output_tile, (op.width, 1)),
             ]
         case tensix.PackUntilizeBlockOp():
-            output = buffer_of(op.output)
-            tile_row = output.format.tile_bytes // TILE
-            part = op.width * tile_row
-            rows = L1Slice(
-                output, End.BACK, fx.times(op.block, part), part, ((TILE, op.full_width * tile_row),)
-            )
-            return [
-                _tiles(op.input, End.FRONT, 0, (op.width, 1)),
-                *_own_section(op.width),
-                fx.Touch(rows, True),
-            ]
+            return [_tiles(op.input, End.FRONT, 0, (op.width, 1)), *_own_section(op.width), _rows(op, 1)]
+        case tensix.PackRowsOp():
+            return [Slots(Use.PACK, op.dst, op.rows * op.width), _rows(op, op.rows)]
         case tensix.ReadTileValueOp():
             input = buffer_of(op.input)
             offset = fx.plus(fx.times(op.tile, input.page_size), fx.times(op.word, WORD_BYTES))
@@ -151,4 +158,6 @@ def _vector_reads(op: tensix.VectorOp) -> list[Slots]:
             ]
         case tensix.WhereOp():
             return [Slots(Use.READ, first, op.count) for first in (op.condition, op.on_true, op.on_false)]
+        case tensix.OpaqueOp():
+            return [Slots(Use.READ, first, op.count) for first in op.sources]
     return [Slots(Use.READ, op.dst, op.count)]

@@ -15,7 +15,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from tilec.analysis.tensix.faults import Fault, name_of
 from tilec.dialects import cb, noc, tensix, tile
 from tilec.dialects.tile.dispatch import host_ops
-from tilec.hardware.tensix import TILE, Format, TensixChip
+from tilec.hardware.tensix import TENSOR_FORMATS, TILE, Format, TensixChip
 from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Error, Note, located
 from tilec.support.rounding import ceil_div, round_up
@@ -139,9 +139,9 @@ def paging_of_type(type: Attribute) -> Paging:
     *batch, rows, columns = (1, 1, *tile.shape_of(type))
     layout = tile.layout_of(type)
     name = (layout and layout.block_format) or str(tile.element_of(type))
-    if name not in tuple(Format):
-        raise Error(f"Tensix memory cannot hold {name}", fix=f"use one of {', '.join(Format)}")
-    return Paging(Format(name), layout is not None, (prod(batch), rows, columns), tile.place_of(type))
+    if name not in TENSOR_FORMATS:
+        raise Error(f"Tensix memory cannot hold {name}", fix=f"use one of {', '.join(TENSOR_FORMATS)}")
+    return Paging(TENSOR_FORMATS[name], layout is not None, (prod(batch), rows, columns), tile.place_of(type))
 
 
 def paging_of(tensor: SSAValue) -> Paging:

@@ -27,12 +27,14 @@ from tilec.dialects.tensix.arguments import (
 )
 from tilec.dialects.tensix.functions import Function
 from tilec.dialects.tensix.matrix import (
+    BinaryDstOp,
     BinaryOp,
     BroadcastOp,
     CopyOp,
     MathOp,
     MatmulBlockOp,
     PackOp,
+    PackRowsOp,
     PackUntilizeBlockOp,
     PairOp,
     ReadTileValueOp,
@@ -42,6 +44,7 @@ from tilec.dialects.tensix.matrix import (
     TileRegsReleaseOp,
     TileRegsWaitOp,
     TilizeBlockOp,
+    TransposeDstOp,
     TransposeOp,
     UnaryOp,
 )
@@ -57,6 +60,7 @@ from tilec.dialects.tensix.program import (
 from tilec.dialects.tensix.setup import (
     Along,
     Arithmetic,
+    BinaryDstInitOp,
     BinaryInitOp,
     Broadcast,
     BroadcastInitOp,
@@ -66,9 +70,14 @@ from tilec.dialects.tensix.setup import (
     HwStartupOp,
     InitOp,
     MatmulInitOp,
+    OpaqueInitOp,
     PackL1AccOp,
+    PackMaskOp,
+    PackReluOp,
+    PackRowsInitOp,
     PackUntilizeInitOp,
     PackUntilizeUninitOp,
+    Part,
     Pool,
     ReconfigOp,
     ReconfigPackOp,
@@ -79,6 +88,7 @@ from tilec.dialects.tensix.setup import (
     SfpuInitOp,
     TilizeInitOp,
     TilizeUninitOp,
+    TransposeDstInitOp,
     TransposeInitOp,
     TypecastInitOp,
     UninitOp,
@@ -87,6 +97,7 @@ from tilec.dialects.tensix.setup import (
 from tilec.dialects.tensix.vector import (
     FillIndexOp,
     FillOp,
+    OpaqueOp,
     SfpuBinaryOp,
     SfpuReduceOp,
     SfpuScalarOp,

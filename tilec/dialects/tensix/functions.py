@@ -63,3 +63,14 @@ class Function(StrEnum):
     FILL = "fill", 0, "fill_tile", "eltwise_unary/fill"
     WHERE = "where", 0, "where_tile", "eltwise_unary/where"
     REDUCE = "reduce", 0, "fold_tile"
+
+
+MANNERS = {
+    option: tuple(map(Function, words.split()))
+    for option, words in {
+        "approximate": "exp log sqrt rsqrt reciprocal tanh sigmoid",
+        "part": "exp reciprocal sigmoid max min",
+        "packer": "exp tanh sigmoid",
+    }.items()
+}
+"""The options of vector ops, and the functions whose routines have each."""

@@ -59,9 +59,12 @@ class MathOp(ComputeOp, ABC):
         fields = self.fields()
         return {name: fields[name] for name in self.INIT.declared_fields() if name in fields}
 
+    def init_kind(self) -> type[InitOp]:
+        return self.INIT
+
     def init(self, **others: Any) -> InitOp:
         """A new init for this op. That of a reduction also needs its `output`."""
-        return self.INIT(**self.init_fields(), **others)
+        return self.init_kind()(**self.init_fields(), **others)
 
 
 class UnaryOp(MathOp, ABC):
@@ -153,6 +156,7 @@ class BinaryOp(PairOp):
     """Adds, subtracts or multiplies tiles on the matrix unit, into empty DST slots.
 
     With a `broadcast`, row 0, column 0 or element [0, 0] stands for each right tile.
+    With `accumulate` the results are added to what the slots hold.
     """
 
     name = "tensix.binary"
@@ -164,6 +168,35 @@ class BinaryOp(PairOp):
     count = Number[int](1, minimum=1)
     lhs_step = Number[int](1)
     rhs_step = Number[int](1)
+    accumulate = Flag()
+
+
+@irdl_op_definition
+class BinaryDstOp(UnaryOp):
+    """Adds tiles to DST slots, subtracts them or multiplies by them, on the matrix unit.
+
+    A slot is the left operand and goes back through SrcA, where f32 is cut to tf32.
+    If `swapped` it is the right one, and goes through SrcB.
+    """
+
+    name = "tensix.binary_dst"
+    SYNTAX: ClassVar = "$function dst[$dst], $input[$tile]"
+    INIT: ClassVar = setup.BinaryDstInitOp
+
+    function = Choice[Arithmetic](Arithmetic)
+    swapped = Flag()
+
+
+@irdl_op_definition
+class TransposeDstOp(MathOp):
+    """Transposes `count` DST slots in place."""
+
+    name = "tensix.transpose_dst"
+    SYNTAX: ClassVar = "dst[$dst]"
+    INIT: ClassVar = setup.TransposeDstInitOp
+
+    dst = Dynamic[Index]()
+    count = Number[int](1, minimum=1)
 
 
 @irdl_op_definition
@@ -175,6 +208,8 @@ class ReduceOp(UnaryOp):
     The scaler tile has a factor in row 0 of each face and zeros elsewhere. A `scalar`
     reduction applies the factor twice, and `max` uses only its exponent. Outside the
     result's row or column the slot is undefined, so pack before the uninit.
+
+    A `fast` one is a single call, for the `max` of each `row` of consecutive tiles, with a factor of 1.
     """
 
     name = "tensix.reduce"
@@ -185,13 +220,23 @@ class ReduceOp(UnaryOp):
     along = Choice[Along](Along)
     scaler: Value[SSAValue] = buffer_field()
     scaler_tile = Dynamic[Index](0)
+    fast = Flag()
+
+    def init_fields(self) -> dict[str, Any]:
+        return super().init_fields() | {"tiles": self.count if self.fast else 1}
+
+    def verify_fields(self) -> None:
+        if self.fast and (self.pool, self.along, self.step, self.scaler_tile) != (Pool.MAX, Along.ROW, 1, 0):
+            problem = "only a `max row` of consecutive tiles, with the first tile as its scaler, can be fast"
+            raise Error(problem, at=self, fix="leave out `fast`")
 
 
 @irdl_op_definition
 class TilizeBlockOp(MathOp):
     """Turns 32 rows of `width` * 32 values at the front of `input` into reserved tiles.
 
-    It acquires and releases DST by itself.
+    It acquires and releases DST by itself. The rows start `input_tile` tiles after the front, which must be a
+    multiple of `width`, and the tiles start at `output_tile`. A `fast` one fills DST with several tiles at a time.
     """
 
     name = "tensix.tilize_block"
@@ -201,9 +246,16 @@ class TilizeBlockOp(MathOp):
     input: Value[SSAValue] = buffer_field()
     output: Value[SSAValue] = buffer_field()
     width = Dynamic[Index](minimum=1)
+    fast = Flag()
+    input_tile = Dynamic[Index](0)
+    output_tile = Dynamic[Index](0)
 
     def verify_fields(self) -> None:
         _verify_has_rows(self, self.input)
+        if self.fast and self.width == 1:
+            raise Error("a fast tilize needs a width of at least 2", at=self, fix="leave out `fast`")
+        if isinstance(self.input_tile, int) and isinstance(self.width, int) and self.input_tile % self.width:
+            raise Error(f"tile {self.input_tile} does not start a block of {self.width}", at=self)
 
 
 @irdl_op_definition
@@ -227,9 +279,31 @@ class PackUntilizeBlockOp(MathOp):
     block = Dynamic[Index](0)
 
     def verify_fields(self) -> None:
-        _verify_has_rows(self, self.output)
-        if self.full_width % self.width:
-            raise Error(f"{self.width} tiles do not divide a row of {self.full_width}", at=self)
+        _verify_part_of_rows(self)
+
+
+@irdl_op_definition
+class PackRowsOp(MathOp):
+    """Converts `width` DST slots into part of 32 rows of `full_width` tiles, as `pack_untilize_block` places it.
+
+        tensix.pack_rows dst[0] -> %rows, 4 of 12 block %j
+
+    `rows` repeats that for further slots, into the next 32 rows.
+    """
+
+    name = "tensix.pack_rows"
+    SYNTAX: ClassVar = "dst[$dst] -> $output, $width of $full_width"
+    INIT: ClassVar = setup.PackRowsInitOp
+
+    dst = Dynamic[Index]()
+    output: Value[SSAValue] = buffer_field()
+    width = Number[int](minimum=1)
+    full_width = Number[int](minimum=1)
+    block = Dynamic[Index](0)
+    rows = Number[int](1, minimum=1)
+
+    def verify_fields(self) -> None:
+        _verify_part_of_rows(self)
 
 
 @irdl_op_definition
@@ -267,6 +341,12 @@ class ReadTileValueOp(ComputeOp):
     tile = Dynamic[Index]()
     word = Dynamic[Index]()
     result = result_def(IndexType)
+
+
+def _verify_part_of_rows(op: PackUntilizeBlockOp | PackRowsOp) -> None:
+    _verify_has_rows(op, op.output)
+    if op.full_width % op.width:
+        raise Error(f"{op.width} tiles do not divide a row of {op.full_width}", at=op)
 
 
 def _verify_has_rows(op: MathOp, buffer: SSAValue) -> None:

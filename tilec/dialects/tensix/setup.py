@@ -14,8 +14,8 @@ from xdsl.irdl import irdl_op_definition
 
 from tilec.dialects.cb import buffer_field
 from tilec.dialects.kernel import Engine, Index, StatementOp
-from tilec.dialects.kernel.fields import Choice, Dynamic, Flag, Number, Value
-from tilec.dialects.tensix.functions import Function
+from tilec.dialects.kernel.fields import Choice, Dynamic, Flag, Number, Text, Value
+from tilec.dialects.tensix.functions import MANNERS, Function
 from tilec.hardware.tensix import Format
 from tilec.support.diagnostics import Error
 
@@ -48,6 +48,14 @@ class Along(StrEnum):
     ROW = auto()
     COLUMN = auto()
     SCALAR = auto()
+
+
+class Part(StrEnum):
+    """The faces of a tile that a vector op works on: all four, the two that hold row 0, or those of column 0."""
+
+    ALL = auto()
+    ROW = auto()
+    COLUMN = auto()
 
 
 class ComputeOp(StatementOp, ABC):
@@ -111,11 +119,35 @@ class PackL1AccOp(ComputeOp):
     enabled = Dynamic[Index]()
 
 
+@irdl_op_definition
+class PackReluOp(ComputeOp):
+    """While `enabled` is not 0, the packer writes zero in place of a negative value."""
+
+    name = "tensix.pack_relu"
+    SYNTAX: ClassVar = "$enabled"
+
+    enabled = Dynamic[Index]()
+
+
+@irdl_op_definition
+class PackMaskOp(ComputeOp):
+    """Until a `tensix.reduce_uninit`, the packer zeroes all but the row or column that a reduction leaves.
+
+    For `row` it keeps the first column of every face, and so column 16 as well as column 0.
+    """
+
+    name = "tensix.pack_mask"
+    SYNTAX: ClassVar = "$along $output"
+
+    along = Choice[Along](Along)
+    output: Value[SSAValue] = buffer_field()
+
+
 class InitOp(ComputeOp, ABC):
     """Prepares for one family of ops, whose fields of the same names must match.
 
     Buffers match if their formats and `unpack_to_dst` do. An init lasts until the next one, but the vector
-    unit keeps its own.
+    unit keeps its own, and so does `tensix.pack_rows`.
     """
 
     UNINIT: ClassVar[type["UninitOp"] | None] = None
@@ -177,6 +209,26 @@ class BinaryInitOp(InitOp):
     lhs: Value[SSAValue] = buffer_field()
     rhs: Value[SSAValue] = buffer_field()
     broadcast = Choice[Broadcast](Broadcast, Broadcast.NONE)
+    accumulate = Flag()
+
+
+@irdl_op_definition
+class BinaryDstInitOp(InitOp):
+    """Prepares for `tensix.binary_dst`."""
+
+    name = "tensix.binary_dst_init"
+    SYNTAX: ClassVar = "$function $input"
+
+    function = Choice[Arithmetic](Arithmetic)
+    input: Value[SSAValue] = buffer_field()
+    swapped = Flag()
+
+
+@irdl_op_definition
+class TransposeDstInitOp(InitOp):
+    """Prepares for `tensix.transpose_dst`."""
+
+    name = "tensix.transpose_dst_init"
 
 
 @irdl_op_definition
@@ -210,11 +262,15 @@ class ReduceUninitOp(UninitOp):
     SYNTAX: ClassVar = "$input"
 
     input: Value[SSAValue] = buffer_field()
+    fast = Flag()
 
 
 @irdl_op_definition
 class ReduceInitOp(InitOp):
-    """Prepares for `tensix.reduce`. Until the uninit, the packer zeroes all but the result."""
+    """Prepares for `tensix.reduce`. Until the uninit, the packer zeroes all but the result.
+
+    A `fast` one is for reductions of a fixed number of `tiles`.
+    """
 
     name = "tensix.reduce_init"
     SYNTAX: ClassVar = "$pool $along $input, $scaler -> $output"
@@ -225,6 +281,8 @@ class ReduceInitOp(InitOp):
     input: Value[SSAValue] = buffer_field()
     scaler: Value[SSAValue] = buffer_field()
     output: Value[SSAValue] = buffer_field()
+    fast = Flag()
+    tiles = Number[int](1, minimum=1)
 
 
 @irdl_op_definition
@@ -236,6 +294,7 @@ class TilizeUninitOp(UninitOp):
 
     input: Value[SSAValue] = buffer_field()
     output: Value[SSAValue] = buffer_field()
+    fast = Flag()
 
 
 @irdl_op_definition
@@ -249,11 +308,12 @@ class TilizeInitOp(InitOp):
     input: Value[SSAValue] = buffer_field()
     output: Value[SSAValue] = buffer_field()
     width = Dynamic[Index](minimum=1)
+    fast = Flag()
 
 
 @irdl_op_definition
 class PackUntilizeUninitOp(UninitOp):
-    """Ends a run of `tensix.pack_untilize_block`."""
+    """Ends a run of `tensix.pack_untilize_block` or of `tensix.pack_rows`."""
 
     name = "tensix.pack_untilize_uninit"
     SYNTAX: ClassVar = "$output"
@@ -275,8 +335,21 @@ class PackUntilizeInitOp(InitOp):
     full_width = Number[int](minimum=1)
 
 
+@irdl_op_definition
+class PackRowsInitOp(InitOp):
+    """Prepares the packer for `tensix.pack_rows`, and leaves the init of the other units in force."""
+
+    name = "tensix.pack_rows_init"
+    SYNTAX: ClassVar = "$output, $width of $full_width"
+    UNINIT: ClassVar = PackUntilizeUninitOp
+
+    output: Value[SSAValue] = buffer_field()
+    width = Number[int](minimum=1)
+    full_width = Number[int](minimum=1)
+
+
 class VectorInitOp(InitOp, ABC):
-    """An init of the vector unit."""
+    """An init of the vector unit. With `packer` it is for the ops that the pack thread issues."""
 
 
 @irdl_op_definition
@@ -287,6 +360,26 @@ class SfpuInitOp(VectorInitOp):
     SYNTAX: ClassVar = "$function"
 
     function = Choice[Function](Function)
+    approximate = Flag()
+    packer = Flag()
+
+    def verify_fields(self) -> None:
+        verify_manner(self, self.function)
+
+
+@irdl_op_definition
+class OpaqueInitOp(VectorInitOp):
+    """Prepares the vector unit for each `tensix.opaque` that `needs` this `family`."""
+
+    name = "tensix.opaque_init"
+    SYNTAX: ClassVar = "$family"
+
+    family = Text()
+    packer = Flag()
+
+    def verify_fields(self) -> None:
+        if self.family in tuple(Function):
+            raise Error(f"{self.family} is not opaque", at=self, fix=f"use tensix.sfpu_init {self.family}")
 
 
 @irdl_op_definition
@@ -299,10 +392,10 @@ class TypecastInitOp(VectorInitOp):
     source = Choice[Format](Format)
     target = Choice[Format](Format)
 
-    def verify_fields(self) -> None:
-        verify_typecast(self, self.source, self.target)
 
-
-def verify_typecast(op: ComputeOp, source: Format, target: Format) -> None:
-    if (source, target) != (Format.F32, Format.BF16):
-        raise Error(f"there is no typecast from {source} to {target}", at=op, fix="let the packer convert")
+def verify_manner(op: ComputeOp, function: Function) -> None:
+    """Refuse an option that the routine for `function` does not have."""
+    for option, value in op.fields().items():
+        if option in MANNERS and value not in (False, Part.ALL) and function not in MANNERS[option]:
+            fix = f"leave it out, as it is only for {', '.join(MANNERS[option])}"
+            raise Error(f"{function} has no `{option}`", at=op, fix=fix)

@@ -1,20 +1,42 @@
 """Ops of the vector unit (SFPU), which computes in f32 from DST to DST.
 
-Each works on `count` consecutive slots, all of which must have been written.
+Each works on `count` consecutive slots, all of which must have been written. Some have these options:
+
+- `approximate` lets the chip use a shorter and coarser routine.
+- `part` leaves half of each tile as it is.
+- `packer` has the pack thread issue the op, on the section that it has waited for, while math fills the other.
 """
 
 import math
 from abc import ABC
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from xdsl.irdl import irdl_op_definition
 
 from tilec.dialects.kernel import Index
-from tilec.dialects.kernel.fields import Choice, Dynamic, Number, Real
+from tilec.dialects.kernel.fields import Choice, Dynamic, Flag, Number, Real, Text
 from tilec.dialects.tensix.matrix import MathOp
-from tilec.dialects.tensix.setup import Along, Function, Pool, SfpuInitOp, TypecastInitOp, verify_typecast
+from tilec.dialects.tensix.setup import (
+    Along,
+    Function,
+    InitOp,
+    OpaqueInitOp,
+    Part,
+    Pool,
+    SfpuInitOp,
+    TypecastInitOp,
+    verify_manner,
+)
 from tilec.hardware.tensix import Format
 from tilec.support.diagnostics import Error
+
+
+class Manner(NamedTuple):
+    """The options of a vector op."""
+
+    approximate: bool = False
+    part: Part = Part.ALL
+    packer: bool = False
 
 
 class VectorOp(MathOp, ABC):
@@ -28,6 +50,10 @@ class VectorOp(MathOp, ABC):
     dst = Dynamic[Index]()
     count = Number[int](1, minimum=1)
 
+    @property
+    def manner(self) -> Manner:
+        return Manner(**{name: getattr(self, name) for name in Manner._fields if hasattr(self, name)})
+
     def init_fields(self) -> dict[str, Any]:
         return super().init_fields() if self.FAMILY is None else {"function": self.FAMILY}
 
@@ -38,6 +64,8 @@ class VectorOp(MathOp, ABC):
                 at=self,
                 fix=f"use one of {', '.join(self.FUNCTIONS)}",
             )
+        if self.FUNCTIONS:
+            verify_manner(self, self.fields()["function"])
 
 
 @irdl_op_definition
@@ -49,6 +77,9 @@ class SfpuUnaryOp(VectorOp):
     FUNCTIONS: ClassVar = tuple(each for each in Function if each.operands == 1)
 
     function = Choice[Function](Function)
+    approximate = Flag()
+    part = Choice[Part](Part, Part.ALL)
+    packer = Flag()
 
 
 @irdl_op_definition
@@ -64,6 +95,7 @@ class SfpuBinaryOp(VectorOp):
     rhs = Dynamic[Index]()
     lhs_step = Number[int](1)
     rhs_step = Number[int](1)
+    part = Choice[Part](Part, Part.ALL)
 
 
 @irdl_op_definition
@@ -146,7 +178,11 @@ class SfpuReduceOp(VectorOp):
 
 @irdl_op_definition
 class TypecastOp(VectorOp):
-    """Rounds f32 to bf16 in place, with ties to even where the packer takes them away from zero."""
+    """Converts slots in place, for the packer to write in the format `target`.
+
+    f32 rounds to bf16 with ties to even, where the packer takes them away from zero. Other floats are left to the
+    packer. A float is cut toward zero for i32 and u32.
+    """
 
     name = "tensix.typecast"
     SYNTAX: ClassVar = "$source to $target dst[$dst]"
@@ -155,5 +191,42 @@ class TypecastOp(VectorOp):
     source = Choice[Format](Format)
     target = Choice[Format](Format)
 
+
+@irdl_op_definition
+class OpaqueOp(VectorOp):
+    """A routine whose arithmetic tilec does not know. It can be proved and estimated, but not run or emitted.
+
+        tensix.opaque "atan2_binary_tile" from 0, 1 -> dst[0] needs "atan2_binary"
+
+    It reads the slots after `from`. `needs` names its init: a function of `tensix.sfpu_init`, or the family of a
+    `tensix.opaque_init`. Without that, any init of the vector unit will do.
+    """
+
+    name = "tensix.opaque"
+    SYNTAX: ClassVar = "$routine( from $first)(, $second)(, $third) -> dst[$dst]"
+
+    routine = Text()
+    first = Dynamic[Index | None](None)
+    second = Dynamic[Index | None](None)
+    third = Dynamic[Index | None](None)
+    needs = Text("")
+    approximate = Flag()
+    part = Choice[Part](Part, Part.ALL)
+    packer = Flag()
+
+    @property
+    def sources(self) -> list[Index]:
+        return [slot for slot in (self.first, self.second, self.third) if slot is not None]
+
+    def init_kind(self) -> type[InitOp]:
+        return SfpuInitOp if self.needs in tuple(Function) else OpaqueInitOp
+
+    def init_fields(self) -> dict[str, Any]:
+        named = (
+            {"function": Function(self.needs)} if self.init_kind() is SfpuInitOp else {"family": self.needs}
+        )
+        return named | {"packer": self.packer}
+
     def verify_fields(self) -> None:
-        verify_typecast(self, self.source, self.target)
+        if self.sources != [self.first, self.second, self.third][: len(self.sources)]:
+            raise Error("the slots that this reads must start with `from`", at=self)

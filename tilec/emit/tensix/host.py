@@ -44,6 +44,9 @@ _DTYPES = {
     Format.BFP8_B: "ttnn.bfloat8_b",
     Format.BFP4_B: "ttnn.bfloat4_b",
     Format.I32: "ttnn.int32",
+    Format.U32: "ttnn.uint32",
+    Format.U16: "ttnn.uint16",
+    Format.U8: "ttnn.uint8",
 }
 _FIDELITIES = dict(zip(Fidelity, ("LoFi", "HiFi2", "HiFi3", "HiFi4"), strict=True))
 _USED_BY_RUN = ("ttnn", "device", "check", "constant", "Spec")

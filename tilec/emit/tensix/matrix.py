@@ -4,7 +4,7 @@ from enum import Enum
 
 from xdsl.ir import Operation
 
-from tilec.codegen.printer import infix
+from tilec.codegen.printer import Expression, infix
 from tilec.dialects import tensix
 from tilec.dialects.tensix import Broadcast
 from tilec.emit.tensix.printer import RULES, KernelPrinter
@@ -16,6 +16,7 @@ _BINARY_BROADCASTS = {
     Broadcast.SCALAR: "_bcast_scalar",
 }
 _BROADCAST, _UNTILIZE = "<BroadcastType::{broadcast}>", "<{width}, {full_width}>"
+_REUSE = "<EltwiseBinaryReuseDestType::DEST_TO_{reused}>"
 REDUCTION = "<PoolType::{pool}, ReduceDim::REDUCE_{along}>"
 
 _CALLS: dict[type[Operation], tuple[str | None, str, str]] = {
@@ -33,11 +34,26 @@ _CALLS: dict[type[Operation], tuple[str | None, str, str]] = {
     tensix.BroadcastInitOp: ("bcast", f"unary_bcast_init{_BROADCAST}", "{input}"),
     tensix.BroadcastOp: ("bcast", f"unary_bcast{_BROADCAST}", "{input}, {tile}, {slot}"),
     tensix.BroadcastUninitOp: ("bcast", f"unary_bcast_uninit{_BROADCAST}", "{input}"),
+    tensix.BinaryDstInitOp: ("eltwise_binary", f"{{verb}}_reuse_dest_init{_REUSE}", "{input}"),
+    tensix.BinaryDstOp: ("eltwise_binary", f"{{verb}}_reuse_dest_tiles{_REUSE}", "{input}, {tile}, {slot}"),
+    tensix.TransposeDstInitOp: ("transpose_dest", "transpose_dest_init<DST_ACCUM_MODE>", ""),
+    tensix.TransposeDstOp: ("transpose_dest", "transpose_dest<DST_ACCUM_MODE>", "{slot}"),
+    tensix.PackMaskOp: (
+        "reduce",
+        "PACK",
+        "(llk_pack_reduce_mask_config<ReduceDim::REDUCE_{along}>({output}))",
+    ),
+    tensix.PackRowsInitOp: ("pack_untilize", f"pack_untilize_dest_init{_UNTILIZE}", "{output}"),
+    tensix.PackRowsOp: (
+        "pack_untilize",
+        f"pack_untilize_dest{_UNTILIZE}",
+        "{output}, {rows}, {block}, {dst}",
+    ),
     tensix.ReduceInitOp: ("reduce", f"reduce_init{REDUCTION}", "{input}, {scaler}, {output}"),
     tensix.ReduceOp: ("reduce", f"reduce_tile{REDUCTION}", "{input}, {scaler}, {tile}, {scaler_tile}, {dst}"),
     tensix.ReduceUninitOp: ("reduce", "reduce_uninit", "{input}"),
     tensix.TilizeInitOp: ("tilize", "tilize_init", "{input}, {width}, {output}"),
-    tensix.TilizeBlockOp: ("tilize", "tilize_block", "{input}, {width}, {output}"),
+    tensix.TilizeBlockOp: ("tilize", "tilize_block", "{input}, {width}, {output}{offsets}"),
     tensix.TilizeUninitOp: ("tilize", "tilize_uninit", "{input}, {output}"),
     tensix.PackUntilizeInitOp: ("pack_untilize", f"pack_untilize_init{_UNTILIZE}", "{input}, {output}"),
     tensix.PackUntilizeBlockOp: (
@@ -48,6 +64,16 @@ _CALLS: dict[type[Operation], tuple[str | None, str, str]] = {
     tensix.PackUntilizeUninitOp: ("pack_untilize", "pack_untilize_uninit", "{output}"),
 }
 """The ops that are plain calls: the header, and templates over the op's fields for the function and its arguments."""
+
+_FAST_CALLS: dict[type[Operation], tuple[str | None, str, str]] = {
+    tensix.ReduceInitOp: ("reduce_custom", "reduce_block_max_row_init<{tiles}>", "{output}"),
+    tensix.ReduceOp: ("reduce_custom", "reduce_block_max_row<{count}>", "{input}, {scaler}, {tile}, {dst}"),
+    tensix.ReduceUninitOp: ("reduce_custom", "reduce_block_max_row_uninit", "{input}"),
+    tensix.TilizeInitOp: ("tilize", "fast_tilize_init", "{input}, {width}, {output}"),
+    tensix.TilizeBlockOp: ("tilize", "fast_tilize_block", "{input}, {width}, {output}{offsets}"),
+    tensix.TilizeUninitOp: ("tilize", "fast_tilize_uninit", "{input}, {output}, /*any width but 1:*/ 2"),
+}
+"""For the same ops when they are `fast`."""
 
 
 def api(name: str) -> str:
@@ -63,13 +89,21 @@ def enumerator(member: Enum) -> str:
 @RULES.on(*_CALLS)
 def _plain_call(k: KernelPrinter, op: tensix.ComputeOp) -> None:
     """With a `count` it is a loop, in which `tile` advances by the op's step, and `slot` from `dst` by one."""
-    header, function, arguments = _CALLS[type(op)]
+    is_fast = getattr(op, "fast", False)
+    header, function, arguments = (_FAST_CALLS if is_fast else _CALLS)[type(op)]
     fields = {
         name: enumerator(each) if isinstance(each, Enum) else k[each] for name, each in op.fields().items()
     }
-    with k.repeat(getattr(op, "count", 1)) as tile:
+    if isinstance(op, tensix.BinaryDstInitOp | tensix.BinaryDstOp):
+        fields |= {"verb": op.function, "reused": "SRCB" if op.swapped else "SRCA"}
+    elif isinstance(op, tensix.TilizeBlockOp):
+        has_offsets = (op.input_tile, op.output_tile) != (0, 0)
+        fields["offsets"] = f", {k[op.input_tile]}, {k[op.output_tile]}" * has_offsets
+    with k.repeat(1 if is_fast else getattr(op, "count", 1)) as tile:
+        if isinstance(op, tensix.UnaryOp | tensix.TransposeDstOp):
+            fields["slot"] = k.sum(op.dst, tile)
         if isinstance(op, tensix.UnaryOp):
-            fields |= {"tile": k.sum(op.tile, (tile, op.step)), "slot": k.sum(op.dst, tile)}
+            fields["tile"] = k.sum(op.tile, (tile, op.step))
         k.call(function.format_map(fields), arguments.format_map(fields), header=header and api(header))
 
 
@@ -104,7 +138,13 @@ def _binary_header(broadcast: Broadcast) -> str:
 @RULES.on(tensix.BinaryInitOp)
 def _binary_init(k: KernelPrinter, op: tensix.BinaryInitOp) -> None:
     function = f"{op.function}{_BINARY_BROADCASTS[op.broadcast]}_init"
-    k.call(function, op.lhs, op.rhs, header=_binary_header(op.broadcast))
+    is_asked = op.accumulate and op.function is not tensix.Arithmetic.MUL  # A product always accumulates.
+    option = ["/*acc_to_dest=*/true"] * (is_asked and op.broadcast is Broadcast.NONE)
+    k.call(function, op.lhs, op.rhs, *option, header=_binary_header(op.broadcast))
+    if is_asked and not option:  # Only the layer below has the option.
+        kinds = f"EltwiseBinaryType::ELW{op.function.name}, BroadcastType::{enumerator(op.broadcast)}"
+        init = k.apply(f"llk_math_eltwise_binary_init<{kinds}, MathFidelity::LoFi>", op.lhs, op.rhs, "true")
+        k.call("MATH", f"({init})")
 
 
 @RULES.on(tensix.BinaryOp)
@@ -119,6 +159,15 @@ def _binary(k: KernelPrinter, op: tensix.BinaryOp) -> None:
 def _pack_l1_acc(k: KernelPrinter, op: tensix.PackL1AccOp) -> None:
     enabled = int(op.enabled != 0) if isinstance(op.enabled, int) else infix(k[op.enabled], "!=", k[0])
     k.call("pack_reconfig_l1_acc", enabled)
+
+
+@RULES.on(tensix.PackReluOp)
+def _pack_relu(k: KernelPrinter, op: tensix.PackReluOp) -> None:
+    on, off = Expression("ReluConfig::zero()"), Expression("ReluConfig::none()")
+    if isinstance(op.enabled, int):
+        k.call("pack_relu_config", on if op.enabled else off)
+    else:
+        k.call("pack_relu_config", k.choice(infix(k[op.enabled], "!=", k[0]), on, off))
 
 
 @RULES.on(tensix.PackOp)

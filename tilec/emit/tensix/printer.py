@@ -101,12 +101,25 @@ class KernelPrinter(CppPrinter):
     def call(self, function: str, *arguments: Term | str, header: str | None = None) -> None:
         self.line(f"{self.apply(function, *arguments, header=header)};")
 
-    def call_routine(self, function: str, header: str, /, **arguments: Term | str) -> None:
-        """Call a function of the vector unit through a wrapper, so that its code is there only once."""
+    def call_routine(
+        self,
+        function: str,
+        header: str,
+        words: Iterable[str] = (),
+        extra: Iterable[str] = (),
+        /,
+        **arguments: Term | str,
+    ) -> None:
+        """Call a function of the vector unit through a wrapper, so that its code is there only once.
+
+        `words` tell one wrapper of a function from another, and `extra` are constant arguments.
+        """
         choices = re.findall(r"(?:PoolType::|REDUCE_)(\w+)", function)
-        name = "_".join([function.partition("<")[0], *choices]).lower()
+        name = "_".join([function.partition("<")[0], *choices, *words]).lower()
         parameters = ", ".join(f"uint32_t {parameter}" for parameter in arguments)
-        self.routines[name] = f"void {name}({parameters}) {{ ::{function}({', '.join(arguments)}); }}"
+        self.routines[name] = (
+            f"void {name}({parameters}) {{ ::{function}({', '.join([*arguments, *extra])}); }}"
+        )
         self.call(f"vector::{name}", *arguments.values(), header=header)
 
     def sum(self, *terms: Term | tuple[Term, Term]) -> Expression:

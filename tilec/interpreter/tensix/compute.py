@@ -7,28 +7,46 @@ called with the registers, then the L1 that the op touches, then the fields that
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
 from xdsl.ir import SSAValue
 
+from tilec.analysis.tensix.engine import Mask
 from tilec.analysis.tensix.engine_effects import unpacks_to_dst
 from tilec.analysis.tensix.faults import Fault
 from tilec.dialects import tensix
 from tilec.dialects.cb import buffer_of
 from tilec.dialects.kernel.fields import WIDTH
-from tilec.dialects.tensix import Along, Arithmetic, Broadcast, Function, Pool
+from tilec.dialects.tensix import Along, Arithmetic, Broadcast, Part, Pool
 from tilec.hardware.formats import ALL_BITS, BF16_BITS, DTYPES, Array, flushed, plain, round_away, truncate
 from tilec.hardware.tensix import FACE, TILE, Format
-from tilec.interpreter.tensix.contents import as_tiles, widen
-from tilec.interpreter.tensix.dst import Registers, pack, read_rows, read_slots, unpack, write_rows
+from tilec.interpreter.tensix.contents import as_matrix, as_tiles, widen
+from tilec.interpreter.tensix.dst import (
+    Registers,
+    Section,
+    pack,
+    read_rows,
+    read_slots,
+    unpack,
+    write_rows,
+    write_slots,
+)
 from tilec.interpreter.tensix.exact import evaluate
 from tilec.interpreter.tensix.matrix_unit import MatrixUnit
 from tilec.interpreter.tensix.memory import Runs
 from tilec.interpreter.tensix.tiles import Block, either_undefined
-from tilec.interpreter.tensix.vector_unit import by_total_order, folding, routine, stored, with_scalar
+from tilec.interpreter.tensix.vector_unit import (
+    by_total_order,
+    conversion,
+    folding,
+    routine,
+    stored,
+    with_scalar,
+)
 from tilec.ir.arithmetic import Sign
+from tilec.support.diagnostics import Error
 
 Step = Callable[..., None]
 
@@ -47,7 +65,7 @@ def _unpacking(buffer: SSAValue, unit: MatrixUnit) -> tuple[Format, int]:
 
 def _in_dst(block: Block, bits: int, unit: MatrixUnit) -> Block:
     """From a source register, the way into a 32-bit DST is to add zero."""
-    if bits == ALL_BITS or unit.dest is not Format.F32:
+    if bits == ALL_BITS or unit.dest is not Format.F32 or block.values.dtype != np.float32:
         return block
     return Block(plain(block.values), block.undefined)
 
@@ -63,6 +81,10 @@ def _spread(broadcast: Broadcast) -> Callable[[Array], Array]:
         return whole
 
     return spread
+
+
+def _transposed(tiles: Array) -> Array:
+    return tiles.swapaxes(1, 2)
 
 
 def _in_line(line: Block, along: Along, elsewhere: int) -> Block:
@@ -86,7 +108,7 @@ def _shadows_along(block: Block, along: Along) -> Array | None:
 def move(op: tensix.UnaryOp, unit: MatrixUnit) -> Step:
     (format, bits), count = _unpacking(op.input, unit), op.count
     spread = _spread(op.broadcast) if isinstance(op, tensix.BroadcastOp) else None
-    rearrange = (lambda tiles: tiles.swapaxes(1, 2)) if isinstance(op, tensix.TransposeOp) else spread
+    rearrange = _transposed if isinstance(op, tensix.TransposeOp) else spread
 
     def step(registers: Registers, input: Runs, dst: int) -> None:
         block = _in_dst(unpack(input, format, bits), bits, unit)
@@ -95,20 +117,54 @@ def move(op: tensix.UnaryOp, unit: MatrixUnit) -> Step:
     return step
 
 
+def _elementwise(
+    function: Arithmetic, unit: MatrixUnit, bits: int, srca: Block, srcb: Block, before: Block | None = None
+) -> Block:
+    total, undefined = before and before.values, either_undefined(srca, srcb)
+
+    def combine(unit: MatrixUnit) -> Array:
+        if function is Arithmetic.MUL:
+            return unit.multiply(srca.values, srcb.values, bits, total)
+        return unit.add(srca.values, srcb.values if function is Arithmetic.ADD else -srcb.values, total)
+
+    return evaluate(
+        unit,
+        combine,
+        undefined if before is None else either_undefined(before, Block(before.values, undefined)),
+    )
+
+
 def binary(op: tensix.BinaryOp, unit: MatrixUnit) -> Step:
     (lhs_format, bits), rhs_format = _unpacking(op.lhs, unit), buffer_of(op.rhs).format
-    spread, function, count = _spread(op.broadcast), op.function, op.count
-
-    def combine(a: Array, b: Array, unit: MatrixUnit) -> Array:
-        if function is Arithmetic.MUL:
-            return unit.multiply(a, b, bits)
-        return unit.add(a, b if function is Arithmetic.ADD else -b)
+    spread, function, count, accumulates = _spread(op.broadcast), op.function, op.count, op.accumulate
 
     def step(registers: Registers, lhs: Runs, rhs: Runs, dst: int) -> None:
         a, b = unpack(lhs, lhs_format, bits), unpack(rhs, rhs_format, bits).moved(spread)
+        before = registers.get_if_written(dst, count) if accumulates else None
+        registers.put(dst, count, _elementwise(function, unit, bits, a, b, before))
+
+    return step
+
+
+def binary_dst(op: tensix.BinaryDstOp, unit: MatrixUnit) -> Step:
+    format, function, count, swapped = buffer_of(op.input).format, op.function, op.count, op.swapped
+    bits = unit.source_bits(unit.dest)
+
+    def step(registers: Registers, input: Runs, dst: int) -> None:
+        slots, tiles = read_slots(registers.math, dst, count), unpack(input, format, bits)
+        slots = Block(widen(slots.values, Format.F32, bits), slots.undefined)
         registers.put(
-            dst, count, evaluate(unit, partial(combine, a.values, b.values), either_undefined(a, b))
+            dst, count, _elementwise(function, unit, bits, *((tiles, slots) if swapped else (slots, tiles)))
         )
+
+    return step
+
+
+def transpose_dst(op: tensix.TransposeDstOp, unit: MatrixUnit) -> Step:
+    count = op.count
+
+    def step(registers: Registers, dst: int) -> None:
+        registers.put(dst, count, read_slots(registers.math, dst, count).moved(_transposed))
 
     return step
 
@@ -160,14 +216,41 @@ def reduce(op: tensix.ReduceOp, unit: MatrixUnit) -> Step:
     return step
 
 
+def _for_packer(op: tensix.ComputeOp, registers: Registers, block: Block, format: Format) -> Block:
+    """What leaves DST. The packer converts among floats, but takes the bits of integers as they are."""
+    if format.is_integer:
+        _check_held(op, block, format)
+    elif registers.rectifies:
+        return Block(np.where(np.signbit(block.values), 0, block.values), block.undefined)
+    return block
+
+
+def _check_held(op: tensix.ComputeOp, block: Block, format: Format) -> None:
+    dtype = block.values.dtype
+    is_integer = dtype.kind in "iu" or dtype == np.float64  # which only a run of unlike slots has
+    if (
+        is_integer != format.is_integer
+        or dtype == np.float64
+        or (is_integer and 8 * dtype.itemsize != format.bits)
+    ):
+        problem = f"the interpreter does not model what this does to {dtype} in DST, as it expects {format}"
+        raise Error(problem, at=op, fix="convert the slots with tensix.typecast first")
+
+
+def check_floats(op: tensix.ComputeOp, section: Section, first: int, count: int, step: int) -> None:
+    """For the slots that an op takes to hold floats, in a kernel that also has integers."""
+    _check_held(op, read_slots(section, first, count, step), Format.F32)
+
+
 def tilize(op: tensix.TilizeBlockOp, unit: MatrixUnit) -> Step:
     (format, bits), packed = _unpacking(op.input, unit), buffer_of(op.output).format
 
-    def step(_: Registers, input: Runs, output: Runs) -> None:
+    def step(registers: Registers, input: Runs, output: Runs) -> None:
         rows = read_rows(input, format)
         if not format is packed is Format.BF16:  # That need not be widened.
             rows = _in_dst(Block(widen(rows.values, format, bits), rows.undefined), bits, unit)
-        pack(output, as_tiles(rows), packed)
+            _check_held(op, rows, packed)
+        pack(output, as_tiles(_for_packer(op, registers, rows, packed)), packed)
 
     return step
 
@@ -175,8 +258,29 @@ def tilize(op: tensix.TilizeBlockOp, unit: MatrixUnit) -> Step:
 def untilize(op: tensix.PackUntilizeBlockOp, unit: MatrixUnit) -> Step:
     (format, bits), packed, width = _unpacking(op.input, unit), buffer_of(op.output).format, op.width
 
-    def step(_: Registers, input: Runs, output: Runs) -> None:
-        write_rows(output, _in_dst(unpack(input, format, bits, width), bits, unit), packed)
+    def step(registers: Registers, input: Runs, output: Runs) -> None:
+        _check_held(op, rows := _in_dst(unpack(input, format, bits, width), bits, unit), packed)
+        write_rows(output, _for_packer(op, registers, rows, packed), packed)
+
+    return step
+
+
+def _masked(block: Block, mask: Mask | None) -> Block:
+    if mask is None:
+        return block
+    if mask == (Along.ROW, False):  # The right faces keep a column too, which a reduction would leave empty.
+        return block.moved(lambda tiles: np.where(np.arange(TILE) % FACE, 0, tiles))
+    return _in_line(_line_of(block, mask.along), mask.along, 0)
+
+
+def pack_rows(op: tensix.PackRowsOp, unit: MatrixUnit) -> Step:
+    format, width, count = buffer_of(op.output).format, op.width, op.rows * op.width
+
+    def step(registers: Registers, output: Runs, dst: int, mask: Mask | None) -> None:
+        if registers.accumulates_in_l1:
+            raise Error("the interpreter cannot add rows in L1", at=op, fix="call tensix.pack_l1_acc 0 first")
+        block = _for_packer(op, registers, read_slots(registers.committed[0], dst, count), format)
+        write_rows(output, as_matrix(_masked(block, mask), width), format)
 
     return step
 
@@ -185,14 +289,13 @@ def pack_tiles(op: tensix.PackOp, unit: MatrixUnit) -> Step:
     format, count = buffer_of(op.output).format, op.rows * op.count
     comes_back = unpacks_to_dst(buffer_of(op.output))
 
-    def step(registers: Registers, output: Runs, dst: int, reducing: Along | None) -> None:
+    def step(registers: Registers, output: Runs, dst: int, mask: Mask | None) -> None:
         block = read_slots(registers.committed[0], dst, count)
         if not comes_back:
             block.materialise()  # Now, or the schedule would decide how a lazy sum is grouped and rounded.
-        if reducing is not None:
-            block = _in_line(_line_of(block, reducing), reducing, 0)
+        block = _masked(_for_packer(op, registers, block, format), mask)
         if registers.accumulates_in_l1:
-            if format.is_block:
+            if format.is_block or format.is_integer:
                 raise Fault.WRONG_FORMAT(f"the packer cannot add to {format} in L1", op, "use bf16 or f32")
             before = unpack(output, format, ALL_BITS)
             values = block.values if format is Format.F32 else round_away(block.values, BF16_BITS)
@@ -203,22 +306,47 @@ def pack_tiles(op: tensix.PackOp, unit: MatrixUnit) -> Step:
     return step
 
 
+def _only_in(part: Part, result: Block, before: Block) -> Block:
+    """The faces of `result` that are in `part`, and elsewhere those of `before`."""
+    if part is Part.ALL:
+        return result
+    inside = (np.arange(TILE) < FACE).reshape((TILE, 1) if part is Part.ROW else (1, TILE))
+    undefined = np.where(inside, result.shadows, before.shadows)
+    return Block(np.where(inside, result.values, before.values), undefined if undefined.any() else None)
+
+
 def in_place(op: tensix.SfpuUnaryOp | tensix.SfpuScalarOp | tensix.TypecastOp, unit: MatrixUnit) -> Step:
     if isinstance(op, tensix.SfpuScalarOp):
         function = with_scalar(*op.operation, unit.dest)
-    else:
-        named = Function.ROUND_BF16 if isinstance(op, tensix.TypecastOp) else op.function
-        function = routine(named, unit.chip, unit.dest)
-    count = op.count
+    elif isinstance(op, tensix.SfpuUnaryOp):
+        function = routine(op.function, unit.chip, unit.dest)
+    elif (function := conversion(op.source, op.target, unit.chip, unit.dest)) is None:
+        raise _unknown(op, f"how the chip converts {op.source} to {op.target}")
+    count, (_, part, packer), source = op.count, op.manner, op.fields().get("source")
 
     def step(registers: Registers, dst: int) -> None:
-        block = read_slots(registers.math, dst, count)
-        registers.put(dst, count, Block(function(block.values), block.undefined))
+        section = registers.committed[0] if packer else registers.math
+        block = read_slots(section, dst, count)
+        if source is not None:
+            _check_held(op, block, source)
+        write_slots(
+            section, dst, count, _only_in(part, Block(function(block.values), block.undefined), block)
+        )
 
     return step
 
 
-def _slot_by_slot(combine: Callable[..., Block], count: int, steps: tuple[int, ...]) -> Step:
+def opaque(op: tensix.OpaqueOp, unit: MatrixUnit) -> Step:
+    raise _unknown(op, f"what {op.routine} computes")
+
+
+def _unknown(op: tensix.VectorOp, what: str) -> Error:
+    return Error(f"the interpreter does not know {what}", at=op, fix="check or estimate this program instead")
+
+
+def _slot_by_slot(
+    combine: Callable[..., Block], count: int, steps: tuple[int, ...], part: Part = Part.ALL
+) -> Step:
     """An op over several runs of slots: at once, unless one call would read what an earlier one wrote."""
 
     @cache
@@ -230,7 +358,11 @@ def _slot_by_slot(combine: Callable[..., Block], count: int, steps: tuple[int, .
 
     def step(registers: Registers, *slots: int) -> None:
         for dst, size, sources in calls(*slots):
-            registers.put(dst, size, combine(*[read_slots(registers.math, *source) for source in sources]))
+            result = combine(*[read_slots(registers.math, *source) for source in sources])
+            if part is not Part.ALL:
+                before = registers.get_if_written(dst, size) or Block(np.zeros_like(result.values))
+                result = _only_in(part, result, before)
+            registers.put(dst, size, result)
 
     return step
 
@@ -241,7 +373,7 @@ def sfpu_binary(op: tensix.SfpuBinaryOp, unit: MatrixUnit) -> Step:
     def combine(lhs: Block, rhs: Block) -> Block:
         return Block(function(lhs.values, rhs.values), either_undefined(lhs, rhs))
 
-    return _slot_by_slot(combine, op.count, (op.lhs_step, op.rhs_step))
+    return _slot_by_slot(combine, op.count, (op.lhs_step, op.rhs_step), op.part)
 
 
 def where(op: tensix.WhereOp, unit: MatrixUnit) -> Step:
@@ -285,6 +417,10 @@ RULES: dict[type, tuple[Callable[[Any, MatrixUnit], Step], tuple[str, ...]]] = {
     tensix.TransposeOp: (move, ("dst",)),
     tensix.BroadcastOp: (move, ("dst",)),
     tensix.BinaryOp: (binary, ("dst",)),
+    tensix.BinaryDstOp: (binary_dst, ("dst",)),
+    tensix.TransposeDstOp: (transpose_dst, ("dst",)),
+    tensix.PackRowsOp: (pack_rows, ("dst",)),
+    tensix.OpaqueOp: (opaque, ()),
     tensix.ReduceOp: (reduce, ("dst",)),
     tensix.TilizeBlockOp: (tilize, ()),
     tensix.PackUntilizeBlockOp: (untilize, ()),

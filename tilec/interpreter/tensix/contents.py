@@ -83,7 +83,7 @@ class Packed(Content):
         return self.derived["bytes"]
 
     def _numbers(self, format: Format, bits: int, width: int) -> Block:
-        if format is not self.format or format.is_block:
+        if format is not self.format or format.is_block or format.is_integer:
             return super()._numbers(format, bits, width)
         if format is Format.F32 and bits == ALL_BITS and not width:
             return self.block
@@ -141,7 +141,9 @@ class Recent(dict[Hashable, Content]):
 
 
 def widen(values: Array, format: Format, bits: int) -> Array:
-    """Stored values as f32, with at most `bits` bits of fraction. In a source register a denormal counts as zero."""
+    """Stored floats as f32, with at most `bits` bits of fraction. In a source register a denormal counts as zero."""
+    if format.is_integer:
+        return values
     values = values.astype(np.float32, copy=False)
     return values if bits == ALL_BITS else flushed(truncate(values, bits) if format is Format.F32 else values)
 

@@ -34,15 +34,21 @@ def read_slots(section: Section, first: int, count: int, step: int = 1) -> Block
     return Block.joined([read_slots(section, first + index * step, 1) for index in range(count)])
 
 
+def write_slots(section: Section, first: int, count: int, block: Block) -> None:
+    slots = first, first + count
+    section.pop(slots, None)
+    section[slots] = block
+
+
 class Registers:
     """DST as one compute kernel uses it. `analysis.tensix.engine` has already checked each step."""
 
-    __slots__ = ("accumulates_in_l1", "committed", "math")
+    __slots__ = ("accumulates_in_l1", "committed", "math", "rectifies")
 
     def __init__(self) -> None:
         self.math: Section = {}
         self.committed: deque[Section] = deque()
-        self.accumulates_in_l1 = False
+        self.accumulates_in_l1 = self.rectifies = False
 
     def get_if_written(self, first: int, count: int) -> Block | None:
         stop = first + count
@@ -53,9 +59,7 @@ class Registers:
 
     def put(self, first: int, count: int, block: Block) -> None:
         """In a widened loop, `block` has `count` tiles for each iteration."""
-        slots = first, first + count
-        self.math.pop(slots, None)
-        self.math[slots] = block
+        write_slots(self.math, first, count, block)
 
     def commit(self) -> None:
         self.committed.append(self.math)

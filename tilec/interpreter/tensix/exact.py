@@ -56,18 +56,18 @@ class ExactMatrixUnit(MatrixUnit):
         assert total is not None
         return total
 
-    def multiply(self, srca: Array, srcb: Array, bits: int) -> Array:
-        a, b, total = _Term.of(srca[:, None], TF32_BITS), _Term.of(srcb[:, None], TF32_BITS), None
+    def multiply(self, srca: Array, srcb: Array, bits: int, total: Array | None = None) -> Array:
+        a, b = _Term.of(srca[:, None], TF32_BITS), _Term.of(srcb[:, None], TF32_BITS)
         for phase in range(self.fidelity.phases):
             total = self._accumulate(total, _dot(a, b, phase))
         assert total is not None
         return total
 
-    def add(self, srca: Array, srcb: Array) -> Array:
+    def add(self, srca: Array, srcb: Array, total: Array | None = None) -> Array:
         a, b = _Term.of(srca, TF32_BITS), _Term.of(srcb, TF32_BITS)
         exponent = np.maximum(a.exponent, b.exponent)
-        total = sum(_ties_away(each.significand, exponent - each.exponent) for each in (a, b))
-        return self._accumulate(None, _Term(np.asarray(total) << _BELOW_TF32, exponent))
+        terms = sum(_ties_away(each.significand, exponent - each.exponent) for each in (a, b))
+        return self._accumulate(total, _Term(np.asarray(terms) << _BELOW_TF32, exponent))
 
     def _accumulate(self, dst: Array | None, *sums: _Term) -> Array:
         """DST and up to two sums of products meet in one addition."""

@@ -44,11 +44,11 @@ class MatrixUnit:
         assert total is not None
         return total
 
-    def multiply(self, srca: Array, srcb: Array, bits: int) -> Array:
-        return self._sum([a * b for a, b in self._products(srca, srcb, bits)])
+    def multiply(self, srca: Array, srcb: Array, bits: int, total: Array | None = None) -> Array:
+        return self._sum([a * b for a, b in self._products(srca, srcb, bits)], total)
 
-    def add(self, srca: Array, srcb: Array) -> Array:
-        return self._sum([srca + srcb])
+    def add(self, srca: Array, srcb: Array, total: Array | None = None) -> Array:
+        return self._sum([srca + srcb], total)
 
     def _sum(self, terms: list[Array], start: Array | None = None) -> Array:
         total, *others = terms if start is None else (*terms, start)

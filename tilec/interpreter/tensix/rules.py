@@ -17,6 +17,7 @@ from tilec.interpreter.tensix.matmul import Matmul
 from tilec.interpreter.tensix.translator import KernelTranslator
 
 rules = Rules()
+_TAKE_INTEGERS = tensix.TypecastOp | tensix.TransposeDstOp | tensix.TilizeBlockOp | tensix.PackUntilizeBlockOp
 
 
 class TensixTranslator(KernelTranslator):
@@ -159,6 +160,9 @@ def _network(t: KernelTranslator, op: noc.NocOp) -> None:
 def _compute(t: KernelTranslator, op: tensix.ComputeOp) -> None:
     t.check_engine(op)
     touched = t.touch(op)
+    for slots in _float_slots(t, op) if t.has_integers else ():
+        section = "registers.committed[0]" if slots.use is fx.Use.PACK else "registers.math"
+        t.line(t.call(compute.check_floats, op, section, slots.first, slots.count, slots.step))
     match op:
         case tensix.TileRegsCommitOp():
             t.line("registers.commit()")
@@ -166,6 +170,8 @@ def _compute(t: KernelTranslator, op: tensix.ComputeOp) -> None:
             t.line("registers.committed.popleft()")
         case tensix.PackL1AccOp():
             t.line(f"registers.accumulates_in_l1 = {t.amount(op.enabled)}")
+        case tensix.PackReluOp():
+            t.line(f"registers.rectifies = {t.amount(op.enabled)}")
         case tensix.MatmulBlockOp():
             shape = t.widening.matmul_shapes[op] if t.widening else (op.rows, op.columns)
             matmul = Matmul(op, t.unit, *shape)
@@ -179,10 +185,18 @@ def _compute(t: KernelTranslator, op: tensix.ComputeOp) -> None:
         t.line(f"{t.port(cb.buffer_of(op.output), True)}.cursor += {op.count * t.iterations_at_once}")
 
 
+def _float_slots(t: KernelTranslator, op: tensix.ComputeOp) -> list[fx.Slots]:
+    output = getattr(op, "output", None)
+    if isinstance(op, _TAKE_INTEGERS) or (output is not None and cb.buffer_of(output).format.is_integer):
+        return []
+    reads = (fx.Use.READ, fx.Use.ACCUMULATE, fx.Use.PACK)
+    return [each for each in t.sharing.effects[op] if isinstance(each, fx.Slots) and each.use in reads]
+
+
 def _circumstances(t: KernelTranslator, op: Operation) -> list[str]:
     if isinstance(op, tensix.ReduceOp | tensix.SfpuReduceOp):
         description = "the part of a tile that lies outside this reduction's result"
         return [t.input(op, lambda context: context.launch.origins.number(description, op))]
     if isinstance(op, tensix.FillOp | tensix.FillIndexOp):
         return [str(t.iterations_at_once)]
-    return ["engine.reducing"] if isinstance(op, tensix.PackOp) else []
+    return ["engine.state.mask"] if isinstance(op, tensix.PackOp | tensix.PackRowsOp) else []

@@ -33,7 +33,6 @@ class Transitions(dict[Any, "Transitions"]):
     def __init__(self, state: EngineState, seen: dict[EngineState, Transitions]) -> None:
         super().__init__()
         self.state, self._seen = state, seen
-        self.reducing = dict(state.mode.fields).get("along") if state.mode else None
 
     def __missing__(self, key: Any) -> Transitions:
         step, *values = key if isinstance(key, tuple) else (key,)
@@ -49,6 +48,12 @@ class _EngineKey:
 
     def __init__(self, op: tensix.ComputeOp) -> None:
         self.op, self.operands = op, operands_that_matter(op)
+
+
+def _puts_integers_in_dst(op: Operation) -> bool:
+    if isinstance(op, tensix.UnaryOp):
+        return cb.buffer_of(op.input).format.is_integer
+    return isinstance(op, tensix.TypecastOp) and op.target.is_integer
 
 
 class Context(NamedTuple):
@@ -67,6 +72,7 @@ class KernelTranslator(WordTranslator):
         self.kernel, self.program, self.unit, self.gives_way = kernel, kernel.program, unit, gives_way
         self.sharing, self.moves_data = sharing, kernel.engine is not Engine.COMPUTE
         self.widening: Widening | None = None
+        self.has_integers = any(map(_puts_integers_in_dst, kernel.walk()))
         self._inputs: dict[Hashable, tuple[str, Callable[[Context], Any]]] = {}
         self.start = Transitions(EngineState.at_start(self.program, unit.chip), {})
         parameters = ["thread", "clock", "network", "stats", "registers", "engine", "inputs"]

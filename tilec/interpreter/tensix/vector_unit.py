@@ -10,7 +10,7 @@ import numpy as np
 
 from tilec.dialects.tensix import Function, Pool
 from tilec.dialects.tile.elementwise import PREDICATES
-from tilec.hardware.formats import BF16_BITS, DTYPES, Array, flushed, truncate
+from tilec.hardware.formats import BF16_BITS, DTYPES, Array, flushed, round_away, truncate
 from tilec.hardware.tensix import Format, TensixChip
 from tilec.interpreter.functions import arithmetic_of
 
@@ -125,6 +125,26 @@ def routine(function: Function, chip: TensixChip, dest: Format) -> Routine:
 
 def with_scalar(function: Function, value: float, dest: Format) -> Routine:
     return lambda x: stored(_WIDE[function](x, np.array([value], np.float32)), dest)
+
+
+def conversion(source: Format, target: Format, chip: TensixChip, dest: Format) -> Routine | None:
+    """A typecast, unless it narrows to an integer, which the chip's routines each do in a way of their own."""
+    if target.is_integer and target.bits < 32:
+        return None
+    if source.is_integer and target.is_integer:
+        return lambda x: x.astype(DTYPES[target])
+    if source.is_integer:
+        return lambda x: (
+            round_away(x.astype(np.float32), BF16_BITS) if target.bits < 32 else x.astype(np.float32)
+        )
+    if target.is_integer:
+        limits = np.iinfo(DTYPES[target])
+        return lambda x: (
+            np.nan_to_num(x.astype(np.float64)).clip(limits.min, limits.max).astype(DTYPES[target])
+        )
+    return (
+        routine(Function.ROUND_BF16, chip, dest) if (source, target) == (Format.F32, Format.BF16) else np.copy
+    )
 
 
 def folding(pool: Pool, axes: tuple[int, ...], dest: Format) -> Routine:

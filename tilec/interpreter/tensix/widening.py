@@ -25,6 +25,10 @@ _CARRY_STATE = (
     tensix.HwStartupOp
     | tensix.ReduceUninitOp
     | tensix.PackL1AccOp
+    | tensix.PackReluOp
+    | tensix.PackMaskOp
+    | tensix.PackRowsOp
+    | tensix.BinaryDstOp
     | tensix.ReduceInitOp
     | tensix.ReduceOp
     | tensix.TilizeBlockOp

@@ -168,3 +168,166 @@ func.func @main() {
   }
   func.return
 }
+
+// -----
+
+// An opaque op under its own init, under that of a known function, and under any.
+func.func @main() {
+  tensix.program {
+    %in = cb.buffer 1 x bf16
+    tensix.kernel compute {
+      tensix.hw_startup %in, %in -> %in
+      tensix.tile_regs_acquire
+      tensix.opaque_init "rand"
+      tensix.opaque "rand_tile" -> dst[0] needs "rand"
+      tensix.sfpu_init relu
+      tensix.opaque "relu_tile_int32" from 0 -> dst[1] needs "relu"
+      tensix.opaque "mine" from 0, 1 -> dst[2]
+      tensix.tile_regs_commit
+      tensix.tile_regs_wait
+      tensix.tile_regs_release
+    }
+  }
+  func.return
+}
+
+// -----
+
+// Another init is in force, and a slot is unwritten.
+func.func @main() {
+  tensix.program {
+    %in = cb.buffer 1 x bf16
+    tensix.kernel compute {
+      tensix.hw_startup %in, %in -> %in
+      tensix.tile_regs_acquire
+      tensix.opaque_init "rand"
+      // expected-error @below {{with family gelu, but the one in force has rand}}
+      tensix.opaque "gelu_tile" -> dst[0] needs "gelu"
+      // expected-error @below {{reads DST slot 1, which nothing has written}}
+      tensix.opaque "mine" from 0, 1 -> dst[2]
+      tensix.tile_regs_commit
+      tensix.tile_regs_wait
+      tensix.tile_regs_release
+    }
+  }
+  func.return
+}
+
+// -----
+
+// The packer may wait before the commit.
+func.func @main() {
+  tensix.program {
+    %in = cb.buffer 1 x bf16
+    tensix.kernel compute {
+      tensix.hw_startup %in, %in -> %in
+      tensix.tile_regs_acquire
+      tensix.tile_regs_wait
+      tensix.tile_regs_commit
+      tensix.tile_regs_wait
+      tensix.tile_regs_release
+    }
+  }
+  func.return
+}
+
+// -----
+
+// But then it cannot push what math waits for.
+func.func @main() {
+  tensix.program {
+    %in = cb.buffer 1 x bf16
+    tensix.kernel compute {
+      tensix.hw_startup %in, %in -> %in
+      tensix.tile_regs_acquire
+      // expected-error @below {{has no committed section to wait for}}
+      tensix.tile_regs_wait
+      cb.reserve_back %in, 1
+      cb.push_back %in, 1
+      cb.wait_front %in, 1
+      cb.pop_front %in, 1
+      tensix.tile_regs_commit
+      tensix.tile_regs_wait
+      tensix.tile_regs_release
+    }
+  }
+  func.return
+}
+
+// -----
+
+// A second wait must not hide a missing release.
+func.func @main() {
+  tensix.program {
+    %in = cb.buffer 1 x bf16
+    tensix.kernel compute {
+      tensix.hw_startup %in, %in -> %in
+      tensix.tile_regs_acquire
+      tensix.tile_regs_commit
+      tensix.tile_regs_wait
+      tensix.tile_regs_acquire
+      tensix.tile_regs_commit
+      // expected-error @below {{comes before the last is released}}
+      tensix.tile_regs_wait
+      tensix.tile_regs_release
+    }
+  }
+  func.return
+}
+
+// -----
+
+// A broadcast leaves nothing behind.
+func.func @main() {
+  tensix.program {
+    %in = cb.buffer 1 x bf16
+    tensix.kernel compute {
+      tensix.hw_startup %in, %in -> %in
+      tensix.broadcast_init column %in
+      tensix.copy_init %in
+    }
+  }
+  func.return
+}
+
+// -----
+
+// A reduction leaves its mask on the packer.
+func.func @main() {
+  tensix.program {
+    %in = cb.buffer 1 x bf16
+    tensix.kernel compute {
+      tensix.hw_startup %in, %in -> %in
+      tensix.reduce_init max row %in, %in -> %in
+      tensix.copy_init %in
+      cb.reserve_back %in, 1
+      tensix.tile_regs_acquire
+      tensix.tile_regs_commit
+      tensix.tile_regs_wait
+      // expected-error @below {{runs with tensix.reduce_init still in force}}
+      tensix.pack dst[0] -> %in
+      tensix.tile_regs_release
+    }
+  }
+  func.return
+}
+
+// -----
+
+// Whole words need a wide DST.
+func.func @main() {
+  tensix.program dest bf16 {
+    %in = cb.buffer 1 x u32
+    tensix.kernel compute {
+      tensix.hw_startup %in, %in -> %in
+      cb.reserve_back %in, 1
+      tensix.tile_regs_acquire
+      tensix.tile_regs_commit
+      tensix.tile_regs_wait
+      // expected-error @below {{holds u32, but DST has 16 bits}}
+      tensix.pack dst[0] -> %in
+      tensix.tile_regs_release
+    }
+  }
+  func.return
+}
