@@ -110,7 +110,7 @@
 // CHECK:     for (uint32_t tile = 0; tile < 2; ++tile) {
 // CHECK:         vector::fold_tile_sum_row(tile);
 // CHECK:     vector::fill_rounded_tile(1, 0xFF800000 /* -inf */);
-// CHECK:     vector::fill_rounded_tile(1, 0x80000000 /* -0 */);
+// CHECK:     vector::fill_tile_bitcast(1, 0x80000000 /* -0 */);
 // CHECK:     vector::fill_rounded_tile(1, 0x7FC00000 /* nan */);
 // CHECK:     vector::fill_rounded_tile(1, 0x0DA24260 /* 1e-30 */);
 // CHECK:     vector::fill_rounded_tile(1, 0x7F7FFFFF /* 3.4028235e+38 */);

@@ -91,6 +91,8 @@ def _vector_op(k: KernelPrinter, op: tensix.VectorOp) -> None:
                     k.call_routine(f"{function}_rounded_tile", VECTOR_HEADER, dst=dst, bits=_bits(value))
                 else:
                     _call(k, Function.SCALAR, f"{function}_unary_tile", dst=dst, bits=_bits(value))
+            case tensix.FillOp(value=0):  # Rounding would make clearing a sum seven times as slow.
+                _call(k, Function.FILL, "{}_bitcast", dst=dst, bits=_bits(op.value))
             case tensix.FillOp():
                 _fill(k, dst, _bits(op.value))
             case tensix.FillIndexOp():
