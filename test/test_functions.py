@@ -12,7 +12,6 @@ from xdsl.dialects.builtin import ModuleOp, f32
 from xdsl.ir import Block, Region
 
 import tilec
-from tilec.analysis.tensix.cycles.rates import function_cycles
 from tilec.dialects import nki, pto, tensix, tile
 from tilec.dialects.nki import Operator
 from tilec.dialects.nki.attributes import ACTIVATIONS
@@ -29,6 +28,7 @@ from tilec.dialects.tile.functions import (
     sigmoid,
 )
 from tilec.hardware.tensix import WORMHOLE, Format
+from tilec.hardware.tensix_routines import ROUTINE_CYCLES
 from tilec.interpreter.nki import operators
 from tilec.interpreter.tensix import vector_unit
 from tilec.ir.builder import Builder
@@ -186,7 +186,7 @@ def test_every_instruction_has_a_meaning_and_a_cost():
     assert operators.ACTIVATIONS.keys() == {*ACTIVATIONS}
     for function in {*tensix.SfpuUnaryOp.FUNCTIONS, *tensix.SfpuBinaryOp.FUNCTIONS}:
         assert all(vector_unit.routine(function, WORMHOLE, dest) for dest in (Format.F32, Format.BF16))
-        assert function_cycles(WORMHOLE.timing, function) > 0
+        assert function.routine in ROUTINE_CYCLES
 
 
 BLOCKS = """func.func @main(%a: tensor<8x12xf32>) -> tensor<8x12xf32> {

@@ -7,6 +7,9 @@ docs/performance.md the errors.
 
 from dataclasses import dataclass
 
+from tilec.hardware.tensix_routines import DIES
+from tilec.support.diagnostics import Error, suggest
+
 
 @dataclass(frozen=True)
 class Route:
@@ -49,10 +52,12 @@ class Timing:
     tilize_cycles: tuple[float, float]
     """To unpack and to pack one bf16 tile. Published."""
     untilize_cycles: tuple[float, float]
+    die: str
+    """Whose vector unit and floorplan the chip has."""
     vector_cycles: float = 128.0
-    """A load, an instruction or two and a store, for each of a tile's 32 vectors. Assumed."""
+    """A load, an instruction or two and a store, for each of a tile's 32 vectors. Short routines scale with it."""
     series_cycles: float = 850.0
-    """A function that the vector unit iterates for. Published for rsqrt, and assumed for the rest."""
+    """Assumed for a routine that was not counted. Those that iterate, such as exp, scale with it."""
 
     call_cycles: float = 16.0
     """An init, a change of format, or taking a section of DST. Assumed."""
@@ -60,6 +65,13 @@ class Timing:
     """One load or store in L1 by a processor. Assumed."""
     launch_cycles: float = 1000.0
     """To start a launch that is already queued on the chip. Assumed."""
+
+    def __post_init__(self) -> None:
+        if self.die not in DIES:
+            raise Error(
+                f"chip field 'die' cannot be {self.die!r}",
+                fix=suggest(self.die, DIES),
+            )
 
 
 WORMHOLE_TIMING = Timing(
@@ -74,6 +86,7 @@ WORMHOLE_TIMING = Timing(
     unpack_exposed=0.767,
     tilize_cycles=(52.0, 45.0),
     untilize_cycles=(38.0, 57.0),
+    die="wormhole",
 )
 
 # Nothing is published for a whole Blackhole's DRAM: these are Wormhole's shares of the banks' total,
@@ -90,4 +103,5 @@ BLACKHOLE_TIMING = Timing(
     unpack_exposed=0.594,
     tilize_cycles=(25.0, 39.0),
     untilize_cycles=(28.0, 82.0),
+    die="blackhole",
 )

@@ -4,6 +4,7 @@ import pytest
 
 import tilec
 from tilec.hardware.tensix import WORMHOLE
+from tilec.hardware.tensix_routines import ROUTINE_CYCLES
 
 TIMING = WORMHOLE.timing
 TILE_BYTES = 2048
@@ -150,10 +151,54 @@ def test_narrower_formats_unpack_faster():
 
 
 def test_math_and_pack_overlap_unless_dst_is_one_section():
-    fill, math, pack = "tensix.fill 0.0 -> dst[0]", TIMING.vector_cycles + TIMING.call_cycles, 4 * 4096 / 64
+    fill, pack = "tensix.fill 0.0 -> dst[0]", 4 * 4096 / 64
+    math = ROUTINE_CYCLES["fill_tile"][0][1] + TIMING.call_cycles
     assert per_section(fill) == near(max(math, pack))
     assert per_section(fill, "full_sync") == near(math + pack)
     assert per_section(fill, before="tensix.pack_l1_acc 1\n") == near(2 * pack)
+
+
+def per_tile(op, dest="bf16", chip="wormhole"):
+    return cycles(kernel("compute", loop(1000, op)), settings=f"dest {dest}", chip=chip) / 1000
+
+
+@pytest.mark.parametrize(
+    ("op", "dest", "chip", "published"),
+    [
+        ("sfpu_unary exp dst[0]", "f32", "wormhole", 1280),
+        ("sfpu_unary sigmoid dst[0]", "bf16", "blackhole", 1247),
+        ("sfpu_binary div dst[0], dst[1] -> dst[0]", "bf16", "wormhole", 1475),
+        ('opaque "sin_tile" from 0 -> dst[0]', "bf16", "wormhole", 838),
+        ('opaque "gelu_tile" from 0 -> dst[0] approximate', "bf16", "blackhole", 223),
+    ],
+)
+def test_a_vector_routine_is_within_a_tenth_of_its_published_time(op, dest, chip, published):
+    """The sources are listed in benchmarks/vector_costs.py."""
+    assert per_tile(f"tensix.{op}", dest, chip) == near(published, 0.1)
+
+
+def test_half_a_tile_takes_half_as_long():
+    exp = "tensix.sfpu_unary exp dst[0]"
+    assert per_tile(f"{exp} part column") == near(per_tile(exp) / 2)
+
+
+def test_the_pack_thread_can_issue_a_routine_while_math_multiplies():
+    exp, product = "tensix.sfpu_unary exp dst[0] count 2", per_section(MATMUL)
+    body = section(MATMUL).replace("tensix.pack ", f"{exp} packer\ntensix.pack ")
+    buffers = "%a = cb.buffer 16 x bf16\n%out = cb.buffer 4 x f32"
+    assert per_section(f"{MATMUL}\n{exp}") == near(product + per_tile(exp, "f32"))
+    assert cycles(kernel("compute", loop(1000, body)), buffers) / 1000 == near(
+        per_tile(exp, "f32") + 4 * 4096 / 64
+    )
+
+
+def test_a_chip_description_scales_the_routines():
+    chip = tilec.chip("wormhole", timing={"series_cycles": 1700, "vector_cycles": 64})
+    for op, scale in (("tensix.sfpu_unary exp dst[0]", 2), ("tensix.sfpu_unary neg dst[0]", 0.5)):
+        assert per_tile(op, chip=chip) == near(scale * per_tile(op))
+    assert per_tile('tensix.opaque "unheard_of_tile" -> dst[0]', chip=chip) == near(1700)
+    with pytest.raises(tilec.Error, match="'die' cannot be 'grayskull'"):
+        tilec.chip("wormhole", timing={"die": "grayskull"})
 
 
 def test_a_counting_semaphore_that_runs_ahead_does_not_hold_its_waiter_back():

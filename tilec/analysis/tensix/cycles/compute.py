@@ -214,7 +214,8 @@ class Compute(Thread):
             self.time = self.math
 
     def _pack(self, event: ev.Pack) -> None:
-        start, cycles = max(self.time, self.pack), event.cycles * (ACCUMULATING if self._accumulating else 1)
+        adds = self._accumulating and type(event) is ev.Pack
+        start, cycles = max(self.time, self.pack), event.cycles * (ACCUMULATING if adds else 1)
         self.work(PACK, event, start, cycles)
         self.pack = start + cycles
 
@@ -241,6 +242,7 @@ class Compute(Thread):
         ev.Release: _release,
         ev.Math: _math,
         ev.Pack: _pack,
+        ev.Issued: _pack,
         ev.Accumulate: _accumulate,
         ev.Handover: _handover,
     }

@@ -167,6 +167,10 @@ class Pack(Event):
     cycles: int
 
 
+class Issued(Pack):
+    """Work of the pack thread that moves nothing to L1."""
+
+
 @dataclass(eq=False)
 class Accumulate(Event):
     """From now on the packer adds to what is in L1, or no longer does."""

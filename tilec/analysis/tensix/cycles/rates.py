@@ -2,20 +2,11 @@
 
 from typing import NamedTuple
 
-from tilec.dialects.tensix import Function
-from tilec.dialects.tile.columns import Column
-from tilec.dialects.tile.functions import SERIES, STEP
 from tilec.hardware.tensix import Fidelity, Format
 from tilec.hardware.tensix_timing import Timing
 
 ACCUMULATING = 2
 """A packer that adds to L1 must read each tile as well as write it."""
-
-_COSTS = {Function(name): row.cost for name, row in Column.of("tensix").ops()}
-_COSTS |= {  # No row of the table lowers to these.
-    Function(name): STEP
-    for name in ("relu", "square", "rsub", "max", "min", "eqz", "nez", "ltz", "lez", "gtz", "gez")
-}
 
 
 class Stream(NamedTuple):
@@ -42,11 +33,6 @@ def unpack_cycles(timing: Timing, *sizes: int) -> float:
 
 def pack_cycles(timing: Timing, format: Format) -> float:
     return format.tile_bytes / timing.pack_rate
-
-
-def function_cycles(timing: Timing, function: Function) -> float:
-    """For the vector unit to apply `function` to one tile."""
-    return {STEP: timing.vector_cycles, SERIES: timing.series_cycles}[_COSTS[function]]
 
 
 def copy_stream(timing: Timing, format: Format, tiles: int = 1) -> Stream:

@@ -12,7 +12,9 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import TensorType
 
 from tilec.analysis.tensix.cycles import rates
+from tilec.analysis.tensix.cycles.routines import routine_cycles
 from tilec.dialects import tile
+from tilec.dialects.tensix import Function
 from tilec.hardware.tensix import TILE, Fidelity, Format, TensixChip, TensixOptions
 from tilec.passes.tensix.lower_matmuls import sub_block
 from tilec.passes.tensix.utils.blocks import packer_sums, tiles_in
@@ -208,7 +210,7 @@ class MatmulCost:
         timing, (m, n, _), output = self.timing, schedule.block, self._output(schedule)
         each = 0.0
         if not self._stays_in_dst(schedule):
-            each += timing.vector_cycles
+            each += routine_cycles(timing, Function.FILL.routine, Format.F32)
             if not (self._packer_sums(m, n) and output == self._sums):
                 each += rates.copy_stream(timing, self._sums.format).cycles
         if not output.tiled:
