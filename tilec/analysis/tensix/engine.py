@@ -275,8 +275,8 @@ def _modes_of(
 
 
 def _lacks_init(op: tensix.MathOp, needed: Mode, mode: Mode | None) -> str | None:
-    if isinstance(op, tensix.OpaqueOp) and not op.needs:
-        return None if mode else f"{op.routine} needs an init of the vector unit, but there has been none"
+    if mode and isinstance(op, tensix.VectorOp) and op.takes_any_init:
+        return None
     if mode is None or mode.init is not needed.init:
         found = "none" if mode is None else mode.init.name
         return f"{op.name} needs {op.init_kind().name}, but the init in force is {found}"

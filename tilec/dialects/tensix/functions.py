@@ -74,3 +74,9 @@ MANNERS = {
     }.items()
 }
 """The options of vector ops, and the functions whose routines have each."""
+
+PLAIN = {
+    *map(Function, ["neg", "abs", "relu", "rsub", "add", "sub", "mul", "scalar", "fill"]),
+    *(each for each in Function if not each.header),
+}
+"""Their routines need only what every init of the vector unit does: they use no constants or macros of their own."""

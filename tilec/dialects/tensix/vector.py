@@ -15,6 +15,7 @@ from xdsl.irdl import irdl_op_definition
 
 from tilec.dialects.kernel import Index
 from tilec.dialects.kernel.fields import Choice, Dynamic, Flag, Number, Real, Text
+from tilec.dialects.tensix.functions import PLAIN
 from tilec.dialects.tensix.matrix import MathOp
 from tilec.dialects.tensix.setup import (
     Along,
@@ -53,6 +54,10 @@ class VectorOp(MathOp, ABC):
     @property
     def manner(self) -> Manner:
         return Manner(**{name: getattr(self, name) for name in Manner._fields if hasattr(self, name)})
+
+    @property
+    def takes_any_init(self) -> bool:
+        return self.init_fields().get("function") in PLAIN
 
     def init_fields(self) -> dict[str, Any]:
         return super().init_fields() if self.FAMILY is None else {"function": self.FAMILY}
@@ -217,6 +222,10 @@ class OpaqueOp(VectorOp):
     @property
     def sources(self) -> list[Index]:
         return [slot for slot in (self.first, self.second, self.third) if slot is not None]
+
+    @property
+    def takes_any_init(self) -> bool:
+        return not self.needs or super().takes_any_init
 
     def init_kind(self) -> type[InitOp]:
         return SfpuInitOp if self.needs in tuple(Function) else OpaqueInitOp

@@ -59,8 +59,10 @@ def _bits(value: float) -> str:
 
 @RULES.on(tensix.SfpuInitOp)
 def _init(k: KernelPrinter, op: tensix.SfpuInitOp) -> None:
-    if not op.function.header or (op.function is Function.WHERE and _is_narrow(k)):
+    if not op.function.header:
         k.call_routine("vector_tile_init", VECTOR_HEADER)
+    elif op.function is Function.WHERE and _is_narrow(k):
+        k.call_routine("select_tile_init", VECTOR_HEADER)
     elif op.approximate or op.packer:
         _call_in_manner(k, op.function, Manner(op.approximate, packer=op.packer), "_init")
     else:

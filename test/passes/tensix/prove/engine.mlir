@@ -127,11 +127,12 @@ func.func @main() {
     %in = cb.buffer 1 x bf16
     tensix.kernel compute {
       tensix.hw_startup %in, %in -> %in
-      tensix.sfpu_init fill
+      tensix.sfpu_init log
       scf.for %i = %c0 to %c1000000000 step %c1 {
         tensix.tile_regs_acquire
-        // expected-error@below {{[missing-init]}}
         tensix.fill 1.0 -> dst[0]
+        // expected-error@below {{[missing-init]}}
+        tensix.sfpu_unary log dst[0]
         tensix.sfpu_init exp
         tensix.sfpu_unary exp dst[0]
         tensix.tile_regs_commit

@@ -208,6 +208,7 @@ ALWI void fold_tile(uint32_t dst) {
 }
 
 // where_tile for a 16-bit DST. That one loads raw 16-bit words, which the wolfpine simulator cannot do.
+ALWI void select_tile_init() { MATH(SFPU_UNARY_INIT(unused)); }
 ALWI void select_tile(uint32_t condition, uint32_t on_true, uint32_t on_false, uint32_t dst) {
     MATH((_llk_math_eltwise_unary_sfpu_params_(
         tilec::select_face, 0, VectorMode::RC, condition, on_true, on_false, dst)));
