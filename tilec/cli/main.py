@@ -19,6 +19,7 @@ COMMANDS = {
     "estimate": "model a program's cycles and find its bottleneck",
     "tune": "search for the options that make a program fastest",
     "emit": "write source for the vendor's toolchain",
+    "capture": "run a ttnn script with no card, and write its launches as IR",
     "lower": "print a program's lowered IR",
     "ttg": "build a tile graph, count its tiles and draw it",
     "examples": "list the examples, or copy them out",
@@ -59,7 +60,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 print_error(report.error)
 
         def run() -> int:
-            _parser(next(iter(arguments), None)).parse_args(arguments, args)
+            command = next(iter(arguments), None)
+            end = arguments.index("--") if command == "capture" and "--" in arguments else len(arguments)
+            args.passed_on = arguments[end + 1 :]
+            _parser(command).parse_args(arguments[:end], args)
             args.warnings = warnings
             report = import_module(f"tilec.cli.{args.command}").run(args)
             finish(report)

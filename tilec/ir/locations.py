@@ -1,4 +1,4 @@
-"""The parts of MLIR's location syntax that xDSL's parser lacks."""
+"""The parts of MLIR's location syntax that xDSL lacks."""
 
 # pyright: reportPrivateUsage=false
 
@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import re
 from functools import cached_property
+from pathlib import PurePath
 
 from xdsl.dialects.builtin import FileLineColLoc, FusedLoc, LocationAttr, NoneAttr
 from xdsl.parser import Parser
@@ -39,3 +40,22 @@ class FullLocationParser(Parser):
             self.parse_punctuation(":")
             self.parse_integer()
         return location
+
+
+def with_aliases(text: str) -> str:
+    """Printed IR with each location named after its file and line, and spelt out once at the end."""
+    aliases: dict[str, str] = {}
+    files: dict[str, list[str]] = {}
+
+    def named(match: re.Match[str]) -> str:
+        if match[1] is None:
+            return match[0] if match[0].startswith('"') else ""
+        stem = re.sub(r"^(?=\d)|\W", "_", PurePath(match[1]).stem, flags=re.ASCII)
+        if (place := f"{match[1]}:{match[3]}") not in (same := files.setdefault(f"{stem}.{match[2]}", [])):
+            same.append(place)
+        alias = f"#{stem}{'_' * same.index(place)}${match[2]}"
+        aliases[alias] = match[0]
+        return f" loc({alias})"
+
+    body = re.sub(r' loc\((?:unknown|"((?:[^"\\]|\\.)*)":(\d+):(\d+))\)|"(?:[^"\\]|\\.)*"', named, text)
+    return "".join([body, "\n", *(f"{alias} ={location}\n" for alias, location in aliases.items())])

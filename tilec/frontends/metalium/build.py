@@ -1,0 +1,104 @@
+"""Builds a kernel, as the vendor would, into a program for the host that traces it."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tilec.dialects.kernel import Engine
+from tilec.frontends.metalium import adapt, release, threads
+from tilec.frontends.metalium.compiler import RUNTIME, BuildError, cached, run_compiler
+from tilec.frontends.metalium.launches import Kernel
+from tilec.support.diagnostics import Error, Note, Position
+
+_FLAGS = """-O0 -g1 -fpermissive -fno-pie -fno-omit-frame-pointer -fno-builtin -ffunction-sections
+-fsanitize=thread -fsanitize-coverage=trace-cmp""".split()  # noqa: SIM905
+_STRING_FUNCTIONS = """#include <cstddef>
+extern "C" void* memcpy(void*, const void*, size_t) noexcept asm("tilec_memmove");
+extern "C" void* memmove(void*, const void*, size_t) noexcept asm("tilec_memmove");
+extern "C" void* memset(void*, int, size_t) noexcept asm("tilec_memset");
+"""
+_DIAGNOSTIC = re.compile(r"^(.+?):(\d+):(?:\d+:)? +(?:fatal )?(?:[Ee]rror: (.*)|.*)$", re.MULTILINE)
+
+
+def build(kernel: Kernel) -> Path:
+    try:
+        text = _included(kernel)
+        own = [Path(module.__file__ or "").read_text() for module in (adapt, release, threads)]
+        runtime = _runtime()
+        return cached(lambda path: _compile(kernel, text, runtime, path), text, *own, *_FLAGS, runtime.name)
+    except BuildError as error:
+        raise _does_not_build(kernel, error.message) from None
+
+
+def _runtime() -> Path:
+    source, flags = (
+        RUNTIME / "tracer.cpp",
+        ("-O2", "-fno-pie", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls"),
+    )
+    texts = source.read_text(), (RUNTIME / "tracer.h").read_text()
+    return cached(lambda path: run_compiler(*flags, "-c", source, "-o", path), *texts, *flags)
+
+
+def _included(kernel: Kernel) -> str:
+    """The kernel with all that it includes, and its macros not yet expanded."""
+    files, flags = release.unit_of(kernel)
+    with TemporaryDirectory() as folder:
+        for name, text in files.items():
+            Path(folder, name).write_text(text)
+        text = f'{_STRING_FUNCTIONS}#include "tracer.h"\n#include "unit.h"\n#include "firmware.h"\n'
+        arguments = (
+            "-E",
+            "-fdirectives-only",
+            "-fno-working-directory",
+            "-iquote",
+            RUNTIME,
+            *flags,
+            "-xc++",
+            "-",
+        )
+        return run_compiler(*arguments, text=text, folder=Path(folder))
+
+
+def _compile(kernel: Kernel, text: str, runtime: Path, path: Path) -> None:
+    expand = ("-E", "-fpreprocessed", "-fdirectives-only", "-xc++", "-")
+    text = adapt.with_prologues(run_compiler(*expand, text=threads.keeping_sections(text)))
+    failed = set[tuple[str, int]]()
+    source = threads.with_recorders(text, failed) if kernel.engine is Engine.COMPUTE else text
+    while True:
+        try:
+            return path.hardlink_to(cached(partial(_link, source, runtime), source, *_FLAGS, runtime.name))
+        except BuildError as error:
+            failed |= {(match[1], int(match[2])) for match in _DIAGNOSTIC.finditer(error.message)}
+            if kernel.engine is not Engine.COMPUTE or source == (
+                source := threads.with_recorders(text, failed)
+            ):
+                raise
+
+
+def _link(source: str, runtime: Path, path: Path) -> None:
+    run_compiler(*_FLAGS, "-c", "-xc++-cpp-output", "-", "-o", unit := path.with_suffix(".o"), text=source)
+    run_compiler("-no-pie", "-Wl,--gc-sections", unit, runtime, "-o", path)
+
+
+def _does_not_build(kernel: Kernel, output: str) -> Error:
+    """The compiler's first error, at the kernel's own line if it names one."""
+    found = list(_DIAGNOSTIC.finditer(output))
+    first = next((match for match in found if match[3]), None)
+    reason = (
+        first[3]
+        if first
+        else next((line for line in output.splitlines() if "undefined" in line), output.strip())
+    )
+    places = [Position.of_line(match[1], int(match[2])) for match in ([first] if first else []) + found]
+    at = next(
+        (place for place in places if place.text and not release.is_vendors(place.file)),
+        Position(kernel.source),
+    )
+    notes = (
+        [Note("the compiler stops here", places[0])] if first and places[0] != at and places[0].text else []
+    )
+    fix = "mend it if the vendor's compiler refuses it too; or pass --keep-going to leave it unproved"
+    return Error(f"kernel {kernel.name} does not build for the host: {reason}", at, fix=fix, notes=notes)

@@ -1,0 +1,92 @@
+"""Makes one sequential program of a compute kernel, which the vendor builds once for each of three threads.
+
+It is built for none of them, so the compute API's functions are empty but for a recorder. What a kernel gives to one
+thread alone, as in `PACK(...)`, runs if it can, with a recorder for each routine that is missing.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Container
+
+from tilec.frontends.metalium.adapt import closing, definitions, edited, parts_of
+
+_API = "/hw/inc/api/compute/"
+_SECTION = re.compile(r"\b(MATH|PACK|UNPACK)\s*\(")
+_CALL = re.compile(r"(?<![\w.>:])(?:\w*::)*([A-Za-z_]\w*)\s*(<[^;(){}]*>)?\s*\(\s*(\)?)")
+_NAME = re.compile(r"\b[A-Za-z_]\w*")
+_QUEUES = {
+    "llk_wait_for_free_tiles": '"reserve_back", $, true, true',
+    "llk_push_tiles": '"push_back", $, true, false',
+    "llk_wait_tiles": '"wait_front", $, false, true',
+    "llk_pop_tiles": '"pop_front", $, false, false',
+}
+
+
+def keeping_sections(text: str) -> str:
+    """Text whose macros are yet to be expanded, without the three that would drop a thread's code."""
+    return re.sub(r"(?m)^#\s*define (MATH|PACK|UNPACK)\(.*$", "", text)
+
+
+def with_recorders(text: str, failed: Container[tuple[str, int]]) -> str:
+    """`failed` has the lines that did not compile. A section with one is recorded as mere text."""
+    edits: list[tuple[int, int, str]] = []
+    for file, found in definitions(
+        text, r"(?<!constexpr )(?<=always_inline\)\)) +(?!constexpr)\w+\s+(\w+)", lambda file: _API in file
+    ):
+        body = text[found.body : closing(text, found.body - 1)]
+        sections = [
+            _flat(body[each.start() : closing(body, each.end() - 1) + 1]) for each in _SECTION.finditer(body)
+        ]
+        label = _label(found.name, file.partition(_API)[2], found.parameters, sections)
+        words = ", ".join(f"tilec::word({name or 0})" for name in found.parameters)
+        edits.append(
+            (found.body, found.body, f"tilec::Call tilec_call({label}, __PRETTY_FUNCTION__, {{{words}}});")
+        )
+    sections = list(_sections(text))
+    declared = set(_NAME.findall(edited(text, [(start, stop, "") for _, _, start, stop in sections])))
+    for file, line, start, stop in sections:
+        thread, _, body = text[start : stop - 1].partition("(")
+        lines = range(line, line + body.count("\n") + 1)
+        if queue := re.fullmatch(rf"\(?({'|'.join(_QUEUES)})(?:<.*>)?\((.*?)\)\)?", _flat(body)):
+            new = f"tilec::queue({_QUEUES[queue[1]].replace('$', queue[2])})"
+        elif _API in file:
+            new = ""
+        elif any((file, each) in failed for each in lines):
+            new = f'({{ tilec::Call({_label(thread.strip(), "", [], [_flat(body)])}, "", {{}}); }})'
+        else:
+            runs = _CALL.sub(lambda call: call[0] if call[1] in declared else _routine(call), body)
+            new = (
+                f'({{ tilec::Call tilec_section({_label(thread.strip(), "", [], [])}, "", {{}}); {runs}; }})'
+            )
+        ends = "" if not new or re.match(r"\s*[;,)]", text[stop : stop + 80]) else ";"
+        kept = "" if body.count("\n") == new.count("\n") else "".join(re.findall(r"\n(?:#.*(?=\n))?", body))
+        edits.append((start, stop, new + kept + ends))
+    return edited(text, edits)
+
+
+def _sections(text: str) -> list[tuple[str, int, int, int]]:
+    """The file, first line, start and end of each outermost one."""
+    found, done = list[tuple[str, int, int, int]](), 0
+    for part in parts_of(text):
+        for match in _SECTION.finditer(text, part.start, part.stop):
+            if match.start() >= done:
+                done = closing(text, match.end() - 1) + 1
+                found.append(
+                    (part.file, part.line + text.count("\n", part.start, match.start()), match.start(), done)
+                )
+    return found
+
+
+def _routine(call: re.Match[str]) -> str:
+    gap = "\n" * call[0].count("\n")
+    return f"tilec::routine{_flat(call[2] or '')}{gap}({_label(call[1], '', [], [])}{call[3] or ', '}"
+
+
+def _flat(text: str) -> str:
+    return " ".join(re.sub(r"(?m)^#.*$", "", text).split())
+
+
+def _label(name: str, header: str, parameters: list[str], sections: list[str]) -> str:
+    return json.dumps(json.dumps([name, header, parameters, sections]))
