@@ -2,7 +2,7 @@ import pytest
 from xdsl.parser import Parser
 
 import tilec
-from tilec.analysis.tensix.layout import check_dram, check_resources, place_memories
+from tilec.analysis.tensix.layout import check_resources, check_tensors, place_memories
 from tilec.dialects import tensix
 from tilec.frontends.sources import new_context
 from tilec.hardware.tensix import BLACKHOLE, WORMHOLE
@@ -56,7 +56,7 @@ def test_dram_counts_padded_pages_and_reuses_what_is_freed():
     # A row of one element still takes 32 bytes, so each tensor fills 0.6 of every bank.
     type = f"tensor<{12 * 20_000_000}x1xbf16>"
     first, second = (f"%{name} = tile.alloc : {type}\n" for name in "ab")
-    check_dram(function(f"{first}tile.free %a : {type}\n{second}"), WORMHOLE)
+    check_tensors(function(f"{first}tile.free %a : {type}\n{second}"), WORMHOLE)
     with pytest.raises(tilec.Error, match="needs 640,000,000 bytes in each of the 12 DRAM banks") as caught:
-        check_dram(function(first + second), WORMHOLE)
+        check_tensors(function(first + second), WORMHOLE)
     assert caught.value.kind == "dram-overflow"

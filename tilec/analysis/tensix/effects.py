@@ -188,6 +188,15 @@ class Barrier:
     flushes: bool = False
     route: Route = PLAIN
 
+    def covers(self, route: Route) -> bool:
+        """Whether it waits for what went by `route`, with both ids as numbers. A full barrier flushes posted writes."""
+        other_noc, posted, transaction = self.route
+        return (
+            route.other_noc == other_noc
+            and (route.posted == posted or (self.reads and self.flushes))
+            and transaction in (None, route.transaction)
+        )
+
 
 @dataclass(frozen=True)
 class SemaphoreWait:

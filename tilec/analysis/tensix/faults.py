@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from xdsl.ir import Operation, SSAValue
 
-from tilec.dialects import cb, noc
+from tilec.dialects import cb, noc, tensix
 from tilec.dialects.tensix import Core, Cores
 from tilec.support.diagnostics import Error, Note, Place
 
@@ -29,6 +29,7 @@ class Fault(StrEnum):
     OUT_OF_BOUNDS = "out-of-bounds"
     OVERLAP = "overlap"
     NO_SUCH_CORE = "no-such-core"
+    NOT_ON_CORE = "not-on-core"
     BAD_MULTICAST = "bad-multicast"
     SEMAPHORE_RACE = "semaphore-race"
     RACE = "race"
@@ -82,6 +83,15 @@ def name_of(thing: cb.BufferOp | cb.ScratchOp | noc.SemaphoreOp | SSAValue) -> s
     if isinstance(thing, cb.BufferOp) and thing.index is not None:
         return f"buffer {thing.index}"
     return f"the {value.type}" if isinstance(thing, SSAValue) else f"the {noun}"
+
+
+def not_executable(op: tensix.UntracedOp | noc.LocalOpaqueOp, verb: str) -> Error:
+    """`verb` is "run" or "emitted"."""
+    is_untraced = isinstance(op, tensix.UntracedOp)
+    reason = op.reason if is_untraced else "the IR does not say which bytes this stores"
+    return Error(
+        f"this kernel cannot be {verb}: {reason}", op, fix=f"replace {op.name} with what the kernel does"
+    )
 
 
 def counted(count: object, noun: str) -> str:

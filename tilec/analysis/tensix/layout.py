@@ -1,9 +1,9 @@
 """Where things are: a tensor's pages in DRAM or L1, and a program's buffers in L1."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import count, pairwise, product
+from itertools import combinations, count, product
 from math import prod
 from typing import TypeVar
 
@@ -23,6 +23,7 @@ from tilec.support.rounding import ceil_div, round_up
 Memory = cb.BufferOp | cb.ScratchOp
 Bank = int | tensix.Core
 """A bank of DRAM, or the L1 of a core."""
+DeclarationT = TypeVar("DeclarationT", bound=Memory | noc.SemaphoreOp)
 PageT = TypeVar("PageT", int, NDArray[np.int64])
 
 
@@ -149,56 +150,134 @@ def paging_of(tensor: SSAValue) -> Paging:
     return paging_of_type(tile.storage_of(tensor).type)
 
 
-def check_dram(function: func.FuncOp, chip: TensixChip) -> None:
-    """Check that the tensors which are alive together fit in DRAM, padding included."""
-    used = 0
-    for event in (*function.args, *(op for op, _ in host_ops(function))):
-        if isinstance(event, tile.FreeOp):
-            used -= paging_of(event.tensor).bank_bytes(chip)
-        elif isinstance(event, SSAValue | tile.AllocOp | tile.ConstantOp):
-            tensor = SSAValue.get(event)
-            with located(tensor):
-                needed, free = paging_of(tensor).bank_bytes(chip), chip.dram_bank_bytes - used
-                if needed > free:
-                    raise Fault.DRAM_OVERFLOW(
-                        f"{tensor.type} needs {needed:,} bytes in each of the {chip.dram_banks} DRAM banks of "
-                        f"{chip.name}, but {free:,} of {chip.dram_bank_bytes:,} are free",
-                        None,
-                        "use smaller tensors or a narrower format",
-                    )
-            used += needed
+def _tensor_events(function: func.FuncOp) -> Iterator[tuple[SSAValue, int] | tensix.ProgramOp]:
+    """In order: each tensor with 1 where it comes to be and -1 where it is freed, and the launches between."""
+    yield from ((argument, 1) for argument in function.args)
+    for op, _ in host_ops(function):
+        if isinstance(op, tile.FreeOp):
+            yield op.tensor, -1
+        elif isinstance(op, tile.AllocOp | tile.ConstantOp):
+            yield op.result, 1
+        elif isinstance(op, tensix.ProgramOp):
+            yield op
+
+
+def check_tensors(function: func.FuncOp, chip: TensixChip) -> None:
+    """Check that the tensors which are alive together fit, padding included: in L1, beside each launch's buffers.
+
+    As in ttnn, a tensor has one address in all the banks of its memory, so it takes room even where it has no page.
+    """
+    taken: dict[bool, dict[SSAValue, int]] = {False: {}, True: {}}
+    for event in _tensor_events(function):
+        if isinstance(event, tensix.ProgramOp):
+            if taken[True]:
+                _check_l1(place_memories(event, chip), chip, taken[True])
+            continue
+        tensor = tile.storage_of(event[0])
+        with located(tensor):
+            alive = taken[(paging := paging_of(tensor)).in_l1]
+            if event[1] < 0:
+                alive.pop(tensor, None)
+            else:
+                alive[tensor] = _room_for(tensor, paging, sum(alive.values()), chip)
+
+
+def _room_for(tensor: SSAValue, paging: Paging, used: int, chip: TensixChip) -> int:
+    if sharding := paging.place.sharding:
+        rows, columns = chip.grid if paging.in_l1 else (1, chip.dram_banks)
+        if any(row >= rows or column >= columns for row, column in sharding.cores):
+            has = f"a grid of {rows}x{columns} cores" if paging.in_l1 else f"{columns} DRAM banks"
+            raise Fault.NO_SUCH_CORE(f"this is sharded on {sharding.cores}, but {chip.name} has {has}", None)
+    needed = round_up(paging.bank_bytes(chip), chip.dram_alignment)
+    if paging.in_l1:
+        fault, room, where = Fault.L1_OVERFLOW, chip.l1_capacity, "the L1 of each core"
+    else:
+        fault, room = Fault.DRAM_OVERFLOW, chip.dram_bank_bytes
+        where = f"each of the {chip.dram_banks} DRAM banks"
+    if needed > room - used:
+        raise fault(
+            f"{tensor.type} needs {needed:,} bytes in {where} of {chip.name}, "
+            f"but {room - used:,} of {room:,} are free",
+            None,
+            "use smaller tensors or a narrower format",
+        )
+    return needed
 
 
 @dataclass(frozen=True)
 class Placement:
-    index: int
+    index: int | None
+    """None for a scratch that only names bytes."""
     address: int
+    """The host decides where a tensor is. Over a shard, only this number's alignment is real."""
 
 
 def place_memories(program: tensix.ProgramOp, chip: TensixChip) -> dict[Memory, Placement]:
     """The index and L1 address of every buffer. Those with no address stack up in order, as in Metalium."""
     memories = program.memories
-    taken = {memory.index for memory in memories}
-    free = (index for index in count() if index not in taken)
+    indices = _numbered({it: it.index for it in memories if isinstance(it, cb.BufferOp) or not it.is_alias})
     placed: dict[Memory, Placement] = {}
-    top = chip.l1_base
+    tops: dict[tensix.Cores, int] = {}
+    shards = round_up(chip.l1_bytes, chip.dram_alignment)
     for memory in memories:
         if (owner := owner_of(memory)) is not memory:
-            address = placed[owner].address
+            address = placed[owner].address - start_of(owner) + start_of(memory)
+        elif memory.over is not None:
+            address = shards + memory.offset
+            shards += round_up(paging_of(memory.over).bank_bytes(chip), chip.dram_alignment)
         else:
+            cores = tensix.cores_of(memory)
+            top = max((end for others, end in tops.items() if others.meets(cores)), default=chip.l1_base)
             address = round_up(top, chip.dram_alignment) if memory.address is None else memory.address
-            top = max(top, address + memory.size)
-        placed[memory] = Placement(next(free) if memory.index is None else memory.index, address)
-    _check_indices(placed, chip)
-    _check_addresses(
-        {memory: at.address for memory, at in placed.items() if owner_of(memory) is memory}, chip
-    )
+            tops[cores] = max(top, address + memory.size)
+        placed[memory] = Placement(indices.get(memory), address)
+    _check_indices(indices, chip)
+    _check_addresses(placed, chip)
+    _check_l1(placed, chip, {})
     return placed
 
 
+def number_semaphores(program: tensix.ProgramOp) -> dict[noc.SemaphoreOp, int]:
+    return _numbered(dict.fromkeys(program.semaphores))
+
+
+def _numbered(given: Mapping[DeclarationT, int | None]) -> dict[DeclarationT, int]:
+    """Each declaration that has no number takes the lowest that is free on all its cores."""
+    numbers = {op: number for op, number in given.items() if number is not None}
+    cores = {op: tensix.cores_of(op) for op in given}
+    for op in (op for op in given if op not in numbers):
+        taken = {number for other, number in numbers.items() if cores[other].meets(cores[op])}
+        numbers[op] = next(number for number in count() if number not in taken)
+    return {op: numbers[op] for op in given}
+
+
+def _unshared(memory: Memory) -> Memory:
+    while memory.shares is not None:
+        memory = cb.buffer_of(memory.shares)
+    return memory
+
+
+def tensor_under(memory: Memory) -> SSAValue | None:
+    """The tensor whose shards `memory` lies over."""
+    return _unshared(memory).over
+
+
 def owner_of(memory: Memory) -> Memory:
-    """The declaration that owns the bytes of `memory`, which may share them."""
-    return cb.buffer_of(memory.shares) if isinstance(memory, cb.BufferOp) and memory.shares else memory
+    """The declaration that stands for all with the bytes of `memory`: what it shares, or the first over its tensor."""
+    if (tensor := (memory := _unshared(memory)).over) is None:
+        return memory
+    assert memory.parent is not None
+    return next(op for op in memory.parent.ops if isinstance(op, Memory) and op.over is tensor)
+
+
+def start_of(memory: Memory) -> int:
+    """Where `memory` starts among the bytes that its owner stands for."""
+    return _unshared(memory).offset
+
+
+def aliased_in(program: tensix.ProgramOp) -> set[Memory]:
+    """The owners of the bytes that the windows of one buffer do not guard."""
+    return {owner_of(it) for it in program.memories if it.shares is not None or it.over is not None}
 
 
 def tensors_of(kernel: tensix.KernelOp) -> list[SSAValue]:
@@ -217,50 +296,79 @@ def argument_words(kernel: tensix.KernelOp) -> int:
 
 def check_resources(program: tensix.ProgramOp, chip: TensixChip) -> None:
     """Check that the chip has the semaphores and the room for arguments that `program` asks for."""
-    if len(semaphores := program.semaphores) > chip.semaphores:
-        message = f"the program has {len(semaphores)} semaphores, but a core has {chip.semaphores}"
-        raise Fault.OUT_OF_RESOURCES(message, semaphores[chip.semaphores], "reuse semaphores")
+    for semaphore, number in number_semaphores(program).items():
+        if number >= chip.semaphores:
+            message = (
+                f"the program has {len(program.semaphores)} semaphores, but a core has {chip.semaphores}"
+            )
+            raise Fault.OUT_OF_RESOURCES(message, semaphore, "reuse semaphores")
     for kernel in program.kernels:
         if (words := argument_words(kernel)) > chip.runtime_arguments:
             message = f"the kernel takes {words} runtime arguments, but the limit is {chip.runtime_arguments}"
             raise Fault.OUT_OF_RESOURCES(message, kernel, "read long tables from DRAM")
 
 
-def _check_indices(placed: dict[Memory, Placement], chip: TensixChip) -> None:
-    owners: dict[int, Memory] = {}
-    for memory, at in placed.items():
-        if at.index >= chip.circular_buffers:
-            message = (
-                f"{name_of(memory)} has index {at.index}, but a core has {chip.circular_buffers} buffers"
-            )
+def _together(one: Memory, other: Memory) -> bool:
+    return tensix.cores_of(one).meets(tensix.cores_of(other))
+
+
+def _check_indices(indices: Mapping[Memory, int], chip: TensixChip) -> None:
+    owners: dict[int, list[Memory]] = {}
+    for memory, index in indices.items():
+        if index >= chip.circular_buffers:
+            message = f"{name_of(memory)} has index {index}, but a core has {chip.circular_buffers} buffers"
             raise Fault.OUT_OF_RESOURCES(message, memory)
-        if (first := owners.setdefault(at.index, memory)) is not memory:
-            raise Fault.OUT_OF_RESOURCES(f"index {at.index} already belongs to {name_of(first)}", memory)
+        for first in owners.setdefault(index, []):
+            if _together(first, memory):
+                raise Fault.OUT_OF_RESOURCES(f"index {index} already belongs to {name_of(first)}", memory)
+        owners[index].append(memory)
         if isinstance(memory, cb.BufferOp) and memory.pages > chip.buffer_pages:
             message = f"{name_of(memory)} has {memory.pages} pages, but the limit is {chip.buffer_pages}"
             raise Fault.OUT_OF_RESOURCES(message, memory, "use fewer and larger pages")
 
 
-def _check_addresses(addresses: dict[Memory, int], chip: TensixChip) -> None:
-    ordered = sorted(addresses, key=addresses.__getitem__)
-    for memory in ordered:
-        if addresses[memory] % chip.l1_alignment:
-            message = f"address {addresses[memory]} is not a multiple of {chip.l1_alignment}"
-            raise Fault.MISALIGNED(message, memory)
-        if addresses[memory] < chip.l1_base:
-            message = f"address {addresses[memory]} belongs to the firmware, which ends at {chip.l1_base}"
+def _ends(placed: Mapping[Memory, Placement]) -> dict[Memory, int]:
+    """Where each memory with L1 of its own ends, in the order of their addresses."""
+    own = (memory for memory in placed if memory.shares is None and memory.over is None)
+    return {it: placed[it].address + it.size for it in sorted(own, key=lambda it: placed[it].address)}
+
+
+def top_of(placed: Mapping[Memory, Placement]) -> int:
+    """The address above all the buffers, or 0 if there are none."""
+    return max(_ends(placed).values(), default=0)
+
+
+def _check_addresses(placed: Mapping[Memory, Placement], chip: TensixChip) -> None:
+    for memory, at in placed.items():
+        if at.address % chip.l1_alignment:
+            what = f"address {at.address}" if memory.over is None else f"offset {memory.offset}"
+            raise Fault.MISALIGNED(f"{what} is not a multiple of {chip.l1_alignment}", memory)
+        if at.address < chip.l1_base:
+            message = f"address {at.address} belongs to the firmware, which ends at {chip.l1_base}"
             raise Fault.L1_OVERFLOW(message, memory, "leave the address out")
-    for lower, upper in pairwise(ordered):
-        if (end := addresses[lower] + lower.size) > addresses[upper]:
-            message = f"{name_of(upper)} starts at {addresses[upper]}, but {name_of(lower)} ends at {end}"
+        if memory.over is not None:
+            end, size = memory.offset + memory.size, paging_of(memory.over).bank_bytes(chip)
+            if end > size:
+                message = f"{name_of(memory)} ends at byte {end} of a shard of {name_of(memory.over)}"
+                raise Fault.OUT_OF_BOUNDS(f"{message}, which has {size}", memory, "make it smaller")
+    for (lower, end), (upper, _) in combinations(_ends(placed).items(), 2):
+        if end > (start := placed[upper].address) and _together(lower, upper):
             raise Fault.L1_OVERFLOW(
-                message, upper, "leave the addresses out, or say `shares` if this is meant"
+                f"{name_of(upper)} starts at {start}, but {name_of(lower)} ends at {end}",
+                upper,
+                "leave the addresses out, or say `shares` if this is meant",
             )
-    if ordered and (end := addresses[ordered[-1]] + ordered[-1].size) > chip.l1_bytes:
+
+
+def _check_l1(placed: Mapping[Memory, Placement], chip: TensixChip, tensors: Mapping[SSAValue, int]) -> None:
+    """`tensors` take so many bytes each, from the top."""
+    end, held = top_of(placed), sum(tensors.values())
+    if (excess := end + held - chip.l1_bytes) > 0 and (ends := _ends(placed)):
+        notes = [Note(f"{name_of(memory)} takes {memory.size:,} bytes", memory) for memory in ends]
         raise Fault.L1_OVERFLOW(
             f"the buffers end at byte {end:,}, but L1 on {chip.name} has {chip.l1_bytes:,}, "
-            f"of which {chip.l1_capacity:,} are free",
-            ordered[-1].parent_op(),
-            f"free {end - chip.l1_bytes:,} bytes, with fewer pages or smaller blocks",
-            [Note(f"{name_of(memory)} takes {memory.size:,} bytes", memory) for memory in ordered],
+            f"of which {chip.l1_capacity - held:,} are free",
+            next(iter(ends)).parent_op(),
+            f"free {excess:,} bytes, with fewer pages or smaller blocks",
+            notes + [Note(f"{name_of(it)} takes {size:,} bytes", it) for it, size in tensors.items()],
         )

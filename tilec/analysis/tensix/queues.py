@@ -7,6 +7,7 @@ whether an op is legal depends on its own kernel alone, and never on the schedul
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Iterable
 from typing import Generic, Self, TypeVar
 
 from xdsl.ir import Operation
@@ -18,6 +19,8 @@ from tilec.support.diagnostics import Error, Note
 from tilec.support.findings import report
 
 T = TypeVar("T")
+BufferEnd = tuple[cb.BufferOp, bool]
+"""A buffer, and whether this is its back."""
 
 _WORDS = {
     True: ("pushes", "reserved", cb.ReserveBackOp.name),
@@ -82,25 +85,28 @@ class QueueEnd(PageCounter[T]):
     def __init__(self, buffer: cb.BufferOp, capacity: int, page_size: int, is_back: bool) -> None:
         super().__init__(buffer, capacity, is_back)
         self.page_size = page_size
+        self.base = buffer.offset
+        """Where the buffer starts among the bytes that it lies over, from which all bytes here are counted."""
         self.position = 0
         """The page that the pointer is at."""
         self.window = 0
         """Pages reserved, or awaited, from there on."""
-        self.low = self.high = 0
-        """The window in bytes from the buffer's base. It may reach past the end, but no access may."""
+        self.low = self.high = self.base
+        """The window in bytes. It may reach past the end, but no access may."""
         self.cursor = 0
         """Tiles packed in order since the last push."""
 
     def resume(self, position: int, window: int, cursor: int) -> None:
         """Go back to a state that this end was in, for a proof that follows several paths."""
         self.position, self.window, self.cursor = position, window, cursor
-        self.low, self.high = position * self.page_size, (position + window) * self.page_size
+        self.low = self.base + position * self.page_size
+        self.high = self.low + window * self.page_size
 
     def claim(self, pages: int) -> bool:
         """A reserve or a wait: whether it can return."""
+        if pages > self.other.total + self.credit - self.total:
+            return False
         if pages > self.window:
-            if pages > self.other.total + self.credit - self.total:
-                return False
             self.window, self.high = pages, self.low + pages * self.page_size
         return True
 
@@ -118,18 +124,18 @@ class QueueEnd(PageCounter[T]):
             position = 0
         self.position, self.window, self.cursor = position, window, 0
         self.total += pages
-        self.low = low = position * self.page_size
+        self.low = low = self.base + position * self.page_size
         self.high = low + window * self.page_size
 
     def check_access(self, start: int, stop: int, op: Operation) -> None:
-        """Check that bytes `start` to `stop`, counted from the buffer's base, are in the window."""
-        first = self.low
+        """Check that bytes `start` to `stop` are in the window."""
+        first, end = self.low, self.base + self.capacity * self.page_size
         if start < first or stop > self.high:
             error = self._outside_window(op, start - first, stop - first)
-            if start < 0 or stop > self.capacity * self.page_size:
+            if start < self.base or stop > end:
                 raise error
             report(error)
-        if stop > self.capacity * self.page_size:
+        if stop > end:
             raise self._across_wrap(op, -((first - stop) // self.page_size))
 
     def _unclaimed(self, op: Operation, pages: int) -> Error:
@@ -180,6 +186,22 @@ def _check_one_owner(buffer: cb.BufferOp, is_back: bool, kernels: dict[tensix.Ke
                     f"give each {role} a buffer of its own",
                     [Note(f"the {other.engine} uses it here", kernels[other])],
                 )
+
+
+def open_ends(kernels: Iterable[tensix.KernelOp], buffers: Iterable[cb.BufferOp]) -> frozenset[BufferEnd]:
+    """The ends whose window starts as the whole buffer, on a core that runs `kernels`.
+
+    The bytes of a shard are there from the start. The counters know nothing of that, so a wait still needs a push.
+    """
+    if not (over := [buffer for buffer in buffers if buffer.over is not None]):
+        return frozenset()
+    pushed = {cb.buffer_of(op.buffer) for kernel in kernels for op in ops_in(kernel, cb.PushBackOp)}
+    return frozenset([*((it, True) for it in over), *((it, False) for it in over if it not in pushed)])
+
+
+def has_pages_left(back: PageCounter[T]) -> bool:
+    """Those over a shard are the tensor's, and stay."""
+    return bool(back.held) and back.buffer.over is None
 
 
 def pages_left(op: Operation, back: PageCounter[T]) -> Error:

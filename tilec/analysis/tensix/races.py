@@ -51,7 +51,7 @@ class History:
 
     def check_free(self, bytes: Extent, back: QueueEnd[Any], held: int, write: Epoch) -> None:
         """A write to the `back` of a buffer from elsewhere must miss the `held` pages, which lie just behind it."""
-        first, last = bytes.low // back.page_size, (bytes.high - 1) // back.page_size
+        first, last = ((byte - back.base) // back.page_size for byte in (bytes.low, bytes.high - 1))
         if held and (first - back.position) % back.capacity + last - first >= back.capacity - held:
             message = (
                 f"{write.clock.owner} writes to pages of {self._name()} that are pushed and not yet popped"

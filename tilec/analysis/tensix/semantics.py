@@ -1,5 +1,6 @@
 """What each kernel op does: the one statement that the proof, the cycle model and the interpreter share."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from xdsl.ir import Operation, SSAValue
@@ -10,6 +11,8 @@ from tilec.analysis.tensix.engine_effects import engine_effects
 from tilec.dialects import cb, noc, tensix
 from tilec.dialects.cb import buffer_of
 from tilec.hardware.tensix import Format
+
+Declaration = cb.BufferOp | cb.ScratchOp | noc.SemaphoreOp
 
 _BARRIERS: dict[type[Operation], fx.Barrier] = {
     noc.AsyncReadBarrierOp: fx.Barrier(reads=True),
@@ -29,7 +32,7 @@ def effects_of(op: Operation) -> list[Effect]:
             buffer = buffer_of(op.buffer)
             return [fx.Touch(L1Slice(buffer, End.FRONT, 0, buffer.page_size), writes=False)]
         case noc.RoutedOp():
-            return [_network_effect(op, _route(op))]
+            return [_network_effect(op, route_of(op))]
         case noc.SemaphoreValueOp():
             return _semaphore_effects(op)
         case noc.NocOp():
@@ -44,6 +47,36 @@ def pages_of(op: Operation) -> fx.Pages:
     (transfer,) = effects_of(op)
     assert isinstance(transfer, fx.Transfer) and isinstance(transfer.far, fx.Pages)
     return transfer.far
+
+
+def local_declarations(effects: Iterable[Effect]) -> Iterator[Declaration]:
+    """What an op needs its own core to have."""
+    for effect in effects:
+        match effect:
+            case fx.Touch(span) | fx.Transfer(span):
+                yield span.memory
+            case fx.Queue(it) | fx.SemaphoreWait(it) | fx.SemaphoreSet(it) | fx.SemaphoreAdd(it):
+                yield it
+            case fx.SemaphoreCopy():
+                yield effect.source
+
+
+def far_declaration(op: Operation) -> Declaration:
+    """What a remote op needs the cores that it reaches to have."""
+    match effects_of(op):
+        case [fx.Transfer(far=L1Slice(it)) | fx.SemaphoreCopy(it) | fx.SemaphoreWrite(it) | fx.Increment(it)]:
+            return it
+    raise TypeError(f"{op.name} reaches no other core")
+
+
+def spans_of(effects: Iterable[Effect]) -> Iterator[tuple[L1Slice, bool]]:
+    """All the L1 that an op uses, on any core, and whether it writes each part."""
+    for effect in effects:
+        if isinstance(effect, fx.Touch):
+            yield effect.span, effect.writes
+        elif isinstance(effect, fx.Transfer):
+            ends = zip(effect.ends, (False, True), strict=True)
+            yield from ((end, writes) for end, writes in ends if isinstance(end, L1Slice))
 
 
 def word_bytes(op: Operation) -> int:
@@ -69,12 +102,15 @@ def _cores(op: noc.UnicastOp | noc.MulticastOp) -> fx.Rectangle:
     return fx.Rectangle(op.row, fx.plus(op.row, 1), op.column, fx.plus(op.column, 1))
 
 
-def _route(op: noc.RoutedOp) -> fx.Route:
-    return fx.Route(
+def route_of(op: Operation) -> fx.Route:
+    if not isinstance(op, noc.RoutedOp):
+        return fx.PLAIN
+    route = fx.Route(
         op.noc is not None and op.noc != tensix.noc_of(tensix.kernel_of(op)),
         isinstance(op, noc.PostableOp) and op.posted,
         op.transaction if isinstance(op, noc.TransactionOp) else None,
     )
+    return fx.PLAIN if route == fx.PLAIN else route  # the same object, which is quicker to compare
 
 
 def _network_effect(op: noc.NocOp, route: fx.Route) -> Effect:
@@ -97,7 +133,7 @@ def _network_effect(op: noc.NocOp, route: fx.Route) -> Effect:
         case noc.SemaphoreWriteOp():
             return fx.SemaphoreWrite(_semaphore(op.semaphore), op.value, _cores(op), route)
     barrier = _BARRIERS[type(op)]
-    return barrier if route == fx.PLAIN else replace(barrier, route=route)
+    return barrier if route is fx.PLAIN else replace(barrier, route=route)
 
 
 def _semaphore_effects(op: noc.SemaphoreValueOp) -> list[Effect]:

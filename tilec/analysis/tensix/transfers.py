@@ -3,7 +3,8 @@
 - The target of a read may not be touched, pushed or popped before the read barrier.
 - The source of a write may not be changed or popped before a flush or the write barrier.
 - An increment can overtake a write, so it announces one only after the write barrier.
-- Nothing may be in flight when a kernel ends.
+- Nothing may be in flight when a kernel ends, except posted writes that have left and posted increments.
+- A barrier waits on one NoC, and with a transaction id only for the transfers that carry it.
 
 An answer from the receiver that shows a transfer to have arrived does as well as its flush or its barrier.
 """
@@ -13,14 +14,13 @@ from typing import Any, NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
-from tilec.analysis.tensix.faults import Fault, counted, name_of
+from tilec.analysis.tensix.faults import Fault, counted, name_of, on_cores
 from tilec.analysis.tensix.layout import Paging, paging_of
+from tilec.analysis.tensix.semantics import Declaration, far_declaration, route_of
 from tilec.dialects import cb, noc, stage
-from tilec.dialects.tensix import Core, Cores
-from tilec.hardware.tensix import Format, TensixChip
+from tilec.dialects.tensix import Core, Cores, cores_of
+from tilec.hardware.tensix import TRANSACTIONS, Format, TensixChip
 from tilec.support.diagnostics import Error, Note
-
-Place = cb.BufferOp | cb.ScratchOp | noc.SemaphoreOp
 
 
 class Use(NamedTuple):
@@ -36,8 +36,17 @@ def _is_read(op: Operation) -> bool:
 
 
 def alignment_of(op: Operation, chip: TensixChip) -> int:
-    """The number modulo which the two addresses of a transfer must agree. DRAM pages start at 0 modulo it."""
-    return chip.dram_alignment if isinstance(op, noc.AsyncReadOp | stage.ReadOp) else chip.l1_alignment
+    """The number modulo which the two addresses of a transfer must agree. Pages start at 0 modulo it."""
+    is_paged_read = isinstance(op, noc.AsyncReadOp | stage.ReadOp)
+    return paging_of(op.tensor).alignment(chip) if is_paged_read else chip.l1_alignment
+
+
+def _barrier(kind: type[noc.RoutedOp], transfer: Operation) -> str:
+    """How to write a barrier of that kind which waits for `transfer`."""
+    assert isinstance(transfer, noc.RoutedOp)
+    route = route_of(transfer)
+    kind = noc.AsyncWritesFlushedOp if route.posted else kind
+    return kind.name + f" noc {transfer.noc}" * route.other_noc + " posted" * route.posted
 
 
 def misaligned(op: Operation, chip: TensixChip, near: int, far: int) -> Error:
@@ -87,6 +96,8 @@ def unfit_table(op: cb.ReadEntryOp) -> Error | None:
     paging = paging_of(op.table)
     if paging.tiled or (paging.format is not Format.I32 and paging.shape[2] != 1):
         return Fault.WRONG_ENTRY("a table must be row-major, and either i32 or one column of floats", op)
+    if paging.grid[1] > 1:
+        return Fault.WRONG_ENTRY("shards must not divide the rows of a table", op)
     return None
 
 
@@ -117,30 +128,31 @@ def no_bytes(op: Operation, size: int) -> Error:
     return Fault.OUT_OF_BOUNDS(f"this takes {size} bytes", op, "take at least one, or skip the op")
 
 
-def read_in_flight(op: Operation, place: Place, read: Operation) -> Error:
+def read_in_flight(op: Operation, place: Declaration, read: Operation) -> Error:
     return Fault.READ_IN_FLIGHT(
         f"{op.name} uses bytes of {name_of(place)} that a read may not have filled yet",
         op,
-        f"put {noc.AsyncReadBarrierOp.name} before it",
+        f"put {_barrier(noc.AsyncReadBarrierOp, read)} before it",
         [Note("the read starts here", read)],
     )
 
 
-def write_in_flight(op: Operation, place: Place, write: Operation) -> Error:
+def write_in_flight(op: Operation, place: Declaration, write: Operation) -> Error:
     return Fault.WRITE_IN_FLIGHT(
         f"{op.name} gives up or changes bytes of {name_of(place)} that a write may not have sent yet",
         op,
-        f"put {noc.AsyncWritesFlushedOp.name} before it",
+        f"put {_barrier(noc.AsyncWritesFlushedOp, write)} before it",
         [Note("the write starts here", write)],
     )
 
 
 def unacknowledged_write(write: Operation, use: Operation) -> Error:
     """`use` is by the kernel that the write was announced to."""
+    fix = f"put {_barrier(noc.AsyncWriteBarrierOp, write)} between the write and the signal: a flush is not enough"
     return Fault.UNACKNOWLEDGED_WRITE(
         "this write is announced by a signal that can overtake it",
         write,
-        f"put {noc.AsyncWriteBarrierOp.name} between the write and the signal: a flush is not enough",
+        "signal with a write on the same NoC, or leave out `posted`" if route_of(write).posted else fix,
         [Note("its bytes are used here", use)],
     )
 
@@ -152,12 +164,26 @@ def reads_overlap(op: Operation) -> Error:
 def in_flight_at_exit(transfer: Operation) -> Error:
     if _is_read(transfer):
         noun, barrier = "read", noc.AsyncReadBarrierOp
-    elif isinstance(transfer, noc.SemaphoreIncOp):
+    elif isinstance(transfer, noc.SemaphoreIncOp | noc.SemaphoreIncMulticastOp):
         noun, barrier = "increment", noc.AsyncAtomicBarrierOp
     else:
         noun, barrier = "write", noc.AsyncWriteBarrierOp
     message = f"the kernel can end with this {noun} still in flight"
-    return Fault.IN_FLIGHT_AT_EXIT(message, transfer, f"end the kernel with {barrier.name}")
+    return Fault.IN_FLIGHT_AT_EXIT(message, transfer, f"end the kernel with {_barrier(barrier, transfer)}")
+
+
+def no_such_transaction(op: Operation, number: int) -> Error:
+    return Fault.OUT_OF_BOUNDS(
+        f"transaction ids run from 0 to {TRANSACTIONS - 1}, so there is no {number}", op
+    )
+
+
+def not_on_core(op: Operation, declaration: Declaration, core: Core) -> Error:
+    return Fault.NOT_ON_CORE(
+        f"{name_of(declaration)} is on {on_cores(cores_of(declaration))}, but this uses it on {on_cores([core])}",
+        op,
+        "add that core to its `on`",
+    )
 
 
 def destinations(op: Operation, sender: Core, rectangle: Sequence[int], cores: Cores) -> list[Core]:
@@ -171,6 +197,9 @@ def destinations(op: Operation, sender: Core, rectangle: Sequence[int], cores: C
             raise Fault.NO_SUCH_CORE(message, op)
         if loopback or core != sender:
             reached.append(core)
+    having = cores_of(declaration := far_declaration(op))
+    for core in (core for core in reached if core not in having):
+        raise not_on_core(op, declaration, core)
     if not isinstance(op, noc.MulticastOp):
         return reached
     if reached in ([], [sender]):

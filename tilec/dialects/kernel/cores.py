@@ -45,6 +45,9 @@ class Cores:
         cores = {(r, c) for rows, columns in self.rectangles for r in rows for c in columns}
         return {core: position for position, core in enumerate(sorted(cores))}
 
+    def meets(self, other: "Cores") -> bool:
+        return self is other or not self.positions.keys().isdisjoint(other.positions)
+
     def __iter__(self) -> Iterator[Core]:
         return iter(self.positions)
 

@@ -66,6 +66,12 @@ class ProgramOp(CallOp, ProgramRegion):
     def semaphores(self) -> list[SemaphoreOp]:
         return [op for op in self.body.ops if isinstance(op, SemaphoreOp)]
 
+    @property
+    def partial_declarations(self) -> dict[BufferOp | ScratchOp | SemaphoreOp, Cores]:
+        """Those that only some of the cores have, with those cores."""
+        cores = {op: cores_of(op) for op in (*self.memories, *self.semaphores)}
+        return {op: own for op, own in cores.items() if len(own) < len(self.cores)}
+
     def verify_fields(self) -> None:
         if self.dest not in (Format.F32, Format.BF16):
             raise Error(f"DST holds f32 or bf16, not {self.dest}", at=self)
@@ -74,16 +80,10 @@ class ProgramOp(CallOp, ProgramRegion):
             if not isinstance(op, DeclarationOp | arith.ConstantOp):
                 raise Error(f"{op.name} must be inside a tensix.kernel", at=op)
             if isinstance(op, BufferOp | ScratchOp | SemaphoreOp | KernelOp) and op.on is not None:
-                self._verify_among_cores(op, op.on)
+                _verify_among(op, op.on, self.cores, "the program's")
+                if isinstance(op, BufferOp | ScratchOp) and op.shares is not None:
+                    _verify_among(op, op.on, cores_of(buffer_of(op.shares)), "the shared buffer's")
         self._verify_one_kernel_an_engine()
-
-    def _verify_among_cores(self, op: Operation, cores: Cores) -> None:
-        if strays := cores.positions.keys() - self.cores.positions.keys():
-            raise Error(
-                f"core {list(min(strays))} is not among the program's cores, {self.cores}",
-                at=op,
-                fix="add it to the program's `on`",
-            )
 
     def _verify_one_kernel_an_engine(self) -> None:
         kernels = self.kernels
@@ -207,6 +207,12 @@ def _is_scalar_code(op: Operation) -> bool:
         IndexType,
         IntegerType,
     }
+
+
+def _verify_among(op: Operation, cores: Cores, others: Cores, whose: str) -> None:
+    if strays := cores.positions.keys() - others.positions.keys():
+        message = f"core {list(min(strays))} is not among {whose} cores, {others}"
+        raise Error(message, at=op, fix=f"add it to {whose} `on`")
 
 
 def _verify_on_chip(op: Operation, cores: Cores) -> None:

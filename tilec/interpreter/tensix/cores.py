@@ -4,67 +4,82 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache, partial
 
 from xdsl.ir import SSAValue
 
 from tilec.analysis.tensix import queues
-from tilec.analysis.tensix.faults import name_of, on_cores
-from tilec.analysis.tensix.layout import Memory, owner_of, place_memories
-from tilec.analysis.tensix.races import History, Races
+from tilec.analysis.tensix.layout import Memory, owner_of, paging_of, place_memories, start_of
 from tilec.analysis.tensix.semaphores import Semaphore
 from tilec.dialects import cb, tensix
 from tilec.dialects.tensix import Core
 from tilec.hardware.tensix import TensixChip
 from tilec.interpreter.stats import Stats
 from tilec.interpreter.tensix.contents import Recent
-from tilec.interpreter.tensix.dram import DramTensor
-from tilec.interpreter.tensix.l1 import Region
+from tilec.interpreter.tensix.l1 import Area, Region
 from tilec.interpreter.tensix.memory import ShadowOrigins
 from tilec.interpreter.tensix.ports import BufferPort
+from tilec.interpreter.tensix.shards import Shards
 from tilec.interpreter.tensix.sharing import Sharing
+from tilec.interpreter.tensix.tensors import PagedTensor
 from tilec.support.findings import report
 
 
 class CoreSetup:
-    """What a program sets up on each of its cores, read from the IR once."""
+    """What a program sets up, read from the IR once. A core gets even what it lacks, but may not use that."""
 
     def __init__(self, program: tensix.ProgramOp, chip: TensixChip) -> None:
         self.cores, self.sharing, self.semaphores = program.cores, Sharing(program), program.semaphores
-        placements = place_memories(program, chip)
+        placed = place_memories(program, chip)
+        self.areas = {memory: (owner_of(memory), start_of(memory), memory.size) for memory in placed}
         self.regions = {
-            memory: (owner_of(memory), at.address, memory.size) for memory, at in placements.items()
+            memory: (at.address - memory.offset, _region_bytes(memory, chip))
+            for memory, at in placed.items()
+            if owner_of(memory) is memory
         }
+        """The address and the size of each owner's bytes."""
         self.buffers = {buffer: (buffer.pages, buffer.page_size) for buffer in program.buffers}
+        kernels = [(kernel, kernel.cores) for kernel in program.kernels]
+        ends = cache(partial(queues.open_ends, buffers=program.buffers))
+        self.open_ends = {
+            core: ends(tuple(it for it, cores in kernels if core in cores)) for core in self.cores
+        }
+
+
+def _region_bytes(owner: Memory, chip: TensixChip) -> int:
+    return owner.size if owner.over is None else paging_of(owner.over).bank_bytes(chip)
 
 
 class Worker:
     """The L1 of one core, and what its kernels share there."""
 
-    def __init__(self, core: Core, declared: CoreSetup, origins: Mapping[Memory, int], races: Races) -> None:
-        self.regions: dict[Memory, Region] = {}
-        for memory, (owner, address, size) in declared.regions.items():
-            region = self.regions.get(owner) or Region(memory, address, size, origins[memory])
-            self.regions[memory] = region
-            if memory in declared.sharing.contended:
-                region.history = History(
-                    lambda memory=memory: f"{name_of(memory)} on {on_cores([core])}", races
-                )
+    def __init__(self, core: Core, declared: CoreSetup, regions: Mapping[Memory, Region]) -> None:
+        """`regions` are by owner."""
+        self._declared, self._open_ends = declared, declared.open_ends[core]
+        self._own = [region for owner, region in regions.items() if owner.over is None]
+        self.areas = {
+            memory: Area(regions[owner], memory, *bytes) for memory, (owner, *bytes) in declared.areas.items()
+        }
         self.semaphores = {semaphore: Semaphore(semaphore, core) for semaphore in declared.semaphores}
         self.ports: dict[tuple[cb.BufferOp, bool], BufferPort] = {}
-        for buffer, size in declared.buffers.items():
-            front, back = (
-                BufferPort(buffer, *size, is_back, self.regions[buffer]) for is_back in (False, True)
-            )
+        for buffer in declared.buffers:
+            front, back = self.new_port(buffer, False), self.new_port(buffer, True)
             self.ports[buffer, False], self.ports[buffer, True] = front, back.connect(front)
+
+    def new_port(self, buffer: cb.BufferOp, is_back: bool) -> BufferPort:
+        port = BufferPort(buffer, *self._declared.buffers[buffer], is_back, self.areas[buffer].region)
+        if (buffer, is_back) in self._open_ends:
+            port.resume(0, port.capacity, 0)
+        return port
 
     def close(self) -> None:
         """Break the reference cycles among its parts, so that their memory is freed now."""
-        for part in (*self.regions.values(), *self.ports.values(), *self.semaphores.values()):
+        for part in (*self._own, *self.ports.values(), *self.semaphores.values()):
             vars(part).clear()
 
     def check_empty(self) -> None:
         for (buffer, is_back), back in self.ports.items():
-            if is_back and back.held:
+            if is_back and queues.has_pages_left(back):
                 report(queues.pages_left(buffer, back))
 
 
@@ -73,9 +88,11 @@ class LaunchState:
     chip: TensixChip
     stats: Stats
     declared: CoreSetup
-    tensors: Mapping[SSAValue, DramTensor]
+    tensors: Mapping[SSAValue, PagedTensor]
     origins: ShadowOrigins
     workers: dict[Core, Worker] = field(default_factory=dict[Core, Worker])
     """The cores that are running now."""
     blocks: Recent = field(default_factory=Recent)
     """Blocks that were read from tensors which the launch does not write."""
+    shards: dict[SSAValue, Shards] = field(default_factory=dict[SSAValue, Shards])
+    """Of the tensors that buffers lie over."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from functools import cached_property
+from typing import NamedTuple
 
 from xdsl.ir import Operation
 
@@ -18,14 +19,14 @@ from tilec.interpreter.tensix.tiles import Block
 
 
 class Region:
-    """The bytes of one buffer, or of several that share them.
+    """The bytes of one buffer, of several that share them, or of a shard.
 
     Extents that were written whole are held as `Content`s, which never overlap. They hide `data` and
     `shadow`, and are materialised into those only when something needs single bytes.
     """
 
     def __init__(self, declaration: cb.BufferOp | cb.ScratchOp, address: int, size: int, origin: int) -> None:
-        self.declaration, self.address, self.size, self._origin = declaration, address, size, origin
+        self.declaration, self.address, self.size, self.origin = declaration, address, size, origin
         self.history: History | None = None
         self.extents: dict[int, Content] = {}
         """Each by the byte at which it starts."""
@@ -37,20 +38,11 @@ class Region:
 
     @cached_property
     def shadow(self) -> bytearray:
-        return bytearray([self._origin]) * self.size
+        return bytearray([self.origin]) * self.size
 
     @cached_property
     def name(self) -> str:
         return name_of(self.declaration)
-
-    def locate(self, start: int, shape: Pattern, op: Operation) -> Runs:
-        """Bytes that an op reaches with no window: in scratch, or on another core."""
-        if shape.size < 1:
-            raise transfers.no_bytes(op, shape.size)
-        runs = Runs(self, start, shape)
-        if runs.low < 0 or runs.high > self.size:
-            raise transfers.outside_memory(op, self.declaration, runs.low, runs.high)
-        return runs
 
     def put(self, low: int, content: Content) -> None:
         """Write an extent."""
@@ -101,6 +93,24 @@ class Region:
     def _snapshot(self, low: int, high: int) -> Content:
         data, undefined = Runs(self, low, pattern(high - low)).load()
         return Copied(data.copy(), None if undefined is None else undefined.copy())
+
+
+class Area(NamedTuple):
+    """The bytes of one declaration, which start at `base` in their region."""
+
+    region: Region
+    memory: cb.BufferOp | cb.ScratchOp
+    base: int
+    size: int
+
+    def locate(self, start: int, shape: Pattern, op: Operation) -> Runs:
+        """Bytes that an op reaches with no window: in scratch, or on another core."""
+        if shape.size < 1:
+            raise transfers.no_bytes(op, shape.size)
+        runs, base = Runs(self.region, start, shape), self.base
+        if runs.low < base or runs.high > base + self.size:
+            raise transfers.outside_memory(op, self.memory, runs.low - base, runs.high - base)
+        return runs
 
 
 def _joined(parts: list[Content], size: int) -> Content | None:

@@ -5,14 +5,15 @@ from __future__ import annotations
 import random
 from collections import deque
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 import numpy as np
 from xdsl.ir import SSAValue
 
 from tilec.analysis.clocks import Components
 from tilec.analysis.tensix.faults import Fault, describe_waits, name_of, on_cores
-from tilec.analysis.tensix.layout import check_resources, owner_of
-from tilec.analysis.tensix.races import Races
+from tilec.analysis.tensix.layout import Memory, check_resources
+from tilec.analysis.tensix.races import History, Races
 from tilec.analysis.tensix.semaphores import SIGNALS_KEPT
 from tilec.dialects import tensix
 from tilec.dialects.config import options_of
@@ -21,12 +22,14 @@ from tilec.dialects.tensix import Core
 from tilec.hardware.tensix import TensixChip
 from tilec.interpreter.host import Run
 from tilec.interpreter.tensix.cores import CoreSetup, LaunchState, Worker
-from tilec.interpreter.tensix.dram import DramTensor
 from tilec.interpreter.tensix.exact import ExactMatrixUnit
+from tilec.interpreter.tensix.l1 import Region
 from tilec.interpreter.tensix.matrix_unit import MatrixUnit
 from tilec.interpreter.tensix.memory import ShadowOrigins
-from tilec.interpreter.tensix.races import TensorHistory
+from tilec.interpreter.tensix.races import ShardHistory, TensorHistory
 from tilec.interpreter.tensix.rules import TensixTranslator
+from tilec.interpreter.tensix.shards import Shards
+from tilec.interpreter.tensix.tensors import PagedTensor
 from tilec.interpreter.tensix.thread import KernelThread
 from tilec.support.collector import collector_paused
 from tilec.support.diagnostics import Error, Note, Position
@@ -54,7 +57,7 @@ class Plan:
 
 class LaunchRun:
     def __init__(
-        self, plan: Plan, run: Run, tensors: Mapping[SSAValue, DramTensor], origins: ShadowOrigins
+        self, plan: Plan, run: Run, tensors: Mapping[SSAValue, PagedTensor], origins: ShadowOrigins
     ) -> None:
         self.plan, self.stats, self._progress = plan, run.stats, run.progress
         self._state = LaunchState(run.chip, run.stats, plan.declared, tensors, origins)
@@ -66,9 +69,27 @@ class LaunchRun:
         self._written_before = self.stats.dram_write_bytes
         self._components = Components(SIGNALS_KEPT if plan.declared.sharing.waits_for_minimum else 0)
         self._shadows = {
-            memory: origins.number(f"bytes of {name_of(owner_of(memory))} that nothing had written", memory)
-            for memory in plan.declared.regions
+            owner: origins.number(f"bytes of {name_of(owner.over or owner)} that nothing had written", owner)
+            for owner in plan.declared.regions
         }
+        for owner in plan.declared.regions:
+            if (tensor := owner.over) is not None:
+                self._state.shards[tensor] = Shards(tensors[tensor], run.chip, partial(self._region, owner))
+
+    def _region(self, owner: Memory, core: Core) -> Region:
+        declared = self.plan.declared
+        region = Region(owner, *declared.regions[owner], self._shadows[owner])
+        if owner in declared.sharing.contended:
+            kind = History if owner.over is None else ShardHistory
+            region.history = kind(lambda: f"{name_of(owner)} on {on_cores([core])}", self._races)
+        return region
+
+    def _worker(self, core: Core) -> Worker:
+        shards, declared = self._state.shards, self.plan.declared
+        regions = {
+            it: shards[it.over].on(core) if it.over else self._region(it, core) for it in declared.regions
+        }
+        return Worker(core, declared, regions)
 
     def run(self) -> None:
         for tensor, value in self._written.items():
@@ -88,9 +109,12 @@ class LaunchRun:
             raise
         self._report_races()
         self._state.blocks.clear()
-        for tensor in self._written:
+        for tensor, value in self._written.items():
+            if shards := self._state.shards.pop(value, None):
+                shards.store()
             tensor.history = None
             tensor.drop_shadow_if_defined()
+        self._state.shards.clear()
 
     def _report_races(self) -> None:
         """A data race does not stop the run: it explains later faults, and which comes first is up to the schedule."""
@@ -100,7 +124,7 @@ class LaunchRun:
     def _run_together(self, cores: list[Core]) -> list[KernelThread]:
         """Run cores that may talk to one another, and return the kernels that could not finish."""
         state = self._state
-        state.workers = {core: Worker(core, state.declared, self._shadows, self._races) for core in cores}
+        state.workers = {core: self._worker(core) for core in cores}
         ready: deque[KernelThread] = deque()
         late: deque[KernelThread] = deque()
         for kernel, kernel_cores in self.plan.kernels.items():

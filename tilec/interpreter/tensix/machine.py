@@ -1,4 +1,4 @@
-"""The chip as its host sees it: tensors in DRAM, and programs to launch."""
+"""The chip as its host sees it: tensors, and programs to launch."""
 
 from __future__ import annotations
 
@@ -15,17 +15,17 @@ from tilec.dialects import tensix, tile
 from tilec.dialects.tile.arrays import Array, dtype_of
 from tilec.hardware.tensix import TensixOptions
 from tilec.interpreter import host
-from tilec.interpreter.tensix.dram import DramTensor
 from tilec.interpreter.tensix.launch import LaunchRun, Plan
 from tilec.interpreter.tensix.memory import NEVER_WRITTEN, ShadowOrigins
+from tilec.interpreter.tensix.tensors import PagedTensor
 from tilec.support.diagnostics import Error
 from tilec.support.findings import Findings
 
 
 class Handle(NamedTuple):
-    """A tensor in DRAM, under its own type or that of a view."""
+    """A tensor, under its own type or that of a view."""
 
-    tensor: DramTensor
+    tensor: PagedTensor
     type: TensorType
 
 
@@ -35,7 +35,7 @@ class Machine(host.Machine[Handle]):
         self._origins = ShadowOrigins()
 
     def allocate(self, type: TensorType) -> Handle:
-        return Handle(DramTensor(paging_of_type(type), self.run.chip), type)
+        return Handle(PagedTensor(paging_of_type(type), self.run.chip), type)
 
     def write(self, tensor: Handle, array: Array) -> None:
         with np.errstate(all="ignore"):

@@ -19,7 +19,7 @@ POISON = b"\xff"
 """What memory holds at first: NaN in bf16 and f32."""
 
 NEVER_WRITTEN = 255
-"""The shadow of DRAM that nothing has written to."""
+"""The shadow of a tensor's bytes that nothing has written to."""
 
 
 class ShadowOrigins:
@@ -41,7 +41,7 @@ class ShadowOrigins:
 
 
 class Runs(Extent):
-    """A pattern of bytes at a place in a `DramTensor` or a `Region`."""
+    """A pattern of bytes at a place in a `PagedTensor` or a `Region`."""
 
     __slots__ = ("memory",)
 

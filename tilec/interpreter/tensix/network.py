@@ -15,17 +15,18 @@ from xdsl.ir import Operation
 from tilec.analysis.clocks import Channel, Epoch
 from tilec.analysis.footprints import Pattern
 from tilec.analysis.tensix import transfers
-from tilec.analysis.tensix.effects import Barrier, L1Slice
+from tilec.analysis.tensix.effects import Barrier, L1Slice, Route
 from tilec.analysis.tensix.faults import name_of
 from tilec.analysis.tensix.layout import Memory as L1Memory
+from tilec.analysis.tensix.semaphores import Semaphore
 from tilec.analysis.tensix.signals import Sender
 from tilec.dialects import cb, noc
 from tilec.hardware.formats import Array
 from tilec.interpreter.tensix.contents import Content, Copied
 from tilec.interpreter.tensix.cores import LaunchState, Worker
-from tilec.interpreter.tensix.dram import DramTensor
 from tilec.interpreter.tensix.memory import NEVER_WRITTEN, Runs
-from tilec.interpreter.tensix.semaphores import Waiter
+from tilec.interpreter.tensix.shards import Shards
+from tilec.interpreter.tensix.tensors import PagedTensor
 from tilec.interpreter.tensix.thread import KernelThread
 from tilec.support.findings import report
 
@@ -38,15 +39,15 @@ _MANY_WRITES = 16
 
 
 class NocDriver(Sender):
-    """A transfer has a near end in local L1, and a far end in DRAM or on a core. Each is located first."""
+    """A transfer has a near end in local L1, and a far end in a tensor or on a core. Each is located first."""
 
     def __init__(self, launch: LaunchState, thread: KernelThread) -> None:
         super().__init__(thread.clock)
         self.launch, self.thread, self.stats, self.chip = launch, thread, launch.stats, launch.chip
         self._blocks, self._alignment = launch.blocks, lcm(self.chip.dram_alignment, self.chip.l1_alignment)
-        self._routes: dict[tuple[int, Rectangle], list[tuple[Worker, Channel]]] = {}
+        self._reached: dict[tuple[int, Rectangle], list[tuple[Worker, Channel]]] = {}
 
-    def pages(self, tensor: DramTensor, page: int, offset: int, far: Pattern, op: noc.PageOp) -> Runs:
+    def pages(self, tensor: PagedTensor, page: int, offset: int, far: Pattern, op: noc.PageOp) -> Runs:
         runs = Runs(tensor, page * tensor.stride + offset, far)
         if offset < 0 or not 0 < far.size <= tensor.stride - offset:
             raise transfers.outside_page(op, op.tensor, tensor.paging, offset, far.size)
@@ -56,10 +57,10 @@ class NocDriver(Sender):
         return runs
 
     def pages_to_read(
-        self, tensor: DramTensor, page: int, offset: int, far: Pattern, op: noc.PageOp
+        self, tensor: PagedTensor, page: int, offset: int, far: Pattern, op: noc.PageOp
     ) -> Runs | Content:
         """A block of a tensor that this launch does not write is one `Content`, however often it is read."""
-        self.stats.dram_read_bytes += far.bytes
+        self.stats.dram_read_bytes += far.bytes * tensor.in_dram
         if far.repeats:
             self.stats.ops[op.name] += far.runs - 1
         if content := self._blocks.get(key := (tensor, page, offset, far)):
@@ -73,9 +74,11 @@ class NocDriver(Sender):
 
     def remote(self, cores: Rectangle, memory: L1Memory, start: int, far: Pattern, op: Operation) -> Runs:
         """On the first of the cores."""
-        return self._route(cores, op)[0][0].regions[memory].locate(start, far, op)
+        return self._reach(cores, op)[0][0].areas[memory].locate(start, far, op)
 
-    def read(self, source: Runs | Content, target: Runs, far_address: int, op: Operation) -> None:
+    def read(
+        self, source: Runs | Content, target: Runs, far_address: int, op: Operation, route: Route
+    ) -> None:
         thread, region, near = self.thread, target.memory, target.pattern
         # Reads are the commonest op by far, and nearly all pass this coarser test.
         if (region.address + target.start - far_address) % self._alignment or near.grain % self._alignment:
@@ -85,34 +88,52 @@ class NocDriver(Sender):
         if thread.reads or thread.unflushed:
             thread.check_in_flight(target, True, op)
         if type(source) is Runs and source.memory.history is not None:
-            source.memory.history.record(source, False, self.start_read(op))
+            source.memory.history.record(source, False, self.start_read(op, route))
         if region.history is not None:
-            region.history.record(target, True, self.start_read(op))
-        thread.reads.append((target, op, source))
+            region.history.record(target, True, self.start_read(op, route))
+        thread.reads.append((target, op, source, route))
 
-    def read_l1(self, source: Runs, target: Runs, op: Operation) -> None:
+    def read_l1(self, source: Runs, target: Runs, op: Operation, route: Route) -> None:
         if self.thread.reads:
             self.thread.check_in_flight(source, False, op)
-        self.read(source, target, source.memory.address + source.start, op)
+        self.read(source, target, source.memory.address + source.start, op, route)
 
-    def write_pages(self, target: Runs, source: Runs, offset: int, op: Operation) -> None:
+    def write_pages(self, target: Runs, source: Runs, offset: int, op: Operation, route: Route) -> None:
         near = source.pattern
-        self._start_write(source, offset, op)
-        self.stats.dram_write_bytes += near.bytes
+        self._start_write(source, offset, op, route)
+        self.stats.dram_write_bytes += near.bytes * target.memory.in_dram
         self.stats.ops[op.name] += near.runs - 1
-        target.memory.history.record(target, True, self.start_write(op))
+        target.memory.history.record(target, True, self.start_write(op, route))
         data, undefined = source.memory.get(source.low, source.high).bytes() if near.dense else source.load()
         target.overwrite(data, undefined)
 
-    def write_l1(self, first: Runs, source: Runs, cores: Rectangle, far: L1Slice, op: Operation) -> None:
+    def move_in_shards(
+        self, shards: Shards, far: Runs, near: Runs, offset: int, op: Operation, route: Route
+    ) -> None:
+        """A read or a write of pages that are held in `shards` for now."""
+        self.stats.ops[op.name] += near.pattern.runs - 1
+        if isinstance(op, noc.AsyncReadOp):
+            if near.pattern.overlaps_itself:
+                report(transfers.reads_overlap(op))
+            for source, target in shards.divide(far, near):
+                self.read(source, target, offset, op, route)
+            return
+        self._start_write(near, offset, op, route)
+        for target, source in shards.divide(far, near):
+            target.memory.history.record(target, True, self.start_write(op, route))
+            target.memory.put(target.low, source.memory.get(source.low, source.high))
+
+    def write_l1(
+        self, first: Runs, source: Runs, cores: Rectangle, far: L1Slice, op: Operation, route: Route
+    ) -> None:
         """`first` is the target on the first of the cores."""
-        start, route = first.start, self._route(cores, op)
-        arrivals = self.arrive(op, [path for _, path in route])
-        self._start_write(source, first.memory.address + start, op, arrivals)
+        start, reached = first.start, self._reach(cores, op)
+        arrivals = self.arrive(op, route, [path for _, path in reached])
+        self._start_write(source, first.memory.address + start, op, route, arrivals)
         content = source.memory.get(source.low, source.high)
         buffer = far.memory if isinstance(far.memory, cb.BufferOp) and far.is_back else None
-        for (core, _), arrival in zip(route, arrivals, strict=True):
-            region = core.regions[far.memory]
+        for (core, _), arrival in zip(reached, arrivals, strict=True):
+            region = core.areas[far.memory].region
             if region is source.memory and start == source.start:
                 continue  # it loops back onto its own source
             assert region.history is not None
@@ -122,51 +143,49 @@ class NocDriver(Sender):
                 region.history.check_free(first, back, back.held, arrival)
             region.put(start, content)
 
-    def send_semaphore(
-        self, source: Waiter, cores: Rectangle, target: noc.SemaphoreOp, op: Operation
-    ) -> None:
-        targets = [(core.semaphores[target], path) for core, path in self._route(cores, op)]
-        self.copy_semaphore(source, targets, op)
+    def semaphores(
+        self, cores: Rectangle, target: noc.SemaphoreOp, op: Operation
+    ) -> list[tuple[Semaphore, Channel]]:
+        return [(core.semaphores[target], path) for core, path in self._reach(cores, op)]
 
-    def increment(self, cores: Rectangle, target: noc.SemaphoreOp, value: int, op: Operation) -> None:
-        ((core, path),) = self._route(cores, op)
-        self.add_to_semaphore(core.semaphores[target], path, value, op)
+    def barrier(self, kinds: Barrier) -> None:
+        thread = self.thread
+        if kinds.reads:
+            self._land(kinds)
+        if kinds.flushes:
+            thread.unflushed = [it for it in thread.unflushed if not kinds.covers(it[3])]
+        if self._reads or kinds.flushes or kinds.atomics:
+            super().barrier(kinds)
 
-    def finish_reads(self) -> None:
-        reads = self.thread.reads
-        for target, op, source in reads:
-            if isinstance(source, Runs):
+    def _land(self, kinds: Barrier) -> None:
+        reads, self.thread.reads = self.thread.reads, []
+        for target, op, source, route in reads:
+            if route is not kinds.route and not kinds.covers(route):
+                self.thread.reads.append((target, op, source, route))
+            elif isinstance(source, Runs):
                 data, undefined = source.load()
                 target.store(data, self._explained(undefined, op))
             elif target.pattern.dense:
                 target.memory.put(target.low, source)
             else:
                 target.store(*source.bytes())
-        reads.clear()
-        if self._reading.last:
-            self.clock.observe(self._reading.last)
-
-    def barrier(self, kinds: Barrier) -> None:
-        if kinds.flushes:
-            self.thread.unflushed.clear()
-        super().barrier(kinds)
 
     def check_idle(self) -> None:
-        for op in [op for _, op, _ in self.thread.reads] + [event.op for event in self.unfinished()]:
+        for op in [op for _, op, _, _ in self.thread.reads] + [event.op for event in self.unfinished()]:
             report(transfers.in_flight_at_exit(op))
 
     def _start_write(
-        self, source: Runs, far_address: int, op: Operation, arrivals: Sequence[Epoch] = ()
+        self, source: Runs, far_address: int, op: Operation, route: Route, arrivals: Sequence[Epoch] = ()
     ) -> None:
         """The source of a write may not change until the flush."""
         thread, history = self.thread, source.memory.history
         self._check_alignment(source, far_address, op)
         if thread.reads:
             thread.check_in_flight(source, False, op)
-        departure = self.depart(op, arrivals) if arrivals or history else None
+        departure = self.depart(op, route, arrivals) if arrivals or history or route.posted else None
         if arrivals and len(thread.unflushed) % _MANY_WRITES == _MANY_WRITES - 1:
             thread.forget_departed()
-        thread.unflushed.append((source, op, departure))
+        thread.unflushed.append((source, op, departure, route))
         if history and departure:
             history.record(source, False, departure)
 
@@ -176,16 +195,16 @@ class NocDriver(Sender):
             if (address + moved - far_address) % alignment:
                 report(transfers.misaligned(op, self.chip, address + moved, far_address))
 
-    def _route(self, cores: Rectangle, op: Operation) -> list[tuple[Worker, Channel]]:
+    def _reach(self, cores: Rectangle, op: Operation) -> list[tuple[Worker, Channel]]:
         """The cores that a remote op reaches, and the path to each."""
-        if (route := self._routes.get((id(op), cores))) is None:
+        if (paths := self._reached.get((id(op), cores))) is None:
             reached = transfers.destinations(op, self.thread.core, cores, self.launch.declared.cores)
-            route = [(self.launch.workers[core], self.path(core, op)) for core in reached]
-            self._routes[id(op), cores] = route
-        return route
+            paths = [(self.launch.workers[core], self.path(core, op)) for core in reached]
+            self._reached[id(op), cores] = paths
+        return paths
 
     def _explained(self, undefined: Array | None, op: Operation) -> Array | None:
-        """The shadows of bytes read from DRAM, with `NEVER_WRITTEN` replaced by an origin that names this read."""
+        """The shadows of bytes read from a tensor, with `NEVER_WRITTEN` replaced by an origin that names this read."""
         if undefined is None or not isinstance(op, noc.PageOp):
             return undefined
         origin = self.launch.origins.number(f"bytes of {name_of(op.tensor)} that nothing had written", op)

@@ -9,8 +9,8 @@ from tilec.analysis.tensix.faults import Fault, name_of
 from tilec.dialects import cb
 from tilec.hardware.formats import DTYPES, Rounding, encode, to_faces
 from tilec.hardware.tensix import TILE, Format
-from tilec.interpreter.tensix.dram import DramTensor
 from tilec.interpreter.tensix.memory import Runs, ShadowOrigins
+from tilec.interpreter.tensix.tensors import PagedTensor
 from tilec.interpreter.tensix.tiles import shadows_of_bytes, shadows_of_values
 from tilec.support.findings import report
 
@@ -58,7 +58,7 @@ def flag_nans(target: Runs, op: Operation) -> None:
     )
 
 
-def read_entry(page: Runs, table: DramTensor, entry: int, origins: ShadowOrigins, op: cb.ReadEntryOp) -> int:
+def read_entry(page: Runs, table: PagedTensor, entry: int, origins: ShadowOrigins, op: cb.ReadEntryOp) -> int:
     """An entry of a table from a page of L1, which must really hold it: the proof relies on that."""
     paging = table.paging
     columns, is_flag = paging.shape[2], paging.format is not Format.I32

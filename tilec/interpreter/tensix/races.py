@@ -1,4 +1,4 @@
-"""The history of a tensor in DRAM, for the check of races in `analysis.tensix.races`."""
+"""The history of a tensor, for the check of races in `analysis.tensix.races`."""
 
 from __future__ import annotations
 
@@ -7,10 +7,24 @@ from collections.abc import Callable
 from tilec.analysis.clocks import Epoch
 from tilec.analysis.footprints import Extent
 from tilec.analysis.tensix.races import Access, History, Races
+from tilec.dialects import noc, tensix
 from tilec.interpreter.tensix.memory import NEVER_WRITTEN, Runs
 
 
-class TensorHistory(History):
+class ShardHistory(History):
+    """For bytes that transfers of pages reach."""
+
+    def _keeps_order(self, write: Epoch, later: Epoch) -> bool:
+        """A NoC keeps a kernel's write ahead of its next access to the same bank."""
+        return (
+            write.clock is later.clock
+            and isinstance(write.op, noc.AsyncWriteOp)
+            and isinstance(later.op, noc.AsyncReadOp | noc.AsyncWriteOp)
+            and (write.op.noc == later.op.noc or tensix.noc_of(write.op) == tensix.noc_of(later.op))
+        )
+
+
+class TensorHistory(ShardHistory):
     """A history for each page. First writes to bytes cannot race, so until another access they are only listed."""
 
     def __init__(self, name: Callable[[], str], races: Races, stride: int) -> None:
@@ -34,10 +48,6 @@ class TensorHistory(History):
             if id(earlier) not in updated:
                 updated[id(earlier)] = earlier, self._after(earlier, (bytes, writes, event))
             self._by_page[page] = updated[id(earlier)][1]
-
-    def _keeps_order(self, write: Epoch, later: Epoch) -> bool:
-        """The NoC keeps a kernel's write ahead of its next access to the same bank."""
-        return write.clock is later.clock
 
     def _pages(self, runs: Extent) -> list[int]:
         if not runs.pattern.repeats:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import ClassVar
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix import transfers
+from tilec.analysis.tensix.faults import not_executable
 from tilec.analysis.tensix.layout import paging_of
 from tilec.analysis.tensix.semaphores import Goal
 from tilec.codegen.printer import Rules
@@ -119,41 +121,67 @@ def _page_transfer(t: KernelTranslator, op: noc.PageOp) -> None:
     assert isinstance(transfer, fx.Transfer) and isinstance(transfer.far, fx.Pages)
     pages, stride = transfer.far, paging_of(op.tensor).page_stride(t.unit.chip)
     shape = t.pattern(pages.size, tuple((count, fx.times(step, stride)) for count, step in pages.repeats))
-    find, start = ("pages_to_read", "read") if transfer.reads else ("pages", "write_pages")
+    is_resident = pages.tensor in t.sharing.resident
+    find = "pages_to_read" if transfer.reads and not is_resident else "pages"
     with t.unless_empty(transfer.near):
         far = t.call(f"network.{find}", t.tensor(pages.tensor), pages.page, pages.offset, shape, op)
-        t.line(t.call(f"network.{start}", far, t.locate(transfer.near, op), pages.offset, op))
+        arguments = far, t.locate(transfer.near, op), pages.offset, op, t.route(transfer.route, op)
+        if is_resident:
+            shards = t.input((op.tensor, "shards"), lambda context: context.launch.shards[op.tensor])
+            t.line(t.call("network.move_in_shards", shards, *arguments))
+        else:
+            t.line(t.call("network.read" if transfer.reads else "network.write_pages", *arguments))
     if pages.repeats:
         t.line(f"else: stats.ops[{t.capture(op.name)}] -= 1")
 
 
 @rules.on(noc.NocOp)
 def _network(t: KernelTranslator, op: noc.NocOp) -> None:
-    match t.sharing.effects[op][0]:
-        case fx.Transfer(near, fx.L1Slice() as far, reads, cores):
+    for effect in t.sharing.effects[op]:
+        _network_effect(t, op, effect)
+    t.give_way(op)
+
+
+def _network_effect(t: KernelTranslator, op: noc.NocOp, effect: fx.Effect) -> None:
+    match effect:
+        case fx.Transfer(near, fx.L1Slice() as far, reads, cores, route):
             remote = t.call("network.remote", cores, far.memory, t.start_of(far), t.pattern(far.size, ()), op)
             if reads:
-                t.line(t.call("network.read_l1", remote, t.locate(near, op), op))
+                t.line(t.call("network.read_l1", remote, t.locate(near, op), op, t.route(route, op)))
             else:
-                t.line(t.call("network.write_l1", remote, t.locate(near, op), cores, far, op))
-        case fx.SemaphoreCopy(semaphore, source, cores):
-            t.line(t.call("network.send_semaphore", t.waiter(source), cores, semaphore, op))
-        case fx.Increment(semaphore, value, cores):
-            t.line(t.call("network.increment", cores, semaphore, value, op))
+                t.line(
+                    t.call("network.write_l1", remote, t.locate(near, op), cores, far, op, t.route(route, op))
+                )
+        case fx.SemaphoreCopy(semaphore, source, cores, route):
+            targets = t.call("network.semaphores", cores, semaphore, op)
+            t.line(t.call("network.copy_semaphore", t.waiter(source), targets, op, route))
+        case fx.Increment(semaphore, value, cores, route) | fx.SemaphoreWrite(semaphore, value, cores, route):
+            targets, adds = (
+                t.call("network.semaphores", cores, semaphore, op),
+                isinstance(effect, fx.Increment),
+            )
+            t.line(t.call("network.send_value", targets, value, str(adds), op, route))
         case fx.SemaphoreSet(semaphore, value):
             t.line(t.call("network.set_semaphore", t.semaphore(semaphore), value, op))
+        case fx.SemaphoreAdd(semaphore, value):
+            t.line(t.call("network.raise_semaphore", t.semaphore(semaphore), value, op))
         case fx.SemaphoreWait(semaphore, value, exact):
             watch = t.waiter(semaphore)
             goal = Goal(value, exact) if isinstance(value, int) else t.call(Goal, value, str(exact))
             if not exact:
                 t.line("yield thread.wake(late=True)")
             t.line(f"while not {t.call(f'{watch}.try_wait', goal, op)}: yield {t.capture(op)}")
-        case fx.Barrier() as barrier:
-            if barrier.reads:
-                t.line("network.finish_reads()")
-            if barrier.flushes or barrier.atomics:
-                t.line(t.call("network.barrier", barrier))
-    t.give_way(op)
+        case fx.Barrier(route=route) if isinstance(route.transaction, SSAValue):
+            t.line(
+                t.call("network.barrier", t.call(lambda it: replace(effect, route=it), t.route(route, op)))
+            )
+        case fx.Barrier():
+            t.line(t.call("network.barrier", effect))
+
+
+@rules.on(tensix.UntracedOp, noc.LocalOpaqueOp)
+def _unknown(t: KernelTranslator, op: tensix.UntracedOp | noc.LocalOpaqueOp) -> None:
+    raise not_executable(op, "run")
 
 
 @rules.on(tensix.ComputeOp)

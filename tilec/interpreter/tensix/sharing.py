@@ -8,9 +8,9 @@ from collections.abc import Hashable
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix import effects as fx
-from tilec.analysis.tensix.layout import Memory, owner_of
+from tilec.analysis.tensix.layout import Memory, aliased_in, owner_of, tensor_under
 from tilec.analysis.tensix.queues import check_owners
-from tilec.analysis.tensix.semantics import effects_of
+from tilec.analysis.tensix.semantics import effects_of, spans_of
 from tilec.analysis.tensix.threads import is_packers
 from tilec.dialects import cb, tensix, tile
 from tilec.dialects.kernel import Engine
@@ -19,6 +19,7 @@ from tilec.dialects.kernel import Engine
 class Sharing:
     def __init__(self, program: tensix.ProgramOp) -> None:
         self.owners = check_owners(program)
+        self.partial = program.partial_declarations
         self.crosses_cores = self.waits_for_minimum = False
         self.written: dict[SSAValue, None] = {}
         """The tensors that the program writes to."""
@@ -37,11 +38,16 @@ class Sharing:
                 self.effects[op] = effects_of(op)
                 for effect in self.effects[op]:
                     self._note_effect(effect, kernel)
-        for memory in program.memories:
-            owner = owner_of(memory)
-            if owner is not memory or isinstance(memory, cb.ScratchOp) or owner in self._sent & self._changed:
+        self.resident = {it.over for it in program.memories if it.over in self.written}
+        """The written tensors that buffers lie over. Transfers of their pages go to those shards."""
+        aliased = aliased_in(program)
+        for owner in dict.fromkeys(map(owner_of, program.memories)):
+            if owner.over is not None and owner.over not in self.written:
+                continue
+            if owner in aliased or isinstance(owner, cb.ScratchOp) or owner in self._sent & self._changed:
                 self._watched.add(owner)
-                self.contended.update([owner] if len(self._users[owner]) > 1 else [])
+                is_paged = owner.over is not None and self._users[owner.over]
+                self.contended.update([owner] if len(self._users[owner]) > 1 or is_paged else [])
 
         self.private = {buffer for buffer in program.buffers if len(self._ends(buffer)) < 2}
         """Buffers that have the same kernel at both ends."""
@@ -58,6 +64,9 @@ class Sharing:
         return {kernel for is_back in (False, True) for kernel in self.owners.get((buffer, is_back), ())}
 
     def _note_effect(self, effect: fx.Effect, kernel: tensix.KernelOp) -> None:
+        for span, writes in spans_of([effect]):
+            if writes and (under := tensor_under(span.memory)) is not None:
+                self.written[under] = None
         match effect:
             case fx.Touch(span, writes) | fx.Transfer(span, _, writes):
                 if writes and not span.is_back:
@@ -81,5 +90,5 @@ class Sharing:
                 self.crosses_cores = True
             case fx.SemaphoreWait(exact=False):
                 self.waits_for_minimum = True
-            case fx.SemaphoreCopy() | fx.Increment():
+            case fx.SemaphoreCopy() | fx.SemaphoreWrite() | fx.Increment():
                 self.crosses_cores = True

@@ -10,6 +10,7 @@ from xdsl.ir import Operation
 
 from tilec.analysis.clocks import Components, Epoch
 from tilec.analysis.tensix import transfers
+from tilec.analysis.tensix.effects import Route
 from tilec.analysis.tensix.threads import ThreadClocks
 from tilec.dialects.tensix import Core, KernelOp
 from tilec.interpreter.tensix.contents import Content
@@ -40,10 +41,10 @@ class KernelThread:
         self.steps: Iterator[Operation] = iter(())
         self.stopped_at: Operation | None = None
         self.blocker: Blocker | None = None
-        self.reads: list[tuple[Runs, Operation, Runs | Content]] = []
-        """(target, op, source) of each read that has not landed."""
-        self.unflushed: list[tuple[Runs, Operation, Epoch | None]] = []
-        """(source, op, departure) of each write that has not been flushed. One to DRAM may have no departure."""
+        self.reads: list[tuple[Runs, Operation, Runs | Content, Route]] = []
+        """(target, op, source, route) of each read that has not landed."""
+        self.unflushed: list[tuple[Runs, Operation, Epoch | None, Route]] = []
+        """(source, op, departure, route) of each write that is not flushed. One to a tensor may have no departure."""
 
     def wake(self, late: bool = False) -> None:
         """A `late` kernel runs only when no other can, so that its wait sees every signal that could end it."""
@@ -53,10 +54,10 @@ class KernelThread:
     def check_in_flight(self, runs: Runs, changes: bool, op: Operation) -> None:
         """Check that no read is filling `runs`, and if they may change, that no write is sending them."""
         memory, low, high = runs.memory, runs.low, runs.high
-        for target, read, _ in self.reads:
+        for target, read, _, _ in self.reads:
             if target.memory is memory and target.low < high and low < target.high and target.overlaps(runs):
                 report(transfers.read_in_flight(op, memory.declaration, read))
-        for source, write, departure in self.unflushed if changes else ():
+        for source, write, departure, _ in self.unflushed if changes else ():
             is_shared = source.memory is memory and source.overlaps(runs)
             if is_shared and not (departure and self.clock.now(op).follows(departure)):
                 report(transfers.write_in_flight(op, memory.declaration, write))

@@ -11,15 +11,18 @@ from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.footprints import pattern
 from tilec.analysis.tensix import effects as fx
+from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.engine import EngineState, operands_that_matter
+from tilec.analysis.tensix.layout import start_of
+from tilec.analysis.tensix.semantics import local_declarations
 from tilec.analysis.tensix.threads import Link, links_of
 from tilec.dialects import cb, noc, tensix
 from tilec.dialects.kernel import Engine
+from tilec.hardware.tensix import TRANSACTIONS
 from tilec.interpreter.tensix.cores import LaunchState, Worker
 from tilec.interpreter.tensix.dst import Registers
 from tilec.interpreter.tensix.matrix_unit import MatrixUnit
 from tilec.interpreter.tensix.network import NocDriver
-from tilec.interpreter.tensix.ports import BufferPort
 from tilec.interpreter.tensix.semaphores import Waiter
 from tilec.interpreter.tensix.sharing import Sharing
 from tilec.interpreter.tensix.thread import KernelThread
@@ -98,6 +101,13 @@ class KernelTranslator(WordTranslator):
         self.line("network.check_idle()")
         self.line(f"engine.state.check_finished({self.capture(self.kernel)})")
 
+    def print_op(self, op: Operation) -> None:
+        for declaration in local_declarations(self.sharing.effects[op]) if self.sharing.partial else ():
+            if (cores := self.sharing.partial.get(declaration)) is not None:
+                error = self.call(transfers.not_on_core, op, declaration, "thread.core")
+                self.line(f"if thread.core not in {self.capture(cores)}: raise {error}")
+        super().print_op(op)
+
     def print_for(self, op: scf.ForOp) -> None:
         widening = None if self.moves_data or self.may_wrap_in(op) else widen(op, self.sharing)
         if widening is None:
@@ -154,20 +164,27 @@ class KernelTranslator(WordTranslator):
     def amount(self, amount: fx.Amount) -> str:
         return str(amount) if isinstance(amount, int) else f"({self[amount]})"
 
+    def route(self, route: fx.Route, op: Operation) -> str:
+        """With its transaction id as a number."""
+        if not isinstance(route.transaction, SSAValue):
+            return self.capture(route)
+
+        def tagged(number: int) -> fx.Route:
+            if not 0 <= number < TRANSACTIONS:
+                raise transfers.no_such_transaction(op, number)
+            return route._replace(transaction=number)
+
+        return self.call(tagged, route.transaction)
+
     def variable(self, source: str) -> str:
         self.line(f"{(name := self.fresh())} = {source}")
         return name
 
     def port(self, buffer: cb.BufferOp, is_back: bool) -> str:
-        """A kernel that does not own that end gets an unconnected port, so any access through it is a fault."""
+        """A kernel that does not own that end gets an unconnected port, which has no window unless it is open."""
         if self.kernel in self.sharing.owners.get(end := (buffer, is_back), ()):
             return self.input(end, lambda context: context.core.ports[end])
-        return self.input(
-            end,
-            lambda context: BufferPort(
-                buffer, buffer.pages, buffer.page_size, is_back, context.core.regions[buffer]
-            ),
-        )
+        return self.input(end, lambda context: context.core.new_port(*end))
 
     def tensor(self, tensor: SSAValue) -> str:
         return self.input(tensor, lambda context: context.launch.tensors[tensor])
@@ -190,12 +207,12 @@ class KernelTranslator(WordTranslator):
         return self.call(pattern, size, f"({loops})")
 
     def start_of(self, span: fx.L1Slice) -> str:
-        """The first byte of a span, from the base of its memory."""
+        """The first byte of a span, in its region."""
         origin, memory = span.origin, span.memory
         if isinstance(origin, cb.PointerOp):
             return self.amount(fx.plus(origin.result, span.offset))
         if isinstance(memory, cb.ScratchOp):
-            return self.amount(span.offset)
+            return self.amount(fx.plus(span.offset, start_of(memory)))
         port = self.port(memory, span.is_back)
         packed = f" + {port}.cursor * {memory.page_size}" if origin is fx.End.CURSOR else ""
         return f"{port}.low{packed}" + (f" + {self.amount(span.offset)}" if span.offset != 0 else "")
@@ -203,7 +220,7 @@ class KernelTranslator(WordTranslator):
     def locate(self, span: fx.L1Slice, op: Operation) -> str:
         """An expression for the `Runs` of a local span, which checks that `op` may reach them."""
         if isinstance(memory := span.memory, cb.ScratchOp):
-            place = self.input(memory, lambda context: context.core.regions[memory])
+            place = self.input(memory, lambda context: context.core.areas[memory])
         else:
             place = self.port(memory, span.is_back)
         return self.call(f"{place}.locate", self.start_of(span), self.pattern(span.size, span.repeats), op)

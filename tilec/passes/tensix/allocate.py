@@ -79,7 +79,7 @@ def _shrink(program: tensix.ProgramOp, chip: TensixChip) -> None:
 def _number(program: tensix.ProgramOp, chip: TensixChip) -> None:
     taken = {memory.index for memory in program.memories}
     for memory in program.memories:
-        if memory.index is None:
+        if memory.index is None and not (isinstance(memory, cb.ScratchOp) and memory.is_alias):
             first = min(_first_index(memory), chip.circular_buffers)
             order = chain(range(first, chip.circular_buffers), reversed(range(first)))
             memory.update(index=next((index for index in order if index not in taken), None))

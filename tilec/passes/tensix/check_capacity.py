@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from tilec.analysis.tensix.code_size import check_code
-from tilec.analysis.tensix.layout import check_dram, check_resources, place_memories
+from tilec.analysis.tensix.layout import check_resources, check_tensors, place_memories
 from tilec.dialects import tensix
 from tilec.dialects.config import chip_of, functions_of, options_of
 from tilec.hardware.tensix import TensixChip
@@ -17,7 +17,7 @@ from tilec.support.findings import Findings
 
 @dataclass(frozen=True)
 class CheckCapacityPass(ModulePass):
-    """Checks that tensors fit DRAM, and that each program's buffers, semaphores, arguments and code fit a core."""
+    """Checks that tensors fit their memory, and each program's buffers, semaphores, arguments and code fit a core."""
 
     name = "tensix-check-capacity"
 
@@ -25,7 +25,7 @@ class CheckCapacityPass(ModulePass):
         chip, findings = chip_of(op, TensixChip), Findings(options_of(op).allow)
         for function in functions_of(op):
             with findings.going_on():
-                check_dram(function, chip)
+                check_tensors(function, chip)
         for program in top_level(op, tensix.ProgramOp):
             with findings.going_on():
                 place_memories(program, chip)

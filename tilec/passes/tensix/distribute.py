@@ -11,7 +11,7 @@ from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from tilec.analysis.tensix.layout import check_dram, paging_of
+from tilec.analysis.tensix.layout import check_tensors, paging_of
 from tilec.dialects import tensix, tile
 from tilec.dialects.config import chip_of, options_of
 from tilec.dialects.kernel import Engine
@@ -90,7 +90,7 @@ def _check_addressable(launch: tile.LaunchOp, chip: TensixChip) -> None:
     sizes = (paging_of(access.tensor).bank_bytes(chip) for access in tile.accesses(launch))
     function = launch.parent_op()
     if max(sizes, default=0) > chip.dram_bank_bytes and isinstance(function, func.FuncOp):
-        check_dram(function, chip)
+        check_tensors(function, chip)
 
 
 def _needs_f32(op: Operation) -> bool:

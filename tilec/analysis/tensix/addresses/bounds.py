@@ -10,7 +10,8 @@ from tilec.analysis.tensix.addresses.words import DIVISIONS
 from tilec.analysis.tensix.faults import Fault, name_of
 from tilec.analysis.tensix.layout import paging_of
 from tilec.analysis.tensix.trace import TraceEvent
-from tilec.dialects import cb, tensix
+from tilec.dialects import cb, noc, tensix
+from tilec.hardware.tensix import TRANSACTIONS
 from tilec.ir import affine
 from tilec.support.diagnostics import Error
 
@@ -43,6 +44,15 @@ def _is_in_bounds(launch: Launch, event: TraceEvent, scope: Scope) -> bool:
                 lambda at: transfers.no_such_argument(op, at(length), at(entry)),
                 "this core's list has this entry",
             )
+    if isinstance(op, noc.TransactionOp) and op.transaction is not None:
+        number = event.number(op.transaction)
+        launch.require(
+            op,
+            scope,
+            [number, TRANSACTIONS - 1 - number],
+            lambda at: transfers.no_such_transaction(op, at(number)),
+            "there is a transaction with this id",
+        )
     for effect in launch.effects(op):
         if isinstance(effect, fx.Transfer | fx.Touch):
             span = effect.near if isinstance(effect, fx.Transfer) else effect.span

@@ -19,7 +19,7 @@ from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.addresses.sites import Launch, Scope, Site, ValueOf, branches_of, sites_in
 from tilec.analysis.tensix.faults import Fault, name_of
 from tilec.analysis.tensix.layout import owner_of, paging_of
-from tilec.analysis.tensix.semantics import pages_of
+from tilec.analysis.tensix.semantics import pages_of, spans_of
 from tilec.analysis.tensix.trace import (
     Branch,
     CoreGroup,
@@ -88,7 +88,11 @@ def check_entries(launch: Launch) -> None:
             pairs = None
             with suppress(_Irregular, UndecidedError):
                 pairs = _pairs(summarize(launch.program, _Unrolled(set(ends))), ends, buffer, unrolls=True)
-        if pairs is None or any(_has_other_writer(launch, op, buffer) for op in ops):
+        if (
+            pairs is None
+            or buffer.over is not None
+            or any(_has_other_writer(launch, op, buffer) for op in ops)
+        ):
             for op in reads:
                 if cb.buffer_of(op.buffer) is buffer:
                     launch.leave(op, _doubt(op), Fault.WRONG_ENTRY)
@@ -102,11 +106,7 @@ def check_entries(launch: Launch) -> None:
 
 
 def _written(launch: Launch, op: Operation) -> Iterator[fx.L1Slice]:
-    for effect in launch.effects(op):
-        if isinstance(effect, fx.Touch) and effect.writes:
-            yield effect.span
-        elif isinstance(effect, fx.Transfer) and isinstance(target := effect.ends[1], fx.L1Slice):
-            yield target
+    return (span for span, writes in spans_of(launch.effects(op)) if writes)
 
 
 def _has_other_writer(launch: Launch, op: Operation, buffer: cb.BufferOp) -> bool:

@@ -1,4 +1,4 @@
-"""A launch reads only bytes of DRAM that have been written, and every element of a result is written."""
+"""A launch reads only bytes of a tensor that have been written, and every element of a result is written."""
 
 from __future__ import annotations
 
@@ -61,19 +61,29 @@ def check_initialised(
         elif isinstance(op, tensix.ProgramOp):
             for tensor, use in (uses[op] or {}).items():
                 if (earlier := writers.get(tensor := given.get(tensor, tensor))) is not None:
-                    if use.reads and not is_full(earlier):
+                    if _is_read(use) and not is_full(earlier):
                         check(use, earlier)
-                    writers[tensor] += (use,) * (bool(use.writes) and use not in earlier)
+                    writers[tensor] += (use,) * (bool(use.writers) and use not in earlier)
         elif isinstance(op, func.ReturnOp):
             for tensor in dict.fromkeys(map(tile.storage_of, op.operands)):
                 if tensor in writers and not is_full(writers[tensor]):
                     _report_unwritten(tensor, writers[tensor], chip, findings)
 
 
+def _is_read(use: TensorUse) -> bool:
+    """What a launch reads over the shards that it also writes is like any other L1, which a run checks."""
+    return bool(use.reads if use.writers else use.readers)
+
+
 def _elements(paging: Paging, chip: TensixChip) -> Strided:
     """The bytes that hold elements, and not padding. In a block format, that is whole tiles."""
     stride, (matrices, rows, columns), (down, across) = paging.page_stride(chip), paging.shape, paging.tiles
-    if not paging.tiled or paging.format.is_block or not (rows % TILE or columns % TILE):
+    if not paging.tiled:
+        (height, width), last = paging.grid, (columns - 1) % paging.page_shape[1] + 1
+        down_rows = (height, width * stride)
+        whole = [(0, [down_rows, (width - 1, stride), (paging.page_bytes, 1)])] * (width > 1)
+        return Strided.of([*whole, ((width - 1) * stride, [down_rows, (last * paging.format.bits // 8, 1)])])
+    if paging.format.is_block or not (rows % TILE or columns % TILE):
         return Strided.of([(0, [(paging.pages, stride), (paging.page_bytes, 1)])])
     sets, width = list[tuple[int, list[tuple[int, int]]]](), paging.format.bits // 8
     sides = (((0, size // TILE, TILE), (size // TILE, 1, size % TILE)) for size in (rows, columns))
@@ -132,9 +142,10 @@ def _is_full(uses: tuple[TensorUse, ...]) -> bool:
 
 def _check_reads(use: TensorUse, earlier: tuple[TensorUse, ...]) -> None:
     """A read is at fault if it finds nothing there whatever the data, and is left to a run if it may."""
-    gaps: list[_Unwritten | None] = [_Unwritten(use.reads[0])]
+    gaps: list[_Unwritten | None] = [_Unwritten(use.readers[0])]
     with suppress(TooLargeError):
-        orders = [(it.transfers, it.ranks) for it in use.timelines if use.is_ordered] or [(use.read, 0)]
+        orders = [(it.transfers, it.ranks) for it in use.timelines if use.is_ordered]
+        orders = orders or [(use.paged_reads if use.writers else use.read, 0)]
         gaps = [_unwritten_read(use, earlier, *order) for order in orders if not order[0].writes.all()]
     if (first := next(filter(None, gaps), None)) is None:
         return
@@ -143,7 +154,7 @@ def _check_reads(use: TensorUse, earlier: tuple[TensorUse, ...]) -> None:
     else:
         doubt = f"these bytes of {name_of(use.tensor)} have been written"
         use.leave(
-            first.site, doubt, Fault.UNINITIALISED, *(it for each in (*earlier, use) for it in each.writes)
+            first.site, doubt, Fault.UNINITIALISED, *(it for each in (*earlier, use) for it in each.writers)
         )
 
 
@@ -172,6 +183,6 @@ def _report_unwritten(
             page, byte = divmod(gap[1], paging.page_stride(chip))
             message = f"{name_of(tensor)} is a result, but nothing writes byte {byte} of page {page}"
             return findings.add(Fault.UNWRITTEN_OUTPUT(message, tensor, "write every page"))
-    sites = [(use, site) for use in uses for site in use.writes]
+    sites = [(use, site) for use in uses for site in use.writers]
     use, site = next(((use, site) for use, site in sites if not all(map(is_known, site.numbers))), sites[0])
     return use.leave(site, f"this writes all that is left of {name_of(tensor)}", Fault.UNWRITTEN_OUTPUT)

@@ -16,6 +16,7 @@ from xdsl.ir import Operation, SSAValue
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.addresses.sets import Timeline, Transfers, transfers_at
 from tilec.analysis.tensix.addresses.sites import Launch, Scope, Site
+from tilec.analysis.tensix.semantics import route_of
 from tilec.analysis.tensix.threads import Link, is_packers, links_of
 from tilec.analysis.tensix.trace import (
     Branch,
@@ -65,7 +66,10 @@ class _Synchronisation(Demand):
 
 
 def by_buffers(launch: Launch, tensor: SSAValue) -> Timeline | None:
-    """None if data decides what runs."""
+    """None if data decides what runs, or if the plain barriers are not the ones that count."""
+    ops = (event.op for event, _ in launch.sites if isinstance(event.op, noc.PageOp))
+    if any(tile.storage_of(op.tensor) is tensor and route_of(op) != fx.PLAIN for op in ops):
+        return None
     try:
         cores = [
             _Core(launch, group) for group in summarize(launch.program, _Synchronisation(launch, tensor))
@@ -128,7 +132,7 @@ class _Core:
                         effect.pages
                     )
                     self._threads[key[:2]] = _PACKER if thread == _UNPACKER and is_packers(effect) else thread
-                elif isinstance(effect, fx.Barrier):
+                elif isinstance(effect, fx.Barrier) and effect.route == fx.PLAIN:
                     steps[thread, False][at], steps[thread, True][at] = effect.reads, effect.writes
         for key, pages in steps.items():
             self._times[key] = times = np.flatnonzero((pages > 0)[order])

@@ -10,7 +10,7 @@ import numpy as np
 from tilec.analysis.strided import Strided
 from tilec.analysis.tensix.addresses.sites import Launch, Site
 from tilec.analysis.tensix.layout import paging_of
-from tilec.analysis.tensix.semantics import pages_of
+from tilec.analysis.tensix.semantics import pages_of, route_of
 from tilec.analysis.tensix.signals import Processor
 from tilec.analysis.tensix.transfers import Use
 from tilec.dialects import noc
@@ -49,7 +49,9 @@ class Transfers(NamedTuple):
 
     @property
     def threads(self) -> Rows:
-        return self.cores << 1 | self.places[:, 2]
+        """What keeps its writes in order: a kernel on a core, on one NoC."""
+        nocs = np.array([route_of(site.event.op).other_noc for site in self.listed], int)
+        return self.cores << 2 | self.places[:, 2] << 1 | nocs[self.sites]
 
     def use(self, at: int) -> Use:
         (event, scope), (row, column, _) = self.listed[self.sites[at]], self.places[at].tolist()

@@ -1,7 +1,8 @@
-"""No two kernels touch the same bytes of DRAM unordered, when one of them writes.
+"""No two kernels touch the same bytes of a tensor unordered, when one of them writes.
 
 Nearly always the bytes are disjoint, which their strided sets show. Where they are not, the order comes from a
-`Timeline` of the single transfers.
+`Timeline` of the single transfers. Accesses over shards are in L1, and are checked against one another there. Where
+one meets a transfer of pages, that is left to a run.
 """
 
 from __future__ import annotations
@@ -18,9 +19,10 @@ from tilec.analysis.strided import Cells, cells_of
 from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.addresses.ordering import by_buffers
 from tilec.analysis.tensix.addresses.sets import Timeline, Transfers, transfers_at
+from tilec.analysis.tensix.addresses.shards import ShardAccess, bytes_at, shard_accesses
 from tilec.analysis.tensix.addresses.sites import Launch, Site
 from tilec.analysis.tensix.faults import Fault, name_of
-from tilec.analysis.tensix.layout import paging_of
+from tilec.analysis.tensix.layout import paging_of, tensor_under
 from tilec.analysis.tensix.trace import TraceEvent
 from tilec.dialects import noc, tile
 from tilec.ir.pieces import Rows, TooLargeError
@@ -44,18 +46,50 @@ class TensorUse:
     def __init__(self, launch: Launch, tensor: SSAValue) -> None:
         self.launch, self.tensor = launch, tensor
         self.reads, self.writes = list[Site](), list[Site]()
+        """The transfers of its pages."""
+        self.over_shards: list[ShardAccess] = []
+        self._parts: dict[bool, list[Transfers]] = {}
         self.timelines: list[Timeline] = []
         """If some bytes are written and also used otherwise: the order, in each case of what data decides."""
         self.is_ordered = True
         """Whether it is known which reads follow which writes."""
 
+    @property
+    def readers(self) -> list[Site]:
+        """All that read it, by pages or over its shards."""
+        return self.reads + [it.site for it in self.over_shards if not it.writes]
+
+    @property
+    def writers(self) -> list[Site]:
+        return self.writes + [it.site for it in self.over_shards if it.writes]
+
+    def _paged(self, writes: bool) -> list[Transfers]:
+        if writes not in self._parts:
+            self._parts[writes] = [
+                transfers_at(it, self.launch) for it in (self.writes if writes else self.reads)
+            ]
+        return self._parts[writes]
+
+    @property
+    def paged(self) -> Transfers:
+        """All the transfers of pages."""
+        return Transfers.joined([*self._paged(True), *self._paged(False)])
+
+    @property
+    def paged_reads(self) -> Transfers:
+        return Transfers.joined(self._paged(False))
+
+    def _all(self, writes: bool) -> Transfers:
+        direct = (bytes_at(it, self.launch.chip) for it in self.over_shards if it.writes == writes)
+        return Transfers.joined([*self._paged(writes), *direct])
+
     @cached_property
     def read(self) -> Transfers:
-        return Transfers.joined([transfers_at(site, self.launch) for site in self.reads])
+        return self._all(writes=False)
 
     @cached_property
     def written(self) -> Transfers:
-        return Transfers.joined([transfers_at(site, self.launch) for site in self.writes])
+        return self._all(writes=True)
 
     def leave(self, site: Site, doubt: str, kind: Fault, *causes: Site) -> None:
         self.launch.leave(site.event.op, doubt, kind, [it for each in (site, *causes) for it in each.numbers])
@@ -71,6 +105,10 @@ def uses_of(launch: Launch) -> dict[SSAValue, TensorUse]:
         if isinstance(site.event, TraceEvent) and isinstance(op := site.event.op, noc.PageOp):
             use = uses.setdefault(tensor := tile.storage_of(op.tensor), TensorUse(launch, tensor))
             (use.reads if isinstance(op, noc.AsyncReadOp) else use.writes).append(site)
+    for access in shard_accesses(launch):
+        tensor = tensor_under(access.span.memory)
+        assert tensor is not None
+        uses.setdefault(tensor, TensorUse(launch, tensor)).over_shards.append(access)
     return uses
 
 
@@ -79,11 +117,12 @@ def check_races(use: TensorUse, by_semaphores: _Orders, is_live: bool) -> None:
 
     Unless the program `is_live`, it may have no order to find, and only the races that need none are reported.
     """
-    if not use.writes or (not use.reads and [len(site.scope.cores) for site in use.writes] == [1]):
-        return
-    doubtful: list[Site] = use.writes[:1]
-    with suppress(TooLargeError):
-        doubtful = _races(use, by_semaphores if is_live else lambda tensor: None)
+    doubtful = _meeting_shards(use) if use.over_shards and use.writers and (use.reads or use.writes) else []
+    if use.writes and (use.reads or [len(site.scope.cores) for site in use.writes] != [1]):
+        try:
+            doubtful += _races(use, by_semaphores if is_live else lambda tensor: None)
+        except TooLargeError:
+            doubtful += use.writes[:1]
     for site in doubtful:
         use.is_ordered = False
         use.leave(
@@ -91,9 +130,21 @@ def check_races(use: TensorUse, by_semaphores: _Orders, is_live: bool) -> None:
         )
 
 
+def _meeting_shards(use: TensorUse) -> list[Site]:
+    """The transfers of pages that have bytes in common with an access over a shard, where one of the two writes."""
+    with suppress(TooLargeError):
+        paged = use.paged
+        both = Transfers.joined([paged, *(bytes_at(it, use.launch.chip) for it in use.over_shards)])
+        cells, is_direct = cells_of(both.bytes), np.arange(len(both.writes)) >= len(paged.writes)
+        touched, written = (cells.any(it)[cells.cells] for it in (is_direct, is_direct & both.writes))
+        meeting = cells.sets[~is_direct[cells.sets] & np.where(both.writes[cells.sets], touched, written)]
+        return [both.listed[site] for site in np.unique(both.sites[meeting])]
+    return [*use.writes, *use.reads][:1]
+
+
 def _races(use: TensorUse, by_semaphores: _Orders) -> list[Site]:
     """Report a race that is certain, and give the ops that may have one."""
-    both = Transfers.joined([use.written, use.read]) if use.reads else use.written
+    both = use.paged
     cells, has_semaphores = cells_of(both.bytes), bool(use.launch.program.semaphores)
     if not (contested := _contested(both, cells)).any():
         return []

@@ -13,7 +13,7 @@ from tilec.analysis.footprints import Extent, pattern
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.faults import name_of, on_cores
-from tilec.analysis.tensix.layout import Memory, owner_of
+from tilec.analysis.tensix.layout import Memory, owner_of, start_of
 from tilec.analysis.tensix.proof.actors import Actor, SharedState
 from tilec.analysis.tensix.proof.contention import Contention, Move, Remote
 from tilec.analysis.tensix.proof.memory import ByteUse
@@ -107,6 +107,12 @@ class MemoryActor(Actor):
             end.first = shared.streams.setdefault(buffer, end) if is_stream else None
             if is_back:
                 shared.producers[core, buffer] = end
+        for span in (line.subject.span for line in self.script if isinstance(line.subject, Bytes)):
+            if span.origin is fx.End.CURSOR and isinstance(buffer := span.memory, cb.BufferOp):
+                # Over a shard, the packer's cursor may be all that moves.
+                self._windows.setdefault(
+                    (buffer, True), _Window(buffer, buffer.pages, buffer.page_size, True)
+                )
 
     def positions(self, laps: bool = True) -> Hashable:
         state: list[Hashable] = []
@@ -137,24 +143,28 @@ class MemoryActor(Actor):
             case Move():
                 self._move(step, line.op)
             case Remote():
-                self._remote(step, line.op, line.reached_from(self.core))
+                self._remote(step, line.op, line.route, line.reached_from(self.core))
             case Bytes():
-                self._near(step, line.amount, line.op)
+                self._near(step, line.amount, line.op, line.route)
             case TraceEvent():
-                end = self._sender.start_read(line.op) if line.amount else self._sender.start_write(line.op)
+                end = (self._sender.start_read if line.amount else self._sender.start_write)(
+                    line.op, line.route
+                )
                 self._memory.log.append(Logged(step, self, end, self.clock.publish()))
             case _ if isinstance(op := line.op, cb.PointerOp):
                 window = self._windows.get((step, op.IS_BACK))
-                self._pointers[op] = window.low if window else 0
+                self._pointers[op] = window.low if window else start_of(step)
 
     def _clock(self, is_packers: bool) -> Clock:
         return self.threads.packer if is_packers else self.clock
 
     def _start(self, span: fx.L1Slice) -> int:
         if not isinstance(span.origin, fx.End):
-            return self._pointers.get(span.origin, 0)
+            return self._pointers[span.origin] if span.origin in self._pointers else start_of(span.memory)
         end = self._windows.get((span.memory, span.is_back))
-        return end.low + end.cursor * end.page_size * (span.origin is fx.End.CURSOR) if end else 0
+        if end is None:
+            return start_of(span.memory)
+        return end.low + end.cursor * end.page_size * (span.origin is fx.End.CURSOR)
 
     def _extent(self, bytes: Bytes, kind: type[Extent]) -> Extent:
         offset, shape = bytes.footprint.cover
@@ -177,7 +187,9 @@ class MemoryActor(Actor):
             if end.first and not history.forget_below(end.low, now):
                 raise Escaped
 
-    def _near(self, bytes: Bytes, use: ByteUse, op: Operation, event: Epoch | None = None) -> None:
+    def _near(
+        self, bytes: Bytes, use: ByteUse, op: Operation, route: fx.Route, event: Epoch | None = None
+    ) -> None:
         span, writes = bytes.span, use in (ByteUse.STORE, ByteUse.RECEIVE)
         history = self._memory.history(span.memory, self.core)
         if history is not None or self._unflushed or op in self._memory.contention.unflushed:
@@ -187,7 +199,7 @@ class MemoryActor(Actor):
                 raise Escaped
             if writes:
                 self._check_flushed(span.memory, extent, op)
-            event = event or self._event(use, op)
+            event = event or self._event(use, op, route)
             if use is ByteUse.SEND and op in self._memory.contention.unflushed:
                 self._unflushed[self.at, extent.start] = owner_of(span.memory), extent, event
             if history is not None:
@@ -195,9 +207,9 @@ class MemoryActor(Actor):
         if span.origin is fx.End.CURSOR and (end := self._windows.get((span.memory, True))):
             end.cursor += ceil_div(bytes.footprint.high, end.page_size)
 
-    def _event(self, use: ByteUse, op: Operation) -> Epoch:
+    def _event(self, use: ByteUse, op: Operation, route: fx.Route) -> Epoch:
         if use in (ByteUse.RECEIVE, ByteUse.SEND):
-            return self._sender.start_read(op) if use is ByteUse.RECEIVE else self._sender.depart(op)
+            return (self._sender.start_read if use is ByteUse.RECEIVE else self._sender.depart)(op, route)
         return self._clock(use is ByteUse.STORE).now(op)
 
     def _check_flushed(self, memory: Memory, extent: Extent, op: Operation) -> None:
@@ -210,15 +222,15 @@ class MemoryActor(Actor):
                 error = transfers.write_in_flight(op, memory, departure.op)
                 self._memory.races.setdefault(frozenset([op, departure.op]), error)
 
-    def _remote(self, step: Remote, op: Operation, cores: Sequence[Core]) -> None:
+    def _remote(self, step: Remote, op: Operation, route: fx.Route, cores: Sequence[Core]) -> None:
         near, far, reads = step
         shared, extent, memory = self._memory, self._extent(far, Extent), far.span.memory
         if reads:
-            events = [event := self._sender.start_read(op)]
-            self._near(near, ByteUse.RECEIVE, op, event)
+            events = [event := self._sender.start_read(op, route)]
+            self._near(near, ByteUse.RECEIVE, op, route, event)
         else:
-            events = self._sender.arrive(op, [self._sender.path(core, op) for core in cores])
-            self._near(near, ByteUse.SEND, op, self._sender.depart(op, events))
+            events = self._sender.arrive(op, route, [self._sender.path(core, op) for core in cores])
+            self._near(near, ByteUse.SEND, op, route, self._sender.depart(op, route, events))
         is_own_source = not reads and owner_of(memory) is owner_of(near.span.memory)
         is_own_source = is_own_source and self._extent(near, Extent).start == extent.start
         for core, event in zip(cores, events, strict=True):

@@ -149,7 +149,7 @@ class Actor:
     def keeps_pace(self, since: int, steps: Mapping[int, int], gains: Mapping[Semaphore, int]) -> bool:
         """Whether each op since then moves as its semaphore does, when loops advance by `steps`, by serial."""
         for at in (at for at, when in self.last_run.items() if when > since):
-            (code, _, _, amount, _), thing = self.script[at], self.objects[at]
+            (code, _, _, amount, *_), thing = self.script[at], self.objects[at]
             frames = self.frames if isinstance(amount, Moving) else ()
             pace = sum(amount.slope(frame.depth) * steps.get(frame.serial, 0) for frame in frames)
             if code is Code.COPY:
@@ -278,21 +278,24 @@ class Actor:
             return goal is not None and goal.is_met_by(thing.semaphore.value) and self.finish_wait()
         self.signal(line, thing)
         self.shared.ordered_ops += 1
-        if line.code is not Code.ADD:
+        if line.code is Code.SET or line.code is Code.COPY:
             self.last_run[self.at] = self.shared.ordered_ops
         for semaphore, _ in thing:
             self.shared.woken |= self.shared.waiters[semaphore]
         return True
 
     def signal(self, line: Line, targets: Any) -> None:
-        if line.code is Code.SET:
-            self._sender.set_semaphore(targets[0][0], self.amount, line.op)
-        elif line.code is Code.ADD:
-            ((semaphore, path),) = targets
-            self._sender.add_to_semaphore(semaphore, path, line.amount, line.op)
-        else:
-            self._sender.copy_semaphore(source := self._watches[line.amount], targets, line.op)
+        if line.code is Code.COPY:
+            self._sender.copy_semaphore(source := self._watches[line.amount], targets, line.op, line.route)
             self._check_drift(line, source)
+        elif line.targets is not None:
+            self._sender.send_value(targets, self.amount, line.code is Code.ADD, line.op, line.route)
+        elif line.code is Code.SET:
+            self._sender.set_semaphore(targets[0][0], self.amount, line.op)
+        else:
+            self._sender.raise_semaphore(semaphore := targets[0][0], line.amount, line.op)
+            if drift := self.shared.drifts.get(semaphore):  # unlike other sets, this one keeps it
+                self.shared.drifts[semaphore] = drift._replace(sets=drift.sets + 1)
 
     def finish_wait(self) -> bool:
         """Whether the wait for a semaphore returns. It is a fault if that is up to the schedule."""

@@ -63,6 +63,6 @@ def _one_case(
     left = [
         (queues.pages_left(back.last_release, back), core)
         for core, back in backs
-        if back.last_release and back.held
+        if back.last_release and queues.has_pages_left(back)
     ]
     return Ending(stuck, left), spent

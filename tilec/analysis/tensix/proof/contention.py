@@ -14,11 +14,12 @@ from typing import Any, NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix import effects as fx
-from tilec.analysis.tensix.layout import Memory, owner_of
+from tilec.analysis.tensix.layout import Memory, aliased_in, owner_of
 from tilec.analysis.tensix.proof.memory import ByteUse, Doubts
 from tilec.analysis.tensix.proof.refinement import Abstraction
 from tilec.analysis.tensix.proof.scripts import Bytes, Code, Line, script_of, synchronising
 from tilec.analysis.tensix.proof.systems import Instance
+from tilec.analysis.tensix.semantics import spans_of
 from tilec.analysis.tensix.threads import is_packers, links_of
 from tilec.analysis.tensix.trace import (
     AffineExpr,
@@ -68,7 +69,7 @@ class Contention:
         """The buffers that a write from elsewhere lands in."""
         self.watched: set[Memory] = set()
         """The memory of the cells, and the sources of the unflushed transfers."""
-        self._intricate = {owner_of(buffer) for buffer in abstraction.program.buffers if buffer.shares}
+        self._intricate = aliased_in(abstraction.program)
         """Buffers whose consumers matter even if every write lands in reserved pages."""
         self._lapped: set[Memory] = set()
         """Buffers in which an access may last until the page's next use."""
@@ -79,6 +80,9 @@ class Contention:
         """The accesses of which data decides the bytes, or whether they run."""
         if doubts is not None:
             aliased = set(self._intricate)
+            spans = spans_of(effect for needs in abstraction.needs.values() for effect in needs.effects)
+            self._constant = aliased - {owner_of(span.memory) for span, writes in spans if writes}
+            """Shards that the launch only reads."""
             for group in groups:
                 self._survey(group, aliased, doubts.remote)
         self.watched |= {memory for memory, _ in self.cells}
@@ -116,7 +120,7 @@ class Contention:
             self._intricate |= unflushed & consumed
         for memory, users in threads.items():
             is_open = memory in aliased | (sent & self._intricate) or isinstance(memory, cb.ScratchOp)
-            if len(users) > 1 and is_open:
+            if len(users) > 1 and is_open and memory not in self._constant:
                 self.cells.update((memory, core) for core in group.cores)
 
     def _note_far(self, event: TraceEvent, transfer: fx.Transfer, group: CoreGroup) -> None:
@@ -124,6 +128,8 @@ class Contention:
         assert isinstance(far, fx.L1Slice) and rectangle is not None
         reached = self._abstraction.destinations(event, rectangle, group).values()
         cores, owner = {core for targets in reached for core in targets}, owner_of(far.memory)
+        if owner in self._constant:
+            return
         self.cells.update((owner, core) for core in cores)
         if transfer.reads:
             self._lapped.add(owner)
@@ -170,12 +176,14 @@ class Contention:
             is_all = has_queues or isinstance(owner, cb.ScratchOp) or owner in self._intricate
             return owner in among and (is_back or is_all)
 
-        def near(span: fx.L1Slice, use: ByteUse) -> Iterator[Line]:
+        def near(span: fx.L1Slice, use: ByteUse, route: fx.Route = fx.PLAIN) -> Iterator[Line]:
             if (
                 matters(span.memory, span.is_back, exposed)
                 and not (it := self._bytes(event, span)).footprint.is_empty
             ):
-                yield Line(Code.ACCESS if span.origin is fx.End.CURSOR else Code.NEAR, op, it, use)
+                yield Line(
+                    Code.ACCESS if span.origin is fx.End.CURSOR else Code.NEAR, op, it, use, None, route
+                )
 
         if isinstance(op, cb.PointerOp) and owner_of(buffer := cb.buffer_of(op.buffer)) in self.watched:
             yield Line(Code.NEAR, op, buffer, None)
@@ -191,17 +199,18 @@ class Contention:
                     while links and is_packers(effect):
                         yield Line(Code.LINK, op, links.pop(0))
                     yield from near(span, ByteUse.STORE if writes else ByteUse.LOAD)
-                case fx.Transfer(span, fx.L1Slice() as far, reads, fx.Rectangle() as cores) if (
+                case fx.Transfer(span, fx.L1Slice() as far, reads, fx.Rectangle() as cores, route) if (
                     owner_of(far.memory) in self.watched
                 ):
                     step = Remote(self._bytes(event, span), self._bytes(event, far), reads)
-                    yield Line(Code.ACCESS, op, step, 0, self._abstraction.destinations(event, cores, group))
-                case fx.Transfer(span, far, reads):
+                    reached = self._abstraction.destinations(event, cores, group)
+                    yield Line(Code.ACCESS, op, step, 0, reached, event.route(route))
+                case fx.Transfer(span, far, reads, _, route):
                     if isinstance(far, fx.Pages) and tile.storage_of(far.tensor) is tensor:
-                        yield Line(Code.ACCESS, op, event, reads)
-                    yield from near(span, ByteUse.RECEIVE if reads else ByteUse.SEND)
+                        yield Line(Code.ACCESS, op, event, reads, None, event.route(route))
+                    yield from near(span, ByteUse.RECEIVE if reads else ByteUse.SEND, event.route(route))
                 case fx.Barrier():
-                    yield Line(Code.BARRIER, op, effect)
+                    yield Line(Code.BARRIER, op, event.barrier(effect))
                 case _ if line := synchronising(event, effect, group, self._abstraction):
                     yield line
         yield from (Line(Code.LINK, op, link) for link in links)

@@ -22,6 +22,8 @@ from tilec.analysis.tensix.proof.flow import Flow, State
 from tilec.analysis.tensix.proof.memory import Access, ByteUse, Doubts, Far, MemoryRules
 from tilec.analysis.tensix.proof.refinement import Abstraction, PossibleFault
 from tilec.analysis.tensix.proof.simplify import simplified
+from tilec.analysis.tensix.queues import open_ends
+from tilec.analysis.tensix.semantics import local_declarations
 from tilec.analysis.tensix.trace import CoreGroup, Steps, TraceEvent, is_undecided, nodes_in, project
 from tilec.dialects import cb, noc, tensix
 from tilec.dialects.kernel import Engine
@@ -46,6 +48,7 @@ class _Start(NamedTuple):
     op: Operation
     kind: str
     is_sure: bool
+    route: fx.Route
 
 
 class _Refuse(NamedTuple):
@@ -74,7 +77,8 @@ class KernelRules:
         self.cores, self.placed = program.cores, place_memories(program, self.chip)
         self._owner = cache(owner_of)
         self._after = cache(lambda state, step: state.after(step.op, dict(step.values).__getitem__))
-        self._passed: set[tuple[Hashable, Steps]] = set()
+        self._passed: set[Hashable] = set()
+        self._buffers, self._partial = program.buffers, program.partial_declarations
         self.doubts = Doubts(bool(program.semaphores))
 
     def check(
@@ -84,10 +88,13 @@ class KernelRules:
         possible: list[PossibleFault] = []
         for kernel in self.program.kernels:
             faults: dict[str, tuple[_Found, list[tensix.Core]]] = {}
-            results: dict[int, list[_Found]] = {}
+            results: dict[Hashable, list[_Found]] = {}
             for group in (group for group in groups if kernel in group.traces):
+                self._open_ends = open_ends(group.traces, self._buffers)
+                self._lacking = [it for it, cores in self._partial.items() if group.cores[0] not in cores]
                 # What a compute kernel does depends on its trace alone, which groups often share.
-                key = id(group.traces[kernel] if kernel.engine is Engine.COMPUTE else group)
+                is_shared = kernel.engine is Engine.COMPUTE and not self._lacking
+                key = id(group.traces[kernel] if is_shared else group), self._open_ends
                 if key not in results:
                     results[key] = list(self._check_kernel(kernel, group, pages or {}))
                 for found in results[key]:
@@ -116,7 +123,7 @@ class KernelRules:
         resized = {self._key(buffer) for buffer in pages}
         rank = {_OPERANDS: 0, _ENGINE: 1, _TRANSFERS: 3}
         for key in sorted(projections, key=lambda key: rank.get(key, 2)):
-            signature = key, (steps := projections[key])
+            signature = key, (steps := projections[key]), self._open_ends
             if signature in self._passed and key not in resized:
                 continue
             if key == _ENGINE:
@@ -127,9 +134,8 @@ class KernelRules:
             elif key == _OPERANDS:
                 found = _run(steps, _refuse, None)
             else:
-                found = _run(
-                    simplified(steps), MemoryRules(self.chip, self.placed, pages, self.doubts).step, ()
-                )
+                rules = MemoryRules(self.chip, self.placed, pages, self.doubts, self._open_ends)
+                found = _run(simplified(steps), rules.step, ())
             yield from found
             if found and pages:
                 return  # one fault is enough to rule these capacities out
@@ -163,6 +169,12 @@ class KernelRules:
 
     def _steps_of(self, event: TraceEvent) -> Iterator[tuple[Hashable, Any]]:
         op, needs = event.op, self.needs[event.op]
+        for declaration in local_declarations(needs.effects) if self._lacking else ():
+            if declaration in self._lacking:
+                yield (
+                    _OPERANDS,
+                    _Refuse(op, transfers.not_on_core(op, declaration, self._group.cores[0]), True),
+                )
         if needs.drives_engine:
             values = ((value, event.values[value]) for value in needs.exact if isinstance(value, SSAValue))
             yield _ENGINE, _EngineStep(op, tuple(values))
@@ -183,13 +195,12 @@ class KernelRules:
                         yield self._key(span.memory), access
                 case fx.Barrier():
                     keys = dict.fromkeys([_TRANSFERS, *self._keys.values()])
-                    yield from ((key, memory.BarrierStep(op, effect)) for key in keys)
-                case fx.SemaphoreCopy() | fx.Increment():
+                    yield from ((key, memory.BarrierStep(op, event.barrier(effect))) for key in keys)
+                case fx.SemaphoreCopy() | fx.SemaphoreWrite() | fx.Increment():
                     yield from self._reach(event, effect.cores, {})
-                    yield (
-                        _TRANSFERS,
-                        _Start(op, "atomics" if type(effect) is fx.Increment else "writes", True),
-                    )
+                    if not effect.route.posted:
+                        kind = "atomics" if type(effect) is fx.Increment else "writes"
+                        yield _TRANSFERS, _Start(op, kind, True, effect.route)
                 case fx.Transfer():
                     yield from self._transfer(event, effect)
 
@@ -213,20 +224,24 @@ class KernelRules:
         if (bytes := event.footprint(near)).is_empty:
             return
         is_sure = all(least(count) > 0 for count, _ in bytes.repeats)
-        yield _TRANSFERS, _Start(op, "reads" if is_read else "writes", is_sure)
+        route = event.route(effect.route)
+        yield (
+            _TRANSFERS,
+            _Start(op, "reads" if is_read else "flushes" if route.posted else "writes", is_sure, route),
+        )
         if is_read and bytes.may_overlap_itself:
             yield _OPERANDS, _Refuse(op, transfers.reads_overlap(op), bytes.is_exact)
         if isinstance(far, fx.L1Slice):
             is_local = is_read and all(cores == [core] for core, cores in reached.items())
             self.doubts.remote.update([] if is_local else [op])
             use = ByteUse.LEND if is_local else ByteUse.REMOTE
-            yield self._key(far.memory), Access(op, far, event.footprint(far), use)
+            yield self._key(far.memory), Access(op, far, event.footprint(far), use, None, route)
         skew = remainder(event.number(far.offset) - bytes.offset, transfers.alignment_of(op, self.chip))
         moving = far if isinstance(far, fx.L1Slice) and self._has_unaligned_pages(far.memory) else None
         other = Far(moving, skew, tuple(stride for count, stride in bytes.repeats if most(count) > 1))
         yield (
             self._key(near.memory),
-            Access(op, near, bytes, ByteUse.RECEIVE if is_read else ByteUse.SEND, other),
+            Access(op, near, bytes, ByteUse.RECEIVE if is_read else ByteUse.SEND, other, route),
         )
 
     def _step_engine(self, state: State, step: _EngineStep) -> State:
@@ -236,7 +251,9 @@ class KernelRules:
 def _track_transfers(state: State, step: _Start | memory.BarrierStep) -> State:
     if isinstance(step, _Start):
         return None, state[1] | {step}
-    return None, frozenset(start for start in state[1] if not getattr(step.kinds, start.kind))
+    return None, frozenset(
+        it for it in state[1] if not (getattr(step.kinds, it.kind) and step.kinds.covers(it.route))
+    )
 
 
 def _refuse(state: State, step: _Refuse) -> State:

@@ -87,7 +87,7 @@ class _RaceFree(SharedState):
 
 class _RaceFreeActor(Actor):
     def signal(self, line: Line, targets: Any) -> None:
-        adds = line.code is Code.ADD
+        adds = line.code in (Code.ADD, Code.RAISE)
         value = self.shared.semaphore(self.core, line.amount).value if line.code is Code.COPY else self.amount
         for semaphore, _ in targets:
             semaphore.value, semaphore.sets = (

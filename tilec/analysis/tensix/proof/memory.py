@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.faults import Fault
 from tilec.analysis.tensix.layout import Memory, Placement
 from tilec.analysis.tensix.proof.flow import State
-from tilec.analysis.tensix.queues import QueueEnd
+from tilec.analysis.tensix.queues import BufferEnd, QueueEnd
 from tilec.analysis.tensix.semantics import word_bytes
 from tilec.analysis.tensix.trace import Number
 from tilec.dialects import cb, noc
@@ -36,6 +36,13 @@ class ByteUse(Enum):
     """The source of a read from the kernel's own core, until the barrier."""
     REMOTE = auto()
     """On another core, where this kernel has no window."""
+
+    def ends_at(self, barrier: fx.Barrier, route: fx.Route) -> bool:
+        """Whether this is a transfer's use, and `barrier` ends it."""
+        is_read = self in (ByteUse.RECEIVE, ByteUse.LEND)
+        return (barrier.reads if is_read else barrier.flushes and self is ByteUse.SEND) and barrier.covers(
+            route
+        )
 
 
 class Doubts:
@@ -93,6 +100,7 @@ class Access(NamedTuple):
     bytes: Footprint
     use: ByteUse
     far: Far | None = None
+    route: fx.Route = fx.PLAIN
 
 
 class Copy(NamedTuple):
@@ -110,17 +118,24 @@ class _Flight(NamedTuple):
     bytes: Footprint
     use: ByteUse
     op: Operation
+    route: fx.Route
 
 
 class MemoryRules:
     """The automaton. Its exact state is (position, window, cursor) of each end, and where each pointer is."""
 
     def __init__(
-        self, chip: TensixChip, placed: Mapping[Memory, Placement], pages: Mapping[Any, int], doubts: Doubts
+        self,
+        chip: TensixChip,
+        placed: Mapping[Memory, Placement],
+        pages: Mapping[Any, int],
+        doubts: Doubts,
+        open_ends: Container[BufferEnd],
     ) -> None:
         """`pages` overrides the capacity of some buffers."""
         self.chip, self.placed, self._pages, self._doubts = chip, placed, pages, doubts
         self._ends: dict[tuple[cb.BufferOp, bool], QueueEnd[None]] = {}
+        self._open_ends = open_ends
         self._slots: dict[object, int] = {}
 
     def step(self, state: State, step: Any) -> State | None:
@@ -129,12 +144,11 @@ class MemoryRules:
         if kind is Access:
             flights = self._access(step, flights)
         elif kind is BarrierStep:
-            over = (ByteUse.RECEIVE, ByteUse.LEND) * step.kinds.reads + (ByteUse.SEND,) * step.kinds.flushes
-            flights = frozenset(flight for flight in flights if flight.use not in over)
+            flights = frozenset(it for it in flights if not it.use.ends_at(step.kinds, it.route))
         elif kind is TakePointer:
             self._put(step.op, 0 if step.buffer is None else self._end(step.buffer, step.op.IS_BACK).position)
         elif kind is Copy:
-            shift = self._origin(step.target.span)[1] - self._origin(step.source.span)[1]
+            shift = self._address(step.target.span) - self._address(step.source.span)
             if step.source.bytes.may_overlap(step.target.bytes, shift):
                 report(transfers.copy_overlaps(step.op))
         elif not step.is_claim:
@@ -160,7 +174,7 @@ class MemoryRules:
             end = self._ends[buffer, is_back] = QueueEnd(
                 buffer, self._pages.get(buffer, buffer.pages), buffer.page_size, is_back
             )
-        end.resume(*self._get(end, (0, 0, 0)))
+        end.resume(*self._get(end, (0, end.capacity * ((buffer, is_back) in self._open_ends), 0)))
         return end
 
     def _save(self, end: QueueEnd[None]) -> None:
@@ -186,15 +200,22 @@ class MemoryRules:
             return end, self._get(span.origin, 0) * end.page_size
         return end, (end.position + end.cursor * (span.origin is fx.End.CURSOR)) * end.page_size
 
+    def _address(self, span: fx.L1Slice) -> int:
+        return self.placed[span.memory].address + self._origin(span)[1]
+
     def _access(self, step: Access, flights: frozenset[_Flight]) -> frozenset[_Flight]:
-        op, span, bytes, use, far = step
+        op, span, bytes, use, far, route = step
         end, origin = self._origin(span)
         start, stop = origin + bytes.low, origin + bytes.high
-        if use is ByteUse.LEND and end is not None and not end.low <= start <= stop <= end.high:
+        if (
+            use is ByteUse.LEND
+            and end is not None
+            and not end.low <= end.base + start <= end.base + stop <= end.high
+        ):
             use = ByteUse.REMOTE
             self._doubts.remote.add(op)
         if end is not None and use not in (ByteUse.REMOTE, ByteUse.LEND):
-            end.check_access(start, stop, op)
+            end.check_access(end.base + start, end.base + stop, op)
         elif start < 0 or stop > (span.memory.size if end is None else end.capacity * end.page_size):
             report(transfers.outside_memory(op, span.memory, start, stop))
         if (width := word_bytes(op)) > 1:
@@ -215,7 +236,7 @@ class MemoryRules:
             changes = use in (ByteUse.STORE, ByteUse.RECEIVE)
             flights = self._check_flights(flights, address, bytes, changes, op, span.memory)
         is_pending = use in (ByteUse.RECEIVE, ByteUse.SEND, ByteUse.LEND)
-        return flights | {_Flight(address, bytes, use, op)} if is_pending else flights
+        return flights | {_Flight(address, bytes, use, op, route)} if is_pending else flights
 
     def _check_alignment(self, step: Access, far: Far, address: int) -> None:
         alignment = transfers.alignment_of(step.op, self.chip)

@@ -33,7 +33,7 @@ _UNSEEN_PER_LINE = 8
 _FEW = 2
 """A loop of at most this many iterations needs no induction."""
 
-_ORDERED = (Code.AWAIT, Code.SET, Code.ADD, Code.COPY, Code.LINK, Code.NEAR, Code.ACCESS)
+_ORDERED = (Code.AWAIT, Code.SET, Code.ADD, Code.RAISE, Code.COPY, Code.LINK, Code.NEAR, Code.ACCESS)
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -10,7 +11,7 @@ from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix import addresses
 from tilec.analysis.tensix.faults import Fault
-from tilec.analysis.tensix.layout import check_resources, place_memories
+from tilec.analysis.tensix.layout import check_resources, place_memories, top_of
 from tilec.analysis.tensix.proof.deadlocks import Capacities, deadlock, smallest_capacities
 from tilec.analysis.tensix.proof.kernels import KernelRules
 from tilec.analysis.tensix.proof.liveness import Liveness, Outcome
@@ -27,7 +28,7 @@ from tilec.dialects.tile.dispatch import is_shared
 from tilec.hardware.tensix import TensixChip
 from tilec.ir.arithmetic import check_types
 from tilec.ir.rewriting import ops_in
-from tilec.support.diagnostics import Error, Note
+from tilec.support.diagnostics import Error, Note, Position, position_of
 from tilec.support.findings import Findings
 
 _ASSUMPTIONS = (0, 1, 2, 3, 1000)
@@ -59,6 +60,9 @@ class _Proof:
 
     def run(self) -> _Uses | None:
         program, findings = self.program, self.findings
+        if untraced := ops_in(program, tensix.UntracedOp):
+            _report_untraced(untraced, findings)
+            return None
         check_resources(program, self.chip)
         check_owners(program)
         place_memories(program, self.chip)
@@ -156,8 +160,17 @@ class _Proof:
         capacities: Capacities = {}
         with suppress(Error, PossibleFault):
             capacities = smallest_capacities(outcome, liveness.run, is_legal, self.chip)
-        top = max((at.address + memory.size for memory, at in rules.placed.items()), default=0)
-        return deadlock(outcome.stuck, capacities, self.chip.l1_bytes - top)
+        return deadlock(outcome.stuck, capacities, self.chip.l1_bytes - top_of(rules.placed))
+
+
+def _report_untraced(ops: Sequence[tensix.UntracedOp], findings: Findings) -> None:
+    """Any other fault might only be due to what the trace lacks."""
+    alike: dict[Position | None, dict[str, Operation]] = {}
+    for op in ops:
+        alike.setdefault(position_of(op), {}).setdefault(op.reason, op)
+    for reasons in alike.values():
+        message = f"cannot prove this launch: {'; '.join(reasons)}"
+        findings.add(Fault.UNPROVED(message, next(iter(reasons.values()))))
 
 
 def _unproved(possible: Error | None, undecided: UndecidedError | None) -> Error:

@@ -56,6 +56,8 @@ class Needs:
             self.exact += operands_that_matter(op)
         for effect in self.effects:
             self._add(effect)
+        if isinstance(op, noc.TransactionOp) and op.transaction is not None:
+            self.exact.append(op.transaction)
         if isinstance(op, noc.PageOp) and storage_of(op.tensor) is tensor:
             self.exact += steering_operands(op)
         offsets = [self.transfer.far.offset] if self.transfer else []
@@ -64,12 +66,15 @@ class Needs:
 
     def _add(self, part: Any) -> None:
         match part:
-            case fx.Queue(_, number):
+            case fx.Queue(_, number) | fx.SemaphoreAdd(_, number):
                 self.exact.append(number)
             case fx.SemaphoreWait(_, number) | fx.SemaphoreSet(_, number):
                 self.goal.append(number)
             case fx.Increment(_, number, cores):
                 self.exact.append(number)
+                self.by_core += cores
+            case fx.SemaphoreWrite(_, number, cores):
+                self.goal.append(number)
                 self.by_core += cores
             case fx.SemaphoreCopy():
                 self.by_core += part.cores
@@ -165,7 +170,7 @@ class Abstraction(Demand):
         needs = self.needs[event.op]
         yield from map(event.number, needs.exact)
         for goal in needs.goal:
-            yield _irregular_part(event.number(goal), not isinstance(event.op, noc.SemaphoreSetOp))
+            yield _irregular_part(event.number(goal), isinstance(needs.effects[0], fx.SemaphoreWait))
         if needs.transfer and event.op in self._decided:
             source, target = (event.number(end.offset) for end in needs.transfer.ends)
             yield affine.remainder(source - target, alignment_of(event.op, self.chip))

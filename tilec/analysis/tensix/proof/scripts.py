@@ -46,7 +46,10 @@ class Code(Enum):
     RELEASE = auto()
     AWAIT = auto()
     SET = auto()
+    """Stores in the local semaphore, or in those of the targets."""
     ADD = auto()
+    RAISE = auto()
+    """Adds to the local semaphore, and not atomically."""
     COPY = auto()
     BARRIER = auto()
     LINK = auto()
@@ -90,6 +93,7 @@ class Line(NamedTuple):
     amount: Any = 0
     targets: Routes | None = None
     """The cores that a signal reaches, from each core."""
+    route: fx.Route = fx.PLAIN
 
     def reached_from(self, core: tensix.Core) -> list[tensix.Core]:
         """The cores on which this line acts."""
@@ -127,6 +131,10 @@ def synchronising(
     event: TraceEvent, effect: fx.Effect, group: CoreGroup, abstraction: Abstraction
 ) -> Line | None:
     op = event.op
+
+    def reach(cores: fx.Rectangle) -> Routes:
+        return abstraction.destinations(event, cores, group)
+
     match effect:
         case fx.Queue(buffer, pages, _, is_claim):
             return Line(Code.CLAIM if is_claim else Code.RELEASE, op, buffer, event.number(pages))
@@ -135,17 +143,22 @@ def synchronising(
             goal = Goal(value % WORD, exact) if isinstance(value, int) else Moving(value, exact)
             return Line(Code.AWAIT, op, semaphore, goal)
         case fx.SemaphoreSet(semaphore, value):
-            value = event.number(value)
-            return Line(Code.SET, op, semaphore, value if isinstance(value, int) else Moving(value, True))
-        case fx.Increment(semaphore, value, to):
-            return Line(
-                Code.ADD, op, semaphore, event.number(value), abstraction.destinations(event, to, group)
-            )
-        case fx.SemaphoreCopy(semaphore, source, to):
-            return Line(Code.COPY, op, semaphore, source, abstraction.destinations(event, to, group))
+            return Line(Code.SET, op, semaphore, _stored(event.number(value)))
+        case fx.SemaphoreAdd(semaphore, value):
+            return Line(Code.RAISE, op, semaphore, event.number(value))
+        case fx.SemaphoreWrite(semaphore, value, to, route):
+            return Line(Code.SET, op, semaphore, _stored(event.number(value)), reach(to), route)
+        case fx.Increment(semaphore, value, to, route):
+            return Line(Code.ADD, op, semaphore, event.number(value), reach(to), route)
+        case fx.SemaphoreCopy(semaphore, source, to, route):
+            return Line(Code.COPY, op, semaphore, source, reach(to), route)
         case fx.Barrier() if effect.flushes or effect.atomics:
-            return Line(Code.BARRIER, op, effect)
+            return Line(Code.BARRIER, op, event.barrier(effect))
     return None
+
+
+def _stored(value: affine.Number) -> int | Moving:
+    return value if isinstance(value, int) else Moving(value, True)
 
 
 def scripts_of(groups: Sequence[CoreGroup], abstraction: Abstraction) -> list[Scripts]:
@@ -226,13 +239,14 @@ def _over(line: Line, loop: Loop) -> Line:
 
 def _if_run(lines: Sequence[Line]) -> list[Line]:
     """Lines that may not run order nothing. But a transfer that they also wait for is as good as a plain access."""
-    accesses, settled = list[Line](), dict[ByteUse, ByteUse]()
+    accesses, barriers = list[Line](), set[fx.Barrier]()
     for line in reversed(lines):
         if line.code is Code.NEAR:
-            accesses.append(line._replace(amount=settled.get(line.amount, line.amount)))
+            is_settled = any(line.amount.ends_at(it, line.route) for it in barriers if line.amount)
+            plain = ByteUse.STORE if line.amount is ByteUse.RECEIVE else ByteUse.LOAD
+            accesses.append(line._replace(amount=plain) if is_settled else line)
         elif line.code is Code.BARRIER:
-            settled |= {ByteUse.RECEIVE: ByteUse.STORE} if line.subject.reads else {}
-            settled |= {ByteUse.SEND: ByteUse.LOAD} if line.subject.flushes else {}
+            barriers.add(line.subject)
     return accesses[::-1]
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tilec.analysis.graphs import connected_components
 from tilec.analysis.tensix.proof.refinement import Routes
 from tilec.analysis.tensix.proof.scripts import Code, Line, Script, Scripts
-from tilec.analysis.tensix.trace import CoreGroup
+from tilec.analysis.tensix.trace import CoreGroup, UndecidedError
 from tilec.dialects import noc
 from tilec.dialects.tensix import Core
 
@@ -114,8 +114,11 @@ def quotient(parts: Sequence[Instance]) -> list[Instance]:
         if not line.targets:
             return line
         targets = list(dict.fromkeys(classes[target] for target in line.targets[core]))
-        amount = line.amount * senders[core, place, targets[0]] if line.code is Code.ADD else line.amount
-        return line._replace(amount=amount, targets={core: targets})
+        if line.code is not Code.ADD:
+            return line._replace(targets={core: targets})
+        if len(together := {senders[core, place, target] for target in targets}) > 1:
+            raise UndecidedError("the cores that this reaches hear from different numbers of others", line.op)
+        return line._replace(amount=line.amount * together.pop(), targets={core: targets})
 
     def reduced(script: Script, core: Core) -> Instance:
         lines = (merged(line, core, (id(script), at)) for at, line in enumerate(script.lines))

@@ -13,7 +13,7 @@ from tilec.analysis.tensix.proof.accesses import Logged, SharedMemory
 from tilec.analysis.tensix.proof.cases import every_case
 from tilec.analysis.tensix.proof.contention import Contention
 from tilec.analysis.tensix.proof.refinement import Abstraction
-from tilec.analysis.tensix.semantics import pages_of
+from tilec.analysis.tensix.semantics import pages_of, route_of
 from tilec.analysis.tensix.semaphores import Ambiguities
 from tilec.analysis.tensix.trace import summarize
 from tilec.dialects import noc
@@ -63,9 +63,12 @@ def _timeline(log: Sequence[Logged], stride: int) -> Timeline:
         np.arange(len(rows)),
     )
 
+    nocs = [route_of(it.event.op).other_noc for it in rows]
+
     def is_after(later: int, earlier: int) -> bool:
         known, end = rows[later].known[2], rows[earlier].end
-        is_behind = writes[earlier] and rows[earlier].actor is rows[later].actor
+        is_same_way = rows[earlier].actor is rows[later].actor and nocs[earlier] == nocs[later]
+        is_behind = writes[earlier] and is_same_way
         return is_behind or (end.component < len(known) and known[end.component] >= end.time)
 
     def follows(later: Rows, earlier: Rows) -> Rows:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.footprints import Footprint
-from tilec.analysis.tensix.effects import Amount, L1Slice, Repeats, evaluate
+from tilec.analysis.tensix.effects import Amount, Barrier, L1Slice, Repeats, Route, evaluate
 from tilec.dialects.tensix import Core, KernelOp
 from tilec.ir.affine import CORES, AffineExpr, Number
 
@@ -28,6 +29,19 @@ class TraceEvent(NamedTuple):
 
     def footprint(self, span: L1Slice) -> Footprint:
         return Footprint(self.number(span.offset), self.number(span.size), self.repeats(span.repeats))
+
+    def route(self, route: Route) -> Route:
+        """With its transaction id, which must be exact, as a number."""
+        return (
+            route if route.transaction is None else route._replace(transaction=self.number(route.transaction))
+        )
+
+    def barrier(self, barrier: Barrier) -> Barrier:
+        return (
+            barrier
+            if barrier.route.transaction is None
+            else replace(barrier, route=self.route(barrier.route))
+        )
 
     def repeats(self, loops: Repeats) -> tuple[tuple[Number, Number], ...]:
         return tuple((self.number(count), self.number(stride)) for count, stride in loops)
@@ -57,7 +71,7 @@ Steps = tuple[Any, ...]
 
 
 class CoreGroup(NamedTuple):
-    """Cores that run the same kernels in the same way. Per-core atoms list values in this order."""
+    """Cores with the same buffers that run the same kernels alike. Per-core atoms list values in this order."""
 
     cores: tuple[Core, ...]
     traces: dict[KernelOp, Trace]

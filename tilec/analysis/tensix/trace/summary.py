@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cache
 from itertools import chain
 
@@ -70,11 +70,15 @@ class Tracer:
         """The trip count for each counter in use. Only a loop whose count is a constant can be divided."""
 
     def run(self) -> list[CoreGroup]:
-        by_kernels: defaultdict[tuple[tensix.KernelOp, ...], list[tensix.Core]] = defaultdict(list)
+        alike: defaultdict[tuple[tuple[tensix.KernelOp, ...], Hashable], list[tensix.Core]] = defaultdict(
+            list
+        )
         placed = [(kernel, kernel.cores) for kernel in self.program.kernels]
+        declared = self.program.partial_declarations.values()
         for core in self.program.cores:
-            by_kernels[tuple(kernel for kernel, cores in placed if core in cores)].append(core)
-        groups = [group for kernels, cores in by_kernels.items() for group in self._groups(kernels, cores)]
+            kernels = tuple(kernel for kernel, cores in placed if core in cores)
+            alike[kernels, tuple(core in cores for cores in declared)].append(core)
+        groups = [group for (kernels, _), cores in alike.items() for group in self._groups(kernels, cores)]
         return sorted(groups, key=lambda group: group.cores)
 
     def _groups(self, kernels: Sequence[tensix.KernelOp], cores: Sequence[tensix.Core]) -> list[CoreGroup]:

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix.faults import name_of
-from tilec.dialects import noc, tensix
+from tilec.dialects import cb, noc, tensix
 from tilec.dialects.kernel.fields import WORD
 from tilec.dialects.tile.dispatch import DispatchOp
 from tilec.dialects.tile.memory import accessors_of, storage_of
@@ -67,7 +67,7 @@ def _writers_of(tensor: SSAValue) -> Iterator[Operation]:
     for op in accessors_of(tensor):
         if isinstance(op, DispatchOp):
             yield from _writers_of(op.callee.args[op.tensors.index(tensor)])
-        elif isinstance(op, noc.AsyncWriteOp):
+        elif isinstance(op, noc.AsyncWriteOp | cb.BufferOp | cb.ScratchOp):  # what lies over it may write
             yield op
 
 

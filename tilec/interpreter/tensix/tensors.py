@@ -1,4 +1,4 @@
-"""Tensors in DRAM, and the host's conversions to and from their pages."""
+"""Tensors as pages, and the host's conversions to and from their pages."""
 
 from __future__ import annotations
 
@@ -12,18 +12,19 @@ from tilec.hardware.formats import DTYPES, FACE_ROWS, Array, Rounding, encode, n
 from tilec.hardware.tensix import TILE, TensixChip
 from tilec.interpreter.tensix.memory import NEVER_WRITTEN, POISON
 from tilec.interpreter.tensix.tiles import Block, decode_tiles, shadows_of_bytes, shadows_of_values
-from tilec.support.rounding import ceil_div
+from tilec.support.rounding import ceil_div, round_up
 
 _STRIP_ELEMENTS = 1 << 18
 """Conversions take about this many elements at a time, so that their temporaries stay in the cache."""
 
 
-class DramTensor:
-    """Pages, one stride apart. Seen as `[slots, banks, stride]`, that is how the banks interleave them."""
+class PagedTensor:
+    """Pages in the order of their numbers, one stride apart, wherever the tensor's type places them."""
 
     def __init__(self, paging: Paging, chip: TensixChip) -> None:
         self.paging = paging
         self.pages, self.stride = paging.pages, paging.page_stride(chip)
+        self.in_dram = not paging.in_l1
         self.size = self.pages * self.stride
         self.history: History | None = None
         """Set while a launch writes to it."""
@@ -51,18 +52,17 @@ class DramTensor:
             self.shadow = None
 
     def write(self, array: Array, padding: int) -> None:
-        """Fill it as the host does. `padding` is the shadow for what a tile holds beyond the logical shape."""
+        """Fill it as the host does. `padding` is the shadow for what a page holds beyond the logical shape."""
         paging, pages = self.paging, self.pages_of(self.data)
-        _, rows, columns = paging.shape
         matrices = array.reshape(paging.shape)
+        padded = self._padded(matrices, 0)
         if paging.tiled:
-            padded = self._padded(matrices, 0)
             for tiles, strip in self._strips():
                 pages[tiles] = encode(to_faces(padded[strip]), paging.format, Rounding.HOST)
         else:
-            values = np.ascontiguousarray(narrow(matrices, paging.format, Rounding.HOST))
+            values = np.ascontiguousarray(narrow(padded, paging.format, Rounding.HOST))
             pages[...] = values.view(np.uint8).reshape(pages.shape)
-        ragged = paging.tiled and (rows % TILE or columns % TILE)
+        ragged = padded.size > matrices.size
         self.shadow = bytearray([padding]) * self.size if ragged or self.stride > paging.page_bytes else None
         if self.shadow is not None:
             self.pages_of(self.shadow)[...] = self._padding_shadows(padding) if ragged else 0
@@ -77,7 +77,7 @@ class DramTensor:
                 shadows_of_values(shadows, paging.format) if shadows is not None and shadows.any() else None
             )
             block = Block(data.view(DTYPES[paging.format]).copy(), marks)
-            return block.moved(lambda array: array.reshape(paging.shape))
+            return block.moved(lambda array: array.reshape(matrices, rows, -1)[..., :columns])
         shape = (matrices * paging.tiles[0] * TILE, paging.tiles[1] * TILE)
         whole = Block(np.empty(shape, DTYPES.get(paging.format, np.float32)))
         whole.undefined = None if shadows is None else np.empty(shape, np.uint8)
@@ -100,7 +100,8 @@ class DramTensor:
 
     def _padded(self, matrices: Array, filler: int) -> Array:
         count, rows, columns = matrices.shape
-        shape = (count, *(tiles * TILE for tiles in self.paging.tiles))
+        height, width = self.paging.page_shape
+        shape = (count, round_up(rows, height), round_up(columns, width))
         if shape != matrices.shape:
             padded = np.full(shape, filler, matrices.dtype)
             padded[:, :rows, :columns] = matrices
@@ -109,7 +110,8 @@ class DramTensor:
 
     def _padding_shadows(self, padding: int) -> Array:
         format = self.paging.format
-        marks = to_faces(self._padded(np.zeros(self.paging.shape, np.uint8), padding))
+        marks = self._padded(np.zeros(self.paging.shape, np.uint8), padding)
+        marks = to_faces(marks) if self.paging.tiled else marks.reshape(self.pages, -1)
         if not format.is_block:
             return shadows_of_bytes(marks, format)
         codes = marks.reshape(len(marks), -1, 8 // format.bits).min(axis=-1)
