@@ -18,7 +18,7 @@ from tilec.dialects.kernel import READS, DeclarationOp, Engine, Index, Statement
 from tilec.dialects.kernel.cores import CoresField
 from tilec.dialects.kernel.fields import REQUIRED, Choice, Dynamic, Flag, Number, Value
 from tilec.dialects.tile import Space, place_of
-from tilec.hardware.tensix import Format
+from tilec.hardware.tensix import ZEROS_BYTES, Format
 from tilec.support.diagnostics import Error
 
 
@@ -111,6 +111,7 @@ class ScratchOp(DeclarationOp):
     Metalium allocates them as a buffer of one page, so they use up an index. `shares` and `over`
     take none: they name the first bytes of a buffer, or those of each core's shard from `offset`.
     No window applies to such a pointer, so each access must be ordered against the others to its bytes.
+    `zeros` names the bytes that the firmware keeps zeroed, which may only be read.
     """
 
     name = "cb.scratch"
@@ -123,14 +124,22 @@ class ScratchOp(DeclarationOp):
     over: Value[SSAValue | None] = tensor_field(None)
     offset = Number[int](0)
     on = CoresField()
+    zeros = Flag()
     result = result_def(PointerType)
 
     @property
     def is_alias(self) -> bool:
-        return self.shares is not None or self.over is not None
+        """Whether it names bytes that are there without it."""
+        return self.shares is not None or self.over is not None or self.zeros
 
     def verify_fields(self) -> None:
         _verify_bytes(self)
+        if self.zeros and (self.shares, self.over, self.address) != (None, None, None):
+            raise Error(
+                "`zeros` says where the bytes are", at=self, fix="leave out `shares`, `over` and `address`"
+            )
+        if self.zeros and self.size > ZEROS_BYTES:
+            raise Error(f"the firmware keeps {ZEROS_BYTES} bytes of zeros, not {self.size}", at=self)
         if self.is_alias and self.index is not None:
             raise Error("this scratch only names bytes, and takes no index", at=self, fix="leave it out")
         if self.shares is not None and self.size > (size := buffer_of(self.shares).size):

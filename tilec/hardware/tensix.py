@@ -11,14 +11,15 @@ from typing import ClassVar
 
 from tilec.hardware.chip import Chip, check_field
 from tilec.hardware.tensix_timing import BLACKHOLE_TIMING, WORMHOLE_TIMING, Timing
+from tilec.hardware.tiles import TILE as TILE
 from tilec.support.diagnostics import Error
 from tilec.support.options import FLAG, Options, Stage, choice, number, numbers, option
 
-TILE = 32
-"""Rows and columns of a tile."""
-
 FACE = 16
 """Rows and columns of a face. A tile stores its four faces one after another."""
+
+ZEROS_BYTES = 512
+"""What the firmware keeps zeroed in every L1."""
 
 NOCS = 2
 TRANSACTIONS = 16

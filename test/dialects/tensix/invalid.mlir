@@ -444,3 +444,37 @@ func.func @main(%x: tensor<8x8xf32, #tile.placed<l1>>) {
   %y = tile.exp %x : tensor<8x8xf32, #tile.placed<l1>>
   func.return
 }
+
+// -----
+
+func.func @main() {
+  tensix.program {
+    %zeros = cb.scratch 512 zeros
+    tensix.kernel reader {
+      // expected-error @+1 {{the firmware's zeros may only be read}}
+      noc.local_store 1 -> %zeros
+    }
+  }
+  func.return
+}
+
+// -----
+
+func.func @main() {
+  tensix.program {
+    // expected-error @+1 {{the firmware keeps 512 bytes of zeros, not 1024}}
+    %zeros = cb.scratch 1024 zeros
+  }
+  func.return
+}
+
+// -----
+
+func.func @main() {
+  tensix.program on [0, 0:2] {
+    %a = cb.buffer 1 x bf16 on [0, 0]
+    // expected-error @+1 {{core [0, 1] is not among the shared buffer's cores, [0, 0]}}
+    %bytes = cb.scratch 16 shares %a on [0, 1]
+  }
+  func.return
+}

@@ -209,7 +209,7 @@ class Placement:
     index: int | None
     """None for a scratch that only names bytes."""
     address: int
-    """The host decides where a tensor is. Over a shard, only this number's alignment is real."""
+    """For a shard, or the firmware's zeros, only this number's alignment is real."""
 
 
 def place_memories(program: tensix.ProgramOp, chip: TensixChip) -> dict[Memory, Placement]:
@@ -218,13 +218,13 @@ def place_memories(program: tensix.ProgramOp, chip: TensixChip) -> dict[Memory, 
     indices = _numbered({it: it.index for it in memories if isinstance(it, cb.BufferOp) or not it.is_alias})
     placed: dict[Memory, Placement] = {}
     tops: dict[tensix.Cores, int] = {}
-    shards = round_up(chip.l1_bytes, chip.dram_alignment)
+    beyond = round_up(chip.l1_bytes, chip.dram_alignment)
     for memory in memories:
         if (owner := owner_of(memory)) is not memory:
             address = placed[owner].address - start_of(owner) + start_of(memory)
-        elif memory.over is not None:
-            address = shards + memory.offset
-            shards += round_up(paging_of(memory.over).bank_bytes(chip), chip.dram_alignment)
+        elif not _has_own_l1(memory):
+            address = beyond + memory.offset
+            beyond += round_up(owned_bytes(memory, chip), chip.dram_alignment)
         else:
             cores = tensix.cores_of(memory)
             top = max((end for others, end in tops.items() if others.meets(cores)), default=chip.l1_base)
@@ -249,6 +249,15 @@ def _numbered(given: Mapping[DeclarationT, int | None]) -> dict[DeclarationT, in
         taken = {number for other, number in numbers.items() if cores[other].meets(cores[op])}
         numbers[op] = next(number for number in count() if number not in taken)
     return {op: numbers[op] for op in given}
+
+
+def _has_own_l1(memory: Memory) -> bool:
+    return not memory.is_alias if isinstance(memory, cb.ScratchOp) else memory.shares is memory.over is None
+
+
+def owned_bytes(owner: Memory, chip: TensixChip) -> int:
+    """How many bytes an owner stands for."""
+    return owner.size if owner.over is None else paging_of(owner.over).bank_bytes(chip)
 
 
 def _unshared(memory: Memory) -> Memory:
@@ -284,14 +293,18 @@ def tensors_of(kernel: tensix.KernelOp) -> list[SSAValue]:
     """The tensors whose addresses `kernel` needs, in order of appearance."""
     ops = ops_in(kernel, Operation)
     named = [op.value for op in ops if isinstance(op, tensix.AddressArgOp)]
-    return list(dict.fromkeys(named + [op.tensor for op in ops if isinstance(op, noc.PageOp)]))
+    paged = [op.tensor for op in ops if isinstance(op, noc.PageOp)]
+    scratch = (it for it in kernel.program.memories if isinstance(it, cb.ScratchOp) and it.over is not None)
+    under = [it.over for it in scratch if any(kernel.is_ancestor(use.operation) for use in it.result.uses)]
+    return list(dict.fromkeys([*named, *paged, *filter(None, under)]))
 
 
 def argument_words(kernel: tensix.KernelOp) -> int:
     """The runtime arguments that `kernel` takes on each core."""
     ops = list(kernel.body.ops)
     words = len(tensors_of(kernel)) + sum(isinstance(op, tensix.RuntimeArgOp) for op in ops)
-    return words + sum(max(map(len, op.value)) for op in ops if isinstance(op, tensix.ArrayArgOp))
+    arrays = (op for op in ops if isinstance(op, tensix.ArrayArgOp) and not op.constant)
+    return words + sum(max(map(len, op.value)) for op in arrays)
 
 
 def check_resources(program: tensix.ProgramOp, chip: TensixChip) -> None:
@@ -329,7 +342,7 @@ def _check_indices(indices: Mapping[Memory, int], chip: TensixChip) -> None:
 
 def _ends(placed: Mapping[Memory, Placement]) -> dict[Memory, int]:
     """Where each memory with L1 of its own ends, in the order of their addresses."""
-    own = (memory for memory in placed if memory.shares is None and memory.over is None)
+    own = filter(_has_own_l1, placed)
     return {it: placed[it].address + it.size for it in sorted(own, key=lambda it: placed[it].address)}
 
 
@@ -347,7 +360,7 @@ def _check_addresses(placed: Mapping[Memory, Placement], chip: TensixChip) -> No
             message = f"address {at.address} belongs to the firmware, which ends at {chip.l1_base}"
             raise Fault.L1_OVERFLOW(message, memory, "leave the address out")
         if memory.over is not None:
-            end, size = memory.offset + memory.size, paging_of(memory.over).bank_bytes(chip)
+            end, size = memory.offset + memory.size, owned_bytes(memory, chip)
             if end > size:
                 message = f"{name_of(memory)} ends at byte {end} of a shard of {name_of(memory.over)}"
                 raise Fault.OUT_OF_BOUNDS(f"{message}, which has {size}", memory, "make it smaller")

@@ -16,7 +16,7 @@ from xdsl.traits import AlwaysSpeculatable, EffectInstance, MemoryEffectKind
 from tilec.dialects.cb import buffer_field, tensor_field
 from tilec.dialects.kernel import Index, StatementOp
 from tilec.dialects.kernel.cores import Core
-from tilec.dialects.kernel.fields import WORD, Dynamic, Field, Number, Text, Value
+from tilec.dialects.kernel.fields import WORD, Dynamic, Field, Flag, Number, Text, Value
 from tilec.dialects.tensix.program import KernelOp, kernel_of
 from tilec.support.diagnostics import Error
 
@@ -154,11 +154,14 @@ class ArrayArgOp(ArgumentOp):
     """A list of runtime arguments for each core, in row-major order. Lengths may differ.
 
     %items = tensix.array_arg "items" = [[0, 5, 2], [7, 1]]
+
+    A `constant` one stands for a table in the kernel's code, and does not count against the limit on arguments.
     """
 
     name = "tensix.array_arg"
 
     value = _Words[list[list[int]]]("a list of lists of numbers", (2,))
+    constant = Flag()
     result = result_def(WordsType)
 
     def by_core(self) -> dict[Core, list[int]]:

@@ -14,7 +14,7 @@ from tilec.dialects.kernel import CallOp, DeclarationOp, Engine, StatementOp
 from tilec.dialects.kernel.call import KernelRegion, ProgramRegion
 from tilec.dialects.kernel.cores import Cores, CoresField
 from tilec.dialects.kernel.fields import Choice, Flag, Number, Text
-from tilec.dialects.noc import RoutedOp, SemaphoreOp, verify_noc
+from tilec.dialects.noc import AsyncReadOp, RoutedOp, SemaphoreOp, verify_noc
 from tilec.hardware.tensix import Fidelity, Format, TensixChip
 from tilec.support.diagnostics import Error, Note
 
@@ -83,6 +83,8 @@ class ProgramOp(CallOp, ProgramRegion):
                 _verify_among(op, op.on, self.cores, "the program's")
                 if isinstance(op, BufferOp | ScratchOp) and op.shares is not None:
                     _verify_among(op, op.on, cores_of(buffer_of(op.shares)), "the shared buffer's")
+            if isinstance(op, ScratchOp) and op.zeros:
+                _verify_only_read(op)
         self._verify_one_kernel_an_engine()
 
     def _verify_one_kernel_an_engine(self) -> None:
@@ -207,6 +209,14 @@ def _is_scalar_code(op: Operation) -> bool:
         IndexType,
         IntegerType,
     }
+
+
+def _verify_only_read(zeros: ScratchOp) -> None:
+    for user in (use.operation for use in zeros.result.uses):
+        if isinstance(user, AsyncReadOp) or getattr(user, "target", None) is zeros.result:
+            raise Error(
+                "the firmware's zeros may only be read", at=user, fix="write to a scratch of your own"
+            )
 
 
 def _verify_among(op: Operation, cores: Cores, others: Cores, whose: str) -> None:

@@ -31,7 +31,7 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
 from tilec.dialects.tile.places import INTERLEAVED_DRAM, Place, Space
-from tilec.hardware.tensix import TILE
+from tilec.hardware.tiles import TILE
 from tilec.support.diagnostics import Error
 from tilec.support.rounding import round_up
 

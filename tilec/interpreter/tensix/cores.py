@@ -9,7 +9,7 @@ from functools import cache, partial
 from xdsl.ir import SSAValue
 
 from tilec.analysis.tensix import queues
-from tilec.analysis.tensix.layout import Memory, owner_of, paging_of, place_memories, start_of
+from tilec.analysis.tensix.layout import Memory, owned_bytes, owner_of, place_memories, start_of
 from tilec.analysis.tensix.semaphores import Semaphore
 from tilec.dialects import cb, tensix
 from tilec.dialects.tensix import Core
@@ -33,7 +33,7 @@ class CoreSetup:
         placed = place_memories(program, chip)
         self.areas = {memory: (owner_of(memory), start_of(memory), memory.size) for memory in placed}
         self.regions = {
-            memory: (at.address - memory.offset, _region_bytes(memory, chip))
+            memory: (at.address - memory.offset, owned_bytes(memory, chip))
             for memory, at in placed.items()
             if owner_of(memory) is memory
         }
@@ -44,10 +44,6 @@ class CoreSetup:
         self.open_ends = {
             core: ends(tuple(it for it, cores in kernels if core in cores)) for core in self.cores
         }
-
-
-def _region_bytes(owner: Memory, chip: TensixChip) -> int:
-    return owner.size if owner.over is None else paging_of(owner.over).bank_bytes(chip)
 
 
 class Worker:

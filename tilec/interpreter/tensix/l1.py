@@ -31,6 +31,8 @@ class Region:
         self.extents: dict[int, Content] = {}
         """Each by the byte at which it starts."""
         self._lows: list[int] = []
+        if isinstance(declaration, cb.ScratchOp) and declaration.zeros:
+            self.data, self.shadow = bytearray(size), bytearray(size)
 
     @cached_property
     def data(self) -> bytearray:

@@ -81,8 +81,10 @@ class Contention:
         if doubts is not None:
             aliased = set(self._intricate)
             spans = spans_of(effect for needs in abstraction.needs.values() for effect in needs.effects)
-            self._constant = aliased - {owner_of(span.memory) for span, writes in spans if writes}
-            """Shards that the launch only reads."""
+            self._constant = set(abstraction.program.memories) - {
+                owner_of(it.memory) for it, writes in spans if writes
+            }
+            """What the launch only reads, such as an input's shards."""
             for group in groups:
                 self._survey(group, aliased, doubts.remote)
         self.watched |= {memory for memory, _ in self.cells}
