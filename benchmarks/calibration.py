@@ -33,13 +33,13 @@ MATMUL_GOAL = (0.10, 0.20)
 
 TRANSFERS = {
     "dram": "noc.async_read %x[0] -> %here, {size}",
-    "l1_read": "noc.async_read_l1 %there on [0, 1] -> %here, {size}",
-    "l1_write": "noc.async_write_l1 %here -> %there on [0, 1], {size}",
+    "l1_read": "noc.async_read_l1 %there on [1, 1] -> %here, {size}",
+    "l1_write": "noc.async_write_l1 %here -> %there on [1, 1], {size}",
     "multicast": "noc.async_write_multicast %here -> %there on [0:1, 1:8], {size} dests 7",
 }
 BATCH = """
 func.func @main(%x: tensor<1x8192xbf16>) {{
-  tensix.program on [0, 0:8] {{
+  tensix.program on [0:2, 0:8] {{
     %here = cb.scratch 65536
     %there = cb.scratch 65536
     tensix.kernel reader on [0, 0] {{

@@ -31,9 +31,13 @@ class Timing:
     l1_read: Route
     l1_write: Route
     multicast: Route
+    hop_cycles: float = 9.0
+    """From one router to the next. The routes' latencies are for two ends in different rows and columns. Published."""
+    request_cycles: float
+    """The least that a bank of DRAM takes for a request, however small. Published."""
 
     dram_read_rates: tuple[float, float]
-    """Bytes a cycle from all banks to cores all over the grid, on NoC 0 and on NoC 1. Published."""
+    """Bytes a cycle if cores all over the grid each read from many banks, on NoC 0 and on NoC 1. Published."""
     dram_write_rates: tuple[float, float]
     """The same for writes. Each direction has one NoC that crowds its data into the columns of DRAM."""
     column_rate: float
@@ -80,6 +84,7 @@ WORMHOLE_TIMING = Timing(
     l1_read=Route(291.0, 24.8, 28.6),
     l1_write=Route(300.0, 21.9, 30.8),
     multicast=Route(586.0, 22.3, 29.1),
+    request_cycles=6.8,
     dram_read_rates=(190.0, 80.0),
     dram_write_rates=(55.0, 145.0),
     column_rate=44.0,
@@ -97,6 +102,7 @@ BLACKHOLE_TIMING = Timing(
     l1_read=Route(370.0, 34.9, 61.5),
     l1_write=Route(359.0, 23.6, 60.7),
     multicast=Route(726.0, 23.4, 59.1),
+    request_cycles=19.6,
     dram_read_rates=(250.0, 162.0),
     dram_write_rates=(112.0, 190.0),
     column_rate=89.0,

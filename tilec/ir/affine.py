@@ -98,6 +98,9 @@ class AffineExpr(Linear[Atom]):
             return _product(self, other)
         return AffineExpr(self.constant * other, self._scaled(other)) if other else 0
 
+    def __floordiv__(self, divisor: int) -> Number:
+        return quotient(self, divisor)
+
     def __mod__(self, divisor: int) -> Number:
         return remainder(self, divisor)
 

@@ -232,3 +232,46 @@ def test_changed_timings_are_used_and_no_longer_called_calibrated():
     )
     assert changed.cycles - stock.cycles == 5000 - TIMING.dram.latency
     assert (stock.calibration, changed.calibration) == ("calibrated", "uncalibrated")
+
+
+def test_a_barrier_waits_only_for_its_own_noc():
+    def until_work_is_done(noc):
+        read = f"noc.async_read %x[0] -> %l1, 2048 noc 1\nnoc.async_read_barrier noc {noc}"
+        return cycles(kernel("reader", f"{read}\nnoc.local_fill 0 -> %l1, 4000"))
+
+    assert until_work_is_done(1) - until_work_is_done(0) == near(
+        cycles(kernel("reader", reads(1))) - TIMING.dram.issue
+    )
+
+
+@pytest.mark.parametrize(("core", "published"), [("[0, 0]", 70), ("[0, 5]", 170), ("[5, 0]", 154)])
+def test_a_read_in_the_same_row_or_column_is_quicker(core, published):
+    """tt-npe gives these latencies, against 270 cycles for any other core."""
+    far, close = (
+        cycles(kernel("reader", f"noc.async_read_l1 %l1 on {on} -> %l1, 32", "[0, 0]"))
+        for on in ("[5, 5]", core)
+    )
+    assert far - close == pytest.approx(270 - published, abs=30)
+
+
+def test_a_shard_in_l1_is_read_like_any_core_and_is_not_dram():
+    shards = "tensor<64x32xbf16, #tile.placed<tiled, l1, height [32, 32] on [3, 2:4]>>"
+    source = f"""func.func @main(%x: {shards}) {{
+  tensix.program on [0, 0] {{
+    %l1 = cb.scratch 2048
+    {kernel("reader", "noc.async_read %x[1] -> %l1, 2048")}
+  }}
+  func.return
+}}"""
+    estimate = tilec.compile(source, verify=False).estimate()
+    assert estimate.cycles == TIMING.launch_cycles + cycles(
+        kernel("reader", "noc.async_read_l1 %l1 on [3, 3] -> %l1, 2048")
+    )
+    assert estimate.counts["dram_read_bytes"] == estimate.utilisation["DRAM"] == 0
+
+
+def test_a_semaphore_goes_down_once_for_each_time_that_it_went_up():
+    up = loop(1000, "noc.local_fill 0 -> %l1, 400\nnoc.semaphore_up %turns, 1")
+    down = loop(500, "noc.semaphore_down %turns, 2") + "noc.local_fill 0 -> %l1, 400000"
+    both = kernel("reader", up) + kernel("writer", down)
+    assert cycles(both, "%turns = noc.semaphore") == near(200_000 * TIMING.word_cycles)

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
 from xdsl.ir import Operation
 
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.cycles import events as ev
-from tilec.analysis.tensix.cycles.banks import deepest_bank, reachable_banks
+from tilec.analysis.tensix.cycles.banks import Numbering, Reach
 from tilec.analysis.tensix.cycles.engine_costs import EngineCosts, Numbers
-from tilec.analysis.tensix.integers import KernelIntegers
 from tilec.analysis.tensix.semantics import effects_of
 from tilec.dialects import noc, tensix
-from tilec.dialects.kernel.fields import WIDTH, WORD, WORD_BYTES
+from tilec.dialects.kernel.fields import WORD, WORD_BYTES
 from tilec.dialects.tensix import Core
 from tilec.hardware.tensix import TensixChip
 from tilec.hardware.tensix_timing import Route
@@ -25,9 +25,12 @@ class Costs:
     """Prices the ops of one program."""
 
     def __init__(self, program: tensix.ProgramOp, chip: TensixChip) -> None:
-        self._integers = KernelIntegers(WIDTH)
+        self._numbering = Numbering()
         self.chip, self.timing, self._engine = chip, chip.timing, EngineCosts(program, chip.timing)
-        self._flags = {op.target.owner for op in program.walk() if isinstance(op, noc.SemaphoreCopyOp)}
+        setters = (op for op in program.walk() if isinstance(op, noc.SemaphoreCopyOp | noc.SemaphoreWriteOp))
+        self._flags = {
+            (op.target if isinstance(op, noc.SemaphoreCopyOp) else op.semaphore).owner for op in setters
+        }
 
     def events_of(self, op: Operation, number: Numbers) -> ev.Trace:
         """What one execution of `op` does. It always asks `number` for the same amounts, so `traces` can list them."""
@@ -43,7 +46,7 @@ class Costs:
             case fx.Handover():
                 yield ev.Handover(op, effect)
             case fx.Barrier():
-                yield ev.Barrier(op, effect)
+                yield ev.Barrier(op, effect, _lane(op, effect.route, number))
             case fx.Touch(span) if isinstance(op, noc.NocOp):
                 words = -(-number(span.size) // WORD_BYTES) * _runs(span, number)
                 yield ev.Local(op, math.ceil(words * timing.word_cycles))
@@ -52,38 +55,42 @@ class Costs:
             case fx.SemaphoreWait(semaphore, value, exact):
                 signals = 1 if semaphore in self._flags else number(value)
                 yield ev.SemaphoreWait(op, semaphore, number(value) % WORD, exact, signals)
-            case fx.Increment(semaphore, value, cores):
-                yield ev.Signal(op, timing.l1_write, semaphore, _cores(cores, number), number(value))
-            case fx.SemaphoreCopy(semaphore, source, cores):
-                yield ev.Signal(op, self._route(op, reads=False), semaphore, _cores(cores, number), source)
+            case fx.SemaphoreAdd(semaphore, value):
+                yield ev.SemaphoreSet(op, semaphore, number(value), adds=True)
+            case fx.Increment() | fx.SemaphoreWrite() | fx.SemaphoreCopy():
+                change = effect.source if isinstance(effect, fx.SemaphoreCopy) else number(effect.value)
+                route, lane = self._route(op, reads=False), _lane(op, effect.route, number)
+                cores, adds = _cores(effect.cores, number), isinstance(effect, fx.Increment)
+                yield ev.Signal(op, route, lane, effect.semaphore, cores, change, adds)
             case fx.Transfer() if (transfer := self._transfer(op, effect, number)).count:
                 yield transfer
 
     def _route(self, op: Operation, reads: bool) -> Route:
-        timing = self.timing
-        return (
-            timing.multicast
-            if isinstance(op, noc.MulticastOp)
-            else timing.l1_read
-            if reads
-            else timing.l1_write
-        )
+        if isinstance(op, noc.MulticastOp):
+            return self.timing.multicast
+        return self.timing.l1_read if reads else self.timing.l1_write
 
     def _transfer(self, op: Operation, effect: fx.Transfer, number: Numbers) -> ev.Transfer:
-        far, reads, count, size = (
-            effect.far,
-            effect.reads,
-            _runs(effect.near, number),
-            number(effect.near.size),
+        route, lane = self._route(op, effect.reads), _lane(op, effect.route, number)
+        transfer = ev.Transfer(
+            op, effect.reads, route, lane, _runs(effect.near, number), number(effect.near.size)
         )
-        if isinstance(far, fx.Pages):
-            loops = [(number(count), number(stride)) for count, stride in far.repeats]
-            banks = reachable_banks(self._integers, far, loops, self.chip.dram_banks)
-            deepest = deepest_bank(loops, self.chip.dram_banks)
-            return ev.Transfer(op, reads, self.timing.dram, count, size, banks, deepest)
+        if isinstance(effect.far, fx.Pages):
+            loops = [(number(count), number(stride)) for count, stride in effect.far.repeats]
+            reach = Reach(op, effect.far, loops, self._numbering, self.chip)
+            route = self.timing.dram if reach.in_dram else route
+            return replace(transfer, route=route, reach=reach, deepest=reach.deepest())
         assert effect.cores is not None
-        cores, multicast = _cores(effect.cores, number), isinstance(op, noc.MulticastOp)
-        return ev.Transfer(op, reads, self._route(op, reads), count, size, cores=cores, multicast=multicast)
+        return replace(
+            transfer, cores=_cores(effect.cores, number), multicast=isinstance(op, noc.MulticastOp)
+        )
+
+
+def _lane(op: Operation, route: fx.Route, number: Numbers) -> ev.Lane:
+    assert isinstance(op, noc.RoutedOp)
+    return ev.Lane(
+        tensix.noc_of(op), route.posted, None if route.transaction is None else number(route.transaction)
+    )
 
 
 def _runs(span: fx.L1Slice, number: Numbers) -> int:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from xdsl.ir import Operation
 
 from tilec.analysis.tensix import effects as fx
+from tilec.analysis.tensix.cycles.banks import Reach
 from tilec.dialects.cb import BufferOp
 from tilec.dialects.noc import SemaphoreOp
 from tilec.dialects.tensix import Core
@@ -89,16 +90,24 @@ class Local(Event):
     cycles: int
 
 
+class Lane(NamedTuple):
+    """What a barrier can tell transfers apart by."""
+
+    noc: int
+    posted: bool
+    transaction: int | None
+
+
 @dataclass(eq=False)
 class Transfer(Event):
-    """`count` transfers of `size` bytes each, to or from DRAM banks or other cores."""
+    """`count` transfers of `size` bytes each, to or from a tensor's banks or other `cores`."""
 
     reads: bool
     route: Route
+    lane: Lane
     count: int
     size: int
-    banks: range = range(0)
-    """The banks that this op can reach, in all its executions."""
+    reach: Reach | None = None
     deepest: int = 0
     """The most of these transfers that fall on one bank."""
     cores: tuple[Core, ...] = ()
@@ -107,26 +116,29 @@ class Transfer(Event):
     @property
     def totals(self) -> Totals:
         name = "dram_read_bytes" if self.reads else "dram_write_bytes"
-        return {name: self.count * self.size} if self.banks else {}
+        return {name: self.count * self.size} if self.reach and self.reach.in_dram else {}
 
 
 @dataclass(eq=False)
 class Barrier(Event):
     kinds: fx.Barrier
+    lane: Lane
 
 
 @dataclass(eq=False)
 class Signal(Event):
-    """Adds `change` to a semaphore of some cores, or copies a local semaphore there."""
+    """Adds `change` to a semaphore of some cores, or sets it to that number or to a local semaphore's value."""
 
     route: Route
+    lane: Lane
     semaphore: SemaphoreOp
     cores: tuple[Core, ...]
     change: int | SemaphoreOp
+    adds: bool
 
     @property
     def totals(self) -> Totals:
-        amount = self.change if isinstance(self.change, int) else 1
+        amount = self.change if self.adds and isinstance(self.change, int) else 1
         return {Port(self.semaphore, core, True): amount for core in self.cores}
 
 
@@ -134,6 +146,11 @@ class Signal(Event):
 class SemaphoreSet(Event):
     semaphore: SemaphoreOp
     value: int
+    adds: bool = False
+
+    @property
+    def totals(self) -> Totals:
+        return {Port(self.semaphore, None, True): max(self.value, 0) * self.adds}
 
 
 @dataclass(eq=False)
@@ -207,5 +224,5 @@ def _batch(event: Event, times: int) -> Event:
         return replace(event, cycles=event.cycles * times)
     assert isinstance(event, Transfer)
     count = event.count * times
-    deepest = max(event.deepest, ceil_div(count, len(event.banks))) if event.banks else 0
+    deepest = max(event.deepest, ceil_div(count, event.reach.width)) if event.reach else 0
     return replace(event, count=count, deepest=deepest)

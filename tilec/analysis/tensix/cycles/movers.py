@@ -1,18 +1,22 @@
-"""The reader and the writer: one processor each, with a NoC to itself."""
+"""The reader and the writer: one processor each."""
 
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from typing import ClassVar, NamedTuple
 
 from tilec.analysis.tensix.cycles import events as ev
 from tilec.analysis.tensix.cycles.device import Device
-from tilec.analysis.tensix.cycles.network import Path
+from tilec.analysis.tensix.cycles.network import Loads, Path
 from tilec.analysis.tensix.cycles.threads import Scheduler, Thread
 from tilec.dialects.kernel import Engine
+from tilec.dialects.kernel.fields import WORD
 from tilec.dialects.noc import MulticastOp
 from tilec.dialects.tensix import Core
 from tilec.support.rounding import ceil_div
+
+_READS, _FLUSHES, _WRITES, _ATOMICS = "reads", "flushes", "writes", "atomics"
 
 
 class _Due(NamedTuple):
@@ -30,18 +34,18 @@ class Mover(Thread):
         self, device: Device, scheduler: Scheduler, core: Core, trace: ev.Trace, engine: Engine
     ) -> None:
         super().__init__(device, scheduler, core, trace)
-        self.unit, self.noc = engine.value, int(engine is Engine.WRITER)
+        self.unit = engine.value
         self.timing, self._semaphores = device.chip.timing, device.semaphores[core]
         self._paths: dict[ev.Transfer, Path] = {}
-        self._inbound = self._outbound = 0.0
-        """When the core's port has passed all the bytes asked of it."""
-        self._reads = self._sent = self._writes = self._atomics = _Due()
+        self._ports = defaultdict[tuple[int, bool], float](float)
+        """When the core has passed all the bytes asked of it, by NoC and direction."""
+        self._due = defaultdict[tuple[str, ev.Lane], _Due](_Due)
         self._multicast_penalty = 0.0
         """Extra cycles that the write barrier takes if the last write was a multicast."""
 
     @property
     def end(self) -> int:
-        return max(self.time, self._reads.time, self._writes.time, self._atomics.time)
+        return max([self.time, *(due.time for due in self._due.values())])
 
     def unit_at(self, event: ev.Event) -> str:
         return self.unit
@@ -65,20 +69,22 @@ class Mover(Thread):
     def _transfer(self, event: ev.Transfer) -> bool:
         if not self.scheduler.is_earliest(self):
             return True
-        route, start, timing = event.route, self.time, self.timing
-        port = route if not event.banks else timing.l1_read if event.reads else timing.l1_write
-        each = event.size / port.bytes_per_cycle
-        passed = max(start, self._inbound if event.reads else self._outbound) + event.count * each
-        passed = max(passed, start + (event.count - 1) * route.issue + each)
+        route, lane, start, timing = event.route, event.lane, self.time, self.timing
+        if (path := self._paths.get(event)) is None:
+            path = self._paths[event] = self.device.network.path(event, self.core)
+            for resource, _ in path.loads:
+                resource.users.add(self.component)
+        port = route if not event.reach else timing.l1_read if event.reads else timing.l1_write
+        each, way = event.size / port.bytes_per_cycle, (lane.noc, event.reads)
+        passed = max(start, self._ports[way]) + event.count * each
+        self._ports[way] = passed = max(passed, start + (event.count - 1) * route.issue + each)
         alone = max(passed, start + event.deepest * event.size / route.bytes_per_cycle)
-        over = max(alone, self._queue(event))
+        over = max(alone, self._queue(path.loads, event.count) - path.recovery)
         if event.reads:
-            self._inbound = passed
-            self._reads = self._reads.after(over + route.latency, alone + route.latency)
+            self._expect(_READS, lane, over + path.latency, alone + path.latency)
         else:
-            self._outbound = passed
-            self._sent = self._sent.after(over, alone)
-            self._writes = self._writes.after(over + route.latency, alone + route.latency)
+            self._expect(_FLUSHES, lane, over, alone)
+            self._expect(_WRITES, lane, over + path.latency, alone + path.latency)
             # Linked multicasts set their path up once. The last before a barrier is unlinked, and pays per packet.
             packets = ceil_div(event.size, self.device.chip.noc_packet_bytes)
             self._multicast_penalty = (
@@ -87,57 +93,53 @@ class Mover(Thread):
         self._spend(event, event.count * route.issue)
         return False
 
-    def _queue(self, event: ev.Transfer) -> float:
-        """Queue at each shared resource on the transfer's path, and return when the last has served it."""
-        if (path := self._paths.get(event)) is None:
-            path = self._paths[event] = self.device.network.path(event, self.core, self.noc)
-            for resource, _ in path:
-                resource.users.add(self.component)
-        skipped, size = self.component.skipped, event.count * event.size
+    def _queue(self, loads: Loads, count: int) -> float:
+        """Queue at each shared resource on a path, and return when the last has served `count` transfers."""
+        skipped = self.component.skipped
         done = now = self.time + skipped
-        for resource, per_byte in path:
-            self.account[resource] += size * per_byte
-            done = max(done, resource.serve(now, size * per_byte))
+        for resource, cycles in loads:
+            self.account[resource] += count * cycles
+            done = max(done, resource.serve(now, count * cycles))
         return done - skipped
 
+    def _expect(self, kind: str, lane: ev.Lane, time: float, alone: float) -> None:
+        """A barrier that names no transaction waits for all of them."""
+        for each in (lane,) if lane.transaction is None else (lane, lane._replace(transaction=None)):
+            self._due[kind, each] = self._due[kind, each].after(time, alone)
+
     def _barrier(self, event: ev.Barrier) -> None:
-        kinds, due = event.kinds, _Due()
+        kinds, lane, due = event.kinds, event.lane, _Due()
         if kinds.reads:
-            due = self._reads
+            due = self._due[_READS, lane]
         if kinds.flushes:
-            due = due.after(*self._sent)
+            due = due.after(*self._due[_FLUSHES, lane])
         if kinds.writes:
-            due = due.after(
-                self._writes.time + self._multicast_penalty, self._writes.alone + self._multicast_penalty
-            )
-            self._multicast_penalty = 0
+            writes, penalty, self._multicast_penalty = self._due[_WRITES, lane], self._multicast_penalty, 0
+            due = due.after(writes.time + penalty, writes.alone + penalty)
         if kinds.atomics:
-            due = due.after(*self._atomics)
+            due = due.after(*self._due[_ATOMICS, lane])
         # Waiting for its own transfers keeps a mover busy. Queueing behind other cores does not.
         self.account[self.unit] += max(due.alone - self.time, 0)
         self.time = self.stall(event, self.time, due.time)
 
     def _signal(self, event: ev.Signal) -> None:
-        semaphores, change = self.device.semaphores, event.change
-        adds = isinstance(change, int)
+        semaphores, change, lane = self.device.semaphores, event.change, event.lane
         value = change if isinstance(change, int) else self._semaphores[change].value_at(self.time)
-        answered = math.ceil(max(self.time, self._sent.time) + event.route.latency)
+        answered = math.ceil(max(self.time, self._due[_FLUSHES, lane].time) + event.route.latency)
         arrival = answered - int(self.timing.l1_write.latency / 2)
         skips_sender = isinstance(event.op, MulticastOp) and not event.op.loopback
         for core in event.cores:
             if core in semaphores and not (skips_sender and core == self.core):
                 semaphore = semaphores[core][event.semaphore]
-                semaphore.send(arrival, value, adds)
+                semaphore.send(arrival, value, event.adds)
                 self.scheduler.wake(semaphore)
-        if adds:
-            self._atomics = _Due(answered, answered)
-        else:
-            self._writes, self._multicast_penalty = self._writes.after(answered, answered), 0
+        self._expect(_ATOMICS if event.adds else _WRITES, lane, answered, answered)
+        self._multicast_penalty *= event.adds
         self._spend(event, event.route.issue)
 
     def _set_semaphore(self, event: ev.SemaphoreSet) -> None:
         semaphore = self._semaphores[event.semaphore]
-        semaphore.set(self.time, event.value)
+        semaphore.set(self.time, (event.adds * semaphore.value_at(self.time) + event.value) % WORD)
         self.scheduler.wake(semaphore)
 
     def _wait_for_semaphore(self, event: ev.SemaphoreWait) -> bool:
