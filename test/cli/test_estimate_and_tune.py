@@ -1,6 +1,7 @@
 """`tilec estimate` and `tilec tune` as a user meets them."""
 
 import json
+import re
 from collections import defaultdict
 from html.parser import HTMLParser
 from itertools import pairwise
@@ -41,13 +42,16 @@ def test_text_and_json_tell_the_same_story(command):
         command("tilec estimate m.mlir --grid 2x2 --json"),
     )
     data = json.loads(data.out)
-    assert "wormhole (modelled, calibrated)" in text.out
+    assert "wormhole (modelled, partly calibrated)" in text.out
+    assert re.search(r"\n  matrix products +\d+%  measured\n", text.out)
     assert f"cycles         {data['cycles']:,}\n" in text.out
     assert f"bottleneck     {data['bottleneck']}\n" in text.out
     assert f"{data['stalls'][0]['unit']} waits for {data['stalls'][0]['reason']}" in text.out
     assert (data["stalls"][0]["file"], data["stalls"][0]["line"]) == ("m.mlir", 2)
     assert data["counts"]["matmul_macs"] == 128 * 128 * 512
-    assert 0 < data["bound_cycles"] <= data["cycles"]
+    assert f"minimum        {data['minimum_cycles']:,} cycles" in text.out
+    assert {"measured", "derived", "assumed"} == {cost["basis"] for cost in data["costs"]}
+    assert 0 < data["minimum_cycles"] <= data["bound_cycles"] <= data["cycles"]
     assert "remark: tile.matmul uses blocks of" in text.err
 
 

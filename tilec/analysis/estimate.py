@@ -5,6 +5,7 @@ All times are in cycles of one clock, and all of them are modelled.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
@@ -19,11 +20,34 @@ class Calibration(StrEnum):
     """How far the cycles can be trusted."""
 
     CALIBRATED = "calibrated"
-    """The parameters were fitted to measurements on silicon, and checked against others."""
+    """Nearly all of the program's costs were measured on silicon, and the model was checked against other timings."""
+    PARTLY_CALIBRATED = "partly calibrated"
+    """The same, but more of the program's `costs` are derived or assumed."""
+    INCOMPLETE = "incomplete"
+    """A kernel does something that the IR does not show, and the cycles leave that out."""
     UNCALIBRATED = "uncalibrated"
     """The cycles follow published formulas or rates, and were not checked against whole kernels."""
     COUNTS_ONLY = "counts only"
     """No timings are published, so there are no cycles."""
+
+
+class Basis(StrEnum):
+    """How a cost is known."""
+
+    MEASURED = "measured"
+    """Timed on silicon, or fitted to such timings."""
+    DERIVED = "derived"
+    """Worked out from the vendor's documents, or counted in its code."""
+    ASSUMED = "assumed"
+
+
+@dataclass(frozen=True)
+class Cost:
+    """The cycles that go to one kind of work, on the core that does most of it. Units work at the same time."""
+
+    name: str
+    basis: Basis
+    cycles: int
 
 
 @dataclass(frozen=True)
@@ -134,6 +158,8 @@ class Estimate:
     """The fraction of the time for which each unit is busy, on the core where it is busiest."""
     stalls: Sequence[Stall] = field(default=(), repr=False)
     """Longest first."""
+    costs: Sequence[Cost] = field(default=(), repr=False)
+    """What the cycles rest on, largest first."""
     counts: Mapping[str, int] = field(default_factory=dict)
     """What executes: `launches`, `dram_read_bytes`, `dram_write_bytes` and `matmul_macs`, as in a run's stats."""
     ops: Mapping[str, int] = field(default_factory=dict, repr=False)
@@ -151,7 +177,7 @@ class Estimate:
     @property
     def minimum_cycles(self) -> int | None:
         """The roofline of the source program. Never above `bound_cycles`."""
-        return None if self.minimum is None else int(self.minimum.cycles)
+        return None if self.minimum is None else math.ceil(self.minimum.cycles)
 
     @property
     def seconds(self) -> float | None:

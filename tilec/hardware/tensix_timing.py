@@ -78,6 +78,9 @@ class Timing:
             )
 
 
+TIMED_LAUNCHES: tuple[str, ...] = ()
+"""The dies whose `launch_cycles` were measured."""
+
 WORMHOLE_TIMING = Timing(
     clock_hertz=1.0e9,
     dram=Route(392.0, 21.1, 22.3),

@@ -14,7 +14,7 @@ from xml.etree.ElementTree import Element, tostring
 from tilec.analysis.estimate import Activity, Estimate, LaunchEstimate, Slice, Timeline
 from tilec.reports import charts
 from tilec.reports.markup import Content, table, tag
-from tilec.reports.summary import headline, longest_launches, place
+from tilec.reports.summary import cost_rows, headline, longest_launches, place
 from tilec.support.diagnostics import Note
 
 _MOST_SLICES = 100_000
@@ -64,6 +64,7 @@ def _tables(estimate: Estimate) -> Iterator[Element]:
         return
     units = ((unit, f"{share:.0%}", charts.meter(share)) for unit, share in estimate.utilisation.items())
     yield _section("Utilisation", table(("unit", "busy", ""), units, numbers=(1,)))
+    yield _section("Costs", table(("work", "time", "known as"), cost_rows(estimate), numbers=(1,)))
     stalls = (
         (
             f"{stall.cycles / max(estimate.cycles, 1):.0%}",

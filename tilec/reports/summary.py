@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -51,6 +52,16 @@ def longest_launches(estimate: Estimate, most: int) -> list[tuple[int, LaunchEst
     return sorted(longest, key=lambda pair: pair[0])
 
 
+def cost_rows(estimate: Estimate) -> list[tuple[str, str, str]]:
+    """The largest costs, and then what the rest add up to for each basis."""
+    rest = Counter[str]()
+    for cost in estimate.costs[_MOST_ROWS:]:
+        rest[cost.basis] += cost.cycles
+    rows = [(cost.name, cost.cycles, str(cost.basis)) for cost in estimate.costs[:_MOST_ROWS]]
+    rows += (("others", cycles, str(basis)) for basis, cycles in rest.most_common())
+    return [(name, f"{cycles / max(estimate.cycles or 0, 1):.0%}", basis) for name, cycles, basis in rows]
+
+
 def as_text(estimate: Estimate) -> str:
     total = max(estimate.cycles or 0, 1)
     units = [
@@ -74,6 +85,7 @@ def as_text(estimate: Estimate) -> str:
         "\n".join(f"{label:<{width}}  {value}" for label, value in rows.items()),
         _table("utilisation, where each unit is busiest", units),
         _table("stalls by source line, as shares of the time", stalls),
+        _table("costs, as shares of the time, and how each is known", cost_rows(estimate)),
         _table("longest launches", launches if len(launches) > 1 else []),
         _table("ops executed", ops if estimate.cycles is None else []),
         "\n".join(f"note: {note}" for note in estimate.notes),
@@ -109,6 +121,9 @@ def as_data(estimate: Estimate) -> dict[str, Any]:
         "bottleneck": estimate.bottleneck,
         "utilisation": dict(estimate.utilisation),
         "stalls": stalls,
+        "costs": [
+            {"name": cost.name, "basis": cost.basis.value, "cycles": cost.cycles} for cost in estimate.costs
+        ],
         "launches": launches,
         "counts": dict(estimate.counts),
         "ops": dict(estimate.ops),

@@ -14,7 +14,9 @@ from xdsl.ir import SSAValue
 from tilec.analysis.estimate import (
     Activity,
     Allocation,
+    Basis,
     Calibration,
+    Cost,
     Estimate,
     LaunchEstimate,
     Roofline,
@@ -56,7 +58,7 @@ def estimate(function: func.FuncOp) -> Estimate:
         calibration=Calibration.UNCALIBRATED,
         cycles=cycles,
         clock_hertz=chip.timing.tensor_ghz * 1e9,
-        bound_cycles=int(sum(kernel.roofline.cycles for kernel in kernels)),
+        bound_cycles=math.ceil(sum(kernel.roofline.cycles for kernel in kernels)),
         minimum=Roofline(
             counts["matmul_macs"],
             counts["dram_read_bytes"] + counts["dram_write_bytes"],
@@ -66,6 +68,7 @@ def estimate(function: func.FuncOp) -> Estimate:
         bottleneck=max(utilisation, key=utilisation.__getitem__),
         utilisation=utilisation,
         stalls=_stalls(kernels),
+        costs=[Cost(f"the {engine} engine", Basis.DERIVED, spent) for engine, spent in (+busy).most_common()],
         counts={name: counts[name] for name in _COUNTS},
         ops=ops,
         notes=[_BASIS, *[_FLAGS] * any(ops_in(kernel, nki.RegisterLoadOp) for kernel in dict(steps))],

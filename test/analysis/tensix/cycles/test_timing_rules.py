@@ -228,10 +228,29 @@ def test_a_deadlock_is_an_error_at_its_line():
 def test_changed_timings_are_used_and_no_longer_called_calibrated():
     slow = tilec.chip("wormhole", timing={"dram": {"latency": 5000}})
     stock, changed = (
-        program(kernel("reader", reads(1)), chip=chip).estimate() for chip in ("wormhole", slow)
+        program(kernel("reader", loop(100, reads(1))), chip=chip).estimate() for chip in ("wormhole", slow)
     )
-    assert changed.cycles - stock.cycles == 5000 - TIMING.dram.latency
+    assert changed.cycles - stock.cycles == near(100 * (5000 - TIMING.dram.latency), 0.001)
     assert (stock.calibration, changed.calibration) == ("calibrated", "uncalibrated")
+    assert {cost.basis for cost in changed.costs} == {"assumed"}
+
+
+def test_an_estimate_says_how_each_cost_is_known():
+    vector = 'tensix.sfpu_unary exp dst[0]\ntensix.opaque "unheard_of_tile" -> dst[0]'
+    kernels = kernel("reader", reads(48)) + kernel("compute", loop(10, vector))
+    estimate = program(kernels, settings="dest f32").estimate()
+    costs = {cost.name: (cost.basis, cost.cycles) for cost in estimate.costs}
+    assert costs["exp_tile"] == ("derived", near(10 * 1280, 0.05))
+    assert costs["unheard_of_tile"] == ("assumed", 10 * TIMING.series_cycles)
+    assert costs["DRAM transfers"][0] == "measured"
+    assert estimate.calibration == "partly calibrated"
+
+
+def test_a_launch_that_was_not_all_traced_is_incomplete():
+    kernels = kernel("reader", 'tensix.untraced "a branch depends on data"') + kernel("writer", DRAIN)
+    estimate = program(kernels, "%in = cb.buffer 4 x bf16").estimate()
+    assert estimate.calibration == "incomplete"
+    assert estimate.notes[0].endswith(":10 does, and whatever waits for it: a branch depends on data")
 
 
 def test_a_barrier_waits_only_for_its_own_noc():

@@ -6,11 +6,12 @@ import math
 from collections import Counter, defaultdict
 from functools import cached_property
 
-from tilec.analysis.estimate import Allocation, LaunchEstimate, Roofline, Stall
+from tilec.analysis.estimate import Allocation, Basis, LaunchEstimate, Roofline, Stall
 from tilec.analysis.tensix.cycles import events as ev
 from tilec.analysis.tensix.cycles.compute import UNITS as COMPUTE_UNITS
 from tilec.analysis.tensix.cycles.network import DRAM, NOC, Resource, peak_dram_rate
 from tilec.analysis.tensix.cycles.simulation import simulate
+from tilec.analysis.tensix.cycles.sources import DRAM_TRANSFERS, Source, cycles_by_source
 from tilec.analysis.tensix.cycles.threads import Thread
 from tilec.analysis.tensix.cycles.traces import Traces
 from tilec.analysis.tensix.faults import Fault, name_of, on_cores
@@ -18,6 +19,8 @@ from tilec.analysis.tensix.layout import owner_of, place_memories
 from tilec.dialects import tensix
 from tilec.dialects.kernel import Engine
 from tilec.hardware.tensix import TILE, TensixChip
+from tilec.hardware.tensix_timing import TIMED_LAUNCHES
+from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Position, position_of
 
 LAUNCHING = "launching"
@@ -38,6 +41,7 @@ class Launch:
         self._loads = Counter[Resource]()
         self._waits = defaultdict[tuple[str, ev.Event], dict[tensix.Core, float]](dict)
         self._end = 0
+        self.untraced = ops_in(program, tensix.UntracedOp)
         self._read(self.simulate())
 
     def simulate(self, recording: bool = False) -> dict[Thread, ev.Totals]:
@@ -45,7 +49,8 @@ class Launch:
         threads = simulate(
             self.program, self.chip, traces, recording=recording, extrapolating=self.extrapolating
         )
-        if not (stuck := [thread for thread in threads if not thread.done]):
+        stuck = [thread for thread in threads if not thread.done]
+        if not stuck or self.untraced:  # What is missing from one kernel may be what the others wait for.
             return threads
         # Balancing assumes that a wait in a loop consumes the signals that end it. If not, a skip can cause a hang.
         if any(thread.component.skips for thread in threads):
@@ -88,6 +93,15 @@ class Launch:
     def cycles(self) -> int:
         """Components that skip separately can underestimate contention, so the busiest resource is a lower bound."""
         return self.overhead + max(self._end, *self._loads.values(), 0)
+
+    @cached_property
+    def sources(self) -> Counter[Source]:
+        gap = (
+            "gaps between launches",
+            Basis.MEASURED if self.chip.timing.die in TIMED_LAUNCHES else Basis.ASSUMED,
+        )
+        shared = Counter({DRAM_TRANSFERS: self.busy[DRAM], gap: self.overhead})
+        return cycles_by_source(self.traces.by_thread.values()) | shared
 
     def stalls(self) -> list[Stall]:
         """By source line, on the core that stalls there longest."""

@@ -113,6 +113,8 @@ class Mover(Thread):
             due = self._due[_READS, lane]
         if kinds.flushes:
             due = due.after(*self._due[_FLUSHES, lane])
+        if kinds.flushes and kinds.reads:  # A full barrier flushes posted writes too.
+            due = due.after(*self._due[_FLUSHES, lane._replace(posted=True)])
         if kinds.writes:
             writes, penalty, self._multicast_penalty = self._due[_WRITES, lane], self._multicast_penalty, 0
             due = due.after(writes.time + penalty, writes.alone + penalty)

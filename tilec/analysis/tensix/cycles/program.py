@@ -10,9 +10,10 @@ from functools import cache, partial
 
 from xdsl.dialects import func
 
-from tilec.analysis.estimate import Calibration, Estimate, Roofline, Stall
+from tilec.analysis.estimate import Basis, Calibration, Cost, Estimate, Roofline, Stall
 from tilec.analysis.tensix.cycles.launch import UNITS, Launch
 from tilec.analysis.tensix.cycles.network import peak_dram_rate
+from tilec.analysis.tensix.cycles.sources import Source
 from tilec.analysis.tensix.cycles.timeline import timeline_of
 from tilec.dialects import tensix
 from tilec.dialects.config import chip_of
@@ -22,6 +23,8 @@ from tilec.hardware.tensix import TensixChip
 from tilec.support.diagnostics import position_of
 
 _COUNTS = ("dram_read_bytes", "dram_write_bytes", "matmul_macs")
+_MOST_UNMEASURED = 0.2
+"""The share of a calibrated estimate's cycles that its other costs may add up to."""
 
 
 def estimate(function: func.FuncOp, *, extrapolating: bool = True) -> Estimate:
@@ -37,13 +40,18 @@ def estimate(function: func.FuncOp, *, extrapolating: bool = True) -> Estimate:
     notes = []
     if any(launch.traces.assumes for launch in launches):
         notes.append("flags and other numbers that are read at run time are taken to be 1")
+    untraced = [op for launch in dict.fromkeys(launches) for op in launch.untraced]
+    notes += dict.fromkeys(map(_left_out, untraced))
     stock = base_of(chip)
     as_measured = isinstance(stock, TensixChip) and chip.timing == stock.timing
     if not as_measured:
         notes.append(f"the timings differ from those fitted for {stock.name}")
+    sources = sum((launch.sources for launch in launches), Counter[Source]()).most_common()
+    costs = [Cost(name, basis if as_measured else Basis.ASSUMED, spent) for (name, basis), spent in sources]
+    calibration = _calibration(costs, cycles) if as_measured else Calibration.UNCALIBRATED
     return Estimate(
         target=chip.name,
-        calibration=Calibration.CALIBRATED if as_measured else Calibration.UNCALIBRATED,
+        calibration=Calibration.INCOMPLETE if untraced else calibration,
         cycles=cycles,
         clock_hertz=chip.timing.clock_hertz,
         bound_cycles=math.ceil(sum(summary.roofline.cycles for summary in summaries)),
@@ -56,11 +64,24 @@ def estimate(function: func.FuncOp, *, extrapolating: bool = True) -> Estimate:
         bottleneck=max(busy, key=busy.__getitem__),
         utilisation={unit: min(busy[unit] / max(cycles, 1), 1) for unit in UNITS},
         stalls=_merged([stall for launch in launches for stall in launch.stalls()]),
+        costs=costs,
         counts={"launches": len(launches), **counts},
         notes=notes,
         launches=summaries,
         timeline=partial(timeline_of, launches),
     )
+
+
+def _calibration(costs: Sequence[Cost], cycles: int) -> Calibration:
+    unmeasured = sum(cost.cycles for cost in costs if cost.basis is not Basis.MEASURED)
+    return (
+        Calibration.CALIBRATED if unmeasured <= _MOST_UNMEASURED * cycles else Calibration.PARTLY_CALIBRATED
+    )
+
+
+def _left_out(op: tensix.UntracedOp) -> str:
+    where = f"{position.file}:{position.line}" if (position := position_of(op)) else "a kernel"
+    return f"the cycles leave out what {where} does, and whatever waits for it: {op.reason}"
 
 
 def _merged(stalls: Sequence[Stall]) -> list[Stall]:
