@@ -67,8 +67,8 @@ class Timing:
     """An init, a change of format, or taking a section of DST. Assumed."""
     word_cycles: float = 5.0
     """One load or store in L1 by a processor. Assumed."""
-    launch_cycles: float = 1000.0
-    """To start a launch that is already queued on the chip. Assumed."""
+    launch_cycles: float
+    """From the end of one launch's kernels to the start of the next one's, which is already queued on the chip."""
 
     def __post_init__(self) -> None:
         if self.die not in DIES:
@@ -78,8 +78,8 @@ class Timing:
             )
 
 
-TIMED_LAUNCHES: tuple[str, ...] = ()
-"""The dies whose `launch_cycles` were measured."""
+TIMED_LAUNCHES = ("blackhole",)
+"""The dies whose `launch_cycles` were measured. The others are assumed to take as many microseconds."""
 
 WORMHOLE_TIMING = Timing(
     clock_hertz=1.0e9,
@@ -95,6 +95,7 @@ WORMHOLE_TIMING = Timing(
     tilize_cycles=(52.0, 45.0),
     untilize_cycles=(38.0, 57.0),
     die="wormhole",
+    launch_cycles=2070.0,
 )
 
 # Nothing is published for a whole Blackhole's DRAM: these are Wormhole's shares of the banks' total,
@@ -113,4 +114,5 @@ BLACKHOLE_TIMING = Timing(
     tilize_cycles=(25.0, 39.0),
     untilize_cycles=(28.0, 82.0),
     die="blackhole",
+    launch_cycles=2793.0,
 )
