@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tilec.dialects.kernel import Engine
-from tilec.frontends.metalium import adapt, release, threads
+from tilec.frontends.metalium import adapt, branches, release, threads
 from tilec.frontends.metalium.compiler import RUNTIME, BuildError, cached, run_compiler
 from tilec.frontends.metalium.launches import Kernel
 from tilec.support.diagnostics import Error, Note, Position
@@ -45,21 +45,26 @@ def _runtime() -> Path:
 def _included(kernel: Kernel) -> str:
     """The kernel with all that it includes, and its macros not yet expanded."""
     files, flags = release.unit_of(kernel)
+    text = _preprocessed(files, flags)
+    if kernel.engine is Engine.COMPUTE and (sources := branches.own_sources(text)):
+        for file, line in branches.hidden_calls(sources):
+            message = f"kernel {kernel.name} cannot be traced: this branch is for the threads that another is not for"
+            fix = "put its calls in UNPACK(...), MATH(...) or PACK(...); or pass --keep-going to leave it unproved"
+            raise Error(message, Position.of_line(file, line), fix=fix)
+        text = _preprocessed(
+            files | branches.for_all_threads(text, sources, files["entry.h"]), ["-I.", *flags]
+        )
+    return text
+
+
+def _preprocessed(files: dict[str, str], flags: list[str]) -> str:
     with TemporaryDirectory() as folder:
         for name, text in files.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_text(text)
         text = f'{_STRING_FUNCTIONS}#include "tracer.h"\n#include "unit.h"\n#include "firmware.h"\n'
-        arguments = (
-            "-E",
-            "-fdirectives-only",
-            "-fno-working-directory",
-            "-iquote",
-            RUNTIME,
-            *flags,
-            "-xc++",
-            "-",
-        )
-        return run_compiler(*arguments, text=text, folder=Path(folder))
+        arguments = "-E", "-fdirectives-only", "-fno-working-directory", "-iquote", RUNTIME, *flags
+        return run_compiler(*arguments, "-xc++", "-", text=text, folder=Path(folder))
 
 
 def _compile(kernel: Kernel, text: str, runtime: Path, path: Path) -> None:

@@ -77,7 +77,7 @@ def _traces(binary: Any, kernel: Kernel, memory: Memory, chip: TensixChip) -> It
             )
             continue
         if (key := (words, *memory.queues[core].values())) not in known:
-            decoder = ComputeDecoder(memory, core, release.settings_of(kernel), traces.sites)
+            decoder = ComputeDecoder(memory, core, kernel, traces.sites)
             known[key] = rolled(decoder.decode(traces.events(core)))
         yield core, known[key]
 

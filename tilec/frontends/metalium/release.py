@@ -12,7 +12,7 @@ from tilec.dialects.kernel import Engine
 from tilec.dialects.tensix import Core, Cores
 from tilec.dialects.tile import Cut, Sharding
 from tilec.frontends.metalium.launches import Arguments, Buffer, Kernel, Setup, Tensor
-from tilec.hardware.tensix import Fidelity, Format
+from tilec.hardware.tensix import FACE, Fidelity, Format
 
 VERSION = "0.81.1"
 
@@ -21,6 +21,7 @@ ENGINES = (Engine.WRITER, Engine.READER, Engine.COMPUTE)
 
 FORMATS = {0: "f32", 5: "bf16", 6: "bfp8_b", 7: "bfp4_b", 8: "i32", 9: "u16", 24: "u32", 30: "u8"}
 """By their numbers in a kernel's tables."""
+NO_FORMAT = "format 255"
 _DATA_TYPES = {"FLOAT32": 0, "BFLOAT16": 5, "BFLOAT8_B": 6, "BFLOAT4_B": 7, "INT32": 8, "UINT16": 9, "UINT32": 24, "UINT8": 30}  # fmt: skip
 
 
@@ -138,10 +139,11 @@ def tiles_of(kernel: Kernel) -> list[Tiles]:
         match = re.search(rf"{name}\[\d+\] = \{{(.*?)\}}", kernel.generated["chlkc_descriptors.h"], re.DOTALL)
         return [int(entry) for entry in re.findall(r"\d+", match[1] if match else "")]
 
-    columns = map(table, ("unpack_src_format", "unpack_dst_format", "unpack_tile_r_dim", "unpack_tile_c_dim"))
+    names = "src_format", "dst_format", "tile_face_r_dim", "num_faces_r_dim", "num_faces_c_dim"
+    columns = (table(f"unpack_{name}") for name in names)
     return [
-        Tiles(FORMATS.get(stored, f"format {stored}"), (height, width), stored == unpacked == 0)
-        for stored, unpacked, height, width in zip(*columns, strict=True)
+        Tiles(FORMATS.get(stored, f"format {stored}"), (rows * down, FACE * across), stored == unpacked == 0)
+        for stored, unpacked, rows, down, across in zip(*columns, strict=True)
     ]
 
 
@@ -295,3 +297,12 @@ PROLOGUES = {
 def is_vendors(file: str) -> bool:
     """Whether `file` belongs to the kernel API, and not to a kernel."""
     return re.search(r"/tt_metal/(hw|tt-llk|api|hostdevcommon)/", file) is not None
+
+
+def is_compute_api(file: str) -> bool:
+    """tilec's own routines for the vector unit count as part of it."""
+    return "/hw/inc/api/compute/" in file or file.endswith("/tilec_vector.h")
+
+
+def is_library(file: str) -> bool:
+    return is_vendors(file) or is_compute_api(file) or file.startswith(("/usr/include/", "/usr/lib/"))

@@ -10,9 +10,11 @@ import json
 import re
 from collections.abc import Container
 
-from tilec.frontends.metalium.adapt import closing, definitions, edited, parts_of
+from tilec.frontends.metalium import release
+from tilec.frontends.metalium.adapt import Definition, closing, definitions, edited, parts_of
 
-_API = "/hw/inc/api/compute/"
+_API_HEAD = r"(?<!constexpr )(?<=always_inline\)\)) +(?!constexpr)\w+\s+(\w+)"
+_VECTOR_CODE = re.compile(r"\b(sfpi|sfpu)::|\bSFPU_\w+_CALL|\.ttinsn")
 _SECTION = re.compile(r"\b(MATH|PACK|UNPACK)\s*\(")
 _CALL = re.compile(r"(?<![\w.>:])(?:\w*::)*([A-Za-z_]\w*)\s*(<[^;(){}]*>)?\s*\(\s*(\)?)")
 _NAME = re.compile(r"\b[A-Za-z_]\w*")
@@ -31,19 +33,13 @@ def keeping_sections(text: str) -> str:
 
 def with_recorders(text: str, failed: Container[tuple[str, int]]) -> str:
     """`failed` has the lines that did not compile. A section with one is recorded as mere text."""
-    edits: list[tuple[int, int, str]] = []
-    for file, found in definitions(
-        text, r"(?<!constexpr )(?<=always_inline\)\)) +(?!constexpr)\w+\s+(\w+)", lambda file: _API in file
-    ):
+    text, edits = _without_low_level(text), list[tuple[int, int, str]]()
+    for _, found in definitions(text, _API_HEAD, release.is_compute_api):
         body = text[found.body : closing(text, found.body - 1)]
         sections = [
             _flat(body[each.start() : closing(body, each.end() - 1) + 1]) for each in _SECTION.finditer(body)
         ]
-        label = _label(found.name, file.partition(_API)[2], found.parameters, sections)
-        words = ", ".join(f"tilec::word({name or 0})" for name in found.parameters)
-        edits.append(
-            (found.body, found.body, f"tilec::Call tilec_call({label}, __PRETTY_FUNCTION__, {{{words}}});")
-        )
+        edits.append((found.body, found.body, _recorder(found, sections)))
     sections = list(_sections(text))
     declared = set(_NAME.findall(edited(text, [(start, stop, "") for _, _, start, stop in sections])))
     for file, line, start, stop in sections:
@@ -51,19 +47,50 @@ def with_recorders(text: str, failed: Container[tuple[str, int]]) -> str:
         lines = range(line, line + body.count("\n") + 1)
         if queue := re.fullmatch(rf"\(?({'|'.join(_QUEUES)})(?:<.*>)?\((.*?)\)\)?", _flat(body)):
             new = f"tilec::queue({_QUEUES[queue[1]].replace('$', queue[2])})"
-        elif _API in file:
+        elif release.is_compute_api(file) or body.startswith("[["):
             new = ""
         elif any((file, each) in failed for each in lines):
-            new = f'({{ tilec::Call({_label(thread.strip(), "", [], [_flat(body)])}, "", {{}}); }})'
+            new = f'({{ tilec::Call({_label(thread.strip(), [], [_flat(body)])}, "", {{}}); }})'
         else:
             runs = _CALL.sub(lambda call: call[0] if call[1] in declared else _routine(call), body)
-            new = (
-                f'({{ tilec::Call tilec_section({_label(thread.strip(), "", [], [])}, "", {{}}); {runs}; }})'
-            )
+            new = f'({{ tilec::Call tilec_section({_label(thread.strip(), [], [])}, "", {{}}); {runs}; }})'
         ends = "" if not new or re.match(r"\s*[;,)]", text[stop : stop + 80]) else ";"
-        kept = "" if body.count("\n") == new.count("\n") else "".join(re.findall(r"\n(?:#.*(?=\n))?", body))
+        kept = "" if body.count("\n") == new.count("\n") else _line_breaks(body)
         edits.append((start, stop, new + kept + ends))
     return edited(text, edits)
+
+
+def _without_low_level(text: str) -> str:
+    """Outside sections too, a kernel's own function may be written for the vector unit, or call a missing routine."""
+    edits, sections = (
+        list[tuple[int, int, str]](),
+        [range(start, stop) for _, _, start, stop in _sections(text)],
+    )
+    is_own = lambda file: not release.is_library(file)  # noqa: E731
+    for _, found in definitions(text, r"\bvoid\s+(\w+)", is_own):
+        end = closing(text, found.body - 1)
+        uses = (match.start() for match in _VECTOR_CODE.finditer(text, found.body, end))
+        if any(all(at not in section for section in sections) for at in uses):
+            body = text[found.body : end]
+            edits.append((found.body, end, _recorder(found, [_flat(body)]) + _line_breaks(body)))
+    text, edits = edited(text, edits), []
+    sections = [range(start, stop) for _, _, start, stop in _sections(text)]
+    for part in (part for part in parts_of(text) if is_own(part.file)):
+        for call in _CALL.finditer(text, part.start, part.stop):
+            is_statement = text[max(call.start() - 200, 0) : call.start()].rstrip().endswith(tuple(";{}"))
+            if call[1].startswith("llk_") and is_statement and all(call.start() not in it for it in sections):
+                edits.append((*call.span(), _routine(call)))
+    return edited(text, edits)
+
+
+def _recorder(function: Definition, sections: list[str]) -> str:
+    label = _label(function.name, function.parameters, sections)
+    words = ", ".join(f"tilec::word({name or 0})" for name in function.parameters)
+    return f"tilec::Call tilec_call({label}, __PRETTY_FUNCTION__, {{{words}}});"
+
+
+def _line_breaks(text: str) -> str:
+    return "".join(re.findall(r"\n(?:# \d.*(?=\n))?", text))
 
 
 def _sections(text: str) -> list[tuple[str, int, int, int]]:
@@ -81,12 +108,12 @@ def _sections(text: str) -> list[tuple[str, int, int, int]]:
 
 def _routine(call: re.Match[str]) -> str:
     gap = "\n" * call[0].count("\n")
-    return f"tilec::routine{_flat(call[2] or '')}{gap}({_label(call[1], '', [], [])}{call[3] or ', '}"
+    return f"tilec::routine{_flat(call[2] or '')}{gap}({_label(call[1], [], [])}{call[3] or ', '}"
 
 
 def _flat(text: str) -> str:
     return " ".join(re.sub(r"(?m)^#.*$", "", text).split())
 
 
-def _label(name: str, header: str, parameters: list[str], sections: list[str]) -> str:
-    return json.dumps(json.dumps([name, header, parameters, sections]))
+def _label(name: str, parameters: list[str], sections: list[str]) -> str:
+    return json.dumps(json.dumps([name, parameters, sections]))

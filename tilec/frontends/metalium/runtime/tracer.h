@@ -39,6 +39,8 @@ constexpr uint32_t word(const T& value) {
         return __builtin_bit_cast(uint32_t, float(value));
     } else if constexpr (requires { uint32_t(value); }) {
         return uint32_t(value);
+    } else if constexpr (requires { value.get_mode(); }) {
+        return uint32_t(value.get_mode());
     } else {
         return 0;
     }
