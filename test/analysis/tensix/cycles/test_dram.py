@@ -72,7 +72,8 @@ def gigabytes(target, cores, body=TWO_IN_FLIGHT, size=8192, count=1, noc=0, shar
         body=body.format(size=size, each=f"count {count} page_step {banks}"),
     )
     estimate = tilec.compile(source, chip, verify=False).estimate()
-    return estimate.counts["dram_read_bytes"] / estimate.seconds / 1e9
+    on_the_device = (estimate.cycles - chip.timing.launch_cycles) / chip.timing.clock_hertz
+    return estimate.counts["dram_read_bytes"] / on_the_device / 1e9
 
 
 @pytest.mark.parametrize("sharded", [False, True])
