@@ -30,10 +30,11 @@ from xdsl.ir import Attribute, Operation
 from tilec.hardware.catalog import base_of, stock_chips
 from tilec.hardware.chip import Chip, changes_from, with_changes
 from tilec.support.backend import DEFAULT_FAMILY, backends
-from tilec.support.diagnostics import Error, located, suggest
+from tilec.support.diagnostics import Error, Position, located, position_of, suggest
+from tilec.support.findings import Allowance
 from tilec.support.options import Options, Stage, all_options, spell
 
-TARGET, CHIP_CHANGES, SCHEDULE = "tile.target", "tile.chip", "tile.options"
+TARGET, CHIP_CHANGES, SCHEDULE, ALLOW = "tile.target", "tile.chip", "tile.options", "tile.allow"
 
 ChipT = TypeVar("ChipT", bound=Chip)
 OptionsT = TypeVar("OptionsT", bound=Options)
@@ -74,6 +75,17 @@ def options_of(op: Operation, kind: type[OptionsT] = Options) -> OptionsT:
     """The options that shape the code around `op`. They include those of every family, and so of `kind`."""
     with located(op):
         return cast(OptionsT, _decode_options(_module_attributes(op).get(SCHEDULE)))
+
+
+def allowance_of(scope: Operation) -> Allowance:
+    """What the options allow, and what the ops in `scope` allow at themselves, as in `{tile.allow = "pages-left"}`."""
+    places: set[tuple[str, Position | None]] = set()
+    for op in (op for op in scope.walk() if ALLOW in op.attributes):
+        with located(op):
+            places |= {
+                (kind, position_of(op)) for kind in Options.of({"allow": _decode(op.attributes[ALLOW])}).allow
+            }
+    return Allowance(options_of(scope).allow, places)
 
 
 def chip_for(module: ModuleOp, target: Chip | None) -> Chip:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Generator, Hashable
+from collections.abc import Callable, Collection, Generator, Hashable
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import NamedTuple
 
-from tilec.support.diagnostics import Error, Place, position_of, warn
+from tilec.support.diagnostics import Error, Note, Place, Position, position_of, warn
 
 _handler: ContextVar[Callable[[Error], None] | None] = ContextVar("handler", default=None)
 
@@ -27,10 +28,20 @@ def reporting_to(handler: Callable[[Error], None] | None) -> Generator[None]:
         _handler.reset(token)
 
 
-class Findings:
-    """The distinct faults of a program: one of each kind at each position. An `allowed` kind is a warning."""
+class Allowance(NamedTuple):
+    """The faults that are only warnings: some kinds anywhere, and some at one position."""
 
-    def __init__(self, allowed: Container[str | None] = ()) -> None:
+    kinds: Collection[str] = ()
+    places: Collection[tuple[str, Position | None]] = ()
+
+    def covers(self, error: Error | Note) -> bool:
+        return error.kind in self.kinds or (error.kind, error.position) in self.places
+
+
+class Findings:
+    """The distinct faults of a program: one of each kind at each position. One that is `allowed` is a warning."""
+
+    def __init__(self, allowed: Allowance) -> None:
         self.allowed = allowed
         self._errors: dict[Hashable, Error] = {}
         self._warned: set[Hashable] = set()
@@ -50,7 +61,7 @@ class Findings:
         return other
 
     def add(self, error: Error) -> None:
-        if error.kind in self.allowed:
+        if self.allowed.covers(error):
             self.warn(error.message, error.position, error.kind)
         else:
             self._errors.setdefault((error.kind, error.position), error)
@@ -66,14 +77,14 @@ class Findings:
     def stop_at(self, error: Error) -> None:
         """Add a fault that a check cannot go on after."""
         self.add(error)
-        if error.kind in self.allowed:
+        if self.allowed.covers(error):
             self.warn(
                 "the proof stops at this fault, so others may lie behind it", error.position, "unproved"
             )
 
     def tolerate(self, error: Error) -> None:
         """Raise `error`, unless it is allowed."""
-        if error.kind not in self.allowed:
+        if not self.allowed.covers(error):
             raise error
         self.add(error)
 

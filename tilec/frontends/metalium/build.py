@@ -59,11 +59,11 @@ def _included(kernel: Kernel) -> str:
 
 def _preprocessed(files: dict[str, str], flags: list[str]) -> str:
     with TemporaryDirectory() as folder:
-        for name, text in files.items():
+        for name, text in (files | {path.name: path.read_text() for path in RUNTIME.glob("*.h")}).items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_text(text)
         text = f'{_STRING_FUNCTIONS}#include "tracer.h"\n#include "unit.h"\n#include "firmware.h"\n'
-        arguments = "-E", "-fdirectives-only", "-fno-working-directory", "-iquote", RUNTIME, *flags
+        arguments = "-E", "-fdirectives-only", "-fno-working-directory", *flags
         return run_compiler(*arguments, "-xc++", "-", text=text, folder=Path(folder))
 
 
@@ -74,7 +74,7 @@ def _compile(kernel: Kernel, text: str, runtime: Path, path: Path) -> None:
     source = threads.with_recorders(text, failed) if kernel.engine is Engine.COMPUTE else text
     while True:
         try:
-            return path.hardlink_to(cached(partial(_link, source, runtime), source, *_FLAGS, runtime.name))
+            return _link(cached(partial(_object, source), source, *_FLAGS), runtime, path)
         except BuildError as error:
             failed |= {(match[1], int(match[2])) for match in _DIAGNOSTIC.finditer(error.message)}
             if kernel.engine is not Engine.COMPUTE or source == (
@@ -83,8 +83,11 @@ def _compile(kernel: Kernel, text: str, runtime: Path, path: Path) -> None:
                 raise
 
 
-def _link(source: str, runtime: Path, path: Path) -> None:
-    run_compiler(*_FLAGS, "-c", "-xc++-cpp-output", "-", "-o", unit := path.with_suffix(".o"), text=source)
+def _object(source: str, path: Path) -> None:
+    run_compiler(*_FLAGS, "-c", "-xc++-cpp-output", "-", "-o", path, text=source, folder=path.parent)
+
+
+def _link(unit: Path, runtime: Path, path: Path) -> None:
     run_compiler("-no-pie", "-Wl,--gc-sections", unit, runtime, "-o", path)
 
 

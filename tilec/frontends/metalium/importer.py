@@ -19,6 +19,7 @@ from tilec.frontends.metalium import release
 from tilec.frontends.metalium.build import build
 from tilec.frontends.metalium.compute import ComputeDecoder
 from tilec.frontends.metalium.dataflow import DataflowDecoder
+from tilec.frontends.metalium.habits import allow_habits
 from tilec.frontends.metalium.kernels import KernelBuilder, Rolled, calls_in, rolled, shared_bodies
 from tilec.frontends.metalium.launches import Kernel, Launch, Tensor
 from tilec.frontends.metalium.memory import Base, Memory, Pointer
@@ -136,6 +137,7 @@ class _Function:
             if kernel.engine is not Engine.COMPUTE and tensix.noc_of(op) != release.noc_of(kernel):
                 op.update(noc=release.noc_of(kernel))
             KernelBuilder(op, lambda it: values.get(it, it)).build(body)
+        allow_habits(program)
         if len(settings) > 1:
             reason = "this launch's compute kernels differ in fidelity, or in the width of DST"
             Builder.at_end(program.kernels[0].body.block, launch.position).insert(tensix.UntracedOp(reason))

@@ -222,7 +222,7 @@ class KernelBuilder:
             counter = self._times(counter, times) + index
         if term.tables:
             table, _ = self._argument(
-                term.tables, lambda label: tensix.ArrayArgOp(label, term.tables), f"{name}s"
+                term.tables, lambda label: tensix.ArrayArgOp(label, term.tables, constant=True), f"{name}s"
             )
             return Index.of(self._builder.value(tensix.ArrayGetOp(table, self._builder.index(counter))))
         jumps = (

@@ -165,7 +165,9 @@ class Memory:
             values[queue] = builder.value(buffer, queue.name)
         for base in (it for it in used if isinstance(it, Base)):
             region = base.region
-            scratch = cb.ScratchOp(region.size, shares=(shared := owner(region)), **place(region))
+            scratch = cb.ScratchOp(
+                region.size, shares=(shared := owner(region)), zeros=region is self._zeros, **place(region)
+            )
             values[base] = builder.value(
                 scratch, f"{region.name}_bytes" if shared or region in values else region.name
             )

@@ -13,7 +13,6 @@ import numpy as np
 
 from tilec.dialects.tensix import Core
 from tilec.frontends.metalium import release
-from tilec.frontends.metalium.compiler import RUNTIME
 from tilec.frontends.metalium.launches import Arguments, Kernel, Launch
 from tilec.support.diagnostics import Error, Position
 
@@ -129,9 +128,7 @@ def _lines(addresses: set[str], binary: Path) -> Mapping[int, list[Position]]:
         if not file:
             address = int(line, 16)
         elif line.isdigit() and not (
-            release.is_vendors(file)
-            or file.startswith((str(RUNTIME), "/usr/include/"))
-            or "/kernel_lib/" in file
+            release.is_vendors(file) or file.startswith("/usr/include/") or "/kernel_lib/" in file
         ):
             lines[address] += [at] if (at := Position.of_line(file, int(line))).text else []
     return lines

@@ -16,7 +16,7 @@ from tilec.analysis.tensix.layout import Memory, check_resources
 from tilec.analysis.tensix.races import History, Races
 from tilec.analysis.tensix.semaphores import SIGNALS_KEPT
 from tilec.dialects import tensix
-from tilec.dialects.config import options_of
+from tilec.dialects.config import allowance_of
 from tilec.dialects.kernel import Engine
 from tilec.dialects.tensix import Core
 from tilec.hardware.tensix import TensixChip
@@ -44,7 +44,7 @@ class Plan:
     def __init__(self, program: tensix.ProgramOp, chip: TensixChip, shuffled: bool, exact: bool) -> None:
         tensix.check_split(program)
         check_resources(program, chip)
-        self.declared, self.allowed = CoreSetup(program, chip), options_of(program).allow
+        self.declared, self.allowed = CoreSetup(program, chip), allowance_of(program)
         cores, sharing = self.declared.cores, self.declared.sharing
         unit = (ExactMatrixUnit if exact else MatrixUnit)(chip, program.fidelity, program.dest)
         self.translators = {

@@ -19,7 +19,7 @@ from tilec.interpreter.tensix.launch import LaunchRun, Plan
 from tilec.interpreter.tensix.memory import NEVER_WRITTEN, ShadowOrigins
 from tilec.interpreter.tensix.tensors import PagedTensor
 from tilec.support.diagnostics import Error
-from tilec.support.findings import Findings
+from tilec.support.findings import Allowance, Findings
 
 
 class Handle(NamedTuple):
@@ -44,7 +44,7 @@ class Machine(host.Machine[Handle]):
     def read(self, tensor: Handle) -> Array:
         block = tensor.tensor.read().moved(lambda array: array.reshape(tile.shape_of(tensor.type)))
         if block.undefined is not None and block.undefined.any():
-            Findings(self.run.options.allow).tolerate(self._undefined_result(block.undefined))
+            Findings(Allowance(self.run.options.allow)).tolerate(self._undefined_result(block.undefined))
         return block.values.astype(dtype_of(tile.element_of(tensor.type)), order="C", copy=False)
 
     def raw(self, tensor: Handle) -> bytes:

@@ -9,7 +9,7 @@ from xdsl.passes import ModulePass
 from tilec.analysis.tensix.code_size import check_code
 from tilec.analysis.tensix.layout import check_resources, check_tensors, place_memories
 from tilec.dialects import tensix
-from tilec.dialects.config import chip_of, functions_of, options_of
+from tilec.dialects.config import allowance_of, chip_of, functions_of
 from tilec.hardware.tensix import TensixChip
 from tilec.passes.tensix.utils.kernel_pass import top_level
 from tilec.support.findings import Findings
@@ -22,7 +22,7 @@ class CheckCapacityPass(ModulePass):
     name = "tensix-check-capacity"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        chip, findings = chip_of(op, TensixChip), Findings(options_of(op).allow)
+        chip, findings = chip_of(op, TensixChip), Findings(allowance_of(op))
         for function in functions_of(op):
             with findings.going_on():
                 check_tensors(function, chip)

@@ -98,12 +98,12 @@ class KernelRules:
                 if key not in results:
                     results[key] = list(self._check_kernel(kernel, group, pages or {}))
                 for found in results[key]:
-                    if found.doubt is None or found.error.kind in findings.allowed:
+                    if found.doubt is None or findings.allowed.covers(found.error):
                         faults.setdefault(str(found.error), (found, []))[1].extend(group.cores)
                     else:
                         possible.append(found.doubt)
             refused = (
-                found.error for found, _ in faults.values() if found.error.kind not in findings.allowed
+                found.error for found, _ in faults.values() if not findings.allowed.covers(found.error)
             )
             unbarred = {note.position for error in refused for note in error.notes}
             for (error, stops, _), cores in faults.values():

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from tilec.analysis.tensix.faults import Fault, on_cores
+from tilec.analysis.tensix.faults import on_cores
 from tilec.analysis.tensix.proof.actors import Actor, SharedState
 from tilec.analysis.tensix.proof.cases import every_case
 from tilec.analysis.tensix.proof.refinement import Abstraction, PossibleFault
@@ -14,7 +14,6 @@ from tilec.analysis.tensix.proof.scripts import Code, Line, Script, scripts_of
 from tilec.analysis.tensix.proof.systems import System, quotient, systems_of
 from tilec.analysis.tensix.trace import CoreGroup
 from tilec.dialects import cb, tensix
-from tilec.dialects.config import options_of
 from tilec.dialects.kernel.fields import WORD
 from tilec.support.diagnostics import Error, Note
 
@@ -36,7 +35,7 @@ class Liveness:
     def __init__(self, groups: Sequence[CoreGroup], abstraction: Abstraction, is_race_free: bool) -> None:
         """`is_race_free` says that no semaphore is raced for, even with the buffers left out."""
         self._is_race_free, self._abstraction, program = is_race_free, abstraction, abstraction.program
-        self._allows_leftovers = Fault.PAGES_LEFT in options_of(program).allow
+        self._allowed = abstraction.allowed
         self._is_alone = len(program.cores) == 1
         self._systems = list(systems_of(groups, scripts_of(groups, abstraction)))
         self._cases = abstraction.cases
@@ -55,7 +54,7 @@ class Liveness:
                 waiting, left = every_case(system.parts, partial(SharedState, pages), self._cases)
             except Error as error:
                 raise (self._possible_fault(error) if is_symbolic else error) from None
-            if is_symbolic and (waiting or (left and not self._allows_leftovers)):
+            if is_symbolic and (waiting or not all(self._allowed.covers(error) for error, _ in left)):
                 raise self._possible_fault(left[0][0] if left else may_wait(waiting[0]))
             stuck += (Stuck(actor, system.alike or [actor.core]) for actor in waiting)
             leftovers += ((error, system.alike or [core]) for error, core in left)

@@ -21,7 +21,7 @@ from tilec.analysis.tensix.proof.timelines import by_semaphores
 from tilec.analysis.tensix.queues import check_owners
 from tilec.analysis.tensix.trace import CoreGroup, UndecidedError, summarize
 from tilec.dialects import tensix
-from tilec.dialects.config import chip_of, functions_of, options_of
+from tilec.dialects.config import allowance_of, chip_of, functions_of
 from tilec.dialects.kernel import StatementOp
 from tilec.dialects.kernel.fields import WIDTH
 from tilec.dialects.tile.dispatch import is_shared
@@ -41,7 +41,7 @@ _Uses = dict[SSAValue, addresses.TensorUse]
 
 def prove(module: ModuleOp) -> None:
     """Raise the faults, or `unproved` if there may be one. If it returns, there is none but those it warns of."""
-    findings, programs = Findings(options_of(module).allow), ops_in(module, tensix.ProgramOp)
+    findings, programs = Findings(allowance_of(module)), ops_in(module, tensix.ProgramOp)
     uses: dict[Operation, _Uses | None] = {}
     for program in programs:
         tensix.check_split(program)

@@ -66,7 +66,7 @@ class RaceCheck:
         for ops, error in races.items():
             if ops & contention.from_data and not abstraction.has_unread_tables:
                 findings.leave(f"{error.message}: it depends on data", error.position, error.kind)
-            elif (is_symbolic or ops & contention.inexact) and error.kind not in findings.allowed:
+            elif (is_symbolic or ops & contention.inexact) and not findings.allowed.covers(error):
                 possible[ops] = error
             else:
                 findings.add(error)

@@ -102,6 +102,7 @@ class Abstraction(Demand):
         With a `tensor`, its addresses are exact, and so is whether each op runs.
         """
         self.program, self.chip, self._effects = launch.program, launch.chip, launch.effects
+        self.allowed = launch.findings.allowed
         self.assumption, self.peels, self._tensor = assumption, peels, tensor
         self._cores, self._routes = self.program.cores, dict[Hashable, Routes]()
         self.reads_tables = assumption is not None or peels or tensor is not None

@@ -166,8 +166,21 @@ void store(const void* pointer, size_t size) {
     stored = access, knows_any = true;
 }
 
+// On RISC-V a division by zero gives all ones, and leaves the dividend as its remainder. Idle cores often do one.
+bool skip_division(gregset_t& registers) {
+    auto* code = reinterpret_cast<uint8_t*>(registers[REG_RIP]);
+    code += (*code & 0xF0) == 0x40;
+    if (*code++ != 0xF7) return false;
+    uint8_t mode = *code >> 6, base = *code++ & 7;
+    if (mode != 3 && base == 4) base = *code++ & 7;
+    code += mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0;
+    registers[REG_RDX] = registers[REG_RAX], registers[REG_RAX] = -1, registers[REG_RIP] = greg_t(code);
+    return true;
+}
+
 void on_signal(int signal, siginfo_t*, void* context) {
     auto& registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
+    if (signal == SIGFPE && skip_division(registers)) return;
     fail(signal == SIGXCPU ? "runaway" : "crash", signal, reinterpret_cast<void**>(registers[REG_RBP]), registers[REG_RIP]);
 }
 
