@@ -82,7 +82,7 @@ def with_prologues(text: str) -> str:
         ):
             prologue = re.sub(r"\$(\d)", lambda match: found.parameters[int(match[1])], prologues[found.name])
             edits.append((found.body, found.body, prologue))
-    # On the chip, this is the type of the other declarations.
-    text = edited(text, edits).replace("unsigned long __instrn_buffer", "unsigned int __instrn_buffer")
+    # SFPI declares this as words of another type, which only on the chip is the same.
+    text = re.sub(r"(unsigned long |= ::)__instrn_buffer", r"\1sfpi_instrn_buffer", edited(text, edits))
     # Before version 13, g++ fails this even in a template that is never used.
     return re.sub(r"\bstatic_assert(\s*\(\s*)false\b", r"static_assert\1true", text)
