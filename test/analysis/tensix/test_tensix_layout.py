@@ -1,8 +1,10 @@
+from itertools import product
+
 import pytest
 from xdsl.parser import Parser
 
 import tilec
-from tilec.analysis.tensix.layout import check_resources, check_tensors, place_memories
+from tilec.analysis.tensix.layout import check_resources, check_tensors, paging_of_type, place_memories
 from tilec.dialects import tensix
 from tilec.frontends.sources import new_context
 from tilec.hardware.tensix import BLACKHOLE, WORMHOLE
@@ -12,9 +14,11 @@ def function(body):
     return Parser(new_context(), f"func.func @main() {{\n{body}\nfunc.return\n}}").parse_op()
 
 
-def program(body):
+def program(body, on=""):
     return next(
-        op for op in function(f"tensix.program {{\n{body}\n}}").walk() if isinstance(op, tensix.ProgramOp)
+        op
+        for op in function(f"tensix.program {on} {{\n{body}\n}}").walk()
+        if isinstance(op, tensix.ProgramOp)
     )
 
 
@@ -60,3 +64,34 @@ def test_dram_counts_padded_pages_and_reuses_what_is_freed():
     with pytest.raises(tilec.Error, match="needs 640,000,000 bytes in each of the 12 DRAM banks") as caught:
         check_tensors(function(first + second), WORMHOLE)
     assert caught.value.kind == "dram-overflow"
+
+
+def test_declarations_on_different_cores_reuse_indices_and_addresses():
+    declared = program(
+        """%a = cb.scratch 64 on [0, 0]
+        %b = cb.scratch 128 on [0, 1]
+        %c = cb.scratch 32
+        %d = cb.scratch 32 on [0, 0]""",
+        "on [0, 0:2]",
+    )
+    placed = [(at.index, at.address - WORMHOLE.l1_base) for at in place_memories(declared, WORMHOLE).values()]
+    assert placed == [(0, 0), (0, 0), (1, 128), (2, 160)]
+
+
+@pytest.mark.parametrize(
+    "type",
+    [
+        "tensor<30x5xf32>",
+        "tensor<3x40x900xbf16, #tile.placed<tiled, l1>>",
+        "tensor<2x40x70xbf16, #tile.placed<tiled, l1, block [96, 64] on [1:4, 0:2] column_major>>",
+        "tensor<7x21xf32, #tile.placed<l1, block [3, 6] on [0:3, 0:5]>>",
+        "tensor<7x21xf32, #tile.placed<dram, width [7, 6] on [0, 0:4]>>",
+    ],
+)
+def test_each_page_has_a_place_of_its_own_that_leads_back_to_it(type):
+    paging = paging_of_type(Parser(new_context(), type).parse_type())
+    banks, stride = range(len(paging.banks(WORMHOLE))), paging.page_stride(WORMHOLE)
+    places = product(banks, range(0, paging.bank_bytes(WORMHOLE) + stride, stride))
+    found = {at: page for at in places if (page := paging.page_at(at[0], at[1] + 1, WORMHOLE))}
+    assert found == {paging.locate(page, WORMHOLE): (page, 1) for page in range(paging.pages)}
+    assert len(found) == paging.pages

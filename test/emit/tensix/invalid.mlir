@@ -39,3 +39,39 @@ func.func @main() {
   }
   func.return
 }
+
+// -----
+
+func.func @main() {
+  tensix.program {
+    tensix.kernel reader {
+      // expected-error @below {{this kernel cannot be emitted: a branch depends on tensor data}}
+      tensix.untraced "a branch depends on tensor data"
+    }
+  }
+  func.return
+}
+
+// -----
+
+func.func @main() {
+  tensix.program {
+    %l1 = cb.scratch 64
+    tensix.kernel reader {
+      // expected-error @below {{this kernel cannot be emitted: the IR does not say which bytes this stores}}
+      noc.local_opaque -> %l1, 64
+    }
+  }
+  func.return
+}
+
+// -----
+
+func.func @main() {
+  tensix.program on [0, 0:2] {
+    %a = cb.buffer 1 x bf16
+    // expected-error @below {{Metalium puts buffers that share memory on the same cores}}
+    %b = cb.buffer 1 x bf16 shares %a on [0, 0]
+  }
+  func.return
+}

@@ -212,8 +212,13 @@ class Placement:
     """For a shard, or the firmware's zeros, only this number's alignment is real."""
 
 
-def place_memories(program: tensix.ProgramOp, chip: TensixChip) -> dict[Memory, Placement]:
-    """The index and L1 address of every buffer. Those with no address stack up in order, as in Metalium."""
+def place_memories(
+    program: tensix.ProgramOp, chip: TensixChip, restack: bool = False
+) -> dict[Memory, Placement]:
+    """The index and L1 address of every buffer. They stack up in order, as in Metalium.
+
+    One that has an address keeps it, unless `restack`.
+    """
     memories = program.memories
     indices = _numbered({it: it.index for it in memories if isinstance(it, cb.BufferOp) or not it.is_alias})
     placed: dict[Memory, Placement] = {}
@@ -228,7 +233,9 @@ def place_memories(program: tensix.ProgramOp, chip: TensixChip) -> dict[Memory, 
         else:
             cores = tensix.cores_of(memory)
             top = max((end for others, end in tops.items() if others.meets(cores)), default=chip.l1_base)
-            address = round_up(top, chip.dram_alignment) if memory.address is None else memory.address
+            address = (
+                round_up(top, chip.dram_alignment) if memory.address is None or restack else memory.address
+            )
             tops[cores] = max(top, address + memory.size)
         placed[memory] = Placement(indices.get(memory), address)
     _check_indices(indices, chip)

@@ -4,10 +4,11 @@ from xdsl.dialects import arith
 from xdsl.ir import SSAValue
 
 from tilec.analysis.tensix.effects import SemaphoreSet, Touch
+from tilec.analysis.tensix.faults import not_executable
 from tilec.analysis.tensix.layout import paging_of
-from tilec.analysis.tensix.semantics import effects_of
+from tilec.analysis.tensix.semantics import effects_of, route_of
 from tilec.codegen.printer import Expression, infix
-from tilec.dialects import cb, noc, tile
+from tilec.dialects import cb, noc, tensix, tile
 from tilec.dialects.kernel import Engine, StatementOp
 from tilec.dialects.kernel.fields import WORD_BYTES
 from tilec.emit.tensix.printer import RULES, KernelPrinter, Term
@@ -15,6 +16,7 @@ from tilec.hardware.tensix import Format
 
 CORES_HEADER = "tilec_cores.h"
 L1_HEADER = "tilec_l1.h"
+NOC_HEADER = "tilec_noc.h"
 
 
 def _function_of(op: StatementOp) -> str:
@@ -42,7 +44,11 @@ def _pointer(k: KernelPrinter, op: cb.PointerOp) -> None:
     hint = op.result.name_hint or end
     name = k.fresh(f"{op.buffer.name_hint or ''}_{end}" if hint == end else hint)
     k.bind(op.result, name)
-    k.line(f"const uint32_t {name} = {k.apply(function, op.buffer)};")
+    pointer = k.apply(function, op.buffer)
+    if op.buffer in k.elsewhere:
+        is_here, base = k.elsewhere[op.buffer]
+        pointer = f"{is_here} ? {pointer} : {base}" if is_here else base
+    k.line(f"const uint32_t {name} = {pointer};")
 
 
 @RULES.on(cb.ReadEntryOp)
@@ -63,14 +69,32 @@ def _front_word(k: KernelPrinter, buffer: SSAValue, position: Term) -> Expressio
     return k.apply("l1_load<uint32_t>", address, header=L1_HEADER)
 
 
+def _noc(op: noc.NocOp, *before: Term | str) -> list[Term | str]:
+    """The argument that names the NoC, after those that come before it; none of them for the kernel's own NoC."""
+    return [*before, f"/*noc=*/{op.noc}"] if isinstance(op, noc.RoutedOp) and route_of(op).other_noc else []
+
+
+def _transfer(k: KernelPrinter, op: noc.NocOp, verb: str, source: Term, target: Term, size: Term) -> None:
+    function, ends = f"noc_async_{verb}", (source, target, size)
+    if isinstance(op, noc.TransactionOp) and op.transaction is not None:
+        k.call(f"{function}_with_id", *ends, op.transaction, *_noc(op), header=NOC_HEADER)
+    elif route_of(op).posted:
+        k.call(f"{function}_posted", *ends, *_noc(op), header=NOC_HEADER)
+    else:
+        k.call(function, *ends, *_noc(op))
+
+
 @RULES.on(noc.PageOp)
 def _page_transfer(k: KernelPrinter, op: noc.PageOp) -> None:
     with k.repeat(op.rows, "row") as row, k.repeat(op.count, "page") as step:
         page = k.sum(op.page, (row, op.row_page_step), (step, op.page_step))
-        offset = [] if op.page_offset == 0 else [op.page_offset]
-        dram = k.apply(f"{k[tile.storage_of(op.tensor)]}.get_noc_addr", page, *offset)
+        rest = _noc(op, op.page_offset) or [op.page_offset] * (op.page_offset != 0)
+        far = k.apply(f"{k[tile.storage_of(op.tensor)]}.get_noc_addr", page, *rest)
         l1 = k.sum(op.pointer, op.offset, (row, op.row_stride), (step, op.stride))
-        k.call(_function_of(op), *((dram, l1) if isinstance(op, noc.AsyncReadOp) else (l1, dram)), op.size)
+        if isinstance(op, noc.AsyncReadOp):
+            _transfer(k, op, "read", far, l1, op.size)
+        else:
+            _transfer(k, op, "write", l1, far, op.size)
 
 
 def _ends(k: KernelPrinter, op: noc.L1CopyOp) -> tuple[Expression, Expression]:
@@ -78,13 +102,25 @@ def _ends(k: KernelPrinter, op: noc.L1CopyOp) -> tuple[Expression, Expression]:
 
 
 def _on_core(k: KernelPrinter, op: noc.UnicastOp, address: Term) -> Expression:
-    return k.apply("on_core", op.row, op.column, address, header=CORES_HEADER)
+    return k.apply("on_core", op.row, op.column, address, *_noc(op), header=CORES_HEADER)
+
+
+def _on_cores(k: KernelPrinter, op: noc.MulticastOp, address: Term) -> Expression:
+    rectangle = op.row, op.row_end, op.column, op.column_end
+    return k.apply("on_cores", *rectangle, address, *_noc(op), header=CORES_HEADER)
 
 
 def _multicast(k: KernelPrinter, op: noc.MulticastOp, source: Term, target: Term, *size: Term) -> None:
-    cores = k.apply("on_cores", op.row, op.row_end, op.column, op.column_end, target, header=CORES_HEADER)
-    linked = ["/*linked=*/true"] * _keeps_its_path(op)
-    k.call(_function_of(op) + "_loopback_src" * op.loopback, source, cores, *size, op.dests, *linked)
+    linked = f"/*linked=*/{str(is_linked := _keeps_its_path(op)).lower()}"
+    rest = _noc(op, linked) or [linked] * is_linked
+    k.call(
+        _function_of(op) + "_loopback_src" * op.loopback,
+        source,
+        _on_cores(k, op, target),
+        *size,
+        op.dests,
+        *rest,
+    )
 
 
 def _keeps_its_path(op: noc.MulticastOp) -> bool:
@@ -99,19 +135,20 @@ def _keeps_its_path(op: noc.MulticastOp) -> bool:
         isinstance(op, noc.AsyncWriteMulticastOp)
         and isinstance(follower, noc.SemaphoreSetMulticastOp)
         and all(getattr(op, name) == getattr(follower, name) for name in noc.MulticastOp.declared_fields())
+        and tensix.noc_of(op) == tensix.noc_of(follower)
     )
 
 
 @RULES.on(noc.AsyncReadL1Op)
 def _read_l1(k: KernelPrinter, op: noc.AsyncReadL1Op) -> None:
     source, target = _ends(k, op)
-    k.call("noc_async_read", _on_core(k, op, source), target, op.size)
+    _transfer(k, op, "read", _on_core(k, op, source), target, op.size)
 
 
 @RULES.on(noc.AsyncWriteL1Op)
 def _write_l1(k: KernelPrinter, op: noc.AsyncWriteL1Op) -> None:
     source, target = _ends(k, op)
-    k.call("noc_async_write", source, _on_core(k, op, target), op.size)
+    _transfer(k, op, "write", source, _on_core(k, op, target), op.size)
 
 
 @RULES.on(noc.AsyncWriteMulticastOp)
@@ -127,7 +164,10 @@ def _write_multicast(k: KernelPrinter, op: noc.AsyncWriteMulticastOp) -> None:
     noc.AsyncFullBarrierOp,
 )
 def _barrier(k: KernelPrinter, op: noc.NocOp) -> None:
-    k.call(_function_of(op))
+    if isinstance(op, noc.TransactionOp) and op.transaction is not None:
+        k.call(_function_of(op).replace("writes", "write") + "_with_trid", op.transaction, *_noc(op))
+    else:
+        k.call("noc_async_posted_writes_flushed" if route_of(op).posted else _function_of(op), *_noc(op))
 
 
 @RULES.on(noc.SemaphoreWaitOp, noc.SemaphoreWaitMinOp, noc.SemaphoreSetOp)
@@ -137,19 +177,46 @@ def _local_semaphore(k: KernelPrinter, op: noc.SemaphoreValueOp) -> None:
         _finish_stores(k, op)
 
 
+@RULES.on(noc.SemaphoreUpOp, noc.SemaphoreDownOp)
+def _semaphore_step(k: KernelPrinter, op: noc.SemaphoreValueOp) -> None:
+    word, is_up = k.apply("l1_pointer", op.semaphore, header=L1_HEADER), isinstance(op, noc.SemaphoreUpOp)
+    if not is_up:
+        k.call("noc_semaphore_wait_min", word, op.value)
+    loaded = k.apply("l1_load<uint32_t>", op.semaphore)
+    k.call("noc_semaphore_set", word, infix(loaded, "+" if is_up else "-", k[op.value]))
+    _finish_stores(k, op)
+
+
 @RULES.on(noc.SemaphoreIncOp)
 def _semaphore_inc(k: KernelPrinter, op: noc.SemaphoreIncOp) -> None:
-    k.call("noc_semaphore_inc", _on_core(k, op, op.semaphore), op.value)
+    function = "noc_semaphore_inc" + "</*posted=*/true>" * op.posted
+    k.call(function, _on_core(k, op, op.semaphore), op.value, *_noc(op))
+
+
+@RULES.on(noc.SemaphoreIncMulticastOp)
+def _semaphore_inc_multicast(k: KernelPrinter, op: noc.SemaphoreIncMulticastOp) -> None:
+    k.call(_function_of(op), _on_cores(k, op, op.semaphore), op.value, op.dests, *_noc(op))
+
+
+@RULES.on(noc.SemaphoreWriteOp)
+def _semaphore_write(k: KernelPrinter, op: noc.SemaphoreWriteOp) -> None:
+    function = f"noc_inline_dw_write<InlineWriteDst::L1{', /*posted=*/true' * op.posted}>"
+    k.call(function, _on_core(k, op, op.semaphore), op.value, *_noc(op, "/*bytes=*/0xF"))
 
 
 @RULES.on(noc.SemaphoreSetRemoteOp)
 def _semaphore_set_remote(k: KernelPrinter, op: noc.SemaphoreSetRemoteOp) -> None:
-    k.call("noc_semaphore_set_remote", op.source, _on_core(k, op, op.target))
+    k.call("noc_semaphore_set_remote", op.source, _on_core(k, op, op.target), *_noc(op))
 
 
 @RULES.on(noc.SemaphoreSetMulticastOp)
 def _semaphore_set_multicast(k: KernelPrinter, op: noc.SemaphoreSetMulticastOp) -> None:
     _multicast(k, op, op.source, op.target)
+
+
+@RULES.on(tensix.UntracedOp, noc.LocalOpaqueOp)
+def _unknown(k: KernelPrinter, op: tensix.UntracedOp | noc.LocalOpaqueOp) -> None:
+    raise not_executable(op, "emitted")
 
 
 def _on_words(function: str, width: int) -> str:

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Generator, Mapping
 from contextlib import contextmanager
 from importlib.resources import files
+from itertools import combinations
 from string import Template
 
 from xdsl.dialects import arith, func
@@ -18,22 +19,28 @@ from tilec.analysis.tensix.layout import (
     Memory,
     Placement,
     check_resources,
+    number_semaphores,
     owner_of,
+    paging_of,
     paging_of_type,
     place_memories,
+    start_of,
+    tensor_under,
 )
+from tilec.analysis.tensix.semantics import route_of
 from tilec.codegen.printer import identifier
 from tilec.codegen.python import PythonPrinter
-from tilec.dialects import cb, tensix, tile
+from tilec.dialects import cb, noc, tensix, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.kernel import Engine
 from tilec.dialects.signature import host_type, input_names
 from tilec.dialects.tile.arrays import array_of, dtype_of
 from tilec.dialects.tile.dispatch import launches_of
-from tilec.emit.tensix.dataflow import CORES_HEADER, L1_HEADER
+from tilec.emit.tensix.dataflow import CORES_HEADER, L1_HEADER, NOC_HEADER
 from tilec.emit.tensix.kernel import COMPACT_HEADER, Argument, KernelSource, print_kernel, tensor_name
 from tilec.emit.tensix.vector import VECTOR_HEADER
 from tilec.hardware.tensix import Fidelity, Format, TensixChip
+from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Error, located
 from tilec.support.rounding import round_up
 
@@ -49,7 +56,7 @@ _DTYPES = {
     Format.U8: "ttnn.uint8",
 }
 _FIDELITIES = dict(zip(Fidelity, ("LoFi", "HiFi2", "HiFi3", "HiFi4"), strict=True))
-_USED_BY_RUN = ("ttnn", "device", "check", "constant", "Spec")
+_USED_BY_RUN = ("ttnn", "device", "check", "constant", "sharded", "Spec")
 
 
 def emit(function: func.FuncOp) -> dict[str, str]:
@@ -69,6 +76,8 @@ class _HostWriter:
         self.launches = list(dict(launches_of(function, tensix.ProgramOp)))
         self.described: dict[tensix.ProgramOp, tuple[str, dict[str, SSAValue]]] = {}
         """Each program's variable, and its tensors by the names that they had when it first ran."""
+        self.stacked: dict[Memory, Placement] = {}
+        """Where Metalium will put the buffers of the program that is being described."""
         self.write_run()
         self.files["host.py"] = Template(_RUNTIME.joinpath("host.py.in").read_text()).substitute(
             name=identifier(function.sym_name.data),
@@ -77,7 +86,9 @@ class _HostWriter:
             grid=", ".join(map(str, self.grid())),
             generated=f"{self.programs.text}{self.signature()}\n\n\n{self.run.text}".replace("'", '"'),
         )
-        for header in sorted(self.headers & {COMPACT_HEADER, CORES_HEADER, L1_HEADER, VECTOR_HEADER}):
+        for header in sorted(
+            self.headers & {COMPACT_HEADER, CORES_HEADER, L1_HEADER, NOC_HEADER, VECTOR_HEADER}
+        ):
             self.files[header] = _RUNTIME.joinpath(header).read_text()
         if self.constants:
             self.files["constants.json"] = json.dumps(self.constants, indent=1) + "\n"
@@ -101,7 +112,7 @@ class _HostWriter:
             run.bind(argument, run.fresh(name.lower()))
         parameters = run.arguments(["device", *arguments])
         with run.suite(f"def run({parameters})"):
-            run.line('"""Run on an open device. Inputs and results are interleaved DRAM tensors."""')
+            run.line('"""Run on an open device. Inputs are tensors as INPUTS describes them."""')
             run.line(f"check({parameters})")
             for op in self.function.body.ops:
                 with located(op):
@@ -117,8 +128,8 @@ class _HostWriter:
                 self.constants[name] = _encoded(op)
                 run.line(f"{name} = constant(device, {name!r}, {_spec(op.result.type)})")
             case tile.FreeOp():
-                # Inputs are the caller's, and constants stay for the next call.
-                if isinstance(tile.storage_of(op.tensor).owner, tile.AllocOp):
+                # Inputs are the caller's, and constants stay for the next call. But buffers may need their L1.
+                if isinstance(tile.storage_of(op.tensor).owner, tile.AllocOp) or paging_of(op.tensor).in_l1:
                     run.line(f"ttnn.deallocate({self.tensor(op.tensor)})")
             case tensix.ProgramOp():
                 self.write_launch(op)
@@ -160,6 +171,7 @@ class _HostWriter:
         tensix.check_split(program)
         check_resources(program, self.chip)
         placements = place_memories(program, self.chip)
+        self.stacked = place_memories(program, self.chip, restack=True)
         stem = f"{identifier(program.named or 'launch').lower()}_{self.launches.index(program)}"
         is_alone = len(self.launches) == 1
         variable = "PROGRAM" if is_alone else stem.upper()
@@ -168,16 +180,19 @@ class _HostWriter:
         with self.nested(f"{variable} = Program(", ")"):
             out.line(f"cores={_cores(program.cores)},")
             with self.nested("buffers=[", "],"):
-                for memory in program.memories:
-                    out.line(f"{self.buffer(memory, placements)},")
-            if program.semaphores:
-                out.line(f"semaphores={[semaphore.initial for semaphore in program.semaphores]},")
+                for memory in (it for it in program.memories if placements[it].index is not None):
+                    out.line(f"Buffer({', '.join(self.buffer(memory, placements) + _on(memory))}),")
+            if numbers := number_semaphores(program):
+                with self.nested("semaphores=[", "],"):
+                    for it, number in numbers.items():
+                        out.line(f"Semaphore({', '.join([str(number), f'initial={it.initial}', *_on(it)])}),")
             with self.nested("kernels=[", "],"):
                 for kernel, source in zip(program.kernels, sources, strict=True):
                     self.write_kernel(kernel, source, "" if is_alone else f"{stem}_")
         out.line()
         addresses = (value for source in sources for value in source.runtime.values())
         tensors = {value for value in addresses if isinstance(value, SSAValue)}
+        tensors |= {memory.over for memory in program.memories}
         return variable, {self.tensor(value): value for value in self.run.expressions if value in tensors}
 
     @contextmanager
@@ -187,30 +202,52 @@ class _HostWriter:
             yield
         self.programs.line(closing)
 
-    def buffer(self, memory: Memory, placements: Mapping[Memory, Placement]) -> str:
+    def buffer(self, memory: Memory, placements: Mapping[Memory, Placement]) -> list[str]:
         at, alignment = placements[memory], self.chip.l1_alignment
-        if at.address % self.chip.dram_alignment:
+        if memory.over is None and at.address % self.chip.dram_alignment:
             raise Error(
                 f"Metalium starts every buffer on a multiple of {self.chip.dram_alignment}, not at {at.address}",
                 memory,
                 fix="leave the address out",
             )
         if isinstance(memory, cb.ScratchOp):
-            return (
-                f"Buffer({at.index}, ttnn.bfloat16, pages=1, page_bytes={round_up(memory.size, alignment)})"
-            )
+            return [
+                str(at.index),
+                "ttnn.bfloat16",
+                "pages=1",
+                f"page_bytes={round_up(memory.size, alignment)}",
+            ]
         if memory.page_size % alignment:
             raise Error(
                 f"Metalium needs pages of a multiple of {alignment} bytes, not {memory.page_size}",
                 memory,
                 fix=f"use page_bytes {round_up(memory.page_size, alignment)}",
             )
-        size = f"pages={memory.pages}, page_bytes={memory.page_size}"
-        shares = "" if memory.shares is None else f", shares={placements[owner_of(memory)].index}"
-        return f"Buffer({at.index}, {_DTYPES[memory.format]}, {size}{shares})"
+        fields = [
+            str(at.index),
+            _DTYPES[memory.format],
+            f"pages={memory.pages}",
+            f"page_bytes={memory.page_size}",
+        ]
+        if memory.over is not None:
+            return [*fields, f"over=Address({self.tensor(memory.over)!r}, {memory.offset})"]
+        if memory.shares is None:
+            return fields
+        if _on(memory) != _on(owner := owner_of(memory)):
+            raise Error(
+                "Metalium puts buffers that share memory on the same cores", memory, fix="leave out `on`"
+            )
+        return [*fields, f"shares={placements[owner].index}"]
 
     def write_kernel(self, kernel: tensix.KernelOp, source: KernelSource, prefix: str) -> None:
         out = self.programs
+        if source.runtime_words > self.chip.runtime_arguments:
+            raise Error(
+                f"with its constant tables, the emitted kernel takes {source.runtime_words} runtime arguments, "
+                f"but the limit is {self.chip.runtime_arguments}",
+                kernel,
+                fix="read long tables from DRAM",
+            )
         file = out.fresh(prefix + (kernel.named or kernel.engine).lower()) + ".cpp"
         self.files[file] = source.text
         self.headers |= source.headers
@@ -230,6 +267,10 @@ class _HostWriter:
     def write_argument(self, name: str, argument: Argument) -> None:
         if isinstance(argument, SSAValue):
             text = f"Address({self.tensor(argument)!r})"
+        elif isinstance(argument, Memory) and (tensor := tensor_under(argument)) is not None:
+            text = f"Address({self.tensor(tensor)!r}, {start_of(argument)})"
+        elif isinstance(argument, Memory):
+            text = f"Address(None, {self.stacked[argument].address - self.chip.l1_base})"
         else:
             text = pprint.pformat(argument, compact=True, width=72)
         for line in f"{name!r}: {text},".splitlines():
@@ -237,7 +278,7 @@ class _HostWriter:
 
     def config(self, kernel: tensix.KernelOp) -> str:
         if kernel.engine is not Engine.COMPUTE:
-            return f"ttnn.{kernel.engine.capitalize()}ConfigDescriptor()"
+            return _mover_config(kernel)
         program = kernel.program
         placements = place_memories(program, self.chip)
         settings = [
@@ -251,10 +292,39 @@ class _HostWriter:
         return f"compute_config({', '.join(settings)})"
 
 
+def _mover_config(kernel: tensix.KernelOp) -> str:
+    """A core's two kernels count their transfers apart only while each keeps to a NoC of its own."""
+    movers = [each for each in kernel.program.kernels if each.engine is not Engine.COMPUTE]
+    shares = any(route_of(op).other_noc for op in ops_in(kernel.program, noc.RoutedOp)) or any(
+        tensix.noc_of(one) == tensix.noc_of(other) and one.cores.meets(other.cores)
+        for one, other in combinations(movers, 2)
+    )
+    if kernel.noc is None and not shares:
+        return f"ttnn.{kernel.engine.capitalize()}ConfigDescriptor()"
+    return f"mover_config({kernel.engine.value!r}, noc={tensix.noc_of(kernel)}, shares_nocs={shares})"
+
+
+def _on(declaration: Memory | noc.SemaphoreOp) -> list[str]:
+    """The field for its cores, unless they are the program's."""
+    program, cores = declaration.parent_op(), tensix.cores_of(declaration)
+    assert isinstance(program, tensix.ProgramOp)
+    return [f"cores={_cores(tensix.Cores.of(cores))}"] * (len(cores) < len(program.cores))
+
+
+def _place(place: tile.Place) -> str:
+    if (sharding := place.sharding) is None:
+        return f"ttnn.{place.space.name}_MEMORY_CONFIG"
+    fields = (
+        f"{list(sharding.shape)}, {_cores(sharding.cores)}{', column_major=True' * sharding.column_major}"
+    )
+    return f"sharded({place.space.name!r}, {sharding.cut.name!r}, {fields})"
+
+
 def _spec(type: Attribute) -> str:
     paging = paging_of_type(type)
     layout = "TILE" if paging.tiled else "ROW_MAJOR"
-    return f"Spec({list(tile.shape_of(type))}, {_DTYPES[paging.format]}, ttnn.{layout}_LAYOUT)"
+    place = "" if paging.place == tile.Place() else f", {_place(paging.place)}"
+    return f"Spec({list(tile.shape_of(type))}, {_DTYPES[paging.format]}, ttnn.{layout}_LAYOUT{place})"
 
 
 def _file(type: Attribute) -> str:

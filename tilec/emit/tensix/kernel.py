@@ -8,14 +8,15 @@ from dataclasses import dataclass, field
 from xdsl.dialects import func
 from xdsl.ir import SSAValue
 
-from tilec.analysis.tensix.layout import Memory, Placement, tensors_of
-from tilec.dialects import cb, tensix, tile
+from tilec.analysis.tensix.layout import Memory, Placement, number_semaphores, tensors_of
+from tilec.codegen.printer import Expression
+from tilec.dialects import cb, noc, tensix, tile
 from tilec.dialects.kernel import Engine
 from tilec.emit.tensix import dataflow, matrix, vector  # noqa: F401 (they register their rules)
 from tilec.emit.tensix.printer import RULES, KernelPrinter
 
-Argument = int | list[int] | list[list[int]] | SSAValue
-"""A runtime argument: the same on every core, one a core, an array a core, or a tensor's address."""
+Argument = int | list[int] | list[list[int]] | SSAValue | Memory
+"""A runtime argument: the same on every core, one a core, an array a core, or the address of a tensor or a buffer."""
 
 COMPACT_HEADER = "tilec_compact.h"
 
@@ -35,6 +36,7 @@ class KernelSource:
     accessors: list[SSAValue] = field(default_factory=list)
     """The tensors whose layouts follow the other compile-time arguments."""
     runtime: dict[str, Argument] = field(default_factory=dict)
+    runtime_words: int = 0
 
 
 def tensor_name(tensor: SSAValue) -> str:
@@ -60,7 +62,6 @@ class _KernelWriter:
         self.source = KernelSource(headers=k.headers)
         self.used = {operand for op in kernel.body.walk() for operand in op.operands}
         self.addresses: dict[SSAValue, str] = {}
-        self.runtime_words = 0
         if kernel.program.compact and kernel.engine is Engine.COMPUTE:
             k.headers.add(COMPACT_HEADER)
         with k.suite("void kernel_main()"):
@@ -95,7 +96,7 @@ class _KernelWriter:
             if isinstance(op, tensix.CompileArgOp):
                 self.compile_time_argument(op.result, op.label, op.value)
             elif isinstance(op, tensix.BufferArgOp):
-                self.compile_time_argument(op.value, op.label, self.placements[cb.buffer_of(op.value)].index)
+                self.compile_time_argument(op.value, op.label, self.index(cb.buffer_of(op.value)))
 
     def compile_time_argument(self, value: SSAValue, label: str, number: int) -> None:
         name, position = self.k.fresh(label), len(self.source.compile_time)
@@ -115,26 +116,47 @@ class _KernelWriter:
         for tensor in map(tile.storage_of, tensors_of(self.kernel)):
             if tensor not in self.addresses:
                 self.addresses[tensor] = self.runtime_argument(f"{tensor_name(tensor)}_addr", tensor)
+        for memory in self.kernel.program.memories:
+            self.address_elsewhere(memory)
+
+    def address_elsewhere(self, memory: Memory) -> None:
+        """A core cannot ask where a buffer that it lacks is, so the host says."""
+        if memory.result not in self.used or (
+            isinstance(memory, cb.ScratchOp) and (memory.zeros or memory.over)
+        ):
+            return
+        cores = tensix.cores_of(_indexed(memory))
+        if not all(here := [int(core in cores) for core in self.kernel.cores]):
+            name = memory.result.name_hint or "buffer"
+            moves = any(here) and isinstance(memory, cb.BufferOp)
+            is_here = self.runtime_argument(f"{name}_is_here", here) if moves else ""
+            self.k.elsewhere[memory.result] = is_here, self.runtime_argument(f"{name}_base", memory)
 
     def runtime_argument(self, label: str, argument: Argument) -> str:
         name = self.k.fresh(label)
-        self.k.line(f"const uint32_t {name} = {self.k.apply('get_arg_val<uint32_t>', self.runtime_words)};")
+        self.k.line(
+            f"const uint32_t {name} = {self.k.apply('get_arg_val<uint32_t>', self.source.runtime_words)};"
+        )
         self.source.runtime[name] = argument
-        self.runtime_words += 1
+        self.source.runtime_words += 1
         return name
 
     def array_argument(self, label: str, arrays: list[list[int]]) -> str:
         name, length = self.k.fresh(label), max(map(len, arrays))
-        self.k.line(f"constexpr uint32_t {name} = {self.runtime_words};  // The first of {length} arguments.")
+        self.k.line(
+            f"constexpr uint32_t {name} = {self.source.runtime_words};  // The first of {length} arguments."
+        )
         self.source.runtime[name] = [array + [0] * (length - len(array)) for array in arrays]
-        self.runtime_words += length
+        self.source.runtime_words += length
         return name
 
     def tensors(self) -> None:
         if self.kernel.engine is Engine.COMPUTE:
             return
         position = str(len(self.source.compile_time))
-        for tensor, address in self.addresses.items():
+        users = (op for op in self.kernel.body.walk() if isinstance(op, noc.PageOp | tensix.AddressArgOp))
+        paged = {tile.storage_of(op.tensor if isinstance(op, noc.PageOp) else op.value) for op in users}
+        for tensor, address in (each for each in self.addresses.items() if each[0] in paged):
             name = self.k.fresh(tensor_name(tensor))
             self.k.bind(tensor, name)
             layout = self.k.fresh(f"{name}_args")
@@ -150,14 +172,34 @@ class _KernelWriter:
             if value not in self.used or value in k.expressions:
                 continue
             if isinstance(memory, cb.ScratchOp):
-                k.line(f"const uint32_t {k.name(value, 'scratch')} = {k.apply('get_write_ptr', index)};")
+                k.line(f"const uint32_t {k.name(value, 'scratch')} = {self.scratch_address(memory)};")
             else:
                 k.bind(value, k.fresh(f"cb_{(value.name_hint or str(index)).removeprefix('cb_')}"))
                 k.line(f"constexpr uint32_t {k[value]} = {index};  // {memory.pages} x {memory.format}")
-        for number, semaphore in enumerate(program.semaphores):
+        for semaphore, number in number_semaphores(program).items():
             if semaphore.result in self.used:
                 name = k.name(semaphore.result, "semaphore")
                 k.line(f"const uint32_t {name} = {k.apply('get_semaphore', number)};")
+
+    def scratch_address(self, scratch: cb.ScratchOp) -> Expression | str:
+        """Before the first statement, a buffer's pointer is at its base."""
+        if scratch.zeros:
+            return "MEM_ZEROS_BASE"
+        if scratch.over is not None:
+            return self.k.sum(Expression(self.addresses[scratch.over]), scratch.offset)
+        if scratch.result in self.k.elsewhere:
+            return self.k.elsewhere[scratch.result][1]
+        return self.k.apply("get_write_ptr", self.index(_indexed(scratch)))
+
+    def index(self, memory: Memory) -> int:
+        index = self.placements[memory].index
+        assert index is not None
+        return index
+
+
+def _indexed(memory: Memory) -> Memory:
+    """The declaration by whose index Metalium knows these bytes."""
+    return cb.buffer_of(memory.shares) if isinstance(memory, cb.ScratchOp) and memory.shares else memory
 
 
 @RULES.on(tensix.ArgumentOp)

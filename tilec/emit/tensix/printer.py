@@ -47,6 +47,8 @@ class KernelPrinter(CppPrinter):
         self.variables: set[str] = set()
         self.routines: dict[str, str] = {}
         """The definition of each function in the namespace `vector`."""
+        self.elsewhere: dict[SSAValue, tuple[str, str]] = {}
+        """For a buffer that cores lack: the variables for whether this one has it (if any does), and for its base."""
         self._integers = KernelIntegers(WIDTH)
         self._ints: set[SSAValue] = set()
         """Values that are folded into expressions of type `int`, which must stay below the sign bit."""
