@@ -25,7 +25,7 @@ print(importlib.metadata.version("ttnn"), importlib.util.find_spec("ttnn").submo
 
 def launches_of(script: Path, arguments: Sequence[str], chip: str) -> list[Launch]:
     read_text(script)
-    python = os.environ.get("TILEC_TTNN_PYTHON") or sys.executable
+    python = os.environ.get("TILEC_TTNN_PYTHON", "").split(os.pathsep)[0] or sys.executable
     root, mock = _find_ttnn(python), release.MOCKS[chip]
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
