@@ -7,14 +7,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from tilec.frontends.metalium import release
-from tilec.frontends.metalium.adapt import parts_of
+from tilec.frontends.metalium.adapt import edited, parts_of
+from tilec.support.diagnostics import Position
 
 _MACROS = [f"{prefix}_{thread}" for prefix in ("TRISC", "UCK_CHLKC") for thread in ("UNPACK", "MATH", "PACK")]
 _THREAD = rf"\b(?:{'|'.join(_MACROS)})\b"
 _CONDITIONAL = re.compile(r"^[ \t]*#\s*(if|el|endif)((?:.*\\\n)*.*)", re.MULTILINE)
+_DEFINITION = re.compile(r"(?m)^(namespace|template|inline|sfpi_inline)\b")
 _CALL = re.compile(r"(?m)(?:^|[{;])\s*(?!static_assert|return)[\w:.]+\s*(?:<[^;]*>)?\([^;{]*\)\s*;")
 
 
@@ -43,19 +47,49 @@ def for_all_threads(text: str, sources: dict[str, str], entry: str) -> dict[str,
     return files | {"entry.h": "".join(f"#define {macro} 1\n" for macro in _MACROS) + entry}
 
 
-def hidden_calls(sources: dict[str, str]) -> Iterator[tuple[str, int]]:
-    """The file and line of each branch that makes a call, and that the macros of other threads turn off."""
+class _Branch(NamedTuple):
+    """One arm of a conditional that asks for a thread."""
+
+    file: str
+    lines: range
+    text: str
+    is_hidden: bool
+    """Whether the macros of other threads turn it off."""
+    is_alone: bool
+
+
+def _branches(sources: dict[str, str]) -> Iterator[_Branch]:
     for file, source in sources.items():
-        asked: list[bool] = []
-        opened: list[int | None] = []
+        groups: list[list[re.Match[str]]] = []
         for directive in _CONDITIONAL.finditer(source):
-            kind, condition = directive.groups()
-            is_after = False
-            if kind != "if" and opened:
-                start, is_after = opened.pop(), asked.pop()
-                if start is not None and _CALL.search(re.sub(r"//.*", "", source[start : directive.start()])):
-                    yield file, source.count("\n", 0, start) + 1
-            if kind != "endif":
-                is_negated = re.search(rf"(?:^ndef|!\s*defined)[\s(]*{_THREAD}", condition)
-                asked.append(is_after or bool(re.search(_THREAD, condition)))
-                opened.append(directive.end() if is_after or is_negated else None)
+            groups += [[]] if directive[1] == "if" or not groups else []
+            groups[-1].append(directive)
+            if directive[1] != "endif":
+                continue
+            group, has_asked = groups.pop(), False
+            for start, stop in pairwise(group):
+                is_hidden = has_asked or bool(re.search(rf"(?:^ndef|!\s*defined)[\s(]*{_THREAD}", start[2]))
+                if has_asked := has_asked or bool(re.search(_THREAD, start[2])):
+                    lines = range(*(source.count("\n", 0, each.end()) + 1 for each in (start, stop)))
+                    text = re.sub(r"//.*", "", source[start.end() : stop.start()])
+                    yield _Branch(file, lines, text, is_hidden, len(group) == 2)
+
+
+def hidden_call(sources: dict[str, str]) -> Position | None:
+    """The first branch that makes a call which would be lost."""
+    lost = (each for each in _branches(sources) if each.is_hidden and _CALL.search(each.text))
+    return next((Position.of_line(each.file, each.lines.start) for each in lost), None)
+
+
+def without_sfpi(text: str, sources: dict[str, str]) -> str:
+    """Blanks one thread's definitions in the vector unit's own language. A call of one is then an unknown routine."""
+    blanked = [
+        it for it in _branches(sources) if it.is_alone and "sfpi" in it.text and _DEFINITION.search(it.text)
+    ]
+    edits: list[tuple[int, int, str]] = []
+    for part in parts_of(text):
+        if ranges := [each.lines for each in blanked if each.file == part.file]:
+            lines = enumerate(text[part.start : part.stop].split("\n"), part.line)
+            kept = ("" if any(number in each for each in ranges) else line for number, line in lines)
+            edits.append((part.start, part.stop, "\n".join(kept)))
+    return edited(text, edits)

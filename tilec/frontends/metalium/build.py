@@ -47,13 +47,14 @@ def _included(kernel: Kernel) -> str:
     files, flags = release.unit_of(kernel)
     text = _preprocessed(files, flags)
     if kernel.engine is Engine.COMPUTE and (sources := branches.own_sources(text)):
-        for file, line in branches.hidden_calls(sources):
+        if at := branches.hidden_call(sources):
             message = f"kernel {kernel.name} cannot be traced: this branch is for the threads that another is not for"
             fix = "put its calls in UNPACK(...), MATH(...) or PACK(...); or pass --keep-going to leave it unproved"
-            raise Error(message, Position.of_line(file, line), fix=fix)
+            raise Error(message, at, fix=fix)
         text = _preprocessed(
             files | branches.for_all_threads(text, sources, files["entry.h"]), ["-I.", *flags]
         )
+        return branches.without_sfpi(text, sources)
     return text
 
 

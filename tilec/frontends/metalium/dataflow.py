@@ -103,8 +103,9 @@ class Decoder:
                 max(window.size - size, 0),
             )
         if is_moved:
-            raise UntraceableError(f"the kernel has moved a pointer of buffer {index} by hand")
-        if pages:
+            reason = f"the kernel has moved a pointer of buffer {index} by hand"
+            self.statements.append(untraced(reason, site.position))
+        if pages:  # Even so, since an estimate needs it.
             self.add(op, buffer=queue, pages=pages)
 
 

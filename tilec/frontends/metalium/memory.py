@@ -69,6 +69,7 @@ class Memory:
             if not it.in_dram and it.sharding
         ]
         self._zeros = Region("zeros", release.ZEROS.start, len(release.ZEROS))
+        self._tokens: dict[int, Queue] = {}
         self._first_values: dict[Semaphore, int] = {}
         self.reached = set[Core]()
         """The cores that other cores address."""
@@ -96,6 +97,23 @@ class Memory:
         if (queue := self.queues[core].get(index)) is None:
             raise UntraceableError(f"this uses buffer {index}, which its core does not have")
         return queue
+
+    def tokens(self, semaphore: int) -> Queue:
+        """A buffer that stands for one of the compute engine's own semaphores, which count to 15."""
+        if semaphore not in self._tokens:
+            taken = {it.index for queues in (self._tokens, *self.queues.values()) for it in queues.values()}
+            layout = Buffer(-1 - semaphore, 15 * 32, 15, 32)
+            index, tiles = min(set(range(len(taken) + 1)) - taken), release.Tiles("u8", (0, 0), False)
+            self._tokens[semaphore] = Queue(
+                f"signal{semaphore}",
+                layout.address,
+                layout.size,
+                index,
+                layout,
+                tiles,
+                cores=set(self.queues),
+            )
+        return self._tokens[semaphore]
 
     def _region_at(self, core: Core, address: int) -> Region | None:
         regions = (*self.queues[core].values(), *self._plain[core], *self._shards, self._zeros)

@@ -165,6 +165,18 @@ def settings_of(kernel: Kernel) -> Settings:
     )
 
 
+DST_SEMAPHORE, TRIGGERS = 1, (0, 6)
+"""Of the compute engine's own semaphores: the one that hands DST over, and those that a fast reduction waits on."""
+_INSTRUCTIONS = {0xA2: "stall", 0xA3: "init", 0xA4: "post", 0xA5: "get", 0xA6: "wait"}
+
+
+def instruction_of(word: int) -> tuple[str | None, int, int]:
+    """Its name if it only synchronises, its one semaphore, and the value that an init gives that."""
+    name, semaphores = _INSTRUCTIONS.get(word >> 24), word >> 2 & 0xFF
+    is_plain = name == "stall" or (semaphores.bit_count() == 1 and (name != "wait" or word & 3 == 1))
+    return name if is_plain else None, semaphores.bit_length() - 1, word >> 16 & 0xF
+
+
 def noc_of(kernel: Kernel) -> int:
     return int("-DNOC_INDEX=1" in kernel.flags)
 

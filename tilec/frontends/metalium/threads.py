@@ -14,7 +14,7 @@ from tilec.frontends.metalium import release
 from tilec.frontends.metalium.adapt import Definition, closing, definitions, edited, parts_of
 
 _API_HEAD = r"(?<!constexpr )(?<=always_inline\)\)) +(?!constexpr)\w+\s+(\w+)"
-_VECTOR_CODE = re.compile(r"\b(sfpi|sfpu)::|\bSFPU_\w+_CALL|\.ttinsn")
+_VECTOR_CODE = re.compile(r"\b(sfpi|sfpu)::|\bSFPU_\w+_CALL")
 _SECTION = re.compile(r"\b(MATH|PACK|UNPACK)\s*\(")
 _CALL = re.compile(r"(?<![\w.>:])(?:\w*::)*([A-Za-z_]\w*)\s*(<[^;(){}]*>)?\s*\(\s*(\)?)")
 _NAME = re.compile(r"\b[A-Za-z_]\w*")
@@ -27,7 +27,12 @@ _QUEUES = {
 
 
 def keeping_sections(text: str) -> str:
-    """Text whose macros are yet to be expanded, without the three that would drop a thread's code."""
+    """Text whose macros are yet to be expanded, without the three that would drop a thread's code.
+
+    Those that issue one instruction record it.
+    """
+    instruction = f"(word) tilec::routine({_label('instruction', [], [])}, unsigned(word))"
+    text = re.sub(r"(?m)^(#\s*define TTI?_INSN)\(.*$", lambda match: match[1] + instruction, text)
     return re.sub(r"(?m)^#\s*define (MATH|PACK|UNPACK)\(.*$", "", text)
 
 

@@ -11,7 +11,7 @@ from tilec.dialects import tensix
 from tilec.dialects.tensix import Along, Function, Part, Pool
 from tilec.dialects.tensix.functions import MANNERS
 from tilec.frontends.metalium import release
-from tilec.frontends.metalium.compute_calls import Callee, Step
+from tilec.frontends.metalium.compute.calls import Callee, Step
 from tilec.frontends.metalium.statements import UntraceableError
 from tilec.hardware.tensix import Format
 
@@ -48,8 +48,8 @@ _BLOCKS = {
 """Routines that work on several slots, from the one that they are given."""
 _ONLY_WRITE = r"fill_\w+|rand_tile|(welford|two_pass_stats)_(save_\w+|finalize\w+)"
 _WRITE_LAST = r"lgamma_\w+"
-_NO_INIT = r"topk_(uint16_\w+|strip_rank_tags|finalize_uint16_indices)|\w+_first_column\w*"
-"""They load their own constants, or kernels prepare them by hand."""
+_NO_INIT = r"topk_(uint16_\w+|strip_rank_tags|finalize_uint16_indices)"
+"""They load their own constants."""
 
 
 @cache
@@ -74,8 +74,10 @@ class VectorDecoder:
         """For math and for the packer, whether the last init gave `exp` a factor."""
 
     def decode(self, callee: Callee, words: list[int]) -> list[Step]:
-        name, templates = re.sub(r"_pack$|_packthread", "", callee.name), callee.templates
-        packer = name != callee.name or callee.caller == "PACK"
+        templates, text = callee.templates, " ".join(callee.sections)
+        packer = text.startswith("PACK") or callee.caller == "PACK"
+        name = re.sub(r"(?<!_for)_pack$|_packthread|_first_column\w*", "", callee.name)
+        is_own = "_first_column" in callee.name  # Attention's, which prepare the vector unit by hand.
         function = _BY_FAMILY.get(_family(name))
         if name.startswith("typecast_tile") and (formats := _formats(callee)):
             return [
@@ -91,9 +93,12 @@ class VectorDecoder:
                 return [(tensix.SfpuInitOp, {"function": function, **manner})]
             return [(tensix.OpaqueInitOp, {"family": _family(name), "packer": packer})]
         arguments = dict(zip(callee.parameters, words, strict=False))
-        part = _PARTS.get(arguments.get("vector_mode") or templates.get("vec_mode") or "RC", Part.ALL)
-        manner |= {"part": part}
-        is_scaled = function is Function.EXP and (templates.get("scale_en") or self._scales_exp[packer])
+        mode = "C" if is_own else arguments.get("vector_mode") or templates.get("vec_mode") or "RC"
+        manner |= {"part": _PARTS.get(mode, Part.ALL)}
+        is_scaled = is_own or (
+            function is Function.EXP and (templates.get("scale_en") or self._scales_exp[packer])
+        )
+        arguments = arguments or ({"idst": 0} if "idst0" in callee.name else {})
         if (
             function
             and not is_scaled
@@ -102,15 +107,15 @@ class VectorDecoder:
         ):
             return [step]
         is_known = function and _allows(function, {"packer": packer})
-        needs = "" if re.fullmatch(_NO_INIT, name) else str(function) if is_known else _family(name)
+        needs = "" if is_own or re.fullmatch(_NO_INIT, name) else str(function) if is_known else _family(name)
         return [
             (tensix.OpaqueOp, {"routine": name, "needs": needs, **manner, **_slots(name, callee, arguments)})
         ]
 
     def _is_approximate(self, callee: Callee, function: Function | None) -> bool:
         templates = callee.templates
-        if (chosen := templates.get("approx", templates.get("fast_and_approx"))) is not None:
-            return bool(chosen)
+        for name in {"approx", "fast_and_approx", "SDPA_EXP_APPROX_MODE"} & templates.keys():
+            return bool(templates[name])
         if templates.get("approximation", "Default") != "Default":
             return templates["approximation"] == "Approximate"
         follows_kernel = (

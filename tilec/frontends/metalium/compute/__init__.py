@@ -1,0 +1,93 @@
+"""Turns the calls of a compute kernel into statements.
+
+A call with no rule stands for the calls that it makes, if it does nothing else. Any other is untraced.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import Any
+
+from tilec.dialects import cb, tensix
+from tilec.dialects.tensix import Along, Arithmetic, Broadcast, Core, Pool
+from tilec.frontends.metalium import release
+from tilec.frontends.metalium.compute.calls import Callee, Step
+from tilec.frontends.metalium.compute.order import in_order
+from tilec.frontends.metalium.compute.rules import RULES, Context, Rule, nothing
+from tilec.frontends.metalium.compute.runs import merged
+from tilec.frontends.metalium.compute.vector import ALONG, POOLS, VectorDecoder, is_vector
+from tilec.frontends.metalium.dataflow import Decoder
+from tilec.frontends.metalium.launches import Kernel
+from tilec.frontends.metalium.memory import Memory, Queue
+from tilec.frontends.metalium.statements import Statement, UntraceableError
+from tilec.frontends.metalium.tracing import Event, Site
+from tilec.hardware.tensix import TILE, Format
+
+_THREADS = ("UNPACK", "MATH", "PACK")
+_BUFFERS = {"srca", "srcb", "buffer", "input", "scaler", "output", "lhs", "rhs"}
+
+_MAY_BE_EMPTY = r"UNPACK|MATH|PACK|(set|restore)_fp32_dest_acc"
+"""They stand for what happens within them, even if that is nothing."""
+
+
+class ComputeDecoder(Decoder):
+    def __init__(self, memory: Memory, core: Core, kernel: Kernel, sites: Mapping[int, Site]) -> None:
+        super().__init__(memory, core)
+        self._sites, self._rules = sites, dict[Site, Rule | None]()
+        self._callers = {sites[site.parent] for site in sites.values() if site.parent}
+        self._tiles = release.tiles_of(kernel)
+        self._vector = VectorDecoder(release.settings_of(kernel).approximate)
+        self._context = Context(self._tiles, memory.tokens)
+
+    def decode(self, events: Iterable[Event]) -> list[Statement]:
+        return list(merged(in_order(super().decode(events))))
+
+    def event(self, site: Site, words: list[int]) -> None:
+        if not site.label.startswith("["):
+            return super().event(site, words)
+        for op, fields in rule(*words) if (rule := self._rule(site)) else ():
+            if not issubclass(op, tensix.VectorOp | cb.QueueOp):
+                fields = fields | {
+                    name: self._buffer(op, fields[name]) for name in fields if name in _BUFFERS
+                }
+            self.add(op, **fields)
+        return None
+
+    def _rule(self, site: Site) -> Rule | None:
+        """None for a call that stands for those within it."""
+        if site not in self._rules:
+            caller = self._sites.get(site.parent)
+            if caller and self._rule(caller):
+                self._rules[site] = nothing
+            else:
+                outer = Callee.of(caller.label, "", "").name if caller else ""
+                self._rules[site] = self._find(site, Callee.of(site.label, site.signature, outer))
+        return self._rules[site]
+
+    def _find(self, site: Site, callee: Callee) -> Rule | None:
+        for pattern, rule in RULES.items():
+            if match := re.fullmatch(pattern, callee.name):
+                return partial(rule, self._context, callee, *match.groups())
+        if re.fullmatch(_MAY_BE_EMPTY, callee.name) and not callee.sections:
+            return None
+        if callee.name == "PACK" and "get_packer_dest_offset" in "".join(callee.sections):
+            return nothing  # It points the vector unit at the packer's section, as `packer` implies.
+        if callee.name not in _THREADS and is_vector(callee):
+            return lambda *words: self._vector.decode(callee, list(words))
+        return None if site in self._callers and not callee.sections else partial(_unknown, callee)
+
+    def _buffer(self, op: type, index: int) -> Queue:
+        queue, tiles = self.memory.queue(self.core, index), self._tiles[index]
+        if not issubclass(op, tensix.HwStartupOp | tensix.ReconfigOp):
+            if tiles.format not in tuple(Format):
+                raise UntraceableError(f"buffer {index} holds {tiles.format}, which tilec does not know")
+            if tiles.shape != (TILE, TILE):
+                raise UntraceableError(f"buffer {index} has tiles smaller than {TILE}x{TILE}")
+        return queue
+
+
+def _unknown(callee: Callee, *_: int) -> Iterable[Step]:
+    name = f"this {callee.name}(...)" if callee.name in _THREADS else callee.name
+    raise UntraceableError(f"tilec does not know what {name} does")
