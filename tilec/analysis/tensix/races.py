@@ -18,6 +18,7 @@ from tilec.analysis.footprints import Extent
 from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.faults import Fault
 from tilec.analysis.tensix.queues import QueueEnd
+from tilec.dialects import cb, noc
 from tilec.support.diagnostics import Error
 
 Access = tuple[Extent, bool, Epoch]
@@ -79,7 +80,10 @@ class History:
         return False
 
     def _is_exempt(self, earlier: Access, later: Access) -> bool:
-        return False
+        """A push or a pop matters only to a write from another L1."""
+        ops = earlier[2].op, later[2].op
+        is_sent = any(isinstance(op, noc.AsyncWriteL1Op | noc.AsyncWriteMulticastOp) for op in ops)
+        return not is_sent and any(isinstance(op, cb.QueueOp) for op in ops)
 
     def _race(self, earlier: Access, later: Access) -> Error:
         (_, _, write), (_, _, use) = earlier, later

@@ -58,7 +58,8 @@ class _History(History):
         super().record(bytes, writes, event)
 
     def _is_exempt(self, earlier: Access, later: Access) -> bool:
-        return earlier[2].clock is later[2].clock and type(earlier[0]) is type(later[0]) is _Near
+        is_own = earlier[2].clock is later[2].clock and type(earlier[0]) is type(later[0]) is _Near
+        return is_own or super()._is_exempt(earlier, later)
 
 
 class Escaped(Exception):
