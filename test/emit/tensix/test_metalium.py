@@ -46,7 +46,7 @@ def ttnn(monkeypatch):
     )
     ttnn.CoreCoord = lambda x, y: SimpleNamespace(x=x, y=y)
     ttnn.RuntimeArgs = lambda: defaultdict(dict)
-    ttnn.Tensor = lambda array, dtype, layout, mem_config: tensor(array.shape, dtype, layout, array)
+    ttnn.Tensor = lambda array, dtype, layout: tensor(array.shape, dtype, layout, array)
     ttnn.to_device = MagicMock(side_effect=lambda tensor, *_: tensor)
     ttnn.allocate_tensor_on_device = lambda shape, dtype, layout, *_: tensor(shape, dtype, layout)
     ttnn.TensorAccessorArgs = lambda tensor: SimpleNamespace(

@@ -130,7 +130,7 @@ class Touch:
 class Transfer:
     """Starts one NoC read or write for each run of `near`. The `far` end is in a tensor, or in the L1 of `cores`.
 
-    `signals.Sender.path` says which of a kernel's writes arrive in order.
+    `signals.Sender.paths` says which of a kernel's writes arrive in order.
     """
 
     near: L1Slice

@@ -63,10 +63,10 @@ def local_declarations(effects: Iterable[Effect]) -> Iterator[Declaration]:
 
 def far_declaration(op: Operation) -> Declaration:
     """What a remote op needs the cores that it reaches to have."""
-    match effects_of(op):
-        case [fx.Transfer(far=L1Slice(it)) | fx.SemaphoreCopy(it) | fx.SemaphoreWrite(it) | fx.Increment(it)]:
-            return it
-    raise TypeError(f"{op.name} reaches no other core")
+    if isinstance(op, noc.L1CopyOp):
+        return cb.memory_of(op.source if isinstance(op, noc.AsyncReadL1Op) else op.target)
+    assert isinstance(op, noc.SemaphoreCopyOp | noc.SemaphoreValueOp)
+    return _semaphore(op.target if isinstance(op, noc.SemaphoreCopyOp) else op.semaphore)
 
 
 def spans_of(effects: Iterable[Effect]) -> Iterator[tuple[L1Slice, bool]]:

@@ -54,14 +54,15 @@ class Sender:
         self.sending: dict[tuple[Semaphore, bool], Epoch] = {}
         """The local semaphores whose values may not have left yet, and whether by the other NoC."""
 
-    def path(self, target: Core, op: Operation) -> Channel:
+    def paths(self, targets: Iterable[Core], op: Operation) -> list[Channel]:
         """On one NoC, unicast writes to a core arrive in order, as do multicasts, and increments of either kind.
 
         Kinds overtake one another. The ISA promises order only for increments, and for the bytes that two writes
         share. That a semaphore which is sent stays behind the data before it is what the vendor's own kernels rely on.
         """
         adds = isinstance(op, noc.SemaphoreIncOp | noc.SemaphoreIncMulticastOp)
-        return self._channels[target, isinstance(op, noc.MulticastOp), adds, route_of(op).other_noc]
+        kind = isinstance(op, noc.MulticastOp), adds, route_of(op).other_noc
+        return [self._channels[target, kind] for target in targets]
 
     def start_read(self, op: Operation, route: fx.Route) -> Epoch:
         channel = self._channels["reading", route]
@@ -148,6 +149,7 @@ class Sender:
             self._finish(self._reads, kinds)
         if kinds.flushes:
             self._finish(self._departing, kinds)
+        if kinds.flushes and self.sending:
             self.sending = {key: it for key, it in self.sending.items() if not kinds.covers(fx.Route(key[1]))}
         if kinds.writes:
             self._finish(self._writes, kinds)
@@ -155,5 +157,6 @@ class Sender:
             self._finish(self._atomics, kinds)
 
     def _finish(self, pending: _Pending, kinds: fx.Barrier) -> None:
-        for key in [key for key in pending if key[1] == kinds.route or kinds.covers(key[1])]:
-            self.clock.observe(pending.pop(key))
+        for key in tuple(pending):
+            if key[1] is kinds.route or kinds.covers(key[1]):
+                self.clock.observe(pending.pop(key))

@@ -197,9 +197,9 @@ def destinations(op: Operation, sender: Core, rectangle: Sequence[int], cores: C
             raise Fault.NO_SUCH_CORE(message, op)
         if loopback or core != sender:
             reached.append(core)
-    having = cores_of(declaration := far_declaration(op))
-    for core in (core for core in reached if core not in having):
-        raise not_on_core(op, declaration, core)
+    if (having := cores_of(declaration := far_declaration(op))) is not cores:
+        for core in (core for core in reached if core not in having):
+            raise not_on_core(op, declaration, core)
     if not isinstance(op, noc.MulticastOp):
         return reached
     if reached in ([], [sender]):

@@ -153,7 +153,9 @@ class NocDriver(Sender):
         if kinds.reads:
             self._land(kinds)
         if kinds.flushes:
-            thread.unflushed = [it for it in thread.unflushed if not kinds.covers(it[3])]
+            thread.unflushed = [
+                it for it in thread.unflushed if it[3] is not kinds.route and not kinds.covers(it[3])
+            ]
         if self._reads or kinds.flushes or kinds.atomics:
             super().barrier(kinds)
 
@@ -199,7 +201,9 @@ class NocDriver(Sender):
         """The cores that a remote op reaches, and the path to each."""
         if (paths := self._reached.get((id(op), cores))) is None:
             reached = transfers.destinations(op, self.thread.core, cores, self.launch.declared.cores)
-            paths = [(self.launch.workers[core], self.path(core, op)) for core in reached]
+            paths = list(
+                zip(map(self.launch.workers.__getitem__, reached), self.paths(reached, op), strict=True)
+            )
             self._reached[id(op), cores] = paths
         return paths
 

@@ -754,3 +754,32 @@ func.func @main(%x: tensor<96x32xbf16, #tile.tiled>, %t: tensor<8xi32>) -> tenso
   }
   func.return %y : tensor<96x128xbf16, #tile.tiled>
 }
+
+// -----
+
+// A local addition keeps what a loop on data has added before it. This hangs if the entry is 50.
+func.func @main(%table: tensor<8xi32>) {
+  tensix.program {
+    %chunk = cb.buffer 1 x i32 page_bytes 32
+    %s = noc.semaphore initial 4294967245
+    tensix.kernel reader {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      cb.reserve_back %chunk, 1
+      %back = cb.get_write_ptr %chunk
+      noc.async_read %table[0] -> %back, 32
+      noc.async_read_barrier
+      cb.push_back %chunk, 1
+      cb.wait_front %chunk, 1
+      %n = cb.read_entry %chunk, %table[0]
+      cb.pop_front %chunk, 1
+      scf.for %i = %c0 to %n step %c1 {
+        noc.semaphore_up %s, 1
+      }
+      noc.semaphore_up %s, 1
+      // expected-error@below {{[unproved]}}
+      noc.semaphore_wait_min %s, 1
+    }
+  }
+  func.return
+}

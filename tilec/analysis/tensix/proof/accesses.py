@@ -230,7 +230,7 @@ class MemoryActor(Actor):
             events = [event := self._sender.start_read(op, route)]
             self._near(near, ByteUse.RECEIVE, op, route, event)
         else:
-            events = self._sender.arrive(op, route, [self._sender.path(core, op) for core in cores])
+            events = self._sender.arrive(op, route, self._sender.paths(cores, op))
             self._near(near, ByteUse.SEND, op, route, self._sender.depart(op, route, events))
         is_own_source = not reads and owner_of(memory) is owner_of(near.span.memory)
         is_own_source = is_own_source and self._extent(near, Extent).start == extent.start

@@ -187,7 +187,10 @@ class Actor:
             shared.waiters[watch.semaphore][self] = None
             return watch
         cores = line.reached_from(self.core)
-        targets = [(shared.semaphore(core, line.subject), self._sender.path(core, line.op)) for core in cores]
+        targets = [
+            (shared.semaphore(core, line.subject), path)
+            for core, path in zip(cores, self._sender.paths(cores, line.op), strict=True)
+        ]
         for semaphore, _ in targets:
             shared.updaters[semaphore][self] = None
         if code is Code.COPY:
