@@ -11,6 +11,22 @@ from tilec.frontends.metalium import release
 _MARKER = re.compile(r'^# (\d+) "((?:[^"\\\n]|\\.)*)".*\n', re.MULTILINE)
 _TOKENS = re.compile(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)'|[][(){}]""")
 
+_OWN_PROLOGUES = {
+    "tilec_l1.h": {
+        "l1_finish_stores": "return;",
+        "l1_iota": 'return tilec::record("iota", {$0, axis}), tilec::forget();',
+        "l1_flag_nans": 'return tilec::record("flag_nans", {$0, $1}), tilec::forget();',
+    }
+}
+"""For the header that comes with tilec's own kernels, as `release.PROLOGUES` is for the vendor's."""
+
+
+def is_library(file: str) -> bool:
+    """Whether the lines of `file` are of less use in a report than those that call them."""
+    return (
+        release.is_vendors(file) or re.search(r"^/usr/include/|/kernel_lib/|/tilec_\w+\.h$", file) is not None
+    )
+
 
 class Part(NamedTuple):
     """Consecutive lines of one file."""
@@ -75,10 +91,10 @@ def edited(text: str, edits: list[tuple[int, int, str]]) -> str:
 
 def with_prologues(text: str) -> str:
     edits: list[tuple[int, int, str]] = []
-    for header, prologues in release.PROLOGUES.items():
+    for header, prologues in (release.PROLOGUES | _OWN_PROLOGUES).items():
         pattern = rf"(?<=\w )({'|'.join(prologues)})"
         for _, found in definitions(
-            text, pattern, lambda file: file.endswith(f"/{header}") and release.is_vendors(file)
+            text, pattern, lambda file: file.endswith(f"/{header}") and is_library(file)
         ):
             prologue = re.sub(r"\$(\d)", lambda match: found.parameters[int(match[1])], prologues[found.name])
             edits.append((found.body, found.body, prologue))

@@ -17,7 +17,7 @@ from tilec.frontends.metalium.memory import Base, Memory, Pointer, Semaphore
 from tilec.frontends.metalium.statements import Statement, UntraceableError, statement, untraced
 from tilec.frontends.metalium.tensors import type_of
 from tilec.frontends.metalium.tracing import Event, Site
-from tilec.hardware.tensix import TensixChip
+from tilec.hardware.tensix import Format, TensixChip
 
 _QUEUE_OPS = {
     op.name.partition(".")[2]: op for op in (cb.ReserveBackOp, cb.PushBackOp, cb.WaitFrontOp, cb.PopFrontOp)
@@ -128,6 +128,12 @@ class DataflowDecoder(Decoder):
                 self._load(*words)
             case "store":
                 self._store(*words)
+            case "iota":
+                self.add(
+                    noc.LocalIotaOp, axis=words[1], **self._span("target", words[0], Format.BF16.tile_bytes)
+                )
+            case "flag_nans":
+                self.add(noc.LocalFlagNansOp, **self._span("target", *words), size=words[1])
             case _ if label in _BARRIERS:
                 fields = self._route(words[0], label.startswith("posted")) | (
                     {"transaction": words[1] - 1} if words[1] else {}

@@ -13,6 +13,7 @@ import numpy as np
 
 from tilec.dialects.tensix import Core
 from tilec.frontends.metalium import release
+from tilec.frontends.metalium.adapt import is_library
 from tilec.frontends.metalium.launches import Arguments, Kernel, Launch
 from tilec.support.diagnostics import Error, Position
 
@@ -127,8 +128,6 @@ def _lines(addresses: set[str], binary: Path) -> Mapping[int, list[Position]]:
         file, _, line = text.partition(" (discriminator")[0].rpartition(":")
         if not file:
             address = int(line, 16)
-        elif line.isdigit() and not (
-            release.is_vendors(file) or file.startswith("/usr/include/") or "/kernel_lib/" in file
-        ):
+        elif line.isdigit() and not is_library(file):
             lines[address] += [at] if (at := Position.of_line(file, int(line))).text else []
     return lines
