@@ -59,7 +59,7 @@ class _Command(NamedTuple):
 
 
 @dataclass
-class _Window:
+class Window:
     """The bytes of a buffer that one of its ends has claimed."""
 
     start: int
@@ -71,7 +71,7 @@ class Decoder:
 
     def __init__(self, memory: Memory, core: Core) -> None:
         self.memory, self.core = memory, core
-        self.windows: dict[Pointer, _Window] = {}
+        self.windows: dict[Pointer, Window] = {}
         self.statements: list[Statement] = []
 
     def decode(self, events: Iterable[Event]) -> list[Statement]:
@@ -92,7 +92,7 @@ class Decoder:
             )
         index, pages, address = words
         queue = self.memory.queue(self.core, index)
-        window = self.windows.setdefault(Pointer(queue, op.IS_BACK), _Window(queue.address))
+        window = self.windows.setdefault(Pointer(queue, op.IS_BACK), Window(queue.address))
         is_moved, size = address != window.start, pages * queue.layout.page_bytes
         if op.IS_CLAIM:
             window.start, window.size = address, max(window.size, size)

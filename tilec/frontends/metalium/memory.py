@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -69,7 +69,7 @@ class Memory:
             if not it.in_dram and it.sharding
         ]
         self._zeros = Region("zeros", release.ZEROS.start, len(release.ZEROS))
-        self._tokens: dict[int, Queue] = {}
+        self._extra: dict[object, Queue] = {}
         self._first_values: dict[Semaphore, int] = {}
         self.reached = set[Core]()
         """The cores that other cores address."""
@@ -100,20 +100,23 @@ class Memory:
 
     def tokens(self, semaphore: int) -> Queue:
         """A buffer that stands for one of the compute engine's own semaphores, which count to 15."""
-        if semaphore not in self._tokens:
-            taken = {it.index for queues in (self._tokens, *self.queues.values()) for it in queues.values()}
-            layout = Buffer(-1 - semaphore, 15 * 32, 15, 32)
-            index, tiles = min(set(range(len(taken) + 1)) - taken), release.Tiles("u8", (0, 0), False)
-            self._tokens[semaphore] = Queue(
-                f"signal{semaphore}",
-                layout.address,
-                layout.size,
-                index,
-                layout,
-                tiles,
-                cores=set(self.queues),
-            )
-        return self._tokens[semaphore]
+        layout, tiles = Buffer(-1 - semaphore, 15 * 32, 15, 32), release.Tiles("u8", (0, 0), False)
+        queue = Queue(
+            f"signal{semaphore}", layout.address, layout.size, 0, layout, tiles, cores=set(self.queues)
+        )
+        return self._added(semaphore, queue)
+
+    def view(self, end: Pointer) -> Queue:
+        """A second buffer over the bytes of one, for the accesses at one of its ends."""
+        name = f"{end.buffer.name}_{'written' if end.is_back else 'read'}"
+        return self._extra.get(end) or self._added(end, replace(end.buffer, name=name))
+
+    def _added(self, key: object, queue: Queue) -> Queue:
+        """It gets an index that no kernel uses."""
+        if key not in self._extra:
+            taken = {it.index for queues in (self._extra, *self.queues.values()) for it in queues.values()}
+            self._extra[key] = replace(queue, index=min(set(range(len(taken) + 1)) - taken))
+        return self._extra[key]
 
     def _region_at(self, core: Core, address: int) -> Region | None:
         regions = (*self.queues[core].values(), *self._plain[core], *self._shards, self._zeros)

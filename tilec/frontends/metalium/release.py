@@ -318,3 +318,10 @@ def is_compute_api(file: str) -> bool:
 
 def is_library(file: str) -> bool:
     return is_vendors(file) or is_compute_api(file) or file.startswith(("/usr/include/", "/usr/lib/"))
+
+
+MOVES_POINTER = r"fifo_(rd|wr)_ptr\s*[-+]?=(?!=)|evil_set_|update_\w*rd_ptr"
+RECORD_POINTERS = (
+    "; for (uint32_t at = 0; at < NUM_CIRCULAR_BUFFERS; ++at) if (auto& it = get_local_cb_interface(at); it.fifo_size) "
+    'tilec::record("pointers", {at, it.fifo_rd_ptr << cb_addr_shift, it.fifo_wr_ptr << cb_addr_shift})'
+)

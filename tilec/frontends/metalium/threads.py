@@ -58,6 +58,7 @@ def with_recorders(text: str, failed: Container[tuple[str, int]]) -> str:
             new = f'({{ tilec::Call({_label(thread.strip(), [], [_flat(body)])}, "", {{}}); }})'
         else:
             runs = _CALL.sub(lambda call: call[0] if call[1] in declared else _routine(call), body)
+            runs += release.RECORD_POINTERS * bool(re.search(release.MOVES_POINTER, body))
             new = f'({{ tilec::Call tilec_section({_label(thread.strip(), [], [])}, "", {{}}); {runs}; }})'
         ends = "" if not new or re.match(r"\s*[;,)]", text[stop : stop + 80]) else ";"
         kept = "" if body.count("\n") == new.count("\n") else _line_breaks(body)

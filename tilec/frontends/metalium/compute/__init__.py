@@ -17,10 +17,11 @@ from tilec.frontends.metalium.compute.calls import Callee, Step
 from tilec.frontends.metalium.compute.order import in_order
 from tilec.frontends.metalium.compute.rules import RULES, Context, Rule, nothing
 from tilec.frontends.metalium.compute.runs import merged
-from tilec.frontends.metalium.compute.vector import ALONG, POOLS, VectorDecoder, is_vector
+from tilec.frontends.metalium.compute.vector import ALONG, POOLS, VectorDecoder, is_vector, raw_init
+from tilec.frontends.metalium.compute.views import Views
 from tilec.frontends.metalium.dataflow import Decoder
 from tilec.frontends.metalium.launches import Kernel
-from tilec.frontends.metalium.memory import Memory, Queue
+from tilec.frontends.metalium.memory import Memory, Pointer, Queue
 from tilec.frontends.metalium.statements import Statement, UntraceableError
 from tilec.frontends.metalium.tracing import Event, Site
 from tilec.hardware.tensix import TILE, Format
@@ -39,12 +40,19 @@ class ComputeDecoder(Decoder):
         self._callers = {sites[site.parent] for site in sites.values() if site.parent}
         self._tiles = release.tiles_of(kernel)
         self._vector = VectorDecoder(release.settings_of(kernel).approximate)
+        self._views = Views(memory, self.windows)
         self._context = Context(self._tiles, memory.tokens)
 
     def decode(self, events: Iterable[Event]) -> list[Statement]:
-        return list(merged(in_order(super().decode(events))))
+        return self._views.around(list(merged(in_order(super().decode(events)))))
 
     def event(self, site: Site, words: list[int]) -> None:
+        if site.label == "pointers":
+            for is_back, address in enumerate(words[1:]):
+                self._views.move(Pointer(self.memory.queue(self.core, words[0]), bool(is_back)), address)
+            return None
+        if site.label == "push_back":
+            del self._views.packed[self.memory.queue(self.core, words[0])]
         if not site.label.startswith("["):
             return super().event(site, words)
         for op, fields in rule(*words) if (rule := self._rule(site)) else ():
@@ -52,7 +60,7 @@ class ComputeDecoder(Decoder):
                 fields = fields | {
                     name: self._buffer(op, fields[name]) for name in fields if name in _BUFFERS
                 }
-            self.add(op, **fields)
+            self.add(op, **self._views.placed(op, fields, site.position))
         return None
 
     def _rule(self, site: Site) -> Rule | None:
@@ -74,8 +82,8 @@ class ComputeDecoder(Decoder):
             return None
         if callee.name == "PACK" and "get_packer_dest_offset" in "".join(callee.sections):
             return nothing  # It points the vector unit at the packer's section, as `packer` implies.
-        if callee.name not in _THREADS and is_vector(callee):
-            return lambda *words: self._vector.decode(callee, list(words))
+        if vector := callee if callee.name not in _THREADS and is_vector(callee) else raw_init(callee):
+            return lambda *words: self._vector.decode(vector, list(words))
         return None if site in self._callers and not callee.sections else partial(_unknown, callee)
 
     def _buffer(self, op: type, index: int) -> Queue:

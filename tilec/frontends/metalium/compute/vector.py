@@ -67,6 +67,16 @@ def is_vector(callee: Callee) -> bool:
     return any(re.search(r"sfpu|tilec::", section, re.IGNORECASE) for section in callee.sections)
 
 
+def raw_init(callee: Callee) -> Callee | None:
+    """The call that a section or a routine amounts to, if it prepares the vector unit below the API."""
+    text = " ".join(callee.sections) if callee.name in ("MATH", "PACK") else callee.name
+    pattern = r"[( ]*(?:\w*::)*(?:SFPU_UNARY_INIT\w*\( ?|llk_math_eltwise_unary_sfpu_init<SfpuType::|sfpu_(?=\w+_init))([a-z\d]+)"
+    if match := re.match(pattern, text):
+        stem = {"exponential": "exp", "reciprocal": "recip"}.get(match[1], match[1])
+        return Callee(f"{stem}_tile_init", [], [], {}, "PACK" * ("PACK" in (callee.name, callee.caller)))
+    return None
+
+
 class VectorDecoder:
     def __init__(self, approximates: bool) -> None:
         self._approximates = approximates
