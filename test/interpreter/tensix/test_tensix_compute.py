@@ -259,6 +259,7 @@ def test_a_tile_may_be_reloaded_under_the_mask_of_a_reduction():
     expected = np.zeros((1, 32, 32))
     expected[0, 0] = x[0, 0] + x[1].sum(0)
     equal(compute(math, x, ones, tiles=1), expected)
+    equal(compute(math + "\ntensix.copy_init %a", x, ones, tiles=1), expected)
 
 
 def test_the_packer_masks_and_rectifies():

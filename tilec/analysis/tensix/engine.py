@@ -18,6 +18,7 @@ from tilec.analysis.tensix.engine_effects import RECONFIGS, unpacks_to_dst
 from tilec.analysis.tensix.faults import Fault, name_of
 from tilec.analysis.tensix.semantics import effects_of
 from tilec.dialects import cb, tensix
+from tilec.dialects.tensix.functions import PLAIN
 from tilec.hardware.tensix import Format, TensixChip
 from tilec.support.diagnostics import Error
 from tilec.support.findings import report
@@ -53,6 +54,15 @@ class Mode(NamedTuple):
         return ("fast", True) in self.fields
 
     @property
+    def is_plain(self) -> bool:
+        return self.init is tensix.SfpuInitOp and dict(self.fields)["function"] in PLAIN
+
+    @property
+    def outlasts_plain(self) -> bool:
+        """Approximations keep tables in the vector unit's working registers, and so may an opaque routine."""
+        return self.init is not tensix.OpaqueInitOp and ("approximate", True) not in self.fields
+
+    @property
     def lingers(self) -> bool:
         """Whether the next init leaves some of this one in force, a reduction's mask apart."""
         return self.is_fast or self.init not in (tensix.BroadcastInitOp, tensix.ReduceInitOp)
@@ -64,6 +74,8 @@ class Mask(NamedTuple):
     along: tensix.Along
     is_implied: bool
     """Whether a reduction's init set it."""
+    is_used: bool = False
+    """Whether a reduction has run since the last release of DST."""
 
 
 class EngineState(NamedTuple):
@@ -98,7 +110,9 @@ class EngineState(NamedTuple):
         """
         if not drives_engine(op):
             return self
-        if isinstance(op, tensix.HwStartupOp) == bool(self.formats):
+        if isinstance(op, tensix.HwStartupOp) == bool(self.formats) and not isinstance(
+            op, tensix.VectorInitOp
+        ):
             fault = "a second time" if self.formats else f"after {op.name}, or never"
             raise Fault.STARTUP(f"{tensix.HwStartupOp.name} runs {fault}", op, "call it once, first")
         state = self._with_mode(op, value_of)
@@ -132,7 +146,7 @@ class EngineState(NamedTuple):
                 if "mode" in modes:
                     _check_undone(op, self.mode, unless=op.UNINIT)
                 mask = Mask(op.along, is_implied=True) if isinstance(op, tensix.ReduceInitOp) else self.mask
-                return self._replace(**modes, mask=mask)
+                return self._with(modes)._replace(mask=mask)
             case tensix.PackMaskOp():
                 return self._replace(mask=Mask(op.along, is_implied=False))
             case tensix.UninitOp():
@@ -144,7 +158,19 @@ class EngineState(NamedTuple):
                         fix = f"call {op.init_kind().name} before it, with the same arguments"
                         report(Fault.MISSING_INIT(problem, op, fix))
                         return state._replace(**modes)
+                    if needed.is_plain:
+                        return state._with(modes)
+        if state.mask and isinstance(op, tensix.ReduceOp | tensix.TileRegsReleaseOp):
+            return state._replace(mask=state.mask._replace(is_used=isinstance(op, tensix.ReduceOp)))
         return state
+
+    def _with(self, modes: dict[str, Any]) -> EngineState:
+        kept = {
+            unit
+            for unit, new in modes.items()
+            if new.is_plain and (old := getattr(self, unit)) and old.outlasts_plain
+        }
+        return self._replace(**{unit: mode for unit, mode in modes.items() if unit not in kept})
 
     def _undone(self, op: tensix.UninitOp) -> EngineState:
         state, mode = self, self.mode
@@ -159,9 +185,9 @@ class EngineState(NamedTuple):
         return state
 
     def _for_packing(self, op: Operation) -> EngineState:
-        """Other ops may feed a reduction under its mask, but the packer must find the reduction's init in force."""
+        """Other ops may run under a reduction's mask, but only a reduction's result may be packed."""
         state, init = self, self.mode and self.mode.init
-        if self.mask and self.mask.is_implied and init is not tensix.ReduceInitOp:
+        if self.mask and self.mask.is_implied and not self.mask.is_used and init is not tensix.ReduceInitOp:
             report(_still_in_force(op, tensix.ReduceInitOp.name, tensix.ReduceUninitOp.name))
             state = state._replace(mask=None)
         if self.rows_mode and not _holds_rows(op, Converter.PACK):

@@ -268,7 +268,8 @@ def untilize(op: tensix.PackUntilizeBlockOp, unit: MatrixUnit) -> Step:
 def _masked(block: Block, mask: Mask | None) -> Block:
     if mask is None:
         return block
-    if mask == (Along.ROW, False):  # The right faces keep a column too, which a reduction would leave empty.
+    if mask.along is Along.ROW and not mask.is_implied:
+        # The right faces keep a column too, which a reduction would leave empty.
         return block.moved(lambda tiles: np.where(np.arange(TILE) % FACE, 0, tiles))
     return _in_line(_line_of(block, mask.along), mask.along, 0)
 

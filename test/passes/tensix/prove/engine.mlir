@@ -332,3 +332,28 @@ func.func @main() {
   }
   func.return
 }
+
+// -----
+
+// A vector init may come before the start-up, and outlasts a fill unless it is approximate.
+func.func @main() {
+  tensix.program {
+    %in = cb.buffer 1 x bf16
+    tensix.kernel compute {
+      tensix.sfpu_init exp
+      tensix.hw_startup %in, %in -> %in
+      tensix.tile_regs_acquire
+      tensix.sfpu_init fill
+      tensix.fill 1.0 -> dst[0]
+      tensix.sfpu_unary exp dst[0]
+      tensix.sfpu_init tanh approximate
+      tensix.fill 1.0 -> dst[0]
+      // expected-error @below {{with function tanh, but the one in force has fill}}
+      tensix.sfpu_unary tanh dst[0] approximate
+      tensix.tile_regs_commit
+      tensix.tile_regs_wait
+      tensix.tile_regs_release
+    }
+  }
+  func.return
+}

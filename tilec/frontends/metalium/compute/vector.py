@@ -70,8 +70,8 @@ def is_vector(callee: Callee) -> bool:
 def raw_init(callee: Callee) -> Callee | None:
     """The call that a section or a routine amounts to, if it prepares the vector unit below the API."""
     text = " ".join(callee.sections) if callee.name in ("MATH", "PACK") else callee.name
-    pattern = r"[( ]*(?:\w*::)*(?:SFPU_UNARY_INIT\w*\( ?|llk_math_eltwise_unary_sfpu_init<SfpuType::|sfpu_(?=\w+_init))([a-z\d]+)"
-    if match := re.match(pattern, text):
+    leads = r"SFPU_UNARY_INIT\w*\( ?|llk_math_eltwise_unary_sfpu_init<SfpuType::|sfpu_(?=\w+_init)"
+    if match := re.match(rf"[( ]*(?:\w*::)*(?:{leads})([a-z\d]+)", text):
         stem = {"exponential": "exp", "reciprocal": "recip"}.get(match[1], match[1])
         return Callee(f"{stem}_tile_init", [], [], {}, "PACK" * ("PACK" in (callee.name, callee.caller)))
     return None
@@ -188,5 +188,7 @@ def _slots(name: str, callee: Callee, arguments: dict[str, int]) -> dict[str, in
         if callee.templates.get("fused")
         else count * arguments.get("ct_dim", 1) * arguments.get("rt_dim", 1)
     )
+    if arguments.get("skip_second"):  # One tile of values and one of indices, if those are apart.
+        sources, count = list(range(sources[0], sources[0] + count, 2)), 1
     dst = arguments[(outputs or slots)[0]] + (name == "ema_tile")
     return {"dst": dst, "count": count, **dict(zip(("first", "second", "third"), sources, strict=False))}
