@@ -60,7 +60,7 @@ class RoutedOp(NocOp, ABC):
 
 
 class TransactionOp(RoutedOp, ABC):
-    """A transfer that may carry a `transaction` id, or a barrier that then waits only for those that do."""
+    """A transfer that carries a `transaction` id, by default 0, or a barrier that may wait for one id alone."""
 
     transaction = Dynamic[Index | None](None)
 

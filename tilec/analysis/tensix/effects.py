@@ -103,6 +103,9 @@ class Route(NamedTuple):
     """Whether it is not on its kernel's NoC."""
     posted: bool = False
     transaction: Amount | None = None
+    """With None, a transfer has id 0 and a barrier waits for every id."""
+    is_counted: bool = True
+    """Whether a barrier with an id can wait for it. None does for a multicast, or a semaphore."""
 
 
 PLAIN = Route()
@@ -190,11 +193,11 @@ class Barrier:
 
     def covers(self, route: Route) -> bool:
         """Whether it waits for what went by `route`, with both ids as numbers. A full barrier flushes posted writes."""
-        other_noc, posted, transaction = self.route
+        other_noc, posted, transaction, _ = self.route
         return (
             route.other_noc == other_noc
             and (route.posted == posted or (self.reads and self.flushes))
-            and transaction in (None, route.transaction)
+            and (transaction is None or (route.is_counted and transaction == (route.transaction or 0)))
         )
 
 

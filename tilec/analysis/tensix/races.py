@@ -80,9 +80,10 @@ class History:
         return False
 
     def _is_exempt(self, earlier: Access, later: Access) -> bool:
-        """A push or a pop matters only to a write from another L1."""
+        """A push or a pop matters only to a write from another L1 that names the buffer, and not an alias."""
         ops = earlier[2].op, later[2].op
-        is_sent = any(isinstance(op, noc.AsyncWriteL1Op | noc.AsyncWriteMulticastOp) for op in ops)
+        sent = (op for op in ops if isinstance(op, noc.AsyncWriteL1Op | noc.AsyncWriteMulticastOp))
+        is_sent = any(isinstance(op.target.owner, cb.PointerOp) for op in sent)
         return not is_sent and any(isinstance(op, cb.QueueOp) for op in ops)
 
     def _race(self, earlier: Access, later: Access) -> Error:

@@ -109,6 +109,7 @@ def route_of(op: Operation) -> fx.Route:
         op.noc is not None and op.noc != tensix.noc_of(tensix.kernel_of(op)),
         isinstance(op, noc.PostableOp) and op.posted,
         op.transaction if isinstance(op, noc.TransactionOp) else None,
+        isinstance(op, noc.TransactionOp) or type(op) in _BARRIERS,
     )
     return fx.PLAIN if route == fx.PLAIN else route  # the same object, which is quicker to compare
 

@@ -51,8 +51,8 @@ class Sender:
         self._writes: _Pending = {}
         self._atomics: _Pending = {}
         """What each kind of barrier waits for."""
-        self.sending: dict[tuple[Semaphore, bool], Epoch] = {}
-        """The local semaphores whose values may not have left yet, and whether by the other NoC."""
+        self.sending: dict[tuple[Semaphore, fx.Route], Epoch] = {}
+        """The local semaphores whose values may not have left yet, with their routes."""
 
     def paths(self, targets: Iterable[Core], op: Operation) -> list[Channel]:
         """On one NoC, unicast writes to a core arrive in order, as do multicasts, and increments of either kind.
@@ -138,7 +138,7 @@ class Sender:
         channel = self._channels[op]
         departure = self._departing[channel, route] = channel.start(op)
         value, stamp = source.send(departure), self.clock.signal()
-        self.sending[source.semaphore, route.other_noc] = departure
+        self.sending[source.semaphore, route] = departure
         departure.effects = arrivals = list[Epoch]()
         for target, path in targets:
             arrivals.append(arrival := self._start(self._writes, path, op, route, stamp, departure))
@@ -150,7 +150,7 @@ class Sender:
         if kinds.flushes:
             self._finish(self._departing, kinds)
         if kinds.flushes and self.sending:
-            self.sending = {key: it for key, it in self.sending.items() if not kinds.covers(fx.Route(key[1]))}
+            self.sending = {key: it for key, it in self.sending.items() if not kinds.covers(key[1])}
         if kinds.writes:
             self._finish(self._writes, kinds)
         if kinds.atomics:

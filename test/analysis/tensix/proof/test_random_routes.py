@@ -35,7 +35,7 @@ def access(rng, column, pointers):
     def route(*choices):
         return rng.choice(["", "", " noc 0", " noc 1"]) + rng.choice(["", "", *choices])
 
-    ids, core = (" transaction 1", " transaction %id"), f"on [0, {rng.choice([column, 1 - column])}]"
+    ids, core = (" transaction 0", " transaction %id"), f"on [0, {rng.choice([column, 1 - column])}]"
     page, way = rng.choice([f"%d[{rng.randrange(4)}]"] * 5 + [f"%x[{rng.randrange(8)}]"]), route(*ids)
     sent = rng.choice([way, way, route(" posted")])
     line, barrier, way = rng.choice(

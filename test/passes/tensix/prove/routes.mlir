@@ -235,6 +235,37 @@ func.func @main() {
 
 // -----
 
+// A barrier for id 0 does not wait for a semaphore.
+func.func @main() {
+  tensix.program on [0, 0:2] {
+    %l1 = cb.scratch 64
+    %s = noc.semaphore
+    tensix.kernel writer on [0, 0] {
+      // expected-error@below {{[in-flight-at-exit]}}
+      noc.semaphore_set_remote %s -> %s on [0, 1]
+      noc.async_write_barrier transaction 0
+    }
+  }
+  func.return
+}
+
+// -----
+
+// It does for a write that names no id.
+func.func @main() {
+  tensix.program on [0, 0:2] {
+    %l1 = cb.scratch 64
+    %s = noc.semaphore
+    tensix.kernel writer on [0, 0] {
+      noc.async_write_l1 %l1 -> %l1 on [0, 1], 64
+      noc.async_write_barrier transaction 0
+    }
+  }
+  func.return
+}
+
+// -----
+
 // There are 16 ids.
 func.func @main() {
   tensix.program on [0, 0:2] {
