@@ -27,11 +27,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--keep-going", action="store_true", help="leave a kernel that cannot be traced unproved"
     )
+    parser.add_argument(
+        "--constant-tables",
+        action="store_true",
+        help="take the integer tensors that the script uploads as constants",
+    )
     parser.usage = "tilec capture SCRIPT -o FILE [options] [-- ARGUMENTS...]"
 
 
 def run(args: argparse.Namespace) -> Report:
-    launches = launches_of(args.script, args.passed_on, args.target)
+    launches = launches_of(args.script, args.passed_on, args.target, args.constant_tables)
     with progress_bar("building and tracing kernels") as progress:
         module = import_launches(launches, _CHIPS[args.target], args.keep_going, progress)
     write_files({args.output: with_aliases(text_of(module, locations=True))})

@@ -21,11 +21,9 @@ _OWN_PROLOGUES = {
 """For the header that comes with tilec's own kernels, as `release.PROLOGUES` is for the vendor's."""
 
 
-def is_library(file: str) -> bool:
+def is_helper(file: str) -> bool:
     """Whether the lines of `file` are of less use in a report than those that call them."""
-    return (
-        release.is_vendors(file) or re.search(r"^/usr/include/|/kernel_lib/|/tilec_\w+\.h$", file) is not None
-    )
+    return release.is_library(file) or re.search(r"/kernel_lib/|/tilec_\w+\.h$", file) is not None
 
 
 class Part(NamedTuple):
@@ -92,9 +90,9 @@ def edited(text: str, edits: list[tuple[int, int, str]]) -> str:
 def with_prologues(text: str) -> str:
     edits: list[tuple[int, int, str]] = []
     for header, prologues in (release.PROLOGUES | _OWN_PROLOGUES).items():
-        pattern = rf"(?<=\w )({'|'.join(prologues)})"
+        pattern = rf"(?:(?<=\w )|(?<=::))({'|'.join(prologues)})"
         for _, found in definitions(
-            text, pattern, lambda file: file.endswith(f"/{header}") and is_library(file)
+            text, pattern, lambda file: file.endswith(f"/{header}") and is_helper(file)
         ):
             prologue = re.sub(r"\$(\d)", lambda match: found.parameters[int(match[1])], prologues[found.name])
             edits.append((found.body, found.body, prologue))

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from tilec.analysis.tensix.layout import paging_of_type
 from tilec.dialects import cb, noc
 from tilec.dialects.kernel import StatementOp
+from tilec.dialects.kernel.fields import WORD
 from tilec.dialects.tensix import Core
 from tilec.frontends.metalium import release
 from tilec.frontends.metalium.launches import Tensor
@@ -39,7 +40,7 @@ _GIVEN_UP = {
     "register": "this uses a register or the firmware's memory directly",
     "command": "this is a kind of NoC command that tilec does not model",
 }
-_CONSTANT, _COMPUTED = 0, 1
+_CONSTANT, _COMPUTED, _ADDED = range(3)
 """The source of a store that copies nothing."""
 
 
@@ -86,6 +87,8 @@ class Decoder:
         self.statements.append(statement(op, self.site.position, **fields))
 
     def event(self, site: Site, words: list[int]) -> None:
+        if site.label == "table":
+            return self.memory.tables.add_pushed(self.core, *words)
         if (op := _QUEUE_OPS.get(site.label)) is None:
             raise UntraceableError(
                 _GIVEN_UP.get(site.label, "this touches L1 directly, from a compute kernel")
@@ -107,6 +110,7 @@ class Decoder:
             self.statements.append(untraced(reason, site.position))
         if pages:  # Even so, since an estimate needs it.
             self.add(op, buffer=queue, pages=pages)
+        return None
 
 
 class DataflowDecoder(Decoder):
@@ -183,17 +187,32 @@ class DataflowDecoder(Decoder):
 
     def _store(self, address: int, width: int, value: int, source: int, size: int) -> None:
         if semaphore := self.memory.semaphore(address, [self.core]):
+            if source == _ADDED:
+                return self._add_to(semaphore, value)
             if source != _CONSTANT:
                 raise UntraceableError("this sets a semaphore to a value that depends on data")
             return self.add(noc.SemaphoreSetOp, semaphore=semaphore, value=value)
         target = self._span("target", address, size)
-        if source == _COMPUTED:
+        if source in (_COMPUTED, _ADDED):
             return self.add(noc.LocalOpaqueOp, **target, size=size)
         if source != _CONSTANT:
             return self.add(noc.LocalCopyOp, **self._span("source", source, size), **target, size=size)
         if size == width:
             return self.add(noc.LocalStoreOp, value=value, **target, width=width)
         return self.add(noc.LocalFillOp, value=value, **target, size=size, width=width)
+
+    def _add_to(self, semaphore: Semaphore, value: int) -> None:
+        if value < WORD // 2:
+            return self.add(noc.SemaphoreUpOp, semaphore=semaphore, value=value)
+        fields = {"semaphore": semaphore, "value": WORD - value}
+        last = self.statements[-1:]
+        if (
+            last != [statement(noc.SemaphoreWaitMinOp, each.form.position, **fields) for each in last]
+            or not last
+        ):
+            raise UntraceableError("this subtracts from a semaphore without waiting for as much")
+        self.statements.pop()
+        return self.add(noc.SemaphoreDownOp, **fields)
 
     def _command(self, kind: str, command: _Command) -> None:
         fields = self._route(command.noc, command.posted) | (
@@ -360,7 +379,11 @@ def _without_copied_loads(events: Iterable[Event]) -> Iterator[Event]:
     """A load whose bytes the next event stores is part of that copy."""
     held: Event | None = None
     for site, words in events:
-        if held and not (site.label == "store" and words[3] == held[1][0]):
+        if held and not (
+            site.label == "store"
+            and held[1][0]
+            == (words[0] if words[3] == _ADDED and words[0] in release.SEMAPHORES else words[3])
+        ):
             yield held
         held = (site, words) if site.label == "load" else None
         if held is None:
@@ -386,6 +409,6 @@ def _continues(run: list[int], address: int, width: int, value: int, source: int
     start, _, first_value, first_source, size = run
     if address != start + size:
         return False
-    if first_source > _COMPUTED:
+    if first_source > _ADDED:
         return source == first_source + size and abs(start - first_source) >= size + width
-    return source == first_source and (source == _COMPUTED or value == first_value)
+    return source == first_source and (source != _CONSTANT or value == first_value)

@@ -27,6 +27,8 @@ class Tensor:
     sharding: Sharding | None
     has_plain_shards: bool
     """False if it is sharded along more than two axes."""
+    contents: bytes = b""
+    """Its pages, if it is a table that counts as part of the program."""
 
 
 class Buffer(NamedTuple):

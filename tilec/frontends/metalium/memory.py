@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from tilec.dialects.tensix import Core
 from tilec.frontends.metalium import release
 from tilec.frontends.metalium.launches import Buffer, Launch, Tensor
 from tilec.frontends.metalium.statements import UntraceableError
+from tilec.frontends.metalium.tables import Tables
 from tilec.hardware.tensix import Format
 from tilec.ir.builder import Builder
 
@@ -58,9 +60,16 @@ class Semaphore(NamedTuple):
     index: int  # pyright: ignore[reportIncompatibleMethodOverride]
 
 
+def tensor_under(operand: object) -> Tensor | None:
+    """The tensor that an operand of a statement is, or lies in."""
+    if isinstance(operand, Pointer | Base):
+        operand = operand[0]
+    return operand.over if isinstance(operand, Region) else operand if isinstance(operand, Tensor) else None
+
+
 class Memory:
-    def __init__(self, launch: Launch) -> None:
-        self.launch = launch
+    def __init__(self, launch: Launch, tables: Tables) -> None:
+        self.launch, self.tables = launch, tables
         self.queues = defaultdict[Core, dict[int, Queue]](dict)
         self._plain = defaultdict[Core, list[Region]](list)
         self._shards = [
@@ -145,10 +154,11 @@ class Memory:
         return semaphore
 
     def declare(
-        self, used: list[Any], cores: set[Core], tensors: dict[Tensor, SSAValue], builder: Builder
+        self, operands: Iterable[Any], cores: set[Core], tensors: dict[Tensor, SSAValue], builder: Builder
     ) -> dict[Any, SSAValue]:
-        """The values of those `used` operands that a program declares. `cores` are the program's."""
+        """The values of those operands that a program declares. `cores` are the program's."""
         values: dict[Any, SSAValue] = {}
+        used = dict.fromkeys(it.buffer if isinstance(it, Pointer) else it for it in operands)
 
         def place(region: Region) -> dict[str, Any]:
             on = region.cores & cores

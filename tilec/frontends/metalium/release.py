@@ -25,6 +25,10 @@ NO_FORMAT = "format 255"
 _DATA_TYPES = {"FLOAT32": 0, "BFLOAT16": 5, "BFLOAT8_B": 6, "BFLOAT4_B": 7, "INT32": 8, "UINT16": 9, "UINT32": 24, "UINT8": 30}  # fmt: skip
 
 
+UPLOADS = r"|ttnn\.(from_\w+|as_tensor|to_device|load_tensor|copy_host_to_device_tensor)"
+"""The ops by which a script sends its own data, or none."""
+
+
 class Mock(NamedTuple):
     """A card with as many cores as tilec's chip of that name."""
 
@@ -297,6 +301,9 @@ PROLOGUES = {
         # Blackhole stages an inline write in the firmware's memory.
         "noc_fast_write_dw_inline_impl": 'return $4 == 15 ? tilec::record("inline", {$0, 0, $7, $6, $9, uint32_t($3 >> 36), uint32_t($3), $2, 4}) : tilec::give_up("command");',
     },
+    "cb_api.h": {"read_tile_value": "return tilec::front_word<uint32_t>($0, $1, $2);"},
+    "circular_buffer.h": {"read_tile_value": "return tilec::front_word<uint32_t>(cb_id_, $0, $1);"},
+    "dataflow_buffer.inl": {"read_tile_value": "return tilec::front_word<T>(logical_dfb_id_, $0, $1);"},
     "buf_rw_note.h": {"note": "return;"},
     "ckernel.h": {
         "load_blocking": "return *const_cast<T*>($0);",

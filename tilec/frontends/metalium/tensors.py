@@ -1,4 +1,4 @@
-"""The type of an allocation, and the pages that a transfer's bytes are in."""
+"""The type of an allocation."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import TensorType, bf16, f32, i16, i32
 
 from tilec.analysis.tensix.layout import paging_of_type
 from tilec.dialects import tile
-from tilec.dialects.tile.types import BLOCK_FORMATS, ELEMENT_TYPES, Element, check_tensor
+from tilec.dialects.tile.types import BLOCK_FORMATS, ELEMENT_TYPES, Element, bytes_of, check_tensor
 from tilec.frontends.metalium.launches import Tensor
 from tilec.frontends.metalium.statements import UntraceableError
 from tilec.support.diagnostics import Error
@@ -35,3 +35,11 @@ def type_of(tensor: Tensor) -> TensorType[Element]:
             ) and tensor.has_plain_shards:
                 return type
     raise UntraceableError("this uses a tensor that is sharded in a way that the IR has no type for")
+
+
+def can_be_table(tensor: Tensor, size: int) -> bool:
+    """Whether it holds integers, and `size` bytes of pages are just its elements in order."""
+    with suppress(UntraceableError):
+        is_plain = not tensor.tiled and (tensor.sharding is None or tensor.sharding.cut is tile.Cut.HEIGHT)
+        return is_plain and tensor.format in ("i32", "u32", "u16", "u8") and size == bytes_of(type_of(tensor))
+    return False

@@ -13,7 +13,7 @@ import numpy as np
 
 from tilec.dialects.tensix import Core
 from tilec.frontends.metalium import release
-from tilec.frontends.metalium.adapt import is_library
+from tilec.frontends.metalium.adapt import is_helper
 from tilec.frontends.metalium.launches import Arguments, Kernel, Launch
 from tilec.support.diagnostics import Error, Position
 
@@ -50,10 +50,12 @@ class Traces:
             yield site, words[at + 1 : (at := at + 1 + site.arity)]
 
 
-def trace(binary: Path, kernel: Kernel, launch: Launch, mock: release.Mock) -> Traces:
+def trace(binary: Path, kernel: Kernel, launch: Launch, mock: release.Mock, tables: bytes) -> Traces:
     cores = launch.kernels[kernel]
     setups = b"".join(_packed(core, launch, arguments, mock) for core, arguments in cores.items())
-    done = subprocess.run([binary, str(MOST_WORDS), str(MOST_SECONDS)], input=setups, capture_output=True)
+    done = subprocess.run(
+        [binary, str(MOST_WORDS), str(MOST_SECONDS)], input=tables + setups, capture_output=True
+    )
     if done.returncode:
         reason = done.stderr.decode(errors="replace").strip() or f"status {done.returncode}"
         raise Error(
@@ -128,6 +130,6 @@ def _lines(addresses: set[str], binary: Path) -> Mapping[int, list[Position]]:
         file, _, line = text.partition(" (discriminator")[0].rpartition(":")
         if not file:
             address = int(line, 16)
-        elif line.isdigit() and not is_library(file):
+        elif line.isdigit() and not is_helper(file):
             lines[address] += [at] if (at := Position.of_line(file, int(line))).text else []
     return lines

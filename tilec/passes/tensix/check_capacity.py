@@ -7,11 +7,13 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from tilec.analysis.tensix.code_size import check_code
+from tilec.analysis.tensix.faults import Fault
 from tilec.analysis.tensix.layout import check_resources, check_tensors, place_memories
 from tilec.dialects import tensix
 from tilec.dialects.config import allowance_of, chip_of, functions_of
 from tilec.hardware.tensix import TensixChip
 from tilec.passes.tensix.utils.kernel_pass import top_level
+from tilec.support.diagnostics import position_of
 from tilec.support.findings import Findings
 
 
@@ -30,5 +32,6 @@ class CheckCapacityPass(ModulePass):
             with findings.going_on():
                 place_memories(program, chip)
                 check_resources(program, chip)
-                check_code(program, chip)
+                if (Fault.CODE_OVERFLOW, position_of(program)) not in findings.allowed.places:
+                    check_code(program, chip)
         findings.conclude()

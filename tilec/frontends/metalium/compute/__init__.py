@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 from tilec.dialects import cb, tensix
+from tilec.dialects.kernel.fields import WORD_BYTES
 from tilec.dialects.tensix import Along, Arithmetic, Broadcast, Core, Pool
 from tilec.frontends.metalium import release
 from tilec.frontends.metalium.compute.calls import Callee, Step
@@ -53,6 +54,8 @@ class ComputeDecoder(Decoder):
             return None
         if site.label == "push_back":
             del self._views.packed[self.memory.queue(self.core, words[0])]
+        if site.label == "load":
+            return self._read_word(words[0])
         if not site.label.startswith("["):
             return super().event(site, words)
         for op, fields in rule(*words) if (rule := self._rule(site)) else ():
@@ -62,6 +65,15 @@ class ComputeDecoder(Decoder):
                 }
             self.add(op, **self._views.placed(op, fields, site.position))
         return None
+
+    def _read_word(self, address: int) -> None:
+        if not isinstance(queue := self.memory.region_at(self.core, address), Queue):
+            raise UntraceableError("this reads L1 that belongs to no buffer")
+        window = self.windows.get(Pointer(queue, False))
+        tile, byte = divmod(
+            (address - (window.start if window else queue.address)) % queue.size, queue.layout.page_bytes
+        )
+        self.add(tensix.ReadTileValueOp, input=queue, tile=tile, word=byte // WORD_BYTES)
 
     def _rule(self, site: Site) -> Rule | None:
         """None for a call that stands for those within it."""

@@ -73,6 +73,7 @@ def _plain(pattern: str, op: type[tensix.ComputeOp], names: str = "", **fixed: A
 
 
 RULES["|".join(_WITHOUT_EFFECT)] = nothing
+RULES["read_tile_value"] = nothing  # Its load is an event of its own.
 _plain("tile_regs_acquire", tensix.TileRegsAcquireOp)
 _plain("tile_regs_wait", tensix.TileRegsWaitOp)
 _plain("tile_regs_release", tensix.TileRegsReleaseOp)

@@ -5,13 +5,27 @@ CBInterface cb_interface[NUM_CIRCULAR_BUFFERS];
 uint32_t *rta_l1_base, *crta_l1_base, *sem_l1_base[ProgrammableCoreType::COUNT];
 uint8_t my_logical_x_, my_logical_y_, my_relative_x_, my_relative_y_, my_x[2], my_y[2];
 
+static uint32_t own_node() { return my_x[0] | my_y[0] << 6; }
+
 void tilec::queue(const char* label, uint32_t buffer, uint32_t pages, bool is_back, bool is_claim) {
+    static uint32_t released[NUM_CIRCULAR_BUFFERS][2];
     LocalCBInterface& state = get_local_cb_interface(buffer % NUM_CIRCULAR_BUFFERS);
-    uint32_t& pointer = is_back ? state.fifo_wr_ptr : state.fifo_rd_ptr;
-    record(label, {buffer, pages, pointer << cb_addr_shift});
-    if (is_claim) return is_back ? forget(state.fifo_limit - state.fifo_size, state.fifo_size) : forget();
-    pointer += pages * state.fifo_page_size;
-    if (pointer == state.fifo_limit) pointer -= state.fifo_size;
+    uint32_t &pointer = is_back ? state.fifo_wr_ptr : state.fifo_rd_ptr, *totals = released[buffer % NUM_CIRCULAR_BUFFERS];
+    uint32_t address = pointer << cb_addr_shift, size = pages * state.fifo_page_size << cb_addr_shift;
+    record(label, {buffer, pages, address});
+    if (!is_claim) {
+        if (is_back) pass_on(buffer, totals[true], address, size);
+        totals[is_back] += size, pointer += pages * state.fifo_page_size;
+        if (pointer == state.fifo_limit) pointer -= state.fifo_size;
+    } else if (is_back || !totals[true]) {  // A kernel knows what it has pushed itself.
+        forget(address, size), learn(own_node(), address, address, size);
+        if (!is_back) forget(), learn(own_node() | (buffer + 1) << 12, totals[false], address, size);
+    }
+}
+
+uint32_t tilec::front_address(uint32_t buffer, uint32_t page) {
+    LocalCBInterface& state = get_local_cb_interface(buffer % NUM_CIRCULAR_BUFFERS);
+    return state.fifo_rd_ptr + page * state.fifo_page_size << cb_addr_shift;
 }
 
 #ifndef COMPILE_FOR_TRISC
@@ -48,7 +62,7 @@ void tilec::set_noc_register(uint32_t noc, uint32_t command_buffer, uint32_t add
         record("write", {noc, id, posted, cast, count, nodes(NOC_RET_ADDR_COORDINATE), back, target, size});
     } else {
         record("read", {noc, id, 0, 0, 1, nodes(NOC_TARG_ADDR_COORDINATE), target, back, size});
-        forget(back, size);
+        forget(back, size), learn(nodes(NOC_TARG_ADDR_COORDINATE), target, back, size);
     }
 }
 
@@ -75,6 +89,7 @@ void tilec::run(Core& core) {
     sem_l1_base[0] = reinterpret_cast<uint32_t*>(SEMAPHORES);
     my_logical_x_ = my_relative_x_ = core.column, my_logical_y_ = my_relative_y_ = core.row;
     my_x[0] = my_x[1] = core.xs[core.column], my_y[0] = my_y[1] = core.ys[core.row];
+    learn(own_node(), SEMAPHORES, SEMAPHORES, MEM_L1_SIZE - SEMAPHORES);
 #ifndef COMPILE_FOR_TRISC
     start_network(core);
 #endif

@@ -2,6 +2,7 @@
 // The wheel has no host headers: each declaration repeats just enough of a private one to get the same symbol.
 #include <dlfcn.h>
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
@@ -160,6 +161,15 @@ MeshTensor::MeshTensor(MeshTensor&& other) {
     text << buffer.num_pages() << ' ' << buffer.page_size() << ' ' << buffer.aligned_size_per_bank() << ' ' << dtype()
          << ' ' << layout() << ' ' << logical_shape() << ' ' << memory_config();
     report_text("tensor", text.str(), buffer.is_dram(), 0, buffer.address());
+}
+
+// The host's data on its way to a tensor, for `FDMeshCommandQueue::write_shard_to_device`.
+extern "C" bool _ZN2tt8tt_metal11distributed18FDMeshCommandQueue21write_shard_to_deviceERKNS1_10MeshBufferERKNS1_14MeshCoordinateEPKvRKSt8optionalINS0_12BufferRegionEESt4spanIKN4ttsl10StrongTypeIhNS0_14SubDeviceIdTagEEELm18446744073709551615EESt10shared_ptrINS0_12experimental12PinnedMemoryEEPKNS0_12CoreRangeSetE(
+    void*, const distributed::MeshBuffer& memory, void*, const void* data, const std::optional<std::array<uint64_t, 2>>& part) {
+    const Buffer& buffer = *memory.get_reference_buffer();
+    uint64_t size = buffer.num_pages() * buffer.page_size();
+    if (report) report("upload", data, !part || (*part)[1] == size ? size : 0, buffer.is_dram(), 0, buffer.address());
+    return false;
 }
 
 struct GraphTracker {

@@ -13,6 +13,8 @@ import traceback
 from pathlib import Path
 from types import FrameType
 
+_LARGEST_UPLOAD = 1 << 20
+"""Only a table's bytes are of use."""
 _WORD = ctypes.c_size_t
 _Callback = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_void_p, _WORD, _WORD, _WORD, _WORD)
 
@@ -43,7 +45,9 @@ def main(library: str, log_path: str, script: str, *arguments: str) -> None:
         def report(kind: bytes, data: int, size: int, x: int, y: int, address: int) -> None:
             if kind == b"launch":
                 return write("launch", *_caller())
-            content = ctypes.string_at(data, size)
+            content = ctypes.string_at(data, size if size <= _LARGEST_UPLOAD else 0)
+            if kind == b"upload":
+                return write("upload", content.hex(), x, address, _caller()[0])
             if kind == b"tensor":
                 return write("tensor", content.decode(), x, address, _caller())
             return write(

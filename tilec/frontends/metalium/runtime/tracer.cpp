@@ -1,4 +1,4 @@
-// Runs a kernel once for each core on standard input, and writes the events and then their sites to standard output.
+// Reads tables and then cores, runs a kernel once for each core, and writes the events and then their sites.
 //
 // The kernel is built with the hooks of ThreadSanitizer and SanitizerCoverage, which this file supplies, so it sees
 // every load, store and comparison. Bytes that the kernel did not write itself are data. If it loads any, it runs
@@ -16,12 +16,14 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <map>
+#include <string>
 
 namespace {
 
 constexpr uintptr_t L1_END = 0x200000, REGISTERS = 0xF0000000;
 constexpr uint32_t SITES = 1 << 16, FRAMES = 32, OBSERVATIONS = 1 << 28;
-constexpr uint32_t CONSTANT = 0, COMPUTED = 1;  // the source of a store that copies nothing
+constexpr uint32_t CONSTANT = 0, COMPUTED = 1, ADDED = 2;  // the source of a store that copies nothing
 
 // A call stack, and what happens there.
 struct Site {
@@ -43,11 +45,16 @@ uint32_t capacity, trial, length, observed, parent;
 bool has_data;
 void** outermost;
 
+// A byte is known if it was written or made up in this epoch, or if it is a table's.
+constexpr uint32_t FOR_GOOD = UINT32_MAX;
 uint32_t epoch = 1, known_at[L1_END];
-bool knows_any;
+bool knows_any, knows_tables;
 struct Access {
-    uint32_t address, size, event;
+    uint32_t address, size, event, value;
 } loaded, stored;
+
+// Bytes of constant tables, by where they can be had from and their offset there.
+std::map<std::pair<uint32_t, uint32_t>, std::string> tables;
 
 uint64_t mixed(uint64_t hash, uint64_t value) {
     hash = (hash ^ value) * 0x9E3779B97F4A7C15;
@@ -115,6 +122,7 @@ void finish_store() {
         uint32_t value = value_at(stored.address + offset, width), from = loaded.address + offset;
         bool is_copy = loaded.size == stored.size && loaded.address != stored.address && value == value_at(from, width);
         uint32_t source = value == event[3] ? CONSTANT : is_copy ? from : COMPUTED;
+        if (source == COMPUTED && loaded.address == stored.address && value - loaded.value == event[3]) source = ADDED;
         if (!trial) event[3] = value;
         if (trial) event[4] = trial == 1 || source == event[4] ? source : COMPUTED;
     }
@@ -151,10 +159,10 @@ void load(const void* pointer, size_t size) {
     uint32_t address = uintptr_t(pointer);
     append("load", "", {address, uint32_t(size)});
     for (uintptr_t at = address; at < std::min(address + size, L1_END); ++at) {
-        if (known_at[at] != epoch) *reinterpret_cast<uint8_t*>(at) = data_at(at), has_data = true;
-        known_at[at] = epoch;
+        if (known_at[at] >= epoch && at >= tilec::SEMAPHORES + 256) continue;
+        *reinterpret_cast<uint8_t*>(at) = data_at(at), known_at[at] = epoch, has_data = true;
     }
-    loaded = {address, uint32_t(size)}, knows_any = true;
+    loaded = {address, uint32_t(size), 0, value_at(address, std::min<size_t>(size, 4))}, knows_any = true;
 }
 
 void store(const void* pointer, size_t size) {
@@ -210,10 +218,28 @@ void tilec::give_up(const char* label, Words words) {
 }
 
 void tilec::forget(uint32_t address, uint32_t size) {
-    if (knows_any && address < L1_END) std::fill_n(known_at + address, std::min<uintptr_t>(size, L1_END - address), 0);
+    if ((knows_any || knows_tables) && address < L1_END) std::fill_n(known_at + address, std::min<uintptr_t>(size, L1_END - address), 0);
 }
 
 void tilec::forget() { ++epoch, knows_any = false; }
+
+void tilec::learn(uint32_t source, uint32_t offset, uint32_t address, uint32_t size) {
+    if (address < SEMAPHORES || uintptr_t(address) + size > L1_END) return;
+    for (auto table = tables.lower_bound({source, offset + size}); table != tables.begin();) {
+        auto& [key, bytes] = *--table;
+        if (key.first != source || key.second + bytes.size() <= offset) break;
+        uint32_t start = std::max(key.second, offset), count = std::min<size_t>(key.second + bytes.size(), offset + size) - start;
+        memcpy(reinterpret_cast<void*>(address + start - offset), bytes.data() + (start - key.second), count);
+        std::fill_n(known_at + address + start - offset, count, FOR_GOOD);
+        knows_tables = true;
+    }
+}
+
+void tilec::pass_on(uint32_t buffer, uint32_t offset, uint32_t address, uint32_t size) {
+    for (uint32_t at = 0; knows_tables && at + 4 <= size && address + at + 4 <= L1_END; at += 4)
+        if (std::count(known_at + address + at, known_at + address + at + 4, FOR_GOOD) == 4)
+            record("table", {buffer, offset + at, value_at(address + at, 4)});
+}
 
 tilec::Call::Call(const char* label, const char* signature, Words words) : outer(parent) { parent = append(label, signature, words); }
 tilec::Call::~Call() { parent = outer; }
@@ -272,6 +298,10 @@ int main(int, char** arguments) {
     FILE* output = fdopen(dup(1), "w");
     dup2(2, 1);
     auto put = [&](const uint32_t* words, uint32_t count) { fwrite(words, 4, count, output); };
+    for (uint32_t head[3]; fread(head, sizeof head, 1, stdin) && head[2];) {
+        std::string& bytes = tables[{head[0], head[1]}] = std::string(head[2], 0);
+        fread(bytes.data(), head[2], 1, stdin);
+    }
     static tilec::Core core;
     for (bool has_failed = false; !has_failed && fread(&core, sizeof core, 1, stdin);) {
         shared->length = shared->observed = shared->failure = shared->dependence = 0;

@@ -25,6 +25,10 @@ void record(const char* label, Words words = {});
 // From now on these bytes of L1, or all of it, may hold anything.
 void forget(uint32_t address, uint32_t size);
 void forget();
+// These bytes of L1 come from `offset` in a node's memory or a buffer's stream, and so may be part of a constant table.
+void learn(uint32_t source, uint32_t offset, uint32_t address, uint32_t size);
+// Records the words of tables among these bytes, which are pushed at `offset` in the stream of a buffer.
+void pass_on(uint32_t buffer, uint32_t offset, uint32_t address, uint32_t size);
 
 // An event that lasts as long as this object, and is the parent of those that happen meanwhile.
 struct Call {
@@ -53,6 +57,12 @@ void routine(const char* label, Arguments... arguments) {
 }
 
 void queue(const char* label, uint32_t buffer, uint32_t pages, bool is_back, bool is_claim);
+uint32_t front_address(uint32_t buffer, uint32_t page);
+template <typename Word>
+Word front_word(uint32_t buffer, uint32_t page, uint32_t word) {
+    return reinterpret_cast<volatile Word*>(front_address(buffer, page))[word];
+}
+
 uint32_t& noc_register(uint32_t noc, uint32_t command_buffer, uint32_t address);
 void set_noc_register(uint32_t noc, uint32_t command_buffer, uint32_t address, uint32_t value);
 inline uint32_t destinations;
