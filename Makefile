@@ -13,7 +13,7 @@ demo: $(READY) ## Compile a matmul for a Wormhole grid, run it and compare it wi
 
 test: $(READY) ## lit and pytest
 	$(BIN)/lit --succinct --verbose test
-	$(BIN)/pytest --quiet --numprocesses auto --ignore test/vendor
+	$(BIN)/pytest --quiet --numprocesses auto --ignore test/vendor --ignore test/capture
 
 test-vendor: $(READY) ## Emitted kernels on Tenstorrent's runtime; needs TILEC_TTNN_PYTHON
 	$(BIN)/pytest -rsx test/vendor

@@ -1,0 +1,114 @@
+"""The vendor's own kernels: they import, are proved, compute what NumPy does, and are refused once broken."""
+
+import os
+import random
+import re
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+from capture.stored import with_source
+from ml_dtypes import bfloat16
+
+import tilec
+from tilec.dialects import cb, noc, tensix
+from tilec.frontends.metalium.importer import import_launches
+from tilec.hardware.tensix import WORMHOLE
+from tilec.ir.locations import with_aliases
+from tilec.ir.rewriting import ops_in
+from tilec.ir.text import text_of
+from tilec.support.diagnostics import position_of
+
+
+def captured(launch, **options):
+    return with_aliases(text_of(import_launches([launch], WORMHOLE, **options), locations=True))
+
+
+def softmax(x):
+    powers = np.exp(x - x.max(-1, keepdims=True))
+    return powers / powers.sum(-1, keepdims=True)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("op", "function", "bound"),
+    [
+        ("add", np.add, 2**-7),
+        ("matmul", np.matmul, 2**-6),
+        ("softmax", softmax, 2**-5),
+        ("to_memory_config", np.copy, 0),
+        ("reshape", lambda x: x.reshape(64, 32), 0),
+    ],
+)
+def test_an_op_is_proved_and_computes_what_numpy_does(launches, op, function, bound):
+    program, generator = tilec.compile(captured(launches[op])), np.random.default_rng(0)
+    inputs = [generator.normal(size=it.type.get_shape()).astype(bfloat16) for it in program.function.args]
+    expected = function(*(each.astype(np.float32) for each in inputs))
+    output = program(*inputs).astype(np.float32).reshape(expected.shape)
+    assert np.abs(output - expected).max() <= bound * np.abs(expected).max()
+
+
+def test_cores_with_unequal_shares_have_one_kernel_with_a_loop(launches):
+    module = tilec.compile(captured(launches["add"])).module
+    assert [len(kernel.cores) for kernel in ops_in(module, tensix.KernelOp)] == [2, 2, 2]
+    assert len(ops_in(module, noc.AsyncReadOp)) == 2
+    assert [op.value for op in ops_in(module, tensix.RuntimeArgOp) if op.label == "times"] == [[5, 4]] * 3
+
+
+def test_indices_from_a_tensor_are_unproved_at_their_line(launches):
+    with pytest.raises(tilec.Error, match="depends on tensor data") as raised:
+        tilec.compile(captured(launches["embedding"]))
+    assert raised.value.kind == "unproved"
+    assert "embedding" in raised.value.position.file and raised.value.position.text
+
+
+SYNCHRONISING = (
+    cb.QueueOp,
+    noc.SemaphoreValueOp,
+    noc.SemaphoreCopyOp,
+    noc.AsyncReadBarrierOp,
+    noc.AsyncWriteBarrierOp,
+)
+CALL = re.compile(r"\b(reserve_back|push_back|wait_front|pop_front|wait|up|set|set_multicast|\w+_barrier)\(")
+
+
+def mutants(launch):
+    """Each call that synchronises, deleted; and each that counts pages or signals, with one more."""
+    module = tilec.compile(captured(launch)).module
+    places = {position_of(op) for op in module.walk() if isinstance(op, SYNCHRONISING)}
+    for at in sorted(at for at in places if CALL.search(at.text) and at.text.endswith(";")):
+        kernels = [kernel for kernel in launch.kernels if kernel.source == at.file]
+        yield from [(kernels, at, ";")] if kernels else ()
+        if kernels and re.search(r"(_back|_front|wait|up)\(", at.text):
+            yield kernels, at, re.sub(r"\);$", " + 1);", at.text)
+
+
+def verdict(launch, kernels, at, line, folder):
+    """The diagnostics of a launch with one line changed."""
+    lines = Path(at.file).read_text().split("\n")
+    (source := folder / Path(at.file).name).write_text(
+        "\n".join([*lines[: at.line - 1], line, *lines[at.line :]])
+    )
+    for kernel in kernels:
+        launch = with_source(launch, kernel, source)
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always")
+        try:
+            tilec.compile(captured(launch))
+        except tilec.Error as error:
+            return [error]
+    return [each.message.note for each in warned]
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TILEC_MUTANTS", 8))))
+def test_a_broken_call_is_reported_at_a_line_of_a_kernel(launches, seed, tmp_path):
+    launch = launches[("add", "matmul")[seed % 2]]
+    candidates = [each for each in mutants(launch) if (each[1].line, each[2] == ";") not in HARMLESS]
+    random.Random(0).shuffle(candidates)
+    (first, *_) = verdict(launch, *candidates[seed // 2 % len(candidates)], tmp_path)
+    assert first.kind not in (None, "unproved")
+    assert first.position.file.endswith((".cpp", ".hpp")) and first.position.text
+
+
+HARMLESS = set()
