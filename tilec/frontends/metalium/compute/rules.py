@@ -28,7 +28,7 @@ _BROADCASTS = {
 _WITHOUT_EFFECT = (
     r"cb_(wait|pop)_front|cb_(reserve|push)_back",  # They record events of their own.
     r"get_(common_)?arg_addr|state_configure",
-    r"mm_uninit|dummy_(un)?pack|llk_math_reconfig_remap",  # They concern no rule that tilec has.
+    r"mm_uninit|dummy_(un)?pack|llk_math_reconfig_remap|reconfig_ts_\w+",  # They concern no rule that tilec has.
     r"(welford|two_pass_stats)_clear|ema_clear_previous_output|two_pass_stats_finish_shifted_mean",  # They use no slot.
     # Each of the rest goes with a routine on another thread, whose rule stands for both.
     r"llk_unpack_AB_(reduce_)?init|llk_math_eltwise_unary_datacopy_init|llk_math_reconfig_data_format(_src[ab])?",

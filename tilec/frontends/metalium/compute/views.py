@@ -1,5 +1,6 @@
-"""Tiles that a compute kernel reaches outside a buffer's windows: by packing in place, or by moving a pointer.
+"""Tiles that a compute kernel reaches outside a buffer's windows.
 
+It may pack in place, move a pointer, or read a constant that some other wait shows to have arrived.
 Such an access goes through a second buffer over the same bytes, all of which stays claimed. The proof then checks it
 for races, as it does any two buffers that share memory.
 """
@@ -49,7 +50,9 @@ class Views:
                 first = self.packed[queue]
                 self.packed[queue] += fields["count"]
             is_own = Pointer(queue, not pointer.is_back) in self._windows
-            if is_own and (op is tensix.PackOp or self.has_signals) and first * page >= window.size:
+            is_in_place = is_own and (op is tensix.PackOp or self.has_signals) and first * page >= window.size
+            is_unawaited = not (is_own or pointer.is_back or pointer in self._windows)
+            if issubclass(op, _INDEXED) and (is_in_place or is_unawaited):
                 self._loose.add(pointer)
             if pointer in self._loose:
                 pages, rest = divmod(window.start - queue.address, page)
