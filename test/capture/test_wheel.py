@@ -74,13 +74,13 @@ CALL = re.compile(r"\b(reserve_back|push_back|wait_front|pop_front|wait|up|set|s
 
 
 def mutants(launch):
-    """Each call that synchronises, deleted; and each that counts pages or signals, with one more."""
+    """Each call that synchronises, deleted; and each that counts, with one more. Reserving too much may be legal."""
     module = tilec.compile(captured(launch)).module
     places = {position_of(op) for op in module.walk() if isinstance(op, SYNCHRONISING)}
     for at in sorted(at for at in places if CALL.search(at.text) and at.text.endswith(";")):
         kernels = [kernel for kernel in launch.kernels if kernel.source == at.file]
         yield from [(kernels, at, ";")] if kernels else ()
-        if kernels and re.search(r"(_back|_front|wait|up)\(", at.text):
+        if kernels and re.search(r"(push_back|_front|wait|up)\(", at.text):
             yield kernels, at, re.sub(r"\);$", " + 1);", at.text)
 
 
@@ -104,11 +104,8 @@ def verdict(launch, kernels, at, line, folder):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("TILEC_MUTANTS", 8))))
 def test_a_broken_call_is_reported_at_a_line_of_a_kernel(launches, seed, tmp_path):
     launch = launches[("add", "matmul")[seed % 2]]
-    candidates = [each for each in mutants(launch) if (each[1].line, each[2] == ";") not in HARMLESS]
+    candidates = list(mutants(launch))
     random.Random(0).shuffle(candidates)
     (first, *_) = verdict(launch, *candidates[seed // 2 % len(candidates)], tmp_path)
     assert first.kind not in (None, "unproved")
     assert first.position.file.endswith((".cpp", ".hpp")) and first.position.text
-
-
-HARMLESS = set()

@@ -1,6 +1,6 @@
 """Habits of shipping code that break a rule and do no harm. The op records each, and the proof then only warns of it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import SSAValue
@@ -17,13 +17,29 @@ def allow_habits(program: tensix.ProgramOp) -> None:
     # The size of the code is that of the C++, which loops that did not roll up again say nothing of.
     if not surely_fits(program, chip_of(program, TensixChip)):
         program.attributes[ALLOW] = StringAttr(Fault.CODE_OVERFLOW.value)
-    # A constant, such as a reduction's scaler, is pushed once and never popped. Each launch resets the counters.
-    popped_on = defaultdict[SSAValue, set[tensix.Core]](set)
-    for op in ops_in(program, cb.PopFrontOp):
-        popped_on[op.buffer].update(tensix.kernel_of(op).cores)
+    pushes, reserved_on, popped_on = (
+        _cores_by_buffer(program, op) for op in (cb.PushBackOp, cb.ReserveBackOp, cb.PopFrontOp)
+    )
     for op in ops_in(program, cb.PushBackOp):
-        is_kept = (
-            isinstance(kernel := op.parent_op(), tensix.KernelOp) and set(kernel.cores) - popped_on[op.buffer]
-        )
-        if is_kept and not cb.buffer_of(op.buffer).over:
-            op.attributes[ALLOW] = StringAttr(Fault.PAGES_LEFT.value)
+        if not isinstance(kernel := op.parent_op(), tensix.KernelOp) or cb.buffer_of(op.buffer).over:
+            continue
+        habits = {
+            # A constant, such as a reduction's scaler, is never popped. Each launch resets the counters.
+            Fault.PAGES_LEFT: any(core not in popped_on[op.buffer] for core in kernel.cores),
+            # A buffer that is filled only once starts empty, so there is nothing to wait for.
+            Fault.PUSH_WITHOUT_RESERVE: all(
+                pushes[op.buffer][core] == 1 and core not in reserved_on[op.buffer] for core in kernel.cores
+            ),
+        }
+        if kinds := [kind.value for kind, is_habit in habits.items() if is_habit]:
+            op.attributes[ALLOW] = StringAttr(",".join(kinds))
+
+
+def _cores_by_buffer(
+    program: tensix.ProgramOp, kind: type[cb.QueueOp]
+) -> dict[SSAValue, Counter[tensix.Core]]:
+    """How many ops of a kind each buffer has on each core."""
+    found = defaultdict[SSAValue, Counter[tensix.Core]](Counter)
+    for op in ops_in(program, kind):
+        found[op.buffer].update(tensix.kernel_of(op).cores)
+    return found

@@ -19,6 +19,9 @@ from tilec.frontends.metalium.tables import Tables
 from tilec.hardware.tensix import Format
 from tilec.ir.builder import Builder
 
+_OVERRUN = 64
+"""An address in nothing, but less than this past the end of a region, is out of that region's bounds."""
+
 
 @dataclass(eq=False)
 class Region:
@@ -129,7 +132,10 @@ class Memory:
 
     def _region_at(self, core: Core, address: int) -> Region | None:
         regions = (*self.queues[core].values(), *self._plain[core], *self._shards, self._zeros)
-        if found := next((region for region in regions if region.holds(address)), None):
+        holders = (
+            it for slack in (0, _OVERRUN) for it in regions if 0 <= address - it.address < it.size + slack
+        )
+        if found := next(holders, None):
             found.cores.add(core)
         return found
 

@@ -22,6 +22,7 @@ from tilec.interpreter.tensix.ports import BufferPort
 from tilec.interpreter.tensix.shards import Shards
 from tilec.interpreter.tensix.sharing import Sharing
 from tilec.interpreter.tensix.tensors import PagedTensor
+from tilec.ir.rewriting import ops_in
 from tilec.support.findings import report
 
 
@@ -51,7 +52,7 @@ class Worker:
 
     def __init__(self, core: Core, declared: CoreSetup, regions: Mapping[Memory, Region]) -> None:
         """`regions` are by owner."""
-        self._declared, self._open_ends = declared, declared.open_ends[core]
+        self._core, self._declared, self._open_ends = core, declared, declared.open_ends[core]
         self._own = [region for owner, region in regions.items() if owner.over is None]
         self.areas = {
             memory: Area(regions[owner], memory, *bytes) for memory, (owner, *bytes) in declared.areas.items()
@@ -76,7 +77,13 @@ class Worker:
     def check_empty(self) -> None:
         for (buffer, is_back), back in self.ports.items():
             if is_back and queues.has_pages_left(back):
-                report(queues.pages_left(buffer, back))
+                pushes = (
+                    op
+                    for op in ops_in(buffer.parent_op() or buffer, cb.PushBackOp)
+                    if op.buffer is buffer.result
+                )
+                *_, last = (op for op in pushes if self._core in tensix.kernel_of(op).cores)
+                report(queues.pages_left(last, back))
 
 
 @dataclass

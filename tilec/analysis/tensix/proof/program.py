@@ -135,13 +135,13 @@ class _Proof:
         rules.check(groups, findings)
         races = RaceCheck(groups, abstraction, rules.doubts)
         liveness = Liveness(groups, abstraction, races.signals_pass_without_buffers)
+        if (outcome := liveness.run({})).stuck:
+            raise self._deadlock(outcome, liveness, rules, groups)
+        for error in outcome.leftovers:
+            findings.add(error)
+        # Without an answer for these, the program is no better off than if it had not waited at all.
+        abstraction.is_live = not rules.doubts.unflushed
         try:
-            if (outcome := liveness.run({})).stuck:
-                raise self._deadlock(outcome, liveness, rules, groups)
-            for error in outcome.leftovers:
-                findings.add(error)
-            # Without an answer for these, the program is no better off than if it had not waited at all.
-            abstraction.is_live = not rules.doubts.unflushed
             races.check(findings)
         except Error as error:
             for each in rules.doubts.unflushed.values() if error.kind else ():
