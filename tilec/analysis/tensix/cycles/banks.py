@@ -2,24 +2,52 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.integers import KernelIntegers
 from tilec.analysis.tensix.layout import Bank, paging_of
-from tilec.dialects import tensix
+from tilec.analysis.tensix.semantics import pages_of
+from tilec.dialects import noc, tensix
 from tilec.dialects.kernel.fields import WIDTH
 from tilec.hardware.tensix import TensixChip
 from tilec.ir import affine
 from tilec.ir.affine import Number
+from tilec.ir.rewriting import ops_in
+from tilec.support.rounding import ceil_div
 
-Loops = Sequence[tuple[int, int]]
-"""The (count, stride) of the pages in one execution of an op."""
+_Use = tuple[SSAValue, bool]
+"""A tensor, and whether it is read."""
+
+
+class Reach(NamedTuple):
+    """The banks that a kernel reads a tensor from, or writes it to."""
+
+    in_dram: bool
+    width: int
+    """How many of them one core reaches."""
+    on: Callable[[tensix.Core], tuple[Bank, ...]]
+    cycle: int | None
+    """Pages this far apart are in the same bank, unless the tensor is sharded."""
+
+    def deepest(self, loops: Sequence[tuple[int, int]]) -> int:
+        """The most transfers that fall on a single bank, of those whose pages have these (count, stride)."""
+        if self.cycle is None:
+            return ceil_div(math.prod(count for count, _ in loops), self.width)
+        banks, hits = self.cycle, Counter({0: 1})
+        for count, stride in loops:
+            spread = Counter[int]()
+            for step in range(min(count, banks)):
+                for bank, times in hits.items():
+                    spread[(bank + step * stride) % banks] += times * len(range(step, count, banks))
+            hits = spread
+        return max(hits.values(), default=0)
 
 
 class _OnCore(KernelIntegers):
@@ -37,52 +65,59 @@ class _OnCore(KernelIntegers):
                 return super().source(value)
 
 
-class Numbering:
-    """The integers of a program's kernels, on all cores at once and on each."""
+class Reaches:
+    """Finds the `Reach` of each of a program's transfers to or from a tensor."""
 
-    def __init__(self) -> None:
-        self.anywhere, self.on = KernelIntegers(WIDTH), cache(_OnCore)
-
-
-class Reach:
-    """The banks that an op can reach from each core, in all its executions. Strides and ranges decide it."""
-
-    def __init__(
-        self, op: Operation, pages: fx.Pages, loops: Loops, numbering: Numbering, chip: TensixChip
-    ) -> None:
-        self._pages, self._loops, self._numbering, self._chip = pages, loops, numbering, chip
-        self._paging = paging_of(pages.tensor)
-        self.in_dram, self._banks = not self._paging.in_l1, self._paging.banks(chip)
-        self._anywhere = self._positions(numbering.anywhere)
-        sample = numbering.on(next(iter(tensix.kernel_of(op).cores)))
-        # Asking core by core is slow, and only pays if a core keeps to its banks for more than one transfer.
-        is_repeated = any(count > 1 for count, _ in loops) or any(
-            not isinstance(sample[amount], int) for amount in (pages.page, pages.offset)
+    def __init__(self, program: tensix.ProgramOp, chip: TensixChip) -> None:
+        self.chip, self.anywhere, self.on = chip, KernelIntegers(WIDTH), cache(_OnCore)
+        self._uses = defaultdict[_Use, defaultdict[tensix.KernelOp, list[fx.Pages]]](
+            lambda: defaultdict(list)
         )
-        self.width = len(self._positions(sample) if is_repeated else self._anywhere)
-        """How many banks one core reaches."""
+        for op in ops_in(program, noc.PageOp):
+            self._uses[_use(op)][tensix.kernel_of(op)].append(pages_of(op))
+        self._reach, self._on_chip = cache(self._find), cache(self._positions_on_chip)
 
-    def on(self, core: tensix.Core) -> tuple[Bank, ...]:
-        positions = (
-            self._positions(self._numbering.on(core)) if self.width < len(self._anywhere) else self._anywhere
+    def of(self, op: noc.PageOp) -> Reach:
+        """It covers all that the kernel does with the tensor, so it is the same however the loops are rolled."""
+        return self._reach(_use(op), tensix.kernel_of(op))
+
+    def _find(self, use: _Use, kernel: tensix.KernelOp) -> Reach:
+        paging, pages = paging_of(use[0]), self._uses[use][kernel]
+        banks, sample = paging.banks(self.chip), self.on(next(iter(kernel.cores)))
+
+        def on(core: tensix.Core) -> tuple[Bank, ...]:
+            return tuple(banks[at] for at in self._positions(pages, self.on(core)))
+
+        # Asking core by core is slow, and only pays if a core keeps to one bank for more than one transfer.
+        (first, *others), cycle = pages, len(banks) if paging.place.sharding is None else None
+        is_once = not (others or first.repeats) and all(
+            isinstance(sample[n], int) for n in (first.page, first.offset)
         )
-        return tuple(self._banks[position] for position in positions)
+        if not is_once and len(self._positions(pages, sample)) == 1:
+            return Reach(not paging.in_l1, 1, on, cycle)
+        shared = tuple(banks[at] for at in self._on_chip(use))
+        return Reach(not paging.in_l1, len(shared), lambda core: shared, cycle)
 
-    def deepest(self) -> int:
-        """The most transfers that one execution sends to a single bank."""
-        banks, hits = len(self._banks) if self._paging.place.sharding is None else self.width, Counter({0: 1})
-        for count, stride in self._loops:
-            spread = Counter[int]()
-            for step in range(min(count, banks)):
-                for bank, times in hits.items():
-                    spread[(bank + step * stride) % banks] += times * len(range(step, count, banks))
-            hits = spread
-        return max(hits.values(), default=0)
+    def _positions_on_chip(self, use: _Use) -> list[int]:
+        return self._positions([each for pages in self._uses[use].values() for each in pages], self.anywhere)
 
-    def _positions(self, integers: KernelIntegers) -> range:
-        page: Any = integers[self._pages.page]
-        for count, stride in self._loops:
-            page += affine.unknown(0, max(count - 1, 0)) * stride
-        position, everywhere = self._paging.locate(page, self._chip)[0], range(len(self._banks))
-        low, high = affine.bounds(position)
-        return everywhere[max(low, 0) : high + 1 : affine.congruence(position)[1] or 1] or everywhere
+    def _positions(self, transfers: Sequence[fx.Pages], integers: KernelIntegers) -> list[int]:
+        """Among the tensor's banks. Strides and ranges decide them."""
+        paging, found = paging_of(transfers[0].tensor), set[int]()
+        everywhere = range(len(paging.banks(self.chip)))
+        for pages in transfers:
+            page: Any = integers[pages.page]
+            for count, stride in pages.repeats:
+                page += affine.unknown(0, max(affine.most(integers[count]) - 1, 0)) * integers[stride]
+            position = paging.locate(page, self.chip)[0]
+            low, high = affine.bounds(position)
+            found.update(
+                everywhere[max(low, 0) : high + 1 : affine.congruence(position)[1] or 1] or everywhere
+            )
+            if len(found) == len(everywhere):
+                break
+        return sorted(found)
+
+
+def _use(op: noc.PageOp) -> _Use:
+    return op.tensor, isinstance(op, noc.AsyncReadOp)

@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.cycles import events as ev
-from tilec.analysis.tensix.cycles.banks import Numbering, Reach
+from tilec.analysis.tensix.cycles.banks import Reaches
 from tilec.analysis.tensix.cycles.engine_costs import EngineCosts, Numbers
 from tilec.analysis.tensix.semantics import effects_of
 from tilec.dialects import noc, tensix
@@ -25,7 +25,7 @@ class Costs:
     """Prices the ops of one program."""
 
     def __init__(self, program: tensix.ProgramOp, chip: TensixChip) -> None:
-        self._numbering = Numbering()
+        self._reaches = Reaches(program, chip)
         self.chip, self.timing, self._engine = chip, chip.timing, EngineCosts(program, chip.timing)
         setters = (op for op in program.walk() if isinstance(op, noc.SemaphoreCopyOp | noc.SemaphoreWriteOp))
         self._flags = {
@@ -77,9 +77,10 @@ class Costs:
         )
         if isinstance(effect.far, fx.Pages):
             loops = [(number(count), number(stride)) for count, stride in effect.far.repeats]
-            reach = Reach(op, effect.far, loops, self._numbering, self.chip)
+            assert isinstance(op, noc.PageOp)
+            reach = self._reaches.of(op)
             route = self.timing.dram if reach.in_dram else route
-            return replace(transfer, route=route, reach=reach, deepest=reach.deepest())
+            return replace(transfer, route=route, reach=reach, deepest=reach.deepest(loops))
         assert effect.cores is not None
         return replace(
             transfer, cores=_cores(effect.cores, number), multicast=isinstance(op, noc.MulticastOp)

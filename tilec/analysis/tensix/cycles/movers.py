@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from functools import cache
 from typing import ClassVar, NamedTuple
 
 from tilec.analysis.tensix.cycles import events as ev
@@ -27,6 +28,12 @@ class _Due(NamedTuple):
 
     def after(self, time: float, alone: float) -> _Due:
         return _Due(max(self.time, math.ceil(time)), max(self.alone, math.ceil(alone)))
+
+
+@cache
+def _waiters(lane: ev.Lane) -> tuple[ev.Lane, ev.Lane]:
+    """A transfer that names no transaction has number 0. A barrier that names none waits for all."""
+    return lane._replace(transaction=lane.transaction or 0), lane._replace(transaction=None)
 
 
 class Mover(Thread):
@@ -103,8 +110,7 @@ class Mover(Thread):
         return done - skipped
 
     def _expect(self, kind: str, lane: ev.Lane, time: float, alone: float) -> None:
-        """A barrier that names no transaction waits for all of them."""
-        for each in (lane,) if lane.transaction is None else (lane, lane._replace(transaction=None)):
+        for each in _waiters(lane):
             self._due[kind, each] = self._due[kind, each].after(time, alone)
 
     def _barrier(self, event: ev.Barrier) -> None:
