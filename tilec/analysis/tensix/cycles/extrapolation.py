@@ -134,6 +134,13 @@ class Extrapolator:
         if len(members) > 1 and not all(thread.asleep for thread in others):
             return False
         times = min(run.left // part.iterations for part, run in zip(period.parts, runs, strict=True))
+        if self._is_contended:  # A period that rivals have slowed holds only while they last.
+            relief = min(
+                (key.relief() for costs in period.costs for key in costs if type(key) is Resource),
+                default=math.inf,
+            )
+            if (times - _CONTENDED_PERIODS) * period.cycles > relief - now > 0:
+                times = math.ceil((relief - now) / period.cycles)
         cycles = math.ceil(period.cycles * times)
         self._charge(period, times, now, cycles)
         if len(members) == 1 and others:

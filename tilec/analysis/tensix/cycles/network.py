@@ -6,6 +6,8 @@ itself in ways that the links' rates do not explain, so it runs at the rates tha
 
 from __future__ import annotations
 
+import math
+import statistics
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from heapq import heappop, heappush
 from typing import NamedTuple
@@ -17,6 +19,7 @@ from tilec.hardware.tensix import TensixChip
 from tilec.hardware.tensix_floorplans import FLOORPLANS, Node
 
 DRAM, NOC = "DRAM", "NoC"
+_CROWDED = 0.25
 
 
 class Resource:
@@ -40,6 +43,12 @@ class Resource:
         # Skipped traffic is not played, so it slows this down in proportion, but at most to an equal share.
         self.free = start + cycles / max(1 - self._reserved, 1 / (len(skipping) + 1))
         return start + cycles
+
+    def relief(self) -> float:
+        """When half of the skips that crowd this resource will have ended. Infinity if none do."""
+        if self._reserved < _CROWDED:
+            return math.inf
+        return statistics.median_high(end for end, _ in self._skipping)
 
     def skip(self, now: float, cycles: float, share: float) -> None:
         """One of the users jumps `cycles` ahead, during which it would have taken this `share`."""
