@@ -98,5 +98,6 @@ def with_prologues(text: str) -> str:
             edits.append((found.body, found.body, prologue))
     # SFPI declares this as words of another type, which only on the chip is the same.
     text = re.sub(r"(unsigned long |= ::)__instrn_buffer", r"\1sfpi_instrn_buffer", edited(text, edits))
+    text = re.sub(r"#pragma GCC unroll.*", "", text)  # Before version 14, g++ takes no template's constant there.
     # Before version 13, g++ fails this even in a template that is never used.
     return re.sub(r"\bstatic_assert(\s*\(\s*)false\b", r"static_assert\1true", text)
