@@ -2,11 +2,11 @@
 
 import sys
 
-CORE = """add mul exp where typecast tilize untilize transpose permute concat slice pad sum max softmax layer_norm rms_norm
-interleaved_to_sharded embedding topk matmul matmul_1d linear add_row_broadcast add_sharded layer_norm_sharded
+CORE = """add mul exp where typecast tilize untilize transpose permute concat slice pad sum max softmax layer_norm
+rms_norm interleaved_to_sharded embedding topk matmul matmul_1d linear add_row_broadcast add_sharded layer_norm_sharded
 attention_causal argmax"""
-UNARY = """abs neg relu relu6 gelu silu sigmoid tanh sqrt rsqrt log log1p expm1 exp2 erf sin cos tan atan floor ceil sign
-square reciprocal softplus mish hardswish logical_not isnan"""
+UNARY = """abs neg relu relu6 gelu silu sigmoid tanh sqrt rsqrt log log1p expm1 exp2 erf sin cos tan atan floor ceil
+sign square reciprocal softplus mish hardswish logical_not isnan"""
 BINARY = "subtract divide maximum minimum eq lt logical_and squared_difference logaddexp hypot atan2 pow"
 
 

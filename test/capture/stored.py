@@ -18,7 +18,8 @@ from tilec.support.diagnostics import Position
 SCRIPT = Path(__file__).parent / "Inputs/launches.py"
 STORED = SCRIPT.with_suffix(".json")
 DECLARATION = re.compile(
-    r"^(?:(?:constexpr [^(;]*(?:= static_cast[^;]*)?|using [^;]*|void kernel_main\(\));|#.*|namespace \w+ \{|\}(?=  // namespace))",
+    r"^(?:(?:constexpr [^(;]*(?:= static_cast[^;]*)?|using [^;]*|void kernel_main\(\));"
+    r"|#.*|namespace \w+ \{|\}(?=  // namespace))",
     re.MULTILINE,
 )
 

@@ -87,17 +87,20 @@ def edited(text: str, edits: list[tuple[int, int, str]]) -> str:
     return "".join(pieces) + text[done:]
 
 
+def _insertions(text: str, header: str, prologues: dict[str, str]) -> Iterator[tuple[int, int, str]]:
+    pattern = rf"(?:(?<=\w )|(?<=::))({'|'.join(prologues)})"
+    for _, found in definitions(text, pattern, lambda file: file.endswith(f"/{header}") and is_helper(file)):
+        pieces = re.split(r"\$(\d)", prologues[found.name])
+        pieces[1::2] = (found.parameters[int(number)] for number in pieces[1::2])
+        yield found.body, found.body, "".join(pieces)
+
+
 def with_prologues(text: str) -> str:
-    edits: list[tuple[int, int, str]] = []
-    for header, prologues in (release.PROLOGUES | _OWN_PROLOGUES).items():
-        pattern = rf"(?:(?<=\w )|(?<=::))({'|'.join(prologues)})"
-        for _, found in definitions(
-            text, pattern, lambda file: file.endswith(f"/{header}") and is_helper(file)
-        ):
-            prologue = re.sub(r"\$(\d)", lambda match: found.parameters[int(match[1])], prologues[found.name])
-            edits.append((found.body, found.body, prologue))
+    headers = release.PROLOGUES | _OWN_PROLOGUES
+    edits = [edit for header, prologues in headers.items() for edit in _insertions(text, header, prologues)]
     # SFPI declares this as words of another type, which only on the chip is the same.
     text = re.sub(r"(unsigned long |= ::)__instrn_buffer", r"\1sfpi_instrn_buffer", edited(text, edits))
-    text = re.sub(r"#pragma GCC unroll.*", "", text)  # Before version 14, g++ takes no template's constant there.
+    # Before version 14, g++ takes no template's constant here.
+    text = re.sub(r"#pragma GCC unroll.*", "", text)
     # Before version 13, g++ fails this even in a template that is never used.
     return re.sub(r"\bstatic_assert(\s*\(\s*)false\b", r"static_assert\1true", text)

@@ -1,4 +1,4 @@
-"""Habits of shipping code that break a rule and do no harm. The op records each, and the proof then only warns of it."""
+"""Habits of shipping code that break a rule and do no harm. The op records each, so the proof only warns of it."""
 
 from collections import Counter, defaultdict
 

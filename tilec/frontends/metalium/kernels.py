@@ -25,15 +25,14 @@ _SHAPING = ("pages", "size", "width")
 """Iterations that differ in these go in different loops, since the proof needs them exact."""
 
 _COPY = {"source_offset": "source_stride", "target_offset": "target_stride"}
+_PAGES = [
+    ("count", {"page": "page_step", "offset": "stride"}),
+    ("rows", {"page": "row_page_step", "offset": "row_stride"}),
+]
 _FILL = [("count", {"target_offset": "target_stride"})]
 _OWN_LOOPS: dict[type, list[tuple[str, dict[str, str]]]] = {
-    **dict.fromkeys(
-        (noc.AsyncReadOp, noc.AsyncWriteOp),
-        [
-            ("count", {"page": "page_step", "offset": "stride"}),
-            ("rows", {"page": "row_page_step", "offset": "row_stride"}),
-        ],
-    ),
+    noc.AsyncReadOp: _PAGES,
+    noc.AsyncWriteOp: _PAGES,
     noc.LocalCopyOp: [
         ("count", _COPY),
         ("rows", {name: stride.replace("_", "_row_") for name, stride in _COPY.items()}),

@@ -22,8 +22,8 @@ ENGINES = (Engine.WRITER, Engine.READER, Engine.COMPUTE)
 FORMATS = {0: "f32", 5: "bf16", 6: "bfp8_b", 7: "bfp4_b", 8: "i32", 9: "u16", 24: "u32", 30: "u8"}
 """By their numbers in a kernel's tables."""
 NO_FORMAT = "format 255"
-_DATA_TYPES = {"FLOAT32": 0, "BFLOAT16": 5, "BFLOAT8_B": 6, "BFLOAT4_B": 7, "INT32": 8, "UINT16": 9, "UINT32": 24, "UINT8": 30}  # fmt: skip
-
+_DATA_TYPES = "FLOAT32 BFLOAT16 BFLOAT8_B BFLOAT4_B INT32 UINT16 UINT32 UINT8"
+"""ttnn's names for them, in the same order."""
 
 UPLOADS = r"|ttnn\.(from_\w+|as_tensor|to_device|load_tensor|copy_host_to_device_tensor)"
 """The ops by which a script sends its own data, or none."""
@@ -115,7 +115,7 @@ def read_tensor(text: str, in_dram: bool, address: int) -> Tensor:
         sharding = Sharding(
             Cut(strategy.split("_")[0].lower()), (rows, columns), cores, shards[3] == "COL_MAJOR"
         )
-    format = FORMATS.get(_DATA_TYPES.get(type, -1), type.lower())
+    format = dict(zip(_DATA_TYPES.split(), FORMATS.values(), strict=True)).get(type, type.lower())
     sizes = int(bank_bytes), int(pages), int(page_bytes)
     return Tensor(
         in_dram, address, *sizes, format, layout == "TILE", numbers(shape), sharding, strategy != "ND_SHARDED"
@@ -218,8 +218,10 @@ def read_generated(folder: Path) -> tuple[str, dict[str, str]]:
     }
 
 
-_DATAFLOW_HEADERS = "risc_common.h tensix.h noc.h noc_nonblocking_api.h internal/firmware_common.h api/dataflow/dataflow_api.h internal/tensix_functions.h c_tensix_core.h"
-_COMPUTE_HEADERS = "defines_generated.h internal/firmware_common.h api/compile_time_args.h ckernel.h llk_defs.h llk_param_structs.h chlkc_descriptors.h api/debug/kernel_profiler.hpp"
+_DATAFLOW_HEADERS = """risc_common.h tensix.h noc.h noc_nonblocking_api.h internal/firmware_common.h
+api/dataflow/dataflow_api.h internal/tensix_functions.h c_tensix_core.h"""
+_COMPUTE_HEADERS = """defines_generated.h internal/firmware_common.h api/compile_time_args.h ckernel.h llk_defs.h
+llk_param_structs.h chlkc_descriptors.h api/debug/kernel_profiler.hpp"""
 """What the firmware includes before a kernel."""
 
 
@@ -299,7 +301,10 @@ PROLOGUES = {
         "noc_wwrite_with_state": "tilec::destinations = ndests;",
         "noc_fast_multicast_atomic_increment": "tilec::destinations = num_dests;",
         # Blackhole stages an inline write in the firmware's memory.
-        "noc_fast_write_dw_inline_impl": 'return $4 == 15 ? tilec::record("inline", {$0, 0, $7, $6, $9, uint32_t($3 >> 36), uint32_t($3), $2, 4}) : tilec::give_up("command");',
+        "noc_fast_write_dw_inline_impl": (
+            'return $4 != 15 ? tilec::give_up("command") : '
+            'tilec::record("inline", {$0, 0, $7, $6, $9, uint32_t($3 >> 36), uint32_t($3), $2, 4});'
+        ),
     },
     "cb_api.h": {"read_tile_value": "return tilec::front_word<uint32_t>($0, $1, $2);"},
     "circular_buffer.h": {"read_tile_value": "return tilec::front_word<uint32_t>(cb_id_, $0, $1);"},
