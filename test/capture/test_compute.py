@@ -1,5 +1,7 @@
 """Hand-written compute kernels in place of that of `ttnn.add`."""
 
+import re
+
 import numpy as np
 import pytest
 from capture.stored import with_source
@@ -72,6 +74,11 @@ def test_a_pack_in_place_needs_the_threads_to_meet(capture):
             )
         )
     assert raised.value.kind == "race"
+
+
+def test_the_unpacker_pops_what_the_packer_waits_to_reserve(capture):
+    again = "cb_reserve_back(2, 2), cb_pop_front(2, 1), cb_push_back(2, 1);"
+    assert re.search(r"pop_front %cb2.*\s*cb.reserve_back %cb2, 2", capture(again))
 
 
 def test_what_has_no_op_is_opaque_or_untraced(capture):

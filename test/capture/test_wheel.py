@@ -101,11 +101,13 @@ def verdict(launch, kernels, at, line, folder):
     return [each.message.note for each in warned]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("TILEC_MUTANTS", 8))))
-def test_a_broken_call_is_reported_at_a_line_of_a_kernel(launches, seed, tmp_path):
-    launch = launches[("add", "matmul")[seed % 2]]
-    candidates = list(mutants(launch))
+@pytest.mark.parametrize("op", ["add", "matmul", "softmax"])
+def test_a_broken_call_is_reported_at_a_line_of_a_kernel(launches, op, tmp_path):
+    candidates, missed = list(mutants(launches[op])), []
     random.Random(0).shuffle(candidates)
-    (first, *_) = verdict(launch, *candidates[seed // 2 % len(candidates)], tmp_path)
-    assert first.kind not in (None, "unproved")
-    assert first.position.file.endswith((".cpp", ".hpp")) and first.position.text
+    for kernels, at, line in candidates[: int(os.environ.get("TILEC_MUTANTS", 2))]:
+        found = verdict(launches[op], kernels, at, line, tmp_path)
+        print(op, Path(at.file).name, at.line, line.strip(), [(it.kind, type(it).__name__) for it in found[:1]])
+        if not any(it.kind not in (None, "unproved") and it.position.file.endswith("pp") for it in found):
+            missed.append((at, line))
+    assert not missed

@@ -98,9 +98,7 @@ def _insertions(text: str, header: str, prologues: dict[str, str]) -> Iterator[t
 def with_prologues(text: str) -> str:
     headers = release.PROLOGUES | _OWN_PROLOGUES
     edits = [edit for header, prologues in headers.items() for edit in _insertions(text, header, prologues)]
-    # SFPI declares this as words of another type, which only on the chip is the same.
-    text = re.sub(r"(unsigned long |= ::)__instrn_buffer", r"\1sfpi_instrn_buffer", edited(text, edits))
-    # Before version 14, g++ takes no template's constant here.
-    text = re.sub(r"#pragma GCC unroll.*", "", text)
-    # Before version 13, g++ fails this even in a template that is never used.
-    return re.sub(r"\bstatic_assert(\s*\(\s*)false\b", r"static_assert\1true", text)
+    text = edited(text, edits)
+    for pattern, replacement in release.REWRITES.items():
+        text = re.sub(pattern, replacement, text)
+    return text

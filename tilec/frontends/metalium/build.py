@@ -20,7 +20,9 @@ extern "C" void* memcpy(void*, const void*, size_t) noexcept asm("tilec_memmove"
 extern "C" void* memmove(void*, const void*, size_t) noexcept asm("tilec_memmove");
 extern "C" void* memset(void*, int, size_t) noexcept asm("tilec_memset");
 """
-_DIAGNOSTIC = re.compile(r"^(.+?):(\d+):(?:\d+:)? +(?:fatal )?(?:[Ee]rror: (.*)|.*)$", re.MULTILINE)
+_DIAGNOSTIC = re.compile(
+    r"^(.+?):(\d+):(?:\d+:)? +(?:fatal |internal compiler )?(?:[Ee]rror: (.*)|.*)$", re.MULTILINE
+)
 
 
 def build(kernel: Kernel) -> Path:

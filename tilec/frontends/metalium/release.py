@@ -223,6 +223,8 @@ api/dataflow/dataflow_api.h internal/tensix_functions.h c_tensix_core.h"""
 _COMPUTE_HEADERS = """defines_generated.h internal/firmware_common.h api/compile_time_args.h ckernel.h llk_defs.h
 llk_param_structs.h chlkc_descriptors.h api/debug/kernel_profiler.hpp"""
 """What the firmware includes before a kernel."""
+_UNPACKERS_TYPES = "enum class p_dim_stride_target { IGNORE, FACE_ROW_MAJOR };"
+"""Kernels name it in `UNPACK(...)`, but its header builds only for the chip."""
 
 
 def unit_of(kernel: Kernel) -> tuple[dict[str, str], list[str]]:
@@ -231,7 +233,7 @@ def unit_of(kernel: Kernel) -> tuple[dict[str, str], list[str]]:
     if is_compute:
         statements = re.findall(r"constexpr [^;]*;|#define .*", files["chlkc_descriptors.h"])
         files["chlkc_descriptors.h"] = "\n".join(
-            ["#pragma once", "using namespace ckernel;", *dict.fromkeys(statements)]
+            ["#pragma once", "using namespace ckernel;", _UNPACKERS_TYPES, *dict.fromkeys(statements)]
         )
     named = [name for name in files if name.startswith("named_ct_arg")]
     headers = [
@@ -316,6 +318,19 @@ PROLOGUES = {
     },
 }
 """Statements that go at the top of the vendor's functions, by header and name. `$n` is a parameter."""
+
+REWRITES = {
+    # SFPI declares this as words of another type, which only on the chip is the same.
+    r"(unsigned long |= ::)__instrn_buffer": r"\1sfpi_instrn_buffer",
+    # Before version 14, g++ takes no template's constant here.
+    r"#pragma GCC unroll.*": "",
+    # Before version 13, it fails this even in a template that is never used.
+    r"\bstatic_assert(\s*\(\s*)false\b": r"static_assert\1true",
+    # Version 12 crashes if an alias template's parameter is a struct, and its argument a variable template.
+    r"(InputSpec|OutputSpec|BroadcastInputSpec)(?= \w+,[^;{(]*>\s*using \w+ =)": "auto",
+    r"BInput(?=\.input_spec)": "BroadcastInputSpec(BInput)",
+}
+"""What the host's compiler needs changed in the vendor's text."""
 
 
 def is_vendors(file: str) -> bool:
