@@ -101,13 +101,22 @@ def verdict(launch, kernels, at, line, folder):
     return [each.message.note for each in warned]
 
 
+REDUNDANT = {
+    (
+        "reader_bmm_tile_layout_in1_sender_writer_padding_metal2.cpp",
+        839,
+        ";",
+    ),  # Each write has had its barrier.
+    ("softmax.cpp", 75, ";"),  # The reduction after it waits for the same tiles.
+}
+
+
 @pytest.mark.parametrize("op", ["add", "matmul", "softmax"])
 def test_a_broken_call_is_reported_at_a_line_of_a_kernel(launches, op, tmp_path):
-    candidates, missed = list(mutants(launches[op])), []
+    candidates = list(mutants(launches[op]))
     random.Random(0).shuffle(candidates)
     for kernels, at, line in candidates[: int(os.environ.get("TILEC_MUTANTS", 2))]:
         found = verdict(launches[op], kernels, at, line, tmp_path)
-        print(op, Path(at.file).name, at.line, line.strip(), [(it.kind, type(it).__name__) for it in found[:1]])
-        if not any(it.kind not in (None, "unproved") and it.position.file.endswith("pp") for it in found):
-            missed.append((at, line))
-    assert not missed
+        print(name := Path(at.file).name, at.line, line.strip(), *(it.kind for it in found))
+        assert bool(found) != ((name, at.line, line) in REDUNDANT)
+        assert all(it.kind not in (None, "unproved") and it.position.file.endswith("pp") for it in found)

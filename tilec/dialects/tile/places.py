@@ -60,9 +60,10 @@ class Sharding:
         if len(self.order) != len(self.cores):
             raise Error(f"the rectangles of {self.cores} overlap", fix="name each core once")
         if self.cut is Cut.BLOCK:
-            if len(self.cores.rectangles) > 1:
+            rectangle, *others = self.cores.rectangles
+            if others:
                 raise Error(f"block shards lie on one rectangle of cores, not on {self.cores}")
-            tall, wide = map(len, self.cores.rectangles[0])
+            tall, wide = map(len, rectangle)
             room = (wide, tall) if self.column_major else (tall, wide)
         if down > room[0] or across > room[1]:
             raise Error(

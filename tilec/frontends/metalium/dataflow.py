@@ -137,7 +137,7 @@ class DataflowDecoder(Decoder):
                     noc.LocalIotaOp, axis=words[1], **self._span("target", words[0], Format.BF16.tile_bytes)
                 )
             case "flag_nans":
-                self.add(noc.LocalFlagNansOp, **self._span("target", *words), size=words[1])
+                self.add(noc.LocalFlagNansOp, **self._span("target", words[0], words[1]), size=words[1])
             case _ if label in _BARRIERS:
                 fields = self._route(words[0], label.startswith("posted")) | (
                     {"transaction": words[1] - 1} if words[1] else {}

@@ -159,7 +159,7 @@ def _read_log(
 
 def _kernel(command: list[str], folder: Path) -> dict[str, Kernel]:
     """The kernel that the vendor's `command` would compile, by its full name."""
-    defines = dict(word[2:].partition("=")[::2] for word in command if word.startswith("-D"))
+    defines = dict(re.findall(r"\0-D(\w+)=([^\0]*)", "\0".join(command)))
     if (processor := int(defines["PROCESSOR_INDEX"])) >= len(release.ENGINES):
         return {}  # the other two threads of a compute kernel
     name = defines["FULL_KERNEL_NAME"].strip('"')

@@ -22,7 +22,7 @@ ENGINES = (Engine.WRITER, Engine.READER, Engine.COMPUTE)
 FORMATS = {0: "f32", 5: "bf16", 6: "bfp8_b", 7: "bfp4_b", 8: "i32", 9: "u16", 24: "u32", 30: "u8"}
 """By their numbers in a kernel's tables."""
 NO_FORMAT = "format 255"
-_DATA_TYPES = "FLOAT32 BFLOAT16 BFLOAT8_B BFLOAT4_B INT32 UINT16 UINT32 UINT8"
+_DATA_TYPES = ("FLOAT32", "BFLOAT16", "BFLOAT8_B", "BFLOAT4_B", "INT32", "UINT16", "UINT32", "UINT8")
 """ttnn's names for them, in the same order."""
 
 UPLOADS = r"|ttnn\.(from_\w+|as_tensor|to_device|load_tensor|copy_host_to_device_tensor)"
@@ -115,7 +115,7 @@ def read_tensor(text: str, in_dram: bool, address: int) -> Tensor:
         sharding = Sharding(
             Cut(strategy.split("_")[0].lower()), (rows, columns), cores, shards[3] == "COL_MAJOR"
         )
-    format = dict(zip(_DATA_TYPES.split(), FORMATS.values(), strict=True)).get(type, type.lower())
+    format = [*FORMATS.values()][_DATA_TYPES.index(type)] if type in _DATA_TYPES else type.lower()
     sizes = int(bank_bytes), int(pages), int(page_bytes)
     return Tensor(
         in_dram, address, *sizes, format, layout == "TILE", numbers(shape), sharding, strategy != "ND_SHARDED"
