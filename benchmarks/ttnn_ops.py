@@ -76,6 +76,7 @@ def calls(ttnn=None, device=None):
         "softmax_ragged": lambda: ttnn.softmax(t(12, 19, 19), -1),
         "softmax_rows": lambda: ttnn.softmax(t(), 0),
         "layer_norm_residual": lambda: ttnn.layer_norm(t(), residual_input_tensor=t()),
+        "layer_norm_long": lambda: ttnn.layer_norm(t(32, 32768), weight=t(1, 32768), bias=t(1, 32768)),
         "batch_norm": lambda: ttnn.batch_norm(
             t(2, 4, 64, 64), running_mean=t(1, 4, 1, 1), running_var=t(1, 4, 1, 1)
         ),
@@ -86,6 +87,14 @@ def calls(ttnn=None, device=None):
         "minimal_matmul": lambda: ttnn.experimental.minimal_matmul(t(), t()),
         "attention": lambda: ttnn.transformer.scaled_dot_product_attention(
             heads(), heads(), heads(), is_causal=False
+        ),
+        "attention_f32": lambda: ttnn.transformer.scaled_dot_product_attention(
+            heads(),
+            heads(),
+            heads(),
+            compute_kernel_config=ttnn.WormholeComputeKernelConfig(
+                math_fidelity=ttnn.MathFidelity.HiFi2, fp32_dest_acc_en=True
+            ),
         ),
         "attention_decode": lambda: ttnn.transformer.scaled_dot_product_attention_decode(
             t(1, 2, 8, 64), t(2, 1, 256, 64), t(2, 1, 256, 64), cur_pos=[100, 200]
@@ -114,6 +123,18 @@ def calls(ttnn=None, device=None):
         "sharded_to_interleaved": lambda: ttnn.to_memory_config(t(memory=shards()), ttnn.DRAM_MEMORY_CONFIG),
         "reshard": lambda: ttnn.to_memory_config(t(memory=shards()), shards("HEIGHT", 2, 8)),
         "upsample": lambda: ttnn.upsample(t(1, 16, 16, 64, rows=True), 2),
+        "conv2d": lambda: ttnn.conv2d(
+            input_tensor=t(1, 32, 32, 32, rows=True),
+            weight_tensor=ttnn.zeros([64, 32, 3, 3], ttnn.bfloat16, ttnn.ROW_MAJOR_LAYOUT),
+            device=device,
+            in_channels=32,
+            out_channels=64,
+            batch_size=1,
+            input_height=32,
+            input_width=32,
+            kernel_size=(3, 3),
+            padding=(1, 1),
+        ),
         "max_pool2d": lambda: ttnn.max_pool2d(
             t(1, 1, 1024, 32, rows=True), 1, 32, 32, 32, [2, 2], [2, 2], [0, 0], [1, 1]
         ),

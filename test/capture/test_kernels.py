@@ -95,3 +95,15 @@ def test_a_missing_compiler_is_named(capture, monkeypatch):
     monkeypatch.setenv("CXX", "no-such-compiler")
     with pytest.raises(tilec.Error, match="there is no no-such-compiler"):
         capture("", keep_going=True)
+
+
+def test_a_multicast_may_cover_an_idle_core_but_still_races_on_a_busy_one(capture):
+    text = capture(
+        "if (uint32_t at = get_write_ptr(buffer); first == 0)"
+        " noc_async_write_multicast(at, get_noc_multicast_addr(19, 18, 20, 18, at), 2048, 2),"
+        " noc_async_write_barrier();"
+    )
+    assert "on [0:1, 1:3], 2048 dests 2" in text
+    with pytest.raises(tilec.Error) as raised:
+        tilec.compile(text)
+    assert raised.value.kind == "race"

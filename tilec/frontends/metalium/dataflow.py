@@ -252,9 +252,9 @@ class DataflowDecoder(Decoder):
                 **fields,
             )
         roles = ("target", "source") if kind == "read" else ("source", "target")
-        for core in cores:
-            self.memory.region_at(core, command.far)
-        other = next((core for core in cores if core != self.core), self.core)
+        other = next(
+            (core for core in self.memory.holders(cores, command.far) if core != self.core), cores[0]
+        )
         spans = self._span(roles[0], command.near, command.size) | self._span(
             roles[1], command.far, command.size, other
         )

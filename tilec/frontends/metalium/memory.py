@@ -139,6 +139,15 @@ class Memory:
             found.cores.add(core)
         return found
 
+    def holders(self, cores: list[Core], address: int) -> list[Core]:
+        """Those of `cores` that have something at `address`. A multicast may cover idle ones too, which gain it."""
+        regions = {core: region for core in cores if (region := self.region_at(core, address))}
+        for region in set(regions.values()):
+            region.cores.update(
+                core for core in cores if core not in regions and core not in self.launch.cores
+            )
+        return list(regions)
+
     def semaphore(self, address: int, cores: list[Core]) -> Semaphore | None:
         """The one at `address`, if any, which is about to be used on `cores`."""
         if address not in release.SEMAPHORES:

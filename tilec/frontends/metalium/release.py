@@ -164,9 +164,9 @@ def settings_of(kernel: Kernel) -> Settings:
     text = kernel.generated["chlkc_descriptors.h"]
     phases = int(re.findall(r"MathFidelity>\((\d+)\)", text)[0])
     dest = Format.F32 if "DST_ACCUM_MODE = true" in text else Format.BF16
-    return Settings(
-        list(Fidelity)[max(phases - 1, 0)], dest, "DstSync::SyncFull" in text, "APPROX = true" in text
-    )
+    # LoFi is 0, and a config that names no fidelity leaves 255.
+    fidelity = next((it for it in Fidelity if it.phases >= phases), Fidelity.HIFI4)
+    return Settings(fidelity, dest, "DstSync::SyncFull" in text, "APPROX = true" in text)
 
 
 DST_SEMAPHORE, TRIGGERS = 1, (0, 6)
