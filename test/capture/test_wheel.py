@@ -4,6 +4,7 @@ import os
 import random
 import re
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +55,12 @@ def test_cores_with_unequal_shares_have_one_kernel_with_a_loop(launches):
     assert [len(kernel.cores) for kernel in ops_in(module, tensix.KernelOp)] == [2, 2, 2]
     assert len(ops_in(module, noc.AsyncReadOp)) == 2
     assert [op.value for op in ops_in(module, tensix.RuntimeArgOp) if op.label == "times"] == [[5, 4]] * 3
+
+
+def test_the_order_in_which_the_host_names_cores_does_not_matter(launches):
+    launch = launches["add"]
+    backwards = {kernel: dict(reversed(cores.items())) for kernel, cores in launch.kernels.items()}
+    assert captured(replace(launch, kernels=backwards)) == captured(launch)
 
 
 def test_indices_from_a_tensor_are_unproved_at_their_line(launches):

@@ -70,8 +70,8 @@ def shared_bodies(
     traces: Mapping[tensix.Core, Rolled],
 ) -> Iterator[tuple[list[tensix.Core], list[Loop | Call]]]:
     alike = defaultdict[Hashable, list[tensix.Core]](list)
-    for core, trace in traces.items():
-        alike[_outline(trace.nodes)].append(core)
+    for core in sorted(traces):  # The order of a kernel's arguments.
+        alike[_outline(traces[core].nodes)].append(core)
     for cores in (cores for outline, cores in alike.items() if outline):
         yield cores, _merged([traces[core] for core in cores], 0)
 
