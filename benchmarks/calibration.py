@@ -80,11 +80,23 @@ class Measurement:
 
 @cache
 def changed(chip, changes):
+    """A name may go on to a field of a route, or to the position in a pair: `dram.issue`, `unpack_rates.0`."""
     for name, value in changes:
-        chip = with_changes(
-            chip, reduce(lambda inner, key: {key: inner}, ["timing", *name.split(".")][::-1], value)
-        )
+        name, _, part = name.partition(".")
+        if part.isdigit():
+            value = [value if at == int(part) else each for at, each in enumerate(getattr(chip.timing, name))]
+        elif part:
+            value = {part: value}
+        chip = with_changes(chip, {"timing": {name: value}})
     return chip
+
+
+def parameter(timing, name):
+    return reduce(
+        lambda whole, part: whole[int(part)] if part.isdigit() else getattr(whole, part),
+        name.split("."),
+        timing,
+    )
 
 
 def rows_of(name):
@@ -131,7 +143,7 @@ def matmul(row):
 def fit(measurements):
     """The parameters with the least mean error, by a compass search from those in use."""
     names, timing = measurements[0].parameters, measurements[0].program.chip.timing
-    best = {name: reduce(getattr, name.split("."), timing) for name in names}
+    best = {name: parameter(timing, name) for name in names}
 
     @cache
     def loss(changes):
