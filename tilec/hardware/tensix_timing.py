@@ -1,10 +1,11 @@
 """How long things take on a Tensix chip, in cycles of its clock. Only the cycle model reads these.
 
 Each figure is *published* by Tenstorrent, *fitted* to Tenstorrent's measurements by
-`benchmarks/calibration.py`, or *assumed*. docs/cycle-model.md gives the sources, and
+`benchmarks/calibration.py` and `measured_ops.py`, or *assumed*. docs/cycle-model.md gives the sources, and
 docs/performance.md the errors.
 """
 
+import math
 from dataclasses import dataclass
 
 from tilec.hardware.tensix_routines import DIES
@@ -37,7 +38,7 @@ class Timing:
     """The least that a bank of DRAM takes for a request, however small. Published."""
 
     dram_read_rates: tuple[float, float]
-    """Bytes a cycle if cores all over the grid each read from many banks, on NoC 0 and on NoC 1. Published."""
+    """Bytes a cycle if cores all over the grid each read from many banks, on NoC 0 and on NoC 1."""
     dram_write_rates: tuple[float, float]
     """The same for writes. Each direction has one NoC that crowds its data into the columns of DRAM."""
     column_rate: float
@@ -48,7 +49,7 @@ class Timing:
     elementwise_cycles: float = 8.0
     """One pass of the matrix unit over a tile. Published."""
     unpack_rates: tuple[float, float] = (64.0, 80.0)
-    """Bytes a cycle from L1 through one unpacker, and through both. Published for Wormhole."""
+    """Bytes a cycle from L1 through one unpacker, and through both. Published."""
     pack_rate: float = 64.0
     """Published for Wormhole."""
     unpack_exposed: float
@@ -63,12 +64,28 @@ class Timing:
     series_cycles: float = 850.0
     """Assumed for a routine that was not counted. Those that iterate, such as exp, scale with it."""
 
-    call_cycles: float = 16.0
-    """An init, a change of format, or taking a section of DST. Assumed."""
+    call_cycles: float = 8.0
+    """An init, a change of format, or taking a section of DST. Fitted."""
+    page_cycles: float = 33.0
+    """To work out the bank and the address of a page, unless the kernel keeps to one bank. Fitted."""
+    queue_cycles: float = 16.0
+    """For a reader or a writer to reserve, push, wait for or pop pages that are there. Fitted."""
+    start_cycles: float = 711.0
+    """For the kernels of a launch to fetch their first code and their arguments. Fitted."""
     word_cycles: float = 5.0
     """One load or store in L1 by a processor. Assumed."""
     launch_cycles: float
     """From the end of one launch's kernels to the start of the next one's, which is already queued on the chip."""
+
+    @property
+    def launch_overhead(self) -> int:
+        """What a launch takes even if its kernels do nothing."""
+        return math.ceil(self.launch_cycles + self.start_cycles)
+
+    @property
+    def multicast_setup(self) -> float:
+        """The part of a multicast's latency that goes to reserving its path."""
+        return max(self.multicast.latency - self.l1_write.latency, 0)
 
     def __post_init__(self) -> None:
         if self.die not in DIES:
@@ -89,7 +106,7 @@ WORMHOLE_TIMING = Timing(
     multicast=Route(586.0, 22.3, 29.1),
     request_cycles=6.8,
     dram_read_rates=(190.0, 80.0),
-    dram_write_rates=(55.0, 145.0),
+    dram_write_rates=(55.0, 122.0),  # Writing alone was measured at 145, but ops read meanwhile.
     column_rate=44.0,
     unpack_exposed=0.767,
     tilize_cycles=(52.0, 45.0),
@@ -98,8 +115,8 @@ WORMHOLE_TIMING = Timing(
     launch_cycles=2070.0,
 )
 
-# Nothing is published for a whole Blackhole's DRAM: these are Wormhole's shares of the banks' total,
-# and of a link's rate.
+# Nothing is published for a whole Blackhole's DRAM. Its rates are fitted to whole ops, and its columns are taken to
+# have Wormhole's share of a link's rate.
 BLACKHOLE_TIMING = Timing(
     clock_hertz=1.35e9,
     dram=Route(484.0, 22.1, 45.8),
@@ -107,10 +124,11 @@ BLACKHOLE_TIMING = Timing(
     l1_write=Route(359.0, 23.6, 60.7),
     multicast=Route(726.0, 23.4, 59.1),
     request_cycles=19.6,
-    dram_read_rates=(250.0, 162.0),
-    dram_write_rates=(112.0, 190.0),
+    dram_read_rates=(298.0, 164.0),
+    dram_write_rates=(110.0, 233.0),
     column_rate=89.0,
-    unpack_exposed=0.594,
+    unpack_rates=(82.0, 110.0),
+    unpack_exposed=0.817,
     tilize_cycles=(25.0, 39.0),
     untilize_cycles=(28.0, 82.0),
     die="blackhole",

@@ -72,7 +72,7 @@ def gigabytes(target, cores, body=TWO_IN_FLIGHT, size=8192, count=1, noc=0, shar
         body=body.format(size=size, each=f"count {count} page_step {banks}"),
     )
     estimate = tilec.compile(source, chip, verify=False).estimate()
-    on_the_device = (estimate.cycles - chip.timing.launch_cycles) / chip.timing.clock_hertz
+    on_the_device = (estimate.cycles - chip.timing.launch_overhead) / chip.timing.clock_hertz
     return estimate.counts["dram_read_bytes"] / on_the_device / 1e9
 
 

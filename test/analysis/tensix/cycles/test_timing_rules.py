@@ -27,7 +27,7 @@ func.func @main(%x: tensor<1536x32xbf16, #tile.tiled>) {{
 
 
 def cycles(*args, **kwargs):
-    return program(*args, **kwargs).estimate().cycles - TIMING.launch_cycles
+    return program(*args, **kwargs).estimate().cycles - TIMING.launch_overhead
 
 
 def kernel(engine, body, on=""):
@@ -50,7 +50,9 @@ def near(expected, tolerance=0.02):
 
 def test_small_transfers_cost_their_issue_and_large_ones_their_bytes():
     dram, port = TIMING.dram, TIMING.l1_read.bytes_per_cycle
-    assert cycles(kernel("reader", reads(48, 32))) == near(dram.latency + 47 * dram.issue)
+    assert cycles(kernel("reader", reads(48, 32))) == near(
+        dram.latency + 47 * (dram.issue + TIMING.page_cycles)
+    )
     assert cycles(kernel("reader", reads(48))) == near(dram.latency + 48 * TILE_BYTES / port)
 
 
@@ -100,6 +102,17 @@ def test_a_multicast_costs_one_write_whatever_the_receivers():
     assert to(2) == to(8) == near(TIMING.multicast.latency + 8192 / TIMING.multicast.bytes_per_cycle)
 
 
+def test_a_multicast_sets_up_its_path_again_after_a_flag():
+    send = "noc.async_write_multicast %l1 -> %l1 on [0:1, 1:8], 2048 dests 7\n"
+    flag = "noc.semaphore_set_multicast %s -> %s on [0:1, 1:8] dests 7\n"
+
+    def twice(body):
+        kernels = kernel("writer", 2 * body + "noc.async_write_barrier", "[0, 0]")
+        return cycles(kernels, "%s = noc.semaphore", cores="[0, 0:8]")
+
+    assert twice(send + flag) - twice(send) == near(TIMING.multicast.latency - TIMING.l1_write.latency)
+
+
 FILL = f"cb.reserve_back %in, 4\n{reads(4)}\ncb.push_back %in, 4"
 DRAIN = "cb.wait_front %in, 4\nnoc.local_fill 0 -> %l1, 400\ncb.pop_front %in, 4"
 
@@ -108,7 +121,9 @@ DRAIN = "cb.wait_front %in, 4\nnoc.local_fill 0 -> %l1, 400\ncb.pop_front %in, 4
 def test_kernels_overlap_only_if_the_buffer_holds_two_blocks(pages, combine):
     fill = TIMING.dram.latency + 4 * TILE_BYTES / TIMING.l1_read.bytes_per_cycle
     kernels = kernel("reader", loop(10**9, FILL)) + kernel("writer", loop(10**9, DRAIN))
-    expected = 10**9 * combine((fill, 100 * TIMING.word_cycles))
+    # With one block, each kernel's claim overlaps with the other's work.
+    queueing = TIMING.queue_cycles * pages / 4
+    expected = 10**9 * combine((fill + queueing, 100 * TIMING.word_cycles + queueing))
     assert cycles(kernels, f"%in = cb.buffer {pages} x bf16") == near(expected)
 
 
@@ -118,7 +133,9 @@ def test_a_stall_names_its_line_and_its_buffer():
     stall = estimate.stalls[0]
     assert (stall.unit, stall.reason) == ("writer", "pages in buffer %in")
     assert stall.position.text == "cb.wait_front %in, 4"
-    assert stall.cycles == near(estimate.utilisation["reader"] * estimate.cycles)
+    assert stall.cycles == near(
+        estimate.utilisation["reader"] * estimate.cycles - 50 * 2 * TIMING.queue_cycles
+    )
     assert estimate.bottleneck == "reader"
 
 
@@ -283,7 +300,7 @@ def test_a_shard_in_l1_is_read_like_any_core_and_is_not_dram():
   func.return
 }}"""
     estimate = tilec.compile(source, verify=False).estimate()
-    assert estimate.cycles == TIMING.launch_cycles + cycles(
+    assert estimate.cycles == TIMING.launch_overhead + cycles(
         kernel("reader", "noc.async_read_l1 %l1 on [3, 3] -> %l1, 2048")
     )
     assert estimate.counts["dram_read_bytes"] == estimate.utilisation["DRAM"] == 0

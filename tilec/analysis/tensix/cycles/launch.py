@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter, defaultdict
 from functools import cached_property
 
@@ -33,7 +32,7 @@ class Launch:
         tensix.check_split(program)
         self.program, self.chip, self.extrapolating = program, chip, extrapolating
         self.traces = Traces(program, chip)
-        self.overhead = math.ceil(chip.timing.launch_cycles)
+        self.overhead = chip.timing.launch_overhead
         self.core_macs = TILE**3 / (program.fidelity.phases * chip.timing.multiply_cycles)
         """The most multiply-adds that one core does in a cycle."""
         self.counts = Counter[str]()

@@ -47,6 +47,7 @@ class Mover(Thread):
         self._ports = defaultdict[tuple[int, bool], float](float)
         """When the core has passed all the bytes asked of it, by NoC and direction."""
         self._due = defaultdict[tuple[str, ev.Lane], _Due](_Due)
+        self._holds_path = False
         self._multicast_penalty = 0.0
         """Extra cycles that the write barrier takes if the last write was a multicast."""
 
@@ -67,10 +68,12 @@ class Mover(Thread):
 
     def _claim(self, event: ev.Queue) -> bool:
         if (time := self.claim(event)) is not None:
+            self._spend(event, self.timing.queue_cycles)
             self.time = self.stall(event, self.time, time)
         return time is None
 
     def _release(self, event: ev.Queue) -> None:
+        self._spend(event, self.timing.queue_cycles)
         self.hand_over(event, self.time)
 
     def _transfer(self, event: ev.Transfer) -> bool:
@@ -83,6 +86,9 @@ class Mover(Thread):
                 resource.users.add(self.component)
         port = route if not event.reach else timing.l1_read if event.reads else timing.l1_write
         each, way = event.size / port.bytes_per_cycle, (lane.noc, event.reads)
+        if event.multicast:
+            start = max(start, self._ports[way]) + self._set_up_path()
+            path = path._replace(latency=timing.l1_write.latency)
         passed = max(start, self._ports[way]) + event.count * each
         self._ports[way] = passed = max(passed, start + (event.count - 1) * route.issue + each)
         alone = max(passed, start + event.deepest * event.size / route.bytes_per_cycle)
@@ -94,11 +100,14 @@ class Mover(Thread):
             self._expect(_WRITES, lane, over + path.latency, alone + path.latency)
             # Linked multicasts set their path up once. The last before a barrier is unlinked, and pays per packet.
             packets = ceil_div(event.size, self.device.chip.noc_packet_bytes)
-            self._multicast_penalty = (
-                event.multicast * (packets - 1) * (route.latency - timing.l1_write.latency)
-            )
+            self._multicast_penalty = event.multicast * (packets - 1) * timing.multicast_setup
         self._spend(event, event.count * route.issue)
         return False
+
+    def _set_up_path(self) -> float:
+        """A multicast reserves its links before it sends. Those that are linked to it find them reserved."""
+        holds, self._holds_path = self._holds_path, True
+        return 0 if holds else self.timing.multicast_setup
 
     def _queue(self, loads: Loads, count: int) -> float:
         """Queue at each shared resource on a path, and return when the last has served `count` transfers."""
@@ -123,7 +132,7 @@ class Mover(Thread):
             due = due.after(*self._due[_FLUSHES, lane._replace(posted=True)])
         if kinds.writes:
             writes, penalty, self._multicast_penalty = self._due[_WRITES, lane], self._multicast_penalty, 0
-            due = due.after(writes.time + penalty, writes.alone + penalty)
+            due, self._holds_path = due.after(writes.time + penalty, writes.alone + penalty), False
         if kinds.atomics:
             due = due.after(*self._due[_ATOMICS, lane])
         # Waiting for its own transfers keeps a mover busy. Queueing behind other cores does not.
@@ -133,7 +142,10 @@ class Mover(Thread):
     def _signal(self, event: ev.Signal) -> None:
         semaphores, change, lane = self.device.semaphores, event.change, event.lane
         value = change if isinstance(change, int) else self._semaphores[change].value_at(self.time)
-        answered = math.ceil(max(self.time, self._due[_FLUSHES, lane].time) + event.route.latency)
+        sent = max(self.time, self._due[_FLUSHES, lane].time)
+        if isinstance(event.op, MulticastOp):
+            sent, self._holds_path = sent + self._set_up_path(), False
+        answered = math.ceil(sent + self.timing.l1_write.latency)
         arrival = answered - int(self.timing.l1_write.latency / 2)
         skips_sender = isinstance(event.op, MulticastOp) and not event.op.loopback
         for core in event.cores:

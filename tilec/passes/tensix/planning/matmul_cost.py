@@ -110,7 +110,7 @@ class MatmulCost:
         """Never above `cycles`, and far quicker to find."""
         m, n, k = schedule.block
         math = schedule.blocks_per_core * self.steps(schedule) * m * n * k * self._tile_product
-        return self.timing.launch_cycles + max(
+        return self.timing.launch_overhead + max(
             math, self.dram_bytes(schedule) / self.timing.dram_read_rates[0]
         )
 
@@ -139,7 +139,7 @@ class MatmulCost:
         further = max(further, steps * step.dram + store)
         latency = self.timing.dram.latency + self.timing.multicast.latency * (self.multicasts(schedule) > 0)
         return (
-            self.timing.launch_cycles
+            self.timing.launch_overhead
             + latency
             + self._combine(schedule)
             + first
@@ -170,7 +170,7 @@ class MatmulCost:
         sizes = m * k * self._lhs.tile_bytes, k * n * self._rhs.tile_bytes
         shared = [readers < schedule.busy_cores for readers in self.readers(schedule)]
         sends = [
-            size * is_shared / timing.multicast.bytes_per_cycle
+            is_shared * (timing.multicast_setup + size / timing.multicast.bytes_per_cycle)
             for size, is_shared in zip(sizes, shared, strict=True)
         ]
         left, right = self._read(self._lhs, m, k) + sends[0], self._read(self._rhs, k, n) + sends[1]
@@ -243,4 +243,4 @@ class MatmulCost:
         timing, tiles, size = self.timing, self.batch * self.m * self.n, self._partial.tile_bytes
         one_part = timing.dram.latency + size / timing.dram.bytes_per_cycle
         parts = max(-(-tiles // self.chip.cores) * one_part, tiles * size / timing.dram_read_rates[0])
-        return timing.launch_cycles + 2 * timing.dram.latency + schedule.split * parts
+        return timing.launch_overhead + 2 * timing.dram.latency + schedule.split * parts
