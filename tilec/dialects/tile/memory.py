@@ -38,7 +38,15 @@ from tilec.dialects.tile.index import (
     to_map,
 )
 from tilec.dialects.tile.sources import ConstantOp
-from tilec.dialects.tile.types import Shape, check_tensor, element_of, layout_of, shape_of, tensor
+from tilec.dialects.tile.types import (
+    Shape,
+    check_in_dram,
+    check_tensor,
+    element_of,
+    layout_of,
+    shape_of,
+    tensor,
+)
 from tilec.support.diagnostics import Error, Note, located
 
 ADDRESS = "tile.address"
@@ -190,7 +198,7 @@ class IndexedOp(IRDLOperation, ABC):
 
     def verify_(self) -> None:
         with located(self):
-            check_tensor(self.tensor)
+            check_in_dram(self.tensor)
             check_map(self.index_map, self.index_operands)
             rank, given = len(shape_of(self.tensor)), len(self.index_map.data.results)
             if given != rank:

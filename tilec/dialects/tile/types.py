@@ -184,8 +184,13 @@ def broadcast_shape(*shapes: Shape) -> Shape:
 
 def check_tensor(typed: Typed, anywhere: bool = False) -> None:
     """Raise unless tilec can compute on this type or, with `anywhere`, at least hold it for kernels."""
-    _check_type(type := type_of(typed))
-    if isinstance(type.encoding, PlacedAttr) and not anywhere:
+    _check_type(type_of(typed))
+    if not anywhere:
+        check_in_dram(typed)
+
+
+def check_in_dram(typed: Typed) -> None:
+    if isinstance((type := type_of(typed)).encoding, PlacedAttr):
         raise Error(
             f"only Tensix kernels can use {type}, since the compiler expects tensors interleaved in DRAM",
             fix="leave out #tile.placed",
