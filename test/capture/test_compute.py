@@ -89,7 +89,20 @@ def test_what_has_no_op_is_opaque_or_untraced(capture):
     assert "what llk_math_mystery does" in text and "what enable_fp32_dest_acc does" in text
 
 
-def test_a_call_that_only_the_other_threads_make_is_refused(capture):
+@pytest.mark.parametrize(
+    "branch",
+    [
+        "#ifdef TRISC_PACK\n#else\ntile_regs_acquire();\n#endif",
+        "\n#ifndef TRISC_PACK\nreturn;\n#endif",
+        "\n#if COMPILE_FOR_TRISC == 2\n++tile;\n#endif",
+    ],
+)
+def test_a_branch_that_one_trace_would_miss_is_refused(capture, branch):
     with pytest.raises(tilec.Error, match="cannot be traced") as raised:
-        capture("#ifdef TRISC_PACK\n#else\ntile_regs_acquire();\n#endif")
+        capture(branch)
     assert raised.value.position.line == LINE + 1
+
+
+def test_a_call_on_the_wrong_thread_is_untraced(capture):
+    text = capture("MATH(cb_push_back(2, 1));\n#ifdef TRISC_PACK\ncb_pop_front(0, 1);\n#endif")
+    assert "needs the PACK thread" in text and "needs the UNPACK thread" in text

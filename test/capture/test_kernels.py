@@ -23,6 +23,7 @@ void kernel_main() {{
     }}
 }}
 """
+READ = "noc_async_read(pages.get_noc_addr({}), get_write_ptr(buffer), 64)"
 LINE = READER.split("\n").index("            {}") + 1
 
 
@@ -60,8 +61,11 @@ def test_stores_are_told_apart_by_what_they_store(capture):
         "while (words[0] != 1) {}",
         "words[words[0] % 8] = 0;",
         "if (!cb_pages_available_at_front(2, 1)) return;",
+        "if (std::equal((int*)words, (int*)words + 2, (int*)words + 8)) return;",
+        "static bool rare[256] = {true}; if (rare[~words[0] & 255]) return;",
+        "if (get_arg_val<uint32_t>(200)) return;",
     ],
-    ids=["rare-branch", "two-words", "polling", "address", "register"],
+    ids=["rare-branch", "two-words", "polling", "address", "register", "builtin", "table", "unsent-argument"],
 )
 def test_what_depends_on_data_is_unproved_at_its_line(capture, statement):
     with pytest.raises(tilec.Error) as raised:
@@ -107,3 +111,26 @@ def test_a_multicast_may_cover_an_idle_core_but_still_races_on_a_busy_one(captur
     with pytest.raises(tilec.Error) as raised:
         tilec.compile(text)
     assert raised.value.kind == "race"
+
+
+@pytest.mark.parametrize(
+    ("statement", "kind"),
+    [
+        (f"{READ.format(0)}; std::fill_n((char*)words, 9, 0);", "read-in-flight"),
+        (f"{READ.format(12)}, noc_async_read_barrier();", "out-of-bounds"),
+        (f"{READ.format(0)}, --noc_reads_num_issued[0], noc_async_read_barrier();", "unproved"),
+    ],
+    ids=["builtin", "next-tensor", "uncounted"],
+)
+def test_no_fault_is_lost_on_the_way(capture, statement, kind):
+    with pytest.raises(tilec.Error) as raised:
+        tilec.compile(capture(statement))
+    assert raised.value.kind == kind
+    assert_at_the_statement(raised.value)
+
+
+def test_a_barrier_on_the_writers_noc_needs_shared_counters(capture):
+    text = capture(
+        "noc_async_write(get_write_ptr(buffer), pages.get_noc_addr(0), 64, 1), noc_async_write_barrier(1);"
+    )
+    assert "count their transfers on one NoC apart" in text

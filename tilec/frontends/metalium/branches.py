@@ -5,8 +5,10 @@ The vendor's headers must go on seeing none, so each that such a file includes g
 
 from __future__ import annotations
 
+import linecache
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -17,9 +19,13 @@ from tilec.support.diagnostics import Position
 
 _MACROS = [f"{prefix}_{thread}" for prefix in ("TRISC", "UCK_CHLKC") for thread in ("UNPACK", "MATH", "PACK")]
 _THREAD = rf"\b(?:{'|'.join(_MACROS)})\b"
+_BY_NUMBER = r"\bCOMPILE_FOR_TRISC\s*[=!<>]"
 _CONDITIONAL = re.compile(r"^[ \t]*#\s*(if|el|endif)((?:.*\\\n)*.*)", re.MULTILINE)
 _DEFINITION = re.compile(r"(?m)^(namespace|template|inline|sfpi_inline)\b")
-_CALL = re.compile(r"(?m)(?:^|[{;])\s*(?!static_assert|return)[\w:.]+\s*(?:<[^;]*>)?\([^;{]*\)\s*;")
+_CALL = r"(?:^|[{;])\s*(?!static_assert)[\w:.]+\s*(?:<[^;]*>)?\([^;{]*\)\s*;"
+_EFFECT = re.compile(
+    rf"{_CALL}|\b(return|break|continue|goto)\b|\+\+|(?<![=!<>])=(?!=)[^;{{]*;", re.MULTILINE
+)
 
 
 def own_sources(text: str) -> dict[str, str]:
@@ -28,7 +34,9 @@ def own_sources(text: str) -> dict[str, str]:
     own = [file for file in sorted(files) if file.startswith("/") and not release.is_library(file)]
     sources = {file: Path(file).read_text(errors="replace") for file in own}
     asks = any(
-        re.search(_THREAD, it[2]) for source in sources.values() for it in _CONDITIONAL.finditer(source)
+        re.search(f"{_THREAD}|{_BY_NUMBER}", it[2])
+        for source in sources.values()
+        for it in _CONDITIONAL.finditer(source)
     )
     return sources if asks else {}
 
@@ -56,6 +64,7 @@ class _Branch(NamedTuple):
     is_hidden: bool
     """Whether the macros of other threads turn it off."""
     is_alone: bool
+    threads: set[str]
 
 
 def _branches(sources: dict[str, str]) -> Iterator[_Branch]:
@@ -69,15 +78,29 @@ def _branches(sources: dict[str, str]) -> Iterator[_Branch]:
             group, has_asked = groups.pop(), False
             for start, stop in pairwise(group):
                 is_hidden = has_asked or bool(re.search(rf"(?:^ndef|!\s*defined)[\s(]*{_THREAD}", start[2]))
-                if has_asked := has_asked or bool(re.search(_THREAD, start[2])):
+                is_hidden |= bool(re.search(_BY_NUMBER, start[2]))
+                if has_asked := is_hidden or bool(re.search(_THREAD, start[2])):
                     lines = range(*(source.count("\n", 0, each.end()) + 1 for each in (start, stop)))
                     text = re.sub(r"//.*", "", source[start.end() : stop.start()])
-                    yield _Branch(file, lines, text, is_hidden, len(group) == 2)
+                    threads = {macro.rpartition("_")[2] for macro in re.findall(_THREAD, start[2])}
+                    yield _Branch(file, lines, text, is_hidden, len(group) == 2, threads)
 
 
-def hidden_call(sources: dict[str, str]) -> Position | None:
-    """The first branch that makes a call which would be lost."""
-    lost = (each for each in _branches(sources) if each.is_hidden and _CALL.search(each.text))
+def threads_at(positions: Iterable[Position]) -> Iterator[set[str]]:
+    """Those that each branch around these lines is built for."""
+    for at in positions:
+        branches = _branches_of(at.file, "".join(linecache.getlines(at.file)))
+        yield from (each.threads for each in branches if at.line in each.lines and not each.is_hidden)
+
+
+@lru_cache(maxsize=64)
+def _branches_of(file: str, source: str) -> list[_Branch]:
+    return list(_branches({file: source}))
+
+
+def lost_branch(sources: dict[str, str]) -> Position | None:
+    """The first that has an effect, which one trace of all the threads would miss."""
+    lost = (each for each in _branches(sources) if each.is_hidden and _EFFECT.search(each.text))
     return next((Position.of_line(each.file, each.lines.start) for each in lost), None)
 
 

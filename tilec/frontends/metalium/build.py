@@ -19,7 +19,14 @@ _STRING_FUNCTIONS = """#include <cstddef>
 extern "C" void* memcpy(void*, const void*, size_t) noexcept asm("tilec_memmove");
 extern "C" void* memmove(void*, const void*, size_t) noexcept asm("tilec_memmove");
 extern "C" void* memset(void*, int, size_t) noexcept asm("tilec_memset");
+extern "C" int memcmp(const void*, const void*, size_t) noexcept asm("tilec_memcmp");
+#define __builtin_memcpy ::memcpy
+#define __builtin_memmove ::memmove
+#define __builtin_memset ::memset
+#define __builtin_memcmp ::memcmp
 """
+_UNSEEN = "bcmp bcopy bzero memchr qsort strcmp strcpy strlen strncmp strncpy"
+"""The host's library would touch L1 with no hook, so a kernel that calls one of these must not link."""
 _DIAGNOSTIC = re.compile(
     r"^(.+?):(\d+):(?:\d+:)? +(?:fatal |internal compiler )?(?:[Ee]rror: (.*)|.*)$", re.MULTILINE
 )
@@ -49,8 +56,10 @@ def _included(kernel: Kernel) -> str:
     files, flags = release.unit_of(kernel)
     text = _preprocessed(files, flags)
     if kernel.engine is Engine.COMPUTE and (sources := branches.own_sources(text)):
-        if at := branches.hidden_call(sources):
-            message = f"kernel {kernel.name} cannot be traced: this branch is for the threads that another is not for"
+        if at := branches.lost_branch(sources):
+            message = (
+                f"kernel {kernel.name} cannot be traced: this branch makes its threads do different things"
+            )
             fix = "put its calls in UNPACK(...), MATH(...) or PACK(...); or pass --keep-going to leave it unproved"
             raise Error(message, at, fix=fix)
         text = _preprocessed(
@@ -91,7 +100,8 @@ def _object(source: str, path: Path) -> None:
 
 
 def _link(unit: Path, runtime: Path, path: Path) -> None:
-    run_compiler("-no-pie", "-Wl,--gc-sections", unit, runtime, "-o", path)
+    wraps = "".join(f",--wrap={name}" for name in _UNSEEN.split())
+    run_compiler("-no-pie", f"-Wl,--gc-sections{wraps}", unit, runtime, "-o", path)
 
 
 def _does_not_build(kernel: Kernel, output: str) -> Error:

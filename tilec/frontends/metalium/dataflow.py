@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from tilec.analysis.tensix.layout import paging_of_type
 from tilec.dialects import cb, noc
 from tilec.dialects.kernel import StatementOp
-from tilec.dialects.kernel.fields import WORD
+from tilec.dialects.kernel.fields import WORD, WORD_BYTES
 from tilec.dialects.tensix import Core
 from tilec.frontends.metalium import release
 from tilec.frontends.metalium.launches import Tensor
@@ -38,6 +38,7 @@ _SEMAPHORE_OPS = {
 _GIVEN_UP = {
     "data": "what happens here depends on tensor data, or on a word that another kernel writes",
     "register": "this uses a register or the firmware's memory directly",
+    "count": "this barrier waits for a count of transfers that differs from those that were started",
     "command": "this is a kind of NoC command that tilec does not model",
 }
 _CONSTANT, _COMPUTED, _ADDED = range(3)
@@ -296,20 +297,9 @@ class DataflowDecoder(Decoder):
         }
         return cores, fields | ({"loopback": True} if command.cast == 2 and self.core in cores else {})
 
-    def _tensor_at(self, address: int, in_dram: bool) -> Tensor | None:
-        tensors = self.memory.launch.tensors
-        return next(
-            (
-                it
-                for it in tensors
-                if it.in_dram == in_dram and it.address <= address < it.address + it.bank_bytes
-            ),
-            None,
-        )
-
     def _is_paged(self, command: _Command, core: Core) -> bool:
         """Whether to name a page of a tensor in L1, rather than bytes of its shard."""
-        tensor = self._tensor_at(command.far, in_dram=False)
+        tensor = self.memory.tensor_at(command.far, in_dram=False)
         if tensor is None or tensor.sharding is None:
             return tensor is not None
         is_buffered = any(queue.over is tensor for queue in self.memory.queues[core].values())
@@ -325,8 +315,8 @@ class DataflowDecoder(Decoder):
         )
 
     def _pages(self, kind: str, command: _Command, bank: int | Core, fields: dict[str, Any]) -> None:
-        if (tensor := self._tensor_at(command.far, isinstance(bank, int))) is None:
-            raise UntraceableError("this touches DRAM that belongs to no tensor")
+        if (tensor := self.memory.tensor_at(command.far, isinstance(bank, int))) is None:
+            raise UntraceableError("this touches DRAM that belongs to no tensor of this launch")
         (paging, banks, stride), done = self._banks(tensor), 0
         op = noc.AsyncReadOp if kind == "read" else noc.AsyncWriteOp
         while done < command.size:
@@ -411,4 +401,5 @@ def _continues(run: list[int], address: int, width: int, value: int, source: int
         return False
     if first_source > _ADDED:
         return source == first_source + size and abs(start - first_source) >= size + width
-    return source == first_source and (source != _CONSTANT or value == first_value)
+    # A fill stores whole words, and is modelled so.
+    return source == first_source and (source != _CONSTANT or (value, width) == (first_value, WORD_BYTES))

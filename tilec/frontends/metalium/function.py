@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import permutations
+from typing import Any
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import BytesAttr, DenseIntOrFPElementsAttr, FunctionType
@@ -12,12 +14,21 @@ from tilec.dialects import noc, tensix, tile
 from tilec.dialects.kernel import Engine
 from tilec.dialects.tensix import Core
 from tilec.frontends.metalium import release
-from tilec.frontends.metalium.kernels import KernelBuilder, Rolled, calls_in, shared_bodies
+from tilec.frontends.metalium.kernels import Call, KernelBuilder, Loop, Rolled, calls_in, shared_bodies
 from tilec.frontends.metalium.launches import Kernel, Launch, Tensor
 from tilec.frontends.metalium.memory import Memory, tensor_under
 from tilec.frontends.metalium.statements import Form
 from tilec.frontends.metalium.tensors import type_of
 from tilec.ir.builder import Builder
+
+_COUNTED: dict[Any, Any] = {
+    noc.AsyncReadBarrierOp: noc.AsyncReadOp | noc.AsyncReadL1Op,
+    noc.AsyncWriteBarrierOp | noc.AsyncWritesFlushedOp: (
+        noc.AsyncWriteOp | noc.AsyncWriteL1Op | noc.AsyncWriteMulticastOp | noc.SemaphoreCopyOp
+    ),
+    noc.AsyncAtomicBarrierOp: noc.SemaphoreIncOp,
+}
+"""Barriers, and the ops that each counts."""
 
 
 class Function:
@@ -54,6 +65,7 @@ class Function:
                 op.update(noc=release.noc_of(kernel))
             KernelBuilder(op, lambda operand: values.get(operand, operand)).build(body)
         doubts += ["its compute kernels differ in fidelity, or in the width of DST"] * (len(settings) > 1)
+        doubts += ["its reader and its writer count their transfers on one NoC apart"] * _miscount(kernels)
         for doubt in doubts:
             Builder.at_end(program.kernels[0].body.block, launch.position).insert(tensix.UntracedOp(doubt))
 
@@ -94,6 +106,29 @@ class Function:
         self._builder.insert(func.ReturnOp(*results))
         type = FunctionType.from_lists(self._block.arg_types, [result.type for result in results])
         return func.FuncOp("main", type, Region(self._block))
+
+
+def _miscount(kernels: Sequence[tuple[Kernel, list[Core], list[Loop | Call]]]) -> bool:
+    """Whether a barrier would see the other kernel's transfers, which it then takes for its own."""
+
+    def counters(kernel: Kernel, body: list[Loop | Call], kinds: Iterable[type]) -> set[tuple[int, int]]:
+        forms = {call.form for call in calls_in(body) if not call.form.fixed.get("posted")}
+        network = release.noc_of(kernel)
+        return {
+            (at, form.fixed.get("noc", network))
+            for at, kind in enumerate(kinds)
+            for form in forms
+            if issubclass(form.op, kind)
+        }
+
+    movers = [each for each in kernels if each[0].engine is not Engine.COMPUTE]
+    return any(
+        one.engine is not other.engine
+        and not release.shares_counters(one)
+        and not {*cores}.isdisjoint(others)
+        and counters(one, body, _COUNTED) & counters(other, other_body, _COUNTED.values())
+        for (one, cores, body), (other, others, other_body) in permutations(movers, 2)
+    )
 
 
 def _is_written(form: Form, field: str) -> bool:

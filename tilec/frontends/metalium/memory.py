@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 from xdsl.ir import SSAValue
 
 from tilec.dialects import cb, noc
@@ -104,6 +106,31 @@ class Memory:
                     self._plain[core].append(region := scratch.setdefault(key[1:], Region(*key)))
                     region.cores.add(core)
         self.region_at = cache(self._region_at)
+
+    def tensor_at(self, address: int, in_dram: bool) -> Tensor | None:
+        """The one that has these bytes, of those that the kernels are told of. In DRAM, a gap follows each."""
+        for it in self._named:
+            gap = release.GAP_PAGES * it.page_bytes * in_dram
+            if it.in_dram == in_dram and 0 <= address - it.address < it.bank_bytes + gap:
+                return it
+        return None
+
+    @cached_property
+    def _named(self) -> list[Tensor]:
+        """From the highest down."""
+        kernels = self.launch.kernels
+        words = {
+            word for cores in kernels.values() for each in cores.values() for part in each for word in part
+        }
+        words |= {queue.address for queues in self.queues.values() for queue in queues.values()}
+        text = " ".join(part for kernel in kernels for part in (*kernel.flags, *kernel.generated.values()))
+        words = np.array([*words, *map(int, re.findall(r"(?<!\d)\d{5,10}(?!\d)", text))])
+        named = (
+            it
+            for it in self.launch.tensors
+            if ((words >= it.address) & (words < it.address + it.bank_bytes)).any()
+        )
+        return sorted(named, key=lambda it: -it.address)
 
     def queue(self, core: Core, index: int) -> Queue:
         if (queue := self.queues[core].get(index)) is None:

@@ -59,10 +59,12 @@ def launches_of(
     if status:
         how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
         raise Error(f"this script {how}", Position(str(script)), fix=_NO_DATA)
+    if not launches:
+        raise Error("this script launches no kernel", Position(str(script)), fix="call a ttnn op on a device")
     return launches
 
 
-_NO_DATA = "a mock device computes nothing, so make the script run whatever values its tensors hold"
+_NO_DATA = "a mock device is one chip and computes nothing, so make the script run whatever its tensors hold"
 
 
 def _find_ttnn(python: str) -> Path:

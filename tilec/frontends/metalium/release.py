@@ -122,6 +122,8 @@ def read_tensor(text: str, in_dram: bool, address: int) -> Tensor:
     )
 
 
+GAP_PAGES = 2
+"""At least so many are left free in each bank of DRAM after an interleaved tensor, by `mock.cpp`."""
 DRAM_ROW = 63
 """A row of the NoC that no chip has. The tracer puts bank n at its column n."""
 SEMAPHORES, ZEROS = range(0x10000, 0x10100, 16), range(0x11000, 0x11200)
@@ -183,6 +185,11 @@ def instruction_of(word: int) -> tuple[str | None, int, int]:
 
 def noc_of(kernel: Kernel) -> int:
     return int("-DNOC_INDEX=1" in kernel.flags)
+
+
+def shares_counters(kernel: Kernel) -> bool:
+    """Whether its barriers allow for the other kernel's transfers on the same NoC."""
+    return "-DNOC_MODE=1" in kernel.flags
 
 
 def buffer_names(kernel: Kernel) -> dict[int, str]:
@@ -275,9 +282,9 @@ PROLOGUES = {
         "cb_push_back": _queue("push_back", True, False),
         "cb_wait_front": _queue("wait_front", False, True),
         "cb_pop_front": _queue("pop_front", False, False),
-        "noc_async_read_barrier": _barrier("read_barrier"),
-        "noc_async_write_barrier": _barrier("write_barrier"),
-        "noc_async_writes_flushed": _barrier("writes_flushed"),
+        "noc_async_read_barrier": "tilec::check_counts($0, true); " + _barrier("read_barrier"),
+        "noc_async_write_barrier": "tilec::check_counts($0, false); " + _barrier("write_barrier"),
+        "noc_async_writes_flushed": "tilec::check_counts($0, false); " + _barrier("writes_flushed"),
         "noc_async_posted_writes_flushed": _barrier("posted_writes_flushed"),
         "noc_async_atomic_barrier": _barrier("atomic_barrier"),
         "noc_async_full_barrier": _barrier("full_barrier"),

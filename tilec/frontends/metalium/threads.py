@@ -39,8 +39,10 @@ def keeping_sections(text: str) -> str:
 def with_recorders(text: str, failed: Container[tuple[str, int]]) -> str:
     """`failed` has the lines that did not compile. A section with one is recorded as mere text."""
     text, edits = _without_low_level(text), list[tuple[int, int, str]]()
+    recorded = set[int]()
     for _, found in definitions(text, _API_HEAD, release.is_compute_api):
         body = text[found.body : closing(text, found.body - 1)]
+        recorded.update(found.body + each.start() for each in _SECTION.finditer(body))
         sections = [
             _flat(body[each.start() : closing(body, each.end() - 1) + 1]) for each in _SECTION.finditer(body)
         ]
@@ -52,9 +54,9 @@ def with_recorders(text: str, failed: Container[tuple[str, int]]) -> str:
         lines = range(line, line + body.count("\n") + 1)
         if queue := re.fullmatch(rf"\(?({'|'.join(_QUEUES)})(?:<.*>)?\((.*?)\)\)?", _flat(body)):
             new = f"tilec::queue({_QUEUES[queue[1]].replace('$', queue[2])})"
-        elif release.is_compute_api(file) or body.startswith("[["):
+        elif start in recorded or body.startswith("[["):
             new = ""
-        elif any((file, each) in failed for each in lines):
+        elif release.is_compute_api(file) or any((file, each) in failed for each in lines):
             new = f'({{ tilec::Call({_label(thread.strip(), [], [_flat(body)])}, "", {{}}); }})'
         else:
             runs = _CALL.sub(lambda call: call[0] if call[1] in declared else _routine(call), body)

@@ -31,8 +31,12 @@ class Site:
     arity: int
     parent: int
     """The site of the compute call that it is part of, or 0."""
-    position: Position
-    """The innermost line that is not the API's."""
+    lines: tuple[Position, ...]
+    """Those that are not the API's, from the innermost."""
+
+    @property
+    def position(self) -> Position:
+        return self.lines[0]
 
 
 Event = tuple[Site, list[int]]
@@ -98,6 +102,7 @@ def _packed(core: Core, launch: Launch, arguments: Arguments, mock: release.Mock
         (mock.xs, 16),
         (mock.ys, 16),
         (buffers, 256),
+        ((*map(len, arguments),), 2),
         (arguments.own, 4096),
         (arguments.common, 4096),
     )
@@ -108,12 +113,12 @@ def _sites(text: str, binary: Path, kernel: Kernel) -> dict[int, Site]:
     rows = [line.split("\t") for line in text.splitlines()]
     lines = _lines({address for *_, stack in rows for address in stack.split()}, binary)
 
-    def position(stack: str) -> Position:
-        found = (line for address in stack.split() for line in lines[int(address, 16)])
-        return next(found, Position(kernel.source))
+    def own_lines(stack: str) -> tuple[Position, ...]:
+        found = tuple(line for address in stack.split() for line in lines[int(address, 16)])
+        return found or (Position(kernel.source),)
 
     return {
-        int(number): Site(label, signature, int(arity), int(parent), position(stack))
+        int(number): Site(label, signature, int(arity), int(parent), own_lines(stack))
         for number, parent, arity, label, signature, stack in rows
     }
 

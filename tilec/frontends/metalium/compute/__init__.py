@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from tilec.dialects import cb, tensix
 from tilec.dialects.kernel.fields import WORD_BYTES
 from tilec.dialects.tensix import Along, Arithmetic, Broadcast, Core, Pool
-from tilec.frontends.metalium import release
+from tilec.frontends.metalium import branches, release
 from tilec.frontends.metalium.compute.calls import Callee, Step
 from tilec.frontends.metalium.compute.order import in_order
 from tilec.frontends.metalium.compute.rules import RULES, Context, Rule, nothing
@@ -28,6 +28,7 @@ from tilec.frontends.metalium.tracing import Event, Site
 from tilec.hardware.tensix import TILE, Format
 
 _THREADS = ("UNPACK", "MATH", "PACK")
+_QUEUE_THREADS = {"reserve_back": "PACK", "push_back": "PACK", "wait_front": "UNPACK", "pop_front": "UNPACK"}
 _BUFFERS = {"srca", "srcb", "buffer", "input", "scaler", "output", "lhs", "rhs"}
 
 _MAY_BE_EMPTY = r"UNPACK|MATH|PACK|(set|restore)_fp32_dest_acc"
@@ -42,12 +43,15 @@ class ComputeDecoder(Decoder):
         self._tiles = release.tiles_of(kernel)
         self._vector = VectorDecoder(release.settings_of(kernel).approximate)
         self._views = Views(memory, self.windows)
+        self._missing_threads = cache(self._threads_missed_by)
         self._context = Context(self._tiles, memory.tokens)
 
     def decode(self, events: Iterable[Event]) -> list[Statement]:
         return self._views.around(list(merged(in_order(super().decode(events)))))
 
     def event(self, site: Site, words: list[int]) -> None:
+        if missing := self._missing_threads(site):
+            raise UntraceableError(f"this call needs the {min(missing)} thread, which does not make it")
         if site.label == "pointers":
             for is_back, address in enumerate(words[1:]):
                 self._views.move(Pointer(self.memory.queue(self.core, words[0]), bool(is_back)), address)
@@ -65,6 +69,17 @@ class ComputeDecoder(Decoder):
                 }
             self.add(op, **self._views.placed(op, fields, site.position))
         return None
+
+    def _threads_missed_by(self, site: Site) -> set[str]:
+        """Those that have a part in a call, but that a section or a branch around it leaves out."""
+        callee = Callee.of(site.label, "", "") if site.label.startswith("[") else None
+        parts = [callee.name, *callee.sections] if callee else [_QUEUE_THREADS.get(site.label, "")]
+        needed = {thread for thread in _THREADS for part in parts if re.match(rf"{thread}\b", part)}
+        running = set(_THREADS).intersection(*branches.threads_at(site.lines))
+        while site.parent:
+            site = self._sites[site.parent]
+            running &= {Callee.of(site.label, "", "").name} & set(_THREADS) or running
+        return needed - running
 
     def _read_word(self, address: int) -> None:
         if not isinstance(queue := self.memory.region_at(self.core, address), Queue):

@@ -41,6 +41,13 @@ uint32_t& tilec::noc_register(uint32_t noc, uint32_t command_buffer, uint32_t ad
     return registers[noc % NUM_NOCS][command_buffer % NUM_NOC_CMD_BUFS][address / 4 % 1024];
 }
 
+static uint32_t reads_started[NUM_NOCS], writes_started[NUM_NOCS];
+
+void tilec::check_counts(uint32_t noc, bool reads) {
+    noc %= NUM_NOCS;
+    if (reads ? reads_started[noc] != noc_reads_num_issued[noc] : writes_started[noc] != noc_nonposted_writes_num_issued[noc]) record("count");
+}
+
 // Every transfer, whichever call makes it, starts with a write to one register.
 void tilec::set_noc_register(uint32_t noc, uint32_t command_buffer, uint32_t address, uint32_t value) {
     auto at = [&](uint32_t address) -> uint32_t& { return noc_register(noc, command_buffer, address); };
@@ -50,6 +57,8 @@ void tilec::set_noc_register(uint32_t noc, uint32_t command_buffer, uint32_t add
     uint32_t target = at(NOC_TARG_ADDR_LO), back = at(NOC_RET_ADDR_LO), posted = !(command & NOC_CMD_RESP_MARKED);
     uint32_t cast = command & NOC_CMD_BRCST_PACKET ? command & NOC_CMD_BRCST_SRC_INCLUDE ? 2 : 1 : 0, count = cast ? destinations : 1;
     if (target - MEM_ZEROS_BASE < MEM_ZEROS_SIZE && nodes(NOC_TARG_ADDR_COORDINATE) >> 6 != TILEC_DRAM_ROW) target += TILEC_ZEROS - MEM_ZEROS_BASE;
+    uint32_t packets = command & NOC_CMD_WR_INLINE ? 1 : (size + NOC_MAX_BURST_SIZE - 1) / NOC_MAX_BURST_SIZE ?: 1;
+    if (!(command & NOC_CMD_AT)) (command & NOC_CMD_WR ? writes_started : reads_started)[noc % NUM_NOCS] += packets * !(command & NOC_CMD_WR && posted);
     if (command & NOC_CMD_AT) {
         if (size != (size & NOC_AT_IND_32(3) | NOC_AT_INS(NOC_AT_INS_INCR_GET) | NOC_AT_WRAP(31))) give_up("command");
         record("increment", {noc, 0, posted, cast, count, nodes(NOC_TARG_ADDR_COORDINATE), target, at(NOC_AT_DATA), 4});

@@ -172,6 +172,15 @@ extern "C" bool _ZN2tt8tt_metal11distributed18FDMeshCommandQueue21write_shard_to
     return false;
 }
 
+// For `BankManager::allocate_buffer`. Tensors in DRAM get gaps between them, so that a page past the end of one
+// cannot pass for a page of the next.
+extern "C" uint64_t _ZN2tt8tt_metal11BankManager15allocate_bufferEmmbRKNS0_12CoreRangeSetESt8optionalIjEN4ttsl10StrongTypeIjNS0_14AllocatorIDTagEEERKSt6vectorISt4pairImmESaISD_EERKS5_ISt13unordered_setIjSt4hashIjESt8equal_toIjESaIjEEE(
+    void* banks, uint64_t size, uint64_t page_size, bool bottom_up, void* grid, uint64_t shards, uint64_t id, void* taken, void* only) {
+    static auto original = reinterpret_cast<uint64_t (*)(void*, uint64_t, uint64_t, bool, void*, uint64_t, uint64_t, void*, void*)>(dlsym(RTLD_NEXT, __func__));
+    bool is_sharded = shards >> 32 & 1;
+    return original(banks, size + (bottom_up && !is_sharded) * 32 * page_size, page_size, bottom_up, grid, shards, id, taken, only);
+}
+
 struct GraphTracker {
     void track_deallocate(Buffer*);
     void track_program(Program*, const IDevice*);

@@ -4,6 +4,7 @@ It runs under the Python that has ttnn, which need not have tilec.
 """
 
 import ctypes
+import importlib
 import json
 import os
 import runpy
@@ -12,6 +13,7 @@ import threading
 import traceback
 from pathlib import Path
 from types import FrameType
+from typing import Any
 
 _LARGEST_UPLOAD = 1 << 20
 """Only a table's bytes are of use."""
@@ -24,11 +26,19 @@ def _caller() -> tuple[str, str, int]:
     op, frame = "", sys._current_frames()[threading.main_thread().ident or 0]  # pyright: ignore[reportPrivateUsage]
 
     def is_users(frame: FrameType) -> bool:
-        return frame.f_code.co_filename != __file__ and frame.f_globals["__name__"].split(".")[0] != "ttnn"
+        package = str(frame.f_globals.get("__name__")).split(".")[0]
+        return frame.f_code.co_filename != __file__ and package != "ttnn"
 
     while frame.f_back and not is_users(frame):
         op, frame = getattr(frame.f_locals.get("self"), "python_fully_qualified_name", op), frame.f_back
     return op, frame.f_code.co_filename, frame.f_lineno
+
+
+def _without_traces() -> None:
+    """A mock device cannot replay a trace. Its ops are launched once, where the script records them."""
+    ttnn = importlib.import_module("ttnn")
+    for name in ("begin_trace_capture", "end_trace_capture", "execute_trace", "release_trace"):
+        setattr(ttnn, name, lambda *_, **__: 0)
 
 
 def main(library: str, log_path: str, script: str, *arguments: str) -> None:
@@ -54,10 +64,17 @@ def main(library: str, log_path: str, script: str, *arguments: str) -> None:
                 kind.decode(), content.hex() if kind == b"write" else os.fsdecode(content), x, y, address
             )
 
+        def fail(failure: Any) -> None:
+            """ctypes would only print it, and a launch would be lost."""
+            if "callback" in str(failure.err_msg):
+                write("error", f"an error in recording it: {failure.exc_value!r}", 0)
+
+        sys.unraisablehook = fail
         mock = ctypes.CDLL(library, ctypes.RTLD_GLOBAL)
         mock.tilec_report_to(report)
         sys.argv, sys.path[0] = [script, *arguments], str(Path(script).resolve().parent)
         try:
+            _without_traces()
             runpy.run_path(script, run_name="__main__")
         except Exception as error:
             frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename == script]

@@ -41,6 +41,7 @@ struct Shared {
     uint32_t events[];
 }* shared;
 
+tilec::Core core;
 uint32_t capacity, trial, length, observed, parent;
 bool has_data;
 void** outermost;
@@ -151,11 +152,21 @@ uint8_t data_at(uint32_t address) {
 bool in_l1(const void* pointer) {
     uintptr_t address = uintptr_t(pointer);
     if (address < tilec::SEMAPHORES || (address >= REGISTERS && address <= UINT32_MAX)) tilec::give_up("register", {uint32_t(address)});
+    if (address >= L1_END) observe(address);  // Data may index one of the kernel's own arrays.
     return address < L1_END;
 }
 
+// An argument that the host has not sent is whatever an earlier launch left there.
+void load_argument(const void* pointer) {
+    auto* word = static_cast<uint32_t*>(const_cast<void*>(pointer));
+    auto is_unsent = [&](auto& words, uint32_t sent) { return word >= words + sent && word < std::end(words); };
+    if (!is_unsent(core.arguments, core.sent) && !is_unsent(core.common_arguments, core.common_sent)) return;
+    for (uint32_t at = 0; at < 4; ++at) reinterpret_cast<uint8_t*>(word)[at] = data_at(uintptr_t(word) + at);
+    has_data = true;
+}
+
 void load(const void* pointer, size_t size) {
-    if (!size || !in_l1(pointer)) return;
+    if (!size || !in_l1(pointer)) return load_argument(pointer);
     uint32_t address = uintptr_t(pointer);
     append("load", "", {address, uint32_t(size)});
     for (uintptr_t at = address; at < std::min(address + size, L1_END); ++at) {
@@ -193,7 +204,7 @@ void on_signal(int signal, siginfo_t*, void* context) {
 }
 
 // In a process of its own, so that each run starts with fresh globals.
-void run_trial(tilec::Core& core, rlim_t seconds) {
+void run_trial(rlim_t seconds) {
     int status;
     if (pid_t child = fork()) {
         if (waitpid(child, &status, 0) != child || status) exit(1);
@@ -266,6 +277,11 @@ void* tilec_memset(void* target, int byte, size_t size) {
     store(target, size);
     return memset(target, byte, size);
 }
+int tilec_memcmp(const void* lhs, const void* rhs, size_t size) {
+    load(lhs, size), load(rhs, size);
+    for (size_t at = 0; at < size; ++at) observe(static_cast<const uint8_t*>(lhs)[at] - static_cast<const uint8_t*>(rhs)[at]);
+    return memcmp(lhs, rhs, size);
+}
 
 #define COMPARISON_HOOK(name, Type) \
     void __sanitizer_cov_trace_##name(Type lhs, Type rhs) { observe(mixed(mixed(1, lhs), rhs)); }
@@ -302,10 +318,9 @@ int main(int, char** arguments) {
         std::string& bytes = tables[{head[0], head[1]}] = std::string(head[2], 0);
         fread(bytes.data(), head[2], 1, stdin);
     }
-    static tilec::Core core;
     for (bool has_failed = false; !has_failed && fread(&core, sizeof core, 1, stdin);) {
         shared->length = shared->observed = shared->failure = shared->dependence = 0;
-        for (trial = 0; trial == 0 || (trial <= 3 && shared->observed && !shared->dependence); ++trial) run_trial(core, atol(arguments[2]));
+        for (trial = 0; trial == 0 || (trial <= 3 && shared->observed && !shared->dependence); ++trial) run_trial(atol(arguments[2]));
         // What goes wrong on made-up data is no fault of the kernel's.
         uint32_t at = shared->dependence ? shared->dependence_at : shared->failure ? 0 : shared->length;
         uint32_t rest = shared->failure ? 0 : shared->length - at, note[] = {shared->dependence ?: shared->failure, shared->cause};

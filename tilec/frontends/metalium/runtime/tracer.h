@@ -13,7 +13,7 @@ using Words = std::initializer_list<uint32_t>;
 struct Core {
     uint32_t row, column, rows, columns, xs[16], ys[16];
     uint32_t buffers[64][4];
-    uint32_t arguments[4096], common_arguments[4096];
+    uint32_t sent, common_sent, arguments[4096], common_arguments[4096];
 };
 
 // Their real place is lower than some systems let a process map.
@@ -66,6 +66,8 @@ Word front_word(uint32_t buffer, uint32_t page, uint32_t word) {
 uint32_t& noc_register(uint32_t noc, uint32_t command_buffer, uint32_t address);
 void set_noc_register(uint32_t noc, uint32_t command_buffer, uint32_t address, uint32_t value);
 inline uint32_t destinations;
+// A barrier compares the hardware's count of transfers with one that the kernel keeps.
+void check_counts(uint32_t noc, bool reads);
 
 }  // namespace tilec
 
