@@ -83,6 +83,11 @@ class Timing:
         return math.ceil(self.launch_cycles + self.start_cycles)
 
     @property
+    def page_issue(self) -> float:
+        """To start the transfer of a page that may be in any bank of DRAM."""
+        return self.dram.issue + self.page_cycles
+
+    @property
     def multicast_setup(self) -> float:
         """The part of a multicast's latency that goes to reserving its path."""
         return max(self.multicast.latency - self.l1_write.latency, 0)
@@ -115,8 +120,8 @@ WORMHOLE_TIMING = Timing(
     launch_cycles=2070.0,
 )
 
-# Nothing is published for a whole Blackhole's DRAM. Its rates are fitted to whole ops, and its columns are taken to
-# have Wormhole's share of a link's rate.
+# The faster reads are the 363 GB/s that attention reaches on a card with 7 of the 8 banks. The other rates of DRAM are
+# fitted to whole ops, and a column is taken to have Wormhole's share of a link's rate.
 BLACKHOLE_TIMING = Timing(
     clock_hertz=1.35e9,
     dram=Route(484.0, 22.1, 45.8),
@@ -124,7 +129,7 @@ BLACKHOLE_TIMING = Timing(
     l1_write=Route(359.0, 23.6, 60.7),
     multicast=Route(726.0, 23.4, 59.1),
     request_cycles=19.6,
-    dram_read_rates=(298.0, 164.0),
+    dram_read_rates=(307.0, 164.0),
     dram_write_rates=(110.0, 233.0),
     column_rate=89.0,
     unpack_rates=(82.0, 110.0),

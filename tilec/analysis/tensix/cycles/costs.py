@@ -13,7 +13,7 @@ from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.cycles import events as ev
 from tilec.analysis.tensix.cycles.banks import Reaches
 from tilec.analysis.tensix.cycles.engine_costs import EngineCosts, Numbers
-from tilec.analysis.tensix.semantics import effects_of, word_bytes
+from tilec.analysis.tensix.semantics import effects_of
 from tilec.dialects import noc, tensix
 from tilec.dialects.kernel.fields import WORD, WORD_BYTES
 from tilec.dialects.tensix import Core
@@ -48,8 +48,7 @@ class Costs:
             case fx.Barrier():
                 yield ev.Barrier(op, effect, _lane(op, effect.route, number))
             case fx.Touch(span) if isinstance(op, noc.NocOp):
-                width = word_bytes(op) if isinstance(op, noc.WordOp) else WORD_BYTES
-                words = -(-number(span.size) // width) * _runs(span, number)
+                words = -(-number(span.size) // WORD_BYTES) * _runs(span, number)
                 yield ev.Local(op, math.ceil(words * timing.word_cycles))
             case fx.SemaphoreSet(semaphore, value):
                 yield ev.SemaphoreSet(op, semaphore, number(value) % WORD)
