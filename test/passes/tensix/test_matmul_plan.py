@@ -79,7 +79,7 @@ def test_the_default_is_no_slower_than_the_published_block():
 
 
 def test_a_skinny_matmul_multicasts_its_small_operand_to_the_whole_grid():
-    a, b = whole_numbers((32, 128)), whole_numbers((128, 384), seed=1)
+    a, b = whole_numbers((32, 512)), whole_numbers((512, 384), seed=1)
     types = [spell(shape, "bf16", "tiled") for shape in (a.shape, b.shape)]
     program = compile_op("matmul %a, %b", types, spell((32, 384), "f32", "tiled"), grid=(2, 3))
     assert "one-dimensional multicast on 6 cores" in program.remarks[0].message

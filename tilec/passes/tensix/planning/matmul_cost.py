@@ -223,7 +223,7 @@ class MatmulCost:
         bytes = rows * columns * operand.tile_bytes / timing.l1_read.bytes_per_cycle
         barriers = 1 if operand.tiled else rows
         return barriers * timing.dram.latency + max(
-            bytes, operand.transfers(rows, columns) * timing.dram.issue
+            bytes, operand.transfers(rows, columns) * timing.page_issue
         )
 
     def _store(self, schedule: Schedule) -> float:
@@ -234,7 +234,7 @@ class MatmulCost:
             schedule.cores[0] / timing.column_rate,
             1 / timing.l1_write.bytes_per_cycle,
         )
-        return max(m * n * output.tile_bytes * per_byte, output.transfers(m, n) * timing.dram.issue)
+        return max(m * n * output.tile_bytes * per_byte, output.transfers(m, n) * timing.page_issue)
 
     def _combine(self, schedule: Schedule) -> float:
         """The launch that adds up the parts of a split K."""

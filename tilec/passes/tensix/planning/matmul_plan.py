@@ -70,7 +70,8 @@ def _cheapest(cost: MatmulCost, schedules: Sequence[Schedule]) -> Schedule:
 def _score(cost: MatmulCost, schedule: Schedule) -> float:
     cycles, reading = cost.cycles(schedule), cost.dram_bytes(schedule) / cost.timing.dram_read_rates[0]
     crowding = max(reading - _CROWDED * cycles, 0)
-    loop_overhead = cost.timing.call_cycles * schedule.blocks_per_core * cost.steps(schedule)
+    # A step reserves and pushes a block of each operand.
+    loop_overhead = 4 * cost.timing.queue_cycles * schedule.blocks_per_core * cost.steps(schedule)
     return (cycles + crowding + loop_overhead) * (_SPLIT_GAIN if schedule.split > 1 else 1)
 
 
