@@ -27,6 +27,8 @@ FENCE = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 def shell(command):
     if command.startswith("pip install"):  # .ci/check-install does it, in clean environments
         return ""
+    if command.startswith("tilec capture"):  # It needs ttnn, so `make test-vendor` tries it.
+        return ""
     if command.startswith("make"):  # `make test` is what is running now, and its environment is ready
         flags = "" if command.startswith("make demo") else "--dry-run"
         command = command.replace(

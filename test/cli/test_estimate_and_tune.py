@@ -42,7 +42,7 @@ def test_text_and_json_tell_the_same_story(command):
         command("tilec estimate m.mlir --grid 2x2 --json"),
     )
     data = json.loads(data.out)
-    assert "wormhole (modelled, partly calibrated)" in text.out
+    assert f"wormhole (modelled, {data['calibration']})" in text.out
     assert re.search(r"\n  matrix products +\d+%  measured\n", text.out)
     assert f"cycles         {data['cycles']:,}\n" in text.out
     assert f"bottleneck     {data['bottleneck']}\n" in text.out

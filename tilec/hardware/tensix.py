@@ -122,6 +122,8 @@ class TensixChip(Chip):
     """In a 32-bit DST, a sum that cancels to minus one unit in the last place comes out 2²⁷ times too large."""
     estimates_reciprocals: bool = False
     """The vector unit starts a reciprocal from a table, where Wormhole's has only multiply-adds."""
+    posts_increments: bool = True
+    """Blackhole can hang on a posted increment, so Metalium has each one acknowledged there."""
     timing: Timing
 
     def __post_init__(self) -> None:
@@ -192,6 +194,7 @@ BLACKHOLE = TensixChip(
     noc_packet_bytes=16_384,
     circular_buffers=64,
     estimates_reciprocals=True,
+    posts_increments=False,
     timing=BLACKHOLE_TIMING,
 )
 

@@ -35,7 +35,8 @@ def kernel(body, target="trn2", element="f32", **options):
 
 @pytest.mark.parametrize("trips", [0, 3])
 def test_every_op(trips):
-    program, x = tilec.compile(EVERY_OP), normal(32, 32)
+    # With so few bits, a product's sums are exact in whatever order the BLAS takes them.
+    program, x = tilec.compile(EVERY_OP), np.round(normal(32, 32) * 64) / 64
     assert {type(op) for op in program.module.walk()} >= set(nki.NKI.operations)
     rest = 1 - np.exp(x / 10) / np.exp(x / 10).sum(axis=1, keepdims=True)
     expected = [

@@ -16,3 +16,18 @@ func.func @main() {
   }
   func.return
 }
+
+// -----
+
+builtin.module attributes {tile.target = "blackhole"} {
+  func.func @main() {
+    tensix.program {
+      %s = noc.semaphore
+      tensix.kernel reader {
+        // expected-error @below {{blackhole has no posted increments}}
+        noc.semaphore_inc %s on [0, 0], 1 posted
+      }
+    }
+    func.return
+  }
+}

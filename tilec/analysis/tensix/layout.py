@@ -315,7 +315,7 @@ def argument_words(kernel: tensix.KernelOp) -> int:
 
 
 def check_resources(program: tensix.ProgramOp, chip: TensixChip) -> None:
-    """Check that the chip has the semaphores and the room for arguments that `program` asks for."""
+    """Check that the chip has the semaphores, the room for arguments and the increments that `program` asks for."""
     for semaphore, number in number_semaphores(program).items():
         if number >= chip.semaphores:
             message = (
@@ -326,6 +326,10 @@ def check_resources(program: tensix.ProgramOp, chip: TensixChip) -> None:
         if (words := argument_words(kernel)) > chip.runtime_arguments:
             message = f"the kernel takes {words} runtime arguments, but the limit is {chip.runtime_arguments}"
             raise Fault.OUT_OF_RESOURCES(message, kernel, "read long tables from DRAM")
+    for op in () if chip.posts_increments else ops_in(program, noc.SemaphoreIncOp):
+        if op.posted:
+            fix = "leave out `posted`, and end the kernel with noc.async_atomic_barrier"
+            raise Fault.OUT_OF_RESOURCES(f"{chip.name} has no posted increments", op, fix)
 
 
 def _together(one: Memory, other: Memory) -> bool:

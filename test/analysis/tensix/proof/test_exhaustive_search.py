@@ -164,7 +164,7 @@ def test_transfers_get_the_same_verdict():
     for seed in SEEDS:
         sketch = random_transfers(seed)
         found, proof, runs = search_transfers(sketch), findings(str(sketch)), list(faults_of_runs(sketch))
-        verdicts[proof[0] if proof else None] += 1
+        verdicts.update({*proof} or [None])
         if not all(agrees(kinds, found) for kinds in (proof, *runs)):
             disagreements.append(f"seed {seed}: search {found}, proof {proof}, runs {runs}")
     print(dict(verdicts))
