@@ -1,7 +1,5 @@
 """Hand-written compute kernels in place of that of `ttnn.add`."""
 
-import re
-
 import numpy as np
 import pytest
 from capture.stored import with_source
@@ -78,7 +76,8 @@ def test_a_pack_in_place_needs_the_threads_to_meet(capture):
 
 def test_the_unpacker_pops_what_the_packer_waits_to_reserve(capture):
     again = "cb_reserve_back(2, 2), cb_pop_front(2, 1), cb_push_back(2, 1);"
-    assert re.search(r"pop_front %cb2.*\s*cb.reserve_back %cb2, 2", capture(again))
+    text = capture(again)
+    assert text.index("pop_front %cb2, 1") < text.index("reserve_back %cb2, 2")
 
 
 def test_what_has_no_op_is_opaque_or_untraced(capture):
@@ -101,6 +100,11 @@ def test_a_branch_that_one_trace_would_miss_is_refused(capture, branch):
     with pytest.raises(tilec.Error, match="cannot be traced") as raised:
         capture(branch)
     assert raised.value.position.line == LINE + 1
+
+
+def test_an_arm_that_no_thread_takes_is_not_missed(capture):
+    threads = " || ".join(f"defined(TRISC_{thread})" for thread in ("UNPACK", "MATH", "PACK"))
+    assert "tensix.pack" in capture(f"\n#if {threads}\n{COPY} {PACK}\n#else\nreturn;\n#endif")
 
 
 def test_a_call_on_the_wrong_thread_is_untraced(capture):

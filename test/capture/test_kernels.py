@@ -116,7 +116,7 @@ def test_a_multicast_may_cover_an_idle_core_but_still_races_on_a_busy_one(captur
 @pytest.mark.parametrize(
     ("statement", "kind"),
     [
-        (f"{READ.format(0)}; std::fill_n((char*)words, 9, 0);", "read-in-flight"),
+        (f"{READ.format(0)}; std::fill_n((char*)words, 9, 0); noc_async_read_barrier();", "read-in-flight"),
         (f"{READ.format(12)}, noc_async_read_barrier();", "out-of-bounds"),
         (f"{READ.format(0)}, --noc_reads_num_issued[0], noc_async_read_barrier();", "unproved"),
     ],

@@ -17,15 +17,14 @@ from tilec.frontends.metalium import release
 from tilec.frontends.metalium.adapt import edited, parts_of
 from tilec.support.diagnostics import Position
 
-_MACROS = [f"{prefix}_{thread}" for prefix in ("TRISC", "UCK_CHLKC") for thread in ("UNPACK", "MATH", "PACK")]
+_THREADS = ("UNPACK", "MATH", "PACK")
+_MACROS = [f"{prefix}_{thread}" for prefix in ("TRISC", "UCK_CHLKC") for thread in _THREADS]
 _THREAD = rf"\b(?:{'|'.join(_MACROS)})\b"
 _BY_NUMBER = r"\bCOMPILE_FOR_TRISC\s*[=!<>]"
 _CONDITIONAL = re.compile(r"^[ \t]*#\s*(if|el|endif)((?:.*\\\n)*.*)", re.MULTILINE)
 _DEFINITION = re.compile(r"(?m)^(namespace|template|inline|sfpi_inline)\b")
-_CALL = r"(?:^|[{;])\s*(?!static_assert)[\w:.]+\s*(?:<[^;]*>)?\([^;{]*\)\s*;"
-_EFFECT = re.compile(
-    rf"{_CALL}|\b(return|break|continue|goto)\b|\+\+|(?<![=!<>])=(?!=)[^;{{]*;", re.MULTILINE
-)
+_CALL = r"(?m)(?:^|[{;])\s*(?!static_assert|return)[\w:.]+\s*(?:<[^;]*>)?\([^;{]*\)\s*;"
+_EFFECT = rf"{_CALL}|\b(return|break|continue|goto)\b|\+\+|(?<![=!<>])=(?!=)[^;{{]*;"
 
 
 def own_sources(text: str) -> dict[str, str]:
@@ -75,8 +74,10 @@ def _branches(sources: dict[str, str]) -> Iterator[_Branch]:
             groups[-1].append(directive)
             if directive[1] != "endif":
                 continue
-            group, has_asked = groups.pop(), False
+            group, has_asked, left = groups.pop(), False, set(_THREADS)
             for start, stop in pairwise(group):
+                if not left:  # The other arms are for data-movement kernels.
+                    break
                 is_hidden = has_asked or bool(re.search(rf"(?:^ndef|!\s*defined)[\s(]*{_THREAD}", start[2]))
                 is_hidden |= bool(re.search(_BY_NUMBER, start[2]))
                 if has_asked := is_hidden or bool(re.search(_THREAD, start[2])):
@@ -84,6 +85,7 @@ def _branches(sources: dict[str, str]) -> Iterator[_Branch]:
                     text = re.sub(r"//.*", "", source[start.end() : stop.start()])
                     threads = {macro.rpartition("_")[2] for macro in re.findall(_THREAD, start[2])}
                     yield _Branch(file, lines, text, is_hidden, len(group) == 2, threads)
+                    left -= set() if re.search("&&|!|^ndef", start[2]) else threads
 
 
 def threads_at(positions: Iterable[Position]) -> Iterator[set[str]]:
@@ -99,8 +101,12 @@ def _branches_of(file: str, source: str) -> list[_Branch]:
 
 
 def lost_branch(sources: dict[str, str]) -> Position | None:
-    """The first that has an effect, which one trace of all the threads would miss."""
-    lost = (each for each in _branches(sources) if each.is_hidden and _EFFECT.search(each.text))
+    """The first that has an effect, which one trace of all the threads would miss.
+
+    The release's own kernels give constants that differ by thread, but only to skip what that thread need not set.
+    """
+    hidden = (each for each in _branches(sources) if each.is_hidden)
+    lost = (it for it in hidden if re.search(_CALL if release.is_shipped(it.file) else _EFFECT, it.text))
     return next((Position.of_line(each.file, each.lines.start) for each in lost), None)
 
 

@@ -345,6 +345,11 @@ def is_vendors(file: str) -> bool:
     return re.search(r"/tt_metal/(hw|tt-llk|api|hostdevcommon)/", file) is not None
 
 
+def is_shipped(file: str) -> bool:
+    """Whether `file` is of a kernel in the wheel, which has one more `ttnn` in its path than a checkout has."""
+    return "/ttnn/ttnn/cpp/" in file
+
+
 def is_compute_api(file: str) -> bool:
     """tilec's own routines for the vector unit count as part of it."""
     return "/hw/inc/api/compute/" in file or file.endswith("/tilec_vector.h")
