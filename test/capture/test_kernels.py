@@ -118,9 +118,10 @@ def test_a_multicast_may_cover_an_idle_core_but_still_races_on_a_busy_one(captur
     [
         (f"{READ.format(0)}; std::fill_n((char*)words, 9, 0); noc_async_read_barrier();", "read-in-flight"),
         (f"{READ.format(12)}, noc_async_read_barrier();", "out-of-bounds"),
+        (f"{READ.format(9000)}, noc_async_read_barrier();", "out-of-bounds"),
         (f"{READ.format(0)}, --noc_reads_num_issued[0], noc_async_read_barrier();", "unproved"),
     ],
-    ids=["builtin", "next-tensor", "uncounted"],
+    ids=["builtin", "next-tensor", "past-all", "uncounted"],
 )
 def test_no_fault_is_lost_on_the_way(capture, statement, kind):
     with pytest.raises(tilec.Error) as raised:

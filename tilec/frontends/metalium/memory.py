@@ -13,6 +13,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from tilec.dialects import cb, noc
+from tilec.dialects.kernel.fields import WORD
 from tilec.dialects.tensix import Core
 from tilec.frontends.metalium import release
 from tilec.frontends.metalium.launches import Buffer, Launch, Tensor
@@ -108,16 +109,21 @@ class Memory:
         self.region_at = cache(self._region_at)
 
     def tensor_at(self, address: int, in_dram: bool) -> Tensor | None:
-        """The one that has these bytes, of those that the kernels are told of. In DRAM, a gap follows each."""
-        for it in self._named:
-            gap = release.GAP_PAGES * it.page_bytes * in_dram
-            if it.in_dram == in_dram and 0 <= address - it.address < it.bank_bytes + gap:
-                return it
+        """The one that has these bytes, if the kernels are told of it. In DRAM, the gap after it counts as its own."""
+        for it in self._from_the_top:
+            if it.in_dram == in_dram and 0 <= address - it.address < (WORD if in_dram else it.bank_bytes):
+                if it in self._named:
+                    return it
+                if in_dram:
+                    break
         return None
 
     @cached_property
-    def _named(self) -> list[Tensor]:
-        """From the highest down."""
+    def _from_the_top(self) -> list[Tensor]:
+        return sorted(self.launch.tensors, key=lambda it: (-it.address, it not in self._named))
+
+    @cached_property
+    def _named(self) -> set[Tensor]:
         kernels = self.launch.kernels
         words = {
             word for cores in kernels.values() for each in cores.values() for part in each for word in part
@@ -125,12 +131,11 @@ class Memory:
         words |= {queue.address for queues in self.queues.values() for queue in queues.values()}
         text = " ".join(part for kernel in kernels for part in (*kernel.flags, *kernel.generated.values()))
         words = np.array([*words, *map(int, re.findall(r"(?<!\d)\d{5,10}(?!\d)", text))])
-        named = (
+        return {
             it
             for it in self.launch.tensors
             if ((words >= it.address) & (words < it.address + it.bank_bytes)).any()
-        )
-        return sorted(named, key=lambda it: -it.address)
+        }
 
     def queue(self, core: Core, index: int) -> Queue:
         if (queue := self.queues[core].get(index)) is None:

@@ -122,8 +122,6 @@ def read_tensor(text: str, in_dram: bool, address: int) -> Tensor:
     )
 
 
-GAP_PAGES = 2
-"""At least so many are left free in each bank of DRAM after an interleaved tensor, by `mock.cpp`."""
 DRAM_ROW = 63
 """A row of the NoC that no chip has. The tracer puts bank n at its column n."""
 SEMAPHORES, ZEROS = range(0x10000, 0x10100, 16), range(0x11000, 0x11200)
