@@ -64,3 +64,28 @@ def test_a_fault_on_plain_arrays_is_located():
     with pytest.raises(tilec.Error, match="cannot convolve") as caught:
         tilec.conv2d(IMAGE, X)
     assert "tilec.conv2d(IMAGE, X)" in caught.value.position.text
+
+
+@pytest.mark.parametrize("target", ["reference", "wormhole", "pto", "trn2"])
+def test_attention_with_a_mask_for_each_batch_a_bias_and_grouped_heads(target):
+    generator = np.random.default_rng(0)
+    q, k, v, bias = (
+        generator.standard_normal(shape, np.float32)
+        for shape in [(2, 4, 5, 8), (2, 2, 40, 8), (2, 2, 40, 8), (4, 5, 40)]
+    )
+    mask = np.arange(40) < np.array([3, 37]).reshape(2, 1, 1, 1)
+
+    def attend(q, k, v, mask, bias):
+        additive = np.where(mask, bias, -np.inf)
+        return (
+            tilec.attention(q, k, v, mask),
+            tilec.attention(q, k, v, additive),
+            tilec.attention(q, k, v, mask, bias=bias),
+        )
+
+    for actual, added in zip(
+        tilec.jit(attend, target=target)(q, k, v, mask, bias), (0, bias, bias), strict=True
+    ):
+        weights = np.exp(q @ k.repeat(2, 1).swapaxes(2, 3) / 8**0.5 + added) * mask
+        expected = weights / weights.sum(-1, keepdims=True) @ v.repeat(2, 1)
+        np.testing.assert_allclose(actual, expected, atol=2**-7 if target == "wormhole" else 1e-5)

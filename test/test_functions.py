@@ -2,21 +2,24 @@
 
 import dataclasses
 import inspect
+import math
 
 import numpy as np
 import pytest
 from ml_dtypes import bfloat16
-from xdsl.dialects import arith, func
+from xdsl.dialects import func
 from xdsl.dialects import math as mlir_math
 from xdsl.dialects.builtin import ModuleOp, f32
 from xdsl.ir import Block, Region
 
 import tilec
 from tilec.dialects import nki, pto, tensix, tile
+from tilec.dialects.divisions import Arith
 from tilec.dialects.nki import Operator
 from tilec.dialects.nki.attributes import ACTIVATIONS
 from tilec.dialects.tile.columns import Column
 from tilec.dialects.tile.elementwise import FUNCTION_OPS, function_of
+from tilec.dialects.tile.expansions import sigmoid
 from tilec.dialects.tile.functions import (
     BY_MLIR,
     BY_NUMPY,
@@ -25,7 +28,6 @@ from tilec.dialects.tile.functions import (
     PRIMITIVES,
     Cost,
     Derived,
-    sigmoid,
 )
 from tilec.hardware.tensix import WORMHOLE, Format
 from tilec.hardware.tensix_routines import ROUTINE_CYCLES
@@ -41,6 +43,8 @@ SHAPE = (8, 12)
 NOT_IN_NUMPY = {
     "rsqrt": lambda x: x**-0.5,
     "sigmoid": lambda x: (1 + np.tanh(x / 2)) / 2,
+    "erf": np.vectorize(math.erf),
+    "erfc": np.vectorize(math.erfc),
     "round_bf16": lambda x: x.astype(bfloat16).astype(x.dtype),
     "round_f16": lambda x: x.astype(np.float16).astype(x.dtype),
 }
@@ -63,9 +67,16 @@ def in_numpy(row):
 
 
 def operands(row, x, y, positive):
-    with np.errstate(all="ignore"):
-        is_total = arity(row) == 2 or not np.isnan(in_numpy(row)(np.float64(-2)))
-    return (x if is_total else positive, y)[: arity(row)]
+    """The first operand is brought into the function's domain."""
+    for sample, first in (
+        (-2, x),
+        (0.3, x / 4 if row.name.startswith("arc") else positive),
+        (2, positive + 1),
+    ):
+        with np.errstate(all="ignore"):
+            if not np.isnan(in_numpy(row)(*np.array([sample, 0.5])[: arity(row)])):
+                return (first, y)[: arity(row)]
+    raise AssertionError(row.name)
 
 
 def assert_equal_numpy(rows, outputs):
@@ -99,17 +110,19 @@ def test_every_primitive_is_emitted(target, tmp_path):
 
 
 def test_every_numpy_spelling_is_traced():
+    rows = {name: row for name, row in BY_NUMPY.items() if name not in NOT_IN_NUMPY}
+
     def calls(*arguments):
-        return [getattr(np, name)(*operands(row, *arguments)) for name, row in BY_NUMPY.items()]
+        return [getattr(np, name)(*operands(row, *arguments)) for name, row in rows.items()]
 
     outputs = tilec.compile(calls, "reference", example_inputs=inputs()).run(*inputs()).outputs
     assert [each.dtype for each in outputs] == [each.dtype for each in calls(*inputs())]
-    assert_equal_numpy(BY_NUMPY.values(), outputs)
+    assert_equal_numpy(rows.values(), outputs)
 
 
 @pytest.mark.parametrize("name", BY_MLIR)
 def test_every_mlir_spelling_is_converted(name):
-    assert name in {op.name for dialect in (arith.Arith, mlir_math.Math) for op in dialect.operations}
+    assert name in {op.name for dialect in (Arith, mlir_math.Math) for op in dialect.operations}
     row, on_integers = BY_MLIR[name], name.endswith("i")
     arrays = [each.astype(np.int32) if on_integers else each for each in operands(row, *inputs())]
     type, names = f"tensor<8x12x{'i32' if on_integers else 'f32'}>", ["%x", "%y"][: len(arrays)]
@@ -159,7 +172,7 @@ def gaps(row):
         return f"nki.{instruction}" in {op.name for op in nki.NKI.operations} and operator in list(Operator)
 
     sfpu = {*tensix.SfpuUnaryOp.FUNCTIONS, *tensix.SfpuBinaryOp.FUNCTIONS}
-    mlir = {op.name for dialect in (arith.Arith, mlir_math.Math) for op in dialect.operations}
+    mlir = {op.name for dialect in (Arith, mlir_math.Math) for op in dialect.operations}
     filled = {
         "numpy": names(row.numpy, lambda name: hasattr(np, name)),
         "mlir": mlir.issuperset(row.mlir.split()) and (bool(row.mlir) or f"math.{row.name}" not in mlir),

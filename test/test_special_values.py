@@ -57,7 +57,7 @@ def truncate(x):
 
 
 CALLS = [
-    *((ufunc, *"xy"[: ufunc.nin]) for ufunc in (getattr(np, name) for name in BY_NUMPY)),
+    *((ufunc, *"xy"[: ufunc.nin]) for ufunc in (getattr(np, name) for name in BY_NUMPY if hasattr(np, name))),
     (rsqrt, "x"),
     (sigmoid, "x"),
     *((operator.pow, "x", exponent) for exponent in (2, 3, -2, 0.5, -0.5, 1.5, np.inf)),
@@ -71,11 +71,24 @@ CALLS = [
     (truncate, "x"),
 ]
 
+LONG = """logaddexp2 power cbrt hypot sin cos tan arcsin arccos arctan arctan2 arcsinh arccosh arctanh deg2rad rad2deg
+floor ceil trunc rint fmod remainder floor_divide copysign heaviside signbit""".split()  # noqa: SIM905
+"""These take long to compile, and every type computes them in f32. They promise nothing at the ends of its range."""
 CHOICES = {np.maximum, np.minimum, np.fmax, np.fmin, np.clip}
 EXACT = {*CHOICES, np.negative, np.absolute, np.sign, np.where, cast}
-MAY_WRAP = {np.negative, np.absolute, np.add, np.subtract, np.multiply, np.square, operator.pow}
 ASK_FOR_NAN = {np.isnan, np.isinf, np.isfinite, np.fmax, np.fmin}
-PRODUCTS = {np.multiply, np.divide, operator.pow, np.expm1, np.log1p, np.sinh}
+PRODUCTS = {
+    np.multiply,
+    np.divide,
+    operator.pow,
+    np.expm1,
+    np.log1p,
+    np.sinh,
+    np.deg2rad,
+    np.rad2deg,
+    np.tan,
+    np.floor_divide,
+}
 
 
 @dataclass
@@ -105,24 +118,22 @@ class Case:
         precisions = [self.dtype, float] if self.dtype in FLOATS else [self.dtype]
         return [self(x.astype(each), y.astype(each)).astype(self.result_dtype()) for each in precisions]
 
-    def is_refused(self, target):
-        """Only PTO has integers. The other chips take a program if floats would give the same result."""
-        if self.function is np.reciprocal and self.dtype in INTEGERS:
-            return True
-        if target in ("reference", "pto"):
-            return False
-        wraps = self.function in MAY_WRAP and self.result_dtype().kind in "iu" and self.dtype is not np.bool_
-        wraps &= (self.function, self.dtype) != (np.absolute, np.uint8)
-        wraps |= self.function is sigmoid and self.dtype in INTEGERS  # in its negation
-        return wraps or self.dtype is np.int32 or (self.function is truncate and self.dtype in FLOATS)
+    @property
+    def is_refused(self):
+        return self.function is np.reciprocal and self.dtype in INTEGERS
 
 
 def all_cases():
     for dtype, (function, *arguments) in product((*FLOATS, *INTEGERS), CALLS):
         case = Case(function, arguments, dtype)
         is_idle = (function is truncate and dtype in INTEGERS) or arguments == ["x", dtype]
+        is_idle |= function.__name__ in LONG and dtype is not np.float32
         if not is_idle and case.result_dtype() is not None:
             yield case
+
+
+def is_extreme(x):
+    return np.isfinite(x) & (x != 0) & ((abs(x) < 1e-30) | (abs(x) > 1e30))
 
 
 def flushed(x):
@@ -183,10 +194,10 @@ def test_special_values(target):
     pairs = {dtype: pairs_of(dtype) for dtype in (*FLOATS, *INTEGERS)}
     cases = []
     for case in all_cases():
-        if not case.is_refused(target):
+        if not case.is_refused:
             cases.append(case)
             continue
-        with pytest.raises(tilec.Error, match=r"has no u?i\d+|np.reciprocal on"):
+        with pytest.raises(tilec.Error, match=r"np.reciprocal on"):
             tilec.compile(lambda x, y: case(x, y), target, example_inputs=pairs[case.dtype])  # noqa: B023
 
     # One program for all, since launches that differ only in their tensors are compiled once.
@@ -199,7 +210,17 @@ def test_special_values(target):
         rules = answers_on_tensix if target in TENSIX else answers_on_trainium if target == "trn2" else None
         answers, least = (rules or Case.expected)(case, x, y), LEAST_NORMAL * (target in TENSIX)
         wrong = ~np.any([agrees(case, actual, answer, least) for answer in answers], axis=0)
+        if case.function.__name__ in LONG:
+            wrong &= ~(is_extreme(x) | is_extreme(y))
         if wrong.any():
             a, b, given, wanted = (each[wrong][0] for each in (x, y, actual, answers[0]))
             faults.append(f"{case} at x = {a}, y = {b} is {given}, not {wanted}")
     assert not faults, "\n".join(faults)
+
+
+def test_what_f32_cannot_reduce_is_nan():
+    x = np.geomspace(1, 2**21 - 1, 500, dtype=np.float32)
+    both = tilec.jit(lambda x: (np.sin(x), np.cos(x), np.fmod(x, 3e-7)), target="pto")
+    np.testing.assert_allclose(both(x), (np.sin(x), np.cos(x), np.fmod(x, 3e-7)), atol=1e-6)
+    np.testing.assert_array_equal(both(x)[2], np.fmod(x, 3e-7))
+    assert np.isnan(both(x * 1e7)).all()

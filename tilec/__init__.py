@@ -7,9 +7,20 @@ from tilec.support.lazy import lazy_exports
 if TYPE_CHECKING:
     from tilec import testing, ttg
     from tilec.api.compiler import compile, pipeline
-    from tilec.api.composites import attention, conv2d, gelu, layer_norm, matmul, rms_norm, softmax
+    from tilec.api.composites import (
+        attention,
+        conv2d,
+        erf,
+        gelu,
+        layer_norm,
+        matmul,
+        rms_norm,
+        softmax,
+        top_k,
+    )
     from tilec.api.just_in_time import jit
     from tilec.api.program import Program, Result
+    from tilec.frontends.spec import spec
     from tilec.hardware.catalog import chip
     from tilec.support.diagnostics import Error
 
@@ -23,6 +34,7 @@ __all__ = [
     "chip",
     "compile",
     "conv2d",
+    "erf",
     "gelu",
     "jit",
     "layer_norm",
@@ -30,16 +42,19 @@ __all__ = [
     "pipeline",
     "rms_norm",
     "softmax",
+    "spec",
     "testing",
+    "top_k",
     "ttg",
 ]
 
 __getattr__ = lazy_exports(
     {
         "tilec.api.compiler": "compile pipeline",
-        "tilec.api.composites": "attention conv2d gelu layer_norm matmul rms_norm softmax",
+        "tilec.api.composites": "attention conv2d erf gelu layer_norm matmul rms_norm softmax top_k",
         "tilec.support.diagnostics": "Error",
         "tilec.hardware.catalog": "chip",
+        "tilec.frontends.spec": "spec",
         "tilec.api.just_in_time": "jit",
         "tilec.api.program": "Program Result",
     },

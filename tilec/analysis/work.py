@@ -76,7 +76,13 @@ def _kept(op: tile.MaskedMatmulOp | tile.AttentionOp, mask: SSAValue | None, col
     shape = op.shape[-2], columns
     if op.where is not None:
         return kept_by(shape, Predicate.parse(op.where.data))
-    if mask is not None and isinstance(mask.owner, tile.ConstantOp):
+    is_bias = isinstance(op, tile.AttentionOp) and op.bias is not None
+    if (
+        mask is not None
+        and isinstance(mask.owner, tile.ConstantOp)
+        and mask.owner.shape == shape
+        and not is_bias
+    ):
         return kept_by(shape, block_sparse(array_of(mask.owner), 1))
     return Kept(1, 1, 1)
 

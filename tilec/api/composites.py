@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
-from xdsl.ir import SSAValue
 
 from tilec.dialects import tile
-from tilec.dialects.tile.arrays import constant
+from tilec.dialects.tile import expansions
 from tilec.dialects.tile.contractions import product_shape
-from tilec.frontends.numpy import products
+from tilec.frontends.numpy import ordering, products, windows
+from tilec.frontends.numpy.attention import attend, mask_for
+from tilec.frontends.numpy.elementwise import in_full_precision
 from tilec.frontends.numpy.graph import Graph
 from tilec.frontends.numpy.positions import current_position
-from tilec.frontends.numpy.promotion import BOOL, dtype_of, float_dtype, is_weak, lift
+from tilec.frontends.numpy.promotion import dtype_of, float_dtype, is_float, is_weak, lift
 from tilec.frontends.numpy.shapes import axis_of, integers
 from tilec.frontends.numpy.traced import Traced
 from tilec.interpreter.reference.semantics import carried, evaluate
-from tilec.support.diagnostics import Error, located
+from tilec.support.diagnostics import located
 
 
 def softmax(x: Any, axis: int = -1) -> Any:
@@ -39,9 +42,27 @@ def rms_norm(x: Any, weight: Any = None, eps: float = 1e-5) -> Any:
     )
 
 
-def gelu(x: Any) -> Any:
-    """GELU in its tanh form, as in GPT-2."""
-    return _float_op(tile.GeluOp, x)
+def gelu(x: Any, *, exact: bool = False) -> Any:
+    """GELU in its tanh form, as in GPT-2. With `exact`, it is `x * (1 + erf(x / sqrt(2))) / 2`, as in BERT."""
+    return _formula(expansions.gelu, x) if exact else _float_op(tile.GeluOp, x)
+
+
+def erf(x: Any) -> Any:
+    """The error function."""
+    return _formula(expansions.erf, x)
+
+
+def _formula(expansion: expansions.Expansion, x: Any) -> Any:
+    return _apply(partial(in_full_precision, partial(expansion, np)), x)
+
+
+def top_k(x: Any, k: int, axis: int = -1, *, largest: bool = True) -> tuple[Any, Any]:
+    """The `k` largest values along `axis` in order, and their indices. Of equal ones, the first comes first."""
+
+    def build(which: int, graph: Graph, x: Traced) -> Traced:
+        return ordering.top_k(x, operator.index(k), axis_of(axis, x.ndim), largest)[which]
+
+    return _apply(partial(build, 0), x), _apply(partial(build, 1), x)
 
 
 def conv2d(
@@ -49,18 +70,22 @@ def conv2d(
     w_orsc: Any,
     stride: int | tuple[int, int] = 1,
     padding: int | tuple[int, int] = 0,
+    dilation: int | tuple[int, int] = 1,
+    groups: int = 1,
     *,
     order: str | None = None,
     split_k: int | None = None,
 ) -> Any:
-    """Cross-correlation with zero padding, giving NHWO. `stride` and `padding` may be (height, width)."""
+    """Cross-correlation with zero padding, giving NHWO. The next three arguments may be (height, width)."""
 
     def build(graph: Graph, *operands: Any) -> Traced:
         x, filters = products.factors(graph, *operands)
-        steps, pads = (integers(each if np.iterable(each) else [each] * 2) for each in (stride, padding))
-        op = tile.Conv2dOp(x.value, filters.value, steps, pads)
-        op.schedule(order, split_k)
-        return x.like(graph.emit(op))
+        steps, pads, gaps = (
+            integers(it if np.iterable(it) else [it] * 2) for it in (stride, padding, dilation)
+        )
+        return windows.convolve(
+            x, filters, steps, pads, gaps, operator.index(groups), order=order, split_k=split_k
+        )
 
     return _apply(build, x_nhwc, w_orsc)
 
@@ -76,7 +101,7 @@ def matmul(a: Any, b: Any, mask: Any = None, *, order: str | None = None, split_
             return products.matmul(graph, a, b, order, split_k)
         a, b = products.factors(graph, a, b)
         shape = product_shape(a.value, b.value)
-        op = tile.MaskedMatmulOp(a.value, b.value, _mask(graph, mask, shape[-2:]))
+        op = tile.MaskedMatmulOp(a.value, b.value, mask_for(graph, mask, shape[-2:]))
         op.schedule(order, split_k)
         return a.like(graph.emit(op))
 
@@ -84,35 +109,34 @@ def matmul(a: Any, b: Any, mask: Any = None, *, order: str | None = None, split_
 
 
 def attention(
-    q: Any, k: Any, v: Any, mask: Any = None, scale: float | None = None, *, order: str | None = None
+    q: Any,
+    k: Any,
+    v: Any,
+    mask: Any = None,
+    scale: float | None = None,
+    *,
+    bias: Any = None,
+    order: str | None = None,
 ) -> Any:
-    """`softmax(q @ k.T * scale) @ v` over `[..., length, d]`, never storing the scores.
+    """`softmax(q @ k.T * scale + bias) @ v` over `[..., length, d]`, never storing the scores.
 
-    `scale` is `1 / sqrt(d)` unless given. A mask is a function of query and key indices, such as
-    `lambda q, k: k <= q`, or a Boolean array. A query that it leaves no key gets zeros.
+    `scale` is `1 / sqrt(d)` unless given. A mask is a function of query and key indices, such as `lambda q, k: k <= q`,
+    or a Boolean array that broadcasts to the scores. A query that it leaves no key gets zeros. A mask of floats is a
+    bias. If there are fewer heads of keys than of queries, on the third axis from the end, neighbours share one.
     """
+    if _is_array(mask) and is_float(dtype_of(mask)):
+        mask, bias = None, mask if bias is None else mask + bias
 
     def build(graph: Graph, *operands: Any) -> Traced:
-        q, k, v = _floats(graph, *operands)
-        masked = mask is not None and min(q.ndim, k.ndim) >= 2
-        visible = _mask(graph, mask, (q.shape[-2], k.shape[-2])) if masked else None
-        op = tile.AttentionOp(q.value, k.value, v.value, visible, None if scale is None else float(scale))
-        op.schedule(order, None)
-        return q.like(graph.emit(op))
+        q, k, v = _floats(graph, *operands[:3])
+        added = None if bias is None else lift(graph, operands[3], float_dtype(operands[3]))
+        return attend(q, k, v, mask, scale, added, order)
 
-    return _apply(build, q, k, v, mask=mask)
+    return _apply(build, q, k, v, *[bias] * (bias is not None), mask=mask)
 
 
-def _mask(graph: Graph, mask: Any, shape: tile.Shape) -> SSAValue | str:
-    if not isinstance(mask, Traced):
-        from tilec.ttg.masks import for_ir
-
-        if isinstance(mask := for_ir(mask, shape), str):
-            return mask
-        return graph.emit(constant(mask))
-    if mask.dtype != BOOL:
-        raise Error(f"a mask holds Booleans, not {mask.dtype}", fix="compare it, as in `mask != 0`")
-    return graph.broadcast(lift(graph, mask).value, shape)
+def _is_array(x: Any) -> bool:
+    return isinstance(x, Traced | np.ndarray)
 
 
 def _floats(graph: Graph, *operands: Any) -> list[Traced]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +15,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from tilec.dialects import tile
 from tilec.dialects.config import entry_function
-from tilec.dialects.signature import host_type
+from tilec.dialects.signature import WEIGHT, argument_marks
 from tilec.frontends.sources import new_context
 from tilec.hardware.chip import REFERENCE, Chip
 from tilec.interpreter.stats import Stats
@@ -50,7 +51,13 @@ class Program:
     """What `tilec.compile` returns. Call it with arrays to run the lowered IR on a simulated chip."""
 
     def __init__(
-        self, module: ModuleOp, chip: Chip, options: Options, source: ModuleOp | None, remarks: Sequence[Note]
+        self,
+        module: ModuleOp,
+        chip: Chip,
+        options: Options,
+        source: ModuleOp | None,
+        remarks: Sequence[Note],
+        weights: dict[str, Any] | None = None,
     ) -> None:
         self.module = module
         """The lowered IR. Its text compiles again."""
@@ -58,6 +65,8 @@ class Program:
         self.options = options
         self.remarks = list(remarks)
         """What the compiler chose, and why."""
+        self.weights = weights
+        """A PyTorch model's parameters and buffers, by name. A call replaces those that the model changes."""
         self._source = source
         self._cache: dict[Any, Any] = {}
 
@@ -76,6 +85,7 @@ class Program:
             self.options,
             source,
             self.remarks,
+            self.weights,
         )
 
     @property
@@ -85,9 +95,9 @@ class Program:
     @cached_property
     def reference(self) -> Program | None:
         """The same program on the `reference` target; None if it was given already lowered."""
-        return (
-            None if self._source is None else Program(self._source, REFERENCE, self.options, self._source, ())
-        )
+        if self._source is None:
+            return None
+        return Program(self._source, REFERENCE, self.options, self._source, (), copy(self.weights))
 
     def __call__(self, *inputs: Any) -> Any:
         """The output, or a tuple if there are several."""
@@ -96,30 +106,36 @@ class Program:
 
     def run(self, *inputs: Any, progress: Callable[[float], None] | None = None) -> Result:
         """Interpret the program. `progress` is called with the fraction that is done."""
-        from tilec.frontends.arrays import check_inputs, converted, corner
+        from tilec.frontends.arrays import check_inputs, for_host
+        from tilec.frontends.weights import store_updates, with_weights
         from tilec.interpreter.host import Run, execute
 
         function = self.function
+        arrays = inputs if self.weights is None else with_weights(function, self.weights, inputs)
         stats = Stats(peak_dram_bytes=self._simulated_bytes)
         run = Run(self.chip, self.options, stats, self._cache, progress or (lambda fraction: None))
         machine = backend_of(self.chip).machine(run)
         try:
-            results = execute(function, machine, check_inputs(function, inputs))
+            results = execute(function, machine, check_inputs(function, arrays))
             outputs = []
-            for (value, tensor), type in zip(results, host_type(function).outputs, strict=True):
+            for position, (value, tensor) in enumerate(results):
                 with located(value):
-                    logical = corner(machine.read(tensor), tile.shape_of(type))
-                    outputs.append(converted(logical, tile.element_of(type)))
+                    outputs.append(for_host(function, position, machine.read(tensor)))
         except MemoryError:
             raise Error("this computer ran out of memory", function, fix="use smaller tensors") from None
-        return Result(outputs, run.stats, lambda: [machine.raw(tensor) for _, tensor in results])
+        if self.weights is not None:
+            outputs = store_updates(function, self.weights, inputs, outputs)
+        return Result(outputs, run.stats, lambda: [machine.raw(it) for _, it in results[: len(outputs)]])
 
     def random_inputs(self, seed: int = 0) -> list[Array]:
         """Arrays of the shapes and types that the program takes: standard normal floats, and small integers."""
         from tilec.frontends.arrays import random_inputs
 
         _ = self._simulated_bytes  # refuses what is too large before any of it is drawn
-        return random_inputs(self.function, seed)
+        inputs = enumerate(random_inputs(self.function, seed))
+        return [
+            x for at, x in inputs if self.weights is None or WEIGHT not in argument_marks(self.function, at)
+        ]
 
     @cached_property
     def _simulated_bytes(self) -> int:
@@ -154,12 +170,10 @@ class Program:
         return list(contents)
 
 
-def _from_text(
-    text: str, chip: Chip, options: Options, source: str | None, remarks: Sequence[Note]
-) -> Program:
+def _from_text(text: str, chip: Chip, options: Options, source: str | None, *others: Any) -> Program:
     parse = partial(parse_module, new_context(), name="<pickle>", options=Options(max_nesting=sys.maxsize))
     module = printing_locations(parse(text)) if options.locations else parse(text)
-    return Program(module, chip, options, None if source is None else parse(source), remarks)
+    return Program(module, chip, options, None if source is None else parse(source), *others)
 
 
 def _default_memory_limit() -> int:

@@ -243,7 +243,8 @@ class ReadEntryOp(StatementOp):
 
     For an i32 vector, the front page holds the aligned chunk of the table around the entry,
     and the result is the word at byte `4 * entry` modulo the page size. For an Nx1 tensor of
-    floats, it holds row `entry`, and the result is 0 if that is zero and 1 if not. Naming
+    floats, it holds row `entry`, and the result is 0 if that is zero and 1 if not. With `below`,
+    those floats are whole numbers in f32, and one that is negative or not below that is a fault. Naming
     the table tells the proof that every kernel reading this entry sees the same number.
     """
 
@@ -254,6 +255,7 @@ class ReadEntryOp(StatementOp):
     buffer: Value[SSAValue] = buffer_field()
     table: Value[SSAValue] = tensor_field()
     entry = Dynamic[Index]()
+    below = Number[int | None](None, minimum=1)
     result = result_def(IndexType)
 
 

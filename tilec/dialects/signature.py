@@ -1,16 +1,42 @@
-"""A function's inputs and outputs as the host sees them, which may be narrower than what the chip stores."""
+"""A function's inputs and outputs as the host sees them, which may differ from what the chip stores."""
 
-from xdsl.dialects.builtin import FunctionType
+from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, DictionaryAttr, FunctionType
 from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute
 
-HOST_TYPE = "tile.host_type"
+HOST_TYPE, HALVES = "tile.host_type", "tile.halves"
+HALF = 1 << 16
+WEIGHT, PERMUTATION, UPDATED_BY = "tile.weight", "tile.permutation", "tile.updated_by"
+"""On an argument: its name in a checkpoint, the order of its axes, and the result that is its value after a call."""
 
 
 def host_type(function: FuncOp) -> FunctionType:
-    """The function's type before any element type was widened for the target, or any shape was padded."""
+    """The function's type before any element type was changed for the target, or any shape was padded."""
     recorded = function.attributes.get(HOST_TYPE)
     return recorded if isinstance(recorded, FunctionType) else function.function_type
 
 
+def in_halves(function: FuncOp) -> tuple[list[bool], list[bool]]:
+    """For each input, and each result, whether the chip holds its integers `x` as `np.stack(divmod(x, HALF))`."""
+    listed = function.attributes.get(HALVES)
+    positions, signature = (
+        listed.get_values() if isinstance(listed, DenseArrayBase) else (),
+        function.function_type,
+    )
+    flags = [at in positions for at in range(len(signature.inputs) + len(signature.outputs))]
+    return flags[: len(signature.inputs)], flags[len(signature.inputs) :]
+
+
 def input_names(function: FuncOp) -> list[str]:
     return [argument.name_hint or f"arg{argument.index}" for argument in function.args]
+
+
+def argument_marks(function: FuncOp, position: int) -> dict[str, Attribute]:
+    marks = function.arg_attrs.data[position:] if function.arg_attrs else ()
+    return dict(marks[0].data) if marks else {}
+
+
+def mark_argument(function: FuncOp, position: int, name: str, value: Attribute) -> None:
+    marks = [argument_marks(function, at) for at in range(len(function.args))]
+    marks[position][name] = value
+    function.arg_attrs = ArrayAttr(map(DictionaryAttr, marks))

@@ -278,6 +278,7 @@ class LookupOp(StatementOp):
 
     table = tensor_field()
     entry = Dynamic[Index]()
+    below = Number[int | None](None, minimum=1)
     via: Value[SSAValue | None] = buffer_field(None)
     result = result_def(IndexType)
 

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import io
 import math
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from xdsl.dialects import func
+from xdsl.dialects.builtin import i32, i64
 
 from tilec.dialects import tile
 from tilec.dialects.config import chip_of
-from tilec.dialects.signature import host_type, input_names
+from tilec.dialects.signature import HALF, host_type, in_halves, input_names
 from tilec.dialects.tile.arrays import DTYPES, Array, dtype_of
+from tilec.dialects.tile.dispatch import callees
 from tilec.interpreter.indices import IndexRange, index_ranges
 from tilec.support.backend import backend_of
 from tilec.support.diagnostics import Error, Position, located
@@ -43,24 +46,51 @@ def corner(array: Array, shape: tile.Shape) -> Array:
 
 def check_inputs(function: func.FuncOp, inputs: Sequence[Any]) -> list[Array]:
     """`inputs` in the shapes and element types of the function's arguments."""
-    names, types = input_names(function), host_type(function).inputs.data
-    if len(inputs) != len(types):
+    expect_inputs(function, len(function.args), len(inputs))
+    with located(function):
+        return [for_chip(function, position, array) for position, array in enumerate(inputs)]
+
+
+def expect_inputs(function: func.FuncOp, count: int, given: int) -> None:
+    names, types = input_names(function)[:count], host_type(function).inputs.data[:count]
+    if given != count:
         wanted = ", ".join(f"{name}: {type}" for name, type in zip(names, types, strict=True))
         raise Error(
-            f"@{function.sym_name.data} takes {len(types)} input{'s' * (len(types) != 1)}, not {len(inputs)}",
+            f"@{function.sym_name.data} takes {count} input{'s' * (count != 1)}, not {given}",
             function,
             fix=f"give {wanted or 'none'}",
         )
-    with located(function):
-        return [
-            converted(padded(check_input(array, type, name), tile.shape_of(arg)), tile.element_of(arg))
-            for array, type, name, arg in zip(inputs, types, names, function.args, strict=True)
-        ]
+
+
+def for_chip(function: func.FuncOp, position: int, given: Any) -> Array:
+    argument, type = function.args[position], host_type(function).inputs.data[position]
+    name = argument.name_hint or f"arg{position}"
+    array = check_input(given, type, name)
+    if tile.element_of(type) == i64 != tile.element_of(argument):
+        check_input(array, tile.tensor(array.shape, i32), name)
+    if in_halves(function)[0][position]:
+        array = np.stack(np.divmod(array, HALF))
+    return converted(padded(array, tile.shape_of(argument)), tile.element_of(argument))
+
+
+def for_host(function: func.FuncOp, position: int, stored: Array) -> Array:
+    type = host_type(function).outputs.data[position]
+    if in_halves(function)[1][position]:
+        stored = np.asarray(stored[0].astype(np.int64) * HALF + stored[1].astype(np.int64))
+    return converted(corner(stored, tile.shape_of(type)), tile.element_of(type))
+
+
+def as_array(x: Any) -> Array:
+    """It shares the memory of a PyTorch tensor, which NumPy cannot read if it has a gradient or is bfloat16."""
+    x = x.detach() if hasattr(x, "detach") else x
+    if str(getattr(x, "dtype", "")) == "torch.bfloat16":
+        return np.asarray(x.view(sys.modules["torch"].int16)).view(DTYPES["bf16"])
+    return np.asarray(x)
 
 
 def check_input(given: Any, type: Any, name: str) -> Array:
     try:
-        array = np.asarray(given)
+        array = as_array(given)
     except (TypeError, ValueError) as error:
         raise Error(f"input '{name}' is not an array: {error}", fix="give a NumPy array") from None
     shape, element = tile.shape_of(type), tile.element_of(type)
@@ -73,18 +103,23 @@ def check_input(given: Any, type: Any, name: str) -> Array:
         )
     result = converted(array, element)
     if not tile.is_float(element) and not np.array_equal(result, array):
-        raise Error(f"input '{name}' has values that {element} cannot hold", fix="convert it with astype")
+        raise Error(
+            f"input '{name}' has values that {element} cannot hold", fix="round it, and keep it in range"
+        )
     return result
 
 
 def random_inputs(function: func.FuncOp, seed: int = 0) -> list[Array]:
+    """If any axis is indexed by data, integers are positions on the shortest."""
     generator = np.random.default_rng(seed)
+    ops = (op for each in (function, *callees(function)) for op in each.walk())
+    axes = [size for op in ops if (size := getattr(op, "below", None))]
 
     def draw(shape: tile.Shape, element: tile.Element) -> Array:
         if tile.is_float(element):
             return generator.standard_normal(shape, np.float32)
         low, high = {"b": (0, 2), "u": (0, 16)}.get(dtype_of(element).kind, (-8, 8))
-        return generator.integers(low, high, shape, np.int8)
+        return generator.integers(*(0, min(high, *axes)) if axes else (low, high), shape, np.int8)
 
     types = host_type(function).inputs
     inputs = [converted(draw(tile.shape_of(t), tile.element_of(t)), tile.element_of(t)) for t in types]

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Iterable, Sequence
 
+from xdsl.dialects.builtin import f32
 from xdsl.ir import SSAValue
 
 from tilec.dialects import tile
 from tilec.dialects.tile import Element, element_of, shape_of
 from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula, Functions, uniform_value
-from tilec.support.diagnostics import located
+from tilec.support.diagnostics import Error, located
 
 Labels = Sequence[Hashable]
 """A name for each axis of a tensor, as in an einsum."""
@@ -81,6 +82,8 @@ class Algebra:
         return self.emit(kept)
 
     def transpose(self, x: SSAValue, permutation: Sequence[int]) -> SSAValue:
+        if isinstance(inner := x.owner, tile.TransposeOp):
+            x, permutation = inner.input, [inner.permutation[axis] for axis in permutation]
         moved = [axis for axis in permutation if shape_of(x)[axis] > 1]
         if moved == sorted(moved):
             return self.reshape(x, [shape_of(x)[axis] for axis in permutation])
@@ -96,9 +99,15 @@ class Algebra:
     def concat(self, parts: Sequence[SSAValue], axis: int) -> SSAValue:
         return parts[0] if len(parts) == 1 else self.emit(tile.ConcatOp(parts, axis))
 
-    def overwrite(self, x: SSAValue, starts: Sequence[int], patch: SSAValue) -> SSAValue:
-        """`x`, with `patch` in place of the window that begins at `starts`."""
-        ranges = [range(start, start + size) for start, size in zip(starts, shape_of(patch), strict=True)]
+    def overwrite(self, x: SSAValue, ranges: Sequence[range], patch: SSAValue) -> SSAValue:
+        """`x`, with `patch` in place of a `window`."""
+        ranges = list(ranges)
+        for axis, each in enumerate(ranges):
+            if len(each) > 1 and each.step != 1:
+                lines = self.window(x, [*ranges[:axis], range(shape_of(x)[axis]), *ranges[axis + 1 :]])
+                positions = Formula(self.iota(0, [len(each)], f32), self) * each.step + each.start
+                patch, each = self.put(lines, positions.value, patch, axis), range(shape_of(x)[axis])
+            ranges[axis] = range(each.start, each.start + len(each))
         for axis, size in reversed([*enumerate(shape_of(x))]):
             before, after = (
                 [self.window(x, [*ranges[:axis], side, *ranges[axis + 1 :]])] if side else []
@@ -106,6 +115,47 @@ class Algebra:
             )
             patch, ranges[axis] = self.concat([*before, patch, *after], axis), range(size)
         return patch
+
+    def take(self, x: SSAValue, indices: SSAValue, axis: int) -> SSAValue:
+        """`np.take`, with no counting from the end."""
+        shape, flat = shape_of(x), self.reshape(indices, [math.prod(shape_of(indices))])
+        taken = self.emit(tile.GatherOp(x, flat, axis))
+        return self.reshape(taken, (*shape[:axis], *shape_of(indices), *shape[axis + 1 :]))
+
+    def put(self, x: SSAValue, indices: SSAValue, updates: SSAValue, axis: int) -> SSAValue:
+        """`x`, with `updates` in place of what `take` gives."""
+        shape, count = shape_of(x), math.prod(shape_of(indices))
+        updates = self.broadcast(updates, (*shape[:axis], *shape_of(indices), *shape[axis + 1 :]))
+        updates = self.reshape(updates, (*shape[:axis], count, *shape[axis + 1 :]))
+        return self.emit(tile.ScatterOp(x, self.reshape(indices, [count]), updates, axis))
+
+    def flat_index(self, indices: Sequence[SSAValue], sizes: Sequence[int], wraps: bool) -> SSAValue:
+        """`np.ravel_multi_index` in f32. It is -1 if an index is out of range. With `wraps`, -1 is the last."""
+        np, parts = Functions(on_blocks=False), [Formula(self.cast(each, f32), self) for each in indices]
+        if wraps:
+            parts = [np.where(np.less(it, 0), it + size, it) for it, size in zip(parts, sizes, strict=True)]
+        flat = parts[0]
+        for part, size in zip(parts[1:], sizes[1:], strict=True):
+            flat = np.where(
+                np.minimum(np.greater_equal(part, 0), np.less(part, size)), flat * size + part, -1
+            )
+        return flat.value
+
+    def taps(self, x: SSAValue, axis: int, size: int, stride: int = 1, dilation: int = 1) -> list[SSAValue]:
+        """For each position in a window that slides along an axis, the elements that it meets."""
+        ranges, reach = [*map(range, shape_of(x))], (size - 1) * dilation
+        if (room := shape_of(x)[axis] - reach) < 1:
+            message = f"a window of {reach + 1} does not fit an axis of {shape_of(x)[axis]}"
+            raise Error(message, fix="add padding, or use a smaller window")
+        return [
+            self.window(x, [*ranges[:axis], range(start, start + room, stride), *ranges[axis + 1 :]])
+            for start in range(0, reach + 1, dilation)
+        ]
+
+    def windows(self, x: SSAValue, axis: int, size: int, stride: int = 1, dilation: int = 1) -> SSAValue:
+        """`sliding_window_view`. The taps are stored one after another, so that each moves in whole rows."""
+        taps = [self.reshape(tap, (1, *shape_of(tap))) for tap in self.taps(x, axis, size, stride, dilation)]
+        return self.transpose(self.concat(taps, 0), [*range(1, len(shape_of(x)) + 1), 0])
 
     def pad(self, x: SSAValue, widths: Iterable[Sequence[int]], scalar: SSAValue) -> SSAValue:
         """`x` with `scalar` added before and after it on each axis."""

@@ -80,11 +80,19 @@ def _read_kinds(value: Any) -> tuple[str, ...]:
     return tuple(kinds)
 
 
+def _read_positions(value: Any) -> tuple[int, ...]:
+    parts = (
+        filter(None, value.split(",")) if isinstance(value, str) else [value] if type(value) is int else value
+    )
+    return tuple(sorted({_whole_number(part, 0) for part in parts}))
+
+
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False}
 FLAG = Syntax("", "true or false", lambda value: _TRUTHS[str(value).lower()])
 _NAME = Syntax("NAME", "a name", lambda value: str.removeprefix(value, "@"))
 _SIZE = Syntax("BYTES", "a number of bytes, such as 4096, 64M or 2G", _read_size)
 _ASSIGNMENTS = Syntax("NAME=VALUE", "names with whole numbers, as NAME=VALUE", _read_assignments)
+_POSITIONS = Syntax("N,...", "positions, such as 1,2", _read_positions)
 _KINDS = Syntax("KIND,...", "names of faults, such as pages-left", _read_kinds)
 
 
@@ -116,6 +124,7 @@ class Options:
     share: bool = option(True, FLAG, "lower, prove and emit equal launches once")
     order: str | None = option(None, choice(*ORDERS), "order in which output tiles are visited")
     split_k: int | None = option(None, number(1, sys.maxsize), "parts along K, combined in a fixed order")
+    donate: tuple[int, ...] = option((), _POSITIONS, "inputs whose memory a result may take over, from 0")
     allow: tuple[str, ...] = option((), _KINDS, "report faults of this kind as warnings", Stage.CHECK)
 
     entry: str | None = _per_call(None, _NAME, "the function or kernel to compile")

@@ -130,6 +130,17 @@ def test_shared_launches_with_tables_and_views(api, tmp_path):
     assert "launch_shared_1" in (tmp_path / "kernel.cpp").read_text()
 
 
+@each_api
+def test_a_gather_and_a_scatter_into_a_donated_input(api, tmp_path):
+    def step(cache, table, at):
+        cache[at] = table[at + 1]
+        return cache
+
+    inputs = [floats(8, 16), floats(9, 16), np.array([7, 2], np.int32)]
+    program = tilec.compile(step, "pto", example_inputs=inputs, api=api, donate=0)
+    check(program, inputs, [step(inputs[0].copy(), *inputs[1:])], tmp_path)
+
+
 def test_linx_cut_blocks_and_carried_tiles(tmp_path):
     case = oversized_launch(14, ("f32",))
     check(tilec.compile(case.source, "pto"), case.inputs, case.expected, tmp_path)

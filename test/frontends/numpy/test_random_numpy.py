@@ -20,5 +20,12 @@ def test_random_programs_cover_the_primitives():
         program = tilec.compile(case.function, "reference", example_inputs=case.inputs)
         seen |= {type(op) for op in program.module.walk()}
     elsewhere = {tile.TilizeOp, tile.UntilizeOp, tile.Conv2dOp, tile.MaskedMatmulOp, tile.AttentionOp}
-    elsewhere |= {tile.RoundBf16Op, tile.RoundF16Op}
+    elsewhere |= {
+        tile.RoundBf16Op,
+        tile.RoundF16Op,
+        tile.FloorOp,
+        tile.FloorDivOp,
+        tile.GatherOp,
+        tile.ScatterOp,
+    }
     assert {op for op in tile.Tile.operations if issubclass(op, tile.TensorOp)} - seen == elsewhere

@@ -139,6 +139,8 @@ class Iterations:
                 shape = tile.shape_of(op.tensor)
                 # Iterations that never run may index past the table's end.
                 return array_of(table).ravel()[np.ravel_multi_index(position, shape, mode="clip")]
+            case nki.RegisterLoadOp() | tile.LookupOp(below=int()):
+                return np.array(0)  # An indirect DMA checks its own index.
             case Operation() if row := integer_op(op):
                 return self._combine(row.evaluate, *map(self.value, op.operands))
             case _:

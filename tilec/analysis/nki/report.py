@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import accumulate
 
-from xdsl.dialects import func
+from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import f32
 from xdsl.ir import SSAValue
 
@@ -25,7 +25,7 @@ from tilec.analysis.estimate import (
     Timeline,
     Track,
 )
-from tilec.analysis.nki.iterations import Iterations
+from tilec.analysis.nki.iterations import Iterations, is_run_time
 from tilec.analysis.nki.legality import check_expressible
 from tilec.analysis.nki.liveness import peak
 from tilec.analysis.nki.schedule import ListSchedule
@@ -71,7 +71,10 @@ def estimate(function: func.FuncOp) -> Estimate:
         costs=[Cost(f"the {engine} engine", Basis.DERIVED, spent) for engine, spent in (+busy).most_common()],
         counts={name: counts[name] for name in _COUNTS},
         ops=ops,
-        notes=[_BASIS, *[_FLAGS] * any(ops_in(kernel, nki.RegisterLoadOp) for kernel in dict(steps))],
+        notes=[
+            _BASIS,
+            *[_FLAGS] * any(is_run_time(it) for kernel in dict(steps) for it in ops_in(kernel, scf.ForOp)),
+        ],
         launches=[replace(summary_of(model(op)), position=position_of(site)) for op, site in steps],
         timeline=lambda: Timeline([Track("NeuronCore", str(e), list(_slices(kernels, e))) for e in Engine]),
     )

@@ -29,7 +29,9 @@ _FLAGS_SET = "Flags that are only known at run time are taken to be 1, so the co
 def estimate(function: func.FuncOp) -> Estimate:
     kernels = Counter(kernel for kernel, _ in launches_of(function, pto.KernelOp))
     work, ops = tally(each for kernel, runs in kernels.items() for each in _executions(kernel, runs))
-    reads_flags = any(op.table is None for kernel in kernels for op in ops_in(kernel, tile.LookupOp))
+    reads_flags = any(
+        op.table is None and not op.below for kernel in kernels for op in ops_in(kernel, tile.LookupOp)
+    )
     return Estimate(
         target=chip_of(function, PtoChip).name,
         calibration=Calibration.COUNTS_ONLY,

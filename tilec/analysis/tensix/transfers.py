@@ -96,6 +96,8 @@ def unfit_table(op: cb.ReadEntryOp) -> Error | None:
     paging = paging_of(op.table)
     if paging.tiled or (paging.format is not Format.I32 and paging.shape[2] != 1):
         return Fault.WRONG_ENTRY("a table must be row-major, and either i32 or one column of floats", op)
+    if op.below and paging.format is not Format.F32:
+        return Fault.WRONG_ENTRY("with `below`, a table must be one column of f32", op)
     if paging.grid[1] > 1:
         return Fault.WRONG_ENTRY("shards must not divide the rows of a table", op)
     return None

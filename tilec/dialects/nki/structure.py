@@ -115,6 +115,20 @@ class SliceOp(StridedBlockOp):
             for axis, (start, size) in enumerate(zip(self.origin, sizes, strict=True))
         ]
 
+    @property
+    def indirect_axis(self) -> int | None:
+        """The axis of a tensor on which a register chooses one position, if that is its only use here."""
+        registers = {each for each in self.indices if isinstance(each.owner, RegisterLoadOp)}
+        spans = self.spans if registers and isinstance(self.tensor.type, TensorType) else []
+        axes = [axis for axis, span in enumerate(spans) if registers.intersection(span.start.values)]
+        is_plain = len(axes) == 1 and spans[axes[0]][:2] == (tile.Index.of(*list(registers)[:1]), 1)
+        return axes[0] if is_plain else None
+
+    @property
+    def below(self) -> int | None:
+        """The length of that axis."""
+        return None if (axis := self.indirect_axis) is None else self.spans[axis].size
+
     def verify_(self) -> None:
         if isinstance(self.tensor.owner, SliceOp):
             raise Error("a slice cannot be sliced again", self, fix="slice the whole tile or tensor")
@@ -163,7 +177,10 @@ def base_of(value: SSAValue) -> SSAValue:
 
 @irdl_op_definition
 class RegisterLoadOp(IRDLOperation):
-    """Read a 1x1 i32 tile while the kernel runs, to be a loop's upper bound (`nl.fori_loop`)."""
+    """Read a 1x1 i32 tile while the kernel runs, to be a loop's upper bound (`nl.fori_loop`).
+
+    It may also be all of one index of a slice in HBM, which is then an indirect DMA (`scalar_offset`).
+    """
 
     name = "nki.register_load"
     src = operand_def(TileType((1, 1), i32, Memory.SBUF))
@@ -176,11 +193,12 @@ class RegisterLoadOp(IRDLOperation):
 
     def verify_(self) -> None:
         for use in self.result.uses:
-            loop = use.operation
+            if isinstance(loop := use.operation, SliceOp) and loop.indirect_axis is not None:
+                continue
             if not isinstance(loop, ForOp) or use.index != 1 or loop.body.block.args[0].first_use:
                 raise Error(
                     "a register is not known when the kernel is traced, so it can only be "
-                    "the upper bound of a loop whose index is unused",
+                    "the upper bound of a loop whose index is unused, or choose one row or plane in HBM",
                     loop,
                     fix="index with tile.lookup in a constant table",
                     kind="run-time-index",

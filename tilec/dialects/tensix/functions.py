@@ -10,7 +10,7 @@ class Function(StrEnum):
     operands: int
     """How many slots it reads, or 0 for a member that only names an init."""
     routine: str
-    """Its name in the compute API, which its init extends by `_init`."""
+    """Its name in the compute API."""
     header: str
     """Empty if the routine is tilec's own, and comes with the emitted kernels."""
 
@@ -18,6 +18,10 @@ class Function(StrEnum):
         self = str.__new__(cls, word)
         self._value_, self.operands, self.routine, self.header = word, operands, routine, header
         return self
+
+    @property
+    def init(self) -> str:
+        return "rounding_op_tile_init" if self is Function.FLOOR else f"{self.routine}_init"
 
     NEG = "neg", 1, "negative_tile", "eltwise_unary/negative"
     ABS = "abs", 1, "abs_tile", "compute_kernel_api"
@@ -30,6 +34,7 @@ class Function(StrEnum):
     SIGMOID = "sigmoid", 1, "sigmoid_tile", "compute_kernel_api"
     RELU = "relu", 1, "relu_tile", "eltwise_unary/relu"
     SQUARE = "square", 1, "square_tile", "compute_kernel_api"
+    FLOOR = "floor", 1, "floor_tile", "eltwise_unary/rounding"
     ROUND_BF16 = "round_bf16", 1, "round_bf16_tile"
     ROUND_F16 = "round_f16", 1, "round_f16_tile"
     EQZ = "eqz", 1, "eqz_tile", "eltwise_unary/comp"

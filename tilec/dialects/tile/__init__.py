@@ -12,6 +12,7 @@ from tilec.dialects.tile.base import TensorOp
 from tilec.dialects.tile.composites import (
     AttentionOp,
     Conv2dOp,
+    FloorDivOp,
     GeluOp,
     LayerNormOp,
     MaskedMatmulOp,
@@ -32,6 +33,7 @@ from tilec.dialects.tile.elementwise import (
     DivOp,
     ElementwiseOp,
     ExpOp,
+    FloorOp,
     LogOp,
     MaximumOp,
     MinimumOp,
@@ -53,6 +55,7 @@ from tilec.dialects.tile.elementwise import (
 )
 from tilec.dialects.tile.graph import EntryOp, GraphOp, GraphType
 from tilec.dialects.tile.index import Index, IndexLike
+from tilec.dialects.tile.indexing import GatherOp, IndirectOp, ScatterOp
 from tilec.dialects.tile.launch import LaunchOp
 from tilec.dialects.tile.memory import (
     AllocOp,
@@ -97,8 +100,8 @@ Tile = Dialect(
         *FUNCTION_OPS.values(),
         *(PowOp, CompareOp, SelectOp),
         *(CastOp, TilizeOp, UntilizeOp, BroadcastOp, ReshapeOp, TransposeOp, SliceOp, ConcatOp),
-        *(ReduceOp, MatmulOp),
-        *(GeluOp, SoftmaxOp, LayerNormOp, RmsNormOp, Conv2dOp, MaskedMatmulOp, AttentionOp),
+        *(ReduceOp, MatmulOp, GatherOp, ScatterOp),
+        *(FloorDivOp, GeluOp, SoftmaxOp, LayerNormOp, RmsNormOp, Conv2dOp, MaskedMatmulOp, AttentionOp),
         *(AllocOp, ViewOp, FreeOp, LaunchOp, DispatchOp, LoadOp, StoreOp, LookupOp, AccumulatorOp),
         *(GraphOp, EntryOp),
     ],

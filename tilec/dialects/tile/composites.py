@@ -5,15 +5,23 @@ from __future__ import annotations
 from abc import ABC
 from typing import ClassVar
 
-from xdsl.dialects.builtin import DenseArrayBase, FloatAttr, IntegerAttr, StringAttr, TensorType, f64
+from xdsl.dialects.builtin import DenseArrayBase, FloatAttr, IntegerAttr, StringAttr, TensorType, f64, i1
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import irdl_op_definition, operand_def, opt_operand_def, opt_prop_def, prop_def
 
 from tilec.dialects.tile.base import TensorOp
 from tilec.dialects.tile.contractions import ScheduledOp, product_shape
-from tilec.dialects.tile.elementwise import UnaryOp
-from tilec.dialects.tile.syntax import FLOAT, INTEGER, INTEGERS, TEXT, integer, integers, integers_in
-from tilec.dialects.tile.types import Shape, broadcast_shape, element_of, shape_of, spell_shape, tensor
+from tilec.dialects.tile.elementwise import ElementwiseOp, UnaryOp
+from tilec.dialects.tile.syntax import FLAG, FLOAT, INTEGER, INTEGERS, TEXT, integer, integers, integers_in
+from tilec.dialects.tile.types import (
+    Shape,
+    broadcast_shape,
+    element_of,
+    is_float,
+    shape_of,
+    spell_shape,
+    tensor,
+)
 from tilec.support.diagnostics import Error
 
 Mask = SSAValue | str | None
@@ -28,6 +36,25 @@ class GeluOp(UnaryOp):
     def check(self) -> None:
         super().check()
         self.expect_floats()
+
+
+@irdl_op_definition
+class FloorDivOp(ElementwiseOp):
+    """`lhs // rhs` on integers, as in NumPy: it rounds down, and dividing by zero gives zero."""
+
+    name = "tile.floor_div"
+    lhs = operand_def(TensorType)
+    rhs = operand_def(TensorType)
+
+    def __init__(self, lhs: SSAValue, rhs: SSAValue) -> None:
+        super().__init__([lhs, rhs], element_of(lhs))
+
+    def check(self) -> None:
+        super().check()
+        if is_float(element := element_of(self.result)) or element.bitwidth == 1:
+            raise Error(
+                f"{self.name} is defined on integers, not on {element}", fix="use tile.div and tile.floor"
+            )
 
 
 class NormalizeOp(TensorOp, ABC):
@@ -97,17 +124,27 @@ class Conv2dOp(ScheduledOp):
     """Cross-correlation of an NHWC input with ORSC filters, giving NHWO. Padding is zeros on both sides."""
 
     name = "tile.conv2d"
-    CLAUSES: ClassVar = {"stride": INTEGERS, "padding": INTEGERS, **ScheduledOp.CLAUSES}
+    CLAUSES: ClassVar = {"stride": INTEGERS, "padding": INTEGERS, "dilation": INTEGERS, **ScheduledOp.CLAUSES}
     input = operand_def(TensorType)
     filters = operand_def(TensorType)
     strides = opt_prop_def(DenseArrayBase, prop_name="stride")
     pads = opt_prop_def(DenseArrayBase, prop_name="padding")
+    gaps = opt_prop_def(DenseArrayBase, prop_name="dilation")
 
-    def __init__(self, input: SSAValue, filters: SSAValue, stride: Shape, padding: Shape) -> None:
+    def __init__(
+        self, input: SSAValue, filters: SSAValue, stride: Shape, padding: Shape, dilation: Shape = (1, 1)
+    ) -> None:
         type = tensor(
-            _convolved_shape(shape_of(input), shape_of(filters), stride, padding), element_of(input)
+            _convolved_shape(shape_of(input), shape_of(filters), stride, padding, dilation), element_of(input)
         )
-        super().__init__([input, filters], type, stride=integers(stride), padding=integers(padding))
+        gaps = None if tuple(dilation) == (1, 1) else integers(dilation)
+        super().__init__(
+            [input, filters], type, stride=integers(stride), padding=integers(padding), dilation=gaps
+        )
+
+    @property
+    def dilation(self) -> Shape:
+        return (1, 1) if self.gaps is None else integers_in(self.gaps)
 
     @property
     def stride(self) -> Shape:
@@ -122,16 +159,18 @@ class Conv2dOp(ScheduledOp):
         self.expect_one_element_type(self.input, self.filters)
         self.expect_one_number_kind(self.input, self.result)
         shapes = shape_of(self.input), shape_of(self.filters)
-        self.expect_shape(_convolved_shape(*shapes, self.stride, self.padding))
+        self.expect_shape(_convolved_shape(*shapes, self.stride, self.padding, self.dilation))
 
 
-def _convolved_shape(input: Shape, filters: Shape, stride: Shape, padding: Shape) -> Shape:
+def _convolved_shape(input: Shape, filters: Shape, stride: Shape, padding: Shape, dilation: Shape) -> Shape:
     what = f"cannot convolve {spell_shape(input)} with {spell_shape(filters)}"
     if len(input) != 4 or len(filters) != 4 or input[3] != filters[3]:
         raise Error(what, fix="give an NxHxWxC input and OxRxSxC filters with the same C")
     if len(stride) != 2 or len(padding) != 2 or min(stride) < 1 or min(padding) < 0:
         raise Error(f"{what}: bad stride or padding", fix="give two strides of 1 or more and two paddings")
-    room = [input[1 + axis] + 2 * padding[axis] - filters[1 + axis] for axis in (0, 1)]
+    if len(dilation) != 2 or min(dilation) < 1:
+        raise Error(f"{what}: bad dilation", fix="give two of 1 or more")
+    room = [input[1 + at] - 1 + 2 * padding[at] - (filters[1 + at] - 1) * dilation[at] for at in (0, 1)]
     if min(room) < 0:
         raise Error(f"{what}: the filter is larger than the padded input", fix="add padding")
     return (input[0], room[0] // stride[0] + 1, room[1] // stride[1] + 1, filters[0])
@@ -151,16 +190,19 @@ class MaskedOp(ScheduledOp, ABC):
             **properties,
         )
 
-    def check_mask(self, mask: SSAValue | None, masked: Shape) -> None:
+    def covers(self, mask: Shape, masked: Shape) -> bool:
+        return mask == masked
+
+    def check_mask(self, mask: SSAValue | None, masked: Shape, is_additive: bool = False) -> None:
         if self.where is not None:
             from tilec.ttg.predicates import Predicate
 
             Predicate.parse(self.where.data)
         if mask is None:
             return
-        if self.where is not None:
+        if self.where is not None and not is_additive:
             raise Error(f"{self.name} has two masks", fix="give a predicate or a tensor, not both")
-        if shape_of(mask) != masked:
+        if not self.covers(shape_of(mask), masked):
             raise Error(
                 f"the mask is {spell_shape(shape_of(mask))}, but it must cover {spell_shape(masked)}",
                 fix="build the mask for these lengths",
@@ -190,16 +232,21 @@ class MaskedMatmulOp(MaskedOp):
 class AttentionOp(MaskedOp):
     """`softmax(q @ k.T * scale) @ v` over `[..., length, d]`, never storing the scores.
 
-    The scale is `1 / sqrt(d)` unless given. A query that the mask leaves no key gets zeros.
+    The scale is `1 / sqrt(d)` unless given. A query that the mask leaves no key gets zeros. A mask may
+    have batch axes, which broadcast. With `additive true` it holds floats, which are added to the scores, and -inf
+    hides a key; a predicate may then stand beside it.
     """
 
     name = "tile.attention"
-    CLAUSES: ClassVar = {"scale": FLOAT, **MaskedOp.CLAUSES}
+    CLAUSES: ClassVar = {"scale": FLOAT, "additive": FLAG, **MaskedOp.CLAUSES}
+    FINITE_VALUES: ClassVar = "tile.finite_values"
+    """Promises that the values which no query sees are finite too."""
     queries = operand_def(TensorType)
     keys = operand_def(TensorType)
     values = operand_def(TensorType)
     mask = opt_operand_def(TensorType)
     given_scale = opt_prop_def(FloatAttr, prop_name="scale")
+    additive = opt_prop_def(IntegerAttr)
 
     def __init__(
         self,
@@ -208,10 +255,22 @@ class AttentionOp(MaskedOp):
         values: SSAValue,
         mask: Mask = None,
         scale: float | None = None,
+        bias: SSAValue | None = None,
     ) -> None:
         shape = _attended_shape(shape_of(queries), shape_of(keys), shape_of(values))
         properties = {} if scale is None else {"scale": FloatAttr(scale, f64)}
         super().__init__([queries, keys, values], mask, shape, **properties)
+        if bias is not None:
+            assert self.mask is None
+            self.operands, self.additive = [*self.operands, bias], IntegerAttr(1, i1)
+
+    @property
+    def bias(self) -> SSAValue | None:
+        return self.mask if self.additive and self.additive.value.data else None
+
+    def covers(self, mask: Shape, masked: Shape) -> bool:
+        batch = self.shape[:-2]
+        return mask[-2:] == masked and broadcast_shape(mask[:-2], batch) == batch
 
     @property
     def scale(self) -> float:
@@ -222,7 +281,9 @@ class AttentionOp(MaskedOp):
         self.expect_floats()
         self.expect_one_element_type(self.queries, self.keys, self.values, self.result)
         self.expect_shape(_attended_shape(shape_of(self.queries), shape_of(self.keys), shape_of(self.values)))
-        self.check_mask(self.mask, (self.shape[-2], shape_of(self.keys)[-2]))
+        self.check_mask(self.mask, (self.shape[-2], shape_of(self.keys)[-2]), self.bias is not None)
+        if self.bias is not None and not is_float(element_of(self.bias)):
+            raise Error(f"an additive mask holds floats, not {element_of(self.bias)}", fix="drop `additive`")
 
 
 def _attended_shape(queries: Shape, keys: Shape, values: Shape) -> Shape:

@@ -2,20 +2,17 @@
 
 A primitive is a `tile` op, and its row says how each family of chips computes it. A derived function is a
 formula of other rows, and no back end sees it. The oracle does not read this table.
-
-Formulas are written in NumPy's words, and take that namespace as their first argument. So one text serves
-for arrays, for traced arrays and for IR.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any
 
-Expansion = Callable[..., Any]
+from tilec.dialects.tile import expansions as fn
+from tilec.dialects.tile.expansions import Expansion
+
 Entry = str | Expansion
 """The spelling of an op, or a formula where there is no op."""
 
@@ -57,7 +54,7 @@ class Primitive:
 @dataclass(frozen=True)
 class Derived:
     name: str
-    """NumPy's."""
+    """NumPy's, or SciPy's."""
     domain: Domain
     mlir: str
     formula: Expansion
@@ -65,81 +62,6 @@ class Derived:
 
 FLOATS, NUMBERS, COMPARISON = Domain
 STEP, SERIES = Cost
-
-
-def rsqrt(np: Any, x: Any) -> Any:
-    return np.reciprocal(np.sqrt(x))
-
-
-def sigmoid(np: Any, x: Any) -> Any:
-    return np.reciprocal(np.exp(-x) + 1)
-
-
-def round_bf16(np: Any, x: Any) -> Any:
-    return np.astype(np.astype(x, "bfloat16"), "float32")
-
-
-def round_f16(np: Any, x: Any) -> Any:
-    return np.astype(np.astype(x, "float16"), "float32")
-
-
-def divide(np: Any, x: Any, y: Any) -> Any:
-    return x * np.reciprocal(y)
-
-
-def tanh(np: Any, x: Any) -> Any:
-    """The [5/4] Padé approximant at x / 4, then tanh 2y = 2 tanh y / (1 + tanh² y) twice.
-
-    Unlike the formula in exp, this keeps its relative accuracy near zero: `t` is n tanh(x / n) for n = 4, 2, 1,
-    so it never underflows. Beyond 10, tanh is 1 in f32.
-    """
-    x = np.minimum(np.maximum(x, -10.0), 10.0)
-    square = x * x
-    t = x * ((square + 1680) * square + 241920) / ((square * 15 + 6720) * square + 241920)
-    for n in (4, 2):
-        t = t / (t * t * n**-2 + 1)
-    return t
-
-
-def _near_zero(np: Any, x: Any, series: Any, formula: Any) -> Any:
-    """Adding 1 to a small `x` rounds it away. Below 1/32, four terms of a series are exact to f32."""
-    return np.where(np.less(abs(x), 1 / 32), series, formula)
-
-
-def _expm1(np: Any, x: Any) -> Any:
-    return _near_zero(np, x, x * (1 + x * (1 / 2 + x * (1 / 6 + x / 24))), np.exp(x) - 1)
-
-
-def _log1p(np: Any, x: Any) -> Any:
-    return _near_zero(np, x, x * (1 - x * (1 / 2 - x * (1 / 3 - x / 4))), np.log(1 + x))
-
-
-def _logaddexp(np: Any, x: Any, y: Any) -> Any:
-    return np.maximum(x, y) + np.log1p(np.exp(np.where(np.equal(x, y), 0, -abs(x - y))))
-
-
-def _half_exp(np: Any, x: Any) -> Any:
-    """exp(x) / 2, which is finite a little further than exp(x) is."""
-    root = np.exp(x * 0.5)
-    return root * 0.5 * root
-
-
-def _sinh(np: Any, x: Any) -> Any:
-    """Near zero the difference cancels. Below 1/2, four terms of the series are exact to f32."""
-    square = x * x
-    series = x * (1 + square * (1 / 6 + square * (1 / 120 + square * (1 / 5040))))
-    return np.where(np.less(square, 1 / 4), series, _half_exp(np, x) - _half_exp(np, -x))
-
-
-def _sign(np: Any, x: Any) -> Any:
-    """Adding zero keeps a NaN, and takes the sign from -0.0."""
-    zero, minus_one = (np.full_like(x, number, shape=()) for number in (0, -1))
-    return np.where(np.greater(x, 0), 1, np.where(np.less(x, 0), minus_one, x + zero))
-
-
-def _ignoring_nan(np: Any, extreme: Expansion, x: Any, y: Any) -> Any:
-    """Both operands are asked by name, since a chip may lose a NaN in any other comparison."""
-    return extreme(np.where(np.isnan(x), y, x), np.where(np.isnan(y), x, y))
 
 
 # fmt: off
@@ -155,17 +77,19 @@ PRIMITIVES = {row.name: row for row in (
     Primitive("sqrt", 1, FLOATS, SERIES, "The square root.",
               numpy="sqrt", mlir="math.sqrt", tensix="sqrt", pto="tsqrt", nki="activation sqrt"),
     Primitive("rsqrt", 1, FLOATS, SERIES, "`1 / sqrt(x)`.",
-              numpy=rsqrt, mlir="math.rsqrt", tensix="rsqrt", pto="trsqrt", nki="activation rsqrt"),
+              numpy=fn.rsqrt, mlir="math.rsqrt", tensix="rsqrt", pto="trsqrt", nki="activation rsqrt"),
     Primitive("reciprocal", 1, FLOATS, SERIES, "`1 / x`.",
               numpy="reciprocal", mlir="", tensix="reciprocal", pto="trecip", nki="reciprocal"),
     Primitive("tanh", 1, FLOATS, SERIES, "The hyperbolic tangent.",
-              numpy="tanh", mlir="math.tanh", tensix="tanh", pto=tanh, nki="activation tanh"),
+              numpy="tanh", mlir="math.tanh", tensix="tanh", pto=fn.tanh, nki="activation tanh"),
     Primitive("sigmoid", 1, FLOATS, SERIES, "`1 / (1 + exp(-x))`.",
-              numpy=sigmoid, mlir="", tensix="sigmoid", pto=sigmoid, nki="activation sigmoid"),
+              numpy=fn.sigmoid, mlir="", tensix="sigmoid", pto=fn.sigmoid, nki="activation sigmoid"),
+    Primitive("floor", 1, FLOATS, STEP, "The largest whole number that is not above `x`.",
+              numpy="floor", mlir="math.floor", tensix="floor", pto=fn.floor, nki=fn.floor),
     Primitive("round_bf16", 1, FLOATS, STEP, "The nearest bf16 value, with ties to even, in the type of `x`.",
-              numpy=round_bf16, mlir="", tensix="round_bf16", pto=round_bf16, nki=round_bf16),
+              numpy=fn.round_bf16, mlir="", tensix="round_bf16", pto=fn.round_bf16, nki=fn.round_bf16),
     Primitive("round_f16", 1, FLOATS, STEP, "The nearest f16 value, with ties to even, in the type of `x`.",
-              numpy=round_f16, mlir="", tensix="round_f16", pto=round_f16, nki=round_f16),
+              numpy=fn.round_f16, mlir="", tensix="round_f16", pto=fn.round_f16, nki=fn.round_f16),
 
     Primitive("add", 2, NUMBERS, STEP, "`lhs + rhs`. Integers wrap.",
               numpy="add", mlir="arith.addf arith.addi", tensix="add", pto="tadd", nki="tensor_tensor add"),
@@ -176,7 +100,7 @@ PRIMITIVES = {row.name: row for row in (
               numpy="multiply", mlir="arith.mulf arith.muli",
               tensix="mul", pto="tmul", nki="tensor_tensor multiply"),
     Primitive("div", 2, FLOATS, SERIES, "`lhs / rhs`, on floats.",
-              numpy="divide", mlir="arith.divf", tensix="div", pto="tdiv", nki=divide),
+              numpy="divide", mlir="arith.divf", tensix="div", pto="tdiv", nki=fn.divide),
     Primitive("maximum", 2, NUMBERS, STEP, "The larger operand; on Booleans, `or`.",
               numpy="maximum", mlir="arith.maximumf arith.maxsi",
               tensix="maximum", pto="tmax", nki="tensor_tensor maximum"),
@@ -199,19 +123,47 @@ PRIMITIVES = {row.name: row for row in (
 )}
 # fmt: on
 
+_LN2 = math.log(2)
 DERIVED = (
-    Derived("exp2", FLOATS, "math.exp2", lambda np, x: np.exp(x * math.log(2))),
-    Derived("expm1", FLOATS, "math.expm1", _expm1),
-    Derived("log2", FLOATS, "math.log2", lambda np, x: np.log(x) / math.log(2)),
+    Derived("exp2", FLOATS, "math.exp2", lambda np, x: np.exp(x * _LN2)),
+    Derived("expm1", FLOATS, "math.expm1", fn.expm1),
+    Derived("log2", FLOATS, "math.log2", lambda np, x: np.log(x) / _LN2),
     Derived("log10", FLOATS, "math.log10", lambda np, x: np.log(x) / math.log(10)),
-    Derived("log1p", FLOATS, "math.log1p", _log1p),
-    Derived("logaddexp", FLOATS, "", _logaddexp),
-    Derived("sinh", FLOATS, "math.sinh", _sinh),
-    Derived("cosh", FLOATS, "math.cosh", lambda np, x: _half_exp(np, x) + _half_exp(np, -x)),
+    Derived("log1p", FLOATS, "math.log1p", fn.log1p),
+    Derived("logaddexp", FLOATS, "", fn.logaddexp),
+    Derived("sinh", FLOATS, "math.sinh", fn.sinh),
+    Derived("cosh", FLOATS, "math.cosh", fn.cosh),
+    Derived("logaddexp2", FLOATS, "", fn.logaddexp2),
+    Derived("power", FLOATS, "math.powf", fn.power),
+    Derived("cbrt", FLOATS, "math.cbrt", fn.cbrt),
+    Derived("hypot", FLOATS, "", fn.hypot),
+    Derived("sin", FLOATS, "math.sin", fn.sin),
+    Derived("cos", FLOATS, "math.cos", fn.cos),
+    Derived("tan", FLOATS, "math.tan", lambda np, x: np.sin(x) / np.cos(x)),
+    Derived("arcsin", FLOATS, "math.asin", fn.arcsin),
+    Derived("arccos", FLOATS, "math.acos", fn.arccos),
+    Derived("arctan", FLOATS, "math.atan", fn.arctan),
+    Derived("arctan2", FLOATS, "math.atan2", fn.arctan2),
+    Derived("arcsinh", FLOATS, "math.asinh", fn.arcsinh),
+    Derived("arccosh", FLOATS, "math.acosh", fn.arccosh),
+    Derived("arctanh", FLOATS, "math.atanh", fn.arctanh),
+    Derived("deg2rad", FLOATS, "", lambda np, x: x * (math.pi / 180)),
+    Derived("rad2deg", FLOATS, "", lambda np, x: x * (180 / math.pi)),
+    Derived("erf", FLOATS, "math.erf", fn.erf),
+    Derived("erfc", FLOATS, "", fn.erfc),
+    Derived("ceil", FLOATS, "math.ceil", lambda np, x: -np.floor(-x)),
+    Derived("trunc", FLOATS, "math.trunc", fn.trunc),
+    Derived("rint", FLOATS, "math.roundeven", fn.rint),
+    Derived("fmod", FLOATS, "arith.remf", fn.fmod),
+    Derived("remainder", FLOATS, "", fn.remainder),
+    Derived("floor_divide", FLOATS, "", fn.floor_divide),
+    Derived("copysign", FLOATS, "math.copysign", fn.copysign),
+    Derived("heaviside", FLOATS, "", fn.heaviside),
     Derived("square", NUMBERS, "", lambda np, x: x * x),
-    Derived("sign", NUMBERS, "", _sign),
-    Derived("fmax", NUMBERS, "", lambda np, x, y: _ignoring_nan(np, np.maximum, x, y)),
-    Derived("fmin", NUMBERS, "", lambda np, x, y: _ignoring_nan(np, np.minimum, x, y)),
+    Derived("sign", NUMBERS, "", fn.sign),
+    Derived("fmax", NUMBERS, "", lambda np, x, y: fn.ignoring_nan(np, np.maximum, x, y)),
+    Derived("fmin", NUMBERS, "", lambda np, x, y: fn.ignoring_nan(np, np.minimum, x, y)),
+    Derived("signbit", COMPARISON, "", fn.signbit),
     Derived("isnan", COMPARISON, "", lambda np, x: np.not_equal(x, x)),
     Derived("isinf", COMPARISON, "", lambda np, x: np.equal(abs(x), math.inf)),
     Derived("isfinite", COMPARISON, "", lambda np, x: np.less(abs(x), math.inf)),

@@ -7,7 +7,7 @@ from abc import ABC
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from xdsl.dialects.builtin import AffineMapAttr, DenseArrayBase, IndexType, IntegerAttr, TensorType
+from xdsl.dialects.builtin import AffineMapAttr, DenseArrayBase, IndexType, IntegerAttr, TensorType, f32
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 from xdsl.irdl import (
@@ -26,6 +26,7 @@ from xdsl.printer import Printer
 from xdsl.traits import MemoryAllocEffect, MemoryFreeEffect, MemoryReadEffect, MemoryWriteEffect, Pure
 
 from tilec.dialects.operands import parse_value
+from tilec.dialects.signature import argument_marks
 from tilec.dialects.tile import syntax
 from tilec.dialects.tile.base import expect_declared_type
 from tilec.dialects.tile.index import (
@@ -51,7 +52,7 @@ from tilec.support.diagnostics import Error, Note, located
 
 ADDRESS = "tile.address"
 SHARED, WRITABLE = "tile.shared", "tile.writable"
-"""They mark a function that `tile.dispatch` runs, and those of its arguments that stand for allocations."""
+"""They mark a function that `tile.dispatch` runs, and the arguments that a function may store to."""
 
 
 @irdl_op_definition
@@ -151,8 +152,7 @@ def is_writable(value: SSAValue) -> bool:
     """Whether launches may store to a tensor, which is then undefined until they do."""
     storage = storage_of(value)
     if isinstance(storage, BlockArgument) and isinstance(function := storage.block.parent_op(), FuncOp):
-        marks = function.arg_attrs.data[storage.index :] if function.arg_attrs else ()
-        return SHARED in function.attributes and any(WRITABLE in each.data for each in marks[:1])
+        return WRITABLE in argument_marks(function, storage.index)
     return isinstance(storage.owner, AllocOp)
 
 
@@ -362,22 +362,40 @@ class StoreOp(BlockAccessOp):
 class LookupOp(IndexedOp):
     """Reads one element as an index: `%row = tile.lookup %table[%i * 5] : tensor<100xi32>`.
 
-    The tensor is a rank-1 constant table, or a column of 0 and 1 flags that an earlier launch wrote.
+    The tensor is a rank-1 constant table, or a column of 0 and 1 flags that an earlier launch wrote. With
+    `below 50`, it is a column of whole numbers in f32, and one that is not from 0 to 49 is a fault.
     """
 
     name = "tile.lookup"
+    CLAUSES: ClassVar = {"below": syntax.INTEGER}
+    limit = opt_prop_def(IntegerAttr, prop_name="below")
     tensor = operand_def(TensorType)
     indices = var_operand_def(IndexType)
     result = result_def(IndexType)
     traits = traits_def(MemoryReadEffect())
 
-    def __init__(self, table: SSAValue, position: Sequence[IndexLike]) -> None:
-        self._init_access([table], position, IndexType())
+    def __init__(self, table: SSAValue, position: Sequence[IndexLike], below: int | None = None) -> None:
+        self._init_access(
+            [table], position, IndexType(), below=None if below is None else syntax.integer(below)
+        )
+
+    @property
+    def below(self) -> int | None:
+        return None if self.limit is None else self.limit.value.data
 
     @property
     def table(self) -> ConstantOp | None:
-        """The constant that it reads; None if the tensor is only known at run time."""
-        return op if isinstance(op := storage_of(self.tensor).owner, ConstantOp) else None
+        """The constant that it reads; None if it reads at run time."""
+        return op if isinstance(op := storage_of(self.tensor).owner, ConstantOp) and not self.below else None
+
+    def verify_(self) -> None:
+        super().verify_()
+        if self.below is not None and (
+            self.below < 1 or self.tensor.type != tensor((*shape_of(self.tensor)[:1], 1), f32)
+        ):
+            raise Error(
+                "`below` takes a column of f32, and a limit of at least 1", self, fix="convert the indices"
+            )
 
 
 def accesses(op: Operation) -> list[IndexedOp]:

@@ -78,6 +78,10 @@ INTEGERS = Clause(
 FLOAT = Clause(
     lambda parser: FloatAttr(float(parse_number(parser)), f64), lambda p, a: p.print_string(spell_number(a))
 )
+FLAG = Clause(
+    lambda parser: IntegerAttr(parser.parse_boolean(), i1),
+    lambda p, a: p.print_string(str(bool(a.value.data)).lower()),
+)
 WORD = Clause(
     lambda parser: StringAttr(parser.parse_identifier()),
     lambda p, a: p.print_identifier_or_string_literal(a.data),

@@ -89,10 +89,27 @@ def _print_ndarray(out: KernelPrinter, op: nki.NdarrayOp) -> None:
 @KernelPrinter.rules.on(nki.SliceOp)
 def _print_slice(out: KernelPrinter, op: nki.SliceOp) -> None:
     """Slices are written where they are used."""
+    if (axis := op.indirect_axis) is not None:
+        out.bind(op.result, _access_pattern(out, op, axis))
+        return
     whole, spans = str(out[op.tensor]), [out.span(span) for span in op.spans]
     if len(spans) < 2:
         whole, spans = f"{whole}.reshape({nki.extent(op.tensor)})", [":"] * (2 - len(spans)) + spans
     out.bind(op.result, whole if spans == [":", ":"] else f"{whole}[{', '.join(spans)}]")
+
+
+def _access_pattern(out: KernelPrinter, op: nki.SliceOp, axis: int) -> str:
+    """A slice with an index from a tile. The DMA fails if that is out of range."""
+    shape, spans = tile.shape_of(op.tensor), op.spans
+    strides = [math.prod(shape[at + 1 :]) for at in range(len(shape))]
+    pattern = [
+        [stride * span.step, span.count] for stride, span in zip(strides, spans, strict=True) if span.kept
+    ]
+    offset = sum((span.start * strides[at] for at, span in enumerate(spans) if at != axis), tile.Index())
+    (register,) = (value.owner for value in spans[axis].start.values)
+    assert isinstance(register, nki.RegisterLoadOp)
+    indirect = f"scalar_offset={out[register.src]}, indirect_dim={axis}"
+    return f"{out[op.tensor]}.ap(pattern={pattern}, offset={out[offset]}, {indirect})"
 
 
 @KernelPrinter.rules.on(tile.LookupOp)
@@ -102,6 +119,8 @@ def _print_lookup(out: KernelPrinter, op: tile.LookupOp) -> None:
 
 @KernelPrinter.rules.on(nki.RegisterLoadOp)
 def _print_register_load(out: KernelPrinter, op: nki.RegisterLoadOp) -> None:
+    if all(isinstance(use.operation, nki.SliceOp) for use in op.result.uses):
+        return  # They name its tile.
     out.define(op.result, "nisa.register_alloc()")
     out.call("nisa.register_load", [f"dst={out[op.result]}", f"src={out[op.src]}"])
 
@@ -143,7 +162,8 @@ def _transferred(out: KernelPrinter, op: nki.Instruction, value: SSAValue) -> st
     if nki.memory_of(value) is Memory.SBUF or not tiles:
         return str(out[value])
     wanted = nki.extent(tiles[0])[:: -1 if isinstance(op, nki.DmaTransposeOp) else 1]
-    reshapable = not isinstance(value.owner, nki.SliceOp) or 1 in nki.extent(value)
+    window = value.owner if isinstance(value.owner, nki.SliceOp) else None
+    reshapable = window is None or (1 in nki.extent(value) and window.indirect_axis is None)
     return (
         f"{out[value]}.reshape({wanted})"
         if reshapable and tile.shape_of(value) != wanted

@@ -17,6 +17,7 @@ from tilec.codegen.translator import tensors_of
 from tilec.dialects import nki, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.nki.attributes import check_element_type
+from tilec.dialects.signature import HALF, in_halves
 from tilec.dialects.tile.arrays import Array, array_of
 from tilec.dialects.tile.dispatch import callees, launches_of
 from tilec.dialects.tile.memory import accessors_of
@@ -145,9 +146,10 @@ class _ProgramPrinter(KernelPrinter):
         self.line("@nki.jit")
         with self.suite(f"def {self.entry}({self.arguments(self.function.args)})"):
             self.line('"""')
-            for argument in self.function.args:
-                self.line(f"{self[argument]}: {_describe(argument)}")
-            self.line(f"Returns {', '.join(map(_describe, self.returned)) or 'nothing'}.")
+            inputs, results = in_halves(self.function)
+            for argument, halves in zip(self.function.args, inputs, strict=True):
+                self.line(f"{self[argument]}: {_describe(argument, halves)}")
+            self.line(f"Returns {', '.join(map(_describe, self.returned, results)) or 'nothing'}.")
             self.line('"""')
             self._print_host_ops(self.function.body.ops)
 
@@ -196,11 +198,12 @@ class _ProgramPrinter(KernelPrinter):
         self.line(f"{self[view]} = {self[base]}.reshape({tile.shape_of(view) or (1,)})")
 
     def _returnable(self, results: Sequence[SSAValue]) -> list[str]:
-        """Each result must be a tensor of its own in shared HBM, so inputs and repeats are copied."""
+        """Each result must be a tensor of its own in shared HBM, so repeats are copied, and inputs unless donated."""
         names: list[str] = []
         for value in results:
             name = str(self[value])
-            if value is not self._result_in(value) or name in names:
+            is_donated = value in self.function.args and tile.is_writable(value)
+            if not (is_donated or value is self._result_in(value)) or name in names:
                 source, name = name, self.fresh("output")
                 self.ndarray(name, tile.shape_of(value), tile.element_of(value), "shared_hbm")
                 self.call("nisa.dma_copy", [f"dst={name}", f"src={source}"])
@@ -235,5 +238,6 @@ def _listed(constant: SSAValue) -> str:
     return " ".join(f"{printer.literal(number)}," for number in _data(constant).ravel().tolist())
 
 
-def _describe(value: SSAValue) -> str:
-    return f"{dtype_name(tile.element_of(value))} of shape {tile.shape_of(value) or (1,)}"
+def _describe(value: SSAValue, halves: bool) -> str:
+    form = f" (integers x, as np.stack(np.divmod(x, {HALF})))" * halves
+    return f"{dtype_name(tile.element_of(value))} of shape {tile.shape_of(value) or (1,)}{form}"

@@ -134,4 +134,7 @@ def _print_transfer(out: KernelPrinter, op: pto.TransferOperation) -> None:
 
 @KernelPrinter.rules.on(tile.LookupOp)
 def _print_lookup(out: KernelPrinter, op: tile.LookupOp) -> None:
-    out.define(op.result, f"{out.INDEX}({out[op.tensor]}[{out[op.offset]}])")
+    entry = f"{out[op.tensor]}[{out[op.offset]}]"
+    if op.below:  # An index out of range must not reach other memory.
+        entry = f"{entry} >= 0 && {entry} < {op.below} ? {entry} : 0"
+    out.define(op.result, f"{out.INDEX}({entry})")

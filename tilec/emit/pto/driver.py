@@ -46,7 +46,11 @@ def driver_source(function: func.FuncOp, api: Api) -> str:
 
     inputs = [describe(f"in{at}", value) for at, value in enumerate(function.args)]
     outputs = [describe(f"out{at}", value) for at, value in enumerate(outputs_of(function))]
-    pointers = [*(f"const {each.type}*" for each in inputs), *(f"{each.type}*" for each in outputs)]
+    pointers = [
+        f"{'const ' * (not tile.is_writable(value))}{it.type}*"
+        for value, it in zip(function.args, inputs, strict=True)
+    ]
+    pointers += [f"{each.type}*" for each in outputs]
     out.line(_PREAMBLE.format(standard=api.standard, header=api.header))
     out.line(f'extern "C" void {entry}({", ".join(pointers)});')
     out.line()
@@ -84,7 +88,7 @@ def _print_main(out: KernelPrinter, entry: str, inputs: list[_Parameter], output
         out.line("return 2;")
     out.line("const auto file = [&](int position) { return argc > 1 ? argv[1 + position] : nullptr; };")
     for at, (name, type, count, place) in enumerate(inputs):
-        out.line(f"static const auto* {name} = driver::input<{type}>({count}, file({at}){place});")
+        out.line(f"static auto* {name} = driver::input<{type}>({count}, file({at}){place});")
     expected = [each._replace(name=f"expected{at}", place="") for at, each in enumerate(outputs)]
     for callee, results in ((entry, outputs), ("in_ordinary_loops", expected)):
         for name, type, count, place in results:

@@ -67,8 +67,11 @@ def _print_function(out: KernelPrinter, function: func.FuncOp, head: str, names:
             homes = {tile.storage_of(value): name for name, value in results.items()}
             _print_host_ops(out, function, homes, names)
             for name, value in results.items():
-                if out[value].text != name:
-                    out.line(f"__builtin_memcpy({name}, {out[value]}, {tile.bytes_of(value)});")
+                copy = f"__builtin_memcpy({name}, {out[value]}, {tile.bytes_of(value)});"
+                if value in function.args and tile.is_writable(value):
+                    out.line(f"if ({name} != {out[value]}) {copy}  // It may be the donated input itself.")
+                elif out[value].text != name:
+                    out.line(copy)
 
 
 def _element(out: KernelPrinter, tensor: SSAValue) -> str:

@@ -54,7 +54,10 @@ def _pointer(k: KernelPrinter, op: cb.PointerOp) -> None:
 @RULES.on(cb.ReadEntryOp)
 def _read_entry(k: KernelPrinter, op: cb.ReadEntryOp) -> None:
     format = paging_of(op.table).format
-    if format is Format.I32:
+    if op.below:  # An index out of range must not reach other memory.
+        index = f"uint32_t(int32_t(__builtin_bit_cast(float, {_front_word(k, op.buffer, 0)})))"
+        k.define(op.result, k.extreme(op, "min", Expression(index), k[op.below - 1]))
+    elif format is Format.I32:
         words = cb.buffer_of(op.buffer).page_size // WORD_BYTES
         k.define(op.result, _front_word(k, op.buffer, infix(k[op.entry], "%", k[words])))
     else:

@@ -33,7 +33,7 @@ from tilec.codegen.python import PythonPrinter
 from tilec.dialects import cb, noc, tensix, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.kernel import Engine
-from tilec.dialects.signature import host_type, input_names
+from tilec.dialects.signature import host_type, in_halves, input_names
 from tilec.dialects.tile.arrays import array_of, dtype_of
 from tilec.dialects.tile.dispatch import launches_of
 from tilec.emit.tensix.dataflow import CORES_HEADER, L1_HEADER, NOC_HEADER
@@ -103,7 +103,8 @@ class _HostWriter:
             f"    {str(self.run[value])!r}: {_spec(value.type)},\n" for value in self.function.args
         )
         on_host = host_type(self.function)
-        inputs, outputs = (", ".join(map(_file, types)) for types in (on_host.inputs, on_host.outputs))
+        sides = zip((on_host.inputs, on_host.outputs), in_halves(self.function), strict=True)
+        inputs, outputs = (", ".join(map(_file, *side)) for side in sides)
         return f"INPUTS = {{\n{specs}}}\nINPUT_FILES = [{inputs}]\nOUTPUT_FILES = [{outputs}]"
 
     def write_run(self) -> None:
@@ -327,9 +328,9 @@ def _spec(type: Attribute) -> str:
     return f"Spec({list(tile.shape_of(type))}, {_DTYPES[paging.format]}, ttnn.{layout}_LAYOUT{place})"
 
 
-def _file(type: Attribute) -> str:
+def _file(type: Attribute, halves: bool) -> str:
     dtype = dtype_of(tile.element_of(type)).name.replace("bfloat16", "float32")
-    return f"File({list(tile.shape_of(type))}, {dtype!r})"
+    return f"File({list(tile.shape_of(type))}, {dtype!r}{', halves=True' * halves})"
 
 
 def _cores(cores: tensix.Cores) -> str:

@@ -66,7 +66,7 @@ def _init(k: KernelPrinter, op: tensix.SfpuInitOp) -> None:
     elif op.approximate or op.packer:
         _call_in_manner(k, op.function, Manner(op.approximate, packer=op.packer), "_init")
     else:
-        _call(k, op.function, "{}_init")
+        _call(k, op.function, op.function.init)
 
 
 @RULES.on(tensix.SfpuUnaryOp, tensix.SfpuBinaryOp, tensix.SfpuScalarOp, tensix.SfpuReduceOp)

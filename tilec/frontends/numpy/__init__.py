@@ -3,7 +3,16 @@
 `Traced` receives NumPy's calls. Importing the modules below registers a rule for each call that tilec knows.
 """
 
-from tilec.frontends.numpy import elementwise, indexing, products, reductions, shapes
+from tilec.frontends.numpy import (
+    division,
+    elementwise,
+    indexing,
+    ordering,
+    products,
+    reductions,
+    shapes,
+    windows,
+)
 from tilec.frontends.numpy.tracing import trace
 
 __all__ = ["trace"]

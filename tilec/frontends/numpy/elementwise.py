@@ -8,9 +8,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from ml_dtypes import finfo
 
 from tilec.dialects import tile
 from tilec.dialects.tile.arrays import DTYPES
+from tilec.dialects.tile.arrays import dtype_of as tile_dtype
 from tilec.dialects.tile.elementwise import FUNCTION_OPS
 from tilec.dialects.tile.functions import BY_NUMPY, COMPARISON, FLOATS, ON_BOOLEANS, Derived, Primitive
 from tilec.frontends.numpy.graph import DType, Graph
@@ -77,7 +79,9 @@ def _logical(function: Callable[..., Any], graph: Graph, *operands: Any) -> Trac
 
 
 def _bitwise(ufunc: np.ufunc, function: Callable[..., Any], graph: Graph, *operands: Any) -> Traced:
-    if (dtype := common_dtype(*operands)) != BOOL:
+    if (dtype := common_dtype(*operands)).kind in "iu" and ufunc is np.invert:
+        return (255 if dtype.kind == "u" else -1) - operands[0]
+    if dtype != BOOL:
         unsupported(f"np.{ufunc.__name__} on {dtype}", fix="use it on Booleans, as in (x > 0) & (x < 1)")
     return function(*operands)
 
@@ -90,7 +94,8 @@ def in_full_precision(function: Callable[..., Any], graph: Graph, *operands: Any
 
 
 # The rules below replace these where NumPy has its own ideas about types.
-RULES.update({getattr(np, name): partial(_call, row) for name, row in BY_NUMPY.items()})
+RULES.update({getattr(np, name, name): partial(_call, row) for name, row in BY_NUMPY.items()})
+RULES.update({np.radians: RULES[np.deg2rad], np.degrees: RULES[np.rad2deg]})
 rule(np.positive)(lambda graph, x: lift(graph, x))
 rule(np.fabs)(lambda graph, x: abs(lift(graph, x, float_dtype(x))))
 for (_on_truth, _on_bits), _function in _LOGIC.items():
@@ -126,8 +131,10 @@ def _power(graph: Graph, base: Any, exponent: Any) -> Traced:
     dtype = _power_dtype(base, exponent)
     if (number := _number(exponent, dtype)) is not None:
         return Traced(graph, graph.power(value_as(graph, base, dtype), number), dtype)
-    if (number := _number(base, dtype)) is None or np.signbit(number) or not is_float(dtype):
-        unsupported("this form of np.power", fix="for a positive base, write np.exp(y * np.log(x))")
+    if not is_float(dtype):
+        unsupported("a traced exponent of an integer", fix="convert to floats with astype, or use <<")
+    if (number := _number(base, dtype)) is None or np.signbit(number):
+        return _call(BY_NUMPY["power"], graph, lift(graph, base, dtype), lift(graph, exponent, dtype))
     return in_full_precision(partial(_exponential, number), graph, lift(graph, exponent, dtype))
 
 
@@ -156,6 +163,17 @@ def where(graph: Graph, condition: Any, *choices: Any) -> Traced:
     if_true, if_false = (value_as(graph, x, dtype) for x in choices)
     chosen = graph.emit(tile.SelectOp(truth(graph, condition).value, if_true, if_false))
     return Traced(graph, chosen, dtype).as_array()
+
+
+@rule(np.nan_to_num)
+def _nan_to_num(graph: Graph, x: Any, *, nan: float = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
+    if not is_float(x.dtype):
+        return x.copy()
+    most = float(finfo(tile_dtype(graph.element(x.dtype))).max)
+    large = np.where(
+        x > 0, np.full_like(x, most if posinf is None else posinf), -most if neginf is None else neginf
+    )
+    return np.where(np.isnan(x), nan, np.where(np.isinf(x), large, x))
 
 
 @rule(np.clip)

@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import f32, i32
-from xdsl.ir import Block, SSAValue
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, f32, i32
+from xdsl.ir import Block, Region, SSAValue
 
 from tilec.dialects import tile
 from tilec.dialects.tile.arrays import Array, constant, dtype_of, element_for
 from tilec.frontends.numpy.positions import current_position
 from tilec.ir.algebra import Algebra
 from tilec.ir.builder import Builder
+from tilec.ir.rewriting import erase_unused
 from tilec.support.diagnostics import Error, Position, warn
 
 DType = np.dtype[Any]
@@ -27,12 +29,24 @@ class Graph(Algebra):
         super().__init__(Builder.at_end(self.block))
         self.exact = exact
         self.finished = False
+        self.at: Position | None = None
+        """Where new ops come from, if not from the Python that is running."""
         self._warned = False
         self._numbers: dict[tuple[str | int, DType], SSAValue] = {}
 
     def _add(self, op: tile.TensorOp) -> None:
-        self.builder.at = current_position()
+        self.builder.at = self.at or current_position()
         super()._add(op)
+
+    def finish(self, results: Sequence[SSAValue], at: Position | None) -> ModuleOp:
+        self.builder.at = at
+        self.builder.insert(func.ReturnOp(*results))
+        signature = self.block.arg_types, [value.type for value in results]
+        module = ModuleOp([main := func.FuncOp("main", signature, Region(self.block))])
+        if at is not None:
+            module.location = main.location = at.location
+        erase_unused(main)
+        return module
 
     def element(self, dtype: DType) -> tile.Element:
         element = element_for(dtype)
@@ -40,8 +54,8 @@ class Graph(Algebra):
             return element
         return f32 if tile.is_float(element) else i32
 
-    def argument(self, shape: Sequence[int], dtype: DType) -> SSAValue:
-        type = tile.tensor(shape, self.element(dtype))
+    def argument(self, shape: Sequence[int], dtype: DType, layout: tile.TiledAttr | None = None) -> SSAValue:
+        type = tile.tensor(shape, self.element(dtype), layout)
         tile.check_tensor(type)
         return self.block.insert_arg(type, len(self.block.args))
 

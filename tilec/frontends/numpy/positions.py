@@ -12,7 +12,12 @@ from tilec.support.diagnostics import Position
 
 
 def _is_users(frame: FrameType) -> bool:
-    return frame.f_globals.get("__name__", "").partition(".")[0] not in ("tilec", "numpy", "contextlib")
+    return frame.f_globals.get("__name__", "").partition(".")[0] not in (
+        "tilec",
+        "numpy",
+        "torch",
+        "contextlib",
+    )
 
 
 @lru_cache(maxsize=256)

@@ -22,7 +22,8 @@ Rule = TypeVar("Rule", bound=Callable[..., Any])
 RULES: dict[Any, Callable[..., Any]] = {}
 """By NumPy function, or by the name of a method that has no function. A rule takes the graph first."""
 
-_METHODS_LIKE_FUNCTIONS = "all any clip dot max mean min ravel repeat squeeze std sum swapaxes var"
+_METHODS_LIKE_FUNCTIONS = """all any argmax argmin argsort clip cumprod cumsum dot max mean min prod ravel repeat
+squeeze std sum swapaxes take var"""
 _SEE_THE_LIST = "write it with the operations listed in docs/numpy.md, or compute it outside the function"
 
 
@@ -107,7 +108,7 @@ class Traced(NDArrayOperatorsMixin):
         while array.slice_of is not None:
             array, ranges = array.slice_of
             patch = self.graph.reshape(value, [*map(len, ranges)])
-            value = self.graph.overwrite(array.value, [each.start for each in ranges], patch)
+            value = self.graph.overwrite(array.value, ranges, patch)
             changes.append((array, value))
         self._memory.writes += 1
         for array, value in changes:
@@ -184,7 +185,8 @@ class Traced(NDArrayOperatorsMixin):
     def __array__(self, *args: Any, **options: Any) -> NoReturn:
         raise Error(
             "a traced array cannot become a plain array, index one or be stored in one",
-            fix="drop np.array or np.asarray; use astype, np.stack, or np.zeros_like(x, shape=...) to fill in",
+            fix="drop np.array or np.asarray; use astype, np.stack, or np.zeros_like(x, shape=...) to fill in; "
+            "pass a table that it indexes as an argument",
         )
 
     def __repr__(self) -> str:

@@ -8,15 +8,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Region
 
 from tilec.frontends.numpy.graph import Graph
 from tilec.frontends.numpy.positions import position_of_fault, position_of_function
 from tilec.frontends.numpy.promotion import dtype_of, is_weak, lift
 from tilec.frontends.numpy.traced import Traced
-from tilec.ir.rewriting import erase_unused
+from tilec.frontends.spec import Spec
 from tilec.support.diagnostics import Error, Position, located
 
 _PLAIN_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -34,14 +32,7 @@ def trace(function: Callable[..., Any], example_inputs: Sequence[Any]) -> Module
             results = [lift(graph, result).value for result in _results(_call(function, inputs))]
         finally:
             graph.finished = True
-    graph.builder.at = at
-    graph.builder.insert(func.ReturnOp(*results))
-    signature = graph.block.arg_types, [value.type for value in results]
-    module = ModuleOp([main := func.FuncOp("main", signature, Region(graph.block))])
-    if at is not None:
-        module.location = main.location = at.location
-    erase_unused(main)
-    return module
+    return graph.finish(results, at)
 
 
 def _input_names(function: Callable[..., Any], count: int) -> list[str]:
@@ -62,8 +53,8 @@ def _input_names(function: Callable[..., Any], count: int) -> list[str]:
 
 def _stand_in(graph: Graph, example: Any, name: str, at: Position | None) -> Traced:
     try:
-        dtype = dtype_of(example)
-        argument = graph.argument(np.shape(example), dtype)
+        like = example if isinstance(example, Spec) else Spec(np.shape(example), dtype_of(example), None)
+        argument = graph.argument(like.shape, dtype := like.dtype, like.layout)
     except ValueError as error:
         raise Error(f"input '{name}' is not an array: {error}", fix="give a NumPy array") from None
     except Error as error:
@@ -72,7 +63,7 @@ def _stand_in(graph: Graph, example: Any, name: str, at: Position | None) -> Tra
     if not is_weak(example):
         graph.warn_if_narrowed(f"input '{name}'", dtype, at)
     stand_in = Traced(graph, argument, dtype, is_weak(example))
-    return stand_in.as_array() if isinstance(example, np.ndarray) else stand_in
+    return stand_in.as_array() if isinstance(example, np.ndarray | Spec) else stand_in
 
 
 def _call(function: Callable[..., Any], inputs: Sequence[Traced]) -> Any:

@@ -13,6 +13,7 @@ from tilec.codegen.printer import Rules
 from tilec.codegen.translator import Translator, tensors_of
 from tilec.dialects import nki, tile
 from tilec.dialects.tile.arrays import Array
+from tilec.dialects.tile.indexing import checked_index
 from tilec.hardware.nki import DATA_TYPES
 from tilec.interpreter.host import FlatMachine
 from tilec.interpreter.nki.engines import Engines, View
@@ -61,7 +62,10 @@ class KernelTranslator(Translator):
     rules: ClassVar[Rules] = Rules()
 
     def window(self, op: tile.IndexedOp) -> str:
-        arguments = [self.capture(op), self.capture(spans_of(op)), op.tensor, *op.origin]
+        origin: list[Any] = list(op.origin)
+        if isinstance(op, nki.SliceOp) and (axis := op.indirect_axis) is not None:
+            origin[axis] = f"{self.capture(checked_index)}({self[origin[axis]]}, {op.spans[axis].size})"
+        arguments = [self.capture(op), self.capture(spans_of(op)), op.tensor, *origin]
         return f"machine.slice({self.arguments(arguments)})"
 
     def argument(self, argument: nki.Argument) -> str:

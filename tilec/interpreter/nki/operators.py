@@ -7,7 +7,7 @@ import numpy as np
 
 from tilec.dialects.nki import Operator, attributes
 from tilec.dialects.tile.arrays import Array
-from tilec.dialects.tile.functions import sigmoid
+from tilec.dialects.tile.expansions import sigmoid
 from tilec.interpreter.functions import arithmetic_of
 
 BINARY: dict[Operator, np.ufunc] = {operator: getattr(np, operator) for operator in attributes.BINARY}

@@ -10,6 +10,7 @@ import numpy as np
 
 from tilec.dialects import pto, tile
 from tilec.dialects.tile.arrays import Array
+from tilec.dialects.tile.indexing import checked_index
 from tilec.interpreter.host import FlatMachine
 from tilec.support.diagnostics import Error
 
@@ -30,14 +31,14 @@ class TensorMemory:
         if self.undefined is not None and not self.undefined.any():
             self.undefined = None
 
-    def lookup(self, offset: int) -> int:
+    def lookup(self, offset: int, below: int | None) -> int:
         if not 0 <= offset < self.elements.size:
             raise Error(
                 f"this reads element {offset} of a tensor of {self.elements.size}", kind="out-of-bounds"
             )
         if self.undefined is not None and self.undefined[offset]:
             raise Error(f"this reads element {offset}, which nothing has written", kind="uninitialised-read")
-        return int(self.elements[offset])
+        return checked_index(float(self.elements[offset]), below) if below else int(self.elements[offset])
 
 
 class StridedTransfer:

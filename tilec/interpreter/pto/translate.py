@@ -114,4 +114,4 @@ def _translate_store(out: KernelTranslator, op: pto.TStoreOp) -> None:
 
 @KernelTranslator.rules.on(tile.LookupOp)
 def _translate_lookup(out: KernelTranslator, op: tile.LookupOp) -> None:
-    out.define(op.result, f"{out[op.tensor]}.lookup({out[op.offset]})")
+    out.define(op.result, f"{out[op.tensor]}.lookup({out[op.offset]}, {op.below})")

@@ -28,7 +28,7 @@ _BLOCK_FORMATS = {"bfp8_b": Format(6), "bfp4_b": Format(2)}
 _SHARE_AN_EXPONENT = 16
 _ONE_ROUNDING = (
     *(tile.AddOp, tile.SubOp, tile.MulOp, tile.NegOp, tile.AbsOp, tile.MaximumOp, tile.MinimumOp),
-    *(tile.SelectOp, tile.CompareOp, tile.ConversionOp, tile.ReduceOp),
+    *(tile.SelectOp, tile.CompareOp, tile.ConversionOp, tile.ReduceOp, tile.FloorOp),
 )
 """Their rules leave one rounding at most, which changes nothing if the result fits its format."""
 _SHARE_THE_VALUE = (tile.MatmulOp, tile.MaskedMatmulOp, tile.Conv2dOp, tile.BinaryOp)
@@ -138,6 +138,12 @@ class _Analyser(Evaluator[Inexact]):
         if isinstance(op, tile.ConcatOp):
             errors = meaning(op)(*(np.broadcast_to(x.error, x.value.shape) for x in operands))
             return _in_layout(Inexact(evaluate(op, *(x.value for x in operands)), errors), result)
+        if isinstance(op, tile.IndirectOp):
+            errors = [np.broadcast_to(x.error, x.value.shape) for x in operands]
+            moved = meaning(op)(errors[0], operands[1].value, *errors[2:])
+            # If rounding may decide an index, anything may be in its place.
+            error = np.full(op.shape, np.inf) if errors[1].any() else moved
+            return _in_layout(Inexact(evaluate(op, *(x.value for x in operands)), error), result)
         if isinstance(op, tile.ElementwiseOp | NormalizeOp | tile.ReduceOp):
             return _in_layout(self._piecewise(op, operands), result)
         return _in_layout(self._apply(op, operands), result)

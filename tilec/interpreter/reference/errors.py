@@ -112,6 +112,11 @@ def _convert(op: tile.ConversionOp, chip: Arithmetic, x: Inexact) -> Inexact:
         return Inexact(x.value != 0, undecided(near(x, _ZERO)))
     if _is_float(op) or not tile.is_float(tile.element_of(op.input)):
         return x
+    return _whole(op, chip, x)
+
+
+@RULES.on(tile.FloorOp)
+def _whole(op: tile.ElementwiseOp, chip: Arithmetic, x: Inexact) -> Inexact:
     whole = through(meaning(op), x)
     return Inexact(whole.value, undecided(whole.error > 0, MARGIN * whole.error))
 
@@ -196,21 +201,27 @@ def _attention(
     op: tile.AttentionOp, chip: Arithmetic, q: Inexact, k: Inexact, v: Inexact, mask: Inexact | None = None
 ) -> Inexact:
     keys, depth = k.value.shape[-2:]
-    visible, format = _mask(op, mask, (op.shape[-2], keys)), FORMATS[str(tile.element_of(op.result))]
-    q, k, v = (
-        x.moved(lambda each: np.broadcast_to(each, op.shape[:-2] + each.shape[-2:])) for x in (q, k, v)
+    bias = mask if mask and op.bias else Inexact(np.broadcast_to(0.0, (op.shape[-2], keys)))
+    visible, format = (
+        _mask(op, None if op.bias else mask, (op.shape[-2], keys)),
+        FORMATS[str(tile.element_of(op.result))],
+    )
+    q, k, v, visible, bias = (
+        x.moved(lambda each: np.broadcast_to(each, op.shape[:-2] + each.shape[-2:]))
+        for x in (q, k, v, visible, bias)
     )
     result = Inexact(np.empty(op.shape), np.empty(op.shape))
     for *batch, rows, _ in pieces((*op.shape[:-1], keys), len(op.shape) - 1, max(_PIECE, 128 * keys)):
-        seen = visible[rows]
+        seen = visible[*batch, rows]
         # Keys that none of these queries sees cost nothing, and may hold anything.
-        used = np.flatnonzero(((seen.value != 0) | (seen.error > 0)).any(0))
+        used = np.flatnonzero(((seen.value != 0) | (seen.error > 0)).reshape(-1, keys).any(0))
         span: Any = slice(used[0], used[-1] + 1) if used.size else slice(1)
         across = k[*batch, span].moved(lambda each: each.swapaxes(-1, -2))
         scores = chip.multiply(
             chip.contract(np.matmul, q[*batch, rows], across, depth), chip.constant(op.scale)
         )
-        shares = _shares(chip, _select(None, chip, seen[:, span], scores, Inexact(np.array(-np.inf))), -1)
+        scores = chip.add(scores, bias[*batch, rows, span]) if op.bias else scores
+        shares = _shares(chip, _select(None, chip, seen[..., span], scores, Inexact(np.array(-np.inf))), -1)
         part = chip.contract(np.matmul, format.rounded(shares), v[*batch, span], shares.value.shape[-1])
         result.value[*batch, rows], result.error[*batch, rows] = part.value, part.error
     return result

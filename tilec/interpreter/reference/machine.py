@@ -16,6 +16,7 @@ from tilec.codegen.printer import Rules
 from tilec.codegen.translator import Translator, tensors_of
 from tilec.dialects import tile
 from tilec.dialects.tile.arrays import Array, dtype_of
+from tilec.dialects.tile.indexing import checked_index
 from tilec.interpreter import host
 from tilec.interpreter.host import Tensor
 from tilec.interpreter.reference.semantics import evaluate
@@ -114,7 +115,8 @@ class Machine(Evaluator[Array], host.FlatMachine):
 
     def lookup(self, op: tile.LookupOp, tensor: Array, position: list[int]) -> int:
         _check_inside(tensor, position)
-        return int(tensor[tuple(position)])
+        entry = tensor[tuple(position)]
+        return checked_index(float(entry), op.below) if op.below else int(entry)
 
 
 def _check_inside(tensor: Array, origin: list[int]) -> None:

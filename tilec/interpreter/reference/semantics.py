@@ -13,6 +13,8 @@ from ml_dtypes import bfloat16
 from tilec.codegen.printer import Rules
 from tilec.dialects import tile
 from tilec.dialects.tile.arrays import Array, array_of, dtype_of
+from tilec.dialects.tile.indexing import checked_index
+from tilec.dialects.tile.shapes import RearrangeOp
 
 RULES = Rules()
 
@@ -26,6 +28,7 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     tile.ReciprocalOp: lambda x: 1 / x,
     tile.TanhOp: np.tanh,
     tile.SigmoidOp: lambda x: 1 / (1 + np.exp(-x)),
+    tile.FloorOp: np.floor,
     tile.RoundBf16Op: lambda x: x.astype(bfloat16),
     tile.RoundF16Op: lambda x: x.astype(np.float16),
     tile.GeluOp: lambda x: x / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3))),
@@ -33,13 +36,14 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     tile.SubOp: np.subtract,
     tile.MulOp: np.multiply,
     tile.DivOp: np.divide,
+    tile.FloorDivOp: np.floor_divide,
     tile.MaximumOp: np.maximum,
     tile.MinimumOp: np.minimum,
     tile.SelectOp: np.where,
 }
 
 
-_ONLY_MOVE_DATA = (tile.ConversionOp, tile.BroadcastOp, tile.ReshapeOp, tile.TransposeOp, tile.SliceOp)
+_ONLY_MOVE_DATA = (tile.ConversionOp, RearrangeOp, tile.GatherOp)
 
 
 def carried(array: Any, element: tile.Element) -> Array:
@@ -132,6 +136,21 @@ def _concat(op: tile.ConcatOp, *parts: Array) -> Array:
     return np.concatenate(parts, op.axis)
 
 
+def _positions(op: tile.IndirectOp, indices: Array) -> tuple[Any, ...]:
+    return *[slice(None)] * op.axis, [checked_index(index, op.below) for index in indices.ravel().tolist()]
+
+
+@RULES.on(tile.GatherOp)
+def _gather(op: tile.GatherOp, x: Array, indices: Array) -> Array:
+    return x[_positions(op, indices)]
+
+
+@RULES.on(tile.ScatterOp)
+def _scatter(op: tile.ScatterOp, x: Array, indices: Array, updates: Array) -> Array:
+    (result := x.copy())[_positions(op, indices)] = updates
+    return result
+
+
 @RULES.on(tile.ReduceOp)
 def _reduce(op: tile.ReduceOp, x: Array) -> Array:
     return getattr(x, op.kind.data)(axis=op.axis, keepdims=op.keepdims)
@@ -170,8 +189,9 @@ def _rms_norm(op: tile.RmsNormOp, x: Array, weight: Array) -> Array:
 @RULES.on(tile.Conv2dOp)
 def _conv2d(op: tile.Conv2dOp, x: Array, filters: Array) -> Array:
     padded = np.pad(_widened(x), [(0, 0), *((pad, pad) for pad in op.padding), (0, 0)])
-    windows = np.lib.stride_tricks.sliding_window_view(padded, filters.shape[1:3], axis=(1, 2))  # pyright: ignore
-    strided = windows[:, :: op.stride[0], :: op.stride[1]]
+    reach = [(size - 1) * gap + 1 for size, gap in zip(filters.shape[1:3], op.dilation, strict=True)]
+    windows = np.lib.stride_tricks.sliding_window_view(padded, reach, axis=(1, 2))  # pyright: ignore
+    strided = windows[:, :: op.stride[0], :: op.stride[1], :, :: op.dilation[0], :: op.dilation[1]]
     return np.einsum("nhwcrs,orsc->nhwo", strided, _widened(filters), optimize=True)
 
 
@@ -190,6 +210,9 @@ def _masked_matmul(op: tile.MaskedMatmulOp, lhs: Array, rhs: Array, mask: Array 
 
 @RULES.on(tile.AttentionOp)
 def _attention(op: tile.AttentionOp, q: Array, k: Array, v: Array, mask: Array | None = None) -> Array:
-    visible = visible_in(op, mask, (q.shape[-2], k.shape[-2]))
-    weights = _softmax_of(np.where(visible, q @ k.swapaxes(-1, -2) * op.scale, -np.inf), -1)
-    return np.where(visible, weights, 0) @ np.where(np.reshape(visible.any(0), (-1, 1)), v, 0)
+    bias: Any = 0 if op.bias is None else mask
+    visible = visible_in(op, None if op.bias else mask, (q.shape[-2], k.shape[-2]))
+    values = np.where(np.expand_dims(visible.any(-2), -1), v, 0)
+    visible = visible & (bias != -np.inf)
+    weights = _softmax_of(np.where(visible, q @ k.swapaxes(-1, -2) * op.scale + bias, -np.inf), -1)
+    return np.where(visible, weights, 0) @ values

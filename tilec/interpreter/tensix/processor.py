@@ -7,6 +7,7 @@ from tilec.analysis.footprints import pattern
 from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.faults import Fault, name_of
 from tilec.dialects import cb
+from tilec.dialects.tile.indexing import checked_index
 from tilec.hardware.formats import DTYPES, Rounding, encode, to_faces
 from tilec.hardware.tensix import TILE, Format
 from tilec.interpreter.tensix.memory import Runs, ShadowOrigins
@@ -75,4 +76,6 @@ def read_entry(page: Runs, table: PagedTensor, entry: int, origins: ShadowOrigin
             f"entry {entry} of {name_of(op.table)} is {true}, but the front page holds {word} in its place"
         )
         report(Fault.WRONG_ENTRY(message, op, "read the part of the table around that entry into the page"))
+    if op.below:
+        return checked_index(float(np.uint32(word).view(np.float32)), op.below)
     return int(word % (1 << 8 * width - 1) != 0) if is_flag else word

@@ -212,7 +212,7 @@ class _Assigner:
     def _look_up(self, lookup: tile.LookupOp) -> None:
         code = KernelBuilder.before(lookup)
         entry = lookup.origin[0] if lookup.origin else Index()
-        result = code.call(stage.LookupOp, lookup.tensor, entry).result
+        result = code.call(stage.LookupOp, lookup.tensor, entry, below=lookup.below).result
         result.name_hint = lookup.result.name_hint
         lookup.result.replace_all_uses_with(result)
         Rewriter.erase_op(lookup)

@@ -58,7 +58,9 @@ class LowerLookupsPass(KernelPass):
             if own is not None:
                 _fetch(code, lookup, own)
             with code.consuming(buffer, 1):
-                read = code.add(cb.ReadEntryOp(buffer, lookup.table, lookup.entry), lookup.result.name_hint)
+                read = code.add(
+                    cb.ReadEntryOp(buffer, lookup.table, lookup.entry, lookup.below), lookup.result.name_hint
+                )
             Rewriter.replace_op(lookup, (), read.results)
 
 

@@ -14,6 +14,7 @@ from tilec.passes.tensix.distribute import usable_grid
 from tilec.passes.tensix.planning import matmul_plan
 from tilec.passes.tensix.utils.blocks import largest_divisor, tiles_in
 from tilec.passes.tensix.utils.kernel_pass import KernelPass, top_level
+from tilec.passes.tile.integer_ranges import exact_range
 from tilec.passes.tile.target import AS_GIVEN, BlockLimits, BlockTarget, MapProblem, MatmulPlan, MatmulProblem
 from tilec.support.backend import backend_of
 from tilec.support.rounding import round_up
@@ -39,6 +40,7 @@ class Target(BlockTarget[TensixChip]):
             paged=True,
             reads_flags=True,
             inexact_casts=("bf16", "f16"),  # The packer takes ties away from zero, and f16 is kept as f32.
+            exact_integers=exact_range(tile.ELEMENT_TYPES[str(self.options.dest)])[1],
             loses_nan=("bf16", "reciprocal", "sigmoid"),
         )
 

@@ -2,12 +2,16 @@
 
 PASSES = {
     "tile-inline-calls": "inline_calls:InlineCalls",
+    "tile-narrow-types": "narrow_types:NarrowTypes",
+    "tile-simplify": "simplify:Simplify",
     "tile-view-reshapes": "view_reshapes:ViewReshapes",
     "tile-hide-unseen-values": "hide_unseen_values:HideUnseenValues",
     "tile-round-casts": "round_casts:RoundCasts",
     "tile-decompose": "decompose:Decompose",
+    "tile-expand-integers": "expand_integers:ExpandIntegers",
     "tile-keep-nans": "keep_nans:KeepNans",
     "tile-legalize-types": "legalize_types:LegalizeTypes",
+    "tile-donate": "donate:Donate",
     "tile-overhang-edges": "overhang_edges:OverhangEdges",
     "tile-fuse": "fuse:Fuse",
     "tile-to-blocks": "to_blocks:ToBlocks",

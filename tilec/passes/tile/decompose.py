@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from xdsl.context import Context
 from xdsl.dialects import arith, func
@@ -19,8 +19,10 @@ from tilec.dialects import tile
 from tilec.dialects.config import functions_of
 from tilec.dialects.tile.elementwise import FUNCTION_OPS, function_of
 from tilec.dialects.tile.functions import ON_BOOLEANS
+from tilec.dialects.tile.indexing import LONGEST_AXIS
 from tilec.ir.formulas import Formula, uniform_value
 from tilec.ir.rewriting import apply_patterns, erase_unused
+from tilec.passes.tile.division import floor_divide
 from tilec.support.diagnostics import Error, located
 
 RULES = Rules()
@@ -90,6 +92,30 @@ def _order_reversed(x: Formula) -> Formula:
     if tile.is_float(x.element):
         return -x
     return x.compare("eq", 0) if x.element == i1 else x.full(255 if str(x.element) == "ui8" else -1) - x
+
+
+@RULES.on(tile.FloorDivOp)
+def _floor_divide(op: tile.FloorDivOp, of: Lift) -> Formula:
+    return floor_divide(of(op.lhs).broadcast(op.shape).widened(), of(op.rhs).broadcast(op.shape).widened())
+
+
+@RULES.on(tile.IndirectOp)
+def _index_by_a_column(op: tile.IndirectOp, of: Lift) -> Rewritten:
+    """Indices become a column of f32 that any chip can convert. They may choose rows, and never columns."""
+    whole, indices, *updates = map(of, op.operands)
+    is_last = op.axis == len(op.shape) - 1
+    if (
+        len(indices.shape) == 2
+        and indices.element == f32
+        and not is_last
+        and not tile.layout_of(indices.value)
+    ):
+        return None
+    column = indices.cast(f32).reshape((op.selected_shape[op.axis], 1))
+    column = column.apply(tile.MaximumOp, -LONGEST_AXIS).apply(tile.MinimumOp, LONGEST_AXIS)
+    whole, *updates = (each.reshape((*each.shape, *[1] * is_last)) for each in (whole, *updates))
+    operands = (each.value for each in (whole, column, *updates))
+    return whole.build(cast(Any, type(op))(*operands, op.axis)).reshape(op.shape)
 
 
 @RULES.on(tile.Conv2dOp)

@@ -5,7 +5,7 @@ from xdsl.ir import Operation
 from tilec.dialects import tile
 from tilec.dialects.tile.columns import Column
 from tilec.dialects.tile.elementwise import function_of
-from tilec.dialects.tile.functions import Expansion
+from tilec.dialects.tile.expansions import Expansion
 from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula, Functions
 from tilec.ir.rewriting import replace

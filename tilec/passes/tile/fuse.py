@@ -73,7 +73,7 @@ def needs_own_launch(op: Operation) -> bool:
     """Whether `op` fills a whole tensor its own way, so that it cannot be asked for one block."""
     rounds_to_blocks = any(layout and layout.block_format for layout in map(tile.layout_of, op.results))
     regroups = isinstance(op, tile.ReshapeOp) and not only_moves_unit_axes(op)
-    return rounds_to_blocks or regroups or isinstance(op, tile.ConcatOp | tile.MaskedOp)
+    return rounds_to_blocks or regroups or isinstance(op, tile.ConcatOp | tile.MaskedOp | tile.IndirectOp)
 
 
 def users_of(op: Operation) -> list[Operation]:

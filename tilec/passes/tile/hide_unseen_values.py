@@ -25,7 +25,8 @@ class HideUnseenValues(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for attention in ops_in(op, tile.AttentionOp):
-            if attention.mask is None and attention.where is None:
+            sees_all = attention.where is None and (attention.mask is None or attention.bias)
+            if sees_all or attention.FINITE_VALUES in attention.attributes:
                 continue
             values = Formula(attention.values, Builder.before(attention))
             if (seen := _seen_rows(attention, values)) is not None:
@@ -39,7 +40,7 @@ def _seen_rows(op: tile.AttentionOp, values: Formula) -> Formula | None:
     from tilec.ttg.coverage import columns_in_use
 
     if (mask := run_time_mask(op)) is not None:
-        return Formula(mask, values.inserter).compare("ne", 0).reduce("max", 0).transposed()
+        return Formula(mask, values.inserter).compare("ne", 0).reduce("max", -2).transposed()
     shape = (op.shape[-2], values.shape[-2])
     seen = columns_in_use(shape, known_mask(op, shape))
     return None if seen.all() else values.build(constant(seen[:, None]))

@@ -28,18 +28,26 @@ def exact_range(element: tile.Element) -> Range:
     return -(1 << element.bitwidth - 1), (1 << element.bitwidth - 1) - 1
 
 
+def is_truncation(value: SSAValue) -> bool:
+    """Whether it turns floats into integers, which a float in their place would not do."""
+    return isinstance(op := value.owner, tile.ConversionOp) and tile.is_float(tile.element_of(op.input))
+
+
 def contains(outer: Range, inner: Range) -> bool:
     return outer[0] <= inner[0] and inner[1] <= outer[1]
 
 
 class IntegerRanges(dict[SSAValue, Range]):
-    """The bounds of each integer tensor if nothing wrapped, by interval arithmetic on demand."""
+    """The bounds of each integer tensor before it wraps, by interval arithmetic on demand."""
+
+    def after_wrapping(self, value: SSAValue) -> Range:
+        limits = exact_range(tile.element_of(value))
+        return self[value] if contains(limits, self[value]) else limits
 
     def __missing__(self, root: SSAValue) -> Range:
         for value in definition_order(root, _sources, self):
-            least, most = _bounds(value, [Interval(*self[source]) for source in _sources(value)])
-            # Repeated squaring would otherwise double the length of the numbers each time.
-            self[value] = (least, most) if contains(UNBOUNDED, (least, most)) else UNBOUNDED
+            least, most = _bounds(value, [Interval(*self.after_wrapping(each)) for each in _sources(value)])
+            self[value] = least, most
         return self[root]
 
 
@@ -50,6 +58,8 @@ def _sources(value: SSAValue) -> Sequence[SSAValue]:
             return [user.value for user in accessors_of(value) if isinstance(user, tile.StoreOp)]
         case tile.CompareOp() | tile.IotaOp() | tile.ScheduledOp():
             return []
+        case tile.IndirectOp():
+            return [op.operands[0], *op.operands[2:]]
         case tile.TensorOp() | tile.ViewOp():
             operands = op.operands[isinstance(op, tile.SelectOp) :]
             return [] if any(tile.is_float(tile.element_of(each)) for each in operands) else operands
@@ -71,8 +81,12 @@ def _bounds(value: SSAValue, sources: Sequence[Interval]) -> Interval | Range:
             from tilec.dialects.tile.arrays import array_of
 
             return int(array_of(op).min()), int(array_of(op).max())
+        case tile.ConversionOp() if not sources:
+            return exact_range(tile.element_of(value))
         case tile.TensorOp() if not sources:
-            return UNBOUNDED  # neither a matrix unit nor truncation is exact in another type
+            return UNBOUNDED
+        case tile.MaximumOp() | tile.MinimumOp():
+            return getattr(Interval, op.name.removeprefix("tile."))(*sources)
         case tile.AddOp() | tile.SubOp() | tile.MulOp() | tile.NegOp() | tile.AbsOp():
             return getattr(operator, op.name.removeprefix("tile."))(*sources)
         case tile.ReduceOp() if op.kind.data == "sum":

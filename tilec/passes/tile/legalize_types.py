@@ -6,16 +6,14 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import func
-from xdsl.dialects.builtin import FunctionType, ModuleOp, TensorType
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute, SSAValue
 from xdsl.passes import ModulePass
-from xdsl.rewriter import Rewriter
 
 from tilec.dialects import tile
 from tilec.dialects.config import functions_of
-from tilec.dialects.signature import HOST_TYPE, host_type
-from tilec.dialects.tile.sources import scalar_attr
-from tilec.passes.tile.integer_ranges import IntegerRanges, contains, exact_range
+from tilec.passes.tile.integer_ranges import IntegerRanges, contains, exact_range, is_truncation
+from tilec.passes.tile.retyping import retype, tensors_in
 from tilec.passes.tile.target import BlockLimits, BlockTarget, target_of
 from tilec.support.diagnostics import Error
 
@@ -25,7 +23,6 @@ _STAND_INS = {
     "ui8": ("i32", "bf16", "f32"),
     "i16": ("i32", "f32"),
     "i32": ("f32",),
-    "i64": ("i32", "f32"),
     "f16": ("f32",),
     "bf16": ("f32",),
 }
@@ -47,36 +44,9 @@ class LegalizeTypes(ModulePass):
 
 
 def _legalize(function: func.FuncOp, target: BlockTarget) -> None:
-    ranges, signature, limits = IntegerRanges(), host_type(function), target.limits
-    replaced = {
-        value: type
-        for value in _tensors(function)
-        if (type := _legal_type(value, limits, target.chip.name, ranges)) != value.type
-    }
-    for value, type in replaced.items():
-        _convert_literal(value.owner, type)
-        Rewriter.replace_value_with_new_type(value, type)
-    returned = function.get_return_op()
-    assert returned is not None
-    function.function_type = FunctionType.from_lists(function.body.block.arg_types, returned.operand_types)
-    if function.function_type != signature:
-        function.attributes[HOST_TYPE] = signature
-
-
-def _tensors(function: func.FuncOp) -> list[SSAValue]:
-    def is_table(value: SSAValue) -> bool:
-        users = [use.operation for use in value.uses]
-        return isinstance(value.owner, tile.ConstantOp) and all(isinstance(u, tile.LookupOp) for u in users)
-
-    values = (
-        value
-        for op in function.walk()
-        for value in (
-            *(a for region in op.regions for block in region.blocks for a in block.args),
-            *op.results,
-        )
-    )
-    return [value for value in values if isinstance(value.type, TensorType) and not is_table(value)]
+    ranges, limits = IntegerRanges(), target.limits
+    types = {value: _legal_type(value, limits, target.chip.name, ranges) for value in tensors_in(function)}
+    retype(function, {value: type for value, type in types.items() if type != value.type})
 
 
 def _legal_type(value: SSAValue, limits: BlockLimits, chip: str, ranges: IntegerRanges) -> Attribute:
@@ -93,8 +63,11 @@ def _legal_type(value: SSAValue, limits: BlockLimits, chip: str, ranges: Integer
     stand_in = next(
         (tile.ELEMENT_TYPES[name] for name in _STAND_INS.get(str(element), ()) if name in available), None
     )
-    if stand_in is None or (
-        bounds and not all(contains(exact_range(t), bounds) for t in (element, stand_in))
+    is_truncated = bounds and stand_in and tile.is_float(stand_in) and is_truncation(value)
+    if (
+        stand_in is None
+        or is_truncated
+        or (bounds and not all(contains(exact_range(t), bounds) for t in (element, stand_in)))
     ):
         raise Error(
             f"{chip} has no {element}, and none of its types gives exactly the same result here",
@@ -103,12 +76,3 @@ def _legal_type(value: SSAValue, limits: BlockLimits, chip: str, ranges: Integer
             kind="unsupported-type",
         )
     return tile.tensor(tile.shape_of(value), stand_in, layout)
-
-
-def _convert_literal(op: Operation | object, type: Attribute) -> None:
-    if isinstance(op, tile.FillOp):
-        op.value = scalar_attr(op.number, tile.element_of(type))
-    elif isinstance(op, tile.ConstantOp):
-        from tilec.dialects.tile.arrays import array_of, constant, dtype_of
-
-        op.value = constant(array_of(op).astype(dtype_of(tile.element_of(type))), tile.layout_of(type)).value

@@ -82,7 +82,7 @@ def block_like(values: Sequence[SSAValue]) -> tuple[Block, dict[SSAValue, SSAVal
 
 
 def _tables_of(op: Operation) -> list[SSAValue]:
-    if isinstance(op, tile.LookupOp):
+    if isinstance(op, tile.LookupOp) and not op.below:
         return [op.tensor]
     return [op.mask] if isinstance(op, tile.AttentionOp | tile.MaskedMatmulOp) and op.mask is not None else []
 

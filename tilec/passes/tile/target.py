@@ -58,6 +58,8 @@ class BlockLimits:
     """`tile.lookup` can read what an earlier launch computed."""
     inexact_casts: tuple[str, ...] = ()
     """The types, of bf16 and f16, to which a `tile.cast` alone would not round to nearest even."""
+    exact_integers: int = 1 << 24
+    """Up to which a float in a register holds every whole number."""
     loses_nan: tuple[str, ...] = ()
     """The element types and the functions that turn a NaN into a number. If there are any, so does a matmul."""
 

@@ -17,6 +17,7 @@ from tilec.dialects.config import functions_of
 from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula
 from tilec.ir.rewriting import erase_unused
+from tilec.passes.tile.donate import IN_PLACE
 from tilec.passes.tile.fuse import (
     STORED,
     is_free,
@@ -26,6 +27,7 @@ from tilec.passes.tile.fuse import (
     users_of,
 )
 from tilec.passes.tile.target import BlockTarget, target_of
+from tilec.passes.tile.tiling.indirect import Scattered
 from tilec.passes.tile.tiling.launches import Launcher, Output, TooMuchCode
 from tilec.passes.tile.tiling.maps import MapLaunch, frame_of
 from tilec.passes.tile.tiling.memo import Stored, TilingMemo
@@ -89,7 +91,7 @@ class Materialiser:
         """Replace each result of `op` that is used by a tensor in DRAM. Gives all that are replaced so far."""
         outer, self.host.at = self.host.at, op
         with located(op):
-            view = self._as_view(op)
+            view = self._scatter(op, op.operands[0]) if IN_PLACE in op.attributes else self._as_view(op)
             tensors: Stored = self._write_results(op) if view is None else {op.results[0]: view}
         self.host.at = outer
         for result, tensor in tensors.items():
@@ -125,15 +127,33 @@ class Materialiser:
         op = output.value.owner
         if isinstance(op, tile.AttentionOp | tile.MaskedMatmulOp) and op.mask is not None:
             self.stored(op.mask)
+        if isinstance(op, tile.GatherOp):
+            self._store_operands(op, 0, 1)
         regroups = isinstance(op, tile.ReshapeOp) and not only_moves_unit_axes(op)
-        if (regroups or isinstance(op, tile.ConcatOp)) and tile.layout_of(output.tensor) is not None:
+        if (regroups or isinstance(op, tile.ConcatOp | tile.ScatterOp)) and tile.layout_of(output.tensor):
             self._write_through_rows(output)
+        elif isinstance(op, tile.ScatterOp):
+            self.write(Output.whole(self._fusible(op.input), output.tensor))
+            self._scatter(op, output.tensor)
         elif isinstance(op, tile.ConcatOp):
             trampoline(self._write_parts(op, output))
         elif regroups and isinstance(op, tile.ReshapeOp):
             self._write_regrouped(op, output.tensor)
         else:
             self._write_fused(output)
+
+    def _store_operands(self, op: tile.IndirectOp, *positions: int) -> None:
+        """As rows, since an index may choose any of them."""
+        for at in positions:
+            value = self.stored(op.operands[at])
+            op.operands[at] = self.row_major(value) if tile.layout_of(value) else value
+
+    def _scatter(self, op: tile.TensorOp, tensor: SSAValue) -> SSAValue:
+        assert isinstance(op, tile.ScatterOp)
+        self._store_operands(op, 1, 2)
+        self.launcher.is_fused = False
+        self._launch(Scattered(op.updates, tensor, (), op=op), [], last_resort=True)
+        return tensor
 
     def _write_through_rows(self, output: Output) -> None:
         self.write(Output(self.row_major(output.value), output.tensor, output.offsets))

@@ -60,7 +60,7 @@ class Tracer:
     def __init__(self, program: tensix.ProgramOp, demand: Demand) -> None:
         self.program, self.demand, self.budget = program, demand, demand.budget
         self.slices = {kernel: KernelSlice(kernel, demand) for kernel in program.kernels}
-        self.table = cache(lambda tensor: Table(tensor, program))
+        self.table = cache(lambda tensor, below: Table(tensor, program, below))
         self.argument = cache(lambda op: op.by_core())
         self.values: dict[SSAValue, Number] = {}
         self.cores: Sequence[tensix.Core] = ()
@@ -152,7 +152,7 @@ class Tracer:
 
     def _is_partitioned(self, op: cb.ReadEntryOp) -> bool:
         entry = self.values.get(op.result, 0) if self.demand.peels and op.result in self.slice.values else 0
-        return isinstance(entry, AffineExpr) and entry.has_data and entry.least == 0
+        return isinstance(entry, AffineExpr) and entry.has_data and entry.least == 0 and not op.below
 
     def _by_cases(self, op: cb.ReadEntryOp, rest: Sequence[Operation]) -> Branch:
         """Trace partitioning: the rest of a block once for an entry of at least 1, and once for 0."""
@@ -209,7 +209,7 @@ class Tracer:
                 lists = [self.argument(op.array.owner)[core] for core in self.cores]
                 entry = self._entry(lists, index := self._index(op.position))
                 return entry_among(lists, index) if entry is None else entry
-            case cb.ReadEntryOp() if (table := self.table(storage_of(op.table))).is_steady:
+            case cb.ReadEntryOp() if (table := self.table(storage_of(op.table), op.below)).is_steady:
                 index = self._index(op.entry)
                 if table.entries is None or not (self.demand.reads_tables or table.has_negative_entries):
                     return self.demand.assumed(table.symbol(index, Kind.DATA))

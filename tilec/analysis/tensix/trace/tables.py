@@ -24,8 +24,8 @@ from tilec.ir.affine import Kind, Number
 class Table:
     """A tensor, as `cb.read_entry` sees it during one program."""
 
-    def __init__(self, tensor: SSAValue, program: tensix.ProgramOp) -> None:
-        self.tensor = storage_of(tensor)
+    def __init__(self, tensor: SSAValue, program: tensix.ProgramOp, below: int | None = None) -> None:
+        self.tensor, self.below = storage_of(tensor), below
         self.holds_flags = not isinstance(element_of(tensor), IntegerType)
         self._writers = list(_writers_of(self.tensor))
         self.is_steady = not any(map(program.is_ancestor, self._writers))
@@ -37,13 +37,15 @@ class Table:
     @cached_property
     def entries(self) -> Sequence[int] | None:
         """None if only a run will tell."""
-        if not isinstance(op := self.tensor.owner, ConstantOp) or self._writers:
+        if not isinstance(op := self.tensor.owner, ConstantOp) or self._writers or self.below:
             return None
         values = cast(Iterable[float], op.value.iter_values())
         return [int(entry != 0) if self.holds_flags else int(entry) % WORD for entry in values]
 
     @cached_property
     def _extent(self) -> tuple[int, int, int]:
+        if self.below:
+            return 0, self.below - 1, 1
         if not self.entries:
             return 0, 1 if self.holds_flags else WORD - 1, 1
         return min(self.entries), max(self.entries), math.gcd(*self.entries)

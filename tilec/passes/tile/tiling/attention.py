@@ -59,6 +59,12 @@ class Walk:
         scores = (
             self._product(self.query_block, self._block(op.keys, keys, self.depth).transposed()) * op.scale
         )
+        if op.bias is not None:
+            bias = self._block(op.bias, self.queries, keys).cast(self.element)
+            # The lowest finite bias must not drown in the running maximum, as -inf does.
+            scores = scores + bias.apply(tile.MaximumOp, _NO_SCORE_YET).where(
+                bias.compare("ne", -math.inf, self.element), _MASKED_SCORE
+            )
         if mask is not None:
             scores = scores.where(mask.cast(self.element), _MASKED_SCORE)
         new_peak = peak.apply(tile.MaximumOp, scores.named("scores").reduce("max", 1)).named("new_peak")
@@ -169,7 +175,7 @@ class AttentionLaunch:
                 segment = ragged or keys.segment(column)
 
                 def once(state: State) -> State:
-                    mask = self.masks.block(body, at, walk.queries, segment) if masked else None
+                    mask = self.masks.block(body, at, walk.queries, segment, walk.batch) if masked else None
                     return walk.step(segment, state, mask)
 
                 return body.only_if(self.masks.is_needed(body.builder, row, column), state, once)

@@ -104,7 +104,7 @@ def _objection(plan: AttentionPlan, op: tile.AttentionOp, cores: int) -> str | N
 
 
 def _plan(launcher: Launcher, op: tile.AttentionOp, size: tuple[int, int], reason: str) -> AttentionPlan:
-    if op.where is None and op.mask is None:
+    if op.where is None and (op.mask is None or op.bias):
         return AttentionPlan(size, None, reason)
     keys, depth = tile.shape_of(op.keys)[-2:]
     order = launcher.options.order if op.order is None else op.order.data

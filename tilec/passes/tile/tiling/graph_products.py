@@ -88,7 +88,10 @@ class GraphProduct:
     def _masked(self, body: Body, window: Window, entry: tile.EntryOp, total: Formula) -> Formula:
         if self.masks is None:
             return total
-        total, mask = total.widened(), self.masks.block(body, Index.of(entry.step), *window[-2:]).widened()
+        total, mask = (
+            total.widened(),
+            self.masks.block(body, Index.of(entry.step), window[-2], window[-1]).widened(),
+        )
         if mask.element != total.element:
             mask = mask.compare("ne", 0, mask.element).cast(total.element)
         return total.where(mask, 0)

@@ -51,6 +51,11 @@ class Output:
         return Output(value, tensor, (0,) * len(tile.shape_of(tensor)))
 
     @property
+    def shape(self) -> tile.Shape:
+        """What the work items share out."""
+        return tile.shape_of(self.value)
+
+    @property
     def reaches_far_edges(self) -> bool:
         ends = (offset + size for offset, size in zip(self.offsets, tile.shape_of(self.value), strict=True))
         return tuple(ends) == tile.shape_of(self.tensor)

@@ -24,7 +24,7 @@ _ENOUGH_ROWS = 32
 
 def frame_of(output: Output, anchors: Sequence[tile.TensorOp]) -> tile.Shape:
     """The shape to iterate over: that of a product or reduction if only unit axes tell the two apart."""
-    shape = tile.shape_of(output.value)
+    shape = output.shape
     same = (op.shape for op in reversed(anchors) if long_axes(op.shape) == long_axes(shape))
     return next(same, shape)
 

@@ -18,6 +18,7 @@ from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula
 from tilec.passes.tile.tiling.body import Body, Chunks
 from tilec.passes.tile.tiling.launches import Axis, Launcher
+from tilec.passes.tile.tiling.primitives import batched
 from tilec.passes.tile.tiling.windows import Segment, Window
 from tilec.ttg.coverage import element_masks
 from tilec.ttg.masks import Mask, Opaque, as_mask
@@ -31,16 +32,25 @@ def look_up(builder: Builder, table: SSAValue, position: Sequence[IndexLike], na
     return Index.of(builder.value(tile.LookupOp(table, position), name))
 
 
+def _boolean_mask(op: tile.TensorOp) -> SSAValue | None:
+    return None if getattr(op, "bias", None) else getattr(op, "mask", None)
+
+
 def run_time_mask(op: tile.TensorOp) -> SSAValue | None:
-    mask = getattr(op, "mask", None)
-    return None if mask is None or isinstance(mask.owner, tile.ConstantOp) else mask
+    """A constant counts as one if it has batch axes, since a tile graph is the same for the whole batch."""
+    mask = _boolean_mask(op)
+    return (
+        None
+        if mask is None or (isinstance(mask.owner, tile.ConstantOp) and len(mask.owner.shape) == 2)
+        else mask
+    )
 
 
 def known_mask(op: tile.TensorOp, shape: tuple[int, int]) -> Mask:
     """What is known of the mask while compiling. An op with none, or with a run-time one, may need every tile."""
     if isinstance(op, tile.MaskedOp) and op.where is not None:
         return as_mask(op.where.data, shape)
-    if (mask := getattr(op, "mask", None)) is not None and isinstance(mask.owner, tile.ConstantOp):
+    if (mask := _boolean_mask(op)) and isinstance(mask.owner, tile.ConstantOp) and not run_time_mask(op):
         kept = array_of(mask.owner) != 0
         return Opaque(lambda rows, columns: kept[rows, columns])
     return as_mask(None, shape)
@@ -85,9 +95,9 @@ class TileMasks:
         stack = constant(patterns.astype(dtype_of(element)), tile.TiledAttr() if on_tiles else None)
         return TileMasks(launcher.host.value(stack, "masks"), table(launcher, which, "mask_of_step"))
 
-    def block(self, body: Body, step: Index, rows: Segment, columns: Segment) -> Formula:
+    def block(self, body: Body, step: Index, rows: Segment, columns: Segment, batch: Window = ()) -> Formula:
         if self.pattern_of_step is None:
-            return body.block(self.elements, (rows, columns))
+            return body.read(batched(self.elements, (*batch, rows, columns)))
         pattern = look_up(body.builder, self.pattern_of_step, [step], "pattern")
         return body.block(
             self.elements, (Segment(pattern), Segment(size=rows.size), Segment(size=columns.size))
@@ -111,17 +121,24 @@ def tile_patterns(op: tile.MaskedOp, graph: ttg.TileGraph) -> tuple[Array, Array
 
 
 def _compute_flags(launcher: Launcher, mask: SSAValue, graph: ttg.TileGraph) -> SSAValue:
-    """A launch that finds, for each tile, whether the run-time mask keeps anything in it."""
+    """A launch that finds, for each tile, whether the run-time mask keeps anything in it, in any plane."""
     axes = [Axis(extent, size) for extent, size in zip(graph.grid.shape, graph.grid.tile, strict=True)]
     rows, columns = graph.grid.counts
     flags = launcher.host.value(tile.AllocOp(tile.tensor((rows * columns, 1), f32)), "flags")
     with launcher.launch({"row": rows, "column": columns}) as (builder, (row, column)):
 
         def build(body: Body, window: Window) -> None:
-            kept = body.block(mask, window).cast(f32).compare("ne", 0, f32)
-            body.store(
-                kept.reduce("max", 1).reduce("max", 0), flags, (Segment(row * columns + column), Segment())
-            )
+            def any_kept(plane: Window, state: list[Formula]) -> list[Formula]:
+                if batch := tile.shape_of(mask)[len(plane) : -2]:
+                    state = state or [body.fill(0, (1, 1), f32)]
+                    return body.repeat(
+                        0, batch[0], state, lambda at, state: any_kept((*plane, Segment(at)), state), "plane"
+                    )
+                kept = body.block(mask, (*plane, *window)).cast(f32).compare("ne", 0, f32)
+                found = kept.reduce("max", 1).reduce("max", 0)
+                return [found.apply(tile.MaximumOp, state[0]) if state else found]
+
+            body.store(any_kept((), [])[0], flags, (Segment(row * columns + column), Segment()))
 
         launcher.at_edges(builder, axes, (row, column), build, Chunks(), exact=True)
     return flags

@@ -240,7 +240,8 @@ class ConvolutionTiling(ProductTiling):
             return tiler.read(read._replace(window=tuple(replace(s, start=s.start + by) for s, by in moves)))
 
         def add_tap(row: Index, column: Index, totals: Blocks) -> Blocks:
-            inputs, filters = (shifted(read, row, column) for read in self.step_reads(window, segment))
+            (down, across), (pixels, weights) = self.op.dilation, self.step_reads(window, segment)
+            inputs, filters = shifted(pixels, row * down, column * across), shifted(weights, row, column)
             filters = filters if filters.shape == (1, 1) else filters.transposed()
             return [tiler.build(tile.MatmulOp(inputs.value, filters.value, into=totals[0].value))]
 

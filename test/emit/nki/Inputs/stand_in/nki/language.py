@@ -88,6 +88,24 @@ class NkiTensor:
         started = None if self.started is None else self.started[key]
         return NkiTensor(self.data[key], self.buffer, started, self.first_partition + (key[0].start or 0))
 
+    def ap(self, pattern, offset=0, scalar_offset=None, vector_offset=None, indirect_dim=0, dtype=None):
+        require(
+            not self.on_chip and self.data.flags.c_contiguous,
+            "the stand-in has patterns only on whole HBM tensors",
+        )
+        require(
+            scalar_offset.buffer is sbuf and scalar_offset.dtype is int32, "an offset is an int32 in SBUF"
+        )
+        require(0 <= (index := scalar_offset.data.item()) < self.shape[indirect_dim], "oob_mode.error")
+        offset += index * math.prod(self.shape[indirect_dim + 1 :])
+        require(
+            offset + sum(step * (count - 1) for step, count in pattern) < self.data.size, "the pattern fits"
+        )
+        counts, strides = zip(*((count, step * self.data.itemsize) for step, count in pattern), strict=True)
+        return NkiTensor(
+            np.lib.stride_tricks.as_strided(self.data.ravel()[offset:], counts, strides), self.buffer
+        )
+
     def reshape(self, shape):
         require(not self.on_chip, "the stand-in reshapes only HBM")
         view = self.data.reshape(shape)
