@@ -8,6 +8,7 @@ Boolean where MLIR spends a bit. `tile.constant` calls these itself, so it is ex
 
 import math
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from xdsl.dialects.builtin import AnyFloat, BytesAttr, DenseIntOrFPElementsAttr, i1
@@ -19,6 +20,7 @@ _HEX_ELEMENTS = re.compile(r'<(?:[^>"/]|//.*)*?0[xX]')
 _BYTES_OF_DIGITS = bytes.maketrans(b"01", b"\x00\xff")  # xDSL keeps true as -1
 _DIGITS_OF_BYTES = b"0" + b"1" * 255
 _LONGEST_LIST = 100
+_ALIGNMENT_BYTES = 4
 
 
 def parse_dense(parser: AttrParser, type: Any = None) -> DenseIntOrFPElementsAttr:
@@ -62,6 +64,21 @@ def _parse_bit_patterns(parser: AttrParser, type: Any) -> tuple[Any, bytes] | No
         return element.value.to_bytes(element_type.compile_time_size, "little")
 
     return type, b"".join(map(encode, elements)) * (1 if shape else math.prod(type.get_shape()))
+
+
+def parse_resource(parser: AttrParser, blobs: Mapping[str, str]) -> DenseIntOrFPElementsAttr:
+    """What follows the keyword `dense_resource`. A blob is in hexadecimal, and starts with its alignment."""
+    with parser.in_angle_brackets():
+        start, name = parser.pos, parser.parse_identifier_or_str_literal()
+    parser.parse_punctuation(":")
+    type: Any = parser._parse_dense_literal_type()
+    data = bytes.fromhex(blobs.get(name, ""))[_ALIGNMENT_BYTES:]
+    if len(data) != (size := math.prod(type.get_shape()) * type.element_type.compile_time_size):
+        message = f"this file holds {len(data):,} of the {size:,} bytes of '{name}': print it without eliding resources"
+        parser.raise_error(message, start)
+    return DenseIntOrFPElementsAttr(
+        type, BytesAttr(data.replace(b"\1", b"\xff") if type.element_type == i1 else data)
+    )
 
 
 def is_splat(attr: DenseIntOrFPElementsAttr) -> bool:

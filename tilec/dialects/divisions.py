@@ -7,8 +7,8 @@ other three pure, so they would be hoisted past the guard that keeps their divis
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Dialect, Operation
-from xdsl.irdl import traits_def
-from xdsl.traits import ConditionallySpeculatable, ConstantLike, NoMemoryEffect
+from xdsl.irdl import irdl_op_definition, traits_def
+from xdsl.traits import ConditionallySpeculatable, ConstantLike, NoMemoryEffect, Pure
 
 
 class _SpeculatableByDivisor(ConditionallySpeculatable):
@@ -34,7 +34,15 @@ class FloorDivSIOp(_Division, arith.FloorDivSIOp): ...
 class CeilDivSIOp(_Division, arith.CeilDivSIOp): ...
 
 
-_OPS = {op.name: op for op in (*arith.Arith.operations, RemUIOp, RemSIOp, FloorDivSIOp, CeilDivSIOp)}
+@irdl_op_definition
+class RemfOp(arith.FloatingPointLikeBinaryOperation):
+    """xDSL lacks it."""
+
+    name = "arith.remf"
+    traits = traits_def(Pure())
+
+
+_OPS = {op.name: op for op in (*arith.Arith.operations, RemUIOp, RemSIOp, FloorDivSIOp, CeilDivSIOp, RemfOp)}
 Arith = Dialect(
     arith.Arith.name,
     list(_OPS.values()),

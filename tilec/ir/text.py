@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from functools import cached_property
 from io import StringIO
 from typing import Any
 
@@ -15,12 +16,14 @@ from xdsl.ir import Attribute, Operation
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import MultipleSpansParseError, ParseError
 
-from tilec.dialects.dense import parse_dense, print_dense
+from tilec.dialects.dense import parse_dense, parse_resource, print_dense
 from tilec.ir.locations import FullLocationParser
 from tilec.support.diagnostics import Error, Position, SourceName, suggest
 from tilec.support.options import Options
 
 _BRACKET_OR_SKIPPED = re.compile(r'"(?:[^"\\\n]+|\\.)*"|//.*|->|[<>]=|[\[\](){}<>]')
+_BLOB = re.compile(r'([\w$.-]+)"?\s*:\s*"0x((?:[0-9A-Fa-f]{2})*+)"')
+_LOWER_FIRST = "lower it to linalg first, with iree-opt --iree-stablehlo-input-transformation-pipeline"
 
 
 class Source:
@@ -70,10 +73,25 @@ class LocatingParser(FullLocationParser):
     def parse_dense_int_or_fp_elements_attr(self, type: Any) -> DenseIntOrFPElementsAttr:
         return parse_dense(self, type)
 
+    def _parse_builtin_dense_resource_attr(self) -> Any:
+        """As plain dense elements. xDSL would keep the bytes in one table for the whole process."""
+        return parse_resource(self, self._blobs)
+
+    @cached_property
+    def _blobs(self) -> dict[str, str]:
+        return dict(_BLOB.findall(self.source.name.text.rpartition("{-#")[2]))
+
+    def _parse_resource(self, dialect_name: str, interface: Any) -> None:
+        self.parse_identifier_or_str_literal()
+        self.parse_punctuation(":")
+        self.parse_str_literal()
+
     def _get_op_by_name(self, name: str) -> type[Operation]:
         if op_type := self.ctx.get_optional_op(name, dialect_stack=self._parser_state.dialect_stack):
             return op_type
         prefix = name.partition(".")[0] + "."
+        if prefix in ("stablehlo.", "mhlo.", "chlo."):
+            raise Error(f"{name} is StableHLO, which tilec does not read", fix=_LOWER_FIRST)
         siblings = [op.name for op in self.ctx.loaded_ops if op.name.startswith(prefix)]
         raise Error(f"unknown op '{name}'", fix=suggest(name, siblings) if siblings else None)
 

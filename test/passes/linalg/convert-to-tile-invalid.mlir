@@ -1,16 +1,16 @@
 // RUN: tilec-opt %s --split-input-file --verify-diagnostics -p convert-linalg-to-tile
 
-func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {
-  // expected-error @+1 {{math.erf in linalg.erf is not supported}}
-  %r = linalg.erf ins(%x : tensor<4xf32>) outs(%x : tensor<4xf32>) -> tensor<4xf32>
-  return %r : tensor<4xf32>
+func.func @f(%x: tensor<4xi32>) -> tensor<4xi32> {
+  // expected-error @+1 {{math.ctpop is not supported}}
+  %r = math.ctpop %x : tensor<4xi32>
+  return %r : tensor<4xi32>
 }
 
 // -----
 
 func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {
-  // expected-error @+1 {{linalg.conv_1d is not supported}}
-  %r = linalg.conv_1d ins(%x, %x : tensor<4xf32>, tensor<4xf32>) outs(%x : tensor<4xf32>) -> tensor<4xf32>
+  // expected-error @+1 {{linalg.mmt4d is not supported}}
+  %r = linalg.mmt4d ins(%x, %x : tensor<4xf32>, tensor<4xf32>) outs(%x : tensor<4xf32>) -> tensor<4xf32>
   return %r : tensor<4xf32>
 }
 

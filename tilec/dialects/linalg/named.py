@@ -8,9 +8,9 @@ from typing import Any, ClassVar, NoReturn, Self
 
 from xdsl.builder import ImplicitBuilder
 from xdsl.dialects import arith, math
-from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, FloatAttr, i1
+from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, DenseIntElementsAttr, FloatAttr, i1
 from xdsl.ir import Attribute, Block, Region, SSAValue
-from xdsl.ir.affine import AffineMap
+from xdsl.ir.affine import AffineDimExpr, AffineMap
 from xdsl.irdl import IRDLOperation, irdl_op_definition, opt_prop_def, prop_def
 from xdsl.parser import Parser
 
@@ -71,13 +71,14 @@ _PRODUCTS = {
     "batch_reduce_matmul": "bmk,bkn->mn",
     "contract": ",->",  # it always gives its maps
 }
-_REFUSED = """
+_WINDOWED = """
     conv_1d conv_1d_ncw_fcw conv_1d_nwc_wcf conv_2d conv_2d_nchw_fchw conv_2d_ngchw_fgchw conv_2d_ngchw_gfchw
     conv_2d_nhwc_fhwc conv_2d_nhwc_hwcf conv_2d_nhwgc_gfhwc conv_3d conv_3d_ncdhw_fcdhw conv_3d_ndhwc_dhwcf
     depthwise_conv_2d_nchw_chw depthwise_conv_2d_nhwc_hwc depthwise_conv_2d_nhwc_hwcm pooling_nchw_max
-    pooling_nchw_sum pooling_nhwc_max pooling_nhwc_min pooling_nhwc_sum quantized_batch_matmul quantized_matmul
-    mmt4d batch_mmt4d fill_rng_2d
+    pooling_nchw_sum pooling_nhwc_max pooling_nhwc_min pooling_nhwc_sum
+    depthwise_conv_1d_ncw_cw depthwise_conv_1d_nwc_wc pooling_ncw_max pooling_ncw_sum pooling_nwc_max pooling_nwc_sum
 """
+_REFUSED = "quantized_batch_matmul quantized_matmul mmt4d batch_mmt4d fill_rng_2d"
 
 
 def _convert(x: Any, type: Any, unsigned: bool) -> SSAValue:
@@ -153,13 +154,45 @@ class ProductOp(NamedOp, ABC):
         return [projection(len(loops), [*map(loops.index, term)]) for term in terms]
 
 
+class WindowedOp(NamedOp, ABC):
+    """A convolution or a pooling. Its name spells the axes of its operands."""
+
+    CONVERTS: ClassVar[bool] = True
+    strides = opt_prop_def(DenseIntElementsAttr)
+    dilations = opt_prop_def(DenseIntElementsAttr)
+
+    @classmethod
+    def compute(cls, inputs: Sequence[SSAValue], output: SSAValue, named: dict[str, Attribute]) -> Any:
+        if "conv" in cls.name:
+            return _add(output, _multiply(*inputs))
+        return _FUNCTIONS.get(f"{cls.name[-3:]}_signed", _add)(output, inputs[0])
+
+    def default_maps(self) -> list[AffineMap]:
+        *_, image, window = self.name.split("_")
+        if window[0].isdigit():
+            image = window = "dhw"[-int(window[0]) :]
+        space = [letter for letter in image if letter in "dhw"]
+        window = space if "pooling" in self.name else window
+        result = image.replace("c", "f") if "f" in window else image + "m" * ("m" in window)
+        taps = [letter.upper() if letter in space else letter for letter in window]
+        loops = {letter: AffineDimExpr(at) for at, letter in enumerate(dict.fromkeys([*result, *taps]))}
+        steps = (each.get_values() if each else [1] * len(space) for each in (self.strides, self.dilations))
+        read = loops | {
+            letter: loops[letter] * stride + loops[letter.upper()] * dilation
+            for letter, stride, dilation in zip(space, *steps, strict=True)
+        }
+        terms = (read, image), (loops, taps), (loops, result)
+        return [AffineMap(len(loops), 0, tuple(of[letter] for letter in term)) for of, term in terms]
+
+
 class RefusedOp(IRDLOperation, ABC):
     """An op of MLIR's that tilec does not take. Knowing its name makes for a better error."""
 
     @classmethod
     def create(cls, *args: Any, **fields: Any) -> NoReturn:
-        fix = "use tile.conv2d" if ".conv_2d" in cls.name else "use the ops listed in docs/linalg.md"
-        raise Error(f"{cls.name} is not supported", fix=fix, kind="unsupported")
+        raise Error(
+            f"{cls.name} is not supported", fix="use the ops listed in docs/linalg.md", kind="unsupported"
+        )
 
     parse = create
 
@@ -176,5 +209,6 @@ NAMED_OPS = [
     *_define(NamedOp, [word.removesuffix("_signed") for word in _FUNCTIONS]),
     *_define(CopyingOp, ["fill", "copy"]),
     *_define(ProductOp, [*_PRODUCTS]),
+    *_define(WindowedOp, _WINDOWED.split()),
 ]
 REFUSED_OPS = _define(RefusedOp, _REFUSED.split())

@@ -13,7 +13,7 @@ from xdsl.passes import ModulePass
 from tilec.dialects import linalg, tile
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import erase_unused, replace
-from tilec.passes.linalg.loop_nests import LoopNest
+from tilec.passes.linalg.reductions import ReducingNest
 from tilec.passes.linalg.scalars import ScalarTranslator, refuse
 from tilec.passes.linalg.tensors import RULES
 from tilec.support.diagnostics import Error, located
@@ -56,7 +56,7 @@ def _convert(out: ScalarTranslator, op: Operation) -> None:
 
 def _translate(out: ScalarTranslator, op: Operation) -> Sequence[SSAValue]:
     if isinstance(op, linalg.StructuredOp):
-        return LoopNest(op, out).results()
+        return ReducingNest(op, out).results()
     if (rule := RULES.find(type(op))) is not None:
         return [rule(out, op)]
     if op.dialect_name() == "tensor":

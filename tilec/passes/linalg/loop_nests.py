@@ -3,27 +3,21 @@
 from __future__ import annotations
 
 import math
+import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, NoReturn
 
-from xdsl.dialects.builtin import TensorType, i1, i32
+from xdsl.dialects import tensor
+from xdsl.dialects.builtin import TensorType, i32
 from xdsl.ir import Operation, SSAValue
-from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineMap
+from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineExpr, AffineMap
 
 from tilec.dialects import linalg, tile
 from tilec.ir.formulas import uniform_value
 from tilec.ir.integers import definition_order
 from tilec.passes.linalg.scalars import ScalarTranslator, is_scalar_op, refuse, scalar_operands
 from tilec.support.diagnostics import Error
-
-# The op that joins a value to the accumulator, with the reduction that it makes and that one's identity.
-_COMBINERS: dict[str, tuple[str, float]] = {
-    **dict.fromkeys(("arith.addf", "arith.addi"), ("sum", 0)),
-    **dict.fromkeys(("arith.maximumf", "arith.maxnumf", "arith.maxsi"), ("max", -math.inf)),
-    **dict.fromkeys(("arith.minimumf", "arith.minnumf", "arith.minsi"), ("min", math.inf)),
-    "arith.ori": ("max", 0),
-    "arith.andi": ("min", 1),
-}
 
 
 class LoopTensor(NamedTuple):
@@ -37,10 +31,29 @@ def _loops_in(map: AffineMap) -> list[int]:
     return [each.position for each in map.results if isinstance(each, AffineDimExpr)]
 
 
+class _Access(NamedTuple):
+    """An axis's index: a start, and a step for each of at most two loops."""
+
+    start: int
+    steps: dict[int, int]
+
+    @staticmethod
+    def of(expression: AffineExpr, loops: int) -> _Access | None:
+        if re.search("mod|div", str(expression)):
+            return None
+        start = expression.eval([0] * loops, [])
+        moved = (expression.eval([int(at == loop) for at in range(loops)], []) for loop in range(loops))
+        steps = {loop: index - start for loop, index in enumerate(moved) if index != start}
+        return (
+            _Access(start, steps) if len(steps) < 2 or (len(steps) == 2 and min(steps.values()) > 0) else None
+        )
+
+
 class LoopNest:
     def __init__(self, op: linalg.StructuredOp, out: ScalarTranslator) -> None:
         self.op, self.out = op, out
         self.maps = op.maps
+        self.accesses = [*map(self._accesses, self.maps)]
         self.sizes = self._loop_sizes()
         self.kept = _loops_in(self.maps[-1])
         self.reduced = [loop for loop in sorted(self.sizes) if loop not in self.kept]
@@ -50,14 +63,16 @@ class LoopNest:
         self.fields: dict[SSAValue, LoopTensor] = {}
         self._check_outputs()
 
+    def _accesses(self, map: AffineMap) -> list[_Access]:
+        accesses = [access for each in map.results if (access := _Access.of(each, map.num_dims))]
+        loops = [loop for each in accesses for loop in each.steps]
+        if len(accesses) < len(map.results) or len({*loops}) < len(loops):
+            refuse(self.op, f" with the map {map}", fix="index each axis by its own loops, two at most")
+        return accesses
+
     def _loop_sizes(self) -> dict[int, int]:
         sizes: dict[int, int] = {}
         for operand, map in zip(self.op.operands, self.maps, strict=True):
-            plain = all(isinstance(each, AffineDimExpr | AffineConstantExpr) for each in map.results)
-            if not plain or len({*_loops_in(map)}) < len(_loops_in(map)):
-                refuse(
-                    self.op, f" with the map {map}", fix="index each axis by its own loop, or by a constant"
-                )
             for each, size in zip(map.results, tile.shape_of(operand) if map.results else (), strict=True):
                 if isinstance(each, AffineDimExpr) and sizes.setdefault(each.position, size) != size:
                     raise Error(
@@ -72,7 +87,8 @@ class LoopNest:
     def _check_outputs(self) -> None:
         for output, map in zip(self.op.outputs, self.maps[len(self.op.inputs) :], strict=True):
             covered = math.prod(self.sizes[loop] for loop in self.kept) == math.prod(tile.shape_of(output))
-            if {*_loops_in(map)} != {*self.kept} or not covered:
+            is_plain = all(isinstance(each, AffineDimExpr | AffineConstantExpr) for each in map.results)
+            if {*_loops_in(map)} != {*self.kept} or not covered or not is_plain:
                 refuse(
                     self.op, f" with the output map {map}", fix="write each output whole, in the same loops"
                 )
@@ -82,25 +98,45 @@ class LoopNest:
         assert block.last_op is not None
         results = []
         for at, yielded in enumerate(block.last_op.operands, first):
-            field = self._reduction(yielded, block.args[at]) if self.reduced else self._field(yielded)
+            if self.op.results[at - first].first_use is None:
+                results.append(self.op.operands[at])
+                continue
+            field = self._yielded(yielded, block.args[at])
             spread = self._spread(field, _loops_in(self.maps[at]))
             results.append(self.out.reshape(spread, tile.shape_of(self.op.operands[at])))
         return results
 
+    def _yielded(self, scalar: SSAValue, accumulator: SSAValue) -> LoopTensor:
+        return self._field(scalar)
+
     def _operand(self, at: int) -> LoopTensor:
-        value, map = self.op.operands[at], self.maps[at]
+        value = self.op.operands[at]
         if not isinstance(value.type, TensorType):
             return LoopTensor(self.out.scalar(value), [])
         if (number := uniform_value(value)) is not None:
             return LoopTensor(self.out.fill(number, tile.element_of(value)), [])
-        ranges = [
-            range(each.value, each.value + 1) if isinstance(each, AffineConstantExpr) else range(size)
-            for each, size in zip(map.results, tile.shape_of(value), strict=True)
-        ]
-        loops = _loops_in(map)
-        return LoopTensor(
-            self.out.reshape(self.out.window(value, ranges), [self.sizes[n] for n in loops]), loops
-        )
+        value, loops, tap_loops = self._reached(at), list[int](), list[int]()
+        for axis, access in enumerate(self.accesses[at]):
+            loop, tap = [*sorted(access.steps, key=self.reduced.__contains__), None, None][:2]
+            loops += [loop] if loop is not None else []
+            if loop is not None and tap is not None:
+                value = self.out.windows(value, axis, self.sizes[tap], access.steps[loop], access.steps[tap])
+                tap_loops.append(tap)
+        loops += tap_loops
+        return LoopTensor(self.out.reshape(value, [self.sizes[loop] for loop in loops]), loops)
+
+    def _reached(self, at: int) -> SSAValue:
+        """The part of an operand that the loops reach."""
+        ranges = []
+        for (start, steps), size in zip(self.accesses[at], tile.shape_of(self.op.operands[at]), strict=True):
+            last = start + sum(step * (self.sizes[loop] - 1) for loop, step in steps.items())
+            if not (0 <= start < size and 0 <= last < size):
+                raise Error(
+                    f"the map {self.maps[at]} reaches outside an axis of {size}", fix="pad that operand"
+                )
+            step = next(iter(steps.values())) if len(steps) == 1 else 1
+            ranges.append(range(start, last + (1 if step > 0 else -1), step))
+        return self.out.window(self.op.operands[at], ranges)
 
     def _field(self, scalar: SSAValue) -> LoopTensor:
         for each in definition_order(scalar, self._operands_in_body, self.fields):
@@ -108,7 +144,9 @@ class LoopNest:
         return self.fields[scalar]
 
     def _operands_in_body(self, scalar: SSAValue) -> Sequence[SSAValue]:
-        return scalar_operands(scalar) if scalar.owner.parent is self.op.body.block else ()
+        if (op := scalar.owner).parent is not self.op.body.block:
+            return ()
+        return op.indices if isinstance(op, tensor.ExtractOp) else scalar_operands(scalar)
 
     def _evaluate(self, scalar: SSAValue) -> LoopTensor:
         block, op = self.op.body.block, scalar.owner
@@ -121,9 +159,32 @@ class LoopNest:
             return LoopTensor(self.out.scalar(scalar), [])
         if isinstance(op, linalg.IndexOp) and (loop := op.dim.value.data) in self.sizes:
             return LoopTensor(self.out.iota(0, [self.sizes[loop]], i32), [loop])
+        if isinstance(op, tensor.ExtractOp):
+            return self._extract(op)
         if not is_scalar_op(op):
             refuse(op)
         return self._apply(op, [self.fields[operand] for operand in op.operands])
+
+    def _extract(self, op: tensor.ExtractOp) -> LoopTensor:
+        """A gather. An axis that its own loop runs over moves whole, as the rows of an embedding do."""
+        shape, fields = tile.shape_of(op.tensor), [self.fields[index] for index in op.indices]
+        uses = Counter(loop for field in fields for loop in field.loops)
+        whole = {
+            axis: field.loops[0]
+            for axis, (index, field) in enumerate(zip(op.indices, fields, strict=True))
+            if isinstance(index.owner, linalg.IndexOp)
+            and (uses[field.loops[0]], self.sizes[field.loops[0]]) == (1, shape[axis])
+        }
+        if not (chosen := [axis for axis in range(len(shape)) if axis not in whole]):
+            return LoopTensor(op.tensor, [*whole.values()])
+        loops, sizes = self._in_order(uses.keys() - whole.values()), [shape[axis] for axis in chosen]
+        index = self.out.flat_index(
+            [self._aligned(fields[axis], loops) for axis in chosen], sizes, wraps=False
+        )
+        rows = self.out.transpose(op.tensor, [*chosen, *whole])
+        rows = self.out.reshape(rows, [math.prod(sizes), *(shape[axis] for axis in whole)])
+        taken = self.out.take(rows, self.out.broadcast(index, [self.sizes[loop] for loop in loops]), 0)
+        return LoopTensor(taken, [*loops, *whole.values()])
 
     def _apply(self, op: Operation, operands: Sequence[LoopTensor]) -> LoopTensor:
         varying = {tuple(field.loops) for field in operands if field.loops}
@@ -146,38 +207,3 @@ class LoopNest:
 
     def _refuse_reduction(self) -> NoReturn:
         refuse(self.op, " with this reduction", fix="join one term to the output with an add, max or min")
-
-    def _reduction(self, yielded: SSAValue, accumulator: SSAValue) -> LoopTensor:
-        combiner = yielded.owner
-        if not isinstance(combiner, Operation) or list(combiner.operands).count(accumulator) != 1:
-            self._refuse_reduction()
-        is_logical = combiner.name in ("arith.ori", "arith.andi")
-        if combiner.name not in _COMBINERS or is_logical != (accumulator.type == i1):
-            refuse(combiner, " as a reduction", fix="reduce with an add, max or min")
-        kind, identity = _COMBINERS[combiner.name]
-        (term,) = (operand for operand in combiner.operands if operand is not accumulator)
-        total = (kind == "sum" and self._contraction(term)) or self._reduce(combiner, self._field(term))
-        start = self._operand(self.op.body.block.args.index(accumulator))
-        return total if uniform_value(start.value) == identity else self._apply(combiner, [total, start])
-
-    def _reduce(self, combiner: Operation, field: LoopTensor) -> LoopTensor:
-        kind, identity = _COMBINERS[combiner.name]
-        loops = list(dict.fromkeys([*field.loops, *self.reduced]))
-        terms = self._spread(field, loops)
-        if combiner.name.endswith("numf"):
-            terms = self.out.unless_nan(terms, self.out.fill(identity, tile.element_of(terms)))
-            terms = self.out.broadcast(terms, [self.sizes[loop] for loop in loops])
-        total = self.out.reduce(kind, terms, map(loops.index, self.reduced))
-        return LoopTensor(total, [loop for loop in loops if loop in self.kept])
-
-    def _contraction(self, term: SSAValue) -> LoopTensor | None:
-        """The sum of `term` as a matmul, if it is a product in which one factor is reused."""
-        product = term.owner
-        if not isinstance(product, Operation) or product.name not in ("arith.mulf", "arith.muli"):
-            return None
-        lhs, rhs = (self._field(factor) for factor in product.operands)
-        shared = {*lhs.loops} & {*rhs.loops}
-        if not shared >= {*self.reduced} or {*lhs.loops} == {*rhs.loops}:
-            return None
-        loops = [loop for loop in self.kept if loop in (*lhs.loops, *rhs.loops)]
-        return LoopTensor(self.out.contract(*lhs, *rhs, loops), loops)

@@ -68,9 +68,9 @@ class ScalarTranslator(Algebra):
         if on_booleans or op.name not in BY_MLIR:
             known = op.name in BY_MLIR or op.name in _ON_BOOLEANS
             refuse(op, f" on {tile.element_of(operands[0])}" if known else "")
-        return self._unless_wrapped(op, self._call(BY_MLIR[op.name], operands))
+        return self._unless_wrapped(op, self.call(BY_MLIR[op.name], operands))
 
-    def _call(self, row: Primitive | Derived, operands: Sequence[SSAValue]) -> SSAValue:
+    def call(self, row: Primitive | Derived, operands: Sequence[SSAValue]) -> SSAValue:
         """A formula of several steps is computed in 32 bits, and rounded at its end."""
         if isinstance(row, Primitive):
             return self.emit(FUNCTION_OPS[row.name](*operands))
@@ -181,11 +181,32 @@ def _ignoring_nan(
 
 def _power(out: ScalarTranslator, op: Operation, base: SSAValue, exponent: SSAValue) -> SSAValue:
     if (number := uniform_value(exponent)) is None:
-        refuse(op, " with a varying exponent", fix="for a positive base, write exp(y * log(x))")
+        if not tile.is_float(element := tile.element_of(base)):
+            refuse(op, " with a varying exponent", fix="convert to floats")
+        return out.call(BY_MLIR["math.powf"], [base, out.cast(exponent, element)])
     return out.power(base, number)
 
 
+def _divide_toward_zero(out: ScalarTranslator, op: Operation, lhs: SSAValue, rhs: SSAValue) -> SSAValue:
+    x, y, below = (Formula(each, out) for each in (lhs, rhs, out.emit(tile.FloorDivOp(lhs, rhs))))
+    quotient = (below + (below * y).compare("ne", x).cast(x.element)).where(below.compare("lt", 0), below)
+    return (quotient if op.name == "arith.divsi" else x - quotient * y).value
+
+
+def _round_away_from_zero(out: ScalarTranslator, op: Operation, value: SSAValue) -> SSAValue:
+    np, x = Functions(on_blocks=False), Formula(value, out).widened()
+    whole = np.trunc(x)
+    return (
+        np.where(np.greater_equal(abs(x - whole), 0.5), whole + np.sign(x), whole)
+        .cast(tile.element_of(value))
+        .value
+    )
+
+
 _RULES: dict[str, Callable[..., SSAValue]] = {
+    **dict.fromkeys(("arith.divsi", "arith.remsi"), _divide_toward_zero),
+    "arith.floordivsi": lambda out, op, lhs, rhs: out.emit(tile.FloorDivOp(lhs, rhs)),
+    "math.round": _round_away_from_zero,
     **{f"arith.{name}": _convert for name in ("extf", "truncf", "extsi", "trunci", "sitofp", "fptosi")},
     "arith.index_cast": _convert,
     "arith.extui": _convert_unsigned,

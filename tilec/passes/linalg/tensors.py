@@ -70,11 +70,7 @@ def _extract_slice(out: ScalarTranslator, op: tensor.ExtractSliceOp) -> SSAValue
 @RULES.on(tensor.InsertSliceOp)
 def _insert_slice(out: ScalarTranslator, op: tensor.InsertSliceOp) -> SSAValue:
     ranges = _window_of(op, op.dest)
-    if any(len(each) > 1 and each.step != 1 for each in ranges):
-        refuse(op, " with a stride", fix="insert a dense window")
-    return out.overwrite(
-        op.dest, [each.start for each in ranges], out.reshape(op.source, [*map(len, ranges)])
-    )
+    return out.overwrite(op.dest, ranges, out.reshape(op.source, [*map(len, ranges)]))
 
 
 @RULES.on(tensor.PadOp)
