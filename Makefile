@@ -2,23 +2,27 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+WITH_TORCH := $(VENV)/.with-torch
 
 # The tests run side by side, so each keeps to one thread.
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: demo test test-vendor lint format docs clean
+.PHONY: demo test test-torch test-vendor lint format docs clean
 
 demo: $(READY) ## Compile a matmul for a Wormhole grid, run it and compare it with NumPy
 	$(BIN)/tilec run examples/matmul.mlir --target wormhole --grid 8x8
 
 test: $(READY) ## lit and pytest
 	$(BIN)/lit --succinct --verbose test
-	$(BIN)/pytest --quiet --numprocesses auto --ignore test/vendor --ignore test/capture
+	$(BIN)/pytest --quiet --numprocesses auto --ignore test/vendor --ignore test/capture --ignore test/pytorch
+
+test-torch: $(WITH_TORCH) ## The PyTorch front end
+	$(BIN)/pytest --quiet --numprocesses auto test/pytorch
 
 test-vendor: $(READY) ## Emitted kernels on Tenstorrent's runtime; needs TILEC_TTNN_PYTHON
 	$(BIN)/pytest -rsx test/vendor
 
-lint: $(READY) ## ruff, basedpyright and import-linter
+lint: $(WITH_TORCH) ## ruff, basedpyright and import-linter
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/basedpyright --pythonpath $(BIN)/python
@@ -40,4 +44,9 @@ $(READY): pyproject.toml constraints.txt
 	@$(PYTHON) -m venv $(VENV)
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
 	@$(BIN)/python -m compileall -q tilec
+	@touch $@
+
+$(WITH_TORCH): $(READY)
+	@echo "Installing PyTorch and transformers; this takes a few minutes, once."
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[test-torch]'
 	@touch $@

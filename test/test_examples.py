@@ -1,4 +1,4 @@
-"""Every example runs as a new user would run it. GPT-2 needs a download, so it is left out."""
+"""Every example runs as a new user would run it. Those that need a download are left out."""
 
 import runpy
 import sys
@@ -12,7 +12,11 @@ EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 
 
 def examples(*suffixes):
-    paths = sorted(path for path in EXAMPLES.rglob("*") if path.suffix in suffixes and path.stem != "gpt2")
+    paths = sorted(
+        path
+        for path in EXAMPLES.rglob("*")
+        if path.suffix in suffixes and path.stem not in ("gpt2", "generate")
+    )
     return pytest.mark.parametrize("path", paths, ids=lambda path: path.name)
 
 

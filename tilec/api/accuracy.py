@@ -14,6 +14,7 @@ from tilec.dialects import tile
 from tilec.dialects.signature import host_type
 from tilec.dialects.tile.arrays import Array, dtype_of
 from tilec.frontends.arrays import check_inputs, corner
+from tilec.frontends.weights import with_weights
 from tilec.interpreter.reference.bounds import analyse
 from tilec.interpreter.reference.errors import pieces
 from tilec.interpreter.reference.rounding import MARGIN, Inexact, distance, finite
@@ -101,7 +102,8 @@ class Expectation:
         precision = backend_of(program.chip).precision(program.chip, program.options)
         self._keeps_nan, self._types = precision.keeps_nan, host_type(function).outputs.data
         if tolerance is None:
-            results = analyse(function, check_inputs(function, inputs), precision)
+            arrays = inputs if program.weights is None else with_weights(function, program.weights, inputs)
+            results = analyse(function, check_inputs(function, arrays), precision)
             self._results = [
                 result.moved(lambda array, type=type: corner(array, tile.shape_of(type)))
                 for result, type in zip(results, self._types, strict=True)

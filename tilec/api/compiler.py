@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +22,7 @@ from tilec.passes.configure import Configure, needs_lowering
 from tilec.passes.pipeline import Pipeline, import_foreign_ops
 from tilec.support.collector import collector_paused
 from tilec.support.diagnostics import UsageError, collect_remarks, warn
+from tilec.support.lazy import load
 from tilec.support.options import Options, Stage, all_options, read_options
 
 
@@ -36,12 +37,14 @@ def compile(
     *,
     example_inputs: Sequence[Any] | None = None,
     pipeline: Pipeline | None = None,
+    weights: str | Mapping[str, str] | None = None,
     **options: Any,
 ) -> Program:
-    """Compile a file, IR text, a module or a NumPy function, at any level, and prove the result legal.
+    """Compile a file, IR text, a module, a NumPy function or a PyTorch model, and prove the result legal.
 
     `target` is a chip's name, a TOML file or a `tilec.chip(...)`; lowered IR names its own, and the default
     is `wormhole`. The options are those of the command line. Faults raise `tilec.Error`.
+    `weights` says how a model's matrices are stored: `bf16`, `bfp8_b` or `bfp4_b`, or those by `fnmatch` patterns.
     """
     given = read_options(options)
     chip = None if target is None else catalog.chip(target)
@@ -53,6 +56,16 @@ def compile(
             )
     context = new_context()
     with collect_remarks() as remarks, collector_paused():
+        data = None
+        if _is_torch(source):
+            tiled = chip is None or chip.family == "tensix"
+            source, data = load("tilec.frontends.torch:import_program")(
+                source, example_inputs, weights, tiled
+            )
+        elif weights is not None:
+            raise UsageError(
+                "only a PyTorch model has named weights", fix="give tilec.spec(..., tiled=) as an example"
+            )
         module = load_source(context, source, Options.of(given), example_inputs, chip)
         entry = entry_function(module, given.get("entry"))
         _keep_only(entry, module)
@@ -69,7 +82,11 @@ def compile(
     if given.get("locations"):
         module = printing_locations(module)
     given.pop("allow", None)  # the module has these, and its own too
-    return Program(module, chip, replace(options_of(module), **given), original, remarks)
+    return Program(module, chip, replace(options_of(module), **given), original, remarks, data)
+
+
+def _is_torch(source: Any) -> bool:
+    return any(kind.__module__.startswith("torch.") for kind in type(source).__mro__)
 
 
 def _keep_only(entry: func.FuncOp, module: ModuleOp) -> None:
