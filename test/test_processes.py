@@ -74,7 +74,8 @@ modules = [module for name, module in sys.modules.items() if name.startswith("xd
 before = {key: value for module in modules for key, value in members(module)}
 import tilec
 for module in pkgutil.walk_packages(tilec.__path__, "tilec."):
-    importlib.import_module(module.name)
+    if not module.name.startswith(("tilec.frontends.torch", "tilec.api.dynamo")):  # They need torch.
+        importlib.import_module(module.name)
 print(len(before), *(key for key, value in before.items() if vars(key[0])[key[1]] is not value))
 """
     watched, *replaced = python(code).split()

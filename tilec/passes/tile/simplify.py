@@ -30,7 +30,7 @@ class FoldBatchIntoRows(RewritePattern):
             lhs = tile.ReshapeOp(op.lhs, (math.prod(batch) * rows, depth))
             product = tile.MatmulOp(lhs.result, op.rhs, tile.element_of(op.result))
             product.properties.update(op.properties)
-            rewriter.replace_op(op, [lhs, product, tile.ReshapeOp(product.result, op.shape)])
+            rewriter.replace(op, [lhs, product, tile.ReshapeOp(product.result, op.shape)])
 
 
 @dataclass(frozen=True)
