@@ -124,7 +124,7 @@ def attention(
     or a Boolean array that broadcasts to the scores. A query that it leaves no key gets zeros. A mask of floats is a
     bias. If there are fewer heads of keys than of queries, on the third axis from the end, neighbours share one.
     """
-    if _is_array(mask) and is_float(dtype_of(mask)):
+    if isinstance(mask, Traced | np.ndarray) and is_float(dtype_of(mask)):
         mask, bias = None, mask if bias is None else mask + bias
 
     def build(graph: Graph, *operands: Any) -> Traced:
@@ -133,10 +133,6 @@ def attention(
         return attend(q, k, v, mask, scale, added, order)
 
     return _apply(build, q, k, v, *[bias] * (bias is not None), mask=mask)
-
-
-def _is_array(x: Any) -> bool:
-    return isinstance(x, Traced | np.ndarray)
 
 
 def _floats(graph: Graph, *operands: Any) -> list[Traced]:

@@ -32,11 +32,12 @@ def input_names(function: FuncOp) -> list[str]:
 
 
 def argument_marks(function: FuncOp, position: int) -> dict[str, Attribute]:
-    marks = function.arg_attrs.data[position:] if function.arg_attrs else ()
-    return dict(marks[0].data) if marks else {}
+    marks = function.arg_attrs.data if function.arg_attrs else ()
+    return dict(marks[position].data) if position < len(marks) else {}
 
 
 def mark_argument(function: FuncOp, position: int, name: str, value: Attribute) -> None:
-    marks = [argument_marks(function, at) for at in range(len(function.args))]
-    marks[position][name] = value
-    function.arg_attrs = ArrayAttr(map(DictionaryAttr, marks))
+    marks = [*(function.arg_attrs.data if function.arg_attrs else ())]
+    marks += [DictionaryAttr({})] * (len(function.args) - len(marks))
+    marks[position] = DictionaryAttr({**marks[position].data, name: value})
+    function.arg_attrs = ArrayAttr(marks)

@@ -48,7 +48,8 @@ def check_inputs(function: func.FuncOp, inputs: Sequence[Any]) -> list[Array]:
     """`inputs` in the shapes and element types of the function's arguments."""
     expect_inputs(function, len(function.args), len(inputs))
     with located(function):
-        return [for_chip(function, position, array) for position, array in enumerate(inputs)]
+        forms = input_names(function), host_type(function).inputs, function.args, in_halves(function)[0]
+        return [*map(_for_chip, inputs, *forms)]
 
 
 def expect_inputs(function: func.FuncOp, count: int, given: int) -> None:
@@ -62,13 +63,11 @@ def expect_inputs(function: func.FuncOp, count: int, given: int) -> None:
         )
 
 
-def for_chip(function: func.FuncOp, position: int, given: Any) -> Array:
-    argument, type = function.args[position], host_type(function).inputs.data[position]
-    name = argument.name_hint or f"arg{position}"
+def _for_chip(given: Any, name: str, type: Any, argument: Any, halves: bool) -> Array:
     array = check_input(given, type, name)
     if tile.element_of(type) == i64 != tile.element_of(argument):
         check_input(array, tile.tensor(array.shape, i32), name)
-    if in_halves(function)[0][position]:
+    if halves:
         array = np.stack(np.divmod(array, HALF))
     return converted(padded(array, tile.shape_of(argument)), tile.element_of(argument))
 

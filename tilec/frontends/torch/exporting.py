@@ -15,13 +15,13 @@ from torch.utils._pytree import tree_map
 
 from tilec.frontends.numpy.positions import position_of_fault
 from tilec.frontends.spec import Spec
-from tilec.frontends.torch.rules import KEPT, RULES
+from tilec.frontends.torch.rules import KEPT
 from tilec.support.diagnostics import Error
 
 _ALSO_DECOMPOSED = """
     native_group_norm _native_batch_norm_legit _native_batch_norm_legit_functional _adaptive_avg_pool2d
     adaptive_max_pool2d upsample_nearest2d upsample_bilinear2d upsample_bicubic2d linalg_vector_norm addmv dot vdot
-    var_mean std std_mean leaky_relu elu logit grid_sampler_2d
+    var_mean std std_mean leaky_relu elu grid_sampler_2d
 """
 
 
@@ -41,7 +41,7 @@ def name_of(op: Any) -> str:
 
 @cache
 def _decompositions() -> dict[Any, Any]:
-    wanted = set(_ALSO_DECOMPOSED.split()) - RULES.keys()
+    wanted = _ALSO_DECOMPOSED.split()
     table = {op: it for op, it in decomposition_table.items() if name_of(op).partition(".")[0] in wanted}
     table |= torch.export.default_decompositions().materialize()
     return {op: it for op, it in table.items() if not KEPT & {name_of(op), name_of(op).partition(".")[0]}}

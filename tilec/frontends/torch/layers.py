@@ -12,10 +12,9 @@ import numpy as np
 from tilec.dialects import tile
 from tilec.frontends.numpy.attention import attend
 from tilec.frontends.numpy.promotion import BOOL, lift
-from tilec.frontends.numpy.traced import Traced
 from tilec.frontends.numpy.windows import convolve, taps
 from tilec.frontends.torch.pointwise import CHANNELS_FIRST, CHANNELS_LAST
-from tilec.frontends.torch.rules import each_of, refuse, rule
+from tilec.frontends.torch.rules import each_of, graph_of, refuse, rule
 
 rule("mm bmm")(lambda a, b: a @ b)
 
@@ -39,7 +38,7 @@ def _attention(
 ) -> Any:
     if dropout_p:
         refuse("dropout", fix="call model.eval()")
-    graph = next(x.graph for x in (q, k, v, attn_mask) if isinstance(x, Traced))
+    graph = graph_of(q, k, v, attn_mask)
     q, k, v = (lift(graph, x) for x in (q, k, v))
     if (shared := _before_repeating(k)).shape[:-1] == _before_repeating(v).shape[:-1]:
         k, v = shared, _before_repeating(v)

@@ -23,8 +23,8 @@ POINTWISE: set[Rule] = set()
 CHANNELS_LAST, CHANNELS_FIRST = (0, 2, 3, 1), (0, 3, 1, 2)
 
 
-def pointwise(names: str, function: Rule, kept: bool = False) -> None:
-    POINTWISE.add(rule(names, kept=kept)(function))
+def pointwise(names: str, function: Rule) -> None:
+    POINTWISE.add(rule(names)(function))
 
 
 def apply_pointwise(function: Rule, node: Node, args: Any, kwargs: dict[str, Any]) -> Any:

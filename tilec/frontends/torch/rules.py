@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from tilec.frontends.numpy.graph import DType
+from tilec.frontends.numpy.traced import Traced
 from tilec.support.diagnostics import Error
 
 Rule = Callable[..., Any]
@@ -41,6 +42,10 @@ def numpy_dtype(dtype: torch.dtype) -> DType:
 
 
 _REAL = ("bool", "int", "uint8", "float16", "float32", "float64", "bfloat16")
+
+
+def graph_of(*operands: Any) -> Any:
+    return next(each.graph for each in operands if isinstance(each, Traced))
 
 
 def at_axis(x: Any, dim: int, key: Any) -> tuple[Any, ...]:

@@ -10,8 +10,7 @@ import torch
 
 from tilec.frontends.numpy.indexing import along, getitem, setitem
 from tilec.frontends.numpy.promotion import lift
-from tilec.frontends.numpy.traced import Traced
-from tilec.frontends.torch.rules import at_axis, refuse, rule
+from tilec.frontends.torch.rules import at_axis, graph_of, refuse, rule
 
 rule("view.default _unsafe_view squeeze unsqueeze alias clone detach _to_copy lift_fresh_copy")(
     lambda x, *_, **__: x
@@ -62,17 +61,13 @@ for _name in ("diagonal", "unfold"):
     rule(_name)(partial(_rearranged, getattr(torch.ops.aten, _name)))
 
 
-def _graph_of(*operands: Any) -> Any:
-    return next(each.graph for each in operands if isinstance(each, Traced))
-
-
 def _taken(x: Any, key: tuple[Any, ...], wraps: bool = False) -> Any:
-    graph = _graph_of(x, *key)
+    graph = graph_of(x, *key)
     return getitem(graph, lift(graph, x), key, wraps)
 
 
 def _assigned(x: Any, key: tuple[Any, ...], values: Any, wraps: bool = False) -> Any:
-    graph = _graph_of(x, values, *key)
+    graph = graph_of(x, values, *key)
     setitem(graph, x := lift(graph, x).as_array(), key[0] if len(key) == 1 else key, values, wraps)
     return x
 
