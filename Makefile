@@ -19,7 +19,7 @@ test: $(READY) ## lit and pytest
 test-torch: $(WITH_TORCH) ## The PyTorch front end
 	$(BIN)/pytest --quiet --numprocesses auto test/pytorch
 
-test-vendor: $(READY) ## Emitted kernels on Tenstorrent's runtime; needs TILEC_TTNN_PYTHON
+test-vendor: $(WITH_TORCH) ## Emitted kernels on Tenstorrent's runtime; needs TILEC_TTNN_PYTHON
 	$(BIN)/pytest -rsx test/vendor
 
 lint: $(WITH_TORCH) ## ruff, basedpyright and import-linter

@@ -10,12 +10,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 import transformers
 from torch import nn
 
 import tilec
 from tilec.api.accuracy import compare
+from tilec.dialects.signature import weight_marks
+from tilec.reports.page import as_page
+from tilec.reports.summary import as_text
 
 TARGETS = ["wormhole", "pto", "trn2"]
 torch.manual_seed(0)
@@ -51,17 +55,30 @@ def cnn():
     return model
 
 
+def mobilenet():
+    config = transformers.MobileNetV2Config(depth_multiplier=0.1, num_labels=5, initializer_range=0.3)
+    model = transformers.MobileNetV2ForImageClassification(config)
+    for norm in (each for each in model.modules() if isinstance(each, nn.BatchNorm2d)):
+        norm.running_mean.normal_(0, 0.1), norm.running_var.uniform_(0.5, 2), norm.bias.data.normal_(0, 0.1)
+    return model
+
+
+def mixtral(experts=4, **sizes):
+    choices = {"num_local_experts": experts, "experts_implementation": "batched_mm"}
+    return transformers.MixtralForCausalLM(transformers.MixtralConfig(**DECODER | sizes, **choices))
+
+
 MODELS = {
     "mlp": (mlp, torch.randn(5, 40)),
     "cnn": (cnn, torch.randn(2, 3, 11, 9)),
+    "norms": (
+        lambda: nn.Sequential(nn.GroupNorm(2, 4), nn.Conv1d(4, 4, 1), nn.InstanceNorm1d(4)),
+        torch.randn(2, 4, 9),
+    ),
+    "cross attention": (lambda: nn.TransformerDecoderLayer(8, 2, 16), *torch.randn(2, 3, 1, 8)),
     "conv1d": (lambda: nn.Conv1d(4, 6, 3, 2, 1), torch.randn(2, 4, 9)),
     "llama": (lambda: transformers.LlamaForCausalLM(transformers.LlamaConfig(**DECODER)), IDS),
-    "mixtral": (
-        lambda: transformers.MixtralForCausalLM(
-            transformers.MixtralConfig(**DECODER, num_local_experts=4, experts_implementation="batched_mm")
-        ),
-        IDS[:1, :2],
-    ),
+    "mixtral": (mixtral, IDS[:1, :2]),
     "padded bert": (
         lambda: transformers.DistilBertModel(
             transformers.DistilBertConfig(vocab_size=50, dim=32, n_layers=1, n_heads=2, hidden_dim=48)
@@ -86,13 +103,23 @@ def test_equals_pytorch(name, target):
     make, *inputs = MODELS[name]
     model = make().eval()
     expected = model(*inputs)
-    actual = tilec.compile(model, target, example_inputs=inputs)(*inputs)
+    actual = tilec.compile(model, target, example_inputs=[*map(torch.zeros_like, inputs)])(*inputs)
     # Tensix multiplies matrices of f32 with 10 bits of mantissa.
     assert_close(
         actual,
         getattr(expected, "to_tuple", lambda: [expected])()[0],
         2**-7 if target == "wormhole" else 1e-4,
     )
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_mobilenet_predicts_the_same(target):
+    torch.manual_seed(0)
+    model, x = mobilenet().eval(), torch.randn(1, 3, 32, 32)
+    actual, expected = tilec.compile(model, target, example_inputs=(x,))(x), model(x).logits
+    assert actual.argsort().tolist() == expected.argsort().tolist()
+    # Tensix cuts operands towards zero, so the errors of 36 products in a row add up.
+    assert_close(actual, expected, 36 * 2**-10 if target == "wormhole" else 1e-4)
 
 
 def test_weights_are_inputs_in_the_order_that_the_chip_reads():
@@ -106,6 +133,129 @@ def test_weights_are_inputs_in_the_order_that_the_chip_reads():
     assert compare(program, [x], [program(x)]).ok
 
 
+@pytest.mark.parametrize("target", TARGETS)
+def test_mixtral_reads_only_the_experts_that_it_chooses(target):
+    models = [mixtral(experts, intermediate_size=256).eval() for experts in (4, 16)]
+    few, many = (
+        tilec.compile(model, target, example_inputs=(IDS[:1, :1],)).run(IDS[:1, :1]) for model in models
+    )
+    assert_close(*many.outputs, models[1](IDS[:1, :1]).logits, 2**-7)
+    one_expert = 3 * 32 * 256 * 4
+    assert many.stats.dram_read_bytes - few.stats.dram_read_bytes < one_expert / 4
+
+
+class Quantised(nn.Module):
+    def __init__(self, dtype):
+        super().__init__()
+        self.register_buffer("weight", torch.randint(-100, 100, (96, 256)).to(dtype))
+        self.register_buffer("scales", torch.rand(96))
+
+    def forward(self, x):
+        return nn.functional.linear(x, self.weight.to(x.dtype)) * self.scales
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("dtype", [torch.int8, torch.float8_e4m3fn])
+def test_quantised_weights_are_decoded_on_their_way_into_the_product(dtype, target):
+    model, x = Quantised(dtype), torch.randn(2, 256)
+    program = tilec.compile(model, target, example_inputs=(x,))
+    result = program.run(x)
+    assert_close(*result.outputs, model(x), 2**-8)
+    assert result.stats.dram_write_bytes < model.weight.nbytes / 4
+    assert any(str(argument.type).startswith("tensor<256x96x") for argument in program.function.args)
+    assert program.function.args[-1].type.element_type.bitwidth == 8
+
+
+def llama_of(layers):
+    return transformers.LlamaForCausalLM(
+        transformers.LlamaConfig(**DECODER | {"num_hidden_layers": layers})
+    ).eval()
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_estimates_are_grouped_by_layer(target):
+    program = tilec.compile(llama_of(3), target, example_inputs=(IDS,), locations=True)
+    estimate = tilec.compile(str(program)).estimate()
+    layers, totals = estimate.layers, {"cycles": estimate.cycles or 0, **estimate.counts}
+    assert layers == program.estimate().layers
+    for name in layers["model"]:
+        assert layers["model"][name] + layers["lm_head"][name] == totals[name]
+    products = {
+        layers[f"model.layers.{n}.mlp.{name}_proj"]["matmul_macs"]
+        for n in range(3)
+        for name in ("up", "gate")
+    }
+    assert len(products) == 1 and min(products) >= IDS.numel() * 32 * 48
+    assert "model.layers.*.self_attn " in as_text(estimate)
+    assert "model.layers.*.self_attn<" in as_page("llama", estimate, None)
+
+
+def test_formats_are_chosen_by_name_and_a_pattern_that_misses_is_warned_of():
+    model, x = mlp(), torch.randn(64, 40)
+    program = tilec.compile(model, example_inputs=(x,), activations={"3": "bfp8_b"})
+    assert "tile.alloc : tensor<64x64xbf16, #tile.tiled<bfp8_b>>" in str(program)
+    assert_close(program(x), model(x), 2**-5)
+    for option in ("weights", "activations"):
+        with pytest.warns(UserWarning, match="the pattern 'fc.*' matches the name of no "):
+            tilec.compile(model, "pto", example_inputs=(x,), **{option: {"fc.*": "bf16"}})
+        with pytest.raises(tilec.Error, match=f"option '{option}' cannot be 'bfp8'"):
+            tilec.compile(model, example_inputs=(x,), **{option: "bfp8"})
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_emitted_source_takes_weights_from_a_checkpoint(target, tmp_path):
+    model = transformers.LlamaForCausalLM(transformers.LlamaConfig(**DECODER, tie_word_embeddings=True))
+    model.save_pretrained(tmp_path)
+    program = tilec.compile(
+        model.eval(), target, example_inputs=(IDS,), weights={"*_proj.*": "bf16"}, api="pto-isa"
+    )
+    program.emit(tmp_path)
+    load = runpy.run_path(str(tmp_path / "weights.py"))["load"]
+    for array, (at, marks) in zip(
+        load(tmp_path / "model.safetensors"), weight_marks(program.function).items(), strict=True
+    ):
+        name = marks["tile.weight"].data
+        expected = model.get_parameter(name).to(torch.bfloat16 if "_proj" in name else torch.float32)
+        expected = expected.T if "tile.permutation" in marks else expected
+        assert (
+            array.shape == program.function.args[at].type.get_shape() and array.itemsize == expected.itemsize
+        )
+        np.testing.assert_array_equal(array.astype(np.float32), expected.detach().float())
+
+
+@pytest.mark.parametrize(
+    ("tensors", "cut", "message"),
+    [
+        ({"fc.weight": torch.ones(3, 2)}, 0, "no file has 'weight'; the nearest is 'fc.weight'"),
+        ({"weight": torch.ones(2, 3)}, 0, "'weight' must have shape [3, 2], not [2, 3]"),
+        ({"weight": torch.ones(3, 2)}, 4, "is not a whole safetensors file"),
+    ],
+)
+def test_a_checkpoint_that_does_not_fit_is_refused(tensors, cut, message, tmp_path):
+    tilec.compile(nn.Linear(2, 3, bias=False), "pto", example_inputs=(torch.ones(1, 2),)).emit(tmp_path)
+    (path := tmp_path / "model.safetensors").write_bytes(safetensors.torch.save(tensors)[: -cut or None])
+    command = [sys.executable, tmp_path / "weights.py", path, "-o", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 1 and message in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("make", "x"),
+    [
+        MODELS["mlp"],
+        MODELS["cnn"],
+        (lambda: nn.TransformerEncoderLayer(32, 4, 48, batch_first=True), torch.randn(2, 6, 32)),
+    ],
+)
+def test_torch_mlir_output_equals_pytorch(make, x):
+    model = make().eval()
+    text = str(
+        pytest.importorskip("torch_mlir.fx").export_and_import(model, x, output_type="linalg-on-tensors")
+    )
+    for target in TARGETS:
+        assert_close(tilec.compile(text, target)(x), model(x), 2**-7 if target == "wormhole" else 1e-4)
+
+
 def test_a_module_with_no_data_is_estimated_but_does_not_run():
     with torch.device("meta"):
         program = tilec.compile(mlp(), example_inputs=(tilec.spec((5, 40), torch.float32),), weights="bf16")
@@ -115,14 +265,14 @@ def test_a_module_with_no_data_is_estimated_but_does_not_run():
 
 
 class Cached(nn.Module):
-    def __init__(self):
+    def __init__(self, length=256):
         super().__init__()
-        self.register_buffer("keys", torch.zeros(1, 2, 256, 16), persistent=False)
+        self.register_buffer("keys", torch.zeros(1, 2, length, 16), persistent=False)
 
     def forward(self, x, position):
         self.keys.index_copy_(2, position, x)
         return nn.functional.scaled_dot_product_attention(
-            x, self.keys, self.keys, torch.arange(256)[None] <= position
+            x, self.keys, self.keys, torch.arange(self.keys.shape[2])[None] <= position
         )
 
 
@@ -135,6 +285,14 @@ def test_a_buffer_keeps_its_state_and_only_its_new_row_is_written(target):
         assert_close(*result.outputs, model(*inputs), 2**-7)
         assert result.stats.dram_write_bytes < model.keys.nbytes / 4
     np.testing.assert_array_equal(program.weights["keys"], model.keys)
+
+
+@pytest.mark.parametrize("target", ["wormhole", "trn2"])
+def test_only_the_keys_in_use_are_read(target):
+    model, x = Cached(4096), torch.randn(1, 2, 1, 16)
+    program = tilec.compile(model, target, example_inputs=(x, torch.tensor([0])))
+    first, last = (program.run(x, [at]).stats.dram_read_bytes for at in (0, 4095))
+    assert last > model.keys.nbytes and first < last / 8
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -166,7 +324,68 @@ def test_torch_compile_changes_inputs_and_keeps_types(holder):
     torch.testing.assert_close((*outputs, total), (torch.tensor(8), None, x.to(torch.bfloat16), x + 1))
 
 
-class Refused(nn.Module):
+def changes_only(compile):
+    compile(lambda x: x.mul_(2) is None or None)(x := torch.ones(4))
+    return x
+
+
+def writes_through_results(compile):
+    def views(x):
+        y = x + 1
+        return y, y[0], y.t(), x[1], y[:1].expand(2, 4)
+
+    y, row, transposed, taken, repeated = compile(views)(x := torch.arange(20.0).reshape(5, 4)[2:])
+    row.zero_(), taken.fill_(7)
+    return x, y, transposed.t().view(-1), repeated
+
+
+def changes_a_float(compile):
+    scaled = compile(lambda x, scale: x * scale)
+    return [scaled(torch.ones(3), scale) for scale in (0.5, 0.7, 0.9)]
+
+
+@torch.no_grad()
+def encodes(compile):
+    torch.manual_seed(0)
+    x, padding = torch.randn(2, 6, 8), PADDING == 0
+    before = nn.TransformerEncoderLayer(8, 2, 16, activation="gelu", batch_first=True, norm_first=True).eval()
+    after = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True).eval()
+    causal = torch.ones(6, 6).triu(1).bool()
+    return (
+        compile(before)(x, src_key_padding_mask=padding),
+        compile(after)(x, causal, padding),
+        compile(after)(x),
+    )
+
+
+@pytest.mark.parametrize("scenario", [changes_only, writes_through_results, changes_a_float, encodes])
+def test_torch_compile_behaves_as_eager_mode_does(scenario):
+    actual = scenario(partial(torch.compile, backend="tilec", fullgraph=True, options={"target": "pto"}))
+    torch.testing.assert_close(actual, scenario(lambda function: function), atol=1e-5, rtol=1e-4)
+
+
+def test_inputs_stay_apart_and_one_that_is_changed_may_not_overlap():
+    class Step(nn.Module):
+        def forward(self, a, b):
+            return a.add_(1) - 2 * b
+
+    program = tilec.compile(Step(), "pto", example_inputs=(x := torch.zeros(2), x))
+    assert program(torch.tensor([1.0, 2]), [10, 20]).tolist() == [-18, -37]
+    with pytest.raises(tilec.Error, match="input 'a' is changed in place"):
+        program(x, x)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_a_scalar_is_not_rounded_to_16_bits(dtype):
+    model, x = (
+        Calls(lambda x: torch.stack([x * 1e5 / 100000, x * 1.003])),
+        torch.linspace(0.2, 0.5, 40).to(dtype),
+    )
+    actual = tilec.compile(model, "pto", example_inputs=(x,))(x)
+    np.testing.assert_array_equal(actual.astype(np.float32), model(x).float())
+
+
+class Calls(nn.Module):
     def __init__(self, function):
         super().__init__()
         self.function = function
@@ -181,13 +400,29 @@ class Refused(nn.Module):
         (lambda x: x + torch.lgamma(x), "aten.lgamma.default is not supported"),
         (lambda x: x.view(torch.int32), "aten.view.dtype is not supported"),
         (lambda x: nn.functional.dropout(x), "which is random"),
-        (lambda x: x if x.sum() > 0 else -x, "torch.export raised"),
+        (lambda x: x if x.sum() > 0 else -x, "let no shape or branch depend"),
+        (lambda x: x[x > 0].sum(), "whose shape depends on data"),
+        (lambda x: x + torch.arange(3.0)[torch.tensor([5])], "index 5 is out of bounds"),
     ],
 )
 def test_what_cannot_compile_is_named_at_its_line(function, message):
     with pytest.raises(tilec.Error, match=message) as raised:
-        tilec.compile(Refused(function), example_inputs=(torch.ones(3),))
+        tilec.compile(Calls(function), example_inputs=(torch.ones(3),))
     assert raised.value.position.file == __file__
+
+
+def test_torch_compile_keeps_lines_and_names():
+    model = nn.Sequential(nn.Linear(3, 3), nn.Sequential(Calls(lambda x: x + torch.lgamma(x))))
+    with pytest.raises(tilec.Error, match="in the layer '1.0'") as raised:
+        torch.compile(model, backend="tilec")(torch.ones(3))
+    assert "torch.lgamma(x)" in raised.value.position.text
+    x = torch.randn(8, 3)
+    fast = torch.compile(
+        model[:1], backend="tilec", options={"target": "pto", "weights": {"0.weight": "bf16"}}
+    )
+    torch.testing.assert_close(
+        fast(x), nn.functional.linear(x, model[0].weight.bfloat16().float(), model[0].bias)
+    )
 
 
 def test_the_manual_runs():

@@ -6,11 +6,13 @@ All times are in cycles of one clock, and all of them are modelled.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import partial
+from itertools import accumulate
 from typing import Any
 
 from tilec.support.diagnostics import Position
@@ -167,6 +169,8 @@ class Estimate:
     notes: Sequence[str] = ()
     """What had to be assumed, or why something is missing."""
     launches: Sequence[LaunchEstimate] = field(default=(), repr=False)
+    layers: Mapping[str, Mapping[str, int]] = field(default_factory=dict, repr=False)
+    """The `counts` and any `cycles` of each module of a model, by its path, with those of the modules in it."""
     timeline: Callable[[], Timeline] | None = field(default=None, repr=False, compare=False)
     """Call it to trace the model. It is None if there are no times."""
 
@@ -182,3 +186,12 @@ class Estimate:
     @property
     def seconds(self) -> float | None:
         return None if self.cycles is None or self.clock_hertz is None else self.cycles / self.clock_hertz
+
+
+def by_layer(launches: Iterable[tuple[Position | None, Mapping[str, int]]]) -> dict[str, Mapping[str, int]]:
+    layers = defaultdict[str, Counter[str]](Counter)
+    for position, counts in launches:
+        if position and position.layer:
+            for path in accumulate(position.layer.split("."), "{}.{}".format):
+                layers[path].update({"launches": 1, **counts})
+    return {path: dict(counts) for path, counts in layers.items()}

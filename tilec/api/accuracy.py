@@ -103,7 +103,9 @@ class Expectation:
         self._keeps_nan, self._types = precision.keeps_nan, host_type(function).outputs.data
         if tolerance is None:
             arrays = inputs if program.weights is None else with_weights(function, program.weights, inputs)
-            results = analyse(function, check_inputs(function, arrays), precision)
+            results = analyse(
+                function, check_inputs(function, arrays), precision, program.options.activations
+            )
             self._results = [
                 result.moved(lambda array, type=type: corner(array, tile.shape_of(type)))
                 for result, type in zip(results, self._types, strict=True)

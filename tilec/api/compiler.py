@@ -23,7 +23,7 @@ from tilec.passes.pipeline import Pipeline, import_foreign_ops
 from tilec.support.collector import collector_paused
 from tilec.support.diagnostics import UsageError, collect_remarks, warn
 from tilec.support.lazy import load
-from tilec.support.options import Options, Stage, all_options, read_options
+from tilec.support.options import STORAGE, Options, Stage, all_options, read_options, read_value
 
 
 def pipeline(target: catalog.TargetLike = "wormhole") -> Pipeline:
@@ -60,7 +60,7 @@ def compile(
         if _is_torch(source):
             tiled = chip is None or chip.family == "tensix"
             source, data = load("tilec.frontends.torch:import_program")(
-                source, example_inputs, weights, tiled
+                source, example_inputs, read_value("weights", STORAGE, weights or ""), tiled
             )
         elif weights is not None:
             raise UsageError(

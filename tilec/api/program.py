@@ -164,7 +164,9 @@ class Program:
 
     def emit(self, directory: str | os.PathLike[str]) -> list[Path]:
         """Write source for the vendor's toolchain, and return the files' paths."""
-        files = backend_of(self.chip).emit(self.function, self.options)
+        from tilec.emit.weights import weights_loader
+
+        files = backend_of(self.chip).emit(self.function, self.options) | weights_loader(self.function)
         contents = {Path(directory) / name: text for name, text in files.items()}
         write_files(contents)
         return list(contents)

@@ -1,5 +1,7 @@
 """A function's inputs and outputs as the host sees them, which may differ from what the chip stores."""
 
+from typing import Any
+
 from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, DictionaryAttr, FunctionType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
@@ -8,6 +10,8 @@ HOST_TYPE, HALVES = "tile.host_type", "tile.halves"
 HALF = 1 << 16
 WEIGHT, PERMUTATION, UPDATED_BY = "tile.weight", "tile.permutation", "tile.updated_by"
 """On an argument: its name in a checkpoint, the order of its axes, and the result that is its value after a call."""
+TIED_TO = "tile.tied_to"
+"""A weight's other names. A checkpoint may hold it under any one."""
 
 
 def host_type(function: FuncOp) -> FunctionType:
@@ -34,6 +38,16 @@ def input_names(function: FuncOp) -> list[str]:
 def argument_marks(function: FuncOp, position: int) -> dict[str, Attribute]:
     marks = function.arg_attrs.data if function.arg_attrs else ()
     return dict(marks[position].data) if position < len(marks) else {}
+
+
+def weight_marks(function: FuncOp) -> dict[int, dict[str, Any]]:
+    """Those of each weight, by its position. The weights come last."""
+    marks = (argument_marks(function, position) for position in range(len(function.args)))
+    return {position: each for position, each in enumerate(marks) if WEIGHT in each}
+
+
+def weight_names(marks: dict[str, Any]) -> list[str]:
+    return [name.data for name in (marks[WEIGHT], *marks.get(TIED_TO, ()))]
 
 
 def mark_argument(function: FuncOp, position: int, name: str, value: Attribute) -> None:

@@ -16,18 +16,13 @@ from xdsl.dialects.builtin import i32, i64
 from tilec.dialects import tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.signature import HALF, host_type, in_halves, input_names
-from tilec.dialects.tile.arrays import DTYPES, Array, dtype_of
+from tilec.dialects.tile.arrays import DTYPES, ML_FLOATS, Array, as_stored, converted, dtype_of
 from tilec.dialects.tile.dispatch import callees
 from tilec.interpreter.indices import IndexRange, index_ranges
 from tilec.support.backend import backend_of
 from tilec.support.diagnostics import Error, Position, located
 
 _LARGEST_FREE_INDEX = 7
-
-
-def converted(array: Array, element: tile.Element) -> Array:
-    with np.errstate(all="ignore"):
-        return array.astype(dtype_of(element), order="C", copy=not array.flags.writeable)
 
 
 def padded(array: Array, shape: tile.Shape) -> Array:
@@ -69,7 +64,7 @@ def _for_chip(given: Any, name: str, type: Any, argument: Any, halves: bool) -> 
         check_input(array, tile.tensor(array.shape, i32), name)
     if halves:
         array = np.stack(np.divmod(array, HALF))
-    return converted(padded(array, tile.shape_of(argument)), tile.element_of(argument))
+    return as_stored(padded(array, tile.shape_of(argument)), tile.element_of(argument))
 
 
 def for_host(function: func.FuncOp, position: int, stored: Array) -> Array:
@@ -80,10 +75,11 @@ def for_host(function: func.FuncOp, position: int, stored: Array) -> Array:
 
 
 def as_array(x: Any) -> Array:
-    """It shares the memory of a PyTorch tensor, which NumPy cannot read if it has a gradient or is bfloat16."""
+    """It shares the memory of a PyTorch tensor, even one that has a gradient or a type that NumPy lacks."""
     x = x.detach() if hasattr(x, "detach") else x
-    if str(getattr(x, "dtype", "")) == "torch.bfloat16":
-        return np.asarray(x.view(sys.modules["torch"].int16)).view(DTYPES["bf16"])
+    library, _, name = str(getattr(x, "dtype", "")).partition(".")
+    if library == "torch" and (dtype := ML_FLOATS.get(name)):
+        return np.asarray(x.view(getattr(sys.modules["torch"], f"int{8 * dtype.itemsize}"))).view(dtype)
     return np.asarray(x)
 
 
@@ -93,7 +89,7 @@ def check_input(given: Any, type: Any, name: str) -> Array:
     except (TypeError, ValueError) as error:
         raise Error(f"input '{name}' is not an array: {error}", fix="give a NumPy array") from None
     shape, element = tile.shape_of(type), tile.element_of(type)
-    if array.dtype.kind not in "biuf" and array.dtype != DTYPES["bf16"]:
+    if array.dtype.kind not in "biuf" and array.dtype not in ML_FLOATS.values():
         raise Error(f"input '{name}' holds {array.dtype}, not real numbers", fix=f"give {dtype_of(element)}")
     if array.shape != shape:
         raise Error(
@@ -172,5 +168,7 @@ def read_npy(path: Path) -> Array:
 def npy_bytes(array: Array) -> bytes:
     """An array as a `.npy` file. bfloat16 is widened to float32, so that plain NumPy can read it."""
     stream = io.BytesIO()
-    np.save(stream, array.astype(np.float32) if array.dtype == DTYPES["bf16"] else array, allow_pickle=False)
+    np.save(
+        stream, array.astype(np.float32) if array.dtype in ML_FLOATS.values() else array, allow_pickle=False
+    )
     return stream.getvalue()

@@ -1,7 +1,6 @@
 """The arithmetic of the chips' ops, from the table of functions. The oracle has its own."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from tilec.dialects.tile.functions import COMPARISON, Primitive
 
 def arithmetic(row: Primitive) -> Callable[..., Array]:
     """A function on arrays. Its result has their type, so a comparison gives 1 or 0."""
-    function = getattr(np, row.numpy) if isinstance(row.numpy, str) else partial(row.numpy, np)
+    function = row.on_arrays(np)
     return (lambda x, y: function(x, y).astype(x.dtype)) if row.domain is COMPARISON else function
 
 

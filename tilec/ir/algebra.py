@@ -273,5 +273,5 @@ def _before_widening(x: SSAValue) -> SSAValue:
     if not isinstance(x.owner, tile.CastOp):
         return x
     narrow, wide = element_of(x.owner.input), element_of(x)
-    same_kind = tile.is_float(narrow) == tile.is_float(wide)
+    same_kind = tile.is_float(narrow) == tile.is_float(wide) and narrow not in tile.FP8_TYPES
     return x.owner.input if same_kind and 1 < narrow.bitwidth < wide.bitwidth else x

@@ -9,14 +9,14 @@ from functools import lru_cache
 from typing import Self, TypeVar
 
 from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import FileLineColLoc, IndexType, IntegerAttr
+from xdsl.dialects.builtin import IndexType, IntegerAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from tilec.dialects import divisions
 from tilec.dialects.tile import Index, IndexLike
 from tilec.dialects.tile.index import constant_value as constant_value
-from tilec.support.diagnostics import Place, location_of
+from tilec.support.diagnostics import Place, location_of, names_a_line
 
 OpT = TypeVar("OpT", bound=Operation)
 
@@ -73,7 +73,7 @@ class Builder:
         return cls(InsertPoint.at_end(block), at)
 
     def insert(self, op: OpT) -> OpT:
-        if type(op.location) is not FileLineColLoc and (location := location_of(self.at)):
+        if not names_a_line(op.location) and (location := location_of(self.at)):
             op.location = location
         Rewriter.insert_op(op, self.point)
         return op

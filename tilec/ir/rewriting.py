@@ -7,7 +7,6 @@ from functools import cache
 from typing import TypeVar, cast
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import FileLineColLoc
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.pattern_rewriter import (
     GreedyRewritePatternApplier,
@@ -18,7 +17,7 @@ from xdsl.pattern_rewriter import (
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.transforms.dead_code_elimination import is_trivially_dead
 
-from tilec.support.diagnostics import located
+from tilec.support.diagnostics import located, names_a_line
 
 OpT = TypeVar("OpT", bound=Operation)
 
@@ -63,7 +62,7 @@ def ancestors(op: Operation) -> Iterator[Operation]:
 
 def inherit_location(op: Operation, source: Operation) -> None:
     """Give `op` the location of `source`, unless it has its own."""
-    if not isinstance(op.location, FileLineColLoc):
+    if not names_a_line(op.location):
         op.location = source.location
 
 

@@ -11,14 +11,14 @@ from io import StringIO
 from typing import Any
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, FileLineColLoc, ModuleOp
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp
 from xdsl.ir import Attribute, Operation
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import MultipleSpansParseError, ParseError
 
 from tilec.dialects.dense import parse_dense, parse_resource, print_dense
 from tilec.ir.locations import FullLocationParser
-from tilec.support.diagnostics import Error, Position, SourceName, suggest
+from tilec.support.diagnostics import Error, Position, SourceName, names_a_line, suggest
 from tilec.support.options import Options
 
 _BRACKET_OR_SKIPPED = re.compile(r'"(?:[^"\\\n]+|\\.)*"|//.*|->|[<>]=|[\[\](){}<>]')
@@ -66,7 +66,7 @@ class LocatingParser(FullLocationParser):
             raise error.locate(start) from None
         except Exception as error:  # xDSL reports some malformed ops through whatever fails first
             raise Error(f"this op is malformed: {error or type(error).__name__}", start) from None
-        if not isinstance(op.location, FileLineColLoc):
+        if not names_a_line(op.location):
             op.location = start.location
         return op
 
@@ -108,7 +108,7 @@ def parse_module(context: Context, text: str, name: str, options: Options | None
         raise Error(error.msg.strip(), source.position(min(span.start, len(text)))) from None
     except RecursionError:
         raise Error("this IR is nested too deeply to parse", Position(name), fix="flatten it") from None
-    if not isinstance(module.location, FileLineColLoc):
+    if not names_a_line(module.location):
         module.location = Position(source.name, 1, 1).location
     return module
 

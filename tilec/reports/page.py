@@ -14,7 +14,7 @@ from xml.etree.ElementTree import Element, tostring
 from tilec.analysis.estimate import Activity, Estimate, LaunchEstimate, Slice, Timeline
 from tilec.reports import charts
 from tilec.reports.markup import Content, table, tag
-from tilec.reports.summary import cost_rows, headline, longest_launches, place
+from tilec.reports.summary import cost_rows, headline, in_layer, layer_rows, longest_launches, place
 from tilec.support.diagnostics import Note
 
 _MOST_SLICES = 100_000
@@ -58,6 +58,9 @@ def _section(heading: str, *content: Content, **attributes: str) -> Element:
 
 
 def _tables(estimate: Estimate) -> Iterator[Element]:
+    if layers := layer_rows(estimate):
+        header = "module", "time" if estimate.cycles else "bytes", ""
+        yield _section("Layers", table(header, layers, numbers=(1,)), class_="wide")
     if estimate.cycles is None:
         ops = ((name, f"{count:,}") for name, count in estimate.ops.items())
         yield _section("Ops executed", table(("op", "times"), ops, numbers=(1,)))
@@ -88,7 +91,8 @@ def _launches(estimate: Estimate) -> Iterator[Element]:
 
 
 def _launch(number: int, launch: LaunchEstimate, **attributes: str) -> Element:
-    about = f" {place(launch.position)}: {launch.cycles:,} modelled cycles, limited by {launch.bottleneck}"
+    where = place(launch.position) + in_layer(launch.position)
+    about = f" {where}: {launch.cycles:,} modelled cycles, limited by {launch.bottleneck}"
     pictures = (
         _section(
             "Cores", charts.core_grid(launch), tag("p", "How busy each core's busiest unit is, in percent.")

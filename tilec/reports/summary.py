@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tilec.analysis.estimate import Estimate, LaunchEstimate
@@ -11,6 +12,7 @@ from tilec.support.diagnostics import Position
 
 _MOST_ROWS = 8
 _BAR = 30
+_LEAST_SHARE = 0.02
 _COUNTS = {
     "dram_read_bytes": ("DRAM read", " bytes"),
     "dram_write_bytes": ("DRAM written", " bytes"),
@@ -46,6 +48,10 @@ def place(position: Position | None) -> str:
     return f"{position.file}:{position.line}" if position else "unknown line"
 
 
+def in_layer(position: Position | None) -> str:
+    return f" in {position.layer}" if position and position.layer else ""
+
+
 def longest_launches(estimate: Estimate, most: int) -> list[tuple[int, LaunchEstimate]]:
     """With their numbers, in the order in which they run."""
     longest = sorted(enumerate(estimate.launches, 1), key=lambda pair: -pair[1].cycles)[:most]
@@ -62,6 +68,27 @@ def cost_rows(estimate: Estimate) -> list[tuple[str, str, str]]:
     return [(name, f"{cycles / max(estimate.cycles or 0, 1):.0%}", basis) for name, cycles, basis in rows]
 
 
+def layer_rows(estimate: Estimate) -> list[tuple[str, str, str]]:
+    """Numbered layers are added up, unless they are outermost. With no cycles, shares are of the bytes moved."""
+    merged = defaultdict[str, Counter[str]](Counter)
+    for path, counts in estimate.layers.items():
+        merged[re.sub(r"(?<=\.)\d+\b", "*", path)].update(counts)
+
+    def moved(counts: Mapping[str, int]) -> int:
+        return counts["dram_read_bytes"] + counts["dram_write_bytes"]
+
+    def share(counts: Mapping[str, int]) -> float:
+        return (
+            counts["cycles"] / estimate.cycles if estimate.cycles else moved(counts) / moved(estimate.counts)
+        )
+
+    return [
+        (path, f"{share(counts):.0%}", f"launches: {counts['launches']:,}, DRAM bytes: {moved(counts):,}")
+        for path, counts in merged.items()
+        if share(counts) >= _LEAST_SHARE
+    ]
+
+
 def as_text(estimate: Estimate) -> str:
     total = max(estimate.cycles or 0, 1)
     units = [
@@ -75,7 +102,7 @@ def as_text(estimate: Estimate) -> str:
         (
             place(launch.position),
             f"{launch.cycles / total:.0%}",
-            f"launch {number}, limited by {launch.bottleneck}",
+            f"launch {number}{in_layer(launch.position)}, limited by {launch.bottleneck}",
         )
         for number, launch in longest_launches(estimate, _MOST_ROWS)
     ]
@@ -86,6 +113,7 @@ def as_text(estimate: Estimate) -> str:
         _table("utilisation, where each unit is busiest", units),
         _table("stalls by source line, as shares of the time", stalls),
         _table("costs, as shares of the time, and how each is known", cost_rows(estimate)),
+        _table(f"layers, as shares of the {'time' if estimate.cycles else 'bytes'}", layer_rows(estimate)),
         _table("longest launches", launches if len(launches) > 1 else []),
         _table("ops executed", ops if estimate.cycles is None else []),
         "\n".join(f"note: {note}" for note in estimate.notes),
@@ -125,6 +153,7 @@ def as_data(estimate: Estimate) -> dict[str, Any]:
             {"name": cost.name, "basis": cost.basis.value, "cycles": cost.cycles} for cost in estimate.costs
         ],
         "launches": launches,
+        "layers": dict(estimate.layers),
         "counts": dict(estimate.counts),
         "ops": dict(estimate.ops),
         "notes": list(estimate.notes),
@@ -132,4 +161,5 @@ def as_data(estimate: Estimate) -> dict[str, Any]:
 
 
 def _where(position: Position | None) -> dict[str, str | int]:
-    return {"file": position.file, "line": position.line} if position else {}
+    layer = {"layer": position.layer} if position and position.layer else {}
+    return {"file": position.file, "line": position.line, **layer} if position else {}

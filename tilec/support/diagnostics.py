@@ -8,16 +8,19 @@ import warnings
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self, cast
+from typing import Any, Self, TypeGuard, cast
 
-from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, NameLoc, StringAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.exceptions import DiagnosticException
 
 _QUOTED_COLUMNS = 160
+
+Location = FileLineColLoc | NameLoc
+"""A line, or a layer's name around one: `loc("encoder.0.mlp"("model.py":12:9))`."""
 
 
 class SourceName(str):
@@ -42,6 +45,8 @@ class Position:
     file: str
     line: int = 0
     column: int = 0
+    layer: str = field(default="", compare=False)
+    """The path of the module that was running, in a model whose layers all run the same lines."""
 
     @classmethod
     def of_line(cls, file: str, line: int) -> Position:
@@ -53,9 +58,10 @@ class Position:
         return f"{self.file}:{self.line}:{self.column}" if self.line else self.file
 
     @cached_property
-    def location(self) -> FileLineColLoc:
+    def location(self) -> Location:
         """This position as an op's `location`."""
-        return FileLineColLoc(StringAttr(self.file), IntAttr(self.line), IntAttr(self.column))
+        line = FileLineColLoc(StringAttr(self.file), IntAttr(self.line), IntAttr(self.column))
+        return NameLoc(StringAttr(self.layer), line) if self.layer else line
 
     @property
     def text(self) -> str:
@@ -66,19 +72,24 @@ class Position:
         return linecache.getline(self.file, self.line).rstrip() if self.line else ""
 
     def quote(self) -> list[str]:
-        """The source line with a caret under this column."""
+        """The source line with a caret under this column, and the layer that ran it."""
         start = max(0, self.column - _QUOTED_COLUMNS // 2) if len(self.text) > _QUOTED_COLUMNS else 0
         shown = "".join(c if c.isprintable() else " " for c in self.text[start : start + _QUOTED_COLUMNS])
-        return [shown, " " * (self.column - 1 - start) + "^"] if shown.strip() else []
+        lines = [shown, " " * (self.column - 1 - start) + "^"] if shown.strip() else []
+        return lines + [f"in the layer {self.layer!r}"] * bool(self.layer)
 
 
-Place = Operation | SSAValue | Position | FileLineColLoc | None
+Place = Operation | SSAValue | Position | Location | None
 
 
-def location_of(place: Place) -> FileLineColLoc | None:
+def names_a_line(location: object) -> TypeGuard[Location]:
+    return type(location.location if type(location) is NameLoc else location) is FileLineColLoc
+
+
+def location_of(place: Place) -> Location | None:
     """Where `place` came from. An op with no location of its own takes its parent's."""
-    while place is not None and not isinstance(place, FileLineColLoc):
-        if isinstance(at := getattr(place, "location", None), FileLineColLoc):
+    while place is not None and not isinstance(place, Location):
+        if names_a_line(at := getattr(place, "location", None)):
             return at
         if isinstance(place, SSAValue):
             place = place.owner if isinstance(place.owner, Operation) else place.owner.parent_op()
@@ -90,7 +101,10 @@ def location_of(place: Place) -> FileLineColLoc | None:
 def position_of(place: Place) -> Position | None:
     if isinstance(place, Position):
         return place
-    return (at := location_of(place)) and Position(at.filename.data, at.line.data, at.column.data)
+    at, layer = location_of(place), ""
+    if isinstance(at, NameLoc):
+        at, layer = cast(FileLineColLoc, at.location), at.desc.data
+    return at and Position(at.filename.data, at.line.data, at.column.data, layer)
 
 
 class Note:
@@ -121,6 +135,7 @@ class Note:
     def to_json(self) -> dict[str, Any]:
         at = self.position
         where = {"file": at.file, "line": at.line, "column": at.column} if at else {}
+        where |= {"layer": at.layer} if at and at.layer else {}
         kind = {"kind": self.kind} if self.kind else {}
         return {"severity": self.severity, "message": self.message, **where, **kind}
 

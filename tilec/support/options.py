@@ -15,6 +15,7 @@ from typing import Any
 
 from tilec.support.backend import backends
 from tilec.support.diagnostics import UsageError, suggest
+from tilec.support.storage import FORMATS, Storage
 
 ORDERS = ("row", "column", "grouped", "z", "hilbert", "wavefront")
 
@@ -93,6 +94,7 @@ _NAME = Syntax("NAME", "a name", lambda value: str.removeprefix(value, "@"))
 _SIZE = Syntax("BYTES", "a number of bytes, such as 4096, 64M or 2G", _read_size)
 _ASSIGNMENTS = Syntax("NAME=VALUE", "names with whole numbers, as NAME=VALUE", _read_assignments)
 _POSITIONS = Syntax("N,...", "positions, such as 1,2", _read_positions)
+STORAGE = Syntax("[PATTERN=]FORMAT,...", f"one of {', '.join(FORMATS)}, or those by patterns", Storage.read)
 _KINDS = Syntax("KIND,...", "names of faults, such as pages-left", _read_kinds)
 
 
@@ -125,6 +127,7 @@ class Options:
     order: str | None = option(None, choice(*ORDERS), "order in which output tiles are visited")
     split_k: int | None = option(None, number(1, sys.maxsize), "parts along K, combined in a fixed order")
     donate: tuple[int, ...] = option((), _POSITIONS, "inputs whose memory a result may take over, from 0")
+    activations: str | None = option(None, STORAGE, "storage of the intermediates that products read")
     allow: tuple[str, ...] = option((), _KINDS, "report faults of this kind as warnings", Stage.CHECK)
 
     entry: str | None = _per_call(None, _NAME, "the function or kernel to compile")

@@ -105,3 +105,19 @@ def test_a_donated_cache_is_not_copied(target):
 def test_only_an_input_can_be_donated():
     with pytest.raises(tilec.Error, match="no input 3 to donate"):
         tilec.compile(np.negative, example_inputs=[X], donate=3)
+
+
+@pytest.mark.parametrize(
+    ("function", "options", "message"),
+    [
+        (lambda x, i: x[np.array([True, False])], {}, "a mask of 2 cannot index axis 0, of size 40"),
+        (lambda x, i: x[np.zeros(40, bool)], {}, "this index selects nothing"),
+        (lambda x, i: np.take(x, i, mode="warp"), {}, "did you mean 'wrap'"),
+        (lambda x, i: x[i, i], {"dest": "bf16"}, "these integers may pass 256"),
+    ],
+)
+def test_an_index_that_would_pick_other_elements_is_refused(function, options, message):
+    with pytest.raises(tilec.Error, match=message):
+        tilec.compile(
+            function, example_inputs=(np.ones((40, 40), np.float32), np.ones(2, np.uint8)), **options
+        )

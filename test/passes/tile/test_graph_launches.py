@@ -83,3 +83,17 @@ def test_convolution_with_an_epilogue(stride, padding, taps, options):
     x, w = normal((2, 5, 37, 70), (33, taps, taps, 70))
     result = run(lambda x, w: np.maximum(tilec.conv2d(x, w, stride, padding), 0), x, w, **options)
     assert_close(result, np.maximum(conv2d(x, w, stride, padding), 0))
+
+
+def test_the_tables_of_a_causal_mask_grow_with_its_length():
+    def size(length):
+        x = tilec.spec((length, 64), np.float32)
+        return len(
+            str(
+                tilec.compile(
+                    lambda x: tilec.attention(x, x, x, tilec.ttg.causal()), "pto", example_inputs=(x,)
+                )
+            )
+        )
+
+    assert size(8192) < 4 * size(2048)

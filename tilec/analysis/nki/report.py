@@ -24,6 +24,7 @@ from tilec.analysis.estimate import (
     Stall,
     Timeline,
     Track,
+    by_layer,
 )
 from tilec.analysis.nki.iterations import Iterations, is_run_time
 from tilec.analysis.nki.legality import check_expressible
@@ -76,6 +77,9 @@ def estimate(function: func.FuncOp) -> Estimate:
             *[_FLAGS] * any(is_run_time(it) for kernel in dict(steps) for it in ops_in(kernel, scf.ForOp)),
         ],
         launches=[replace(summary_of(model(op)), position=position_of(site)) for op, site in steps],
+        layers=by_layer(
+            (position_of(site), {"cycles": model(op).cycles, **model(op).counts}) for op, site in steps
+        ),
         timeline=lambda: Timeline([Track("NeuronCore", str(e), list(_slices(kernels, e))) for e in Engine]),
     )
 

@@ -11,7 +11,7 @@ from typing import ClassVar, cast
 from xdsl.dialects import func, scf
 from xdsl.ir import Block, Operation, SSAValue
 
-from tilec.analysis.estimate import Calibration, Estimate
+from tilec.analysis.estimate import Calibration, Estimate, by_layer
 from tilec.analysis.pto.counts import tally
 from tilec.codegen.printer import Expression, Rules
 from tilec.codegen.translator import Translator
@@ -20,15 +20,18 @@ from tilec.dialects.config import chip_of
 from tilec.dialects.tile.dispatch import launches_of
 from tilec.hardware.pto import PtoChip
 from tilec.ir.rewriting import ops_in
-from tilec.support.diagnostics import Error
+from tilec.support.diagnostics import Error, position_of
 
 _NO_TIMINGS = "PTO has no published timings, so these are counts and not cycles."
 _FLAGS_SET = "Flags that are only known at run time are taken to be 1, so the counts are upper bounds."
 
 
 def estimate(function: func.FuncOp) -> Estimate:
-    kernels = Counter(kernel for kernel, _ in launches_of(function, pto.KernelOp))
-    work, ops = tally(each for kernel, runs in kernels.items() for each in _executions(kernel, runs))
+    steps = launches_of(function, pto.KernelOp)
+    kernels = Counter(kernel for kernel, _ in steps)
+    executions = {kernel: _executions(kernel) for kernel in kernels}
+    work, ops = tally((op, times * runs) for each, runs in kernels.items() for op, times in executions[each])
+    work_of = {kernel: tally(executions[kernel])[0] for kernel in kernels}
     reads_flags = any(
         op.table is None and not op.below for kernel in kernels for op in ops_in(kernel, tile.LookupOp)
     )
@@ -38,16 +41,17 @@ def estimate(function: func.FuncOp) -> Estimate:
         counts={"launches": kernels.total(), **work},
         ops=dict(ops),
         notes=[_NO_TIMINGS, *[_FLAGS_SET] * reads_flags],
+        layers=by_layer((position_of(site), work_of[kernel]) for kernel, site in steps),
     )
 
 
-def _executions(kernel: pto.KernelOp, runs: int) -> list[tuple[Operation, int]]:
+def _executions(kernel: pto.KernelOp) -> list[tuple[Operation, int]]:
     control_slice = _control_slice(kernel)
     walked = [
         count if index in control_slice else 1
         for index, count in zip(kernel.indices, kernel.counts, strict=True)
     ]
-    translator = _ControlTranslator(control_slice, runs * math.prod(kernel.counts) // math.prod(walked))
+    translator = _ControlTranslator(control_slice, math.prod(kernel.counts) // math.prod(walked))
     body = translator.translate(kernel.body.block, kernel.indices)
     with body.locating_errors():
         for item in itertools.product(*map(range, walked)):

@@ -30,6 +30,7 @@ from tilec.dialects.tile.elementwise import (
     CastOp,
     CompareOp,
     ConversionOp,
+    DecodeOp,
     DivOp,
     ElementwiseOp,
     ExpOp,
@@ -75,6 +76,7 @@ from tilec.dialects.tile.shapes import BroadcastOp, ConcatOp, ReshapeOp, SliceOp
 from tilec.dialects.tile.sources import AccumulatorOp, ConstantOp, FillOp, IotaOp
 from tilec.dialects.tile.types import (
     ELEMENT_TYPES,
+    FP8_TYPES,
     Element,
     PlacedAttr,
     Shape,
@@ -99,7 +101,7 @@ Tile = Dialect(
         *(FillOp, ConstantOp, IotaOp),
         *FUNCTION_OPS.values(),
         *(PowOp, CompareOp, SelectOp),
-        *(CastOp, TilizeOp, UntilizeOp, BroadcastOp, ReshapeOp, TransposeOp, SliceOp, ConcatOp),
+        *(CastOp, DecodeOp, TilizeOp, UntilizeOp, BroadcastOp, ReshapeOp, TransposeOp, SliceOp, ConcatOp),
         *(ReduceOp, MatmulOp, GatherOp, ScatterOp),
         *(FloorDivOp, GeluOp, SoftmaxOp, LayerNormOp, RmsNormOp, Conv2dOp, MaskedMatmulOp, AttentionOp),
         *(AllocOp, ViewOp, FreeOp, LaunchOp, DispatchOp, LoadOp, StoreOp, LookupOp, AccumulatorOp),

@@ -21,7 +21,11 @@ DTYPES: dict[str, np.dtype[Any]] = {
     "ui8": np.dtype(np.uint8),
     **{f"f{bits}": np.dtype(f"float{bits}") for bits in (16, 32, 64)},
     **{f"i{bits}": np.dtype(f"int{bits}") for bits in (8, 16, 32, 64)},
+    "f8E4M3FN": np.dtype(ml_dtypes.float8_e4m3fn),
+    "f8E5M2": np.dtype(ml_dtypes.float8_e5m2),
 }
+ML_FLOATS = {DTYPES[name].name: DTYPES[name] for name in ("bf16", "f8E4M3FN", "f8E5M2")}
+"""The floats that NumPy itself lacks, by the names that PyTorch has for them too."""
 _DTYPE_OF = {element: DTYPES[name] for name, element in ELEMENT_TYPES.items()}
 _ELEMENT_OF = {dtype: element for element, dtype in _DTYPE_OF.items()}
 
@@ -34,6 +38,18 @@ def element_for(dtype: np.dtype[Any]) -> Element:
     if (element := _ELEMENT_OF.get(dtype if dtype.isnative else dtype.newbyteorder())) is None:
         raise Error(f"arrays of {dtype} are not supported", fix=f"use {', '.join(map(str, DTYPES.values()))}")
     return element
+
+
+def converted(array: Array, element: Element) -> Array:
+    with np.errstate(all="ignore"):
+        return array.astype(dtype_of(element), order="C", copy=not array.flags.writeable)
+
+
+def as_stored(array: Array, element: Element) -> Array:
+    """A byte that stands for another 8-bit type has its bits, and any other stand-in has its value."""
+    return converted(
+        array.view(np.uint8) if array.itemsize == 1 and str(element) == "ui8" else array, element
+    )
 
 
 def constant(array: Array, layout: TiledAttr | None = None) -> ConstantOp:

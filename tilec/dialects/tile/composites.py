@@ -25,6 +25,8 @@ from tilec.dialects.tile.types import (
 from tilec.support.diagnostics import Error
 
 Mask = SSAValue | str | None
+CHANNELS_LAST, CHANNELS_FIRST = (0, 2, 3, 1), (0, 3, 1, 2)
+"""The permutations from NCHW to the NHWC of `tile.conv2d`, and back."""
 
 
 @irdl_op_definition

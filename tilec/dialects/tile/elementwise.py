@@ -13,6 +13,7 @@ from tilec.dialects.tile.base import TensorOp
 from tilec.dialects.tile.functions import COMPARISON, FLOATS, PRIMITIVES, Primitive
 from tilec.dialects.tile.syntax import INTEGER, integer
 from tilec.dialects.tile.types import (
+    FP8_TYPES,
     Element,
     TiledAttr,
     broadcast_shape,
@@ -192,3 +193,25 @@ class UntilizeOp(ConversionOp):
     def check_elements(self) -> None:
         if layout_of(self.result) is not None:
             raise Error("tile.untilize gives a row-major tensor", fix="drop #tile.tiled from the result type")
+
+
+@irdl_op_definition
+class DecodeOp(ElementwiseOp):
+    """The floats that bytes stand for: `tile.decode f8E4M3FN %w : tensor<8xui8> -> tensor<8xbf16>`.
+
+    The encoding is `i8`, `f8E4M3FN` or `f8E5M2`.
+    """
+
+    name = "tile.decode"
+    MODE: ClassVar = "encoding"
+    input = operand_def(TensorType)
+    encoding = prop_def(StringAttr)
+
+    def __init__(self, input: SSAValue, encoding: str, element: Element) -> None:
+        super().__init__([input], element, encoding=StringAttr(encoding))
+
+    def check_elements(self) -> None:
+        self.expect_word(self.encoding, ["i8", *map(str, FP8_TYPES)])
+        self.expect_floats()
+        if str(element := element_of(self.input)) != "ui8":
+            raise Error(f"tile.decode takes ui8, not {element}", fix="use tile.cast")

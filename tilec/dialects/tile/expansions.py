@@ -308,3 +308,22 @@ def erf(np: Any, x: Any) -> Any:
 
 def gelu(np: Any, x: Any) -> Any:
     return x * 0.5 * erfc(np, x * -math.sqrt(0.5))
+
+
+def decoded(np: Any, byte: Any, encoding: str) -> Any:
+    """The number that `byte`, from 0 to 255, is the code of. Every step is exact."""
+    is_negative = np.greater_equal(byte, 128)
+    if encoding == "i8":
+        return byte - is_negative * 256
+    exponent_bits, infinity, nan = (5, 124, 125) if encoding == "f8E5M2" else (4, None, 127)
+    one, bias = 1 << 7 - exponent_bits, (1 << exponent_bits - 1) - 1
+    code = significand = byte - is_negative * 128
+    scale = (1 - is_negative * 2) * (2.0 ** (1 - bias) / one)
+    for bit in reversed(range(exponent_bits)):  # The exponent is counted down to 1, which is the leading one.
+        is_set = np.greater_equal(significand, one + (one << bit))
+        significand, scale = (
+            significand - is_set * (one << bit),
+            np.where(is_set, scale * 2.0 ** (1 << bit), scale),
+        )
+    significand = np.where(np.equal(code, infinity), math.inf, significand) if infinity else significand
+    return np.where(np.less(code, nan), significand * scale, math.nan)

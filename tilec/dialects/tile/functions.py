@@ -9,6 +9,8 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
+from typing import Any
 
 from tilec.dialects.tile import expansions as fn
 from tilec.dialects.tile.expansions import Expansion
@@ -49,6 +51,9 @@ class Primitive:
     pto: Entry
     nki: Entry
     """An instruction, then its operator and its constant operand if it takes them."""
+
+    def on_arrays(self, np: Any) -> Expansion:
+        return getattr(np, self.numpy) if isinstance(self.numpy, str) else partial(self.numpy, np)
 
 
 @dataclass(frozen=True)

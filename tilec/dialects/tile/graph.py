@@ -7,11 +7,13 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import (
+    I64,
     ArrayAttr,
     BytesAttr,
     DenseIntOrFPElementsAttr,
     IndexType,
     IntAttr,
+    IntegerAttr,
     StringAttr,
     TensorType,
     UnitAttr,
@@ -34,6 +36,7 @@ from xdsl.traits import Pure
 
 from tilec.dialects.tile.launch import LaunchOp
 from tilec.dialects.tile.memory import StoreOp
+from tilec.dialects.tile.syntax import integer
 from tilec.dialects.tile.types import Shape, element_of, shape_of, spell_shape
 from tilec.support.diagnostics import Error, located
 
@@ -84,7 +87,8 @@ class GraphOp(IRDLOperation):
     """An L1 map, from each step to an entry, and an L2 table of (row, column, k_start, k_end, role).
 
     The verifier checks the tables against the formula in `where`. With `in_waves`, a tile may read what the
-    tiles above it and to its left stored: each anti-diagonal finishes before the next begins.
+    tiles above it and to its left stored: each anti-diagonal finishes before the next begins. With `listed N`, only
+    the first N steps are looked up, so that only those go to the chip.
     """
 
     name = "tile.graph"
@@ -92,14 +96,17 @@ class GraphOp(IRDLOperation):
     l2_table = prop_def(DenseIntOrFPElementsAttr)
     where = opt_prop_def(StringAttr)
     in_waves = opt_prop_def(UnitAttr)
+    listed = opt_prop_def(IntegerAttr[I64])
     result = result_def(GraphType)
     traits = traits_def(Pure())
     assembly_format = (
-        "(`in_waves` $in_waves^)? (`where` $where^)? "
+        "(`in_waves` $in_waves^)? (`where` $where^)? (`listed` $listed^)? "
         "`map` $l1_map `table` $l2_table attr-dict `->` type($result)"
     )
 
-    def __init__(self, graph: TileGraph, where: str | None = None, in_waves: bool = False) -> None:
+    def __init__(
+        self, graph: TileGraph, where: str | None = None, in_waves: bool = False, listed: int | None = None
+    ) -> None:
         def words(array: Any, shape: Shape) -> DenseIntOrFPElementsAttr:
             return DenseIntOrFPElementsAttr(TensorType(i32, shape), BytesAttr(array.tobytes()))
 
@@ -110,6 +117,7 @@ class GraphOp(IRDLOperation):
                 "l2_table": words(graph.l2_table, (len(graph), ENTRY_WORDS)),
                 "where": None if where is None else StringAttr(where),
                 "in_waves": UnitAttr() if in_waves else None,
+                "listed": None if listed is None else integer(listed),
             },
         )
 
@@ -122,6 +130,10 @@ class GraphOp(IRDLOperation):
         if [(element_of(t), shape_of(t)[1:]) for t in tables] != [(i32, ()), (i32, (ENTRY_WORDS,))]:
             raise Error(
                 f"a graph's tables must be Nxi32 and Nx{ENTRY_WORDS}xi32", self, kind="bad-tile-graph"
+            )
+        if self.listed is not None and not 0 < self.listed.value.data <= (steps := shape_of(tables[0])[0]):
+            raise Error(
+                f"a graph of {steps} steps cannot list {self.listed.value.data}", self, kind="bad-tile-graph"
             )
         with located(self):
             _check(self.result.type, self.l1_map, self.l2_table, self.where, self.in_waves is not None)

@@ -105,8 +105,11 @@ class ScatterOp(IndirectOp):
 def checked_index(index: float, limit: int) -> int:
     """What every interpreter does with an index from data."""
     if not 0 <= index < limit:
+        which = (
+            "an index" if index == -1 else f"index {index:.0f}"
+        )  # -1 is what several axes give for any stray one
         raise Error(
-            f"index {index:.0f} is outside an axis of {limit} elements",
+            f"{which} is outside an axis of {limit} elements",
             fix="keep the indices in range, as np.clip does",
             kind="index-out-of-range",
         )

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AnyFloat,
+    Float8E4M3FNType,
+    Float8E5M2Type,
     IntegerType,
     NoneAttr,
     Signedness,
@@ -39,9 +41,11 @@ Shape = tuple[int, ...]
 Element = AnyFloat | IntegerType
 Typed = SSAValue | Attribute
 
+FP8_TYPES = (Float8E4M3FNType(), Float8E5M2Type())
+"""Weights are stored in these, and nothing is computed in them."""
 ELEMENT_TYPES: dict[str, Element] = {
     str(type): type
-    for type in (bf16, f16, f32, f64, i1, i8, IntegerType(8, Signedness.UNSIGNED), i16, i32, i64)
+    for type in (bf16, f16, f32, f64, i1, i8, IntegerType(8, Signedness.UNSIGNED), i16, i32, i64, *FP8_TYPES)
 }
 BLOCK_FORMATS = ("bfp8_b", "bfp4_b")
 MAX_RANK = 64

@@ -17,7 +17,7 @@ from tilec.codegen.translator import tensors_of
 from tilec.dialects import nki, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.nki.attributes import check_element_type
-from tilec.dialects.signature import HALF, in_halves
+from tilec.dialects.signature import HALF, host_type, in_halves
 from tilec.dialects.tile.arrays import Array, array_of
 from tilec.dialects.tile.dispatch import callees, launches_of
 from tilec.dialects.tile.memory import accessors_of
@@ -147,8 +147,15 @@ class _ProgramPrinter(KernelPrinter):
         with self.suite(f"def {self.entry}({self.arguments(self.function.args)})"):
             self.line('"""')
             inputs, results = in_halves(self.function)
-            for argument, halves in zip(self.function.args, inputs, strict=True):
-                self.line(f"{self[argument]}: {_describe(argument, halves)}")
+            for argument, halves, given in zip(
+                self.function.args, inputs, host_type(self.function).inputs, strict=True
+            ):
+                is_code = (element := tile.element_of(given)) in tile.FP8_TYPES and str(
+                    tile.element_of(argument)
+                ) == "ui8"
+                self.line(
+                    f"{self[argument]}: {_describe(argument, halves)}{f' (the bits of {element})' * is_code}"
+                )
             self.line(f"Returns {', '.join(map(_describe, self.returned, results)) or 'nothing'}.")
             self.line('"""')
             self._print_host_ops(self.function.body.ops)

@@ -33,7 +33,7 @@ from tilec.codegen.python import PythonPrinter
 from tilec.dialects import cb, noc, tensix, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.kernel import Engine
-from tilec.dialects.signature import host_type, in_halves, input_names
+from tilec.dialects.signature import host_type, in_halves, input_names, weight_marks
 from tilec.dialects.tile.arrays import array_of, dtype_of
 from tilec.dialects.tile.dispatch import launches_of
 from tilec.emit.tensix.dataflow import CORES_HEADER, L1_HEADER, NOC_HEADER
@@ -84,6 +84,7 @@ class _HostWriter:
             chip=identifier(self.chip.name),
             dram_alignment=self.chip.dram_alignment,
             grid=", ".join(map(str, self.grid())),
+            weights=len(weight_marks(function)),
             generated=f"{self.programs.text}{self.signature()}\n\n\n{self.run.text}".replace("'", '"'),
         )
         for header in sorted(
@@ -338,5 +339,8 @@ def _cores(cores: tensix.Cores) -> str:
 
 
 def _encoded(constant: tile.ConstantOp) -> str:
-    words = array_of(constant).astype("<f4" if tile.is_float(tile.element_of(constant.result)) else "<i4")
+    element = tile.element_of(constant.result)
+    words = array_of(constant).astype(
+        "<f4" if tile.is_float(element) else "u1" if str(element) == "ui8" else "<i4"
+    )
     return base64.b64encode(zlib.compress(words.tobytes())).decode()

@@ -80,7 +80,8 @@ class Graph(Algebra):
         with np.errstate(all="ignore"):
             array = given.astype(dtype_of(element), copy=False)
         if array.dtype.kind in "iu" and (lost := given[array != given]).size:
-            raise Error(f"{lost[0]} does not fit in {element}", fix="convert to a wider type with astype")
+            fix = "keep integers within 32 bits" if element == i32 else "convert to a wider type with astype"
+            raise Error(f"{lost[0]} does not fit in {element}", fix=fix)
         if _is_uniform(array):
             return self.fill(array.flat[0].item(), element, array.shape)
         if _counts_from_zero(array):

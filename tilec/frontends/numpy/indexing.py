@@ -12,16 +12,29 @@ from xdsl.ir import SSAValue
 from tilec.dialects import tile
 from tilec.frontends.numpy.elementwise import astype, where
 from tilec.frontends.numpy.graph import Graph
-from tilec.frontends.numpy.promotion import BOOL, dtype_of, lift
+from tilec.frontends.numpy.promotion import BOOL, INT, dtype_of, lift
 from tilec.frontends.numpy.shapes import axis_of
 from tilec.frontends.numpy.traced import Traced, rule, unsupported
-from tilec.support.diagnostics import Error
+from tilec.support.diagnostics import Error, suggest
 
 _ALL = slice(None)
 
 
 def _is_array(entry: Any) -> bool:
     return isinstance(entry, Traced | np.ndarray | list | tuple | range)
+
+
+class _Chosen(np.ndarray[Any, Any]):
+    """The indices at which a mask holds, along one of its axes."""
+
+    length = 0
+
+
+def _nonzero(mask: Any) -> list[Any]:
+    found = [indices.view(_Chosen) for indices in mask.nonzero()]
+    for indices, length in zip(found, mask.shape, strict=True):
+        indices.length = length
+    return found
 
 
 def _entries(key: Any) -> list[Any]:
@@ -33,7 +46,7 @@ def _entries(key: Any) -> list[Any]:
             and not isinstance(entry, Traced)
             and dtype_of(entry := np.asarray(entry)) == BOOL
         ):
-            entries += entry.nonzero()
+            entries += _nonzero(entry)
         elif isinstance(entry, Traced) and entry.dtype == BOOL:
             unsupported("indexing with a traced mask, which would decide the shape,", fix="use np.where")
         elif _is_array(entry) and dtype_of(entry).kind not in "iu":
@@ -76,6 +89,12 @@ def _select(x: Traced, entries: list[Any]) -> tuple[list[range], list[int]]:
 
 
 def _check_inside(indices: Any, axis: int, size: int) -> None:
+    if isinstance(indices, _Chosen) and indices.length != size:
+        raise Error(
+            f"a mask of {indices.length} cannot index axis {axis}, of size {size}", fix="make them equal"
+        )
+    if not np.size(indices):
+        raise Error("this index selects nothing", fix="keep at least one element")
     for index in (np.min(indices), np.max(indices)):
         if not -size <= index < size:
             raise Error(f"index {index} is outside axis {axis}, of size {size}", fix="keep it inside")
@@ -161,6 +180,9 @@ def _trimmed(x: Traced, rank: int) -> SSAValue:
 def _take(graph: Graph, a: Any, indices: Any, axis: int | None = None, mode: str = "raise") -> Traced:
     a = lift(graph, a)
     a, axis = (a.ravel(), 0) if axis is None else (a, axis_of(axis, a.ndim))
+    indices = lift(graph, indices, INT) if dtype_of(indices) == BOOL else indices
+    if mode not in (modes := ("raise", "wrap", "clip")):
+        raise Error(f"np.take has no mode {mode!r}", fix=suggest(mode, modes))
     if mode != "raise":
         indices = (
             np.remainder(indices, a.shape[axis]) if mode == "wrap" else np.clip(indices, 0, a.shape[axis] - 1)

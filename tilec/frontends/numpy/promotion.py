@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
-from tilec.dialects.tile.arrays import DTYPES
+from tilec.dialects.tile.arrays import DTYPES, ML_FLOATS
 from tilec.frontends.numpy.graph import DType, Graph
 from tilec.frontends.numpy.traced import Traced
 from tilec.support.diagnostics import Error
@@ -25,7 +25,7 @@ def is_weak(x: Any) -> bool:
 
 
 def is_float(dtype: DType) -> bool:
-    return dtype.kind == "f" or dtype == DTYPES["bf16"]
+    return dtype.kind == "f" or dtype in ML_FLOATS.values()
 
 
 def _kind(dtype: DType) -> int:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import operator
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -14,10 +16,10 @@ from torch.export.graph_signature import InputKind, OutputKind
 from torch.fx import Node
 from torch.fx.node import map_arg
 from torch.utils._pytree import tree_leaves, tree_map
-from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr
 
 from tilec.dialects.config import entry_function
-from tilec.dialects.signature import UPDATED_BY, WEIGHT, mark_argument
+from tilec.dialects.signature import TIED_TO, UPDATED_BY, WEIGHT, mark_argument
 from tilec.dialects.tile.arrays import Array
 from tilec.dialects.tile.syntax import integer
 from tilec.frontends.arrays import as_array
@@ -25,11 +27,12 @@ from tilec.frontends.numpy.graph import Graph
 from tilec.frontends.numpy.positions import current_position
 from tilec.frontends.numpy.promotion import lift
 from tilec.frontends.numpy.traced import Traced
-from tilec.frontends.torch.exporting import exported, name_of
+from tilec.frontends.torch.exporting import dotted, exported
 from tilec.frontends.torch.layout import lay_out_weights
 from tilec.frontends.torch.pointwise import POINTWISE, apply_pointwise
-from tilec.frontends.torch.rules import RULES, TAKE_CONSTANTS, numpy_dtype, refuse
+from tilec.frontends.torch.rules import RULES, TAKE_CONSTANTS, name_of, numpy_dtype, refuse
 from tilec.support.diagnostics import Error, Position, located
+from tilec.support.storage import Storage
 
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
 _IN_TORCH = re.compile(r"[/\\]torch[/\\]|^<")
@@ -37,7 +40,7 @@ _READ_ONLY_SHAPES = re.compile(r"(?!rand)\w+_like\.|new_(?!empty_strided)")
 
 
 def import_program(
-    source: Any, example_inputs: Sequence[Any] | None, storage: str | Mapping[str, str] | None, tiled: bool
+    source: Any, example_inputs: Sequence[Any] | None, storage: Storage, tiled: bool
 ) -> tuple[ModuleOp, dict[str, Array]]:
     """The module's function, and the data of its weights by name."""
     importer = _Importer(exported(source, example_inputs))
@@ -50,7 +53,9 @@ def _position_of(node: Node) -> Position | None:
     frames = [
         each for each in _FRAME.findall(node.meta.get("stack_trace") or "") if not _IN_TORCH.search(each[0])
     ]
-    return Position.of_line(frames[-1][0], int(frames[-1][1])) if frames else current_position()
+    line = Position.of_line(frames[-1][0], int(frames[-1][1])) if frames else current_position()
+    paths = [path for path, _ in (node.meta.get("nn_module_stack") or {}).values()] or [""]
+    return line and replace(line, layer=dotted([path for path in paths if path.startswith(paths[0])][-1]))
 
 
 class _Importer:
@@ -61,7 +66,8 @@ class _Importer:
         self.weights: dict[str, Array] = {}
         self.positions: dict[str, int] = {}
         """Of the arguments, by the names that the outputs know them by."""
-        self.named: list[str] = []
+        self.names = defaultdict[int, list[str]](list)
+        """Those of each weight, by the identity of its tensor."""
 
     def run(self) -> ModuleOp:
         signature, nodes = self.program.graph_signature, list(self.program.graph.nodes)
@@ -78,8 +84,11 @@ class _Importer:
             outputs.sort(key=lambda pair: pair[0].kind is not OutputKind.USER_OUTPUT)
             module = self.graph.finish([self._traced(value).value for _, value in outputs], at)
         function = entry_function(module)
-        for name in self.named:
-            mark_argument(function, self.positions[name], WEIGHT, StringAttr(name))
+        for names in self.names.values():
+            for name in names:
+                mark_argument(function, self.positions[name], WEIGHT, StringAttr(name))
+                if others := [StringAttr(other) for other in names if other != name]:
+                    mark_argument(function, self.positions[name], TIED_TO, ArrayAttr(others))
         for index, (spec, _) in enumerate(outputs):
             if spec.kind is not OutputKind.USER_OUTPUT:
                 mark_argument(function, self.positions[str(spec.target)], UPDATED_BY, integer(index))
@@ -97,7 +106,7 @@ class _Importer:
             changes = name in self.program.graph_signature.buffers_to_mutate.values()
             if not (changes or data.is_meta or name in self.program.state_dict):
                 return data.detach()
-            self.named.append(name)
+            self.names[id(data)].append(name)
             self.weights |= {} if data.is_meta else {name: as_array(data)}
         self.positions[name] = len(self.graph.block.args)
         argument = self.graph.argument(example.shape, dtype := numpy_dtype(example.dtype))
@@ -128,7 +137,10 @@ class _Importer:
             like = node.all_input_nodes[0].meta["val"]
             args = (torch.empty(like.shape, dtype=like.dtype), *args[1:])
         if not any(isinstance(each, Traced) for each in tree_leaves((args, kwargs))):
-            folded = op(*args, **kwargs | {"device": "cpu"} if "device" in kwargs else kwargs)
+            try:
+                folded = op(*args, **kwargs | {"device": "cpu"} if "device" in kwargs else kwargs)
+            except (IndexError, RuntimeError) as error:
+                raise Error(f"{op}: {error}", fix="check that the model runs in eager mode") from None
             return folded.zero_() if "empty" in name else folded
         return self._as_declared(self._apply(node, name, args, kwargs), node)
 
@@ -136,6 +148,8 @@ class _Importer:
         if (rule := RULES.get(name) or RULES.get(name.partition(".")[0])) is None:
             refuse(str(node.target))
         example = node.meta.get("val")
+        if not all(isinstance(size, int) for size in getattr(example, "shape", ())):
+            refuse(f"{node.target}, whose shape depends on data here,", fix="use torch.where")
         if isinstance(example, torch.Tensor) and not example.numel():
             return torch.empty(example.shape, dtype=example.dtype)
         convert = as_array if rule in TAKE_CONSTANTS else self._traced

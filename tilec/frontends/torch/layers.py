@@ -10,13 +10,23 @@ from typing import Any
 import numpy as np
 
 from tilec.dialects import tile
+from tilec.dialects.tile.arrays import dtype_of
+from tilec.dialects.tile.composites import CHANNELS_FIRST, CHANNELS_LAST
 from tilec.frontends.numpy.attention import attend
-from tilec.frontends.numpy.promotion import BOOL, lift
+from tilec.frontends.numpy.promotion import BOOL, is_float, lift
 from tilec.frontends.numpy.windows import convolve, taps
-from tilec.frontends.torch.pointwise import CHANNELS_FIRST, CHANNELS_LAST
 from tilec.frontends.torch.rules import each_of, graph_of, refuse, rule
 
-rule("mm bmm")(lambda a, b: a @ b)
+
+@rule("mm bmm")
+def _product(a: Any, b: Any) -> Any:
+    """PyTorch repeats a `Linear`'s weight for each matrix of a batch that it cannot flatten."""
+    is_repeated = (
+        isinstance(op := b.value.owner, tile.BroadcastOp) and math.prod(tile.shape_of(op.input)[:-2]) == 1
+    )
+    if is_repeated and tile.shape_of(once := op.operands[0])[-2:] == b.shape[-2:]:
+        b = b.like(b.graph.reshape(once, b.shape[-2:]))
+    return a @ b
 
 
 @rule("addmm")
@@ -135,7 +145,8 @@ def _max_pool(
     x: Any, size: Any, stride: Any = (), padding: Any = 0, dilation: Any = 1, ceil_mode: bool = False
 ) -> Any:
     window = size, stride, padding, dilation, ceil_mode
-    values = _pooled(x, *window, -math.inf, -math.inf)
+    lowest = -math.inf if is_float(x.dtype) else np.iinfo(dtype_of(tile.element_of(x.value))).min
+    values = _pooled(x, *window, lowest, lowest)
     largest = reduce(np.maximum, values)
 
     def indices() -> Any:

@@ -2,59 +2,78 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from fnmatch import fnmatchcase
 from typing import Any
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, bf16
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from tilec.dialects import tile
-from tilec.dialects.signature import PERMUTATION, UPDATED_BY, WEIGHT, argument_marks
+from tilec.dialects.signature import PERMUTATION, UPDATED_BY, WEIGHT, argument_marks, weight_names
+from tilec.dialects.tile.shapes import RearrangeOp
 from tilec.dialects.tile.syntax import integers
 from tilec.dialects.tile.types import BLOCK_FORMATS, TiledAttr
 from tilec.ir.builder import Builder
+from tilec.ir.formulas import Formula
 from tilec.ir.rewriting import replace
-from tilec.support.diagnostics import UsageError, suggest
-
-_STORAGES = ("bf16", *BLOCK_FORMATS)
+from tilec.support.storage import Storage
 
 
-def lay_out_weights(function: func.FuncOp, storage: str | Mapping[str, str] | None, tiled: bool) -> None:
+def lay_out_weights(function: func.FuncOp, storage: Storage, tiled: bool) -> None:
     """A weight that is read in two orders, as a tied embedding is, becomes two arguments."""
-    patterns = {"*": storage} if isinstance(storage, str) else storage or {}
-    if unknown := [each for each in patterns.values() if each not in _STORAGES]:
-        raise UsageError(f"weights cannot be stored as '{unknown[0]}'", fix=suggest(unknown[0], _STORAGES))
     block = function.body.block
     marks: dict[Any, dict[str, Any]] = {it: argument_marks(function, it.index) for it in block.args}
-    for weight in [it for it in block.args if WEIGHT in marks[it] and UPDATED_BY not in marks[it]]:
-        for op in [use.operation for use in weight.uses if isinstance(use.operation, tile.TransposeOp)]:
-            permuted = block.insert_arg(op.result.type, len(block.args))
+
+    def weights() -> list[Any]:
+        return [it for it in block.args if WEIGHT in marks[it] and UPDATED_BY not in marks[it]]
+
+    storage.warn_of_misses((name for it in weights() for name in weight_names(marks[it])), "weight")
+    for weight in weights():
+        for op in [op for op in _readers(weight) if isinstance(op, tile.TransposeOp)]:
+            permuted = block.insert_arg(tile.tensor(op.shape, tile.element_of(weight)), len(block.args))
             marks[permuted] = marks[weight] | {PERMUTATION: integers(op.permutation)}
-            op.result.name_hint = weight.name_hint
-            replace(op, permuted)
+            permuted.name_hint, source = weight.name_hint, op.input
+            replace(op, Formula(permuted, Builder.before(op)).as_type(op.result.type).value)
+            if isinstance(source.owner, tile.CastOp) and source.first_use is None:
+                Rewriter.erase_op(source.owner)
         if weight.first_use is None:
             del marks[weight]
             block.erase_arg(weight)
     function.arg_attrs = ArrayAttr(DictionaryAttr(marks[each]) for each in block.args)
-    for weight in [it for it in block.args if WEIGHT in marks[it] and UPDATED_BY not in marks[it]]:
-        name = marks[weight][WEIGHT].data
-        _store(
-            weight, tiled, next((it for pattern, it in patterns.items() if fnmatchcase(name, pattern)), None)
-        )
+    for weight in weights():
+        _store(weight, tiled, storage.of(*weight_names(marks[weight])))
     function.function_type = FunctionType.from_lists(block.arg_types, function.function_type.outputs.data)
 
 
+def _readers(weight: SSAValue) -> list[Operation]:
+    """The ops that use it, as it is or cast, as quantised weights are."""
+    users = (use.operation for use in weight.uses)
+    return [
+        it
+        for op in users
+        for it in ([u.operation for u in op.result.uses] if isinstance(op, tile.CastOp) else [op])
+    ]
+
+
+def _is_only_multiplied(value: SSAValue) -> bool:
+    """As it is, or after ops that only move its elements, as a part of a packed weight and an expert are."""
+    return all(
+        _is_only_multiplied(op.result)
+        if isinstance(op := use.operation, RearrangeOp | tile.CastOp | tile.GatherOp) and use.index == 0
+        else isinstance(op, tile.MatmulOp | tile.Conv2dOp)
+        for use in value.uses
+    )
+
+
 def _store(weight: SSAValue, tiled: bool, storage: str | None) -> None:
-    uses, element = list(weight.uses), tile.element_of(weight)
-    if not tile.is_float(element) or not all(
-        isinstance(it.operation, tile.MatmulOp | tile.Conv2dOp) for it in uses
-    ):
+    uses, readers, element = list(weight.uses), _readers(weight), tile.element_of(weight)
+    is_byte = element.bitwidth == 8
+    if not (_is_only_multiplied(weight) and (is_byte or tile.is_float(element))):
         return
-    is_matrix = all(isinstance(use.operation, tile.MatmulOp) for use in uses)
+    storage = None if is_byte else storage
     block_format = storage if storage in BLOCK_FORMATS else None
+    is_matrix = all(isinstance(op, tile.MatmulOp) for op in readers)
     layout = TiledAttr(block_format) if is_matrix and (tiled or block_format) else None
     type = tile.tensor(tile.shape_of(weight), bf16 if storage else element, layout)
     stored = Rewriter.replace_value_with_new_type(weight, type)

@@ -20,7 +20,6 @@ from tilec.frontends.numpy.traced import Traced
 from tilec.frontends.torch.rules import Rule, numpy_dtype, rule
 
 POINTWISE: set[Rule] = set()
-CHANNELS_LAST, CHANNELS_FIRST = (0, 2, 3, 1), (0, 3, 1, 2)
 
 
 def pointwise(names: str, function: Rule) -> None:
@@ -28,25 +27,28 @@ def pointwise(names: str, function: Rule) -> None:
 
 
 def apply_pointwise(function: Rule, node: Node, args: Any, kwargs: dict[str, Any]) -> Any:
-    """An image that a convolution gave stays channels-last, so that the next one needs no transpose."""
     examples: Any = map_arg(node.args, lambda each: each.meta["val"])
-    dtype, arrays = node.meta["val"].dtype, [each for each in args if isinstance(each, Traced)]
+    dtype = node.meta["val"].dtype
     if dtype is torch.bool and function is not np.where:
         dtype = torch.result_type(*examples[:2]) if len(examples) > 1 else examples[0].dtype
-    is_image = node.meta["val"].ndim == 4 and any(map(_is_channels_last, arrays))
+    elif function is not np.where and any(_is_too_fine(each, dtype) for each in examples):
+        dtype = torch.float32
 
-    def prepared(position: int, x: Any) -> Any:
-        if not isinstance(x, Traced):
-            return x
-        x = x if function is np.where and position == 0 else lift(x.graph, x, numpy_dtype(dtype))
-        return x.reshape((1,) * (4 - x.ndim) + x.shape).transpose(CHANNELS_LAST) if is_image and x.ndim else x
+    def promoted(position: int, x: Any) -> Any:
+        is_condition = function is np.where and position == 0
+        return lift(x.graph, x, numpy_dtype(dtype)) if isinstance(x, Traced) and not is_condition else x
 
-    result = function(*map(prepared, range(len(args)), args), **kwargs)
-    return result.transpose(CHANNELS_FIRST) if is_image else result
+    return function(*map(promoted, range(len(args)), args), **kwargs)
 
 
-def _is_channels_last(x: Traced) -> bool:
-    return isinstance(op := x.value.owner, tile.TransposeOp) and tuple(op.permutation) == CHANNELS_FIRST
+def _is_too_fine(x: Any, dtype: torch.dtype) -> bool:
+    """PyTorch does not round a scalar to the 16 bits of the tensor that it meets."""
+    if not (dtype.is_floating_point and dtype.itemsize == 2):
+        return False
+    if isinstance(x, torch.Tensor):
+        return x.ndim == 0 and x.dtype != dtype
+    with np.errstate(over="ignore"):
+        return isinstance(x, int | float) and float(np.array(float(x)).astype(numpy_dtype(dtype))) != x
 
 
 def _formula(expansion: expansions.Expansion, x: Traced) -> Any:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-import numpy as np
 import torch
 
+from tilec.dialects.tile.arrays import DTYPES
 from tilec.frontends.numpy.graph import DType
 from tilec.frontends.numpy.traced import Traced
 from tilec.support.diagnostics import Error
@@ -19,6 +19,7 @@ KEPT: set[str] = set()
 """The ops that must not be decomposed."""
 TAKE_CONSTANTS: set[Rule] = set()
 """These get a constant as a plain array."""
+_DTYPES = {f"torch.{dtype.name}": dtype for dtype in DTYPES.values()}
 
 
 def rule(names: str, *, kept: bool = False, takes_constants: bool = False) -> Callable[[Rule], Rule]:
@@ -31,17 +32,18 @@ def rule(names: str, *, kept: bool = False, takes_constants: bool = False) -> Ca
     return register
 
 
-def refuse(what: str, fix: str = "write it with the ops listed in docs/torch.md") -> NoReturn:
+def name_of(op: Any) -> str:
+    return str(op).removeprefix("aten.")
+
+
+def refuse(what: str, fix: str = "write it with the ops listed in docs/torch-ops.md") -> NoReturn:
     raise Error(f"{what} is not supported", fix=fix, kind="unsupported")
 
 
 def numpy_dtype(dtype: torch.dtype) -> DType:
-    if dtype.is_complex or not (name := str(dtype).removeprefix("torch.")).startswith(_REAL):
+    if (found := _DTYPES.get(str(dtype))) is None:
         refuse(f"the type {dtype}", fix="use float32, bfloat16, float16, integers or bool")
-    return np.dtype(name)
-
-
-_REAL = ("bool", "int", "uint8", "float16", "float32", "float64", "bfloat16")
+    return found
 
 
 def graph_of(*operands: Any) -> Any:

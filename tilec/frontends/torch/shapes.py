@@ -23,6 +23,12 @@ rule("slice")(lambda x, dim=0, start=None, end=None, step=1: x[at_axis(x, dim, s
 rule("copy")(lambda x, source, non_blocking=False: np.broadcast_to(source, x.shape))
 
 
+@rule("one_hot", kept=True)
+def _one_hot(ids: Any, num_classes: int = -1) -> Any:
+    """A gather from the identity would grow with the square of the classes."""
+    return ids[..., None] == np.arange(num_classes)
+
+
 @rule("expand")
 def _expand(x: Any, sizes: list[int], implicit: bool = False) -> Any:
     return np.broadcast_to(

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import TensorType
+from xdsl.dialects.builtin import TensorType, bf16
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
+from tilec.analysis.activations import activation_formats
 from tilec.dialects import tile
 from tilec.dialects.tile.arrays import Array
 from tilec.dialects.tile.composites import NormalizeOp
@@ -23,6 +24,7 @@ from tilec.interpreter.reference.machine import Evaluator, Machine, window_of
 from tilec.interpreter.reference.rounding import EXACT, Arithmetic, Format, Inexact, finite, root_of_squares
 from tilec.interpreter.reference.semantics import evaluate, meaning
 from tilec.support.backend import Precision
+from tilec.support.storage import Storage
 
 _BLOCK_FORMATS = {"bfp8_b": Format(6), "bfp4_b": Format(2)}
 _SHARE_AN_EXPONENT = 16
@@ -35,13 +37,17 @@ _SHARE_THE_VALUE = (tile.MatmulOp, tile.MaskedMatmulOp, tile.Conv2dOp, tile.Bina
 """On floats, their rules compute just what the oracle does."""
 
 
-def analyse(function: FuncOp, inputs: Sequence[Array], precision: Precision) -> list[Inexact]:
+def analyse(
+    function: FuncOp, inputs: Sequence[Array], precision: Precision, activations: str | None = None
+) -> list[Inexact]:
     """The oracle's results, unrounded, with the errors that a chip of this precision may make in them."""
     types = {*function.function_type.inputs, *(type for op in function.walk() for type in op.result_types)}
     formats = (_block_format(type) or _format(type) for type in types if isinstance(type, TensorType))
+    stored = activation_formats(function, Storage(activations or ""))
+    formats = (*formats, *((FORMATS | _BLOCK_FORMATS)[name] for name in stored.values()))
     chip = Arithmetic(precision, max((format.unit for format in formats if format), default=0))
     with np.errstate(all="ignore"):
-        return [tensor for _, tensor in execute(function, _Analyser(chip), inputs)]
+        return [tensor for _, tensor in execute(function, _Analyser(chip, stored), inputs)]
 
 
 def _format(typed: Typed) -> Format | None:
@@ -70,9 +76,9 @@ class _Allocation(Inexact):
 
 
 class _Analyser(Evaluator[Inexact]):
-    def __init__(self, chip: Arithmetic) -> None:
+    def __init__(self, chip: Arithmetic, activations: Mapping[SSAValue, str]) -> None:
         super().__init__(Run(REFERENCE))
-        self.chip, self.oracle = chip, Machine(self.run)
+        self.chip, self.activations, self.oracle = chip, activations, Machine(self.run)
         self._formats: dict[tile.Element, Format | None] = {}
 
     def _rounded(self, x: Inexact, typed: Typed, may_be_exact: bool) -> Inexact:
@@ -127,6 +133,13 @@ class _Analyser(Evaluator[Inexact]):
         return self.oracle.lookup(op, tensor.value, position)
 
     def compute(self, op: Operation, *operands: Any) -> Inexact:
+        x = self._computed(op, *operands)
+        if (name := self.activations.get(op.results[0])) is None:
+            return x
+        layout = tile.TiledAttr(name if name in _BLOCK_FORMATS else None)
+        return _in_layout(FORMATS["bf16"].rounded(x, True), tile.tensor(x.value.shape, bf16, layout))
+
+    def _computed(self, op: Operation, *operands: Any) -> Inexact:
         result = op.results[0]
         if isinstance(op, tile.AccumulatorOp):
             return Inexact(evaluate(op))

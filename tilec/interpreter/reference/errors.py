@@ -115,6 +115,11 @@ def _convert(op: tile.ConversionOp, chip: Arithmetic, x: Inexact) -> Inexact:
     return _whole(op, chip, x)
 
 
+@RULES.on(tile.DecodeOp)
+def _decode(op: tile.DecodeOp, chip: Arithmetic, x: Inexact) -> Inexact:
+    return Inexact(meaning(op)(x.value).astype(np.float64), x.error)
+
+
 @RULES.on(tile.FloorOp)
 def _whole(op: tile.ElementwiseOp, chip: Arithmetic, x: Inexact) -> Inexact:
     whole = through(meaning(op), x)

@@ -12,7 +12,7 @@ from ml_dtypes import bfloat16
 
 from tilec.codegen.printer import Rules
 from tilec.dialects import tile
-from tilec.dialects.tile.arrays import Array, array_of, dtype_of
+from tilec.dialects.tile.arrays import DTYPES, Array, array_of, dtype_of
 from tilec.dialects.tile.indexing import checked_index
 from tilec.dialects.tile.shapes import RearrangeOp
 
@@ -90,6 +90,11 @@ def _convert(op: tile.ConversionOp, x: Array) -> Array:
         x, limits = x.astype(np.float64), np.iinfo(dtype)
         return np.where(x >= limits.max, limits.max, np.maximum(np.nan_to_num(x), limits.min).astype(dtype))
     return x.astype(dtype)
+
+
+@RULES.on(tile.DecodeOp)
+def _decode(op: tile.DecodeOp, x: Array) -> Array:
+    return x.astype(np.uint8).view(DTYPES[op.encoding.data])
 
 
 @RULES.on(tile.FillOp)

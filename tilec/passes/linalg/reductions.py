@@ -7,7 +7,7 @@ from typing import Any
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import i1, i32
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
 from tilec.dialects import tile
@@ -60,7 +60,7 @@ class ReducingNest(LoopNest):
             zip(block.args[len(self.op.inputs) :], block.last_op.operands, strict=True)
         ).get(test.rhs)
         if (
-            not keeper
+            not isinstance(keeper, OpResult)
             or _COMBINERS.get(keeper.owner.name, [""])[0] != kind
             or {*keeper.owner.operands} != {*test.operands}
         ):

@@ -15,6 +15,8 @@ Extent = tuple[int, int]
 
 ELEMENT_TYPES = ("f32", "bf16", "f16")
 """Engines compute in f32, so wide integers would lose bits."""
+BYTE_TYPES = ("ui8", "i8")
+"""These are only loaded, stored and widened."""
 
 MOVED_BY = "nki.engine"
 """On a `tile.transpose`: the engine that moves the data. One without it is only a view."""
@@ -35,8 +37,11 @@ def psum_banks(partitions: int, free: int, chip: NeuronCore) -> int:
 
 
 def is_widening(op: Operation | None) -> bool:
-    """A cast that costs nothing, because engines read any type and compute in f32."""
-    return isinstance(op, tile.CastOp) and tile.element_of(op.result) in (f32, tile.element_of(op.input))
+    """A cast that costs nothing, because engines read any float and compute in f32."""
+    if not isinstance(op, tile.CastOp):
+        return False
+    source, target = tile.element_of(op.input), tile.element_of(op.result)
+    return target == source or (target == f32 and tile.is_float(source))
 
 
 def stored_type(value: SSAValue) -> Attribute:
@@ -75,7 +80,7 @@ def check_lowerable(launch: tile.LaunchOp) -> None:
         if op.regions and not all(map(is_block, op.results)):
             raise Error(f"on a NeuronCore, {op.name} cannot give an index", op, fix="compute it with arith")
         for element in (tile.element_of(each) for each in op.results if is_block(each)):
-            if str(element) not in ELEMENT_TYPES:
+            if str(element) not in ELEMENT_TYPES + BYTE_TYPES * isinstance(op, tile.LoadOp):
                 raise Error(
                     f"NeuronCore blocks cannot hold {element}", op, fix=f"use {', '.join(ELEMENT_TYPES)}"
                 )

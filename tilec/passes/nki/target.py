@@ -8,7 +8,7 @@ from tilec.analysis.nki.liveness import peak
 from tilec.dialects import nki, tile
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.rewriting import ops_in
-from tilec.passes.nki.blocks import ELEMENT_TYPES, is_block, pieces
+from tilec.passes.nki.blocks import BYTE_TYPES, ELEMENT_TYPES, is_block, pieces
 from tilec.passes.tile.target import BlockLimits, BlockTarget, MapProblem, MatmulPlan, MatmulProblem
 
 _F32_BYTES = 4
@@ -25,7 +25,11 @@ class Target(BlockTarget[NeuronCore]):
     def limits(self) -> BlockLimits:
         local_bytes = self.chip.partitions * self.chip.sbuf_budget
         return BlockLimits(
-            ELEMENT_TYPES, local_bytes, reads_flags=True, attention_keys=self.chip.psum_bank_elements
+            ELEMENT_TYPES,
+            local_bytes,
+            reads_flags=True,
+            attention_keys=self.chip.psum_bank_elements,
+            byte_types=BYTE_TYPES,
         )
 
     def fits(self, launch: tile.LaunchOp) -> bool:

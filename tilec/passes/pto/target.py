@@ -22,6 +22,7 @@ class Target(BlockTarget[PtoChip]):
             max_matmul=(chip.matmul_extent, chip.matmul_extent, chip.matmul_extent),
             max_matmul_volume=chip.tile_elements(ACCUMULATOR_TYPE),
             reads_flags=True,
+            byte_types=("ui8",),
         )
 
     def fits(self, launch: tile.LaunchOp) -> bool:

@@ -102,6 +102,8 @@ def _needs_f32(op: Operation) -> bool:
 def _dst_format(launch: tile.LaunchOp, options: TensixOptions) -> Format:
     """A launch that only moves data takes the narrowest DST that keeps it exact."""
     ops = [op for op in launch.walk() if isinstance(op, tile.TensorOp | tile.LoadOp)]
+    if any(isinstance(op, tile.CastOp) and not tile.is_float(tile.element_of(op.input)) for op in ops):
+        return Format.F32  # Only there can integers be unpacked.
     if not all(isinstance(op, (*_MOVES, *_CASTS)) for op in ops):
         return Format.F32 if any(map(_needs_f32, ops)) else Format(options.dest)
     loads_f32 = any(format_in_dram(load) is Format.F32 for load in ops_in(launch, tile.LoadOp))

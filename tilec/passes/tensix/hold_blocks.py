@@ -88,6 +88,8 @@ class _Holder:
             case tile.LoadOp() if not self._goes_straight_to_writer(op):
                 if not isinstance(block.get_user_of_unique_use(), HoldOp):
                     blocks.hold(block, blocks.format_in_dram(op))
+            case tile.CastOp() if not tile.is_float(tile.element_of(op.input)):
+                blocks.hold(block, Format.BF16)  # Only a copy can read bytes.
             case tile.CastOp() if tile.element_of(block) == bf16 and not is_exact_in_bf16(op.input):
                 self._round(op)
             case tile.MatmulOp(into=None):

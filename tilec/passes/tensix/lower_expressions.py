@@ -159,6 +159,8 @@ class _Section:
         match op:
             case stage.FrontOp():
                 self._unpack(tensix.CopyOp, op.buffer, self._tile_in(op.result), slot)
+                if (format := cb.buffer_of(op.buffer).format).is_integer:
+                    self._vector(tensix.TypecastOp, slot, source=format, target=Format.F32)
             case tile.TransposeOp():
                 width = tile_shape(op.input)[1]
                 first = self.column * width + self.row

@@ -41,6 +41,7 @@ class Target(BlockTarget[TensixChip]):
             reads_flags=True,
             inexact_casts=("bf16", "f16"),  # The packer takes ties away from zero, and f16 is kept as f32.
             exact_integers=exact_range(tile.ELEMENT_TYPES[str(self.options.dest)])[1],
+            byte_types=("ui8",),
             loses_nan=("bf16", "reciprocal", "sigmoid"),
         )
 

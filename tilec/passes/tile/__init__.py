@@ -14,6 +14,7 @@ PASSES = {
     "tile-donate": "donate:Donate",
     "tile-overhang-edges": "overhang_edges:OverhangEdges",
     "tile-fuse": "fuse:Fuse",
+    "tile-narrow-activations": "narrow_activations:NarrowActivations",
     "tile-to-blocks": "to_blocks:ToBlocks",
     "tile-lower-graphs": "lower_graphs:LowerGraphs",
     "tile-cut-blocks": "cut_blocks:CutBlocks",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -14,6 +15,7 @@ from xdsl.rewriter import Rewriter
 
 from tilec.dialects import tile
 from tilec.ir.rewriting import ops_in, values_from_outside
+from tilec.passes.tile.narrow_activations import BLOCK_FORMAT
 from tilec.passes.tile.share_launches import SharedLaunches
 from tilec.passes.tile.target import target_of
 
@@ -38,10 +40,17 @@ class ChooseLayouts(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         target = target_of(op)
+        formats: dict[tile.AllocOp, Any] = {
+            a: a.attributes.pop(BLOCK_FORMAT, None) for a in ops_in(op, tile.AllocOp)
+        }
         if not target.limits.paged:
             return
-        tiled = dict.fromkeys(a for a in ops_in(op, tile.AllocOp) if _suits_tiles(a, target.limits.granule))
-        unchecked = deque(site for alloc in tiled for site in _set_layout(alloc, tile.TiledAttr()))
+        tiled = {
+            a: tile.TiledAttr(it and it.data)
+            for a, it in formats.items()
+            if _suits_tiles(a, target.limits.granule)
+        }
+        unchecked = deque(site for alloc, layout in tiled.items() for site in _set_layout(alloc, layout))
         shared = SharedLaunches(op)
         # The launches were sized for rows. One that needs more buffers for tiles gets its rows back.
         while unchecked:

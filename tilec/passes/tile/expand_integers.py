@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,7 +24,7 @@ from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula, Functions
 from tilec.ir.rewriting import erase_unused, ops_in
 from tilec.passes.tile.halves import Halves, wrapped
-from tilec.passes.tile.integer_ranges import IntegerRanges, contains, exact_range, is_truncation
+from tilec.passes.tile.integer_ranges import IntegerRanges, Range, contains, exact_range, is_truncation
 from tilec.passes.tile.retyping import retype, tensors_in
 from tilec.passes.tile.target import target_of
 from tilec.support.diagnostics import Error, located
@@ -49,13 +49,18 @@ class ExpandIntegers(ModulePass):
         limits = target_of(op).limits
         for function in functions_of(op) if "i32" not in limits.element_types else ():
             ranges, values = IntegerRanges(), [each for each in tensors_in(function) if _is_integer(each)]
-            for value in values if limits.exact_integers < _IN_ONE_FLOAT[1] else ():
-                if not contains((-limits.exact_integers, limits.exact_integers), ranges[value]):
-                    message = f"these integers may pass {limits.exact_integers}, beyond which registers round"
-                    raise Error(message, value, fix="use dest=f32", kind="unsupported-type")
+            if limits.exact_integers < _IN_ONE_FLOAT[1]:
+                indices = {op.result: (0, op.below - 1) for op in ops_in(function, tile.IndirectOp)}
+                _check_registers({value: ranges[value] for value in values} | indices, limits.exact_integers)
             is_whole = not any(each.regions for each in function.body.ops)
             if is_whole and any(is_truncation(each) or not _fits(each, ranges) for each in values):
                 _Expansion(function, ranges).run()
+
+
+def _check_registers(ranges: Mapping[SSAValue, Range], most: int) -> None:
+    for value in (value for value, bounds in ranges.items() if not contains((-most, most), bounds)):
+        message = f"these integers may pass {most}, beyond which registers round"
+        raise Error(message, value, fix="use dest=f32", kind="unsupported-type")
 
 
 def _is_integer(value: SSAValue) -> bool:

@@ -66,7 +66,7 @@ def rearranges(op: Operation) -> bool:
 
 def is_free(op: Operation) -> bool:
     """Whether `op` costs next to nothing to repeat."""
-    return isinstance(op, tile.ConversionOp | tile.FillOp) or rearranges(op)
+    return isinstance(op, tile.ConversionOp | tile.DecodeOp | tile.FillOp) or rearranges(op)
 
 
 def needs_own_launch(op: Operation) -> bool:

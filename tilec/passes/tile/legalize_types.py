@@ -13,6 +13,7 @@ from xdsl.passes import ModulePass
 from tilec.dialects import tile
 from tilec.dialects.config import functions_of
 from tilec.passes.tile.integer_ranges import IntegerRanges, contains, exact_range, is_truncation
+from tilec.passes.tile.narrow_weights import keep_narrow
 from tilec.passes.tile.retyping import retype, tensors_in
 from tilec.passes.tile.target import BlockLimits, BlockTarget, target_of
 from tilec.support.diagnostics import Error
@@ -25,7 +26,9 @@ _STAND_INS = {
     "i32": ("f32",),
     "f16": ("f32",),
     "bf16": ("f32",),
+    **dict.fromkeys(map(str, tile.FP8_TYPES), ("bf16", "f32")),
 }
+_COMPUTE = tile.ElementwiseOp | tile.ReduceOp | tile.ScheduledOp
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,8 @@ class LegalizeTypes(ModulePass):
     """Widens each element type that the target lacks to one that holds every value exactly, or refuses it.
 
     Integers may become floats where their bounds show that nothing wraps or rounds. The function keeps its
-    first type as `tile.host_type`, and the host converts on the way in and out.
+    first type as `tile.host_type`, and the host converts on the way in and out. An 8-bit input or constant that is
+    only read as floats stays in bytes, and is decoded after each load.
     """
 
     name = "tile-legalize-types"
@@ -45,7 +49,9 @@ class LegalizeTypes(ModulePass):
 
 def _legalize(function: func.FuncOp, target: BlockTarget) -> None:
     ranges, limits = IntegerRanges(), target.limits
-    types = {value: _legal_type(value, limits, target.chip.name, ranges) for value in tensors_in(function)}
+    types = keep_narrow(function, limits)
+    for value in (value for value in tensors_in(function) if value not in types):
+        types[value] = _legal_type(value, limits, target.chip.name, ranges)
     retype(function, {value: type for value, type in types.items() if type != value.type})
 
 
@@ -59,6 +65,11 @@ def _legal_type(value: SSAValue, limits: BlockLimits, chip: str, ranges: Integer
         )
     if str(element) in available:
         return value.type
+    if element in tile.FP8_TYPES and isinstance(op := value.owner, _COMPUTE):
+        fix = "cast the operands to bf16 or f32 first"
+        raise Error(
+            f"{op.name} gives {element}, which is only for storage", op, fix=fix, kind="unsupported-type"
+        )
     bounds = None if tile.is_float(element) else ranges[value]
     stand_in = next(
         (tile.ELEMENT_TYPES[name] for name in _STAND_INS.get(str(element), ()) if name in available), None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp, i32
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
@@ -33,7 +33,7 @@ class LowerGraphs(ModulePass):
         for graph in graphs:
             if graph.in_waves is not None:
                 _split_into_waves(graph)
-            l1_map, l2_table = (_flat_constant(graph, name) for name in ("l1_map", "l2_table"))
+            l1_map, l2_table = _tables(graph)
             for entry in _entries(graph):
                 _look_up(entry, l1_map, l2_table)
         if graphs:
@@ -44,10 +44,15 @@ def _entries(graph: tile.GraphOp) -> list[tile.EntryOp]:
     return [use.operation for use in graph.result.uses if isinstance(use.operation, tile.EntryOp)]
 
 
-def _flat_constant(graph: tile.GraphOp, name: str) -> SSAValue:
-    table: DenseIntOrFPElementsAttr = getattr(graph, name)
-    flat = DenseIntOrFPElementsAttr(tile.tensor([len(table)], i32), table.data)
-    return Builder.before(graph).value(tile.ConstantOp(flat), name)
+def _tables(op: tile.GraphOp) -> list[SSAValue]:
+    import numpy as np
+
+    from tilec.dialects.tile.arrays import constant
+
+    graph = op.graph
+    used, l1_map = np.unique(graph.l1_map[: op.listed and op.listed.value.data], return_inverse=True)
+    tables = {"l1_map": l1_map.astype(np.int32), "l2_table": graph.l2_table[used].view(np.int32)}
+    return [Builder.before(op).value(constant(words), name) for name, words in tables.items()]
 
 
 def _look_up(entry: tile.EntryOp, l1_map: SSAValue, l2_table: SSAValue) -> None:

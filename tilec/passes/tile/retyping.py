@@ -49,6 +49,6 @@ def _convert_literal(op: Operation | object, type: Attribute) -> None:
     if isinstance(op, tile.FillOp):
         op.value = scalar_attr(op.number, tile.element_of(type))
     elif isinstance(op, tile.ConstantOp):
-        from tilec.dialects.tile.arrays import array_of, constant, dtype_of
+        from tilec.dialects.tile.arrays import array_of, as_stored, constant
 
-        op.value = constant(array_of(op).astype(dtype_of(tile.element_of(type))), tile.layout_of(type)).value
+        op.value = constant(as_stored(array_of(op), tile.element_of(type)), tile.layout_of(type)).value

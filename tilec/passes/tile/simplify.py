@@ -8,36 +8,128 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
-from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
+from tilec.codegen.printer import Rules
 from tilec.dialects import tile
-from tilec.ir.rewriting import apply_patterns
+from tilec.dialects.config import functions_of
+from tilec.dialects.tile.composites import CHANNELS_FIRST, CHANNELS_LAST
+from tilec.ir.formulas import Formula, uniform_value
+from tilec.ir.rewriting import apply_patterns, erase_unused
 
 _FEW_ROWS = 32
 """No matrix unit works on fewer at once."""
 
+RULES = Rules()
+"""Each gives a value that equals its op's result, or None."""
 
-class FoldBatchIntoRows(RewritePattern):
+
+@RULES.on(tile.MatmulOp)
+def _fold_batch_into_rows(op: tile.MatmulOp, lhs: Formula, rhs: Formula) -> Formula | None:
     """`[32, 1, K] @ [K, N]` would read the weights 32 times, each for one row."""
+    *batch, rows, depth = lhs.shape
+    if len(rhs.shape) > 2 or math.prod(batch) == 1 or rows >= _FEW_ROWS:
+        return None
+    stacked = lhs.reshape((math.prod(batch) * rows, depth))
+    product = tile.MatmulOp(stacked.value, rhs.value, tile.element_of(op.result))
+    product.properties.update(op.properties)
+    return lhs.build(product).reshape(op.shape)
 
-    @op_type_rewrite_pattern
-    def match_and_rewrite(self, op: tile.MatmulOp, rewriter: PatternRewriter) -> None:
-        *batch, rows, depth = tile.shape_of(op.lhs)
-        is_plain = isinstance(op.parent_op(), func.FuncOp) and len(op.operands) == 2 and not op.attributes
-        is_shared = len(tile.shape_of(op.rhs)) == 2 and math.prod(batch) > 1
-        if is_plain and is_shared and rows < _FEW_ROWS and not any(map(tile.layout_of, (op.lhs, op.result))):
-            lhs = tile.ReshapeOp(op.lhs, (math.prod(batch) * rows, depth))
-            product = tile.MatmulOp(lhs.result, op.rhs, tile.element_of(op.result))
-            product.properties.update(op.properties)
-            rewriter.replace(op, [lhs, product, tile.ReshapeOp(product.result, op.shape)])
+
+@RULES.on(tile.TransposeOp)
+def _join_transposes(op: tile.TransposeOp, x: Formula) -> Formula | None:
+    if isinstance(inner := op.input.owner, tile.TransposeOp):
+        order = [inner.permutation[axis] for axis in op.permutation]
+        return x.build(tile.TransposeOp(inner.input, order))
+    return x if list(op.permutation) == sorted(op.permutation) else None
+
+
+@RULES.on(tile.SliceOp)
+def _join_slices(op: tile.SliceOp, x: Formula) -> Formula | None:
+    if isinstance(inner := op.input.owner, tile.SliceOp):
+        starts = [first + at * by for first, at, by in zip(inner.starts, op.starts, inner.steps, strict=True)]
+        steps = [outer * by for outer, by in zip(op.steps, inner.steps, strict=True)]
+        return x.build(tile.SliceOp(inner.input, starts, op.shape, steps))
+    return x if op.shape == x.shape and set(op.steps) <= {1} else None
+
+
+@RULES.on(tile.SelectOp)
+def _choose_now(op: tile.SelectOp, condition: Formula, *choices: Formula) -> Formula | None:
+    holds = uniform_value(condition.value)
+    return (
+        _keep_channels_last(op, condition, *choices)
+        if holds is None
+        else choices[not holds].stretch(op.shape)
+    )
+
+
+@RULES.on(tile.ElementwiseOp, tile.ConcatOp)
+def _keep_channels_last(op: tile.TensorOp, *operands: Formula) -> Formula | None:
+    """A model's images are channels-first. Its transposes sink from one convolution to the next, and cancel there."""
+    if len(op.shape) != 4 or not any(_is_made_channels_first(x.value) for x in operands):
+        return None
+    padded = (x.reshape((1,) * (4 - len(x.shape)) + x.shape) if x.shape else x for x in operands)
+    moved = [x.build(tile.TransposeOp(x.value, CHANNELS_LAST)).value if x.shape else x.value for x in padded]
+    type = tile.tensor([op.shape[axis] for axis in CHANNELS_LAST], tile.element_of(op.result))
+    if isinstance(op, tile.ConcatOp):
+        image = tile.ConcatOp(moved, CHANNELS_FIRST[op.axis])
+    else:
+        image = op.create(operands=moved, result_types=[type], properties={**op.properties})
+    return operands[0].build(tile.TransposeOp(operands[0].build(image).value, CHANNELS_FIRST))
+
+
+def _is_made_channels_first(x: SSAValue) -> bool:
+    op = x.owner
+    return isinstance(op, tile.TransposeOp) and op.permutation == CHANNELS_FIRST and _is_computed(op.input)
+
+
+def _is_computed(x: SSAValue) -> bool:
+    return isinstance(x.owner, tile.Conv2dOp | tile.ElementwiseOp | tile.ConcatOp)
+
+
+class SimplifyOp(RewritePattern):
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
+        if not (isinstance(op, tile.TensorOp) and op.operands and _is_plain(op)):
+            return
+        if all(isinstance(each.owner, tile.ConstantOp | tile.FillOp) for each in op.operands):
+            from tilec.passes.tile.fold_constants import fold
+
+            fold(op, rewriter)
+        if not rewriter.has_done_action and (rule := RULES.find(type(op))):
+            simpler = rule(op, *(Formula(each, rewriter) for each in op.operands))
+            if simpler is not None:
+                rewriter.replace(op, [], [simpler.value])
+
+
+def _is_plain(op: tile.TensorOp) -> bool:
+    """A rewrite must lose no layout, and must not delay the read of a tensor that a launch may yet change."""
+    if not isinstance(op.parent_op(), func.FuncOp) or op.attributes or getattr(op, "into", None):
+        return False
+    read = op.operands[:1] if isinstance(op, tile.MatmulOp) else op.operands
+    earlier = (
+        each
+        for x in read
+        if isinstance(x.owner, tile.TransposeOp | tile.SliceOp)
+        for each in x.owner.operands
+    )
+    return not any(
+        tile.layout_of(x) or (tile.is_writable(x) and not isinstance(op, tile.MatmulOp))
+        for x in (*read, *earlier, op.result)
+    )
 
 
 @dataclass(frozen=True)
 class Simplify(ModulePass):
-    """Folds a batch of few rows into the rows of a matmul whose weights have no batch."""
+    """Folds constants, joins transposes and slices, and keeps images channels-last between convolutions.
+
+    It also folds a batch of few rows into the rows of a matmul whose weights have no batch.
+    """
 
     name = "tile-simplify"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        apply_patterns(op, FoldBatchIntoRows(), repeat=False)
+        for function in functions_of(op):
+            apply_patterns(function, SimplifyOp())
+            erase_unused(function)

@@ -60,6 +60,8 @@ class BlockLimits:
     """The types, of bf16 and f16, to which a `tile.cast` alone would not round to nearest even."""
     exact_integers: int = 1 << 24
     """Up to which a float in a register holds every whole number."""
+    byte_types: tuple[str, ...] = ()
+    """Those of ui8 and i8 that can be loaded, copied and cast to f32, even if they are no `element_types`."""
     loses_nan: tuple[str, ...] = ()
     """The element types and the functions that turn a NaN into a number. If there are any, so does a matmul."""
 

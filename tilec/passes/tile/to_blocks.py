@@ -26,6 +26,7 @@ from tilec.passes.tile.fuse import (
     only_moves_unit_axes,
     users_of,
 )
+from tilec.passes.tile.narrow_activations import BLOCK_FORMAT
 from tilec.passes.tile.target import BlockTarget, target_of
 from tilec.passes.tile.tiling.indirect import Scattered
 from tilec.passes.tile.tiling.launches import Launcher, Output, TooMuchCode
@@ -74,7 +75,9 @@ class Materialiser:
         self.tensors: Stored = {}
 
     def allocate(self, type: TensorType, like: SSAValue) -> SSAValue:
-        return self.host.value(tile.AllocOp(type), like.name_hint)
+        alloc, marks = tile.AllocOp(type), getattr(like.owner, "attributes", {})
+        alloc.attributes |= {BLOCK_FORMAT: marks[BLOCK_FORMAT]} if BLOCK_FORMAT in marks else {}
+        return self.host.value(alloc, like.name_hint)
 
     def row_major(self, value: SSAValue) -> SSAValue:
         """A new row-major tensor that holds `value`."""
@@ -225,6 +228,7 @@ class Materialiser:
             return MapLaunch(self.launcher, output, ops, inputs).build(last_resort)
         if frame_of(output, products[-1:]) != products[-1].shape:
             raise Unreachable
+        self.host.at = products[-1]  # Its time goes to the product, not to the epilogue.
         product = ProductLaunch(self.launcher, output, products[-1])
         if not product.build(last_resort):
             return False

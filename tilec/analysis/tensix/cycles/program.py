@@ -10,7 +10,7 @@ from functools import cache, partial
 
 from xdsl.dialects import func
 
-from tilec.analysis.estimate import Basis, Calibration, Cost, Estimate, Roofline, Stall
+from tilec.analysis.estimate import Basis, Calibration, Cost, Estimate, Roofline, Stall, by_layer
 from tilec.analysis.tensix.cycles.launch import UNITS, Launch
 from tilec.analysis.tensix.cycles.network import peak_dram_rate
 from tilec.analysis.tensix.cycles.sources import Source
@@ -68,6 +68,10 @@ def estimate(function: func.FuncOp, *, extrapolating: bool = True) -> Estimate:
         counts={"launches": len(launches), **counts},
         notes=notes,
         launches=summaries,
+        layers=by_layer(
+            (summary.position, {"cycles": summary.cycles, **{name: each.counts[name] for name in _COUNTS}})
+            for summary, each in zip(summaries, launches, strict=True)
+        ),
         timeline=partial(timeline_of, launches),
     )
 

@@ -139,8 +139,10 @@ class AttentionLaunch:
 
     def _launch_over_graph(self, walks: Walks) -> None:
         launcher = self.launcher
-        self.masks = TileMasks.of(launcher, self.op, walks.graph)
-        self.graph = insert_graph(launcher, self.op, walks.graph)
+        listed = max(int(walks.steps[-1, -1]), 1)
+        self.masks = TileMasks.of(launcher, self.op, walks.graph.reordered(np.arange(listed)))
+        self.graph = insert_graph(launcher, self.op, walks.graph, listed=listed)
+        self.runs = table(launcher, walks.runs if walks.runs.size else [0, 0], "runs")
         turns = [(plane, block, *walks.steps[block]) for turn in walks.turns for plane, block in turn]
         walk_table = table(launcher, turns, "walks")
         first_walks = table(launcher, np.cumsum([0, *map(len, walks.turns)]), "first_walks")
@@ -149,7 +151,7 @@ class AttentionLaunch:
                 look_up(builder, first_walks, [core + at], n) for at, n in enumerate(("first", "end"))
             )
             with builder.loop(end, start=first, name="walk") as loop:
-                names = ("plane", "row", "first_main", "first_masked", "first_ragged", "end_step")
+                names = ("plane", "row", "first_run", "end_run", "first_masked", "first_ragged", "end_step")
                 words = Index.of(loop.index) * len(names)
                 plane, row, *steps = (
                     look_up(builder, walk_table, [words + at], n) for at, n in enumerate(names)
@@ -166,28 +168,33 @@ class AttentionLaunch:
     def _visit_steps(self, walk: Walk, row: Index, steps: list[Index]) -> State:
         body, keys = walk.body, self.keys
         whole, rest = divmod(keys.extent, keys.size)
+        is_speculative = run_time_mask(self.op) is not None
 
-        def visit(masked: bool, ragged: Segment | None = None) -> Callable[[Index, State], State]:
-            def step(at: Index, state: State) -> State:
-                column = Index.of(
-                    body.builder.insert(tile.EntryOp(self.graph, body.builder.index(at))).column
-                )
-                segment = ragged or keys.segment(column)
+        def visit(column: Index, segment: Segment, state: State, step: Index | None = None) -> State:
+            def once(state: State) -> State:
+                is_masked = is_speculative or step is not None
+                mask = self.masks.block(body, step, walk.queries, segment, walk.batch) if is_masked else None
+                return walk.step(segment, state, mask)
 
-                def once(state: State) -> State:
-                    mask = self.masks.block(body, at, walk.queries, segment, walk.batch) if masked else None
-                    return walk.step(segment, state, mask)
+            return body.only_if(self.masks.is_needed(body.builder, row, column), state, once)
 
-                return body.only_if(self.masks.is_needed(body.builder, row, column), state, once)
-
-            return step
-
-        state = walk.start()
-        if run_time_mask(self.op) is None:
-            state = body.repeat(steps[0], steps[1], state, visit(masked=False), "step")
-        state = body.repeat(steps[1], steps[2], state, visit(masked=True), "step")
-        if whole and rest:
-            state = body.repeat(
-                steps[2], steps[3], state, visit(True, Segment(Index(whole * keys.size), rest)), "step"
+        def run(at: Index, state: State) -> State:
+            first, end = (
+                look_up(body.builder, self.runs, [at * 2 + n], name)
+                for n, name in enumerate(("first_column", "end_column"))
             )
+            return body.repeat(
+                first, end, state, lambda it, state: visit(it, keys.segment(it), state), "column"
+            )
+
+        def listed(at: Index, state: State, ragged: Segment | None = None) -> State:
+            column = Index.of(body.builder.insert(tile.EntryOp(self.graph, body.builder.index(at))).column)
+            return visit(column, ragged or keys.segment(column), state, at)
+
+        state = body.repeat(steps[0], steps[1], walk.start(), run, "run")
+        if not is_speculative:
+            state = body.repeat(steps[2], steps[3], state, listed, "step")
+        if whole and rest:
+            last = partial(listed, ragged=Segment(Index(whole * keys.size), rest))
+            state = body.repeat(steps[3], steps[4], state, last, "step")
         return state

@@ -26,15 +26,19 @@ class Walks:
     """A graph whose steps are grouped by block of queries, and those blocks dealt out to cores."""
 
     graph: ttg.TileGraph
+    """The steps that a kernel looks up come first. The rest are all alike, and are walked as `runs`."""
+    runs: Array
+    """The first and the end column of each stretch of neighbouring tiles. A causal mask has one in each row."""
     steps: Array
-    """Per block of queries: where its Main steps, its masked steps and its ragged step begin, then its end."""
+    """Per block of queries: its first and its end run; where its Boundary steps and its ragged step begin; its end."""
     turns: list[list[tuple[int, int]]]
     """Per core: the plane of the batch and the block of queries of each walk."""
 
     @property
     def imbalance(self) -> float:
         """The busiest core's tiles over the mean."""
-        loads = [sum(self.steps[block, 3] - self.steps[block, 0] for _, block in turn) for turn in self.turns]
+        tiles = _tiles_per_row(self.graph)
+        loads = [sum(tiles[block] for _, block in turn) for turn in self.turns]
         return max(loads) * len(loads) / sum(loads) if any(loads) else 1.0
 
 
@@ -112,12 +116,26 @@ def _plan(launcher: Launcher, op: tile.AttentionOp, size: tuple[int, int], reaso
 
     rows, columns = graph.positions
     is_ragged = (columns == keys // size[1]) & (keys > size[1])
-    group = rows * 3 + np.where(is_ragged, 2, graph.entries["role"] != ttg.Role.MAIN)
+    in_run, blocks = ~is_ragged & (graph.entries["role"] != ttg.Role.BOUNDARY), graph.grid.counts[0]
+    group = np.where(in_run, 2 * blocks + rows, 2 * rows + is_ragged)
     regrouped = np.argsort(group, kind="stable")
-    blocks = np.arange(graph.grid.counts[0])
-    steps = np.searchsorted(group[regrouped], blocks[:, None] * 3 + np.arange(4))
-    turns = _deal(steps[:, 3] - steps[:, 0], math.prod(op.shape[:-2]), launcher.limits.cores)
-    return AttentionPlan(size, Walks(graph.reordered(regrouped), steps, turns), reason)
+    listed = np.searchsorted(group[regrouped], 2 * np.arange(blocks)[:, None] + np.arange(3))
+    run_rows, runs = _runs(*(each[regrouped[listed[-1, -1] :]] for each in (rows, columns)))
+    steps = np.hstack([np.searchsorted(run_rows, np.arange(blocks)[:, None] + np.arange(2)), listed])
+    turns = _deal(_tiles_per_row(graph), math.prod(op.shape[:-2]), launcher.limits.cores)
+    return AttentionPlan(size, Walks(graph.reordered(regrouped), runs, steps, turns), reason)
+
+
+def _runs(rows: Array, columns: Array) -> tuple[Array, Array]:
+    """Run-length encoding: the row of each run, and its first and end column."""
+    starts = np.flatnonzero((np.diff(rows, prepend=-1) != 0) | (np.diff(columns, prepend=0) != 1))
+    return rows[starts], np.column_stack(
+        [columns[starts], columns[starts] + np.diff(starts, append=len(rows))]
+    )
+
+
+def _tiles_per_row(graph: ttg.TileGraph) -> Array:
+    return np.bincount(graph.positions[0], minlength=graph.grid.counts[0])
 
 
 def _deal(tiles: Array, planes: int, cores: int) -> list[list[tuple[int, int]]]:

@@ -64,10 +64,14 @@ def graph_for(
 
 
 def insert_graph(
-    launcher: Launcher, op: tile.TensorOp, graph: ttg.TileGraph, in_waves: bool = False
+    launcher: Launcher,
+    op: tile.TensorOp,
+    graph: ttg.TileGraph,
+    in_waves: bool = False,
+    listed: int | None = None,
 ) -> SSAValue:
     where = op.where.data if isinstance(op, tile.MaskedOp) and op.where is not None else None
-    return launcher.host.value(tile.GraphOp(graph, where, in_waves), "graph")
+    return launcher.host.value(tile.GraphOp(graph, where, in_waves, listed), "graph")
 
 
 @dataclass(frozen=True)
@@ -95,8 +99,10 @@ class TileMasks:
         stack = constant(patterns.astype(dtype_of(element)), tile.TiledAttr() if on_tiles else None)
         return TileMasks(launcher.host.value(stack, "masks"), table(launcher, which, "mask_of_step"))
 
-    def block(self, body: Body, step: Index, rows: Segment, columns: Segment, batch: Window = ()) -> Formula:
-        if self.pattern_of_step is None:
+    def block(
+        self, body: Body, step: Index | None, rows: Segment, columns: Segment, batch: Window = ()
+    ) -> Formula:
+        if self.pattern_of_step is None or step is None:
             return body.read(batched(self.elements, (*batch, rows, columns)))
         pattern = look_up(body.builder, self.pattern_of_step, [step], "pattern")
         return body.block(

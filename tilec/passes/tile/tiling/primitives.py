@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
+from xdsl.dialects.builtin import f32
 from xdsl.ir import SSAValue
 
 from tilec.dialects import tile
 from tilec.dialects.tile import Index
-from tilec.ir.formulas import Formula
+from tilec.dialects.tile.expansions import decoded
+from tilec.ir.formulas import Formula, Functions
 from tilec.passes.tile.integer_ranges import exact_range
 from tilec.passes.tile.tiling.driver import Tiler
 from tilec.passes.tile.tiling.interface import (
@@ -107,6 +109,13 @@ class ConversionTiling(Tiling[tile.ConversionOp]):
             return [block]
         is_between_narrow_types = all(each != tiler.compute_type(each) for each in (element, block.element))
         return [(block.widened() if is_between_narrow_types else block).cast(element)]
+
+
+@TILINGS.on(tile.DecodeOp)
+class DecodeTiling(Tiling[tile.DecodeOp]):
+    def build(self, tiler: Tiler, window: Window, operands: Blocks) -> Blocks:
+        number = decoded(Functions(on_blocks=True), operands[0].cast(f32), self.op.encoding.data)
+        return [number.cast(tile.element_of(self.op.result))]
 
 
 @TILINGS.on(tile.BroadcastOp)

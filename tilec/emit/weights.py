@@ -1,0 +1,29 @@
+"""`weights.py`, which goes with any family's source: it reads a model's weights from a checkpoint."""
+
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+from xdsl.dialects import func
+
+from tilec.codegen.printer import identifier
+from tilec.dialects import tile
+from tilec.dialects.signature import HALF, PERMUTATION, host_type, in_halves, weight_marks, weight_names
+from tilec.dialects.tile.arrays import dtype_of
+
+
+def weights_loader(function: func.FuncOp) -> dict[str, str]:
+    """The file by its name, or nothing if the function has no weights."""
+    types, halves = host_type(function).inputs.data, in_halves(function)[0]
+
+    def row(position: int, marks: dict[str, Any]) -> str:
+        shape = tile.shape_of(types[position])
+        axes = tuple(marks[PERMUTATION].get_values()) if PERMUTATION in marks else None
+        saved = tuple(shape[axes.index(axis)] for axis in range(len(shape))) if axes else shape
+        dtypes = (dtype_of(tile.element_of(each)).name for each in (types[position], function.args[position]))
+        return f"    Weight{(weight_names(marks), saved, *dtypes, axes, halves[position])!a},\n"
+
+    rows = "".join(row(*each) for each in weight_marks(function).items())
+    template = Template(files("tilec.emit").joinpath("weights.py.in").read_text("utf-8"))
+    text = template.substitute(name=identifier(function.sym_name.data), half=HALF, weights=rows)
+    return {"weights.py": text} if rows else {}
