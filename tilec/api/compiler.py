@@ -66,7 +66,7 @@ def compile(
             raise UsageError(
                 "only a PyTorch model has named weights", fix="give tilec.spec(..., tiled=) as an example"
             )
-        module = load_source(context, source, Options.of(given), example_inputs, chip)
+        module = load_source(context, source, Options.of(given), example_inputs, chip, own=data is not None)
         entry = entry_function(module, given.get("entry"))
         _keep_only(entry, module)
         import_foreign_ops(context, module)

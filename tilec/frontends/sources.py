@@ -53,13 +53,14 @@ def load_source(
     options: Options,
     example_inputs: Sequence[Any] | None = None,
     target: Chip | None = None,
+    own: bool = False,
 ) -> ModuleOp:
-    """`target` is recorded before verifying, since it is what hand-written kernels must fit."""
+    """`target` is recorded before verifying, since hand-written kernels must fit it. Our `own` module is not copied."""
     if isinstance(source, str) and _FILE_NAME.fullmatch(source):
         source = Path(source)
     match source:
         case ModuleOp():
-            module = linalg.adopt(context, source)
+            module = source if own else linalg.adopt(context, source)
         case str():
             check_size(len(source), options.max_source, Position("<string>"))
             module = parse_source(context, plain_text(source), "<string>", options)

@@ -65,6 +65,8 @@ class Algebra:
         return Formula(x, self).stretch(shape).value
 
     def reshape(self, x: SSAValue, shape: Sequence[int]) -> SSAValue:
+        if shape_of(x) == (*shape,):
+            return x
         source = x.owner.input if isinstance(x.owner, tile.ReshapeOp) else x
         if _is_statistic(source, (*shape,)):
             return self._with_axis_kept(source, shape)
@@ -244,6 +246,8 @@ class Algebra:
 
 def _is_statistic(x: SSAValue, shape: tile.Shape, depth: int = _LONGEST_STATISTIC) -> bool:
     """Whether `x` is a reduction, or a short formula of one, that would have `shape` had it kept its axis."""
+    if len(shape) != len(shape_of(x)) + 1:
+        return False
     if isinstance(op := x.owner, tile.ReduceOp):
         return not op.keepdims and shape == (*op.shape[: op.axis], 1, *op.shape[op.axis :])
     if not (depth and isinstance(op, tile.ElementwiseOp)):

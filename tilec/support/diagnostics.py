@@ -201,14 +201,18 @@ class CompilerWarning(UserWarning):
         self.note = note
 
 
-@contextmanager
-def located(at: Place) -> Generator[None]:
-    """Give `at` as the position of any error that is raised without one."""
-    try:
-        yield
-    except Error as error:
-        error.locate(at)
-        raise
+class located:
+    """Give `at` as the position of any error that is raised without one. A generator would be five times slower."""
+
+    def __init__(self, at: Place) -> None:
+        self.at = at
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Error):
+            error.locate(self.at)
 
 
 def warn(message: str, at: Place = None, kind: str | None = None) -> None:

@@ -7,7 +7,7 @@ import pytest
 import tilec
 from tilec.api.accuracy import compare
 
-TARGETS = ["wormhole", "pto", "trn2"]
+TARGETS = ["wormhole", "blackhole", "pto", "trn2"]
 DTYPES = [np.int8, np.uint8, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2]
 USES = {
     "product": lambda x, w, ids: x @ w.astype(x.dtype),
@@ -18,12 +18,14 @@ USES = {
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("dtype", DTYPES)
-def test_every_code_is_decoded_exactly(dtype, target):
+@pytest.mark.parametrize(
+    ("dtype", "wide"), [*zip(DTYPES, [ml_dtypes.bfloat16, *[np.float32] * 3], strict=True)]
+)
+def test_every_code_is_decoded_exactly(dtype, wide, target):
     codes = np.arange(256, dtype=np.uint8).view(dtype).reshape(8, 32)
-    program = tilec.compile(lambda w: w.astype(np.float32), target, example_inputs=(codes,))
+    program = tilec.compile(lambda w: w.astype(wide), target, example_inputs=(codes,))
     result = program.run(codes)
-    np.testing.assert_array_equal(*result.outputs, codes.astype(np.float32), strict=True)
+    np.testing.assert_array_equal(*result.outputs, codes.astype(wide), strict=True)
     assert result.stats.dram_read_bytes == codes.size
 
 
@@ -65,4 +67,4 @@ def test_narrow_activations_move_fewer_bytes_and_stay_within_their_bounds(activa
         *after.outputs, expected := layers(x, w), atol=2**-bits * 2 * abs(expected).max()
     )
     assert compare(narrow, (x, w), after.outputs).ok
-    assert target == "wormhole" or not compare(wide, (x, w), after.outputs).ok
+    assert "hole" in target or not compare(wide, (x, w), after.outputs).ok

@@ -134,7 +134,9 @@ def type_of(typed: Typed) -> TensorType[Element]:
 
 
 def shape_of(typed: Typed) -> Shape:
-    return type_of(typed).get_shape()
+    """xDSL would unpack the sizes on every call, and no function is called more often than this."""
+    known = vars(type := type_of(typed))
+    return known.get("sizes") or known.setdefault("sizes", type.get_shape())
 
 
 def element_of(typed: Typed) -> Element:
@@ -188,9 +190,13 @@ def broadcast_shape(*shapes: Shape) -> Shape:
 
 def check_tensor(typed: Typed, anywhere: bool = False) -> None:
     """Raise unless tilec can compute on this type or, with `anywhere`, at least hold it for kernels."""
-    _check_type(type_of(typed))
+    if "is_checked" not in (
+        known := vars(type := type_of(typed))
+    ):  # A cache would hash the type, which is slow.
+        _check_type(type)
+        known["is_checked"] = True
     if not anywhere:
-        check_in_dram(typed)
+        check_in_dram(type)
 
 
 def check_in_dram(typed: Typed) -> None:
@@ -201,7 +207,6 @@ def check_in_dram(typed: Typed) -> None:
         )
 
 
-@lru_cache(maxsize=4096)
 def _check_type(type: TensorType[Element]) -> None:
     shape, element = type.get_shape(), type.element_type
     if DYNAMIC_INDEX in shape:

@@ -14,8 +14,7 @@ import torch
 from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind, OutputKind
 from torch.fx import Node
-from torch.fx.node import map_arg
-from torch.utils._pytree import tree_leaves, tree_map
+from torch.fx.node import map_aggregate, map_arg
 from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr
 
 from tilec.dialects.config import entry_function
@@ -133,10 +132,12 @@ class _Importer:
             )
         if torch.Tag.nondeterministic_seeded in op.tags and name.partition(".")[0] not in RULES:
             refuse(f"{op}, which is random,", fix="call model.eval(), or pass its result in")
-        if _READ_ONLY_SHAPES.match(name):
+        if reads_only_shape := _READ_ONLY_SHAPES.match(name) and len(node.all_input_nodes) == 1:
             like = node.all_input_nodes[0].meta["val"]
             args = (torch.empty(like.shape, dtype=like.dtype), *args[1:])
-        if not any(isinstance(each, Traced) for each in tree_leaves((args, kwargs))):
+        if reads_only_shape or not any(
+            isinstance(self.values[each], Traced) for each in node.all_input_nodes
+        ):
             try:
                 folded = op(*args, **kwargs | {"device": "cpu"} if "device" in kwargs else kwargs)
             except (IndexError, RuntimeError) as error:
@@ -152,8 +153,8 @@ class _Importer:
             refuse(f"{node.target}, whose shape depends on data here,", fix="use torch.where")
         if isinstance(example, torch.Tensor) and not example.numel():
             return torch.empty(example.shape, dtype=example.dtype)
-        convert = as_array if rule in TAKE_CONSTANTS else self._traced
-        args, kwargs = tree_map(lambda x: convert(x) if isinstance(x, torch.Tensor) else x, (args, kwargs))
+        convert: Any = as_array if rule in TAKE_CONSTANTS else self._traced
+        args, kwargs = map_aggregate((args, kwargs), lambda x: convert(x) if torch.is_tensor(x) else x)
         ignored = ("memory_format", "layout", "device", "pin_memory", "non_blocking")
         kwargs = {key: value for key, value in kwargs.items() if key not in ignored}
         try:

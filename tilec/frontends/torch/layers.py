@@ -26,12 +26,14 @@ def _product(a: Any, b: Any) -> Any:
     )
     if is_repeated and tile.shape_of(once := op.operands[0])[-2:] == b.shape[-2:]:
         b = b.like(b.graph.reshape(once, b.shape[-2:]))
+    if isinstance(op := a.value.owner, tile.ReshapeOp) and tile.shape_of(op.input) == (1, *a.shape):
+        a = a.like(op.input)  # It flattens a batch of one, only to restore it.
     return a @ b
 
 
 @rule("addmm")
 def _add_product(bias: Any, a: Any, b: Any, beta: float = 1, alpha: float = 1) -> Any:
-    product = a @ b if alpha == 1 else a @ b * alpha
+    product = _product(a, b) if alpha == 1 else _product(a, b) * alpha
     return product + (bias if beta == 1 else bias * beta) if beta else product
 
 

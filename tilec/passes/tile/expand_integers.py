@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from xdsl.context import Context
@@ -25,6 +26,7 @@ from tilec.ir.formulas import Formula, Functions
 from tilec.ir.rewriting import erase_unused, ops_in
 from tilec.passes.tile.halves import Halves, wrapped
 from tilec.passes.tile.integer_ranges import IntegerRanges, Range, contains, exact_range, is_truncation
+from tilec.passes.tile.narrow_weights import narrow_weights
 from tilec.passes.tile.retyping import retype, tensors_in
 from tilec.passes.tile.target import target_of
 from tilec.support.diagnostics import Error, located
@@ -54,7 +56,8 @@ class ExpandIntegers(ModulePass):
                 _check_registers({value: ranges[value] for value in values} | indices, limits.exact_integers)
             is_whole = not any(each.regions for each in function.body.ops)
             if is_whole and any(is_truncation(each) or not _fits(each, ranges) for each in values):
-                _Expansion(function, ranges).run()
+                weights = narrow_weights(function, limits)
+                _Expansion(function, ranges).run({*weights, *chain(*weights.values())})
 
 
 def _check_registers(ranges: Mapping[SSAValue, Range], most: int) -> None:
@@ -87,11 +90,17 @@ class _Expansion:
         self.halved: list[int] = []
         self.builder = Builder(InsertPoint.at_start(function.body.block))
 
-    def run(self) -> None:
+    def run(self, kept: set[SSAValue]) -> None:
         function, (*ops, returned) = self.function, self.function.body.ops
-        types: dict[SSAValue, Any] = {it: self._argument(it) for it in function.args if _is_integer(it)}
+        types: dict[SSAValue, Any] = {
+            it: self._argument(it) for it in function.args if _is_integer(it) and it not in kept
+        }
         for op in ops:
-            if isinstance(op, tile.TensorOp) and any(map(_is_integer, (*op.operands, *op.results))):
+            if (
+                isinstance(op, tile.TensorOp)
+                and op.result not in kept
+                and any(map(_is_integer, (*op.operands, *op.results)))
+            ):
                 self.builder.point, self.builder.at = Builder.before(op).point, op
                 with located(op):
                     self._expand(op)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Flag, auto
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from xdsl.context import Context
 from xdsl.dialects import func
@@ -89,6 +89,8 @@ class Fusion:
 
     def __init__(self, function: func.FuncOp, most_tensors: int) -> None:
         self.ops = [op for op in function.body.ops if isinstance(op, tile.TensorOp) and is_pending(op)]
+        self.code_sizes: dict[int, int] = {id(op): _code_size(op) for op in self.ops}
+        """By `id`, since xDSL hashes in Python and cones are walked for every op."""
         self.most_tensors = most_tensors
         self.writes = Writes(function)
         self.costly: dict[Operation, Costly] = {}
@@ -99,8 +101,8 @@ class Fusion:
 
     def fused(self, value: SSAValue) -> Operation | None:
         """The op that computes `value` inside its user's launch."""
-        op = value.owner
-        return op if isinstance(op, Operation) and is_pending(op) and STORED not in op.attributes else None
+        op = cast(Operation, value.owner)
+        return op if id(op) in self.code_sizes and STORED not in op.attributes else None
 
     def store(self, value: SSAValue) -> bool:
         """Keep `value` in DRAM, or what it is merely a rearrangement of. False if it is there already."""
@@ -149,9 +151,12 @@ class Fusion:
                 return
 
     def _is_small(self, op: Operation) -> bool:
-        cone = self._cone(op.results[0], *op.operands)
-        tensors = sum(inner is None for inner in cone.values())
-        return tensors < self.most_tensors and sum(map(_code_size, {*cone.values()})) <= _MOST_OPS
+        cone = [*self._cone(op.results[0], *op.operands).values()]
+        tensors, code = (
+            sum(inner is None for inner in cone),
+            sum(self.code_sizes.get(each, 0) for each in {*map(id, cone)}),
+        )
+        return tensors < self.most_tensors and code <= _MOST_OPS
 
     def _cone(self, *values: SSAValue) -> dict[SSAValue, Operation | None]:
         """The backward slice of `values` up to DRAM, each value with its fused op. Long free runs are skipped."""
@@ -201,8 +206,8 @@ class Fusion:
             launches[op] = {op} if STORED in op.attributes else set(islice(users, 2))
 
 
-def _code_size(op: Operation | None) -> int:
-    if op is None or is_free(op):
+def _code_size(op: Operation) -> int:
+    if is_free(op):
         return 0
     return _OPS_IN_A_LOOP if is_reduction(op) or isinstance(op, tile.ScheduledOp) else 1
 

@@ -12,26 +12,33 @@ from tilec.ir.builder import Builder
 from tilec.passes.tile.target import BlockLimits
 
 
-def keep_narrow(function: func.FuncOp, limits: BlockLimits) -> dict[SSAValue, Attribute]:
-    """Decode each input or constant that is only read as floats where it is loaded. Gives the types that follow."""
-    types: dict[SSAValue, Attribute] = {}
+def narrow_weights(function: func.FuncOp, limits: BlockLimits) -> dict[SSAValue, list[SSAValue]]:
+    """Each 8-bit input or constant that is only read as floats, with the values on the way to those, and those."""
     constants = [op.result for op in function.body.ops if isinstance(op, tile.ConstantOp)]
-    for weight in (*function.args, *constants) if limits.byte_types else ():
-        element = getattr(weight.type, "element_type", i1)
-        if element.bitwidth == 8 and str(element) not in limits.element_types and (read := _reads(weight)):
-            stored = element if str(element) in limits.byte_types else tile.ELEMENT_TYPES["ui8"]
-            wide = bf16 if all(tile.element_of(each) in (element, bf16) for each in read) else f32
-            codes = [weight, *(each for each in read if _gathers_rows_of(weight, each))]
-            for value in (weight, *(each for each in read if tile.element_of(each) == element)):
-                kept = stored if value in codes else wide
-                types[value] = tile.tensor(tile.shape_of(value), kept, tile.layout_of(value))
-            for value in codes:
-                _decode(value, stored, wide, codes)
+    elements = {value: getattr(value.type, "element_type", i1) for value in (*function.args, *constants)}
+    lacking = (x for x, it in elements.items() if it.bitwidth == 8 and str(it) not in limits.element_types)
+    return {weight: read for weight in lacking if limits.byte_types and (read := _reads(weight))}
+
+
+def keep_narrow(function: func.FuncOp, limits: BlockLimits) -> dict[SSAValue, Attribute]:
+    """Decode each narrow weight where it is loaded. Gives the types that follow from that."""
+    types: dict[SSAValue, Attribute] = {}
+    for weight, read in narrow_weights(function, limits).items():
+        element = tile.element_of(weight)
+        stored = element if str(element) in limits.byte_types else tile.ELEMENT_TYPES["ui8"]
+        wide = bf16 if all(tile.element_of(each) in (element, bf16) for each in read) else f32
+        codes = [weight, *(each for each in read if _gathers_rows_of(weight, each))]
+        for value in (weight, *(each for each in read if tile.element_of(each) == element)):
+            types[value] = tile.tensor(
+                tile.shape_of(value), stored if value in codes else wide, tile.layout_of(value)
+            )
+        for value in codes:
+            _decode(value, stored, wide, codes)
     return types
 
 
 def _reads(weight: SSAValue) -> list[SSAValue]:
-    """The values on the way from `weight` to floats, and those floats. Nothing if it has any other use."""
+    """Nothing, if it has any other use than to be moved and cast to floats."""
     found, waiting = list[SSAValue](), [weight]
     while waiting:
         value = waiting.pop()

@@ -101,9 +101,13 @@ class LayoutModel:
         return min(engines, key=lambda engine: self.costs.transpose(extent_in(value, made_in), engine).sum())
 
     def _choose(self, value: SSAValue) -> BinaryChoice:
-        """A free choice, unless the rows of `value` are too long to lie across the partitions."""
-        rows, columns = tile.shape_of(value)
-        return ZERO if columns > max(rows, _MOST_STRIPS * self.chip.partitions) else self.problem.choose()
+        """A free choice, unless `value` is bytes, or its rows are too long to lie across the partitions."""
+        (rows, columns), is_bytes = tile.shape_of(value), not tile.is_float(tile.element_of(value))
+        return (
+            ZERO
+            if is_bytes or columns > max(rows, _MOST_STRIPS * self.chip.partitions)
+            else self.problem.choose()
+        )
 
     def _add(self, op: Operation) -> None:
         match op:

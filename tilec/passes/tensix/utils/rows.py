@@ -68,11 +68,14 @@ class Rows:
 
     @property
     def scratch_bytes(self) -> int:
-        """0 if every row can go straight between its page and the slot, whose rows are aligned."""
+        """0 if every row can go straight between its page and the slot."""
         op = self.op
         rows_apart = math.gcd(unit_of(op.row), op.row_step if op.height > 1 else 0, self.rows_in_page)
         unit = math.gcd(unit_of(op.column) * self.element, rows_apart % self.rows_in_page * self.row_bytes)
-        is_direct = op.column_step == 1 and unit % self.alignment == 0
+        slot_pitch = (
+            round_up(op.width, TILE) * self.element
+        )  # An odd number of tiles of bytes may be too few.
+        is_direct = op.column_step == 1 and math.gcd(unit, slot_pitch) % self.alignment == 0
         return 0 if is_direct else min(op.height, TILE) * self.scratch_pitch
 
 

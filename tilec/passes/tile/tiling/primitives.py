@@ -108,7 +108,9 @@ class ConversionTiling(Tiling[tile.ConversionOp]):
         if element in (tile.element_of(self.op.input), block.element):
             return [block]
         is_between_narrow_types = all(each != tiler.compute_type(each) for each in (element, block.element))
-        return [(block.widened() if is_between_narrow_types else block).cast(element)]
+        if is_between_narrow_types:
+            block = block.cast(f32) if tile.is_float(element) else block.widened()
+        return [block.cast(element)]
 
 
 @TILINGS.on(tile.DecodeOp)
