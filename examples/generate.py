@@ -32,7 +32,7 @@ class Step(torch.nn.Module):
             stores = self.get_buffer(f"keys{layer}"), self.get_buffer(f"values{layer}")
             return stores[0].index_copy_(2, position, keys), stores[1].index_copy_(2, position, values)
 
-        mask = (torch.arange(self.length) <= position).view(1, 1, 1, -1)
+        mask = (torch.arange(self.length, device=position.device) <= position).view(1, 1, 1, -1)
         hidden = self.model.model(
             token[None], mask, position[None], SimpleNamespace(update=update), use_cache=False
         )[0]
