@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -100,6 +100,7 @@ class Expectation:
         assert program.reference is not None, "lowered IR has no reference"
         function = program.reference.function
         precision = backend_of(program.chip).precision(program.chip, program.options)
+        precision = replace(precision, approximates=program.options.approximate)
         self._keeps_nan, self._types = precision.keeps_nan, host_type(function).outputs.data
         if tolerance is None:
             arrays = inputs if program.weights is None else with_weights(function, program.weights, inputs)

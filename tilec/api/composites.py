@@ -44,16 +44,12 @@ def rms_norm(x: Any, weight: Any = None, eps: float = 1e-5) -> Any:
 
 def gelu(x: Any, *, exact: bool = False) -> Any:
     """GELU in its tanh form, as in GPT-2. With `exact`, it is `x * (1 + erf(x / sqrt(2))) / 2`, as in BERT."""
-    return _formula(expansions.gelu, x) if exact else _float_op(tile.GeluOp, x)
+    return _float_op(partial(tile.GeluOp, exact=exact), x)
 
 
 def erf(x: Any) -> Any:
     """The error function."""
-    return _formula(expansions.erf, x)
-
-
-def _formula(expansion: expansions.Expansion, x: Any) -> Any:
-    return _apply(partial(in_full_precision, partial(expansion, np)), x)
+    return _apply(partial(in_full_precision, partial(expansions.erf, np)), x)
 
 
 def top_k(x: Any, k: int, axis: int = -1, *, largest: bool = True) -> tuple[Any, Any]:

@@ -33,6 +33,7 @@ class TensixBackend(Backend):
             "tensix-move-loads": "move_loads:MoveLoadsPass",
             "tensix-flag-nans": "flag_nans:FlagNansPass",
             "tensix-mask-padding": "mask_padding:MaskPaddingPass",
+            "tensix-choose-units": "choose_units:ChooseUnitsPass",
             "tensix-hold-blocks": "hold_blocks:HoldBlocksPass",
             "tensix-stream-stores": "stream_stores:StreamStoresPass",
             "tensix-share-loads": "share_loads:ShareLoadsPass",
@@ -97,7 +98,7 @@ class TensixBackend(Backend):
         fidelity = Fidelity(options.fidelity or chip.safe_fidelity(dest))
         # The multipliers cut their operands, and round each product beside the largest of eight.
         product_error = {Fidelity.LOFI: 2**-5 + 2**-7, Fidelity.HIFI2: 2**-7 + 2**-9}.get(fidelity, 2**-9)
-        bits = 23 if dest is Format.F32 else 7
+        bits = 6 if options.approximate else 23 if dest is Format.F32 else 7
         return Precision(bits, product_error, FACE / fidelity.phases, keeps_nan=False)
 
 

@@ -128,6 +128,9 @@ class Options:
     split_k: int | None = option(None, number(1, sys.maxsize), "parts along K, combined in a fixed order")
     donate: tuple[int, ...] = option((), _POSITIONS, "inputs whose memory a result may take over, from 0")
     activations: str | None = option(None, STORAGE, "storage of the intermediates that products read")
+    approximate: bool = option(
+        False, FLAG, "fast forms of exp and gelu, and 16-bit steps between 16-bit tensors"
+    )
     allow: tuple[str, ...] = option((), _KINDS, "report faults of this kind as warnings", Stage.CHECK)
 
     entry: str | None = _per_call(None, _NAME, "the function or kernel to compile")

@@ -42,6 +42,7 @@ from tilec.dialects.tile.elementwise import (
     NegOp,
     PowOp,
     ReciprocalOp,
+    RoughGeluOp,
     RoundBf16Op,
     RoundF16Op,
     RsqrtOp,

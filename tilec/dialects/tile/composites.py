@@ -31,9 +31,19 @@ CHANNELS_LAST, CHANNELS_FIRST = (0, 2, 3, 1), (0, 3, 1, 2)
 
 @irdl_op_definition
 class GeluOp(UnaryOp):
-    """GELU in its tanh form, as in GPT-2."""
+    """GELU in its tanh form, as in GPT-2. With `exact true` it is `x * (1 + erf(x / sqrt(2))) / 2`, as in BERT."""
 
     name = "tile.gelu"
+    CLAUSES: ClassVar = {"exact": FLAG}
+    exact = opt_prop_def(IntegerAttr)
+
+    def __init__(self, input: SSAValue, exact: bool = False) -> None:
+        super().__init__(input)
+        self.exact = IntegerAttr(1, i1) if exact else None
+
+    @property
+    def is_exact(self) -> bool:
+        return bool(self.exact and self.exact.value.data)
 
     def check(self) -> None:
         super().check()

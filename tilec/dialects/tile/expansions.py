@@ -310,6 +310,11 @@ def gelu(np: Any, x: Any) -> Any:
     return x * 0.5 * erfc(np, x * -math.sqrt(0.5))
 
 
+def rough_gelu(np: Any, x: Any) -> Any:
+    """The form that Hendrycks and Gimpel give."""
+    return x * sigmoid(np, x * 1.702)
+
+
 def decoded(np: Any, byte: Any, encoding: str) -> Any:
     """The number that `byte`, from 0 to 255, is the code of. Every step is exact."""
     is_negative = np.greater_equal(byte, 128)

@@ -62,9 +62,7 @@ def _divide(x: Any, y: Any, rounding_mode: str | None = None) -> Any:
 
 
 def _gelu(x: Traced, approximate: str = "none") -> Any:
-    return (
-        x.like(x.graph.emit(tile.GeluOp(x.value))) if approximate == "tanh" else _formula(expansions.gelu, x)
-    )
+    return x.like(x.graph.emit(tile.GeluOp(x.value, exact=approximate != "tanh")))
 
 
 def _clamp(x: Any, min: Any = None, max: Any = None) -> Any:

@@ -38,6 +38,8 @@ FORMATS = {
 
 _ZERO = Inexact(np.zeros(()))
 _PIECE = 1 << 15
+_ROUGH_EXP, _ROUGH_GELU = 0.035, 0.025
+"""The most that the fast forms are off by: exp as a fraction of itself, and gelu in all."""
 
 
 def pieces(shape: tile.Shape, whole: int | None = None, most: int = _PIECE) -> Iterator[tuple[slice, ...]]:
@@ -162,16 +164,30 @@ def _masked_matmul(
     return _select(None, chip, _mask(op, mask, op.shape[-2:]), product, _ZERO)
 
 
-@RULES.on(tile.GeluOp)
+@RULES.on(tile.GeluOp, tile.RoughGeluOp)
 def _gelu(op: tile.UnaryOp, chip: Arithmetic, x: Inexact) -> Inexact:
-    """The cubic is rounded on its way to the sigmoid, and NumPy's `1 + tanh` cancels in the far tail."""
+    """The polynomial is rounded on its way to the exp, and NumPy's `1 + tanh` cancels in the far tail."""
     result = through(meaning(op), chip.registers.rounded(x))
-    return Inexact(result.value, result.error + np.abs(finite(x.value)) * FORMATS["f64"].unit)
+    error = result.error + np.abs(finite(x.value)) * FORMATS["f64"].unit
+    if isinstance(op, tile.GeluOp) and op.is_exact:  # Its series has ten terms.
+        error = error + math.sqrt(10) * chip.registers.unit * np.abs(finite(result.value))
+    is_rough = chip.precision.approximates or isinstance(op, tile.RoughGeluOp)
+    return Inexact(result.value, error + is_rough * _ROUGH_GELU / 2)
+
+
+@RULES.on(tile.ExpOp)
+def _exp(op: tile.UnaryOp | None, chip: Arithmetic, x: Inexact) -> Inexact:
+    result = through(np.exp, x)
+    if not chip.precision.approximates:
+        return result
+    return Inexact(result.value, result.error + _ROUGH_EXP / 2 * finite(result.value))
 
 
 def _shares(chip: Arithmetic, x: Inexact, axis: int) -> Inexact:
     """A softmax. Any shift gives the same one, so the maximum has no error, and no total is under 1."""
-    weights = chip.apply(np.exp, chip.add(x, Inexact(-finite(x.value.max(axis, keepdims=True)))))
+    weights = chip.registers.rounded(
+        _exp(None, chip, chip.add(x, Inexact(-finite(x.value.max(axis, keepdims=True)))))
+    )
     shares = times(weights, chip.inverse_power(chip.sum(weights, axis), 1, least=1))
     return Inexact(shares.value, np.minimum(shares.error, 1 / MARGIN))
 

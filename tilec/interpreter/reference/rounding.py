@@ -148,9 +148,6 @@ class Arithmetic:
         self.registers = Format(precision.register_bits)
         self._ceiling = math.sqrt(max(coarsest, self.registers.unit, precision.product_error))
 
-    def apply(self, function: Function, x: Inexact) -> Inexact:
-        return self.registers.rounded(through(function, x))
-
     def add(self, a: Inexact, b: Inexact) -> Inexact:
         return self.registers.rounded(Inexact(a.value + b.value, a.error + b.error))
 

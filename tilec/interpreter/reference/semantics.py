@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 from functools import partial
@@ -31,7 +32,6 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
     tile.FloorOp: np.floor,
     tile.RoundBf16Op: lambda x: x.astype(bfloat16),
     tile.RoundF16Op: lambda x: x.astype(np.float16),
-    tile.GeluOp: lambda x: x / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3))),
     tile.AddOp: np.add,
     tile.SubOp: np.subtract,
     tile.MulOp: np.multiply,
@@ -71,6 +71,13 @@ def evaluate(op: Any, *operands: Any) -> Array:
 @RULES.on(*_FUNCTIONS)
 def _elementwise(op: tile.ElementwiseOp, *operands: Array) -> Array:
     return _FUNCTIONS[type(op)](*operands)
+
+
+@RULES.on(tile.GeluOp, tile.RoughGeluOp)
+def _gelu(op: tile.UnaryOp, x: Array) -> Array:
+    if isinstance(op, tile.GeluOp) and not op.is_exact:
+        return x / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3)))
+    return x / 2 * np.vectorize(math.erfc, [float])(x * -math.sqrt(0.5))
 
 
 @RULES.on(tile.PowOp)

@@ -320,7 +320,7 @@ def in_place(op: tensix.SfpuUnaryOp | tensix.SfpuScalarOp | tensix.TypecastOp, u
     if isinstance(op, tensix.SfpuScalarOp):
         function = with_scalar(*op.operation, unit.dest)
     elif isinstance(op, tensix.SfpuUnaryOp):
-        function = routine(op.function, unit.chip, unit.dest)
+        function = routine(op.function, unit.chip, unit.dest, op.approximate)
     elif (function := conversion(op.source, op.target, unit.chip, unit.dest)) is None:
         raise _unknown(op, f"how the chip converts {op.source} to {op.target}")
     count, (_, part, packer), source = op.count, op.manner, op.fields().get("source")

@@ -16,7 +16,14 @@ from tilec.hardware.tensix import Format, TensixChip
 from tilec.passes.tensix.utils import blocks
 from tilec.passes.tensix.utils.blocks import is_exact_in_bf16, is_tiled, uncast, users_of
 from tilec.passes.tensix.utils.builder import KernelBuilder
-from tilec.passes.tensix.utils.expressions import branches_of, in_order_of_need, nodes_of, slots_for
+from tilec.passes.tensix.utils.expressions import (
+    RELAXED,
+    branches_of,
+    in_order_of_need,
+    nodes_of,
+    on_matrix_unit,
+    slots_for,
+)
 from tilec.passes.tensix.utils.kernel_pass import KernelPass
 from tilec.passes.tile.accumulators import Accumulator, accumulators_in
 from tilec.support.diagnostics import Error
@@ -24,7 +31,7 @@ from tilec.support.diagnostics import Error
 _MOST_LEAVES = 8
 """Each leaf may keep a buffer busy until the whole tree is computed, and buffers are few."""
 
-_HUGE = 1 / 3
+_HUGE = 0.4
 """A block that would take this share of L1 is worth computing twice, whatever that costs."""
 
 
@@ -46,6 +53,8 @@ class _Holder:
     def __init__(self, kernel: tensix.KernelOp) -> None:
         self.chip = chip_of(kernel, TensixChip)
         self.dest = kernel.program.dest
+        self.working = Format.BF16 if RELAXED in kernel.attributes else self.dest
+        """The format of what rests between two ops."""
         self.capacity = blocks.dst_capacity(kernel)
         self.keeps_order = bool(blocks.updated_tensors(kernel))
         self.final_sums = {accumulator.values[-1]: accumulator for accumulator in accumulators_in(kernel)}
@@ -67,6 +76,8 @@ class _Holder:
         match op:
             case tile.MatmulOp():
                 self._feed_matrix_unit(op)
+            case tile.TensorOp() if on_matrix_unit(op.result):
+                self._rest_narrow(op)
             case tile.BroadcastOp() | tile.TransposeOp() if blocks.constant_in(op.input) is None:
                 self._rest(op.input)
                 if isinstance(op, tile.BroadcastOp):
@@ -93,7 +104,7 @@ class _Holder:
             case tile.CastOp() if tile.element_of(block) == bf16 and not is_exact_in_bf16(op.input):
                 self._round(op)
             case tile.MatmulOp(into=None):
-                blocks.hold(block, self.dest)
+                blocks.hold(block, self.working)
             case _ if block in self.final_sums:
                 self._hold_end_of(self.final_sums[block])
             case tile.ElementwiseOp() | tile.ReduceOp() | stage.MaskOp() if not isinstance(op, tile.CastOp):
@@ -107,6 +118,23 @@ class _Holder:
         if not _is_resting(block):
             blocks.hold(uncast(block), self._exact_format(block))
 
+    def _rest_narrow(self, op: tile.TensorOp) -> None:
+        """Hold the operands of arithmetic on the matrix unit, in 16 bits or less."""
+        for position in range(len(op.operands)):
+            if on_matrix_unit(x := uncast(op.operands[position])) and isinstance(x.owner, tile.BroadcastOp):
+                continue
+            self._rest(op.operands[position])
+            if self._format_of(op.operands[position]) is Format.F32:
+                self._hold_as(op, position, Format.BF16)
+
+    def _hold_as(self, user: Operation, position: int, format: Format) -> None:
+        """Have a resting operand packed in another format, or else copied into it."""
+        hold = uncast(user.operands[position]).owner
+        if isinstance(hold, HoldOp) and _has_one_use(hold.result) and _can_pack_as(hold, format):
+            hold.set(format=format)
+        else:
+            self._copy_for(user, position, format)
+
     def _copy_for(self, user: Operation, position: int, format: Format) -> None:
         copy = KernelBuilder.before(user).add(HoldOp(user.operands[position], format))
         user.operands[position] = copy.result
@@ -119,7 +147,10 @@ class _Holder:
         return Format.BF16 if tile.element_of(block) == bf16 else self.dest
 
     def _trim(self, block: SSAValue) -> None:
-        """Hold branches of the tree under `block` until it fits DST."""
+        """Hold branches of the tree under `block` until it fits DST, and the matrix unit finds its slot empty."""
+        if len(branches := branches_of(block)) > 1 or isinstance(block.owner, tile.ReduceOp):
+            for branch in (each for each in branches if any(map(on_matrix_unit, nodes_of(each)))):
+                self._rest(branch)
         while (slots := slots_for(block)) > self.capacity:
             if all(slots_for(branch) == 1 for branch in branches_of(block)):
                 message = f"this needs {slots} tiles of DST at once, and {self.chip.name} has {self.capacity}"
@@ -133,6 +164,8 @@ class _Holder:
         op, users = block.owner, users_of(block)
         if any(user.parent is not op.parent for user in users):
             return False
+        if on_matrix_unit(block):
+            return len(users) == 1
         is_cheap = _is_one_step(op) and not any(map(branches_of, branches_of(block)))
         is_huge = blocks.tile_count(block) * self.dest.tile_bytes > _HUGE * self.chip.l1_capacity
         return len(users) <= (2 if is_cheap or (is_huge and len(nodes_of(block)) <= _MOST_LEAVES) else 1)
@@ -170,7 +203,7 @@ class _Holder:
             self._copy_for(store, 1, self._exact_format(store.value))
 
     def _exact_format(self, block: SSAValue) -> Format:
-        return Format.BF16 if is_exact_in_bf16(block) else self.dest
+        return Format.BF16 if is_exact_in_bf16(block) else self.working
 
     def _feed_matrix_unit(self, matmul: tile.MatmulOp) -> None:
         """Hold both operands. The matrix unit cannot mix f32 with narrower formats, or read what unpacks to DST."""
@@ -192,11 +225,7 @@ class _Holder:
         rows, columns = tile.shape_of(op.input)
         if rows > 1 or columns == 1 or self.dest is not Format.F32 or self._format_of(op.input) is Format.F32:
             return
-        hold = uncast(op.input).owner
-        if isinstance(hold, HoldOp) and _has_one_use(hold.result) and _can_pack_as(hold, Format.F32):
-            hold.set(format=Format.F32)
-        else:
-            self._copy_for(op, 0, Format.F32)
+        self._hold_as(op, 0, Format.F32)
 
     def _goes_straight_to_writer(self, load: tile.LoadOp) -> bool:
         """A copy in one layout and format does not need the compute engine."""

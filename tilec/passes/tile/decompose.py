@@ -16,11 +16,12 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
 from tilec.codegen.printer import Rules
 from tilec.dialects import tile
-from tilec.dialects.config import functions_of
+from tilec.dialects.config import functions_of, options_of
+from tilec.dialects.tile import expansions
 from tilec.dialects.tile.elementwise import FUNCTION_OPS, function_of
 from tilec.dialects.tile.functions import ON_BOOLEANS
 from tilec.dialects.tile.indexing import LONGEST_AXIS
-from tilec.ir.formulas import Formula, uniform_value
+from tilec.ir.formulas import Formula, Functions, uniform_value
 from tilec.ir.rewriting import apply_patterns, erase_unused
 from tilec.passes.tile.division import floor_divide
 from tilec.support.diagnostics import Error, located
@@ -54,8 +55,12 @@ def _rms_norm(op: tile.RmsNormOp, of: Lift) -> Formula:
 
 @RULES.on(tile.GeluOp)
 def _gelu(op: tile.GeluOp, of: Lift) -> Formula:
-    # (1 + tanh(u)) / 2 is sigmoid(2u), which keeps its precision where the result is tiny.
     x, slope = of(op.input).widened(), 2 * math.sqrt(2 / math.pi)
+    if options_of(op).approximate:
+        return x.apply(tile.RoughGeluOp)
+    if op.is_exact:
+        return expansions.gelu(Functions(on_blocks=False), x)
+    # (1 + tanh(u)) / 2 is sigmoid(2u), which keeps its precision where the result is tiny.
     return x * (x * (x * x * (0.044715 * slope) + slope)).apply(tile.SigmoidOp)
 
 

@@ -8,6 +8,7 @@ from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
 from tilec.dialects import tile
+from tilec.dialects.config import options_of
 from tilec.dialects.tile.elementwise import FUNCTION_OPS
 from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula
@@ -23,6 +24,7 @@ class RoundCasts(ModulePass):
 
     It runs before other passes add casts, which only choose how a result is stored. A cast to bf16 on the way
     into or out of a matmul is left alone too: the last bits there are the chip's own, and rounding is not free.
+    With `approximate`, so is every cast to bf16.
     """
 
     name = "tile-round-casts"
@@ -30,6 +32,7 @@ class RoundCasts(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if not (inexact := target_of(op).limits.inexact_casts):
             return
+        inexact = set(inexact) - ({"bf16"} if options_of(op).approximate else set())
         sums = {each.values[-1] for each in accumulators_in(op) if each.matmuls}
         for cast in ops_in(op, tile.CastOp):
             source, target = tile.element_of(cast.input), tile.element_of(cast.result)

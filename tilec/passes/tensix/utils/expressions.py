@@ -1,11 +1,12 @@
 """Expressions: the trees of elementwise ops that are computed in DST, a few tiles at a time.
 
 A tree's leaves are fills, iotas, and blocks in L1, which may be broadcast or transposed on the way.
+An op on the matrix unit is a leaf too, since it reads its operands from L1.
 """
 
 from xdsl.ir import SSAValue
 
-from tilec.dialects import stage, tile
+from tilec.dialects import stage, tensix, tile
 from tilec.passes.tensix.utils.blocks import constant_in, tile_shape, uncast
 
 MASK_SLOTS = 3
@@ -13,9 +14,25 @@ MASK_SLOTS = 3
 
 IOTA_SLOTS = 2
 
+MATRIX, APPROXIMATE, RELAXED = "stage.matrix", "stage.approximate", "stage.relaxed"
+"""The marks of `tensix-choose-units`: the first two on ops, and the last on a kernel."""
+
+
+def on_matrix_unit(block: SSAValue) -> bool:
+    return MATRIX in getattr(uncast(block).owner, "attributes", ())
+
+
+def rectified(block: SSAValue) -> SSAValue | None:
+    """`x`, if `block` is `maximum(x, 0)` and the packer may see to that. It takes a negative NaN for a number."""
+    if isinstance(op := uncast(block).owner, tile.MaximumOp) and constant_in(op.rhs) == 0:
+        return uncast(op.lhs) if RELAXED in tensix.kernel_of(op).attributes else None
+    return None
+
 
 def with_immediate(op: tile.TensorOp) -> tuple[SSAValue, float] | None:
     """The block and the constant, if the vector unit can take the constant as an immediate."""
+    if (x := rectified(op.result)) is not None:
+        return x, 0.0
     if isinstance(op, tile.AddOp | tile.SubOp | tile.MulOp | tile.DivOp):
         if (constant := constant_in(op.rhs)) is not None:
             # It would multiply by the reciprocal of a divisor, and take a denormal one for zero.
@@ -28,6 +45,8 @@ def with_immediate(op: tile.TensorOp) -> tuple[SSAValue, float] | None:
 def branches_of(block: SSAValue) -> list[SSAValue]:
     """The distinct blocks that must be in DST to compute `block`; none for a leaf."""
     match op := uncast(block).owner:
+        case _ if on_matrix_unit(block):
+            return []
         case tile.ElementwiseOp():
             scalar = with_immediate(op)
             return list(dict.fromkeys(map(uncast, op.operands if scalar is None else scalar[:1])))
@@ -51,7 +70,7 @@ def slots_for(block: SSAValue) -> int:
             return IOTA_SLOTS
         case stage.MaskOp():
             return max(slots, MASK_SLOTS)
-        case tile.ReduceOp():
+        case tile.ReduceOp() if not on_matrix_unit(block):
             return slots + (tile_shape(op.input)[op.axis] > 1)
         case _:
             return slots

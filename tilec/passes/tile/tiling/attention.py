@@ -10,6 +10,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from tilec.dialects import tile
+from tilec.dialects.config import options_of
 from tilec.dialects.tile import Index
 from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula
@@ -45,6 +46,10 @@ class Walk:
         self.depth = Segment(size=tile.shape_of(op.keys)[-1])
         self.element = tile.compute_type(tile.element_of(op.result))
         self.query_block = self._block(op.queries, self.queries, self.depth)
+        self.scale = op.scale
+        if options_of(op).approximate:  # It rounds the queries again, and saves a pass over the scores.
+            scaled = self.query_block.cast(self.element) * op.scale
+            self.query_block, self.scale = scaled.cast(self.query_block.element), 1
 
     def start(self) -> State:
         column = (self.queries.size, 1)
@@ -56,9 +61,8 @@ class Walk:
 
     def step(self, keys: Segment, state: State, mask: Formula | None = None) -> State:
         op, (peak, total, blend) = self.op, state
-        scores = (
-            self._product(self.query_block, self._block(op.keys, keys, self.depth).transposed()) * op.scale
-        )
+        scores = self._product(self.query_block, self._block(op.keys, keys, self.depth).transposed())
+        scores = scores if self.scale == 1 else scores * self.scale
         if op.bias is not None:
             bias = self._block(op.bias, self.queries, keys).cast(self.element)
             # The lowest finite bias must not drown in the running maximum, as -inf does.
