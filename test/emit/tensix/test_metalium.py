@@ -3,6 +3,7 @@
 import ast
 import re
 import runpy
+import shutil
 import sys
 from collections import defaultdict
 from itertools import count
@@ -32,8 +33,8 @@ def ttnn(monkeypatch):
     addresses = count(4096, 4096)
     ttnn = MagicMock(Shape=list, CoreRangeSet=list, get_dram_alignment=lambda: 32)
 
-    def tensor(shape, dtype, layout, array=None):
-        address, config = next(addresses), ttnn.DRAM_MEMORY_CONFIG
+    def tensor(shape, dtype, layout, array=None, config=ttnn.DRAM_MEMORY_CONFIG):
+        address = next(addresses)
         methods = {
             "buffer_address": lambda: address,
             "memory_config": lambda: config,
@@ -41,14 +42,13 @@ def ttnn(monkeypatch):
         }
         return SimpleNamespace(shape=shape, dtype=dtype, layout=layout, array=array, **methods)
 
-    ttnn.KernelDescriptor = ttnn.ProgramDescriptor = ttnn.CBDescriptor = ttnn.CBFormatDescriptor = (
-        SimpleNamespace
-    )
+    for kind in ("Kernel", "Program", "CB", "CBFormat"):
+        getattr(ttnn, f"{kind}Descriptor").side_effect = SimpleNamespace
     ttnn.CoreCoord = lambda x, y: SimpleNamespace(x=x, y=y)
     ttnn.RuntimeArgs = lambda: defaultdict(dict)
     ttnn.Tensor = lambda array, dtype, layout: tensor(array.shape, dtype, layout, array)
     ttnn.to_device = MagicMock(side_effect=lambda tensor, *_: tensor)
-    ttnn.allocate_tensor_on_device = lambda shape, dtype, layout, *_: tensor(shape, dtype, layout)
+    ttnn.allocate_tensor_on_device.side_effect = lambda *given: tensor(*given[:3], config=given[4])
     ttnn.TensorAccessorArgs = lambda tensor: SimpleNamespace(
         get_compile_time_args=lambda: [2, tensor.shape[-1]]
     )
@@ -99,7 +99,7 @@ def test_descriptors_hold_each_cores_arguments_in_order(ttnn, tmp_path):
     assert memories == [(8192, [0, 1]), (9216, [2]), (4096, [5])]
 
 
-def test_several_launches_free_their_intermediates_and_keep_their_constants(ttnn, tmp_path):
+def test_several_launches_keep_their_constants(ttnn, tmp_path):
     weights = np.arange(40 * 40).reshape(40, 40).astype(bfloat16)
 
     def layers(x):
@@ -114,9 +114,85 @@ def test_several_launches_free_their_intermediates_and_keep_their_constants(ttnn
     assert [result.shape for result in results] == [[8, 40], [2, 4, 40]]
     launches = sum(isinstance(op, tensix.ProgramOp) for op in program.module.walk())
     assert ttnn.generic_op.call_count == 2 * launches >= 4
-    assert ttnn.deallocate.call_count == 2
     uploaded = [each.args[0].array for each in ttnn.to_device.call_args_list]
     assert sum(np.array_equal(array, weights) for array in uploaded) == 1
+
+
+def copies(*places, start=""):
+    """A launch for each place copies the last tensor to a new one there, and the intermediates are freed."""
+    types = [f"tensor<1x8xf32{', #tile.placed<l1>' * (place == 'l1')}>" for place in places]
+    lines = [f"func.func @main(%t0: {types[0]}) -> {types[-1]} {{ {start}"]
+    for n in range(1, len(places)):
+        lines.append(f"""%t{n} = tile.alloc : {types[n]}
+          tensix.program {{ %l1 = cb.scratch 32  tensix.kernel reader {{
+            noc.async_read %t{n - 1}[0] -> %l1, 32  noc.async_read_barrier
+            noc.async_write %l1 -> %t{n}[0], 32  noc.async_write_barrier
+          }} }}
+          tile.free %t{n - 1} : {types[n - 1]}""")
+    return tilec.compile("\n".join([*lines, f"func.return %t{len(places) - 1} : {types[-1]} }}"]))
+
+
+def addresses_sent(ttnn):
+    """A list that gains the first core's arguments at each launch."""
+    sent = []
+    ttnn.generic_op.side_effect = lambda _, program: sent.append(tuple(program.kernels[0].runtime_args[0][0]))
+    return sent
+
+
+def test_intermediates_take_turns_in_dram_and_results_are_new(ttnn, tmp_path):
+    host, sent = load(copies(*["dram"] * 6), tmp_path), addresses_sent(ttnn)
+    ((x0,), y0), ((x1,), y1) = call(host, ttnn), call(host, ttnn)
+
+    (_, a), (_, b) = sent[:2]
+    ends = [(x.buffer_address(), y.buffer_address()) for x, y in ((x0, y0), (x1, y1))]
+    assert sent == [move for x, y in ends for move in ((x, a), (a, b), (b, a), (a, b), (b, y))]
+    assert len({a, b, *ends[0], *ends[1]}) == 6 and not ttnn.deallocate.called
+
+
+def test_a_trace_records_only_launches_and_l1_in_program_order(ttnn, tmp_path):
+    program = copies(
+        "dram", "l1", "l1", "dram", "dram", start="%c = tile.constant dense<1.0> : tensor<8xf32>"
+    )
+    host, device = load(program, tmp_path / "out"), ttnn.open_device()
+    x = host.INPUTS["t0"].upload(device, np.zeros(8))
+    ttnn.begin_trace_capture.side_effect = lambda *_, **__: shutil.rmtree(tmp_path / "out") or 7
+
+    trace_id, y = host.trace(device, x)
+
+    calls = [each for each in ttnn.method_calls if each[0] != "is_tensor_storage_on_device"]
+    names = [each[0] for each in calls]
+    allocate, launch, free = "allocate_tensor_on_device", "generic_op", "deallocate"
+    assert names[names.index("begin_trace_capture") + 1 :] == [
+        *(allocate, launch, allocate, launch, free, launch, free, allocate, launch, "end_trace_capture")
+    ]
+    memories = [each.args[4] for each in ttnn.allocate_tensor_on_device.call_args_list[-3:]]
+    assert memories == [ttnn.L1_MEMORY_CONFIG, ttnn.L1_MEMORY_CONFIG, ttnn.DRAM_MEMORY_CONFIG]
+    assert trace_id == 7 and y is ttnn.generic_op.call_args.args[0][-1]
+
+
+def test_a_program_that_frees_its_input_from_l1_is_not_traced(ttnn, tmp_path):
+    host, device = load(copies("l1", "dram"), tmp_path), ttnn.open_device()
+    with pytest.raises(ValueError, match=re.escape("remove tile.free of ['t0']")):
+        host.trace(device, host.INPUTS["t0"].allocate(device))
+    assert not ttnn.deallocate.called
+
+
+def test_a_released_device_starts_anew_and_sees_an_edited_kernel(ttnn, tmp_path):
+    host = load(copies("dram", "dram"), tmp_path)
+    call(host, ttnn)
+    (tmp_path / "reader.cpp").write_text("void kernel_main() {}")
+    host.release(ttnn.open_device())
+    call(host, ttnn)
+
+    before, after = (each.args[1].kernels[0].defines for each in ttnn.generic_op.call_args_list)
+    assert before != after
+
+
+def test_each_device_has_intermediates_of_its_own(ttnn, tmp_path):
+    host, sent = load(copies("dram", "dram", "dram"), tmp_path), addresses_sent(ttnn)
+    for device in (ttnn.open_device(), MagicMock(wraps=ttnn.open_device())):
+        host.run(device, host.INPUTS["t0"].allocate(device))
+    assert sent[0][1] != sent[2][1]
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,9 @@ func.func @main(%x: tensor<64x128xbf16>) -> tensor<64x128xbf16, #tile.tiled> {
 // CHECK-NEXT:    runtime={
 // CHECK-NEXT:      "src_addr": Address("x"),
 // CHECK-NEXT:      "num_sticks": 64,
+// CHECK:       SPECS = [
+// CHECK-NEXT:    Spec([64, 128], ttnn.bfloat16, ttnn.TILE_LAYOUT),
 // CHECK:       def run(device, x):
-// CHECK:         y = Spec([64, 128], ttnn.bfloat16, ttnn.TILE_LAYOUT).allocate(device)
-// CHECK-NEXT:    PROGRAM.launch(device, x=x, y=y)
+// CHECK:         y = SPECS[0].allocate(device)
+// CHECK-NEXT:    _kept.launch(0, PROGRAM, x=x, y=y)
 // CHECK-NEXT:    return y

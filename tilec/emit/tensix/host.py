@@ -6,10 +6,11 @@ import base64
 import json
 import pprint
 import zlib
+from collections import defaultdict
 from collections.abc import Generator, Mapping
 from contextlib import contextmanager
 from importlib.resources import files
-from itertools import combinations
+from itertools import combinations, count
 from string import Template
 
 from xdsl.dialects import arith, func
@@ -56,12 +57,34 @@ _DTYPES = {
     Format.U8: "ttnn.uint8",
 }
 _FIDELITIES = dict(zip(Fidelity, ("LoFi", "HiFi2", "HiFi3", "HiFi4"), strict=True))
-_USED_BY_RUN = ("ttnn", "device", "check", "constant", "sharded", "Spec")
+_RESERVED = ("ttnn", "device", "check", "constant", "sharded", "Spec")
+"""An input with one of these names is renamed in `INPUTS`, so a change here would break callers."""
 
 
 def emit(function: func.FuncOp) -> dict[str, str]:
     """Every file that runs a lowered function on Tenstorrent's runtime, by name."""
     return _HostWriter(function).files
+
+
+class _Pool:
+    """The DRAM tensors that stay on a device. Intermediates of one type take turns in them."""
+
+    def __init__(self) -> None:
+        self.specs: list[str] = []
+        self.taken: dict[str, int] = {}
+        self.free = defaultdict[str, list[int]](list)
+
+    def take(self, name: str, spec: str) -> int:
+        if not self.free[spec]:
+            self.free[spec].append(len(self.specs))
+            self.specs.append(spec)
+        self.taken[name] = self.free[spec].pop()
+        return self.taken[name]
+
+    def give_back(self, name: str) -> None:
+        """Inputs are the caller's, and constants stay for the next call."""
+        if (slot := self.taken.pop(name, None)) is not None:
+            self.free[self.specs[slot]].append(slot)
 
 
 class _HostWriter:
@@ -72,12 +95,20 @@ class _HostWriter:
         self.constants: dict[str, str] = {}
         self.headers: set[str] = set()
         self.programs = PythonPrinter()
-        self.run = PythonPrinter(_USED_BY_RUN)
+        self.run = PythonPrinter(_RESERVED)
         self.launches = list(dict(launches_of(function, tensix.ProgramOp)))
         self.described: dict[tensix.ProgramOp, tuple[str, dict[str, SSAValue]]] = {}
         """Each program's variable, and its tensors by the names that they had when it first ran."""
         self.stacked: dict[Memory, Placement] = {}
         """Where Metalium will put the buffers of the program that is being described."""
+        self.steps = count()
+        self.specs: dict[str, int] = {}
+        """The types of what `run` allocates or uploads itself, numbered."""
+        self.pool = _Pool()
+        self.returned = {
+            tile.storage_of(value) for op in ops_in(function, func.ReturnOp) for value in op.operands
+        }
+        self.freed_from_l1: list[str] = []
         self.write_run()
         self.files["host.py"] = Template(_RUNTIME.joinpath("host.py.in").read_text()).substitute(
             name=identifier(function.sym_name.data),
@@ -85,7 +116,10 @@ class _HostWriter:
             dram_alignment=self.chip.dram_alignment,
             grid=", ".join(map(str, self.grid())),
             weights=len(weight_marks(function)),
-            generated=f"{self.programs.text}{self.signature()}\n\n\n{self.run.text}".replace("'", '"'),
+            freed=json.dumps(self.freed_from_l1),
+            generated=f"{self.programs.text}{self.tables()}{self.signature()}\n\n\n{self.run.text}".replace(
+                "'", '"'
+            ),
         )
         for header in sorted(
             self.headers & {COMPACT_HEADER, CORES_HEADER, L1_HEADER, NOC_HEADER, VECTOR_HEADER}
@@ -98,6 +132,11 @@ class _HostWriter:
         """The rows and the columns of cores that a device must have."""
         rectangles = [each for program in self.launches for each in program.cores.rectangles]
         return [max((sides[axis].stop for sides in rectangles), default=0) for axis in (0, 1)]
+
+    def tables(self) -> str:
+        tables = {"INTERMEDIATES": self.pool.specs, "SPECS": self.specs}
+        rows = {name: "".join(f"    {spec},\n" for spec in specs) for name, specs in tables.items()}
+        return "".join(f"{name} = [\n{text}]\n" if text else f"{name} = []\n" for name, text in rows.items())
 
     def signature(self) -> str:
         specs = "".join(
@@ -116,6 +155,7 @@ class _HostWriter:
         with run.suite(f"def run({parameters})"):
             run.line('"""Run on an open device. Inputs are tensors as INPUTS describes them."""')
             run.line(f"check({parameters})")
+            run.line("_kept = Kept.on(device)")  # No tensor's name starts with an underscore.
             for op in self.function.body.ops:
                 with located(op):
                     self.write_step(op)
@@ -123,16 +163,22 @@ class _HostWriter:
     def write_step(self, op: Operation) -> None:
         run = self.run
         match op:
+            case tile.AllocOp() if op.result in self.returned or paging_of(op.result).in_l1:
+                run.line(f"{self.name(op.result)} = {self.spec(op.result)}.allocate(device)")
             case tile.AllocOp():
-                run.line(f"{self.name(op.result)} = {_spec(op.result.type)}.allocate(device)")
+                name = self.name(op.result)
+                run.line(f"{name} = _kept.intermediates[{self.pool.take(name, _spec(op.result.type))}]")
             case tile.ConstantOp() if op.result not in run.expressions:
                 name = self.name(op.result)
                 self.constants[name] = _encoded(op)
-                run.line(f"{name} = constant(device, {name!r}, {_spec(op.result.type)})")
+                run.line(f"{name} = _kept.constant({name!r}, {self.spec(op.result)})")
+            case tile.FreeOp() if paging_of(op.tensor).in_l1:
+                # Even an input or a constant goes, since buffers may need its L1.
+                run.line(f"ttnn.deallocate({(name := self.tensor(op.tensor))})")
+                if name in self.constants or name in (str(run[each]) for each in self.function.args):
+                    self.freed_from_l1.append(name)
             case tile.FreeOp():
-                # Inputs are the caller's, and constants stay for the next call. But buffers may need their L1.
-                if isinstance(tile.storage_of(op.tensor).owner, tile.AllocOp) or paging_of(op.tensor).in_l1:
-                    run.line(f"ttnn.deallocate({self.tensor(op.tensor)})")
+                self.pool.give_back(self.tensor(op.tensor))
             case tensix.ProgramOp():
                 self.write_launch(op)
             case tile.DispatchOp():
@@ -154,6 +200,9 @@ class _HostWriter:
         self.run.bind(tensor, name)
         return name
 
+    def spec(self, tensor: SSAValue) -> str:
+        return f"SPECS[{self.specs.setdefault(_spec(tensor.type), len(self.specs))}]"
+
     def tensor(self, value: SSAValue) -> str:
         return str(self.run[tile.storage_of(value)])
 
@@ -167,7 +216,7 @@ class _HostWriter:
             self.described[program] = self.describe(program)
         variable, tensors = self.described[program]
         keywords = (f"{name}={self.tensor(tensor)}" for name, tensor in tensors.items())
-        self.run.line(f"{variable}.launch({', '.join(['device', *keywords])})")
+        self.run.line(f"_kept.launch({', '.join([str(next(self.steps)), variable, *keywords])})")
 
     def describe(self, program: tensix.ProgramOp) -> tuple[str, dict[str, SSAValue]]:
         tensix.check_split(program)
