@@ -49,6 +49,7 @@ class TensixBackend(Backend):
             "tensix-place-inits": "place_inits:PlaceInitsPass",
             "tensix-hoist-inits": "hoist_inits:HoistInitsPass",
             "tensix-tidy-indices": "tidy_indices:TidyIndicesPass",
+            "tensix-place-tensors": "place_tensors:PlaceTensorsPass",
             "tensix-allocate": "allocate:AllocatePass",
             "tensix-check-capacity": "check_capacity:CheckCapacityPass",
             "tensix-prove": "prove:ProvePass",
@@ -99,7 +100,7 @@ class TensixBackend(Backend):
         # The multipliers cut their operands, and round each product beside the largest of eight.
         product_error = {Fidelity.LOFI: 2**-5 + 2**-7, Fidelity.HIFI2: 2**-7 + 2**-9}.get(fidelity, 2**-9)
         bits = 6 if options.approximate else 23 if dest is Format.F32 else 7
-        return Precision(bits, product_error, FACE / fidelity.phases, keeps_nan=False)
+        return Precision(bits, product_error, FACE / fidelity.phases, keeps_nan=False, has_block_formats=True)
 
 
 BACKEND = TensixBackend()

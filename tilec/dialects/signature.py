@@ -1,10 +1,10 @@
 """A function's inputs and outputs as the host sees them, which may differ from what the chip stores."""
 
-from typing import Any
+from typing import Any, cast
 
 from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, DictionaryAttr, FunctionType
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, BlockArgument, SSAValue
 
 HOST_TYPE, HALVES = "tile.host_type", "tile.halves"
 HALF = 1 << 16
@@ -55,3 +55,10 @@ def mark_argument(function: FuncOp, position: int, name: str, value: Attribute) 
     marks += [DictionaryAttr({})] * (len(function.args) - len(marks))
     marks[position] = DictionaryAttr({**marks[position].data, name: value})
     function.arg_attrs = ArrayAttr(marks)
+
+
+def is_weight(value: SSAValue) -> bool:
+    function = value.block.parent_op() if isinstance(value, BlockArgument) else None
+    return isinstance(function, FuncOp) and WEIGHT in argument_marks(
+        function, cast(BlockArgument, value).index
+    )

@@ -38,6 +38,8 @@ class Precision:
     """How many terms join a sum each time that it is rounded."""
     keeps_nan: bool = True
     """If not, an infinity may stand for a NaN."""
+    has_block_formats: bool = False
+    """If not, activations that ask for one are stored as bf16."""
     approximates: bool = False
     """Whether exp and gelu may take their fast forms."""
 

@@ -72,6 +72,7 @@ from tilec.dialects.tile.memory import (
     is_writable,
     storage_of,
 )
+from tilec.dialects.tile.patches import PatchesOp
 from tilec.dialects.tile.places import Cut, Place, Sharding, Space
 from tilec.dialects.tile.shapes import BroadcastOp, ConcatOp, ReshapeOp, SliceOp, TransposeOp
 from tilec.dialects.tile.sources import AccumulatorOp, ConstantOp, FillOp, IotaOp
@@ -103,7 +104,7 @@ Tile = Dialect(
         *FUNCTION_OPS.values(),
         *(PowOp, CompareOp, SelectOp),
         *(CastOp, DecodeOp, TilizeOp, UntilizeOp, BroadcastOp, ReshapeOp, TransposeOp, SliceOp, ConcatOp),
-        *(ReduceOp, MatmulOp, GatherOp, ScatterOp),
+        *(ReduceOp, MatmulOp, GatherOp, ScatterOp, PatchesOp),
         *(FloorDivOp, GeluOp, SoftmaxOp, LayerNormOp, RmsNormOp, Conv2dOp, MaskedMatmulOp, AttentionOp),
         *(AllocOp, ViewOp, FreeOp, LaunchOp, DispatchOp, LoadOp, StoreOp, LookupOp, AccumulatorOp),
         *(GraphOp, EntryOp),

@@ -80,3 +80,12 @@ def host_ops(function: func.FuncOp) -> Iterator[tuple[Operation, Operation]]:
 def launches_of(function: func.FuncOp, kind: type[OpT]) -> list[tuple[OpT, Operation]]:
     """Those of `host_ops` that are of one kind. A shared launch is listed each time that it runs."""
     return [(op, site) for op, site in host_ops(function) if isinstance(op, kind)]
+
+
+def users_through_dispatches(tensor: SSAValue) -> Iterator[Operation]:
+    """The ops that use `tensor`, with those of a shared launch in the place of its dispatch."""
+    for use in tensor.uses:
+        if isinstance(user := use.operation, DispatchOp):
+            yield from users_through_dispatches(user.callee.args[use.index])
+        else:
+            yield user

@@ -38,6 +38,7 @@ from tilec.dialects.tile.index import (
     print_indices,
     to_map,
 )
+from tilec.dialects.tile.patches import PatchesOp
 from tilec.dialects.tile.sources import ConstantOp
 from tilec.dialects.tile.types import (
     Shape,
@@ -129,8 +130,8 @@ class ViewOp(IRDLOperation):
 
 def storage_of(value: SSAValue) -> SSAValue:
     """The tensor that owns the memory behind `value`, looking through views."""
-    while isinstance(value.owner, ViewOp):
-        value = value.owner.base
+    while isinstance(value.owner, ViewOp | PatchesOp):
+        value = value.owner.operands[0]
     return value
 
 

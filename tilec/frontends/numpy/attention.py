@@ -49,6 +49,8 @@ def attend(
     if min(q.ndim, k.ndim) < 2:
         mask = bias = None  # The op says what is wrong.
     shape = (*q.shape[-2:-1], *k.shape[-2:-1])
+    if isinstance(mask, np.ndarray) and mask.dtype == BOOL and mask.shape[-2:] == shape and mask.all():
+        mask = None if tile.broadcast_shape(mask.shape[:-2], q.shape[:-2]) == q.shape[:-2] else mask
     if isinstance(mask, np.ndarray) and mask.size == math.prod(mask.shape[-2:]):
         mask = (
             np.broadcast_to(mask.reshape(mask.shape[-2:]), shape)

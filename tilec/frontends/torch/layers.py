@@ -16,6 +16,7 @@ from tilec.frontends.numpy.attention import attend
 from tilec.frontends.numpy.promotion import BOOL, is_float, lift
 from tilec.frontends.numpy.windows import convolve, taps
 from tilec.frontends.torch.rules import each_of, graph_of, refuse, rule
+from tilec.hardware.tiles import TILE
 
 
 @rule("mm bmm")
@@ -26,14 +27,24 @@ def _product(a: Any, b: Any) -> Any:
     )
     if is_repeated and tile.shape_of(once := op.operands[0])[-2:] == b.shape[-2:]:
         b = b.like(b.graph.reshape(once, b.shape[-2:]))
-    if isinstance(op := a.value.owner, tile.ReshapeOp) and tile.shape_of(op.input) == (1, *a.shape):
-        a = a.like(op.input)  # It flattens a batch of one, only to restore it.
+    if isinstance(op := a.value.owner, tile.ReshapeOp) and _need_not_flatten(
+        tile.shape_of(op.input), a.shape
+    ):
+        a = a.like(op.input)
     return a @ b
+
+
+def _need_not_flatten(shape: tile.Shape, flat: tile.Shape) -> bool:
+    """PyTorch flattens a batch only to restore it. Matrices that nearly fill their tiles can stay in them."""
+    if (len(shape), len(flat)) != (3, 2) or shape[-1] != flat[-1]:
+        return False
+    return shape[0] == 1 or -shape[1] % TILE < shape[1] / 7
 
 
 @rule("addmm")
 def _add_product(bias: Any, a: Any, b: Any, beta: float = 1, alpha: float = 1) -> Any:
-    product = _product(a, b) if alpha == 1 else _product(a, b) * alpha
+    product = _product(a, b) if bias.ndim < 2 else a @ b
+    product = product if alpha == 1 else product * alpha
     return product + (bias if beta == 1 else bias * beta) if beta else product
 
 

@@ -44,6 +44,7 @@ def analyse(
     types = {*function.function_type.inputs, *(type for op in function.walk() for type in op.result_types)}
     formats = (_block_format(type) or _format(type) for type in types if isinstance(type, TensorType))
     stored = activation_formats(function, Storage(activations or ""))
+    stored = stored if precision.has_block_formats else dict.fromkeys(stored, "bf16")
     formats = (*formats, *((FORMATS | _BLOCK_FORMATS)[name] for name in stored.values()))
     chip = Arithmetic(precision, max((format.unit for format in formats if format), default=0))
     with np.errstate(all="ignore"):
@@ -148,6 +149,9 @@ class _Analyser(Evaluator[Inexact]):
         assert isinstance(op, tile.TensorOp)
         if isinstance(op, RearrangeOp):
             return _in_layout(operands[0].moved(meaning(op)), result)
+        if isinstance(op, tile.PatchesOp):
+            (x,) = operands
+            return Inexact(meaning(op)(x.value), EXACT if x.error is EXACT else meaning(op)(x.error, 0))
         if isinstance(op, tile.ConcatOp):
             errors = meaning(op)(*(np.broadcast_to(x.error, x.value.shape) for x in operands))
             return _in_layout(Inexact(evaluate(op, *(x.value for x in operands)), errors), result)

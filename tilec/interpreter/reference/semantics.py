@@ -207,6 +207,20 @@ def _conv2d(op: tile.Conv2dOp, x: Array, filters: Array) -> Array:
     return np.einsum("nhwcrs,orsc->nhwo", strided, _widened(filters), optimize=True)
 
 
+@RULES.on(tile.PatchesOp)
+def _patches(op: tile.PatchesOp, x: Array, padding: Any = None) -> Array:
+    down, across = op.slides
+    places = [
+        np.arange(it.count)[:, None] * it.stride + np.arange(it.size) * it.dilation + it.start
+        for it in op.slides
+    ]
+    lines, pixels = places[0][:, None, :, None], places[1][None, :, None, :]
+    inside = (lines >= 0) & (lines < down.length) & (pixels >= 0) & (pixels < across.length)
+    images = x.reshape(-1, down.length, across.length, x.shape[-1])[:, lines * inside, pixels * inside]
+    outside = op.value.value.data if padding is None else padding
+    return np.where(inside[..., None], images, np.array(outside, x.dtype)).reshape(op.shape)
+
+
 def visible_in(op: tile.MaskedOp, mask: Array | None, shape: tile.Shape) -> Array:
     if op.where is None:
         return np.ones(shape, bool) if mask is None else mask != 0

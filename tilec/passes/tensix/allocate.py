@@ -19,6 +19,9 @@ from tilec.support.rounding import round_up
 _FIRST_OUTPUT, _FIRST_LOCAL = 16, 24
 """By tt-metal's custom, inputs count from 0, outputs from 16 and intermediates from 24."""
 
+HELD = "stage.held"
+"""On a program: the bytes at the top of L1 that tensors take while it runs."""
+
 
 @dataclass(frozen=True)
 class AllocatePass(ModulePass):
@@ -58,6 +61,8 @@ def _least_pages(buffer: cb.BufferOp, overlapping: bool) -> int:
 
 def _shrink(program: tensix.ProgramOp, chip: TensixChip) -> None:
     used = sum(round_up(memory.size, chip.dram_alignment) for memory in program.memories)
+    used += slots_attribute(program, HELD) or 0
+    program.attributes.pop(HELD, None)
     excess = round_up(chip.l1_base, chip.dram_alignment) + used - chip.l1_bytes
     pages = {buffer: buffer.pages for buffer in program.buffers}
     for overlapping in (True, False):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import arith, func
-from xdsl.dialects.builtin import ModuleOp, UnitAttr, f32
+from xdsl.dialects.builtin import DenseArrayBase, ModuleOp, UnitAttr, f32
 from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
@@ -16,8 +16,10 @@ from tilec.dialects import tensix, tile
 from tilec.dialects.config import chip_of, options_of
 from tilec.dialects.kernel import Engine
 from tilec.dialects.tile import Index
+from tilec.dialects.tile.syntax import integers_in
 from tilec.hardware.tensix import Fidelity, Format, TensixChip, TensixOptions
 from tilec.ir.rewriting import ops_in
+from tilec.passes.tensix.planning.streaming import beside_banks
 from tilec.passes.tensix.utils.blocks import format_in_dram, updated_tensors
 from tilec.passes.tensix.utils.builder import KernelBuilder
 from tilec.passes.tensix.utils.indices import bounds_of
@@ -26,6 +28,9 @@ from tilec.passes.tensix.utils.windows import REPEATS
 from tilec.passes.tile.keep_nans import asks_about_nan
 from tilec.support.diagnostics import Error, located
 from tilec.support.rounding import ceil_div
+
+SHARD, BESIDE_BANKS = "stage.shard", "stage.beside_banks"
+"""On a launch: the columns of its weight in each bank of DRAM, and the cores for a bank and the items of each."""
 
 _MOVES = (tile.TransposeOp, tile.BroadcastOp, tile.LoadOp, tile.FillOp)
 _CASTS = (tile.CastOp, tile.RoundBf16Op)
@@ -60,6 +65,11 @@ def usable_grid(chip: TensixChip, options: TensixOptions) -> tuple[int, int]:
     return rows, columns
 
 
+def uses_whole_chip(chip: TensixChip, options: TensixOptions) -> bool:
+    """If not, the other cores and their L1 may be someone else's."""
+    return options.tuned and options.core == (0, 0) and options.grid in (None, chip.grid)
+
+
 def distribute(launch: tile.LaunchOp) -> tensix.KernelOp:
     options = options_of(launch, TensixOptions)
     chip = chip_of(launch, TensixChip)
@@ -70,6 +80,7 @@ def distribute(launch: tile.LaunchOp) -> tensix.KernelOp:
     default = chip.safe_fidelity(dest) if ops_in(launch, tile.MatmulOp) else Fidelity.HIFI4
     program = tensix.ProgramOp(fidelity=Fidelity(options.fidelity or default), dest=dest)
     KernelBuilder.before(launch).add(program)
+    program.attributes |= {SHARD: launch.attributes[SHARD]} if SHARD in launch.attributes else {}
     code = KernelBuilder(InsertPoint.at_end(program.body.block), launch)
 
     # A core that repeats an item to keep step with its neighbours must not see its own results.
@@ -124,8 +135,12 @@ class _Dealer:
     def in_runs(self, grid: tuple[int, int]) -> _Deal:
         items = self.launch.items
         run = ceil_div(items, math.prod(grid))
-        firsts = range(0, items, run)
-        cores = [divmod(core, grid[1]) for core in range(len(firsts))]
+        order = [divmod(core, grid[1]) for core in range(math.prod(grid))]
+        if isinstance(given := self.launch.attributes.get(BESIDE_BANKS), DenseArrayBase):
+            count, run = integers_in(given)
+            order = beside_banks(chip_of(self.launch, TensixChip), count)
+        cores, firsts = zip(*sorted(zip(order, range(0, items, run), strict=False)), strict=True)
+        cores = list(cores)
         if len(cores) == 1:
             return cores, [
                 self._loop(name, n) for name, n in zip(self.names, self.launch.counts, strict=True)

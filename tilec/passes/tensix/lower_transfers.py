@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 from xdsl.rewriter import Rewriter
 
@@ -17,8 +20,9 @@ from tilec.ir.rewriting import ops_in
 from tilec.passes.tensix.utils.blocks import tiles_in
 from tilec.passes.tensix.utils.buffers import row_slots, slot_of
 from tilec.passes.tensix.utils.builder import KernelBuilder
-from tilec.passes.tensix.utils.kernel_pass import KernelPass
+from tilec.passes.tensix.utils.kernel_pass import KernelPass, top_level
 from tilec.passes.tensix.utils.multicast import MulticastGroup
+from tilec.passes.tensix.utils.patches import PatchSlot, padding_for
 from tilec.passes.tensix.utils.rows import RowSlot
 
 
@@ -32,6 +36,18 @@ class LowerTransfersPass(KernelPass):
 
     name = "tensix-lower-transfers"
     ENGINES: ClassVar = (Engine.READER, Engine.WRITER)
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        """Pages are those of the tensor under a view, so no view is needed any more."""
+        super().apply(ctx, op)
+        for view in reversed([*top_level(op, tile.ViewOp), *top_level(op, tile.PatchesOp)]):
+            if view.result.first_use is None:
+                Rewriter.erase_op(view)
+
+    def reserve(self, kernel: tensix.KernelOp) -> None:
+        for read in ops_in(kernel, stage.ReadOp):
+            if isinstance(read.tensor.owner, tile.PatchesOp):
+                padding_for(read)
 
     def rewrite(self, kernel: tensix.KernelOp) -> None:
         reads, writes = ops_in(kernel, stage.ReadOp), ops_in(kernel, stage.WriteOp)
@@ -70,9 +86,10 @@ def _read(op: stage.ReadOp, group: MulticastGroup | None) -> None:
             _move_tiles(code, noc.AsyncReadOp, op, slot)
             code.add(noc.AsyncReadBarrierOp())
         return
+    kind = partial(PatchSlot, padding_for(op)) if isinstance(op.tensor.owner, tile.PatchesOp) else RowSlot
     for row, column, width in _slots(code, op):
         for slot in filling(width):
-            rows = RowSlot(op, code, row, column, width)
+            rows = kind(op, code, row, column, width)
             rows.read(slot)
             if op.zero_columns:
                 rows.clear_columns(slot)

@@ -38,6 +38,7 @@ class Target(BlockTarget[TensixChip]):
             grid=usable_grid(self.chip, self.options),
             overhang=True,
             paged=True,
+            gathers_patches=True,
             reads_flags=True,
             inexact_casts=("bf16", "f16"),  # The packer takes ties away from zero, and f16 is kept as f32.
             exact_integers=exact_range(tile.ELEMENT_TYPES[str(self.options.dest)])[1],

@@ -11,6 +11,7 @@ PASSES = {
     "tile-expand-integers": "expand_integers:ExpandIntegers",
     "tile-keep-nans": "keep_nans:KeepNans",
     "tile-legalize-types": "legalize_types:LegalizeTypes",
+    "tile-gather-patches": "gather_patches:GatherPatches",
     "tile-donate": "donate:Donate",
     "tile-overhang-edges": "overhang_edges:OverhangEdges",
     "tile-fuse": "fuse:Fuse",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,10 +13,11 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from tilec.dialects import tile
+from tilec.dialects.tile.dispatch import users_through_dispatches
 from tilec.ir.rewriting import ops_in, values_from_outside
 from tilec.passes.tile.narrow_activations import BLOCK_FORMAT
 from tilec.passes.tile.share_launches import SharedLaunches
-from tilec.passes.tile.target import target_of
+from tilec.passes.tile.target import BlockLimits, target_of
 
 
 def moves_whole_tiles(op: Operation, granule: int) -> bool:
@@ -63,18 +63,23 @@ class ChooseLayouts(ModulePass):
         shared.erase_unused()
 
 
+def likely_layout(tensor: SSAValue, limits: BlockLimits) -> tile.TiledAttr | None:
+    """What a row-major tensor will get, if it is an intermediate that every launch moves in whole tiles."""
+    if not (limits.paged and isinstance(alloc := tensor.owner, tile.AllocOp)):
+        return None
+    format: Any = alloc.attributes.get(BLOCK_FORMAT)
+    return tile.TiledAttr(format and format.data) if _fills_tiles(tensor, limits.granule) else None
+
+
+def _fills_tiles(tensor: SSAValue, granule: int) -> bool:
+    return len(shape := tile.shape_of(tensor)) > 1 and min(shape[-2:]) * 2 >= granule
+
+
 def _suits_tiles(alloc: tile.AllocOp, granule: int) -> bool:
-    shape = tile.shape_of(alloc.result)
-    fills_tiles = len(shape) > 1 and min(shape[-2:]) * 2 >= granule
+    fills_tiles = _fills_tiles(alloc.result, granule)
     is_free_to_change = tile.layout_of(alloc.result) is None and not alloc.attributes
-    accesses = _users(alloc.result)
+    accesses = users_through_dispatches(alloc.result)
     return fills_tiles and is_free_to_change and all(moves_whole_tiles(op, granule) for op in accesses)
-
-
-def _users(tensor: SSAValue) -> Iterator[Operation]:
-    for use in tensor.uses:
-        user = use.operation
-        yield from _users(user.callee.args[use.index]) if isinstance(user, tile.DispatchOp) else [user]
 
 
 def _set_layout(alloc: tile.AllocOp, layout: tile.TiledAttr | None) -> list[Operation]:

@@ -46,7 +46,7 @@ class _FreeRun(NamedTuple):
 
 def is_pending(op: object) -> bool:
     """Whether `op` is a whole-tensor op, as opposed to something whose result is in DRAM."""
-    return isinstance(op, tile.TensorOp) and not isinstance(op, tile.ConstantOp)
+    return isinstance(op, tile.TensorOp) and not isinstance(op, tile.ConstantOp | tile.PatchesOp)
 
 
 def long_axes(shape: tile.Shape) -> list[int]:
@@ -71,7 +71,8 @@ def is_free(op: Operation) -> bool:
 
 def needs_own_launch(op: Operation) -> bool:
     """Whether `op` fills a whole tensor its own way, so that it cannot be asked for one block."""
-    rounds_to_blocks = any(layout and layout.block_format for layout in map(tile.layout_of, op.results))
+    layout = tile.layout_of(op.result) if isinstance(op, tile.ConversionOp) else None
+    rounds_to_blocks = bool(layout and layout.block_format)
     regroups = isinstance(op, tile.ReshapeOp) and not only_moves_unit_axes(op)
     return rounds_to_blocks or regroups or isinstance(op, tile.ConcatOp | tile.MaskedOp | tile.IndirectOp)
 

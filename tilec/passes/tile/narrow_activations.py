@@ -13,7 +13,7 @@ from tilec.analysis.activations import activation_formats, layer_of, products_in
 from tilec.dialects import tile
 from tilec.dialects.config import functions_of, options_of
 from tilec.ir.builder import Builder
-from tilec.passes.tile.fuse import STORED, needs_own_launch
+from tilec.passes.tile.fuse import STORED, is_pending, needs_own_launch, users_of
 from tilec.support.storage import Storage
 
 BLOCK_FORMAT = "tile.block_format"
@@ -40,7 +40,7 @@ class NarrowActivations(ModulePass):
 def _narrow(value: SSAValue, format: str) -> None:
     op = value.owner
     assert isinstance(op, tile.TensorOp)
-    if tile.element_of(value) == f32 and not needs_own_launch(op):
+    if tile.element_of(value) == f32 and not needs_own_launch(op) and all(map(is_pending, users_of(op))):
         builder, stored = Builder.after(op), op.attributes.pop(STORED)
         op = builder.insert(tile.CastOp(value, bf16))
         value.replace_uses_with_if(

@@ -18,7 +18,7 @@ from tilec.support.diagnostics import location_of
 class Outline:
     """Some ops, the `captured` ones from outside that go with them, and the tensors left as `parameters`.
 
-    Views, numbers, tables and masks are captured, since passes read them while compiling.
+    Views, patches, numbers, tables and masks are captured, since passes read them while compiling.
     """
 
     def __init__(self, *ops: Operation) -> None:
@@ -35,7 +35,9 @@ class Outline:
         for value in (value for value in user.operands if value not in self._seen):
             self._seen.add(value)
             is_table = value in self._tables and isinstance(value.owner, tile.ConstantOp)
-            if is_table or isinstance(value.owner, tile.ViewOp | tile.GraphOp | arith.ConstantOp):
+            if is_table or isinstance(
+                value.owner, tile.ViewOp | tile.PatchesOp | tile.GraphOp | arith.ConstantOp
+            ):
                 assert isinstance(value.owner, Operation)
                 self._capture_operands(value.owner)
                 self.captured.append(value.owner)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -11,6 +12,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
+from xdsl.rewriter import Rewriter
 
 from tilec.codegen.printer import Rules
 from tilec.dialects import tile
@@ -36,6 +38,25 @@ def _fold_batch_into_rows(op: tile.MatmulOp, lhs: Formula, rhs: Formula) -> Form
     product = tile.MatmulOp(stacked.value, rhs.value, tile.element_of(op.result))
     product.properties.update(op.properties)
     return lhs.build(product).reshape(op.shape)
+
+
+@RULES.on(tile.AttentionOp)
+def _fold_heads_into_rows(
+    op: tile.AttentionOp, q: Formula, k: Formula, v: Formula, *mask: Formula
+) -> Formula | None:
+    """Heads of one query each that share their keys would read them once for each head."""
+    if len(q.shape) < 3 or q.shape[-2] > 1 or (heads := q.shape[-3]) == 1 or op.where is not None:
+        return None
+    if any(math.prod(x.shape[-3:-2]) > 1 for x in (k, v)) or any(tile.is_writable(x.value) for x in mask):
+        return None
+    folded = op.clone()
+    for position, x in [(0, q), *((3, each) for each in mask)]:
+        *batch, width = (*x.shape[:-3], 1, x.shape[-1])
+        rows = x.reshape((*batch, math.prod(x.shape[-3:-2]), width))
+        folded.operands[position] = rows.stretch((*batch, heads, width)).value
+    type = tile.tensor((*op.shape[:-3], 1, heads, op.shape[-1]), q.element)
+    Rewriter.replace_value_with_new_type(folded.result, type)
+    return q.build(folded).reshape(op.shape)
 
 
 @RULES.on(tile.TransposeOp)
@@ -105,26 +126,33 @@ class SimplifyOp(RewritePattern):
 
 def _is_plain(op: tile.TensorOp) -> bool:
     """A rewrite must lose no layout, and must not delay the read of a tensor that a launch may yet change."""
-    if not isinstance(op.parent_op(), func.FuncOp) or op.attributes or getattr(op, "into", None):
+    if (
+        not isinstance(op.parent_op(), func.FuncOp)
+        or {*op.attributes} - {tile.AttentionOp.FINITE_VALUES}
+        or getattr(op, "into", None)
+    ):
         return False
-    read = op.operands[:1] if isinstance(op, tile.MatmulOp) else op.operands
-    earlier = (
-        each
-        for x in read
-        if isinstance(x.owner, tile.TransposeOp | tile.SliceOp)
-        for each in x.owner.operands
-    )
-    return not any(
-        tile.layout_of(x) or (tile.is_writable(x) and not isinstance(op, tile.MatmulOp))
+    read = op.operands[:1] if isinstance(op, tile.ScheduledOp) else op.operands
+    earlier = [each for x in read for each in _rearranged(x)]
+    return not any(map(tile.is_writable, earlier)) and not any(
+        tile.layout_of(x) or (tile.is_writable(x) and not isinstance(op, tile.ScheduledOp))
         for x in (*read, *earlier, op.result)
     )
+
+
+def _rearranged(x: SSAValue) -> Iterator[SSAValue]:
+    """What `x` was before each op that a rewrite may look through."""
+    yield from x.owner.operands if isinstance(x.owner, tile.TransposeOp | tile.SliceOp) else ()
+    while isinstance(x.owner, tile.ReshapeOp):
+        yield (x := x.owner.input)
 
 
 @dataclass(frozen=True)
 class Simplify(ModulePass):
     """Folds constants, joins transposes and slices, and keeps images channels-last between convolutions.
 
-    It also folds a batch of few rows into the rows of a matmul whose weights have no batch.
+    It also folds a batch of few rows into the rows of a matmul whose weights have no batch, and likewise
+    heads of one query that share their keys.
     """
 
     name = "tile-simplify"

@@ -54,6 +54,8 @@ class BlockLimits:
     """The last block on an axis that is not reduced may pass the tensor's edge, rather than be peeled."""
     paged: bool = False
     """DRAM is cut into pages of one row or one tile, so `#tile.tiled` exists and few reshapes are free."""
+    gathers_patches: bool = False
+    """`tile.load` can read a `tile.patches`."""
     reads_flags: bool = False
     """`tile.lookup` can read what an earlier launch computed."""
     inexact_casts: tuple[str, ...] = ()
@@ -101,6 +103,14 @@ class MatmulProblem:
     lhs: TensorType
     rhs: TensorType
     result: TensorType
+    is_stacked: bool = False
+    """The whole batch has one right operand, so its blocks of m are spread as if they were one matrix's."""
+    rhs_is_weight: bool = False
+    """So the target may choose how it lies in memory."""
+    passing: tuple[bool, bool] = (False, False)
+    """Whether the left operand, and the result, only pass from one launch to others."""
+    run: int | None = None
+    """How many elements along K lie together in the left operand, if it is gathered."""
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ from tilec.passes.tile.tiling.maps import MapLaunch, frame_of
 from tilec.passes.tile.tiling.memo import Stored, TilingMemo
 from tilec.passes.tile.tiling.primitives import Product
 from tilec.passes.tile.tiling.products import ProductLaunch
+from tilec.passes.tile.tiling.split_rows import SplitRows
 from tilec.passes.tile.tiling.windows import NeedsRows, Unreachable
 from tilec.support.diagnostics import located
 from tilec.support.recursion import Recursive, trampoline
@@ -129,7 +130,8 @@ class Materialiser:
     def write(self, output: Output) -> None:
         op = output.value.owner
         if isinstance(op, tile.AttentionOp | tile.MaskedMatmulOp) and op.mask is not None:
-            self.stored(op.mask)
+            repeated = op.mask.owner if isinstance(op, tile.AttentionOp) else None
+            self.stored(repeated.input if isinstance(repeated, tile.BroadcastOp) else op.mask)
         if isinstance(op, tile.GatherOp):
             self._store_operands(op, 0, 1)
         regroups = isinstance(op, tile.ReshapeOp) and not only_moves_unit_axes(op)
@@ -218,11 +220,17 @@ class Materialiser:
     def _launch(self, output: Output, ops: list[tile.TensorOp], last_resort: bool) -> bool:
         if ops and isinstance(ops[-1], tile.AttentionOp):
             from tilec.passes.tile.tiling.attention import AttentionLaunch
+            from tilec.passes.tile.tiling.split_keys import SplitKeys
 
-            AttentionLaunch(self.launcher, output, ops[-1]).build()
+            if (split := SplitKeys.of(self.launcher, ops[-1])) and (joined := split.build()):
+                self.write(self._replacing(ops[-1], joined, output))
+            else:
+                AttentionLaunch(self.launcher, output, ops[-1]).build()
             return True
         products = [op for op in ops if isinstance(op, Product)]
         if not products:
+            if (split := SplitRows.of(self.launcher, ops)) and self._write_split(split, output):
+                return True
             operands = [operand for op in ops for operand in op.operands] if ops else [output.value]
             inputs = [value for value in dict.fromkeys(operands) if not is_pending(value.owner)]
             return MapLaunch(self.launcher, output, ops, inputs).build(last_resort)
@@ -239,11 +247,25 @@ class Materialiser:
     def _combine_parts(self, output: Output, product: Product, partials: SSAValue) -> None:
         """Finish a split-K product: sum its parts in order, and only then run the epilogue."""
         total = Formula(partials, Builder.before(product)).reduce("sum", 0).reshape(product.shape)
-        if output.value is product.result:
-            output = Output(total.value, output.tensor, output.offsets)
-        else:
-            product.result.replace_all_uses_with(total.as_type(product.result.type).value)
-        self.write(output)
+        self.write(self._replacing(product, total, output))
+
+    def _write_split(self, split: SplitRows, output: Output) -> bool:
+        """False, with nothing changed, if not even the first reduction's parts fit."""
+        for op in split.reductions:
+            if (total := split.reduce_parts(op)) is not None:
+                output = self._replacing(op, total, output)
+            elif op is split.reductions[0]:
+                return False
+        if not split.write(output):
+            self.write(output)
+        return True
+
+    def _replacing(self, op: tile.TensorOp, value: Formula, output: Output) -> Output:
+        """`output`, with `value` in the place of one of the ops that compute it."""
+        if output.value is op.result:
+            return replace(output, value=value.value)
+        op.result.replace_all_uses_with(value.as_type(op.result.type).value)
+        return output
 
 
 def _give_results_own_memory(function: func.FuncOp) -> None:

@@ -7,6 +7,7 @@ the next operands overlaps multiplying these, so a step costs what the slowest u
 from __future__ import annotations
 
 from functools import cache
+from math import gcd
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import TensorType
@@ -16,6 +17,7 @@ from tilec.analysis.tensix.cycles.routines import routine_cycles
 from tilec.dialects import tile
 from tilec.dialects.tensix import Function
 from tilec.hardware.tensix import TILE, Fidelity, Format, TensixChip, TensixOptions
+from tilec.passes.tensix.distribute import uses_whole_chip
 from tilec.passes.tensix.lower_matmuls import sub_block
 from tilec.passes.tensix.utils.blocks import packer_sums, tiles_in
 from tilec.passes.tile.target import MatmulProblem
@@ -38,6 +40,10 @@ class _Storage(NamedTuple):
     format: Format
     tiled: bool
     tile_bytes: int
+    in_l1: bool = False
+    """Whether it is an intermediate that `tensix-place-tensors` is likely to keep there."""
+    run: int | None = None
+    """The most tiles of a row that lie together."""
 
     @classmethod
     def of(cls, format: Format, tiled: bool = True) -> _Storage:
@@ -50,7 +56,11 @@ class _Storage(NamedTuple):
         return cls.of(Format(name) if name in tuple(Format) else Format.F32, layout is not None)
 
     def transfers(self, rows: int, columns: int) -> int:
-        return rows * (columns if self.tiled else TILE)
+        return rows * (columns if self.tiled else TILE * columns // gcd(columns, self.run or 0))
+
+    @property
+    def dram_bytes(self) -> int:
+        return 0 if self.in_l1 else self.tile_bytes
 
     def held(self, rows: int, columns: int, depth: int) -> int:
         """The L1 that blocks take on their way in or out. Rows pass through a small buffer of their own."""
@@ -68,15 +78,30 @@ class _Step(NamedTuple):
 class MatmulCost:
     def __init__(self, problem: MatmulProblem, chip: TensixChip, options: TensixOptions) -> None:
         self.chip, self.timing = chip, chip.timing
-        self.batch = problem.batch
+        self.stack = problem.batch if problem.is_stacked else 1
+        self.batch = problem.batch // self.stack
         self.m, self.n, self.k = map(tiles_in, (problem.m, problem.n, problem.k))
         self._lhs, self._rhs, self._result = map(_Storage.of_type, (problem.lhs, problem.rhs, problem.result))
+        self.held = 0
+        """The bytes of each core's L1 to leave to tensors."""
+        if uses_whole_chip(chip, options):
+            self._lhs = self._placed(self._lhs, problem.lhs, problem.passing[0])
+            self._result = self._placed(self._result, problem.result, problem.passing[1], copies=2)
+        self._lhs = self._lhs._replace(run=problem.run and tiles_in(problem.run))
         self._sums = _Storage.of(Format(options.dest))
         self._partial = _Storage.of(Format.F32)
         self._fidelity = Fidelity(options.fidelity or chip.safe_fidelity(self._sums.format))
         self._depth, self._tuned = options.depth, options.tuned
         self._dst_tiles = chip.dst_tiles(self._sums.format)
         self._tile_product = self._fidelity.phases * chip.timing.multiply_cycles
+
+    def _placed(self, storage: _Storage, type: TensorType, is_passing: bool, copies: int = 1) -> _Storage:
+        """A result counts twice, for a residual that may be waiting to be added to it."""
+        size = tile.bytes_of(type) * storage.format.bits // tile.element_of(type).bitwidth // self.chip.cores
+        if not is_passing or size > self.chip.l1_capacity // 3:
+            return storage
+        self.held = min(self.held + copies * size, self.chip.l1_capacity * 2 // 3)
+        return storage._replace(in_l1=True)
 
     def depth(self, schedule: Schedule) -> int:
         """Blocks in an input buffer. A second lets loading overlap math, and a third gains nothing."""
@@ -96,7 +121,7 @@ class MatmulCost:
             return rows, columns
         # If every core of a rectangle has one block and needs the same operand, one reads it for all.
         alike = busy == rows * columns and self.batch == schedule.split == schedule.blocks_per_core == 1
-        return 1 if alike and m >= self.m else busy, 1 if alike and n >= self.n else busy
+        return 1 if alike and m >= self.m and self.stack == 1 else busy, 1 if alike and n >= self.n else busy
 
     def multicasts(self, schedule: Schedule) -> int:
         """How many of the operands are multicast."""
@@ -163,7 +188,7 @@ class MatmulCost:
     def _step_bytes(self, schedule: Schedule) -> int:
         m, n, k = schedule.block
         lefts, rights = self.readers(schedule)
-        return (lefts * m * self._lhs.tile_bytes + rights * n * self._rhs.tile_bytes) * k
+        return (lefts * m * self._lhs.dram_bytes + rights * n * self._rhs.tile_bytes) * k
 
     def _step(self, schedule: Schedule) -> _Step:
         timing, (m, n, k), rows = self.timing, schedule.block, schedule.cores[0]
@@ -176,6 +201,7 @@ class MatmulCost:
         left, right = self._read(self._lhs, m, k) + sends[0], self._read(self._rhs, k, n) + sends[1]
         near, far = timing.dram_read_rates
         dram, math = self._step_bytes(schedule) / near, self._math(schedule)
+        sizes = sizes[0] * (not self._lhs.in_l1), sizes[1]
         if all(shared):  # The left operand goes by the writers' NoC, and the right by the readers'.
             return _Step(math, max(dram, rows * sizes[0] / far), max(left, right))
         column = sum(size * (1 if is_shared else rows) for size, is_shared in zip(sizes, shared, strict=True))
@@ -229,18 +255,15 @@ class MatmulCost:
     def _store(self, schedule: Schedule) -> float:
         """For every core to write one block."""
         timing, (m, n, _), output = self.timing, schedule.block, self._output(schedule)
-        per_byte = max(
-            schedule.busy_cores / timing.dram_write_rates[1],
-            schedule.cores[0] / timing.column_rate,
-            1 / timing.l1_write.bytes_per_cycle,
-        )
+        shared = max(schedule.busy_cores / timing.dram_write_rates[1], schedule.cores[0] / timing.column_rate)
+        per_byte = max(shared * (not output.in_l1), 1 / timing.l1_write.bytes_per_cycle)
         return max(m * n * output.tile_bytes * per_byte, output.transfers(m, n) * timing.page_issue)
 
     def _combine(self, schedule: Schedule) -> float:
         """The launch that adds up the parts of a split K."""
         if schedule.split == 1:
             return 0
-        timing, tiles, size = self.timing, self.batch * self.m * self.n, self._partial.tile_bytes
+        timing, tiles, size = self.timing, self.batch * self.stack * self.m * self.n, self._partial.tile_bytes
         one_part = timing.dram.latency + size / timing.dram.bytes_per_cycle
         parts = max(-(-tiles // self.chip.cores) * one_part, tiles * size / timing.dram_read_rates[0])
         return timing.launch_overhead + 2 * timing.dram.latency + schedule.split * parts

@@ -6,8 +6,11 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import product
 
+from tilec.dialects.tile.syntax import integer, integers
 from tilec.hardware.tensix import TILE, TensixChip, TensixOptions
+from tilec.passes.tensix.distribute import BESIDE_BANKS, SHARD, uses_whole_chip
 from tilec.passes.tensix.planning.matmul_cost import MatmulCost, Schedule
+from tilec.passes.tensix.planning.streaming import Stream, stream_for
 from tilec.passes.tensix.utils.blocks import largest_divisor, tiles_in
 from tilec.passes.tile.target import MatmulPlan, MatmulProblem
 
@@ -27,13 +30,24 @@ def matmul_plans(
     """Plans on at most `grid` cores, fastest first. Each takes less L1 than those that were turned down."""
     cost = MatmulCost(problem, chip, options)
     schedules = {each: cost.l1_bytes(each) for each in schedules_for(cost, options, grid)}
-    room = max(chip.l1_capacity, min(schedules.values()))
+    room = max(chip.l1_capacity - cost.held, min(schedules.values()))
+    is_free = uses_whole_chip(chip, options) and not (options.block or options.split_k or options.low_perf)
+    stream = stream_for(problem, chip) if is_free else None
     while fitting := [each for each, size in schedules.items() if size <= room]:
         best = _cheapest(cost, fitting)
+        if stream and stream.cycles < cost.cycles(best):
+            yield _streamed(stream)
         m, n, k = (TILE * size for size in best.block)
         cores = best.cores if best.spread else None
         yield MatmulPlan(options.block or (m, n, k), cores, best.split, reason=_reason(cost, best))
-        room = schedules[best] * 7 // 8
+        room, stream = schedules[best] * 7 // 8, None
+
+
+def _streamed(stream: Stream) -> MatmulPlan:
+    cores = stream.shard // (stream.blocks * stream.width)
+    marks = {SHARD: integer(stream.shard * TILE), BESIDE_BANKS: integers([cores, stream.blocks])}
+    reason = f"{cores} cores beside each bank of DRAM; {_about(stream.cycles, 'DRAM')}"
+    return MatmulPlan((TILE, stream.width * TILE, stream.depth * TILE), attributes=marks, reason=reason)
 
 
 def schedules_for(cost: MatmulCost, options: TensixOptions, grid: tuple[int, int]) -> Iterator[Schedule]:
@@ -41,8 +55,14 @@ def schedules_for(cost: MatmulCost, options: TensixOptions, grid: tuple[int, int
     rows, columns = grid
     fixed = (1, 1, 1) if options.low_perf or not options.tuned else None
     fixed = tuple(map(tiles_in, options.block)) if options.block else fixed
-    for m, n in [fixed[:2]] if fixed else product(_sides(cost.m, rows), _sides(cost.n, columns)):
-        down, across = math.ceil(cost.m / m), math.ceil(cost.n / n)
+    for m, n in (
+        [fixed[:2]]
+        if fixed
+        else product(
+            _sides(cost.m, max(rows // cost.stack, 1), rows * columns // cost.stack), _sides(cost.n, columns)
+        )
+    ):
+        down, across = cost.stack * math.ceil(cost.m / m), math.ceil(cost.n / n)
         blocks = cost.batch * down * across
         each_down, each_across = math.ceil(down / rows), math.ceil(across / columns)
         spread = math.ceil(down / each_down), math.ceil(across / each_across)
@@ -81,14 +101,20 @@ def _reason(cost: MatmulCost, schedule: Schedule) -> str:
         sharing += f" on {schedule.busy_cores} cores"
     if cost.l1_bytes(schedule) <= cost.chip.l1_capacity:  # Else allocation gives up what it must.
         sharing += f", input buffers {cost.depth(schedule)} deep"
-    roughly = float(f"{cost.cycles(schedule):.2g}")
-    return f"{sharing}; about {roughly:,.0f} modelled cycles, limited by {cost.limit(schedule)}"
+    return f"{sharing}; {_about(cost.cycles(schedule), cost.limit(schedule))}"
 
 
-def _sides(length: int, cores: int) -> list[int]:
+def _about(cycles: float, limit: str) -> str:
+    return f"about {float(f'{cycles:.2g}'):,.0f} modelled cycles, limited by {limit}"
+
+
+def _sides(length: int, cores: int, in_runs: int = 1) -> list[int]:
     """Sides of a block that cut `length`, or one core's share of it, into nearly equal parts."""
     share = math.ceil(length / cores)
     even = {math.ceil(whole / math.ceil(whole / side)) for side in _SIDES for whole in (share, length)}
+    even |= {
+        side + side % 2 for side in [math.ceil(length / max(in_runs, 1))] if 1 < side < _SIDES[-1] < length
+    }
     return sorted(even | {min(share + share % 2, length, _SIDES[-1])})
 
 

@@ -51,7 +51,8 @@ class Rows:
         self.op, self.chip = op, chip_of(op, TensixChip)
         self.storage, paging = tile.storage_of(op.tensor), paging_of(op.tensor)
         self.element = paging.format.bits // 8
-        self.row_bytes = (1, *tile.shape_of(op.tensor))[-1] * self.element
+        rows = op.tensor.owner.input if isinstance(op.tensor.owner, tile.PatchesOp) else op.tensor
+        self.row_bytes = (1, *tile.shape_of(rows))[-1] * self.element
         self.rows_in_page, rest = divmod(paging.page_bytes, self.row_bytes)
         if rest:
             raise Error(

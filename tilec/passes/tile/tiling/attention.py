@@ -16,7 +16,7 @@ from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula
 from tilec.passes.tile.tiling.attention_policy import AttentionPlan, Walks, plans
 from tilec.passes.tile.tiling.body import Body, Chunks
-from tilec.passes.tile.tiling.launches import Axis, Launcher, Output, batch_counts, batch_indices
+from tilec.passes.tile.tiling.launches import Axis, Launcher, Output, batch_counts, batch_indices, unravelled
 from tilec.passes.tile.tiling.maps import fill_with_zeros
 from tilec.passes.tile.tiling.masking import (
     TileMasks,
@@ -35,6 +35,11 @@ _NO_SCORE_YET, _MASKED_SCORE = -1e30, -2e30
 
 State = list[Formula]
 """Per query: the largest score so far, the sum of weights, and the weighted sum of values."""
+
+
+def normalised(total: Formula, blend: Formula) -> Formula:
+    """A row with any key has a total of about 1 or more, so the floor only turns an empty row's 0 / 0 into 0."""
+    return blend * total.apply(tile.MaximumOp, 0.5).apply(tile.ReciprocalOp)
 
 
 class Walk:
@@ -79,10 +84,7 @@ class Walk:
         return [new_peak, new_total, blend * decay + self._product(weights.cast(values.element), values)]
 
     def finish(self, state: State, output: Output) -> None:
-        _, total, blend = state
-        # A row with any key has a total of at least 1, so the floor only turns an empty row's 0 / 0 into 0.
-        result = blend * total.apply(tile.MaximumOp, 0.5).apply(tile.ReciprocalOp)
-        output.write(self.body, self.window, self.op.shape, result)
+        output.write(self.body, self.window, self.op.shape, normalised(*state[1:]))
 
     def _block(self, operand: SSAValue, rows: Segment, columns: Segment) -> Formula:
         return self.body.read(batched(operand, (*self.batch, rows, columns)))
@@ -160,14 +162,8 @@ class AttentionLaunch:
                 plane, row, *steps = (
                     look_up(builder, walk_table, [words + at], n) for at, n in enumerate(names)
                 )
-                position = [*self._unravelled(builder, plane), row]
+                position = [*(unravelled(builder, plane, self.batch) if self.batch else ()), row]
                 self._walk(builder, position, lambda walk: self._visit_steps(walk, row, steps))
-
-    def _unravelled(self, builder: Builder, plane: Index) -> list[Index]:
-        position = [
-            builder.divide(plane, math.prod(self.batch[axis + 1 :])) for axis in range(len(self.batch))
-        ]
-        return [*position[:1], *map(builder.remainder, position[1:], self.batch[1:])]
 
     def _visit_steps(self, walk: Walk, row: Index, steps: list[Index]) -> State:
         body, keys = walk.body, self.keys

@@ -15,7 +15,15 @@ from tilec.ir.formulas import Formula
 from tilec.passes.tile.fuse import is_pending
 from tilec.passes.tile.tiling.driver import Tiler
 from tilec.passes.tile.tiling.interface import AxisReductionTiling, Blocks, ReductionTiling
-from tilec.passes.tile.tiling.windows import Window, block_shape, oriented, row_axis_in, wide_axes
+from tilec.passes.tile.tiling.windows import (
+    Window,
+    before_splitting,
+    block_shape,
+    is_on_tiles,
+    oriented,
+    row_axis_in,
+    wide_axes,
+)
 
 
 @dataclass(frozen=True)
@@ -45,10 +53,11 @@ class Body(Tiler):
     def fetch(self, value: SSAValue, window: Window) -> SSAValue | None:
         if is_pending(value.owner):
             return None
+        name, (value, window) = self.name_for(value), self._under_view(value, window)
         row_axis = row_axis_in(value, window, self.granule)
         steps = (1 if row_axis is None else window[row_axis].step, window[-1].step if window else 1)
         load = tile.LoadOp(value, [segment.start for segment in window], block_shape(window), row_axis, steps)
-        return self.builder.value(load, self.name_for(value))
+        return self.builder.value(load, name)
 
     def step_size(self, reduction: ReductionTiling[Any], window: Window) -> int:
         if not isinstance(reduction, AxisReductionTiling):
@@ -61,9 +70,18 @@ class Body(Tiler):
         return value.name_hint and f"{value.name_hint}_block"
 
     def store(self, block: Formula, tensor: SSAValue, window: Window) -> None:
-        row_axis = row_axis_in(tensor, window, self.granule)
         narrow = oriented(block.cast(tile.element_of(tensor)), window)
+        tensor, window = self._under_view(tensor, window)
+        row_axis = row_axis_in(tensor, window, self.granule)
         self.builder.insert(tile.StoreOp(narrow.value, tensor, [each.start for each in window], row_axis))
+
+    def _under_view(self, tensor: SSAValue, window: Window) -> tuple[SSAValue, Window]:
+        """The same block of the tensor under a view, if it is whole tiles there. So that tensor can be tiled."""
+        if self.granule == 1 or not isinstance(view := tensor.owner, tile.ViewOp):
+            return tensor, window
+        merged = before_splitting(window, tile.shape_of(tensor), tile.shape_of(view.base))
+        is_same = merged and block_shape(merged) == block_shape(window) and is_on_tiles(merged, self.granule)
+        return (view.base, merged) if merged and is_same else (tensor, window)
 
     def only_if(
         self, flag: IndexLike, state: Blocks, step: Callable[[list[Formula]], Blocks]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -174,3 +175,9 @@ def batch_counts(batch: Sequence[int]) -> dict[str, int]:
 def batch_indices(batch: Sequence[int], indices: Sequence[Index]) -> list[Index]:
     remaining = iter(indices)
     return [next(remaining) if size > 1 else Index() for size in batch]
+
+
+def unravelled(builder: Builder, index: Index, counts: Sequence[int]) -> list[Index]:
+    """The position on each axis of an index that counts through them all."""
+    first, *others = (builder.divide(index, math.prod(counts[axis + 1 :])) for axis in range(len(counts)))
+    return [first, *map(builder.remainder, others, counts[1:])]

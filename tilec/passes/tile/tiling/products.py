@@ -6,13 +6,16 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from xdsl.dialects.builtin import UnitAttr
+from xdsl.dialects import func
+from xdsl.dialects.builtin import TensorType, UnitAttr
 from xdsl.ir import SSAValue
 
 from tilec.dialects import tile
+from tilec.dialects.signature import is_weight
+from tilec.passes.tile.choose_layouts import likely_layout
 from tilec.passes.tile.target import AS_GIVEN, MatmulPlan, MatmulProblem
 from tilec.passes.tile.tiling.body import Chunks
-from tilec.passes.tile.tiling.launches import Axis, Launcher, Output, batch_counts, batch_indices
+from tilec.passes.tile.tiling.launches import Axis, Launcher, Output, batch_counts, batch_indices, unravelled
 from tilec.passes.tile.tiling.primitives import Product, product_tiling
 from tilec.support.diagnostics import remark
 
@@ -32,6 +35,13 @@ class ProductLaunch:
         return product_tiling(self.op).extent
 
     @property
+    def is_stacked(self) -> bool:
+        is_plain = isinstance(self.op, tile.MatmulOp) and self.launcher.limits.cores > 1
+        return is_plain and math.prod(tile.shape_of(self.op.operands[1])[:-2]) == 1 < math.prod(
+            self.op.shape[:-2]
+        )
+
+    @property
     def order(self) -> str | None:
         return self.launcher.options.order if self.op.order is None else self.op.order.data
 
@@ -45,16 +55,25 @@ class ProductLaunch:
                 return last_resort and launcher.attempt(lambda plan=plan: self._launch(plan), force=True)
             plan = smaller
         # A target reasons about a plain grid of blocks, or about its own split of K.
-        reason = "" if self.order or isinstance(self.op, tile.MaskedOp) else plan.reason
+        reason = "" if self.order or not isinstance(self.op, tile.MatmulOp) else plan.reason
         remark(f"{self.op.name} uses {', '.join(self.choices)}{reason and ': '}{reason}", self.op)
         return True
 
     def _plans(self) -> Iterator[MatmulPlan]:
         op, launcher = self.op, self.launcher
         *batch, m, n = op.shape
-        lhs, rhs = (tile.type_of(_loaded_from(operand)) for operand in op.operands[:2])
+        lhs, rhs = map(_loaded_from, op.operands[:2])
+        users = {type(use.operation) for use in self.output.value.uses}
+        is_gathered = isinstance(op.operands[0].owner, tile.PatchesOp)
         problem = MatmulProblem(
-            math.prod(batch), m, n, self.depth, lhs, rhs, tile.type_of(self.output.tensor)
+            *(math.prod(batch), m, n, self.depth),
+            self._type_of(lhs, is_gathered),
+            self._type_of(rhs),
+            self._type_of(self.output.tensor, bool(users & {func.ReturnOp, tile.PatchesOp})),
+            is_stacked=self.is_stacked,
+            rhs_is_weight=is_weight(rhs),
+            passing=(isinstance(tile.storage_of(lhs).owner, tile.AllocOp), func.ReturnOp not in users),
+            run=tile.shape_of(lhs)[-1] if is_gathered else None,
         )
         launcher.check_given_block(op)
         asked = launcher.options.split_k if op.split_k is None else op.split_k.value.data
@@ -63,6 +82,13 @@ class ProductLaunch:
             yield self._with_parts(plan, asked)
         for block in list(launcher.then_halved([plan.block], (m, n, problem.k)))[1:]:
             yield self._with_parts(replace(plan, block=block, reason="the largest that fits"), asked)
+
+    def _type_of(self, tensor: SSAValue, keeps_rows: bool = False) -> TensorType:
+        """Layouts are chosen only when all launches are built."""
+        layout = tile.layout_of(tensor) or (
+            None if keeps_rows else likely_layout(tensor, self.launcher.limits)
+        )
+        return tile.tensor(tile.shape_of(tensor), tile.element_of(tensor), layout)
 
     def _with_parts(self, plan: MatmulPlan, asked: int | None) -> MatmulPlan:
         (m, n, k), depth, parts = plan.block, self.depth, asked or plan.split_k
@@ -97,14 +123,17 @@ class ProductLaunch:
         frame, batch = self.op.shape, self.op.shape[:-2]
         rows, columns = (Axis(extent, size) for extent, size in zip(frame[-2:], plan.block, strict=False))
         counts = batch_counts(batch) | {"row": rows.count, "column": columns.count}
-        cores = plan.cores and (min(plan.cores[0], rows.count), min(plan.cores[1], columns.count))
+        if is_stacked := self.is_stacked and plan.cores:
+            counts = {"row": math.prod(batch) * rows.count, "column": columns.count}
+        cores = plan.cores and (min(plan.cores[0], counts["row"]), min(plan.cores[1], columns.count))
         self.choices += [f"{tile.spell_shape(cores)} cores"] if cores else []
         spread = (len(counts) - 2, len(counts) - 1) if cores else None
         with self.launcher.launch(counts, spread, cores) as (builder, indices):
+            stack = unravelled(builder, indices[0], [*batch, rows.count]) if is_stacked else None
             self.launcher.at_edges(
                 builder,
                 [*map(Axis, batch), rows, columns],
-                [*batch_indices(batch, indices), *indices[-2:]],
+                [*(stack or [*batch_indices(batch, indices), indices[-2]]), indices[-1]],
                 lambda body, window: self.output.write(body, window, frame),
                 Chunks(*plan.block),
                 exact=not self.output.reaches_far_edges,

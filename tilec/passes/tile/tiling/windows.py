@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -76,6 +77,31 @@ def reshaped(window: Window, source: Sequence[int], target: Sequence[int]) -> Wi
     return tuple(next(segments) if size > 1 else Segment() for size in target)
 
 
+def before_splitting(window: Window, shape: Sequence[int], source: Sequence[int]) -> Window | None:
+    """A window of `shape` as one of `source`, if that has some neighbouring axes joined and the window stays a box."""
+    segments, merged = [pair for pair in zip(window, shape, strict=True) if pair[1] > 1], list[Segment]()
+    for extent in source:
+        joined, length = Segment(), 1
+        while length < extent and segments:
+            inner, size = segments.pop(0)
+            # Where a block passes the end of an inner axis, it would reach into the next line.
+            unit = math.gcd(inner.start.alignment, size)
+            may_overhang = length > 1 and bool(inner.start.terms) and unit % inner.size > 0
+            if joined.size > 1 or inner.step != 1 or may_overhang:
+                return None
+            joined, length = Segment(joined.start * size + inner.start, inner.size), length * size
+        if length != extent:
+            return None
+        merged.append(joined)
+    return tuple(merged)
+
+
+def is_on_tiles(window: Window, granule: int) -> bool:
+    """Whether its block lies along the last two axes, and starts on a tile."""
+    is_aligned = all(each.start.alignment % granule == 0 and each.step == 1 for each in window[-2:])
+    return is_aligned and all(axis >= len(window) - 2 for axis in wide_axes(window))
+
+
 def broadcast_from(window: Window, shape: Sequence[int]) -> Window:
     """The window of an operand of `shape` that broadcasts to `window`."""
     aligned = window[len(window) - len(shape) :]
@@ -87,10 +113,10 @@ def row_axis_in(tensor: SSAValue, window: Window, granule: int) -> int | None:
     rows = [axis for axis in wide_axes(window) if axis != len(window) - 1]
     if len(rows) > 1 or any(segment.step < 0 for segment in window):
         raise Unreachable
-    if tile.layout_of(tensor) is not None:
-        on_tiles = all(
-            segment.start.alignment % granule == 0 and segment.step == 1 for segment in window[-2:]
-        )
-        if not on_tiles or rows not in ([], [len(window) - 2]):
-            raise NeedsRows(tensor)
+    if tile.layout_of(tensor) is not None and not is_on_tiles(window, granule):
+        raise NeedsRows(tensor)
+    if isinstance(tensor.owner, tile.PatchesOp) and (
+        window[0].step > 1 or not is_on_tiles(window[1:], granule)
+    ):
+        raise NeedsRows(tensor)
     return rows[0] if rows else None

@@ -1,0 +1,129 @@
+"""Decides where the tensors between launches live, and how weights lie over the banks of DRAM."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import chain
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, TensorType
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
+
+from tilec.analysis.tensix.layout import paging_of_type
+from tilec.dialects import noc, tensix, tile
+from tilec.dialects.config import chip_of, functions_of, options_of
+from tilec.dialects.kernel.cores import Cores
+from tilec.dialects.signature import weight_marks
+from tilec.dialects.tile.dispatch import is_shared, launches_of, users_through_dispatches
+from tilec.dialects.tile.syntax import integer
+from tilec.hardware.tensix import TILE, TensixChip, TensixOptions
+from tilec.passes.tensix.allocate import HELD, least_bytes
+from tilec.passes.tensix.distribute import SHARD, uses_whole_chip
+from tilec.passes.tensix.utils.buffers import slots_attribute
+from tilec.passes.tensix.utils.kernel_pass import top_level
+from tilec.passes.tile.share_launches import SharedLaunches
+from tilec.support.diagnostics import remark
+from tilec.support.rounding import ceil_div, round_up
+
+_L1 = tile.Place(tile.Space.L1)
+_Programs = dict[Operation, list[tensix.ProgramOp]]
+"""What each op of a function launches."""
+
+
+@dataclass(frozen=True)
+class PlaceTensorsPass(ModulePass):
+    """Keeps each intermediate in L1, with its pages dealt over all cores, if it fits beside the launches' buffers.
+
+    L1 is allocated over the whole function as ttnn will: first fit, from the top down. A remark explains each tensor
+    that is left in DRAM. A weight that cores read bank by bank is sharded by columns over those banks.
+    """
+
+    name = "tensix-place-tensors"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        chip, shared = chip_of(op, TensixChip), SharedLaunches(op)
+        for function in (each for each in functions_of(op) if not is_shared(each)):
+            if not uses_whole_chip(chip, options_of(op, TensixOptions)):
+                continue
+            _shard_weights(function, chip)
+            held = _keep_in_l1(function, _programs_in(function), chip)
+            for site in held:
+                if isinstance(site, tile.DispatchOp):
+                    shared.specialise(site)
+            for program, site in launches_of(function, tensix.ProgramOp):
+                program.attributes[HELD] = integer(max(held[site], slots_attribute(program, HELD) or 0))
+        shared.erase_unused()
+        for program in top_level(op, tensix.ProgramOp):
+            program.attributes.pop(SHARD, None)
+
+
+def _programs_in(function: func.FuncOp) -> _Programs:
+    programs: _Programs = defaultdict(list)
+    for program, site in launches_of(function, tensix.ProgramOp):
+        programs[site].append(program)
+    return dict(programs)
+
+
+def _transfers_of(tensor: SSAValue) -> list[noc.PageOp] | None:
+    """None if it has any other use, such as being returned."""
+    users = [op for op in users_through_dispatches(tensor) if not isinstance(op, tile.FreeOp)]
+    transfers = [op for op in users if isinstance(op, noc.PageOp)]
+    return transfers if len(transfers) == len(users) else None
+
+
+def _placed(tensor: SSAValue, place: tile.Place) -> TensorType[tile.Element]:
+    return tile.tensor(tile.shape_of(tensor), tile.element_of(tensor), tile.layout_of(tensor), place)
+
+
+def _shard_weights(function: func.FuncOp, chip: TensixChip) -> None:
+    for weight in [function.args[position] for position in weight_marks(function)]:
+        readers = (tensix.kernel_of(op).program for op in _transfers_of(weight) or ())
+        width, *others = {slots_attribute(program, SHARD) for program in readers} or {None}
+        if width is None or others or tile.layout_of(weight) is None or len(tile.shape_of(weight)) != 2:
+            continue
+        rows, columns = tile.shape_of(weight)
+        if (banks := ceil_div(columns, width)) <= chip.dram_banks:
+            cores = Cores.of([(0, bank) for bank in range(banks)])
+            place = tile.Place(sharding=tile.Sharding(tile.Cut.WIDTH, (round_up(rows, TILE), width), cores))
+            Rewriter.replace_value_with_new_type(weight, _placed(weight, place))
+    function.update_function_type()
+
+
+def _keep_in_l1(function: func.FuncOp, programs: _Programs, chip: TensixChip) -> dict[Operation, int]:
+    """Gives, for each op that launches, how far down from the top of L1 tensors then reach."""
+    needs = {program: least_bytes(program, chip, True) for program in {*chain(*programs.values())}}
+    ops, held, taken = list(function.body.ops), dict[Operation, int](), dict[SSAValue, range]()
+    positions = {op: position for position, op in enumerate(ops)}
+    rooms = [chip.l1_capacity - max(map(needs.__getitem__, programs.get(op, ())), default=0) for op in ops]
+    for position, op in enumerate(ops):
+        if op in programs:
+            held[op] = max((each.stop for each in taken.values()), default=0)
+        elif isinstance(op, tile.FreeOp):
+            taken.pop(op.tensor, None)
+        elif isinstance(op, tile.AllocOp) and (free := _freed_by(op)):
+            type = _placed(op.result, _L1)
+            size = round_up(paging_of_type(type).bank_bytes(chip), chip.dram_alignment)
+            start, room = _first_fit(taken.values(), size), min(rooms[position : positions[free]])
+            if start + size <= room:
+                taken[Rewriter.replace_value_with_new_type(op.result, type)] = range(start, start + size)
+            else:
+                why = f"it needs {size:,} bytes of each core's L1, and buffers and other tensors leave"
+                remark(f"{op.result.type} stays in DRAM: {why} {max(room - start, 0):,}", op)
+    return held
+
+
+def _freed_by(alloc: tile.AllocOp) -> tile.FreeOp | None:
+    """None unless it is an intermediate, which kernels reach only by its pages."""
+    frees = (use.operation for use in alloc.result.uses if isinstance(use.operation, tile.FreeOp))
+    is_movable = not alloc.attributes and tile.place_of(alloc.result) == tile.Place()
+    return next(frees, None) if is_movable and _transfers_of(alloc.result) else None
+
+
+def _first_fit(taken: Iterable[range], size: int) -> int:
+    start = 0
+    for each in sorted(taken, key=lambda each: each.start):
+        start = start if each.start - start >= size else max(start, each.stop)
+    return start

@@ -1,0 +1,176 @@
+"""Convolution and pooling on a matrix with a row for each pixel, whose windows are gathered as they are loaded."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
+from xdsl.passes import ModulePass
+
+from tilec.dialects import tile
+from tilec.dialects.config import functions_of
+from tilec.dialects.tile.patches import Slide
+from tilec.ir.builder import Builder
+from tilec.ir.formulas import Formula, uniform_value
+from tilec.ir.rewriting import erase_unused, ops_in, replace
+from tilec.passes.tile.fuse import is_pending
+from tilec.passes.tile.target import target_of
+from tilec.support.diagnostics import Error
+
+
+@dataclass(frozen=True)
+class GatherPatches(ModulePass):
+    """Turns a convolution into a matmul of `tile.patches`, and a slice of padded images into patches of one tap.
+
+    No padding is then stored, and a block's rows run on from one line of an image to the next. Elementwise ops
+    between them stay in the same shape. An input is copied first, so that its windows overlap on the chip.
+    """
+
+    name = "tile-gather-patches"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        target = target_of(op)
+        for given in () if target.limits.gathers_patches else ops_in(op, tile.PatchesOp):
+            raise Error(
+                f"{target.chip.name} cannot gather patches", given, fix="use tile.conv2d and tile.slice"
+            )
+        for function in functions_of(op) if target.limits.gathers_patches and target.options.tuned else ():
+            _Flattener(target.limits.granule).rewrite(function)
+
+
+@dataclass
+class _Padded:
+    """NHWC images with `value` around them."""
+
+    images: SSAValue
+    before: list[int]
+    value: float | None = None
+
+    @staticmethod
+    def of(x: SSAValue) -> _Padded:
+        found = _Padded(x, [0, 0])
+        while isinstance(op := found.images.owner, tile.ConcatOp) and op.axis in (1, 2):
+            inner = [part for part in op.operands if uniform_value(part) is None]
+            values = {str(uniform_value(part)) for part in op.operands if part not in inner}
+            if len(inner) != 1 or len(values | {str(found.value)} - {"None"}) != 1:
+                break
+            ahead = op.operands[: op.operands.index(inner[0])]
+            found.before[op.axis - 1] += sum(tile.shape_of(part)[op.axis] for part in ahead)
+            found.images, found.value = inner[0], float(*values)
+        return found
+
+
+class _Flattener:
+    def __init__(self, granule: int) -> None:
+        self.granule = granule
+        self.flat: dict[SSAValue, SSAValue] = {}
+        """The matrix behind each of the images that have been rewritten."""
+        self.sources: dict[SSAValue, SSAValue] = {}
+        """What patches are gathered from, for each of the images that they slide over."""
+
+    def rewrite(self, function: func.FuncOp) -> None:
+        is_changing = any(isinstance(op, tile.LaunchOp | tile.DispatchOp) for op in function.body.ops)
+        for op in () if is_changing else list(function.body.ops):
+            is_image = isinstance(op, tile.TensorOp) and len(op.shape) == 4 and not tile.layout_of(op.result)
+            if is_image and isinstance(op, tile.TensorOp) and (matrix := self._flattened(op)):
+                replace(op, image := matrix.build(tile.ReshapeOp(matrix.value, op.shape)).value)
+                self.flat[image] = matrix.value
+        erase_unused(function)
+
+    def _flattened(self, op: tile.TensorOp) -> Formula | None:
+        builder = Builder.before(op)
+        match op:
+            case tile.Conv2dOp():
+                return self._convolution(op, builder)
+            case tile.SliceOp() if tile.is_float(tile.element_of(op.result)):
+                return self._tap(op, builder)
+            case tile.ElementwiseOp():
+                return self._elementwise(op, builder)
+            case tile.ReshapeOp() if op.input in self.flat and op.shape[:2] == tile.shape_of(op.input)[:2]:
+                return Formula(self.flat[op.input], builder)  # Its rows hold several pixels each.
+            case _:
+                return None
+
+    def _convolution(self, op: tile.Conv2dOp, builder: Builder) -> Formula:
+        padded, filters = _Padded.of(op.input), Formula(op.filters, builder)
+        (*_, lines, pixels, channels), taps = tile.shape_of(padded.images), filters.shape[1:3]
+        axes = zip((lines, pixels), op.shape[1:3], taps, padded.before, op.stride, op.dilation, strict=True)
+        slides = [Slide(length, count, size, -before, *steps) for length, count, size, before, *steps in axes]
+        weights = _moved(filters, (1, 2, 3, 0))
+        if all(
+            each.count == each.length and each.size == 1 and not each.start for each in slides
+        ) and op.stride == (1, 1):
+            rows = Formula(padded.images, builder).reshape((op.shape[0] * lines * pixels, channels))
+        else:
+            extra = -channels % self.granule * (math.prod(taps) > 1)
+            rows, weights = self._patches(padded, slides, builder, extra), _widened(weights, 2, extra)
+        product = tile.MatmulOp(
+            rows.value, weights.reshape((rows.shape[1], op.shape[3])).value, tile.element_of(op.result)
+        )
+        product.schedule(op.order and op.order.data, op.split_k and op.split_k.value.data)
+        return rows.build(product)
+
+    def _tap(self, op: tile.SliceOp, builder: Builder) -> Formula | None:
+        padded = _Padded.of(op.input)
+        shape = tile.shape_of(padded.images)
+        is_window = op.shape[::3] == shape[::3] and min(op.steps) > 0 and op.steps[::3] == (1, 1)
+        if not is_window or (padded.value is None and padded.images not in self.flat):
+            return None
+        axes = zip(shape[1:3], op.shape[1:3], op.starts[1:3], padded.before, op.steps[1:3], strict=True)
+        slides = [
+            Slide(length, count, 1, start - before, step) for length, count, start, before, step in axes
+        ]
+        return self._patches(padded, slides, builder)
+
+    def _patches(self, padded: _Padded, slides: list[Slide], builder: Builder, extra: int = 0) -> Formula:
+        *pixels, channels = tile.shape_of(padded.images)
+        if extra or padded.images not in self.sources:
+            rows = _widened(Formula(padded.images, builder).reshape((math.prod(pixels), channels)), 1, extra)
+            origin = rows.value.owner.input if isinstance(rows.value.owner, tile.ReshapeOp) else rows.value
+            if not is_pending(origin.owner) or tile.layout_of(rows.value):
+                rows = rows.build(tile.CastOp(rows.value, rows.element))
+            self.sources |= {} if extra else {padded.images: rows.value}
+        else:
+            rows = Formula(self.sources[padded.images], builder)
+        return rows.build(tile.PatchesOp(rows.value, slides[0], slides[1], padded.value or 0.0))
+
+    def _elementwise(self, op: tile.ElementwiseOp, builder: Builder) -> Formula | None:
+        shape, *others = {tile.shape_of(self.flat[x]) for x in op.operands if x in self.flat} or {()}
+        if not shape or others:
+            return None
+        operands = [self._like(Formula(x, builder), shape) for x in op.operands]
+        if len(values := [x.value for x in operands if x]) < len(operands):
+            return None
+        type = tile.tensor(shape, tile.element_of(op.result))
+        flat = op.create(operands=values, result_types=[type], properties={**op.properties})
+        return Formula(builder.value(flat), builder)
+
+    def _like(self, x: Formula, shape: tile.Shape) -> Formula | None:
+        """An operand as a matrix, unless that would take a launch."""
+        op, channels = x.value.owner, x.shape[-1]
+        if isinstance(op, tile.BroadcastOp) and tile.shape_of(op.input) == (1, 1, 1, channels):
+            vector = Formula(op.input, x.inserter).reshape((1, channels))
+            return vector.broadcast((shape[1] // channels, channels)).reshape((1, shape[1])).broadcast(shape)
+        is_free = not is_pending(op) and shape[1] == channels and not tile.layout_of(x.value)
+        return x.reshape(shape) if x.value in self.flat or isinstance(op, tile.FillOp) or is_free else None
+
+
+def _moved(x: Formula, permutation: tile.Shape) -> Formula:
+    """A transpose, or nothing where it undoes one."""
+    if isinstance(op := x.value.owner, tile.TransposeOp):
+        x, permutation = Formula(op.input, x.inserter), tuple(op.permutation[axis] for axis in permutation)
+    long = [axis for axis in permutation if x.shape[axis] > 1]
+    if long == sorted(long):
+        return x.reshape([x.shape[axis] for axis in permutation])
+    return x.build(tile.TransposeOp(x.value, permutation))
+
+
+def _widened(x: Formula, axis: int, extra: int) -> Formula:
+    if not extra:
+        return x
+    zeros = x.full(0, (*x.shape[:axis], extra, *x.shape[axis + 1 :]))
+    return x.build(tile.ConcatOp([x.value, zeros.value], axis))
