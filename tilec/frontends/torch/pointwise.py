@@ -31,10 +31,12 @@ def apply_pointwise(function: Rule, node: Node, args: Any, kwargs: dict[str, Any
     dtype = node.meta["val"].dtype
     if dtype is torch.bool and function is not np.where:
         dtype = torch.result_type(*examples[:2]) if len(examples) > 1 else examples[0].dtype
-    elif function is not np.where and any(_is_too_fine(each, dtype) for each in examples):
+    elif function in (np.multiply, np.floor_divide, _divide) and _is_too_fine(examples[1], dtype):
         dtype = torch.float32
 
     def promoted(position: int, x: Any) -> Any:
+        if isinstance(x, int | float) and _is_too_fine(x, dtype):
+            return torch.tensor(float(x)).to(dtype).item()
         is_condition = function is np.where and position == 0
         return lift(x.graph, x, numpy_dtype(dtype)) if isinstance(x, Traced) and not is_condition else x
 
@@ -42,7 +44,7 @@ def apply_pointwise(function: Rule, node: Node, args: Any, kwargs: dict[str, Any
 
 
 def _is_too_fine(x: Any, dtype: torch.dtype) -> bool:
-    """PyTorch does not round a scalar to the 16 bits of the tensor that it meets."""
+    """PyTorch rounds a scalar to the 16 bits of the tensor that it meets, unless it multiplies or divides by it."""
     if not (dtype.is_floating_point and dtype.itemsize == 2):
         return False
     if isinstance(x, torch.Tensor):
