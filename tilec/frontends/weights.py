@@ -26,14 +26,7 @@ def with_weights(function: func.FuncOp, weights: Mapping[str, Array], inputs: Se
     named = weight_marks(function).values()
     expect_inputs(function, len(function.args) - len(named), len(inputs))
     arrays = list(inputs)
-    for position in (at for at in range(len(inputs)) if UPDATED_BY in argument_marks(function, at)):
-        others = (
-            as_array(x) for at, x in enumerate(inputs) if at != position and function.args[at].first_use
-        )
-        changed = as_array(inputs[position])
-        if not changed.flags.writeable or any(np.shares_memory(changed, x) for x in others):
-            message = f"input '{input_names(function)[position]}' is changed in place"
-            raise Error(f"{message}, but it is read-only or overlaps another", function, fix="pass a copy")
+    _check_overlaps(function, [*inputs, *(weights.get(marks[WEIGHT].data) for marks in named)])
     for marks in named:
         if (array := weights.get(name := marks[WEIGHT].data)) is None:
             fix = f"compile a module that is not on the meta device, or set program.weights[{name!r}]"
@@ -41,6 +34,22 @@ def with_weights(function: func.FuncOp, weights: Mapping[str, Array], inputs: Se
         array = as_array(array)
         arrays.append(array.transpose(marks[PERMUTATION].get_values()) if PERMUTATION in marks else array)
     return arrays
+
+
+def _check_overlaps(function: func.FuncOp, given: Sequence[Any]) -> None:
+    changed = [at for at in range(len(given)) if UPDATED_BY in argument_marks(function, at)]
+    used = {
+        at: as_array(x)
+        for at, x in enumerate(given)
+        if changed and (at in changed or function.args[at].first_use)
+    }
+    for position in changed:
+        array, is_weight = used[position], WEIGHT in argument_marks(function, position)
+        overlaps = any(np.shares_memory(array, x) for at, x in used.items() if at != position)
+        if overlaps or not (is_weight or array.flags.writeable):
+            what = f"{'weight' if is_weight else 'input'} '{input_names(function)[position]}'"
+            fault = "it overlaps another input or weight" if overlaps else "it is read-only"
+            raise Error(f"{what} is changed in place, but {fault}", function, fix="pass a copy")
 
 
 def store_updates(
@@ -52,7 +61,7 @@ def store_updates(
     for position, marks in updated.items():
         output = outputs[marks[UPDATED_BY].value.data]
         if WEIGHT in marks:
-            weights[marks[WEIGHT].data] = output
+            weights[marks[WEIGHT].data] = np.asarray(output, order="C")
         else:
             np.copyto(as_array(inputs[position]), output, casting="same_kind")
     return list(outputs[: len(outputs) - len(updated)])

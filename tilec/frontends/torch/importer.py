@@ -30,7 +30,7 @@ from tilec.frontends.torch.exporting import dotted, exported
 from tilec.frontends.torch.layout import lay_out_weights
 from tilec.frontends.torch.pointwise import POINTWISE, apply_pointwise
 from tilec.frontends.torch.rules import RULES, TAKE_CONSTANTS, name_of, numpy_dtype, refuse
-from tilec.support.diagnostics import Error, Position, located
+from tilec.support.diagnostics import Error, Position, located, warn
 from tilec.support.storage import Storage
 
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
@@ -88,9 +88,11 @@ class _Importer:
                 mark_argument(function, self.positions[name], WEIGHT, StringAttr(name))
                 if others := [StringAttr(other) for other in names if other != name]:
                     mark_argument(function, self.positions[name], TIED_TO, ArrayAttr(others))
-        for index, (spec, _) in enumerate(outputs):
+        for index, (spec, value) in enumerate(outputs):
             if spec.kind is not OutputKind.USER_OUTPUT:
                 mark_argument(function, self.positions[str(spec.target)], UPDATED_BY, integer(index))
+                if value.dtype in (torch.float64, np.float64):
+                    warn(f"'{spec.target}' is float64, and changing it rounds all of it to float32", at)
         return module
 
     def _input(self, spec: Any, node: Node) -> Any:
@@ -106,10 +108,11 @@ class _Importer:
             if not (changes or data.is_meta or name in self.program.state_dict):
                 return data.detach()
             self.names[id(data)].append(name)
-            self.weights |= {} if data.is_meta else {name: as_array(data)}
+            self.weights |= {} if data.is_meta else {name: np.asarray(as_array(data), order="C")}
         self.positions[name] = len(self.graph.block.args)
         argument = self.graph.argument(example.shape, dtype := numpy_dtype(example.dtype))
-        argument.name_hint = re.sub(r"^(?=\d)|\W", "_", name, flags=re.ASCII)
+        hint = re.sub(r"^(?=\d)|\W", "_", name, flags=re.ASCII)
+        argument.name_hint = hint if hint.strip("_0123456789") else None  # xDSL drops a numeric suffix.
         return Traced(self.graph, argument, dtype)
 
     def _traced(self, x: Any) -> Traced:
