@@ -5,11 +5,13 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from functools import cached_property
 from pathlib import PurePath
 
 from xdsl.dialects.builtin import FileLineColLoc, FusedLoc, LocationAttr, NoneAttr
 from xdsl.parser import Parser
+from xdsl.utils.mlir_lexer import MLIRTokenKind, StringLiteral
 
 _ALIAS_DEFINITION = re.compile(r"^[ \t]*(#[\w$.]+)\s*=\s*loc\(", re.MULTILINE)
 
@@ -20,6 +22,15 @@ class FullLocationParser(Parser):
     @cached_property
     def _alias_offsets(self) -> dict[str, int]:
         return {match[1]: match.end() for match in _ALIAS_DEFINITION.finditer(self.lexer.input.content)}
+
+    def parse_optional_str_literal(self) -> str | None:
+        """xDSL prints what is not ASCII as escaped UTF-8, but would read that back as bytes."""
+        if self._current_token.kind is MLIRTokenKind.BYTES_LIT:
+            with suppress(UnicodeDecodeError):
+                text = StringLiteral.from_span(self._current_token.span).string_contents
+                self._consume_token()
+                return text
+        return super().parse_optional_str_literal()
 
     def _parse_location(self) -> LocationAttr:
         alias = self._current_token

@@ -82,10 +82,14 @@ def layer_rows(estimate: Estimate) -> list[tuple[str, str, str]]:
             counts["cycles"] / estimate.cycles if estimate.cycles else moved(counts) / moved(estimate.counts)
         )
 
+    shown = {path: counts for path, counts in merged.items() if share(counts) >= _LEAST_SHARE}
+    outermost = sum((counts for path, counts in shown.items() if "." not in path), Counter[str]())
+    rest = Counter({"cycles": estimate.cycles or 0, **estimate.counts}) - outermost
+    if merged and rest["launches"]:
+        shown["(the rest)"] = rest
     return [
         (path, f"{share(counts):.0%}", f"launches: {counts['launches']:,}, DRAM bytes: {moved(counts):,}")
-        for path, counts in merged.items()
-        if share(counts) >= _LEAST_SHARE
+        for path, counts in shown.items()
     ]
 
 

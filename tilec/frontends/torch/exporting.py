@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 import warnings
 from collections.abc import Sequence
@@ -24,6 +25,7 @@ _FIXES = {
     "pytree|known type": "return only tensors (use_cache=False in transformers)",
     "": "check that the model runs on the example inputs, and that no two tensors that it changes share memory",
 }
+_PATH_PART = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|([^.\[\]'"]+)""")
 _DECOMPOSED = WeakSet[Any]()
 
 
@@ -42,8 +44,10 @@ def as_tensor(array: Any, device: Any = "cpu") -> Any:
 
 def dotted(path: str) -> str:
     """`fc.0.bias`, as a `state_dict` has it, for Dynamo's `L['self']._modules['fc'][0]._parameters['bias']`."""
+    if not re.search(r"\b[LG]\['", path):
+        return path
     inner = re.sub(r"^L\['args'\]\[\d+\]|^[LG]\['\w+'\]|\._(modules|parameters|buffers)\b", "", path)
-    return ".".join(re.findall(r"[^.\[\]']+", inner))
+    return ".".join(name or ast.literal_eval(key) for key, name in _PATH_PART.findall(inner))
 
 
 def exported(source: Any, example_inputs: Sequence[Any] | None) -> ExportedProgram:
