@@ -48,6 +48,9 @@ def test_nothing_is_computed_in_fp8(target):
     w = np.ones((4, 4), ml_dtypes.float8_e4m3fn)
     with pytest.raises(tilec.Error, match="gives f8E4M3FN, which is only for storage"):
         tilec.compile(lambda w: (w * w).astype(np.float32), target, example_inputs=(w,))
+    with pytest.raises(tilec.Error, match="only for storage") as raised:
+        tilec.compile(lambda x: x.astype(w.dtype), target, example_inputs=(w.astype(np.float32),))
+    assert "round the result on the host" in str(raised.value)
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -12,11 +12,12 @@ from xdsl.passes import ModulePass
 
 from tilec.dialects import tile
 from tilec.dialects.config import functions_of
+from tilec.dialects.signature import host_type, weight_marks, weight_names
 from tilec.passes.tile.integer_ranges import IntegerRanges, contains, exact_range, is_truncation
 from tilec.passes.tile.narrow_weights import keep_narrow
 from tilec.passes.tile.retyping import retype, tensors_in
 from tilec.passes.tile.target import BlockLimits, BlockTarget, target_of
-from tilec.support.diagnostics import Error
+from tilec.support.diagnostics import Error, remark
 
 _STAND_INS = {
     "i1": ("i8", "bf16", "f32"),
@@ -53,6 +54,16 @@ def _legalize(function: func.FuncOp, target: BlockTarget) -> None:
     for value in (value for value in tensors_in(function) if value not in types):
         types[value] = _legal_type(value, limits, target.chip.name, ranges)
     retype(function, {value: type for value, type in types.items() if type != value.type})
+    for position, marks in weight_marks(function).items():
+        given, stored = map(
+            tile.element_of, (host_type(function).inputs.data[position], function.args[position])
+        )
+        if given.bitwidth == 8 < stored.bitwidth:
+            reason = "it is not just moved and cast to floats"
+            remark(
+                f"the weight '{weight_names(marks)[0]}' is widened from {given} to {stored}, since {reason}",
+                function,
+            )
 
 
 def _legal_type(value: SSAValue, limits: BlockLimits, chip: str, ranges: IntegerRanges) -> Attribute:
@@ -66,7 +77,7 @@ def _legal_type(value: SSAValue, limits: BlockLimits, chip: str, ranges: Integer
     if str(element) in available:
         return value.type
     if element in tile.FP8_TYPES and isinstance(op := value.owner, _COMPUTE):
-        fix = "cast the operands to bf16 or f32 first"
+        fix = "compute in bf16 or f32, and round the result on the host"
         raise Error(
             f"{op.name} gives {element}, which is only for storage", op, fix=fix, kind="unsupported-type"
         )
