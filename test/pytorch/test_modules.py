@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import safetensors.torch
 import torch
 import transformers
@@ -19,7 +20,7 @@ import tilec
 from tilec.api.accuracy import compare
 from tilec.dialects.signature import weight_marks
 from tilec.reports.page import as_page
-from tilec.reports.summary import as_text
+from tilec.reports.summary import as_text, layer_rows
 
 TARGETS = ["wormhole", "pto", "trn2"]
 torch.manual_seed(0)
@@ -166,6 +167,36 @@ def test_quantised_weights_are_decoded_on_their_way_into_the_product(dtype, targ
     assert program.function.args[-1].type.element_type.bitwidth == 8
 
 
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize(
+    ("read", "widened"),
+    [(lambda w: w[:8], False), (lambda w: w.int() - 8, True), (lambda w: torch.cat([w, w]), True)],
+)
+def test_a_remark_tells_of_each_weight_that_is_widened(read, widened, target):
+    model = Calls(lambda x: nn.functional.linear(x, read(model.w).float()))
+    model.register_buffer("w", torch.ones(32, 32, dtype=torch.int8))
+    program = tilec.compile(model, target, example_inputs=(torch.ones(2, 32),))
+    remarks = [it for it in program.remarks if "'w' is widened from i8" in it.message]
+    assert len(remarks) == (widened and target != "pto")  # PTO computes in i8.
+    assert len(remarks) == (program.function.args[-1].type.element_type.bitwidth > 8)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_layers_keep_odd_names_and_add_up_with_the_rest(target, tmp_path):
+    names = ["é", "it's", "x[0]"]
+    model = Calls(lambda x: torch.stack([model.get_submodule(name)(x) for name in names]).sum(0) @ x)
+    for name in names:
+        model.add_module(name, nn.Linear(8, 8))
+    program = tilec.compile(model, target, example_inputs=(torch.ones(8, 8),), locations=True)
+    parsed = tilec.compile(str(program))
+    rows = layer_rows(parsed.estimate())
+    assert [row[0] for row in rows] == [*names, "(the rest)"]
+    assert sum(int(row[1][:-1]) for row in rows) == pytest.approx(100, abs=2)
+    parsed.emit(tmp_path)
+    weights = runpy.run_path(str(tmp_path / "weights.py"))["WEIGHTS"]
+    assert {weight.names[0] for weight in weights} == set(model.state_dict())
+
+
 def llama_of(layers):
     return transformers.LlamaForCausalLM(
         transformers.LlamaConfig(**DECODER | {"num_hidden_layers": layers})
@@ -223,11 +254,40 @@ def test_emitted_source_takes_weights_from_a_checkpoint(target, tmp_path):
         np.testing.assert_array_equal(array.astype(np.float32), expected.detach().float())
 
 
+def test_a_checkpoint_in_two_files_gives_bytes_and_halves(tmp_path):
+    model = Calls(lambda x, n: (x @ model.signed.float() + x @ model.fp8.float(), n + model.count))
+    model.forward = model.function
+    model.register_buffer("signed", torch.arange(-8, 8, dtype=torch.int8).view(4, 4))
+    model.register_buffer("fp8", torch.randn(4, 4).to(torch.float8_e4m3fn))
+    model.register_buffer("count", torch.tensor([70000, -3]))
+    tilec.compile(model, "trn2", example_inputs=(torch.ones(2, 4), torch.tensor([1, 2]))).emit(tmp_path)
+    safetensors.torch.save_file({"signed": model.signed}, tmp_path / "a")
+    safetensors.torch.save_file({"fp8": model.fp8, "count": model.count}, tmp_path / "b")
+    signed, fp8, count = runpy.run_path(str(tmp_path / "weights.py"))["load"](tmp_path / "a", tmp_path / "b")
+    assert signed.tobytes() == model.signed.numpy().tobytes()
+    assert fp8.tobytes() == model.fp8.view(torch.uint8).numpy().tobytes()
+    assert count.tolist() == [[1, -1], [4464, 65533]]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_weights_are_saved_in_order_whatever_their_strides(target):
+    model, x = Calls(lambda x: model.conv(x) + model.total.add_(1).sum()), torch.ones(1, 3, 4, 4)
+    model.conv = nn.Conv2d(3, 2, 2).to(memory_format=torch.channels_last)
+    model.register_buffer("total", torch.arange(6.0).view(2, 3).T)
+    program = tilec.compile(model, target, example_inputs=(x,))
+    program(x), model(x)
+    saved = safetensors.torch.load(safetensors.numpy.save(program.weights))
+    torch.testing.assert_close(saved, dict(model.state_dict()))
+
+
 @pytest.mark.parametrize(
     ("tensors", "cut", "message"),
     [
         ({"fc.weight": torch.ones(3, 2)}, 0, "no file has 'weight'; the nearest is 'fc.weight'"),
         ({"weight": torch.ones(2, 3)}, 0, "'weight' must have shape [3, 2], not [2, 3]"),
+        ({"weight": torch.ones(3, 2).to(torch.int8)}, 0, "'weight' is I8, which cannot stand for float32"),
+        ({"weight": torch.ones(3, 2).to(torch.float8_e5m2)}, 0, "'weight' is F8_E5M2, which cannot"),
+        ({"weight": torch.ones(3, 2).to(torch.complex64)}, 0, "'weight' is C64, which cannot"),
         ({"weight": torch.ones(3, 2)}, 4, "is not a whole safetensors file"),
     ],
 )
@@ -339,6 +399,28 @@ def writes_through_results(compile):
     return x, y, transposed.t().view(-1), repeated
 
 
+def shares_memory_at_first(compile):
+    views, x = compile(lambda a, b: (a + b, a[1:], b.view(2, 2))), torch.arange(12.0)
+    typed, y = compile(lambda a, b: (a + 1, a[1:], b[1:])), torch.ones(4)
+    return views(x[:4], x[4:8]), views(x[:4], x[8:]), views(y, -y), typed(y, y.view(torch.int32))
+
+
+def returns_what_it_changes(compile):
+    step, x, weight = compile(lambda x: x.add_(1)), torch.ones(3), nn.Parameter(torch.ones(2, 3).T, False)
+    assert step(x) is x and step(weight) is weight and x._version and weight._version
+    with torch.inference_mode():
+        return x, weight.data, step(torch.ones(3))
+
+
+@torch.no_grad()
+def has_awkward_names(compile):
+    torch.manual_seed(0)
+    model = Calls(lambda x: model.graph(x) * model.code + model.meta)
+    model.graph, model.code, model.meta = nn.Linear(2, 2), *map(nn.Parameter, torch.randn(2, 2))
+    layers, scales = nn.Sequential(nn.Linear(2, 2)), [nn.Parameter(torch.randn(2))]
+    return compile(model)(torch.ones(2)), compile(lambda x: layers(x) * scales[0])(torch.ones(2))
+
+
 def changes_a_float(compile):
     scaled = compile(lambda x, scale: x * scale)
     return [scaled(torch.ones(3), scale) for scale in (0.5, 0.7, 0.9)]
@@ -358,7 +440,18 @@ def encodes(compile):
     )
 
 
-@pytest.mark.parametrize("scenario", [changes_only, writes_through_results, changes_a_float, encodes])
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        changes_only,
+        writes_through_results,
+        shares_memory_at_first,
+        returns_what_it_changes,
+        has_awkward_names,
+        changes_a_float,
+        encodes,
+    ],
+)
 def test_torch_compile_behaves_as_eager_mode_does(scenario):
     actual = scenario(partial(torch.compile, backend="tilec", fullgraph=True, options={"target": "pto"}))
     torch.testing.assert_close(actual, scenario(lambda function: function), atol=1e-5, rtol=1e-4)
@@ -375,14 +468,38 @@ def test_inputs_stay_apart_and_one_that_is_changed_may_not_overlap():
         program(x, x)
 
 
+def test_a_weight_may_not_overlap_what_is_changed():
+    model = Calls(lambda x: model.b.add_(1)[:2] + x * 2)
+    model.register_buffer("b", torch.ones(4))
+    with pytest.raises(tilec.Error, match="weight 'b' is changed in place, but it overlaps"):
+        torch.compile(model, backend="tilec", options={"target": "pto"})(model.b[:2])
+    model.function = lambda x: x.add_(1) + model.b[:2]
+    with pytest.raises(tilec.Error, match="input 'x' is changed in place, but it overlaps"):
+        tilec.compile(model, "pto", example_inputs=(torch.ones(2),))(model.b[:2])
+
+
+def test_the_item_of_a_tensor_is_not_taken_before_the_call():
+    fast = torch.compile(lambda x, s: (s.add_(1), x * s.item())[1], backend="tilec", fullgraph=True)
+    with pytest.raises(tilec.Error, match="is not supported"):
+        fast(torch.ones(2), torch.tensor(2.0))
+
+
+def test_changing_float64_is_warned_of():
+    with pytest.warns(UserWarning, match="'x' is float64, and changing it rounds all of it"):
+        tilec.compile(Calls(lambda x: x[1].fill_(5)), "pto", example_inputs=(torch.ones(3).double(),))
+
+
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
-def test_a_scalar_is_not_rounded_to_16_bits(dtype):
-    model, x = (
-        Calls(lambda x: torch.stack([x * 1e5 / 100000, x * 1.003])),
-        torch.linspace(0.2, 0.5, 40).to(dtype),
-    )
-    actual = tilec.compile(model, "pto", example_inputs=(x,))(x)
-    np.testing.assert_array_equal(actual.astype(np.float32), model(x).float())
+@pytest.mark.parametrize("scalar", [float, torch.tensor])
+def test_only_a_factor_or_a_divisor_is_not_rounded_to_16_bits(scalar, dtype):
+    def results(x):
+        s, tenth = scalar(1.003), scalar(0.1)
+        products = x * 1e5 / 100000, x * s, s * x, x / s, x // tenth
+        return *products, x + s, x - tenth, tenth - x, x < tenth, x == tenth, x.clamp(min=tenth), x**s
+
+    x = torch.linspace(0.1, 0.5, 40).to(dtype)
+    actual = tilec.compile(Calls(results), "pto", example_inputs=(x,))(x)
+    np.testing.assert_array_equal(np.array(actual, np.float32), [it.float() for it in results(x)])
 
 
 class Calls(nn.Module):
@@ -423,6 +540,15 @@ def test_torch_compile_keeps_lines_and_names():
     torch.testing.assert_close(
         fast(x), nn.functional.linear(x, model[0].weight.bfloat16().float(), model[0].bias)
     )
+
+
+def test_torch_compile_keeps_keys_that_are_not_identifiers():
+    model = nn.Sequential()
+    model.add_module("it's", nn.Sequential())
+    model[0].add_module("x[0]", Calls(torch.lgamma))
+    with pytest.raises(tilec.Error) as raised:
+        torch.compile(model, backend="tilec")(torch.ones(3))
+    assert raised.value.position.layer == "it's.x[0]"
 
 
 def test_the_manual_runs():
