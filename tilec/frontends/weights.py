@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from xdsl.dialects import func
 
+from tilec.dialects.recipes import RECIPE, follow
 from tilec.dialects.signature import (
     PERMUTATION,
     UPDATED_BY,
@@ -27,11 +28,20 @@ def with_weights(function: func.FuncOp, weights: Mapping[str, Array], inputs: Se
     expect_inputs(function, len(function.args) - len(named), len(inputs))
     arrays = list(inputs)
     _check_overlaps(function, [*inputs, *(weights.get(marks[WEIGHT].data) for marks in named)])
-    for marks in named:
-        if (array := weights.get(name := marks[WEIGHT].data)) is None:
+
+    def data_of(name: str) -> Array:
+        if (array := weights.get(name)) is None:
             fix = f"compile a module that is not on the meta device, or set program.weights[{name!r}]"
             raise Error(f"there is no data for '{name}'", function, fix=fix)
-        array = as_array(array)
+        return as_array(array)
+
+    for marks in named:
+        if RECIPE in marks:
+            array = follow(
+                marks[RECIPE], lambda leaf: data_of(leaf["weight"][0]), lambda f, *xs: getattr(np, f)(*xs)
+            )
+        else:
+            array = data_of(marks[WEIGHT].data)
         arrays.append(array.transpose(marks[PERMUTATION].get_values()) if PERMUTATION in marks else array)
     return arrays
 

@@ -10,10 +10,12 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from tilec.dialects import tile
+from tilec.dialects.recipes import RECIPE
 from tilec.dialects.signature import PERMUTATION, UPDATED_BY, WEIGHT, argument_marks, weight_names
 from tilec.dialects.tile.shapes import RearrangeOp
 from tilec.dialects.tile.syntax import integers
 from tilec.dialects.tile.types import BLOCK_FORMATS, TiledAttr
+from tilec.frontends.torch.preparation import Preparation
 from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula
 from tilec.ir.rewriting import replace
@@ -26,9 +28,13 @@ def lay_out_weights(function: func.FuncOp, storage: Storage, tiled: bool) -> Non
     marks: dict[Any, dict[str, Any]] = {it: argument_marks(function, it.index) for it in block.args}
 
     def weights() -> list[Any]:
-        return [it for it in block.args if WEIGHT in marks[it] and UPDATED_BY not in marks[it]]
+        return [
+            it for it in block.args if WEIGHT in marks[it] and not marks[it].keys() & {UPDATED_BY, RECIPE}
+        ]
 
     storage.warn_of_misses((name for it in weights() for name in weight_names(marks[it])), "weight")
+    if tiled:
+        Preparation(block, marks, storage).run(function)
     for weight in weights():
         for op in [op for op in _readers(weight) if isinstance(op, tile.TransposeOp)]:
             permuted = block.insert_arg(tile.tensor(op.shape, tile.element_of(weight)), len(block.args))

@@ -64,6 +64,14 @@ def _join_transposes(op: tile.TransposeOp, x: Formula) -> Formula | None:
     if isinstance(inner := op.input.owner, tile.TransposeOp):
         order = [inner.permutation[axis] for axis in op.permutation]
         return x.build(tile.TransposeOp(inner.input, order))
+    if (
+        isinstance(inner, tile.ReshapeOp)
+        and _is_made_channels_first(inner.input)
+        and op.permutation == (0, 2, 1)
+    ):
+        # An image's pixels become tokens.
+        image = Formula(inner.input.owner.operands[0], x.inserter)  # pyright: ignore[reportAttributeAccessIssue]
+        return image.reshape(op.shape) if image.shape[::3] == op.shape[::2] else None
     return x if list(op.permutation) == sorted(op.permutation) else None
 
 
@@ -107,7 +115,9 @@ def _is_made_channels_first(x: SSAValue) -> bool:
 
 
 def _is_computed(x: SSAValue) -> bool:
-    return isinstance(x.owner, tile.Conv2dOp | tile.ElementwiseOp | tile.ConcatOp)
+    return isinstance(x.owner, tile.Conv2dOp | tile.ElementwiseOp | tile.ConcatOp) or (
+        isinstance(x.owner, tile.ReshapeOp) and isinstance(x.owner.input.owner, tile.Conv2dOp)
+    )
 
 
 class SimplifyOp(RewritePattern):
