@@ -27,7 +27,11 @@ def llama():
     model = hf.LlamaForCausalLM(hf.LlamaConfig(**sizes)).to(torch.bfloat16)
     step = runpy.run_path(str(Path(__file__).parents[1] / "examples/generate.py"))["Step"]
     weights = {"*.gate_proj.*": "bfp4_b", "*.up_proj.*": "bfp4_b", "*": "bfp8_b"}
-    return step(model, CACHED_TOKENS), [tilec.spec((1,), "int64")] * 2, {"weights": weights, "fidelity": "hifi2"}
+    return (
+        step(model, CACHED_TOKENS),
+        [tilec.spec((1,), "int64")] * 2,
+        {"weights": weights, "fidelity": "hifi2", "approximate": True},
+    )
 
 
 def classifier(model, batch):
@@ -63,7 +67,9 @@ def main():
             model, inputs, options = build()
         estimate = tilec.compile(model.eval(), example_inputs=inputs, **options).estimate()
         ours = inputs[0].shape[0] / estimate.seconds
-        print(f"| {what} | {ours:,.1f} | {goal:,} | {theirs:,} | {estimate.counts['launches']:,} |", flush=True)
+        print(
+            f"| {what} | {ours:,.1f} | {goal:,} | {theirs:,} | {estimate.counts['launches']:,} |", flush=True
+        )
         print(as_text(estimate) * args.verbose, end="\n" * args.verbose)
         misses += ours < goal
     return misses > 0

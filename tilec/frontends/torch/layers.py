@@ -27,18 +27,14 @@ def _product(a: Any, b: Any) -> Any:
     )
     if is_repeated and tile.shape_of(once := op.operands[0])[-2:] == b.shape[-2:]:
         b = b.like(b.graph.reshape(once, b.shape[-2:]))
-    if isinstance(op := a.value.owner, tile.ReshapeOp) and _need_not_flatten(
-        tile.shape_of(op.input), a.shape
+    if isinstance(op := a.value.owner, tile.ReshapeOp) and a.ndim == 2 < len(
+        shape := tile.shape_of(op.input)
     ):
-        a = a.like(op.input)
+        # It flattens a batch only to restore it. Matrices that nearly fill their tiles can stay in them.
+        batch, rows = shape[:2]
+        if batch * rows == len(a) and (batch == 1 or -rows % TILE < rows / 7):
+            a = a.reshape(batch, rows, -1)
     return a @ b
-
-
-def _need_not_flatten(shape: tile.Shape, flat: tile.Shape) -> bool:
-    """PyTorch flattens a batch only to restore it. Matrices that nearly fill their tiles can stay in them."""
-    if (len(shape), len(flat)) != (3, 2) or shape[-1] != flat[-1]:
-        return False
-    return shape[0] == 1 or -shape[1] % TILE < shape[1] / 7
 
 
 @rule("addmm")

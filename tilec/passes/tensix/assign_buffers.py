@@ -15,6 +15,7 @@ from tilec.dialects.stage import HoldOp, Sharers, Sums
 from tilec.dialects.tile import Index
 from tilec.hardware.tensix import TILE, Format, TensixChip
 from tilec.ir.rewriting import ops_in
+from tilec.passes.tensix.distribute import SHARD
 from tilec.passes.tensix.utils import blocks
 from tilec.passes.tensix.utils.blocks import is_tiled, name_of, readers_of, tile_count, tile_shape, uncast
 from tilec.passes.tensix.utils.buffers import ROW_BYTES, BufferKind, BufferPool, BufferRole
@@ -50,6 +51,7 @@ class _Assigner:
         self.dest = kernel.program.dest
         self.tuned = options_of(kernel).tuned
         self.updated = blocks.updated_tensors(kernel)
+        self.streams = SHARD in kernel.program.attributes
         self.sharers = {hold.sharers for hold in ops_in(kernel, HoldOp)}
         self.final_users = {
             accumulator.start: accumulator.values[-1].get_user_of_unique_use()
@@ -156,7 +158,9 @@ class _Assigner:
         is_direct = hold is not None and self._is_direct(blocks.format_in_dram(load), hold)
         buffer = self._transfer_buffer(load, role, is_direct, sharers)
         # Each processor multicasts along the axis that suits its NoC, and neither waits for the other.
-        engine = Engine.WRITER if sharers is Sharers.ROW and Sharers.COLUMN in self.sharers else Engine.READER
+        is_crossed = sharers is Sharers.ROW and Sharers.COLUMN in self.sharers
+        # A weight that streams from one bank has the reader and its NoC to itself.
+        engine = Engine.WRITER if is_crossed or (self.streams and not is_tiled(load)) else Engine.READER
         zeroed = hold.zeroed_axes if hold else ()
         fields = window_of(load, code) | {"zero_rows": 0 in zeroed, "zero_columns": 1 in zeroed}
         fields["nan_flags"] = hold is not None and hold.flags is not None
@@ -189,6 +193,10 @@ class _Assigner:
             slot, slots = height * width, 1
         else:
             slot = min(width, ROW_BYTES * TILE // format.tile_bytes) if self.tuned else width
+            if isinstance(patches := access.tensor.owner, tile.PatchesOp) and patches.slides[1].stride == 1:
+                slot = min(
+                    slot, blocks.tiles_in(tile.shape_of(patches.input)[1])
+                )  # It is then a run of pixels.
             slots = height * math.ceil(width / slot)
         kind = BufferKind(role, format, slot, not is_tiled(access), is_direct, sharers)
         return self.pool.take(kind, name, access, slots)

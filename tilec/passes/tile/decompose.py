@@ -118,6 +118,12 @@ def _index_by_a_column(op: tile.IndirectOp, of: Lift) -> Rewritten:
         return None
     column = indices.cast(f32).reshape((op.selected_shape[op.axis], 1))
     column = column.apply(tile.MaximumOp, -LONGEST_AXIS).apply(tile.MinimumOp, LONGEST_AXIS)
+    for use in list(indices.value.uses) if not (is_last or tile.is_writable(indices.value)) else ():
+        # Every layer of a model writes its cache at the same positions.
+        later = use.operation
+        if isinstance(later, tile.IndirectOp) and use.index == 1 and later.axis < len(later.shape) - 1:
+            if later.parent is op.parent and op.is_before_in_block(later):
+                later.operands[1] = column.value
     whole, *updates = (each.reshape((*each.shape, *[1] * is_last)) for each in (whole, *updates))
     operands = (each.value for each in (whole, column, *updates))
     return whole.build(cast(Any, type(op))(*operands, op.axis)).reshape(op.shape)

@@ -81,6 +81,11 @@ def users_of(op: Operation) -> list[Operation]:
     return [use.operation for result in op.results for use in result.uses]
 
 
+def may_be_a_view(op: Operation) -> bool:
+    """A function's result, or what a given launch reads, needs memory of its own shape."""
+    return all(is_pending(user) or isinstance(user, tile.PatchesOp) for user in users_of(op))
+
+
 def _mark_stored(op: Operation) -> None:
     op.attributes[STORED] = UnitAttr()
 
@@ -129,6 +134,8 @@ class Fusion:
 
     def _cut_before(self, op: tile.TensorOp) -> None:
         allowed = _may_follow(op)
+        if axis_reduction(op) and Costly.PRODUCT in self.costs(op.operands[0]):
+            self._store_shared_products(op)
         if any(Costly.PRODUCT in self.costs(operand) for operand in op.operands):
             allowed &= Costly.PRODUCT
         for operand in op.operands:
@@ -137,6 +144,18 @@ class Fusion:
             )
             if read_many_times or self.costs(operand) & ~allowed:
                 self.store(operand)
+        self._find_costs(op)
+
+    def _store_shared_products(self, op: tile.TensorOp) -> None:
+        """A product must be stored on its way to `op`. Best is where others need it too, as they do a residual."""
+        cone = {op, *filter(None, self._cone(*op.operands).values())}
+        for inner in sorted(cone - {op}, key=self.writes.positions.__getitem__):
+            if Costly.PRODUCT in self.costly[inner] and not cone.issuperset(users_of(inner)):
+                self.store(inner.results[0])
+            if isinstance(inner, tile.TensorOp):
+                self._find_costs(inner)
+
+    def _find_costs(self, op: tile.TensorOp) -> None:
         costly = Costly.NOTHING
         for operand in op.operands:
             costly |= self.costs(operand)

@@ -69,7 +69,7 @@ class _Flattener:
         self.granule = granule
         self.flat: dict[SSAValue, SSAValue] = {}
         """The matrix behind each of the images that have been rewritten."""
-        self.sources: dict[SSAValue, SSAValue] = {}
+        self.sources: dict[tuple[SSAValue, int, bool], SSAValue] = {}
         """What patches are gathered from, for each of the images that they slide over."""
 
     def rewrite(self, function: func.FuncOp) -> None:
@@ -127,16 +127,26 @@ class _Flattener:
         return self._patches(padded, slides, builder)
 
     def _patches(self, padded: _Padded, slides: list[Slide], builder: Builder, extra: int = 0) -> Formula:
-        *pixels, channels = tile.shape_of(padded.images)
-        if extra or padded.images not in self.sources:
-            rows = _widened(Formula(padded.images, builder).reshape((math.prod(pixels), channels)), 1, extra)
-            origin = rows.value.owner.input if isinstance(rows.value.owner, tile.ReshapeOp) else rows.value
-            if not is_pending(origin.owner) or tile.layout_of(rows.value):
-                rows = rows.build(tile.CastOp(rows.value, rows.element))
-            self.sources |= {} if extra else {padded.images: rows.value}
-        else:
-            rows = Formula(self.sources[padded.images], builder)
-        return rows.build(tile.PatchesOp(rows.value, slides[0], slides[1], padded.value or 0.0))
+        down, across = slides
+        key = padded.images, extra, across.stride == 1
+        if key not in self.sources:
+            self.sources[key] = self._source(Formula(padded.images, builder), *key[1:]).value
+        return Formula(
+            builder.value(tile.PatchesOp(self.sources[key], down, across, padded.value or 0.0)), builder
+        )
+
+    def _source(self, images: Formula, extra: int, by_lines: bool) -> Formula:
+        """Stored `by_lines`, the pixels of a line share a page, and neighbours move in one transfer."""
+        batch, height, width, channels = images.shape
+        pixels = batch * height * width, channels + extra
+        if by_lines and width > 1 and pixels[1] % self.granule == 0:
+            rows = _widened(images.reshape((pixels[0], channels)), 1, extra) if extra else images
+            lines = rows.reshape((batch * height, width * pixels[1]))
+            return lines.build(tile.ReshapeOp(lines.value, pixels))
+        rows = _widened(images.reshape((pixels[0], channels)), 1, extra)
+        origin = rows.value.owner.input if isinstance(rows.value.owner, tile.ReshapeOp) else rows.value
+        is_ready = is_pending(origin.owner) and not tile.layout_of(rows.value)
+        return rows if is_ready else rows.build(tile.CastOp(rows.value, rows.element))
 
     def _elementwise(self, op: tile.ElementwiseOp, builder: Builder) -> Formula | None:
         shape, *others = {tile.shape_of(self.flat[x]) for x in op.operands if x in self.flat} or {()}
@@ -153,8 +163,13 @@ class _Flattener:
         """An operand as a matrix, unless that would take a launch."""
         op, channels = x.value.owner, x.shape[-1]
         if isinstance(op, tile.BroadcastOp) and tile.shape_of(op.input) == (1, 1, 1, channels):
-            vector = Formula(op.input, x.inserter).reshape((1, channels))
-            return vector.broadcast((shape[1] // channels, channels)).reshape((1, shape[1])).broadcast(shape)
+            vector = Formula(op.input, x.inserter).reshape((channels,))
+            if isinstance(cast := vector.value.owner, tile.CastOp) and tile.bytes_of(
+                cast.input
+            ) < tile.bytes_of(cast.result):
+                vector = Formula(cast.input, x.inserter)  # If it must be stored again, it stays narrow.
+            line = vector.broadcast((shape[1] // channels, channels)).reshape((1, shape[1]))
+            return line.cast(x.element).broadcast(shape)
         is_free = not is_pending(op) and shape[1] == channels and not tile.layout_of(x.value)
         return x.reshape(shape) if x.value in self.flat or isinstance(op, tile.FillOp) or is_free else None
 

@@ -72,7 +72,16 @@ def _join_transposes(op: tile.TransposeOp, x: Formula) -> Formula | None:
         # An image's pixels become tokens.
         image = Formula(inner.input.owner.operands[0], x.inserter)  # pyright: ignore[reportAttributeAccessIssue]
         return image.reshape(op.shape) if image.shape[::3] == op.shape[::2] else None
-    return x if list(op.permutation) == sorted(op.permutation) else None
+    moved = [axis for axis in op.permutation if x.shape[axis] > 1]
+    return x.reshape(op.shape) if moved == sorted(moved) else None
+
+
+@RULES.on(tile.ReduceOp)
+def _pool_channels_last(op: tile.ReduceOp, x: Formula) -> Formula | None:
+    if not (op.keepdims and op.axis > 1 and _is_made_channels_first(op.input)):
+        return None
+    image = x.build(tile.TransposeOp(x.value, CHANNELS_LAST))
+    return x.build(tile.TransposeOp(image.reduce(op.kind.data, op.axis - 1).value, CHANNELS_FIRST))
 
 
 @RULES.on(tile.SliceOp)
@@ -115,7 +124,7 @@ def _is_made_channels_first(x: SSAValue) -> bool:
 
 
 def _is_computed(x: SSAValue) -> bool:
-    return isinstance(x.owner, tile.Conv2dOp | tile.ElementwiseOp | tile.ConcatOp) or (
+    return isinstance(x.owner, tile.Conv2dOp | tile.ElementwiseOp | tile.ConcatOp | tile.ReduceOp) or (
         isinstance(x.owner, tile.ReshapeOp) and isinstance(x.owner.input.owner, tile.Conv2dOp)
     )
 

@@ -111,6 +111,8 @@ class MatmulProblem:
     """Whether the left operand, and the result, only pass from one launch to others."""
     run: int | None = None
     """How many elements along K lie together in the left operand, if it is gathered."""
+    in_lines: bool = False
+    """Whether neighbouring rows of such a run lie together too."""
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from tilec.passes.tile.fuse import (
     STORED,
     is_free,
     is_pending,
+    may_be_a_view,
     needs_own_launch,
     only_moves_unit_axes,
     users_of,
@@ -114,8 +115,7 @@ class Materialiser:
         return tensors
 
     def _as_view(self, op: tile.TensorOp) -> SSAValue | None:
-        # A function's result needs memory of its own shape.
-        if not isinstance(op, tile.ReshapeOp) or not all(map(is_pending, users_of(op))):
+        if not isinstance(op, tile.ReshapeOp) or not may_be_a_view(op):
             return None
         if tile.layout_of(op.input) != tile.layout_of(op.result) or not self.limits.can_view(
             op.input, op.shape
@@ -229,7 +229,7 @@ class Materialiser:
             return True
         products = [op for op in ops if isinstance(op, Product)]
         if not products:
-            if (split := SplitRows.of(self.launcher, ops)) and self._write_split(split, output):
+            if (split := SplitRows.of(self.launcher, output, ops)) and self._write_split(split, output):
                 return True
             operands = [operand for op in ops for operand in op.operands] if ops else [output.value]
             inputs = [value for value in dict.fromkeys(operands) if not is_pending(value.owner)]

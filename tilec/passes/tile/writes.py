@@ -17,10 +17,10 @@ class Writes:
     """Positions count the function's own ops. An op inside a launch or a kernel has the position of that."""
 
     def __init__(self, function: func.FuncOp) -> None:
-        self._positions: dict[Operation, int] = {}
+        self.positions: dict[Operation, int] = {}
         self._writes: dict[SSAValue, list[int]] = defaultdict(list)
         for position, op in enumerate(function.body.ops):
-            self._positions |= dict.fromkeys(op.walk(), position)
+            self.positions |= dict.fromkeys(op.walk(), position)
             for tensor in _changed_by(op):
                 self._writes[tile.storage_of(tensor)].append(position)
         self.never = len(function.body.ops)
@@ -28,11 +28,11 @@ class Writes:
     def next_write(self, tensor: SSAValue, reader: Operation) -> int:
         """The position of the first op after `reader` that changes or frees `tensor`."""
         writes = self._writes.get(tile.storage_of(tensor), [])
-        later = bisect_right(writes, self._positions[reader])
+        later = bisect_right(writes, self.positions[reader])
         return writes[later] if later < len(writes) else self.never
 
     def last_use(self, op: Operation) -> int:
-        return max((self._positions[use.operation] for each in op.results for use in each.uses), default=0)
+        return max((self.positions[use.operation] for each in op.results for use in each.uses), default=0)
 
 
 def _changed_by(op: Operation) -> list[SSAValue]:

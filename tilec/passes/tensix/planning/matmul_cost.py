@@ -44,6 +44,7 @@ class _Storage(NamedTuple):
     """Whether it is an intermediate that `tensix-place-tensors` is likely to keep there."""
     run: int | None = None
     """The most tiles of a row that lie together."""
+    in_lines: bool = False
 
     @classmethod
     def of(cls, format: Format, tiled: bool = True) -> _Storage:
@@ -56,7 +57,13 @@ class _Storage(NamedTuple):
         return cls.of(Format(name) if name in tuple(Format) else Format.F32, layout is not None)
 
     def transfers(self, rows: int, columns: int) -> int:
-        return rows * (columns if self.tiled else TILE * columns // gcd(columns, self.run or 0))
+        piece = gcd(columns, self.run or 0)
+        return rows * (
+            columns if self.tiled else columns // piece * (2 if self.in_lines and piece == self.run else TILE)
+        )
+
+    def barriers(self, rows: int, columns: int) -> int:
+        return 1 if self.tiled else rows * (-(-columns // self.run) if self.in_lines and self.run else 1)
 
     @property
     def dram_bytes(self) -> int:
@@ -87,7 +94,8 @@ class MatmulCost:
         if uses_whole_chip(chip, options):
             self._lhs = self._placed(self._lhs, problem.lhs, problem.passing[0])
             self._result = self._placed(self._result, problem.result, problem.passing[1], copies=2)
-        self._lhs = self._lhs._replace(run=problem.run and tiles_in(problem.run))
+        self.run = tiles_in(problem.run or 1)
+        self._lhs = self._lhs._replace(run=problem.run and tiles_in(problem.run), in_lines=problem.in_lines)
         self._sums = _Storage.of(Format(options.dest))
         self._partial = _Storage.of(Format.F32)
         self._fidelity = Fidelity(options.fidelity or chip.safe_fidelity(self._sums.format))
@@ -171,6 +179,10 @@ class MatmulCost:
             + (schedule.blocks_per_core - 1) * further
         )
 
+    def math_for_a_row(self, columns: int, depth: int) -> float:
+        """For one step on a block that is one tile high."""
+        return self._math(Schedule((1, columns, depth), 1, (1, 1), 1, 1, False))
+
     def steps(self, schedule: Schedule) -> float:
         return max(-(-self.k // schedule.split) / schedule.block[2], 1)
 
@@ -247,8 +259,7 @@ class MatmulCost:
         """For one core to read one block, with nobody in its way."""
         timing = self.timing
         bytes = rows * columns * operand.tile_bytes / timing.l1_read.bytes_per_cycle
-        barriers = 1 if operand.tiled else rows
-        return barriers * timing.dram.latency + max(
+        return operand.barriers(rows, columns) * timing.dram.latency + max(
             bytes, operand.transfers(rows, columns) * timing.page_issue
         )
 

@@ -32,7 +32,7 @@ def matmul_plans(
     schedules = {each: cost.l1_bytes(each) for each in schedules_for(cost, options, grid)}
     room = max(chip.l1_capacity - cost.held, min(schedules.values()))
     is_free = uses_whole_chip(chip, options) and not (options.block or options.split_k or options.low_perf)
-    stream = stream_for(problem, chip) if is_free else None
+    stream = stream_for(problem, chip, cost.math_for_a_row) if is_free else None
     while fitting := [each for each, size in schedules.items() if size <= room]:
         best = _cheapest(cost, fitting)
         if stream and stream.cycles < cost.cycles(best):
@@ -72,7 +72,7 @@ def schedules_for(cost: MatmulCost, options: TensixOptions, grid: tuple[int, int
             busy = math.ceil(split * blocks / each)
             in_runs = (math.ceil(busy / columns), min(busy, columns)), busy, each, False
             shared = spread, math.prod(spread), cost.batch * each_down * each_across, True
-            for k in [fixed[2]] if fixed else _steps(math.ceil(cost.k / split)):
+            for k in [fixed[2]] if fixed else _steps(math.ceil(cost.k / split), cost.run):
                 yield Schedule((m, n, k), split, *in_runs)
                 if spread != (1, 1) and split == 1:  # The parts of a split come from a table, in runs.
                     yield Schedule((m, n, k), split, *shared)
@@ -118,9 +118,10 @@ def _sides(length: int, cores: int, in_runs: int = 1) -> list[int]:
     return sorted(even | {min(share + share % 2, length, _SIDES[-1])})
 
 
-def _steps(length: int) -> list[int]:
+def _steps(length: int, run: int) -> list[int]:
     """Divisors of K, since a remainder needs a second loop body. If all are below 4, also 4 and 8."""
     steps = {largest_divisor(length, most) for most in _STEPS}
+    steps |= {run * largest_divisor(length // run, most // run) for most in _STEPS if length % run == 0}
     return sorted(steps if max(steps) >= min(length, 4) else steps | {4, 8})
 
 

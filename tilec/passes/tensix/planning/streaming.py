@@ -3,6 +3,8 @@
 Cores that each keep to one bank, and sit just downstream of it, get more from DRAM than cores that read from all.
 """
 
+from collections.abc import Callable
+from itertools import product
 from typing import NamedTuple
 
 from tilec.analysis.tensix.cycles.network import bank_cycles
@@ -16,7 +18,9 @@ from tilec.support.rounding import ceil_div
 
 _CORES_FOR_A_BANK = (4, 3)
 """While one waits at its barrier or multiplies, the others keep the bank busy."""
-_WIDEST, _TILES_IN_A_STEP = 16, 32
+_WIDEST, _DEPTHS = 16, (8, 16)
+_SLACK = 1.25
+"""Math that only just keeps up leaves no time for an epilogue."""
 
 
 class Stream(NamedTuple):
@@ -31,23 +35,24 @@ class Stream(NamedTuple):
     cycles: float
 
 
-def stream_for(problem: MatmulProblem, chip: TensixChip) -> Stream | None:
+def stream_for(problem: MatmulProblem, chip: TensixChip, math: Callable[[int, int], float]) -> Stream | None:
+    """`math` gives the cycles of a step, by its width and depth."""
     paging, (m, n, k) = paging_of_type(problem.rhs), map(tiles_in, (problem.m, problem.n, problem.k))
     is_plain = problem.rhs_is_weight and paging.tiled and paging.shape == (1, problem.k, problem.n)
-    if not is_plain or problem.batch * m > 1 or chip.cores < chip.dram_banks * _CORES_FOR_A_BANK[0]:
+    if not is_plain or problem.batch * m > 1 or chip.cores < chip.dram_banks * max(_CORES_FOR_A_BANK):
         return None
 
-    def with_cores(cores: int) -> Stream:
-        each = ceil_div(n, chip.dram_banks * cores)
-        blocks = ceil_div(each, _WIDEST)
-        width = ceil_div(each, blocks)
-        shard, depth = cores * blocks * width, largest_divisor(k, _TILES_IN_A_STEP // width)
-        # The last step is multiplied with nothing left to read.
-        tiles = shard * k + 2 * width * depth
+    def stream(cores: int, width: int, depth: int) -> Stream:
+        blocks = ceil_div(n, chip.dram_banks * cores * width)
+        load, multiply = cores * width * depth * bank_cycles(chip, paging.page_bytes), math(width, depth)
+        # Nothing overlaps the first load, or the last product.
+        steps = (blocks * k // depth - 1) * max(load, multiply * _SLACK) + load + multiply
         overhead = chip.timing.launch_overhead + 2 * chip.timing.dram.latency
-        return Stream(shard, blocks, width, depth, overhead + tiles * bank_cycles(chip, paging.page_bytes))
+        return Stream(cores * blocks * width, blocks, width, depth, overhead + steps)
 
-    return min(map(with_cores, _CORES_FOR_A_BANK), key=lambda stream: stream.shard)
+    depths = sorted({largest_divisor(k, most) for most in _DEPTHS})
+    choices = product(_CORES_FOR_A_BANK, range(1, _WIDEST + 1), depths)
+    return min((stream(*each) for each in choices), key=lambda each: each.cycles)
 
 
 def beside_banks(chip: TensixChip, count: int) -> list[Core]:

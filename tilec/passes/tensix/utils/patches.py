@@ -14,7 +14,7 @@ from tilec.hardware.tensix import TILE
 from tilec.passes.tensix.utils.buffers import slot_of
 from tilec.passes.tensix.utils.builder import KernelBuilder
 from tilec.passes.tensix.utils.indices import unit_of
-from tilec.passes.tensix.utils.rows import RowSlot
+from tilec.passes.tensix.utils.rows import Place, RowSlot
 
 
 def _overhang(slide: Slide) -> bool:
@@ -44,7 +44,7 @@ def _widest(read: stage.ReadOp, patches: tile.PatchesOp) -> int:
 
 
 class PatchSlot(RowSlot):
-    """The windows that lie on one line of an image are evenly spaced pages, so each tap takes one op for them."""
+    """The windows that lie on one line of an image are evenly spaced, so a tap of them all is one run of pixels."""
 
     def __init__(
         self,
@@ -107,10 +107,13 @@ class PatchSlot(RowSlot):
             missed = code.minimum(code.left_of(top, y) + code.left_of(y + 1, top + down.length), 1)
             count = code.left_of(count, missed * TILE)
         image = code.divide(line, down.count)
-        page = (image * down.length + y - top) * across.length + inside[0] * across.stride + x - left
+        pixel = (image * down.length + y - top) * across.length + inside[0] * across.stride + x - left
         for _ in code.if_less(0, count, "is_inside"):
-            source = self.storage, page, slot, size, channel * self.element, place(inside[0])
-            code.call(noc.AsyncReadOp, *source, count, across.stride, self.pitch)
+            target = Place(slot, place(inside[0]), self.pitch)
+            for run in self._runs_of(
+                pixel, count, across.stride, channel * self.element, size == Index(self.row_bytes)
+            ):
+                self._move(noc.AsyncReadOp, run, target, size)
         for first, end in ((start, inside[0]), (inside[0] + count, stop)) if self.padding else ():
             if first != end:
                 core = (

@@ -9,7 +9,7 @@ from xdsl.ir import SSAValue
 from tilec.analysis.tensix.layout import paging_of
 from tilec.analysis.tensix.transfers import alignment_of
 from tilec.dialects import noc, stage, tensix, tile
-from tilec.dialects.config import chip_of
+from tilec.dialects.config import chip_of, options_of
 from tilec.dialects.tile import Index
 from tilec.hardware.tensix import TILE, TensixChip
 from tilec.passes.tensix.utils.buffers import ROW_BYTES
@@ -31,9 +31,11 @@ class _RowRun(NamedTuple):
     page_step: int
     first: Index
     """The row of the slot that the run starts at."""
+    length: Index | None = None
+    """Its bytes, if its rows lie end to end on both sides and so move as one."""
 
 
-class _Place(NamedTuple):
+class Place(NamedTuple):
     """Rows in L1."""
 
     pointer: SSAValue
@@ -132,32 +134,48 @@ class RowSlot(Rows):
         for _ in self.code.if_less(self.start[0], self.op.inside[0], "has_rows"):
             yield from self.code.if_less(self.start[1], self.op.inside[1], "has_columns")
 
-    def _runs(self, column: Index) -> Iterator[_RowRun]:
-        op, code = self.op, self.code
-        first = self.start[0] * op.row_step + op.row
-        offset = (self.start[1] + column) * self.stride + Index.of(op.column) * self.element
+    def _runs(self, column: Index, may_join: bool = False) -> Iterator[_RowRun]:
+        offset = (self.start[1] + column) * self.stride + Index.of(self.op.column) * self.element
+        first = self.start[0] * self.op.row_step + self.op.row
+        is_whole = may_join and self.columns * self.element == Index(self.row_bytes)
+        return self._runs_of(first, self.rows, self.op.row_step, offset, is_whole)
 
-        def run(row: Index, count: Index, number: Index) -> _RowRun:
-            page, place = code.divide(row, self.rows_in_page), code.remainder(row, self.rows_in_page)
-            return _RowRun(
-                page, place * self.row_bytes + offset, count, op.row_step // self.rows_in_page, number
-            )
+    def _runs_of(
+        self, first: Index, count: Index, step: int, offset: Index, is_whole: bool
+    ) -> Iterator[_RowRun]:
+        """`count` rows of the tensor from `first` on, each from byte `offset`."""
+        code, in_page = self.code, self.rows_in_page
 
-        if op.height == 1 or op.row_step % self.rows_in_page == 0:
-            yield run(first, self.rows, Index())
+        def run(row: Index, count: Index, number: Index, length: Index | None = None) -> _RowRun:
+            page, place = code.divide(row, in_page), code.remainder(row, in_page)
+            return _RowRun(page, place * self.row_bytes + offset, count, step // in_page, number, length)
+
+        if self.op.height == 1 or step % in_page == 0:
+            yield run(first, count, Index())
+        elif is_whole and step == 1 and self.pitch == self.row_bytes and options_of(self.op).tuned:
+            end = first + count
+            with code.repeat(
+                "page", code.divide(end + (in_page - 1), in_page), code.divide(first, in_page)
+            ) as page:
+                stop = code.minimum(end - page * in_page, in_page, "end_row")
+                skipped = code.minimum(code.left_of(first, page * in_page), stop, "first_row")
+                rows = stop - skipped
+                number = code.left_of(page * in_page, first)
+                yield _RowRun(page, skipped * self.row_bytes, Index(1), 0, number, rows * self.row_bytes)
         else:
-            with code.repeat("row", self.rows) as number:
-                yield run(first + number * op.row_step, Index(1), number)
+            with code.repeat("row", count) as number:
+                yield run(first + number * step, Index(1), number)
 
-    def _move(self, kind: type[noc.PageOp], run: _RowRun, place: _Place, size: Index) -> None:
+    def _move(self, kind: type[noc.PageOp], run: _RowRun, place: Place, size: Index) -> None:
         repeats = () if run.rows == Index(1) else (run.rows, run.page_step, place.pitch)
+        size = size if run.length is None else run.length
         self.code.call(
             kind, self.storage, run.page, place.pointer, size, run.offset, place.offset_of(run), *repeats
         )
 
     def _move_directly(self, kind: type[noc.PageOp], slot: SSAValue) -> None:
-        for run in self._runs(Index()):
-            self._move(kind, run, _Place(slot, Index(), self.pitch), self.columns * self.element)
+        for run in self._runs(Index(), may_join=True):
+            self._move(kind, run, Place(slot, Index(), self.pitch), self.columns * self.element)
 
     def _pieces(self) -> Iterator[tuple[Index, Index]]:
         """The first column and the number of columns of each piece that fits the scratch area."""
@@ -178,21 +196,21 @@ class RowSlot(Rows):
         for first, columns in self._pieces():
             size = (columns - 1) * self.stride + self.element
             for run, skew in self._skewed(first):
-                self._move(noc.AsyncReadOp, run, _Place(scratch, skew, self.scratch_pitch), size)
+                self._move(noc.AsyncReadOp, run, Place(scratch, skew, self.scratch_pitch), size)
             self.code.add(noc.AsyncReadBarrierOp())
             for run, skew in self._skewed(first):
-                target = _Place(slot, first * self.element, self.pitch)
-                self._copy(_Place(scratch, skew, self.scratch_pitch), target, run, columns)
+                target = Place(slot, first * self.element, self.pitch)
+                self._copy(Place(scratch, skew, self.scratch_pitch), target, run, columns)
 
     def _write_through(self, scratch: SSAValue, slot: SSAValue) -> None:
         for first, columns in self._pieces():
             for run, skew in self._skewed(first):
-                staged = _Place(scratch, skew, self.scratch_pitch)
-                self._copy(_Place(slot, first * self.element, self.pitch), staged, run, columns)
+                staged = Place(scratch, skew, self.scratch_pitch)
+                self._copy(Place(slot, first * self.element, self.pitch), staged, run, columns)
                 self._move(noc.AsyncWriteOp, run, staged, columns * self.element)
             self.code.add(noc.AsyncWritesFlushedOp())
 
-    def _copy(self, source: _Place, target: _Place, run: _RowRun, columns: Index) -> None:
+    def _copy(self, source: Place, target: Place, run: _RowRun, columns: Index) -> None:
         """Copy a run within L1, closing the gaps between stepped columns."""
         size, repeats = columns * self.element, (run.rows, source.pitch, target.pitch)
         if self.stride != self.element:

@@ -12,7 +12,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from tilec.dialects import tile
 from tilec.dialects.config import options_of
 from tilec.ir.rewriting import ops_between
-from tilec.passes.tile.fuse import is_pending, users_of
+from tilec.passes.tile.fuse import is_pending, may_be_a_view
 from tilec.passes.tile.outlining import Outline, block_like
 from tilec.passes.tile.share_launches import SharedLaunches
 
@@ -71,4 +71,4 @@ class TilingMemo:
 
 def _how_used(op: Operation) -> Hashable:
     """Only results that are used get a tensor, and only a reshape that other ops use can be a view."""
-    return all(map(is_pending, users_of(op))), *(result.first_use is None for result in op.results)
+    return may_be_a_view(op), *(result.first_use is None for result in op.results)

@@ -64,7 +64,8 @@ class ProductLaunch:
         *batch, m, n = op.shape
         lhs, rhs = map(_loaded_from, op.operands[:2])
         users = {type(use.operation) for use in self.output.value.uses}
-        is_gathered = isinstance(op.operands[0].owner, tile.PatchesOp)
+        patches = op.operands[0].owner
+        is_gathered = isinstance(patches, tile.PatchesOp)
         problem = MatmulProblem(
             *(math.prod(batch), m, n, self.depth),
             self._type_of(lhs, is_gathered),
@@ -74,6 +75,7 @@ class ProductLaunch:
             rhs_is_weight=is_weight(rhs),
             passing=(isinstance(tile.storage_of(lhs).owner, tile.AllocOp), func.ReturnOp not in users),
             run=tile.shape_of(lhs)[-1] if is_gathered else None,
+            in_lines=isinstance(patches, tile.PatchesOp) and patches.slides[1].stride == 1,
         )
         launcher.check_given_block(op)
         asked = launcher.options.split_k if op.split_k is None else op.split_k.value.data

@@ -6,11 +6,13 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from xdsl.dialects.builtin import bf16
+
 from tilec.dialects import tile
 from tilec.dialects.tile import Index
 from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula
-from tilec.passes.tile.fuse import long_axes
+from tilec.passes.tile.fuse import is_pending, long_axes
 from tilec.passes.tile.tiling.body import Body, Chunks
 from tilec.passes.tile.tiling.interface import axis_reduction
 from tilec.passes.tile.tiling.launches import Axis, Launcher, Output, batch_counts, batch_indices
@@ -33,9 +35,11 @@ class SplitRows:
     launcher: Launcher
     axes: list[Axis]
     reductions: list[tile.ReduceOp]
+    is_narrow: bool
+    """Whether the parts may be rounded to bf16, which lets the launches around them relax too."""
 
     @staticmethod
-    def of(launcher: Launcher, ops: Sequence[tile.TensorOp]) -> SplitRows | None:
+    def of(launcher: Launcher, output: Output, ops: Sequence[tile.TensorOp]) -> SplitRows | None:
         """None unless splitting pays."""
         found, limits = [each for each in map(axis_reduction, ops) if each], launcher.limits
         reductions = [each.op for each in found if isinstance(each, ReduceTiling) and each.is_along_rows]
@@ -48,15 +52,21 @@ class SplitRows:
         parts, granules = limits.cores // math.prod(axis.count for axis in axes), ceil_div(length, granule)
         if parts < _FEWEST_PARTS or granules < _WORTH_A_LAUNCH * (len(reductions) + 1):
             return None
+        ends = (output.tensor, *(x for op in ops for x in op.operands if not is_pending(x.owner)))
+        is_smooth = not any(isinstance(op, tile.CompareOp | tile.IotaOp | tile.FloorOp) for op in ops)
+        is_narrow = (
+            launcher.options.approximate and is_smooth and all(tile.element_of(x) == bf16 for x in ends)
+        )
         each_core = ceil_div(granules, parts)
         size = max(ceil_div(each_core, ceil_div(each_core, _LONGEST)), _SHORTEST)
-        return SplitRows(launcher, [*axes, Axis(length, size * granule)], reductions)
+        return SplitRows(launcher, [*axes, Axis(length, size * granule)], reductions, is_narrow)
 
     def reduce_parts(self, op: tile.ReduceOp) -> Formula | None:
         """Build the launch for one reduction, and give its result in terms of the parts. None if no block fits."""
         parts, rows = self.axes[-1].count, long_axes(op.shape) or [1]
         element = tile.element_of(op.result)
         element = tile.compute_type(element) if op.kind.data == "sum" else element
+        element = bf16 if self.is_narrow else element
         partials = self.launcher.host.value(tile.AllocOp(tile.tensor((parts, *rows), element)), "partials")
 
         def reduce(body: Body, window: Window, part: Index) -> None:
@@ -67,7 +77,7 @@ class SplitRows:
         if not self._attempt(reduce):
             return None
         remark(f"{op.name} is split into {parts} parts of each row, since the rows are few", op)
-        return Formula(partials, Builder.before(op)).reduce(op.kind.data, 0).reshape(op.shape)
+        return Formula(partials, Builder.before(op)).widened().reduce(op.kind.data, 0).reshape(op.shape)
 
     def write(self, output: Output) -> bool:
         """Build the last launch over the same parts, if `output` has whole rows."""
