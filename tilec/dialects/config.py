@@ -4,6 +4,8 @@
 builtin.module attributes {tile.target = "wormhole", tile.chip = {l1_bytes = 1048576},
                            tile.options = {opt = 0, grid = "8x8"}} { ... }
 ```
+
+A tuned launch has `tile.options` of its own, which take the place of the module's inside it.
 """
 
 from __future__ import annotations
@@ -73,8 +75,13 @@ def chip_of(op: Operation, kind: type[ChipT] = Chip) -> ChipT:
 
 def options_of(op: Operation, kind: type[OptionsT] = Options) -> OptionsT:
     """The options that shape the code around `op`. They include those of every family, and so of `kind`."""
+    tables, scope = list[Attribute](), cast(Operation | None, op)
+    while scope is not None:
+        if SCHEDULE in scope.attributes:
+            tables.append(scope.attributes[SCHEDULE])
+        scope = scope.parent_op()
     with located(op):
-        return cast(OptionsT, _decode_options(_module_attributes(op).get(SCHEDULE)))
+        return cast(OptionsT, _decode_options(*reversed(tables)))
 
 
 def allowance_of(scope: Operation) -> Allowance:
@@ -126,16 +133,22 @@ def set_chip(module: ModuleOp, chip: Chip) -> None:
         module.attributes[CHIP_CHANGES] = _encode(changes)
 
 
-def set_options(module: ModuleOp, options: Mapping[str, Any]) -> None:
-    """Record those of `options` that shape the code, over any that the module has already."""
-    recorded = _decode(module.attributes[SCHEDULE]) if SCHEDULE in module.attributes else {}
+def set_options(scope: Operation, options: Mapping[str, Any]) -> None:
+    """Record those of `options` that shape the code, over any that a module or a launch has already."""
+    recorded = _decode(scope.attributes[SCHEDULE]) if SCHEDULE in scope.attributes else {}
     for name, value in options.items():
         if name == "allow":  # what the IR allows stays allowed
-            value = tuple(sorted({*value, *options_of(module).allow}))
+            value = tuple(sorted({*value, *options_of(scope).allow}))
         if all_options()[name].metadata["stage"] is not Stage.CALL:
             recorded[name] = spell(name, value) if isinstance(value, tuple) else value
     if recorded:
-        module.attributes[SCHEDULE] = _encode(recorded)
+        scope.attributes[SCHEDULE] = _encode(recorded)
+
+
+def copy_options(launch: Operation, lowered: Operation) -> None:
+    """Hand the options that are a launch's own to the op that takes its place."""
+    if SCHEDULE in launch.attributes:
+        lowered.attributes[SCHEDULE] = launch.attributes[SCHEDULE]
 
 
 def functions_of(module: ModuleOp) -> list[func.FuncOp]:
@@ -176,8 +189,8 @@ def _decode_chip(target: Attribute, changes: Attribute | None) -> Chip:
 
 
 @lru_cache(maxsize=64)
-def _decode_options(options: Attribute | None) -> Options:
-    return Options.of(_decode_table(options, SCHEDULE))
+def _decode_options(*tables: Attribute) -> Options:
+    return Options.of(dict(item for table in tables for item in _decode_table(table, SCHEDULE).items()))
 
 
 def _decode_table(attr: Attribute | None, name: str) -> dict[str, Any]:
