@@ -13,7 +13,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from tilec.analysis.tensix.layout import check_tensors, paging_of
 from tilec.dialects import tensix, tile
-from tilec.dialects.config import chip_of, options_of
+from tilec.dialects.config import chip_of, copy_options, options_of
 from tilec.dialects.kernel import Engine
 from tilec.dialects.tile import Index
 from tilec.dialects.tile.syntax import integers_in
@@ -79,6 +79,7 @@ def distribute(launch: tile.LaunchOp) -> tensix.KernelOp:
     dest = _dst_format(launch, options)
     default = chip.safe_fidelity(dest) if ops_in(launch, tile.MatmulOp) else Fidelity.HIFI4
     program = tensix.ProgramOp(fidelity=Fidelity(options.fidelity or default), dest=dest)
+    copy_options(launch, program)
     KernelBuilder.before(launch).add(program)
     program.attributes |= {SHARD: launch.attributes[SHARD]} if SHARD in launch.attributes else {}
     code = KernelBuilder(InsertPoint.at_end(program.body.block), launch)

@@ -268,6 +268,11 @@ class Materialiser:
         return output
 
 
+def _materialise(op: tile.TensorOp) -> Stored:
+    """The target is looked up for each group, since a tuned one has its own options."""
+    return Materialiser(target_of(op), op).materialise(op)
+
+
 def _give_results_own_memory(function: func.FuncOp) -> None:
     """Copy a result that is an input, a constant or another result, since the caller owns each separately."""
     returned, seen = function.get_return_op(), set[SSAValue]()
@@ -292,7 +297,7 @@ class ToBlocks(ModulePass):
     name = "tile-to-blocks"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        target, memo = target_of(op), TilingMemo(op)
+        memo = TilingMemo(op)
         for function in functions_of(op):
             _give_results_own_memory(function)
             for inner in list(function.body.ops):
@@ -300,7 +305,5 @@ class ToBlocks(ModulePass):
                     continue
                 users = users_of(inner)
                 if users and (STORED in inner.attributes or not all(map(is_pending, users))):
-                    memo.tile(
-                        fused_ops(inner.result), partial(Materialiser(target, inner).materialise, inner)
-                    )
+                    memo.tile(fused_ops(inner.result), partial(_materialise, inner))
             erase_unused(function)
