@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     )
     from tilec.api.just_in_time import jit
     from tilec.api.program import Program, Result
+    from tilec.api.tuning.launches import tune
     from tilec.frontends.spec import spec
     from tilec.hardware.catalog import chip
     from tilec.support.diagnostics import Error
@@ -46,6 +47,7 @@ __all__ = [
     "testing",
     "top_k",
     "ttg",
+    "tune",
 ]
 
 __getattr__ = lazy_exports(
@@ -57,6 +59,7 @@ __getattr__ = lazy_exports(
         "tilec.frontends.spec": "spec",
         "tilec.api.just_in_time": "jit",
         "tilec.api.program": "Program Result",
+        "tilec.api.tuning.launches": "tune",
     },
     submodules=("tilec.passes", "tilec.testing", "tilec.ttg"),
 )

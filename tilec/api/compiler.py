@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from xdsl.dialects import func
@@ -11,6 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.rewriter import Rewriter
 
 from tilec.api.program import Program
+from tilec.api.tuning_file import TuningFile
 from tilec.dialects.config import chip_of, entry_function, options_of
 from tilec.dialects.tile.dispatch import callees
 from tilec.frontends.sources import Source, load_source, new_context
@@ -20,10 +23,11 @@ from tilec.ir.rewriting import ops_in
 from tilec.ir.text import printing_locations
 from tilec.passes.configure import Configure, needs_lowering
 from tilec.passes.pipeline import Pipeline, import_foreign_ops
+from tilec.passes.tile.tiling.tuned import tuning_groups
 from tilec.support.collector import collector_paused
-from tilec.support.diagnostics import UsageError, collect_remarks, warn
+from tilec.support.diagnostics import Error, Note, UsageError, collect_remarks, warn, without_warnings
 from tilec.support.lazy import load
-from tilec.support.options import STORAGE, Options, Stage, all_options, read_options, read_value
+from tilec.support.options import PATH, STORAGE, Options, Stage, all_options, read_options, read_value
 
 
 def pipeline(target: catalog.TargetLike = "wormhole") -> Pipeline:
@@ -38,6 +42,7 @@ def compile(
     example_inputs: Sequence[Any] | None = None,
     pipeline: Pipeline | None = None,
     weights: str | Mapping[str, str] | None = None,
+    tuning: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Program:
     """Compile a file, IR text, a module, a NumPy function or a PyTorch model, and prove the result legal.
@@ -45,6 +50,7 @@ def compile(
     `target` is a chip's name, a TOML file or a `tilec.chip(...)`; lowered IR names its own, and the default
     is `wormhole`. The options are those of the command line. Faults raise `tilec.Error`.
     `weights` says how a model's matrices are stored: `bf16`, `bfp8_b` or `bfp4_b`, or those by `fnmatch` patterns.
+    `tuning` is a file from `tilec tune`, with options for each launch.
     """
     given = read_options(options)
     chip = None if target is None else catalog.chip(target)
@@ -74,15 +80,43 @@ def compile(
         lowered = not needs_lowering(module)
         original = None if lowered else module.clone()
         ignored = _moot_options(given, options_of(module)) if lowered else []
+        ignored += ["tuning"] * (lowered and tuning is not None)
         if ignored:
             warn(f"this IR is already lowered, so {', '.join(ignored)} cannot change it", module)
         Configure(chip, {k: v for k, v in given.items() if k not in ignored}).apply(context, module)
         chip = chip_of(module, Chip)
-        (pipeline or Pipeline.default(chip)).apply(context, module, checks=given.get("verify", True))
+        lower = partial((pipeline or Pipeline.default(chip)).apply, context, checks=given.get("verify", True))
+        if tuning is not None and not lowered and (tuned := _lower_tuned(module, lower, tuning)):
+            module, tuned_remarks = tuned
+            remarks += tuned_remarks
+        else:
+            lower(module)
     if given.get("locations"):
         module = printing_locations(module)
     given.pop("allow", None)  # the module has these, and its own too
     return Program(module, chip, replace(options_of(module), **given), original, remarks, data)
+
+
+def _lower_tuned(
+    module: ModuleOp, lower: Callable[..., None], tuning: str | os.PathLike[str]
+) -> tuple[ModuleOp, list[Note]] | None:
+    """A copy of `module`, lowered as a tuning file says, with its remarks. None if that would do harm."""
+    file = TuningFile.read(read_value("tuning", PATH, tuning), chip_of(module, Chip))
+    if mismatch := file.mismatch(options_of(module)):
+        return warn(f"{mismatch}, so it is ignored", file.position)
+    with collect_remarks(), without_warnings(), tuning_groups({}) as groups:
+        lower(untuned := module.clone(), checks=False)
+    file.warn_of_misses(groups)
+    try:
+        with collect_remarks() as remarks, tuning_groups(file.choices):
+            lower(tuned := module.clone())
+    except Error as error:
+        return warn(f"this tuning is ignored, since with it {error.message}", file.position)
+    estimate = load("tilec.analysis.speed:estimate")
+    before, after = (estimate(each).cycles or 0 for each in (untuned, tuned))
+    if after > before:
+        return warn(f"this tuning is ignored, since it takes {after:,} cycles, not {before:,}", file.position)
+    return tuned, remarks
 
 
 def _is_torch(source: Any) -> bool:

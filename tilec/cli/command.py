@@ -39,11 +39,14 @@ def add_program_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help=".mlir at any level, .block, or - for stdin")
     names = list(stock_chips())
     parser.add_argument("--target", help=f"{', '.join(names)} or a TOML file (default {names[0]})")
+    parser.add_argument(
+        "--tuning", type=Path, metavar="T.json", help="each launch's options, from tilec tune"
+    )
     add_option_flags(parser)
 
 
 def compile_program(args: argparse.Namespace) -> Program:
-    return tilec.compile(args.file, args.target, **given_options(args))
+    return tilec.compile(args.file, args.target, tuning=args.tuning, **given_options(args))
 
 
 def aligned(rows: Mapping[str, Any]) -> str:

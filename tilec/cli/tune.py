@@ -3,34 +3,55 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Mapping
-from typing import Any
+import shlex
+from pathlib import Path
 
-from tilec.api.tuning import tune
+from tilec.api import tuning
+from tilec.api.tuning import Trial, launches
+from tilec.api.tuning_file import as_flags
 from tilec.cli.command import Report, add_program_arguments, progress_bar
 from tilec.cli.flags import given_options
-from tilec.support.options import number, read_value, spell
+from tilec.support.options import number, read_value
 
 _SHOWN = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_program_arguments(parser)
-    parser.add_argument("--trials", default=40, metavar="N", help="the most schedules to try (default 40)")
+    add = parser.add_argument
+    add(
+        "-o", dest="tuning", type=Path, metavar="T.json", help="tune each launch into this file, or resume it"
+    )
+    add(
+        "--trials", default=40, metavar="N", help="the most schedules to try, per launch with -o (default 40)"
+    )
+    add("--jobs", metavar="N", help="run trials in this many processes")
+    add("--scheduler", metavar="ADDRESS", help="run trials on the Dask cluster at this address")
 
 
 def run(args: argparse.Namespace) -> Report:
-    most = read_value("trials", number(1), args.trials)
+    most, given = read_value("trials", number(1), args.trials), given_options(args)
+    workers = {"jobs": args.jobs, "scheduler": args.scheduler}
     with progress_bar("tuning") as progress:
-        default, *others = tune(args.file, args.target, given_options(args), most, progress)
+        if args.tuning is None:
+            return _report_flags(*tuning.tune(args.file, args.target, given, most, progress, **workers))
+        found = launches.tune(
+            args.file, args.target, tuning=args.tuning, trials=most, progress=progress, **workers, **given
+        )
+    return _report_launches(found, args.tuning)
+
+
+def _speedup(before: int, after: int) -> str:
+    return f"{max(before, 1) / max(after, 1):.2f}x"
+
+
+def _report_flags(default: Trial, *others: Trial) -> Report:
     ranked = sorted([default, *others], key=lambda trial: trial.cycles)
     best, width = ranked[0], max(len(f"{trial.cycles:,}") for trial in ranked[:_SHOWN])
     lines = ["the fastest schedules found, in modelled cycles:"]
     for trial in dict.fromkeys([*ranked[:_SHOWN], default]):
         flags = as_flags(trial.options) or "(the compiler's choice)"
-        lines.append(
-            f"  {trial.cycles:>{width},}  {max(default.cycles, 1) / max(trial.cycles, 1):.2f}x  {flags}"
-        )
+        lines.append(f"  {trial.cycles:>{width},}  {_speedup(default.cycles, trial.cycles)}  {flags}")
     lines.append(f"best: {as_flags(best.options) or 'no flags'}")
     data = {
         "flags": as_flags(best.options),
@@ -42,7 +63,19 @@ def run(args: argparse.Namespace) -> Report:
     return Report("\n".join(lines), data)
 
 
-def as_flags(options: Mapping[str, Any]) -> str:
-    return " ".join(
-        f"--{name.replace('_', '-')} {spell(name, value)}" for name, value in sorted(options.items())
-    )
+def _report_launches(found: launches.Tuning, path: Path) -> Report:
+    flags, changed = f"--tuning {shlex.quote(str(path))}", [each for each in found.launches if each.options]
+    lines = [f"{len(changed)} of {len(found.launches)} distinct launches are faster, in modelled cycles:"]
+    width = max((len(f"{each.cycles:,}") for each in changed), default=0)
+    for each in sorted(changed, key=lambda each: each.cycles - each.default_cycles):
+        figures = f"{each.cycles:>{width},}  {_speedup(each.default_cycles, each.cycles)}"
+        lines.append(f"  {figures}  {each.name}: {as_flags(each.options)}")
+    lines += [f"in all: {found.cycles:,}  {_speedup(found.default_cycles, found.cycles)}", f"best: {flags}"]
+    data = {
+        "flags": flags,
+        "options": {"tuning": str(path)},
+        "cycles": found.cycles,
+        "default_cycles": found.default_cycles,
+        "launches": [vars(each) for each in found.launches],
+    }
+    return Report("\n".join(lines), data)

@@ -6,7 +6,7 @@ import difflib
 import linecache
 import warnings
 from collections.abc import Generator, Iterable, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -217,6 +217,11 @@ class located:
 
 def warn(message: str, at: Place = None, kind: str | None = None) -> None:
     warnings.warn(CompilerWarning(Note(message, at, "warning", kind)), stacklevel=2)
+
+
+def without_warnings() -> AbstractContextManager[object]:
+    """For compiling on trial, where the real compile gives the same warnings."""
+    return warnings.catch_warnings(action="ignore", category=CompilerWarning)
 
 
 _remarks: ContextVar[list[Note] | None] = ContextVar("remarks", default=None)

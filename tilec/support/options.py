@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 from tilec.support.backend import backends
@@ -90,6 +91,7 @@ def _read_positions(value: Any) -> tuple[int, ...]:
 
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False}
 FLAG = Syntax("", "true or false", lambda value: _TRUTHS[str(value).lower()])
+PATH = Syntax("FILE", "the path of a file", Path)
 _NAME = Syntax("NAME", "a name", lambda value: str.removeprefix(value, "@"))
 _SIZE = Syntax("BYTES", "a number of bytes, such as 4096, 64M or 2G", _read_size)
 _ASSIGNMENTS = Syntax("NAME=VALUE", "names with whole numbers, as NAME=VALUE", _read_assignments)

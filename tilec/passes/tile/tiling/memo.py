@@ -15,9 +15,7 @@ from tilec.ir.rewriting import ops_between
 from tilec.passes.tile.fuse import is_pending, users_of
 from tilec.passes.tile.outlining import Outline, block_like
 from tilec.passes.tile.share_launches import SharedLaunches
-
-Stored = dict[SSAValue, SSAValue]
-"""The tensors in DRAM that took the place of some values."""
+from tilec.passes.tile.tiling.tuned import Stored, tile_as_tuned
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ class TilingMemo:
         if (template := self._templates.get(key)) is not None:
             template.instantiate(outline)
             return
-        previous, stored = root.prev_op, build()
+        previous, stored = root.prev_op, tile_as_tuned(outline, build)
         is_repeated = key in self._templates and options_of(root).share
         self._templates[key] = self._template(outline, previous, stored) if is_repeated else None
 
