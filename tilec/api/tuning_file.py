@@ -6,10 +6,11 @@ import json
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import tilec
 from tilec.hardware.catalog import base_of
 from tilec.hardware.chip import Chip, changes_from
 from tilec.passes.tile.tiling.tuned import Choices
@@ -54,7 +55,7 @@ class TuningFile:
             file = TuningFile(path, _field(table, "chip", str), _options_in(table, "options", all_options()))
             for key in (launches := _field(table, "launches", dict)):
                 file.launches[key] = entry = _entry_of(_field(launches, key, dict), f" of launch {key}")
-                if table.get("tilec") != tilec.__version__:
+                if table.get("tilec") != release():
                     entry.trials.clear()  # Another release has other schedules, and another model.
             if file.chip != _describe(chip):
                 raise Error(
@@ -68,7 +69,7 @@ class TuningFile:
             key: {"name": entry.name, "choice": _spelt(entry.choice), "trials": entry.trials}
             for key, entry in self.launches.items()
         }
-        header = {"format": FORMAT, "version": VERSION, "tilec": tilec.__version__, "chip": self.chip}
+        header = {"format": FORMAT, "version": VERSION, "tilec": release(), "chip": self.chip}
         table = header | {"options": _spelt(self.options), "launches": launches}
         write_files({self.path: json.dumps(table, indent=2) + "\n"})
 
@@ -92,6 +93,11 @@ class TuningFile:
             listed = ", ".join(missed[:_LISTED_KEYS] + ["..."] * (len(missed) > _LISTED_KEYS))
             count = f"{len(missed)} of the {len(self.launches)} entries"
             warn(f"no launch of this program matches {count}: {listed}", self.position)
+
+
+@cache
+def release() -> str:
+    return metadata.version("tilec")
 
 
 def as_flags(options: Mapping[str, Any]) -> str:
@@ -122,7 +128,7 @@ def _spelt(options: Choices) -> dict[str, Any]:
 
 def _parse(path: Path) -> dict[str, Any]:
     try:
-        table = json.loads(read_text(path), object_pairs_hook=_without_repeats)
+        table = json.loads(read_text(path), object_pairs_hook=_without_repeats, parse_float=_number)
     except json.JSONDecodeError as error:
         at = Position(SourceName(str(path), error.doc), error.lineno, error.colno)
         raise Error(f"this tuning file is not valid JSON: {error.msg}", at, fix=_MEND) from None
@@ -136,6 +142,11 @@ def _parse(path: Path) -> dict[str, Any]:
             fix="upgrade tilec, or tune into another file",
         )
     return table
+
+
+def _number(text: str) -> float:
+    """Some tools write 2 as 2.0."""
+    return int(value) if (value := float(text)).is_integer() else value
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

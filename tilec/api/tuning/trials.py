@@ -12,8 +12,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-import tilec
 from tilec.api.compiler import compile
+from tilec.api.tuning_file import release
 from tilec.dialects import tile
 from tilec.dialects.config import entry_function
 from tilec.frontends.sources import new_context
@@ -36,7 +36,7 @@ class Subject:
     options: Mapping[str, Any] = field(default_factory=dict)
     layouts: tuple[str | None, ...] | None = None
     """Set if the program is one fused group of a model: see `KeepLayouts`."""
-    release: str = tilec.__version__
+    sender: str = field(default_factory=release)
 
     @staticmethod
     def of_group(group: Group, chip: Chip) -> Subject:
@@ -46,9 +46,9 @@ class Subject:
 
     def cycles(self, choices: Choices) -> int | None:
         """None if the block does not fit, or this program cannot take it."""
-        if self.release != tilec.__version__:
+        if self.sender != release():
             fix = "install the same release on every worker"
-            raise Error(f"a worker has tilec {tilec.__version__}, not {self.release}", fix=fix)
+            raise Error(f"a worker has tilec {release()}, not {self.sender}", fix=fix)
         module = parse_module(new_context(), self.text, "<trial>", Options(max_nesting=sys.maxsize))
         options = {**self.options, **choices, "verify": False}
         try:

@@ -11,12 +11,15 @@ from concurrent import futures
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
-from tilec.api.tuning.search import Search
-from tilec.passes.tile.tiling.tuned import Choices
 from tilec.support.diagnostics import Error, UsageError
 from tilec.support.options import number, read_value
 from tilec.support.rounding import ceil_div
+
+if TYPE_CHECKING:
+    from tilec.api.tuning.search import Search
+    from tilec.passes.tile.tiling.tuned import Choices
 
 _MOST_LOSSES = 3
 """Local processes are started again, unless they are lost this often with no result in between."""
@@ -86,7 +89,7 @@ def _cluster(address: str) -> Generator[_Pool]:
     except ImportError:
         raise Error("--scheduler needs Dask", fix="pip install 'tilec[dask]'") from None
     try:
-        client = Client(address, set_as_default=False)
+        client: Any = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         fix = "start one with `dask scheduler`, and give the address that it prints"
         raise Error(f"cannot reach a Dask scheduler at {address}: {error}", fix=fix) from None

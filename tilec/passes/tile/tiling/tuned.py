@@ -119,7 +119,9 @@ def _return_copies(function: func.FuncOp, outline: Outline, results: Sequence[SS
     """Turn the outline's shared function into an entry that returns `results`."""
     *ops, returned = function.body.ops
     copies = dict[Operation, Operation](zip((*outline.captured, *outline.ops), ops, strict=True))
-    values = {old: new for op in outline.ops for old, new in zip(op.results, copies[op].results, strict=True)}
+    values = dict[SSAValue, SSAValue](
+        pair for op in outline.ops for pair in zip(op.results, copies[op].results, strict=True)
+    )
     returned.operands = [values[value] for value in results]
     function.attributes.clear()
     function.sym_visibility = None
