@@ -105,6 +105,10 @@ def test_the_page_is_self_contained_and_names_stay_text(command):
         ("estimate m.mlir --trace t.json --report m.mlir/r.html", 1, "cannot write"),
         ("tune m.mlir --target pto", 1, "no published timings"),
         ("tune m.mlir --trials 0", 2, "at least 1"),
+        ("tune m.mlir -o t.json --jobs 0", 2, "option 'jobs'"),
+        ("tune m.mlir -o t.json --jobs 2 --scheduler=", 2, "cannot both"),
+        ("tune m.mlir -o m.mlir --grid 1x1", 1, "not valid JSON"),
+        ("estimate m.mlir --tuning t.json", 1, "cannot read"),
         (f"tune {HAND_WRITTEN}", 1, "already lowered"),
     ],
 )
@@ -125,6 +129,14 @@ def test_tuned_flags_give_the_cycles_promised_and_leave_given_options_alone(comm
         json.loads(command(f"tilec estimate {given} {tuned['flags']} --json").out)["cycles"]
         == tuned["cycles"]
     )
+
+
+def test_a_tuning_file_gives_the_cycles_promised(command):
+    given = "m.mlir --grid 1x1 --low-perf"
+    flags = command(f"tilec tune {given} --trials 3 -o t.json").out.splitlines()[-1].removeprefix("best: ")
+    resumed = json.loads(command(f"tilec tune {given} --trials 3 -o t.json --json").out)
+    estimate = json.loads(command(f"tilec estimate {given} {flags} --json").out)
+    assert estimate["cycles"] == resumed["cycles"] < resumed["default_cycles"]
 
 
 def test_tune_prints_the_best_flags_last(command):
