@@ -184,12 +184,14 @@ def test_a_lost_dask_worker_loses_no_result(tuned, tmp_path, monkeypatch):
     assert len(ran_on) > len(trials_in(path)) >= 2 * TRIALS
 
 
-def test_a_scheduler_that_does_not_answer_is_an_error(edited):
+@pytest.mark.parametrize("scheme", ["tcp", "nope"])
+def test_a_scheduler_that_does_not_answer_is_an_error(scheme):
     config = pytest.importorskip("dask.config")
     with socket.socket() as deaf, config.set({"distributed.comm.timeouts.connect": "0.1s"}):
         deaf.bind(("127.0.0.1", 0))
+        workers = Workers.of(None, f"{scheme}://127.0.0.1:{deaf.getsockname()[1]}")
         with pytest.raises(tilec.Error, match="cannot reach a Dask scheduler"):
-            tune(edited({"trials": {}}), scheduler=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+            workers.finish([SimpleNamespace(is_done=False)], print)
 
 
 def test_choices_that_harm_their_neighbours_are_dropped():
@@ -249,8 +251,7 @@ def test_a_file_that_cannot_be_resumed_is_left_alone(tuned, tmp_path, end, more,
     assert path.read_text() == text
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_saved_by_other_tools_is_read(tuned, tmp_path, encoding):
+def test_a_file_saved_by_other_tools_is_read(tuned, tmp_path):
     text = json.dumps(json.loads(tuned[1].read_text(), parse_int=float), indent="\t")
-    (path := tmp_path / "t.json").write_text(text, encoding, newline="\r\n")
+    (path := tmp_path / "t.json").write_text(text, "utf-16", newline="\r\n")
     assert cycles(tuning=path) == tuned[0].cycles

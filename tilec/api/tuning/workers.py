@@ -86,9 +86,11 @@ def _cluster(address: str) -> Generator[_Pool]:
     """Dask itself gives the trials of a lost worker to another."""
     try:
         from distributed import Client, KilledWorker
+        from distributed.comm.addressing import resolve_address
     except ImportError:
         raise Error("--scheduler needs Dask", fix="pip install 'tilec[dask]'") from None
     try:
+        resolve_address(address)  # A Client with a malformed one takes a minute to close.
         client: Any = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         fix = "start one with `dask scheduler`, and give the address that it prints"
