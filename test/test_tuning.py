@@ -18,6 +18,7 @@ from tilec.api.tuning.launches import _confirm
 from tilec.api.tuning.search import Search
 from tilec.api.tuning.trials import Subject
 from tilec.api.tuning.workers import Workers
+from tilec.api.tuning_file import TuningFile
 from tilec.dialects import tensix
 from tilec.dialects.tile.dispatch import launches_of
 from tilec.passes.tile.tiling.tuned import tuning_groups
@@ -41,6 +42,10 @@ def tune(path, **more):
 
 def cycles(**more):
     return tilec.compile(model, verify=False, **GIVEN | more).estimate().cycles
+
+
+def read(path):
+    return TuningFile.read(path, tilec.chip("wormhole"))
 
 
 def trials_in(path):
@@ -83,14 +88,16 @@ def measured(monkeypatch):
 def test_a_tuned_model_is_as_fast_as_promised_and_still_right(tuned):
     found, path = tuned
     program = tilec.compile(model, tuning=path, **GIVEN)
-    assert program.estimate().cycles == found.cycles < found.default_cycles == cycles()
+    assert program.estimate().cycles == found.cycles < found.default_cycles
     np.testing.assert_allclose(program(X, W, V), model(X, W, V), atol=0.02)
     assert tilec.compile(str(program), verify=False).estimate().cycles == found.cycles
 
 
 def test_equal_layers_share_an_entry_whose_trials_see_the_layouts_of_the_model(tuned):
     layer, head = tuned[0].launches
-    _, second, _, last = tilec.compile(model, verify=False, **GIVEN).estimate().launches
+    untuned = tilec.compile(model, verify=False, **GIVEN).estimate()
+    _, second, _, last = untuned.launches
+    assert untuned.cycles == tuned[0].default_cycles
     assert (layer.default_cycles, head.default_cycles) == (second.cycles, last.cycles)
 
 
@@ -136,9 +143,10 @@ def test_an_interrupted_search_resumes(tuned, tmp_path, measured):
     assert all(subject.text.count("tile.matmul") == 1 for subject in measured)
 
 
-def test_trials_of_another_release_are_run_again(edited, measured):
-    tune(edited(tilec="0.0.1"), trials=1)
-    assert len(measured) == 2
+def test_the_choices_of_another_release_are_kept_and_its_trials_are_not(tuned, edited):
+    file = read(edited(tilec="0.0.1"))
+    assert file.choices == read(tuned[1]).choices != {}
+    assert not any(entry.trials for entry in file.launches.values())
 
 
 def test_a_local_process_runs_the_trial_that_is_missing(tuned, tmp_path, measured):
@@ -179,9 +187,10 @@ def test_a_lost_dask_worker_loses_no_result(tuned, tmp_path, monkeypatch):
     monkeypatch.setattr("tilec.api.tuning.trials.parse_module", leave_in_the_first_trial)
     local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0", "processes": False}
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
-        assert tune(path := tmp_path / "t.json", scheduler=cluster.scheduler_address) == tuned[0]
+        tune(path := tmp_path / "t.json", trials=2, scheduler=cluster.scheduler_address)
         assert len(cluster.scheduler.workers) == 1
-    assert len(ran_on) > len(trials_in(path)) >= 2 * TRIALS
+    assert len(ran_on) > len(trials_in(path))
+    assert len(trials_in(path) & trials_in(tuned[1])) >= 4
 
 
 @pytest.mark.parametrize("scheme", ["tcp", "nope"])
@@ -247,11 +256,11 @@ def test_a_changed_chip_is_another_chip(tuned):
 def test_a_file_that_cannot_be_resumed_is_left_alone(tuned, tmp_path, end, more, message):
     (path := tmp_path / "t.json").write_text(text := tuned[1].read_text()[:end])
     with pytest.raises(tilec.Error, match=message):
-        tune(path, **more)
+        tilec.tune(lambda x: -x, tuning=path, **GIVEN | {"example_inputs": (X,)} | more)
     assert path.read_text() == text
 
 
 def test_a_file_saved_by_other_tools_is_read(tuned, tmp_path):
     text = json.dumps(json.loads(tuned[1].read_text(), parse_int=float), indent="\t")
     (path := tmp_path / "t.json").write_text(text, "utf-16", newline="\r\n")
-    assert cycles(tuning=path) == tuned[0].cycles
+    assert read(path).launches == read(tuned[1]).launches

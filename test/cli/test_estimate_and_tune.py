@@ -133,10 +133,10 @@ def test_tuned_flags_give_the_cycles_promised_and_leave_given_options_alone(comm
 
 def test_a_tuning_file_gives_the_cycles_promised(command):
     given = "m.mlir --grid 1x1 --low-perf"
-    flags = command(f"tilec tune {given} --trials 3 -o t.json").out.splitlines()[-1].removeprefix("best: ")
-    resumed = json.loads(command(f"tilec tune {given} --trials 3 -o t.json --json").out)
-    estimate = json.loads(command(f"tilec estimate {given} {flags} --json").out)
-    assert estimate["cycles"] == resumed["cycles"] < resumed["default_cycles"]
+    *_, total, best = command(f"tilec tune {given} --trials 3 -o t.json").out.splitlines()
+    estimate = json.loads(command(f"tilec estimate {given} {best.removeprefix('best: ')} --json").out)
+    assert total.startswith(f"in all: {estimate['cycles']:,}  ")
+    assert not total.endswith("1.00x")
 
 
 def test_tune_prints_the_best_flags_last(command):
