@@ -93,12 +93,10 @@ def test_a_tuned_model_is_as_fast_as_promised_and_still_right(tuned):
     assert tilec.compile(str(program), verify=False).estimate().cycles == found.cycles
 
 
-def test_equal_layers_share_an_entry_whose_trials_see_the_layouts_of_the_model(tuned):
-    layer, head = tuned[0].launches
-    untuned = tilec.compile(model, verify=False, **GIVEN).estimate()
-    _, second, _, last = untuned.launches
-    assert untuned.cycles == tuned[0].default_cycles
-    assert (layer.default_cycles, head.default_cycles) == (second.cycles, last.cycles)
+def test_equal_layers_share_an_entry_and_a_trial_finds_its_input_where_the_model_left_it(tmp_path):
+    _, head = tune(tmp_path / "t.json", trials=1, grid=None, low_perf=None).launches
+    *_, last = tilec.compile(model, example_inputs=(X, W, V), verify=False).estimate().launches
+    assert head.default_cycles == last.cycles
 
 
 def test_keys_do_not_depend_on_the_process_the_names_or_the_depth(tuned):

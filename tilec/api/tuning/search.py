@@ -17,6 +17,7 @@ from xdsl.dialects import func
 
 from tilec.api.tuning_file import as_flags
 from tilec.dialects import tile
+from tilec.dialects.signature import is_weight
 from tilec.passes.tile.target import BlockTarget, MatmulProblem
 from tilec.passes.tile.tiling.tuned import Choices
 from tilec.support.rounding import round_up
@@ -139,5 +140,7 @@ def _resized(sizes: tuple[int, ...], granule: int, largest: tuple[float, ...]) -
 
 def _problem_of(op: tile.MatmulOp) -> MatmulProblem:
     *batch, m, n = op.shape
-    types = map(tile.type_of, (op.lhs, op.rhs, op.result))
-    return MatmulProblem(math.prod(batch), m, n, tile.shape_of(op.lhs)[-1], *types)
+    lhs, rhs, result = map(tile.type_of, (op.lhs, op.rhs, op.result))
+    return MatmulProblem(
+        math.prod(batch), m, n, tile.shape_of(lhs)[-1], lhs, rhs, result, rhs_is_weight=is_weight(op.rhs)
+    )

@@ -26,6 +26,9 @@ from tilec.support.options import Options
 
 _TILING = "tile-to-blocks"
 
+_Layout = tuple[str | None, tile.Place]
+"""The format of a tensor's `#tile.tiled`, if it has one, and where it lives."""
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -34,15 +37,15 @@ class Subject:
     text: str
     chip: Chip
     options: Mapping[str, Any] = field(default_factory=dict)
-    layouts: tuple[str | None, ...] | None = None
+    layouts: tuple[_Layout | None, ...] | None = None
     """Set if the program is one fused group of a model: see `KeepLayouts`."""
     sender: str = field(default_factory=release)
 
     @staticmethod
     def of_group(group: Group, chip: Chip) -> Subject:
         """Call it once the model is lowered, and its tensors have their layouts."""
-        layouts = (alloc and tile.layout_of(alloc.result) for alloc in group.intermediates)
-        return Subject(text_of(group.module), chip, layouts=tuple(it and it.format.data for it in layouts))
+        layouts = tuple(alloc and _layout_of(alloc) for alloc in group.intermediates)
+        return Subject(text_of(group.module), chip, {"share": False}, layouts)
 
     def cycles(self, choices: Choices) -> int | None:
         """None if the block does not fit, or this program cannot take it."""
@@ -62,24 +65,33 @@ class Subject:
         if self.layouts is None:
             return pipeline
         remaining = replace(pipeline, passes=pipeline.passes[pipeline.names.index(_TILING) :])
-        return remaining.insert_after(_TILING, KeepLayouts(self.layouts))
+        # Only lowered IR can use a tensor outside DRAM.
+        in_dram = tuple(it and (it[0], tile.Place()) for it in self.layouts)
+        return remaining.insert_after(_TILING, KeepLayouts(in_dram)).append(KeepLayouts(self.layouts))
+
+
+def _layout_of(alloc: tile.AllocOp) -> _Layout:
+    tiled = tile.layout_of(alloc.result)
+    return tiled and tiled.format.data, tile.place_of(alloc.result)
 
 
 @dataclass(frozen=True)
 class KeepLayouts(ModulePass):
-    """Tiles the arguments and results of a lone group that are tiled between it and its neighbours in the model."""
+    """Lays out and places the arguments and results of a lone group as they are in the model."""
 
     name = "tile-keep-layouts"
 
-    formats: tuple[str | None, ...]
-    """For each argument and then each result, that of its `#tile.tiled`, or None to leave it."""
+    layouts: tuple[_Layout | None, ...]
+    """For each argument and then each result, or None to leave it."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         function = entry_function(op)
         returned = function.get_return_op()
         assert returned is not None
-        for tensor, format in zip([*function.args, *returned.operands], self.formats, strict=True):
-            if format is not None and tile.layout_of(tensor) is None:
-                type = tile.tensor(tile.shape_of(tensor), tile.element_of(tensor), tile.TiledAttr(format))
+        for tensor, layout in zip([*function.args, *returned.operands], self.layouts, strict=True):
+            if layout is not None:
+                format, place = layout
+                tiled = None if format is None else tile.TiledAttr(format)
+                type = tile.tensor(tile.shape_of(tensor), tile.element_of(tensor), tiled, place)
                 Rewriter.replace_value_with_new_type(tensor, type)
         function.update_function_type()

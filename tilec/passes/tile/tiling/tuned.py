@@ -10,11 +10,12 @@ from hashlib import sha256
 from typing import Any, cast
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation, SSAValue
 
 from tilec.dialects import tile
 from tilec.dialects.config import set_options
+from tilec.dialects.signature import WEIGHT, is_weight, mark_argument
 from tilec.ir.rewriting import ops_between
 from tilec.ir.text import text_of
 from tilec.passes.tile.outlining import Outline
@@ -63,7 +64,7 @@ class GroupTuner:
             set_options(launch, choices)
         if launches:
             results = _results_of(outline, stored)
-            _return_copies(function, outline, results)
+            _make_entry(function, outline, results)
             owners = (tensor.owner for tensor in (*outline.parameters, *map(stored.__getitem__, results)))
             allocs = [owner if isinstance(owner, tile.AllocOp) else None for owner in owners]
             self.groups[key] = Group(name, position_of(root), ModuleOp([function], attributes), allocs)
@@ -115,8 +116,10 @@ def _results_of(outline: Outline, stored: Stored) -> list[SSAValue]:
     return [writers[tile.storage_of(stored[value])] for value in outline.ops[-1].results if value in stored]
 
 
-def _return_copies(function: func.FuncOp, outline: Outline, results: Sequence[SSAValue]) -> None:
-    """Turn the outline's shared function into an entry that returns `results`."""
+def _make_entry(function: func.FuncOp, outline: Outline, results: Sequence[SSAValue]) -> None:
+    """Turn the outline's shared function into an entry that returns `results`, and knows its weights."""
+    for position in (at for at, tensor in enumerate(outline.parameters) if is_weight(tensor)):
+        mark_argument(function, position, WEIGHT, StringAttr(f"weight{position}"))
     *ops, returned = function.body.ops
     copies = dict[Operation, Operation](zip((*outline.captured, *outline.ops), ops, strict=True))
     values = dict[SSAValue, SSAValue](
