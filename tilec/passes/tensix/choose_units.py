@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from xdsl.dialects import scf
 from xdsl.dialects.builtin import UnitAttr
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, Operation
 
 from tilec.dialects import tensix, tile
 from tilec.dialects.config import chip_of, options_of
@@ -13,7 +12,7 @@ from tilec.hardware.tensix import Fidelity, Format, TensixChip
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import erase_unused, ops_in
 from tilec.passes.tensix.utils.blocks import constant_in, format_in_dram, is_exact_in_bf16, uncast
-from tilec.passes.tensix.utils.expressions import APPROXIMATE, MATRIX, RELAXED, nodes_of
+from tilec.passes.tensix.utils.expressions import APPROXIMATE, MATRIX, RELAXED
 from tilec.passes.tensix.utils.kernel_pass import KernelPass
 
 _EXACT_WORK = (tile.FloorOp, tile.IotaOp, tile.RoundBf16Op, tile.RoundF16Op)
@@ -75,14 +74,11 @@ def _suits_matrix_unit(op: tile.TensorOp, program: tensix.ProgramOp) -> bool:
         return not (is_coarse and (op.kind.data, op.axis) == ("sum", 0))
     if not isinstance(op, tile.AddOp | tile.SubOp | tile.MulOp) or (is_coarse and isinstance(op, tile.MulOp)):
         return False
-    if op.shape[1] == 1 or any(constant_in(operand) is not None for operand in op.operands):
+    if any(constant_in(operand) is not None for operand in op.operands):
         return False
-    return program.dest is Format.BF16 or not any(map(_is_running_total, nodes_of(op.result)))
-
-
-def _is_running_total(block: SSAValue) -> bool:
-    """A value that a loop carries keeps the width of DST, or its roundings would add up."""
-    return isinstance(block.owner, Block) or any(isinstance(use.operation, scf.YieldOp) for use in block.uses)
+    # A sum that a loop carries keeps the width of DST, or small terms would stop counting.
+    is_running_sum = isinstance(op, tile.AddOp) and any(isinstance(x.owner, Block) for x in op.operands)
+    return program.dest is Format.BF16 or not is_running_sum
 
 
 def _broadcast_on_the_right(op: tile.BinaryOp) -> None:

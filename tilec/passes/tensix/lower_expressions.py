@@ -187,6 +187,8 @@ class _Section:
             is_reversed = isinstance(op, tile.SubOp) and scalar[0] is not op.lhs
             function = Function.RSUB if is_reversed else _function(op)
             self._vector(tensix.SfpuScalarOp, slot, function=function, value=scalar[1])
+        elif isinstance(op, tile.MaximumOp) and RELAXED in tensix.kernel_of(op).attributes:
+            self._binary(Function.MAX, operands[0], operands[1], slot)  # No NaN has come through bf16.
         elif isinstance(op, tile.UnaryOp):
             self._unary(op, slot)
         else:

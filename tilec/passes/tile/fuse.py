@@ -148,12 +148,18 @@ class Fusion:
 
     def _store_shared_products(self, op: tile.TensorOp) -> None:
         """A product must be stored on its way to `op`. Best is where others need it too, as they do a residual."""
-        cone = {op, *filter(None, self._cone(*op.operands).values())}
-        for inner in sorted(cone - {op}, key=self.writes.positions.__getitem__):
-            if Costly.PRODUCT in self.costly[inner] and not cone.issuperset(users_of(inner)):
-                self.store(inner.results[0])
-            if isinstance(inner, tile.TensorOp):
-                self._find_costs(inner)
+        for inner, is_shared in self._earlier(op).items():
+            if is_shared and Costly.PRODUCT in self.costly[inner]:
+                self.store(inner.result)
+            self._find_costs(inner)
+
+    def _earlier(self, op: Operation) -> dict[tile.TensorOp, bool]:
+        """The ops that are fused into `op`, in order, and whether any others use them too."""
+        cone = {each for each in self._cone(*op.operands).values() if isinstance(each, tile.TensorOp)}
+        in_order = sorted(cone, key=self.writes.positions.__getitem__)
+        return {
+            each: any(user is not op and user not in cone for user in users_of(each)) for each in in_order
+        }
 
     def _find_costs(self, op: tile.TensorOp) -> None:
         costly = Costly.NOTHING
@@ -162,9 +168,12 @@ class Fusion:
         self.costly[op] = _costs_after(op, costly)
 
     def _limit_size(self, op: tile.TensorOp) -> None:
-        """Store operands, the one with the largest cone first, until the launch is small enough."""
+        """Store what others read too, and then the operands with the largest cones, until the launch is small."""
         if self._is_small(op):
             return
+        for inner, is_shared in reversed(self._earlier(op).items()):
+            if is_shared and is_free(inner) and self.store(inner.result) and self._is_small(op):
+                return
         stored = 0
         for operand in sorted(op.operands, key=lambda value: -len(self._cone(value))):
             if self.store(operand) and (stored := stored + 1) < self.most_tensors and self._is_small(op):

@@ -250,15 +250,17 @@ class Materialiser:
         self.write(self._replacing(product, total, output))
 
     def _write_split(self, split: SplitRows, output: Output) -> bool:
-        """False, with nothing changed, if not even the first reduction's parts fit."""
+        """False, with nothing changed, if not even the first launch fits."""
         for op in split.reductions:
             if (total := split.reduce_parts(op)) is not None:
                 output = self._replacing(op, total, output)
             elif op is split.reductions[0]:
                 return False
-        if not split.write(output):
+        if split.write(output):
+            return True
+        if split.reductions:
             self.write(output)
-        return True
+        return bool(split.reductions)
 
     def _replacing(self, op: tile.TensorOp, value: Formula, output: Output) -> Output:
         """`output`, with `value` in the place of one of the ops that compute it."""

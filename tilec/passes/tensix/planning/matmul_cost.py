@@ -93,7 +93,7 @@ class MatmulCost:
         """The bytes of each core's L1 to leave to tensors."""
         if uses_whole_chip(chip, options):
             self._lhs = self._placed(self._lhs, problem.lhs, problem.passing[0])
-            self._result = self._placed(self._result, problem.result, problem.passing[1], copies=2)
+            self._result = self._placed(self._result, problem.result, problem.passing[1])
         self.run = tiles_in(problem.run or 1)
         self._lhs = self._lhs._replace(run=problem.run and tiles_in(problem.run), in_lines=problem.in_lines)
         self._sums = _Storage.of(Format(options.dest))
@@ -103,12 +103,11 @@ class MatmulCost:
         self._dst_tiles = chip.dst_tiles(self._sums.format)
         self._tile_product = self._fidelity.phases * chip.timing.multiply_cycles
 
-    def _placed(self, storage: _Storage, type: TensorType, is_passing: bool, copies: int = 1) -> _Storage:
-        """A result counts twice, for a residual that may be waiting to be added to it."""
+    def _placed(self, storage: _Storage, type: TensorType, is_passing: bool) -> _Storage:
         size = tile.bytes_of(type) * storage.format.bits // tile.element_of(type).bitwidth // self.chip.cores
         if not is_passing or size > self.chip.l1_capacity // 3:
             return storage
-        self.held = min(self.held + copies * size, self.chip.l1_capacity * 2 // 3)
+        self.held += size
         return storage._replace(in_l1=True)
 
     def depth(self, schedule: Schedule) -> int:

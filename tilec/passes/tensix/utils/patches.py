@@ -106,12 +106,16 @@ class PatchSlot(RowSlot):
         if _overhang(down):
             missed = code.minimum(code.left_of(top, y) + code.left_of(y + 1, top + down.length), 1)
             count = code.left_of(count, missed * TILE)
-        image = code.divide(line, down.count)
-        pixel = (image * down.length + y - top) * across.length + inside[0] * across.stride + x - left
+        image_line = code.divide(line, down.count) * down.length + y - top
+        pixel, target = inside[0] * across.stride + x - left, Place(slot, place(inside[0]), self.pitch)
+        is_a_run = across.stride == 1 and size == Index(self.row_bytes) == Index(self.pitch)
         for _ in code.if_less(0, count, "is_inside"):
-            target = Place(slot, place(inside[0]), self.pitch)
+            if is_a_run and self.rows_in_page == across.length:
+                source = self.storage, image_line, slot, count * self.row_bytes, pixel * self.row_bytes
+                code.call(noc.AsyncReadOp, *source, target.offset)
+                continue
             for run in self._runs_of(
-                pixel, count, across.stride, channel * self.element, size == Index(self.row_bytes)
+                image_line * across.length + pixel, count, across.stride, channel * self.element
             ):
                 self._move(noc.AsyncReadOp, run, target, size)
         for first, end in ((start, inside[0]), (inside[0] + count, stop)) if self.padding else ():

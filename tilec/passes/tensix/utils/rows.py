@@ -141,7 +141,7 @@ class RowSlot(Rows):
         return self._runs_of(first, self.rows, self.op.row_step, offset, is_whole)
 
     def _runs_of(
-        self, first: Index, count: Index, step: int, offset: Index, is_whole: bool
+        self, first: Index, count: Index, step: int, offset: Index, is_whole: bool = False
     ) -> Iterator[_RowRun]:
         """`count` rows of the tensor from `first` on, each from byte `offset`."""
         code, in_page = self.code, self.rows_in_page

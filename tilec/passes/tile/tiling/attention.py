@@ -37,6 +37,11 @@ State = list[Formula]
 """Per query: the largest score so far, the sum of weights, and the weighted sum of values."""
 
 
+def _adds_mask(op: tile.AttentionOp) -> bool:
+    """That is far cheaper than choosing, but lets an infinite score through."""
+    return options_of(op).approximate and run_time_mask(op) is None
+
+
 def normalised(total: Formula, blend: Formula) -> Formula:
     """A row with any key has a total of about 1 or more, so the floor only turns an empty row's 0 / 0 into 0."""
     return blend * total.apply(tile.MaximumOp, 0.5).apply(tile.ReciprocalOp)
@@ -51,21 +56,24 @@ class Walk:
         self.depth = Segment(size=tile.shape_of(op.keys)[-1])
         self.element = tile.compute_type(tile.element_of(op.result))
         self.query_block = self._block(op.queries, self.queries, self.depth)
-        self.scale = op.scale
-        if options_of(op).approximate:  # It rounds the queries again, and saves a pass over the scores.
+        self.scale, self.carried, self.adds_mask = op.scale, self.element, _adds_mask(op)
+        if options_of(op).approximate:
+            # The state is kept in the operands' type. Scaling the queries saves a pass over the scores.
+            self.carried = tile.element_of(op.result)
             scaled = self.query_block.cast(self.element) * op.scale
             self.query_block, self.scale = scaled.cast(self.query_block.element), 1
 
     def start(self) -> State:
         column = (self.queries.size, 1)
-        return [
-            self.body.fill(_NO_SCORE_YET, column, self.element).named("peak"),
-            self.body.fill(0, column, self.element).named("total"),
-            self.body.fill(0, (self.queries.size, self.channels.size), self.element).named("blend"),
-        ]
+        starts = {
+            "peak": self.body.fill(_NO_SCORE_YET, column, self.element),
+            "total": self.body.fill(0, column, self.element),
+            "blend": self.body.fill(0, (self.queries.size, self.channels.size), self.element),
+        }
+        return [block.cast(self.carried).named(name) for name, block in starts.items()]
 
     def step(self, keys: Segment, state: State, mask: Formula | None = None) -> State:
-        op, (peak, total, blend) = self.op, state
+        op, (peak, total, blend) = self.op, map(Formula.widened, state)
         scores = self._product(self.query_block, self._block(op.keys, keys, self.depth).transposed())
         scores = scores if self.scale == 1 else scores * self.scale
         if op.bias is not None:
@@ -75,16 +83,19 @@ class Walk:
                 bias.compare("ne", -math.inf, self.element), _MASKED_SCORE
             )
         if mask is not None:
-            scores = scores.where(mask.cast(self.element), _MASKED_SCORE)
-        new_peak = peak.apply(tile.MaximumOp, scores.named("scores").reduce("max", 1)).named("new_peak")
+            mask = mask.cast(self.element)
+            scores = scores + mask if self.adds_mask else scores.where(mask, _MASKED_SCORE)
+        new_peak = peak.apply(tile.MaximumOp, scores.named("scores").reduce("max", 1))
+        new_peak = new_peak.cast(self.carried).widened().named("new_peak")
         weights = (scores - new_peak).apply(tile.ExpOp).named("weights")
         decay = (peak - new_peak).apply(tile.ExpOp).named("decay")
         values = self._block(op.values, keys, self.channels)
         new_total = total * decay + weights.reduce("sum", 1)
-        return [new_peak, new_total, blend * decay + self._product(weights.cast(values.element), values)]
+        new_blend = blend * decay + self._product(weights.cast(values.element), values)
+        return [block.cast(self.carried) for block in (new_peak, new_total, new_blend)]
 
     def finish(self, state: State, output: Output) -> None:
-        output.write(self.body, self.window, self.op.shape, normalised(*state[1:]))
+        output.write(self.body, self.window, self.op.shape, normalised(*map(Formula.widened, state[1:])))
 
     def _block(self, operand: SSAValue, rows: Segment, columns: Segment) -> Formula:
         return self.body.read(batched(operand, (*self.batch, rows, columns)))
@@ -146,7 +157,8 @@ class AttentionLaunch:
     def _launch_over_graph(self, walks: Walks) -> None:
         launcher = self.launcher
         listed = max(int(walks.steps[-1, -1]), 1)
-        self.masks = TileMasks.of(launcher, self.op, walks.graph.reordered(np.arange(listed)))
+        values = (_MASKED_SCORE, 0) if _adds_mask(self.op) else (0, 1)
+        self.masks = TileMasks.of(launcher, self.op, walks.graph.reordered(np.arange(listed)), values)
         self.graph = insert_graph(launcher, self.op, walks.graph, listed=listed)
         self.runs = table(launcher, walks.runs if walks.runs.size else [0, 0], "runs")
         turns = [(plane, block, *walks.steps[block]) for turn in walks.turns for plane, block in turn]

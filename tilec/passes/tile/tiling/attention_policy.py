@@ -70,11 +70,12 @@ def plans(launcher: Launcher, op: tile.AttentionOp) -> Iterator[AttentionPlan]:
     if options.block is not None:
         yield _plan(launcher, op, options.block[:2], "as given")
         return
-    sizes = [size for size in _SIZES if size % limits.granule == 0]
+    sizes = [2 * _SIZES[0]] * options.approximate  # Its scores take half the room.
+    sizes += [size for size in _SIZES if size % limits.granule == 0]
     reason = "the largest, which reloads keys least"
     for size in sizes:
         plan = _plan(launcher, op, (size, size), reason)
-        objection = None if size == sizes[-1] else _objection(plan, op, limits.cores)
+        objection = None if size == sizes[-1] else _objection(plan, op, limits.cores, options.approximate)
         if objection is None:
             yield from _with_longer_steps(launcher, op, plan)
             yield plan
@@ -86,20 +87,21 @@ def _with_longer_steps(
 ) -> Iterator[AttentionPlan]:
     """The plan with more keys to a step, if fewer steps repay the masked keys that it then takes in."""
     queries, keys = square.tile
-    most = launcher.limits.attention_keys if square.walks is None else _SIZES[0]
+    most = max(launcher.limits.attention_keys, queries) if square.walks is None else _SIZES[0]
     if keys < min(most, tile.shape_of(op.keys)[-2]):
         longer = _plan(launcher, op, (queries, most), square.reason)
         if longer.walks is None or (longer.cost < square.cost and longer.walks.imbalance <= _FAIR_IMBALANCE):
             yield longer
 
 
-def _objection(plan: AttentionPlan, op: tile.AttentionOp, cores: int) -> str | None:
+def _objection(plan: AttentionPlan, op: tile.AttentionOp, cores: int, is_quick: bool) -> str | None:
+    """Where the arithmetic `is_quick`, reloading the keys for smaller tiles costs more than some imbalance."""
     blocks = math.prod(op.shape[:-2]) * ceil_div(op.shape[-2], plan.tile[0])
     if blocks < cores:
         return f"leave {cores - blocks} of {cores} cores idle"
     if plan.walks is None:
         return None
-    if plan.walks.imbalance > _FAIR_IMBALANCE:
+    if plan.walks.imbalance > _FAIR_IMBALANCE ** (1 + is_quick):
         return f"give one core {plan.walks.imbalance:.2f} times the mean work"
     graph = plan.walks.graph
     if 2 * np.count_nonzero(graph.l2_table["role"] == ttg.Role.BOUNDARY) > len(graph):

@@ -85,18 +85,22 @@ class TileMasks:
     tiles_across: int = 0
 
     @staticmethod
-    def of(launcher: Launcher, op: tile.MaskedOp, graph: ttg.TileGraph) -> TileMasks:
+    def of(
+        launcher: Launcher, op: tile.MaskedOp, graph: ttg.TileGraph, values: tuple[float, float] = (0, 1)
+    ) -> TileMasks:
+        """A mask that is known now holds `values` for what it hides and for what it keeps."""
         if (mask := run_time_mask(op)) is not None:
             flags = _compute_flags(launcher, mask, graph) if launcher.limits.reads_flags else None
             return TileMasks(mask, flags=flags, tiles_across=graph.grid.counts[1])
         patterns, which = tile_patterns(op, graph)
-        element = next(
-            tile.ELEMENT_TYPES[t] for t in ("i8", "bf16", "f32") if t in launcher.limits.element_types
-        )
+        types = ("i8", "bf16", "f32")[values != (0, 1) :]
+        dtype = dtype_of(next(tile.ELEMENT_TYPES[t] for t in types if t in launcher.limits.element_types))
         on_tiles = launcher.limits.paged and all(
             size % launcher.limits.granule == 0 for size in graph.tile[:2]
         )
-        stack = constant(patterns.astype(dtype_of(element)), tile.TiledAttr() if on_tiles else None)
+        stack = constant(
+            np.array(values, dtype)[patterns.astype(np.uint8)], tile.TiledAttr() if on_tiles else None
+        )
         return TileMasks(launcher.host.value(stack, "masks"), table(launcher, which, "mask_of_step"))
 
     def block(

@@ -23,7 +23,7 @@ from tilec.support.rounding import ceil_div
 
 _WORTH_A_LAUNCH = 32
 """Granules along a row. One core works through these in about the time that one more launch takes."""
-_SHORTEST, _LONGEST = 8, 32
+_SHORTEST, _LONGEST = 4, 32
 """Granules in a part. Every core combines all the parts, so short ones gain nothing."""
 _FEWEST_PARTS = 4
 
@@ -35,6 +35,7 @@ class SplitRows:
     launcher: Launcher
     axes: list[Axis]
     reductions: list[tile.ReduceOp]
+    """Those to split. Each core repeats any others over the whole row."""
     is_narrow: bool
     """Whether the parts may be rounded to bf16, which lets the launches around them relax too."""
 
@@ -50,8 +51,17 @@ class SplitRows:
         row_axis = max((axis for axis, size in enumerate(leading) if size > 1), default=None)
         axes = [Axis(size, granule if axis == row_axis else 1) for axis, size in enumerate(leading)]
         parts, granules = limits.cores // math.prod(axis.count for axis in axes), ceil_div(length, granule)
-        if parts < _FEWEST_PARTS or granules < _WORTH_A_LAUNCH * (len(reductions) + 1):
+        if parts < _FEWEST_PARTS:
             return None
+        if granules < _WORTH_A_LAUNCH * (len(reductions) + 1):
+            # Approximate sums are cheap enough for every core to repeat, unless their terms are exps.
+            size = ceil_div(granules, min(parts, _LONGEST)) * granule
+            is_worth_it = (
+                launcher.options.approximate
+                and granules > 2 * _SHORTEST
+                and not any(isinstance(op, tile.ExpOp) for op in ops)
+            )
+            return SplitRows(launcher, [*axes, Axis(length, size)], [], False) if is_worth_it else None
         ends = (output.tensor, *(x for op in ops for x in op.operands if not is_pending(x.owner)))
         is_smooth = not any(isinstance(op, tile.CompareOp | tile.IotaOp | tile.FloorOp) for op in ops)
         is_narrow = (
@@ -74,7 +84,7 @@ class SplitRows:
             (total,) = ReduceTiling(op).step(body, kept, window[-1], [])
             body.store(total, partials, (Segment(part), *reshaped(kept, op.shape, rows)))
 
-        if not self._attempt(reduce):
+        if not self._attempt(reduce, exact=True):
             return None
         remark(f"{op.name} is split into {parts} parts of each row, since the rows are few", op)
         return Formula(partials, Builder.before(op)).widened().reduce(op.kind.data, 0).reshape(op.shape)
@@ -83,10 +93,10 @@ class SplitRows:
         """Build the last launch over the same parts, if `output` has whole rows."""
         frame = tuple(axis.extent for axis in self.axes)
         return long_axes(output.shape) == long_axes(frame) and self._attempt(
-            lambda body, window, _: output.write(body, window, frame)
+            lambda body, window, _: output.write(body, window, frame), exact=not output.reaches_far_edges
         )
 
-    def _attempt(self, build: Callable[[Body, Window, Index], None]) -> bool:
+    def _attempt(self, build: Callable[[Body, Window, Index], None], exact: bool) -> bool:
         launcher, (*leading, parts) = self.launcher, [axis.count for axis in self.axes]
 
         def launch() -> None:
@@ -96,8 +106,8 @@ class SplitRows:
                     self.axes,
                     [*batch_indices(leading, indices), indices[-1]],
                     lambda body, window: build(body, window, indices[-1]),
-                    Chunks(rows=parts),
-                    exact=True,
+                    Chunks(parts, self.axes[-1].extent),
+                    exact,
                 )
 
         return launcher.attempt(launch)
