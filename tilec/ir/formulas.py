@@ -90,6 +90,16 @@ class Formula:
             return self.stretch(shape)
         return self.reshape((1,) * (len(shape) - len(self.shape)) + self.shape).stretch(shape)
 
+    def padded(self, axis: int, before: int, after: int) -> Formula:
+        """With zeros on either side along one axis."""
+        parts = [
+            [self.full(0, (*self.shape[:axis], width, *self.shape[axis + 1 :])).value] if width else []
+            for width in (before, after)
+        ]
+        return (
+            self.build(tile.ConcatOp([*parts[0], self.value, *parts[1]], axis)) if before or after else self
+        )
+
     def transposed(self) -> Formula:
         """With the last two axes swapped."""
         if isinstance(earlier := self.value.owner, tile.TransposeOp) and earlier.order is None:

@@ -32,7 +32,8 @@ class Function(StrEnum):
     RECIPROCAL = "reciprocal", 1, "recip_tile", "eltwise_unary/recip"
     TANH = "tanh", 1, "tanh_tile", "compute_kernel_api"
     SIGMOID = "sigmoid", 1, "sigmoid_tile", "compute_kernel_api"
-    GELU = "gelu", 1, "gelu_tile", "eltwise_unary/gelu"
+    ROUGH_GELU = "rough_gelu", 1, "gelu_tile", "eltwise_unary/gelu"
+    """The routine's `approximate` form, by table. Its exact one is opaque."""
     RELU = "relu", 1, "relu_tile", "eltwise_unary/relu"
     SQUARE = "square", 1, "square_tile", "compute_kernel_api"
     FLOOR = "floor", 1, "floor_tile", "eltwise_unary/rounding"
@@ -74,7 +75,7 @@ class Function(StrEnum):
 MANNERS = {
     option: tuple(map(Function, words.split()))
     for option, words in {
-        "approximate": "exp log sqrt rsqrt reciprocal tanh sigmoid gelu",
+        "approximate": "exp log sqrt rsqrt reciprocal tanh sigmoid rough_gelu",
         "part": "exp reciprocal sigmoid max min",
         "packer": "exp tanh sigmoid",
     }.items()

@@ -90,7 +90,7 @@ PRIMITIVES = {row.name: row for row in (
     Primitive("sigmoid", 1, FLOATS, SERIES, "`1 / (1 + exp(-x))`.",
               numpy=fn.sigmoid, mlir="", tensix="sigmoid", pto=fn.sigmoid, nki="activation sigmoid"),
     Primitive("rough_gelu", 1, FLOATS, STEP, "GELU to within 0.025, which `approximate` allows.",
-              numpy=fn.rough_gelu, mlir="", tensix="gelu", pto=fn.rough_gelu, nki=fn.rough_gelu),
+              numpy=fn.rough_gelu, mlir="", tensix="rough_gelu", pto=fn.rough_gelu, nki=fn.rough_gelu),
     Primitive("floor", 1, FLOATS, STEP, "The largest whole number that is not above `x`.",
               numpy="floor", mlir="math.floor", tensix="floor", pto=fn.floor, nki=fn.floor),
     Primitive("round_bf16", 1, FLOATS, STEP, "The nearest bf16 value, with ties to even, in the type of `x`.",

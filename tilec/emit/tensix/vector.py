@@ -15,7 +15,9 @@ VECTOR_HEADER = "tilec_vector.h"
 _VECTOR_MODES = {Part.ALL: "VectorMode::RC", Part.ROW: "VectorMode::R", Part.COLUMN: "VectorMode::C"}
 _PRECISION = "DST_ACCUM_MODE ? ReciprocalDestAcc::FP32 : ReciprocalDestAcc::BF16"
 _APPROXIMATE = {
-    **dict.fromkeys((Function.EXP, Function.LOG, Function.TANH, Function.SIGMOID, Function.GELU), "true"),
+    **dict.fromkeys(
+        (Function.EXP, Function.LOG, Function.TANH, Function.SIGMOID, Function.ROUGH_GELU), "true"
+    ),
     Function.RECIPROCAL: f"{_PRECISION}, ReciprocalApproxMode::Approximate",
 }
 """Template arguments. The roots are approximate only if a whole kernel is, so here they stay exact."""
@@ -27,7 +29,6 @@ _NARROW_BINARIES = (Function.ADD, Function.SUB, Function.RSUB)
 
 def _call(k: KernelPrinter, function: Function, name: str = "{}", /, **arguments: Term | str) -> None:
     header = api(function.header) if function.header else VECTOR_HEADER
-    name += "<false>" * (function is Function.GELU)  # It alone is approximate unless it is told otherwise.
     k.call_routine(name.format(function.routine), header, **arguments)
 
 

@@ -23,6 +23,8 @@ from tilec.ir.rewriting import erase_unused, ops_in, replace
 from tilec.support.storage import Storage
 
 Marks = dict[Any, dict[str, Any]]
+_SHORTEST_RUN = 16
+"""Pixels that move together. Fewer would not be aligned in DRAM, and more would multiply more zeros."""
 _LONGEST = 32
 """Steps from a weight. A recipe is a tree, so shared steps would be repeated without limit."""
 
@@ -143,7 +145,7 @@ def _step(op: tile.TensorOp, *operands: Recipe) -> Recipe | None:
 def _pixels_to_fold(op: tile.Conv2dOp) -> int | None:
     """A model's first convolution has too few channels to fill a tile, but so many pixels of a line together do."""
     source, (_, _, width, channels) = op.input.owner, tile.shape_of(op.input)
-    pixels = math.lcm(TILE // math.gcd(channels, TILE), op.stride[1])
+    pixels = math.lcm(_SHORTEST_RUN, op.stride[1])
     is_stem = (
         isinstance(source, tile.TransposeOp) and source.permutation == CHANNELS_LAST and channels < TILE // 2
     )
@@ -151,23 +153,32 @@ def _pixels_to_fold(op: tile.Conv2dOp) -> int | None:
     return pixels if is_stem and is_even and math.prod(tile.shape_of(op.filters)[1:3]) > 1 else None
 
 
+def _blank_channels(channels: int, pixels: int) -> int:
+    return -channels % (TILE // math.gcd(pixels, TILE))
+
+
 def _folded_images(x: Formula, pixels: int) -> Formula:
     """Each channel's `pixels` stay together, as they are in the channels-first input."""
     (batch, height, width, channels), source = x.shape, x.value.owner
     assert isinstance(source, tile.TransposeOp)
     runs = Formula(source.input, x.inserter).reshape((batch, channels, height, width // pixels, pixels))
-    moved = runs.build(tile.TransposeOp(runs.value, (0, 2, 3, 1, 4)))
-    return moved.reshape((batch, height, width // pixels, channels * pixels))
+    moved = runs.build(tile.TransposeOp(runs.value, (0, 2, 3, 1, 4))).padded(
+        3, 0, _blank_channels(channels, pixels)
+    )
+    return moved.reshape((*moved.shape[:3], moved.shape[3] * pixels))
 
 
 def _folded_filters(filters: Recipe, op: tile.Conv2dOp, pixels: int) -> tuple[Recipe, tile.Shape]:
     """A copy of the filters for each window that starts among `pixels`, shifted to its place among zeros."""
     (outputs, rows, taps, channels), stride, padding = tile.shape_of(op.filters), op.stride[1], op.padding[1]
-    reach = math.ceil(max(padding, taps - padding - stride) / pixels)
+    reach, blanks = (
+        math.ceil(max(padding, taps - padding - stride) / pixels),
+        _blank_channels(channels, pixels),
+    )
     copies, groups, margin = pixels // stride, 2 * reach + 1, (reach + 1) * pixels
     shifts = call("reshape", call("arange", 0, pixels, stride), (copies, 1))
     tap = call("subtract", call("arange", pixels + padding, (groups + 1) * pixels + padding), shifts)
-    padded = call("pad", filters, ((0, 0), (0, 0), (margin, 2 * margin + padding), (0, 0)))
-    spread = call("reshape", call("take", padded, tap, 2), (outputs, rows, copies, groups, pixels, channels))
-    shape = copies * outputs, rows, groups, channels * pixels
+    padded = call("pad", filters, ((0, 0), (0, 0), (margin, 2 * margin + padding), (0, blanks)))
+    spread = call("reshape", call("take", padded, tap, 2), (outputs, rows, copies, groups, pixels, -1))
+    shape = copies * outputs, rows, groups, (channels + blanks) * pixels
     return call("reshape", call("transpose", spread, (2, 0, 1, 3, 5, 4)), shape), shape

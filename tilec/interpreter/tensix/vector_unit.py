@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 
 from tilec.dialects.tensix import Function, Pool
-from tilec.dialects.tile import expansions
 from tilec.dialects.tile.elementwise import PREDICATES
 from tilec.hardware.formats import BF16_BITS, DTYPES, Array, flushed, round_away, truncate
 from tilec.hardware.tensix import Format, TensixChip
@@ -84,6 +83,20 @@ def _short_divide(x: Array, y: Array) -> Array:
     return _multiply(x, _reciprocal(y))
 
 
+def _short_exp(x: Array) -> Array:
+    """Schraudolph's: a line through `x`, rounded to a whole number, is taken for the bits of a float."""
+    top = np.rint(np.maximum(np.nan_to_num(x, nan=np.inf), -88.5) * np.float32(256 / np.log(2)) + 32500.818)
+    return (top.clip(0, 0xFF00).astype(np.uint32) << 15).view(np.float32)
+
+
+def _short_gelu(x: Array) -> Array:
+    """Half of `x`, plus one of six lines through its magnitude."""
+    slopes = np.array([0.1928, 0.4939, 0.6188, 0.6099, 0.5402, 0.5], np.float32)
+    heights = np.array([-0.00010443, -0.1604, -0.2796, -0.2635, -0.1194, 0], np.float32)
+    line = np.searchsorted([0.5, 1, 1.5, 2, 3], np.abs(x), "right")
+    return slopes[line] * np.abs(x) + heights[line] + x / 2
+
+
 # A product or a quotient is a multiply-add of +0, which takes the sign from a zero.
 _multiply = _arithmetic(lambda x, y: flushed(x * y) + 0)
 
@@ -97,7 +110,7 @@ _WIDE: dict[Function, Routine] = {
     Function.RSQRT: lambda x: np.where(x < 0, np.nan, _IEEE[Function.RSQRT](x.astype(float))).astype(x.dtype),
     Function.RECIPROCAL: _reciprocal,
     Function.SIGMOID: _on_nan(0, _series(Function.SIGMOID)),
-    Function.GELU: _arithmetic(partial(expansions.gelu, np), np.float64),
+    Function.ROUGH_GELU: _arithmetic(_short_gelu),
     Function.RELU: lambda x: by_total_order(np.maximum, x, np.zeros_like(x)),
     Function.SQUARE: lambda x: _multiply(x, x),
     Function.RSUB: _arithmetic(lambda x, y: y - x),
@@ -118,28 +131,10 @@ _NARROW: dict[Function, Routine] = {
 """For a 16-bit DST the vendor has shorter routines."""
 
 
-def _short_exp(x: Array) -> Array:
-    """Schraudolph's: a line through `x`, rounded to a whole number, is taken for the bits of a float."""
-    top = np.rint(np.maximum(np.nan_to_num(x, nan=np.inf), -88.5) * np.float32(256 / np.log(2)) + 32500.818)
-    return (top.clip(0, 0xFF00).astype(np.uint32) << 15).view(np.float32)
-
-
-def _short_gelu(x: Array) -> Array:
-    """Half of `x`, plus one of six lines through its magnitude."""
-    slopes = np.array([0.1928, 0.4939, 0.6188, 0.6099, 0.5402, 0.5], np.float32)
-    heights = np.array([-0.00010443, -0.1604, -0.2796, -0.2635, -0.1194, 0], np.float32)
-    line = np.searchsorted([0.5, 1, 1.5, 2, 3], np.abs(x), "right")
-    return slopes[line] * np.abs(x) + heights[line] + x / 2
-
-
-_APPROXIMATE = {Function.EXP: _short_exp, Function.GELU: _arithmetic(_short_gelu)}
-"""Those that the compiler uses. The others are run as if they were exact."""
-
-
 def routine(function: Function, chip: TensixChip, dest: Format, approximate: bool = False) -> Routine:
     apply = (_WIDE if dest is Format.F32 else _NARROW)[function]
-    if approximate and function in _APPROXIMATE:
-        apply = _APPROXIMATE[function]
+    if approximate and function is Function.EXP:  # The others, which the compiler does not use, stay exact.
+        apply = _short_exp
     if function is Function.RECIPROCAL and chip.estimates_reciprocals and dest is Format.F32:
         apply = _refined_reciprocal
     return lambda *operands: stored(apply(*operands), dest)

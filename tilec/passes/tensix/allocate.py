@@ -20,7 +20,7 @@ _FIRST_OUTPUT, _FIRST_LOCAL = 16, 24
 """By tt-metal's custom, inputs count from 0, outputs from 16 and intermediates from 24."""
 
 HELD = "stage.held"
-"""On a program: the bytes at the top of L1 that tensors take while it runs."""
+"""The bytes at the top of L1 that tensors take while a program runs, or that a launch should leave to them."""
 
 
 @dataclass(frozen=True)

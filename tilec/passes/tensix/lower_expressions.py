@@ -196,7 +196,7 @@ class _Section:
 
     def _unary(self, op: tile.UnaryOp, slot: int) -> None:
         function, (rows, columns) = _function(op), op.shape
-        approximate = APPROXIMATE in op.attributes or function is Function.GELU
+        approximate = APPROXIMATE in op.attributes or function is Function.ROUGH_GELU
         is_halved = function in MANNERS["part"] and not approximate and options_of(op).tuned
         part = Part.ALL if not is_halved or min(rows, columns) > 1 else Part.ROW if rows == 1 else Part.COLUMN
         self._vector(tensix.SfpuUnaryOp, slot, function=function, approximate=approximate, part=part)

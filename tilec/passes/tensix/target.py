@@ -9,10 +9,11 @@ from tilec.analysis.tensix.layout import paging_of_type
 from tilec.dialects import tensix, tile
 from tilec.hardware.tensix import TILE, Format, TensixChip, TensixOptions
 from tilec.passes.pipeline import make_passes
-from tilec.passes.tensix.allocate import least_bytes
+from tilec.passes.tensix.allocate import HELD, least_bytes
 from tilec.passes.tensix.distribute import usable_grid
 from tilec.passes.tensix.planning import matmul_plan
 from tilec.passes.tensix.utils.blocks import largest_divisor, tiles_in
+from tilec.passes.tensix.utils.buffers import slots_attribute
 from tilec.passes.tensix.utils.kernel_pass import KernelPass, top_level
 from tilec.passes.tile.integer_ranges import exact_range
 from tilec.passes.tile.target import AS_GIVEN, BlockLimits, BlockTarget, MapProblem, MatmulPlan, MatmulProblem
@@ -54,6 +55,7 @@ class Target(BlockTarget[TensixChip]):
                 if isinstance(each, KernelPass):
                     each.reserve(*program.kernels)
             size = least_bytes(program, self.chip, overlapping=AS_GIVEN not in launch.attributes)
+            size += slots_attribute(launch, HELD) or 0
             return size <= self.chip.l1_capacity and len(program.memories) <= self.chip.circular_buffers
 
         return self.fits_when_lowered(

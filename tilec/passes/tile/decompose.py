@@ -135,9 +135,7 @@ def _pad_convolution(op: tile.Conv2dOp, of: Lift) -> Rewritten:
         return None
     x = of(op.input)
     for axis, width in zip((2, 1), reversed(op.padding), strict=True):
-        if width:
-            zeros = x.full(0, (*x.shape[:axis], width, *x.shape[axis + 1 :])).value
-            x = x.build(tile.ConcatOp([zeros, x.value, zeros], axis))
+        x = x.padded(axis, width, width)
     unpadded = op.clone()
     unpadded.operands[0] = x.value
     del unpadded.properties["padding"]

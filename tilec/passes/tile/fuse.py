@@ -207,9 +207,15 @@ class Fusion:
         self.deadlines[op] = min(
             [*next_writes, *map(self.deadlines.__getitem__, producers), self.writes.never]
         )
-        joins_a_larger_concat = isinstance(op, tile.ConcatOp) and [type(user) for user in users] == [type(op)]
+        # The parts of a concatenation can be written straight into a larger one, or into another shape.
+        is_passed_on = (
+            isinstance(op, tile.ConcatOp)
+            and len(users) == 1
+            and isinstance(users[0], tile.ConcatOp | tile.ReshapeOp)
+            and needs_own_launch(users[0])
+        )
         return (
-            (needs_own_launch(op) and not joins_a_larger_concat)
+            (needs_own_launch(op) and not is_passed_on)
             or not all(map(is_pending, users))
             or self.writes.last_use(op) >= self.deadlines[op]
             or self._ends_a_long_run(op, len(users) > 1)

@@ -107,7 +107,7 @@ class _Flattener:
             rows = Formula(padded.images, builder).reshape((op.shape[0] * lines * pixels, channels))
         else:
             extra = -channels % self.granule * (math.prod(taps) > 1)
-            rows, weights = self._patches(padded, slides, builder, extra), _widened(weights, 2, extra)
+            rows, weights = self._patches(padded, slides, builder, extra), weights.padded(2, 0, extra)
         product = tile.MatmulOp(
             rows.value, weights.reshape((rows.shape[1], op.shape[3])).value, tile.element_of(op.result)
         )
@@ -139,11 +139,11 @@ class _Flattener:
         """Stored `by_lines`, the pixels of a line share a page, and neighbours move in one transfer."""
         batch, height, width, channels = images.shape
         pixels = batch * height * width, channels + extra
+        rows = images.padded(3, 0, extra)
         if by_lines and width > 1 and pixels[1] % self.granule == 0:
-            rows = _widened(images.reshape((pixels[0], channels)), 1, extra) if extra else images
             lines = rows.reshape((batch * height, width * pixels[1]))
             return lines.build(tile.ReshapeOp(lines.value, pixels))
-        rows = _widened(images.reshape((pixels[0], channels)), 1, extra)
+        rows = rows.reshape(pixels)
         origin = rows.value.owner.input if isinstance(rows.value.owner, tile.ReshapeOp) else rows.value
         is_ready = is_pending(origin.owner) and not tile.layout_of(rows.value)
         return rows if is_ready else rows.build(tile.CastOp(rows.value, rows.element))
@@ -182,10 +182,3 @@ def _moved(x: Formula, permutation: tile.Shape) -> Formula:
     if long == sorted(long):
         return x.reshape([x.shape[axis] for axis in permutation])
     return x.build(tile.TransposeOp(x.value, permutation))
-
-
-def _widened(x: Formula, axis: int, extra: int) -> Formula:
-    if not extra:
-        return x
-    zeros = x.full(0, (*x.shape[:axis], extra, *x.shape[axis + 1 :]))
-    return x.build(tile.ConcatOp([x.value, zeros.value], axis))

@@ -109,6 +109,8 @@ class MatmulProblem:
     """So the target may choose how it lies in memory."""
     passing: tuple[bool, bool] = (False, False)
     """Whether the left operand, and the result, only pass from one launch to others."""
+    beside: tuple[TensorType, ...] = ()
+    """The other intermediates that the launch reads, such as a residual."""
     run: int | None = None
     """How many elements along K lie together in the left operand, if it is gathered."""
     in_lines: bool = False

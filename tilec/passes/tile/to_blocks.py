@@ -179,7 +179,7 @@ class Materialiser:
             offsets[op.axis] += tile.shape_of(part)[op.axis]
 
     def _write_regrouped(self, op: tile.ReshapeOp, tensor: SSAValue) -> None:
-        source = self._fusible(op.input)
+        source = op.input if isinstance(op.input.owner, tile.ConcatOp) else self._fusible(op.input)
         if self.limits.can_view(tensor, tile.shape_of(source)):
             self.write(Output.whole(source, self._view(tensor, tile.shape_of(source))))
             return
@@ -228,16 +228,16 @@ class Materialiser:
                 AttentionLaunch(self.launcher, output, ops[-1]).build()
             return True
         products = [op for op in ops if isinstance(op, Product)]
+        operands = [operand for op in ops for operand in op.operands] if ops else [output.value]
+        inputs = [value for value in dict.fromkeys(operands) if not is_pending(value.owner)]
         if not products:
             if (split := SplitRows.of(self.launcher, output, ops)) and self._write_split(split, output):
                 return True
-            operands = [operand for op in ops for operand in op.operands] if ops else [output.value]
-            inputs = [value for value in dict.fromkeys(operands) if not is_pending(value.owner)]
             return MapLaunch(self.launcher, output, ops, inputs).build(last_resort)
         if frame_of(output, products[-1:]) != products[-1].shape:
             raise Unreachable
         self.host.at = products[-1]  # Its time goes to the product, not to the epilogue.
-        product = ProductLaunch(self.launcher, output, products[-1])
+        product = ProductLaunch(self.launcher, output, products[-1], inputs)
         if not product.build(last_resort):
             return False
         if product.partials is not None:

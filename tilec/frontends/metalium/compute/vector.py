@@ -96,6 +96,7 @@ class VectorDecoder:
                 else (tensix.TypecastInitOp, formats)
             ]
         manner = {"approximate": self._is_approximate(callee, function), "packer": packer}
+        function = None if function is Function.ROUGH_GELU and not manner["approximate"] else function
         if "_init" in name:
             if function is Function.EXP:
                 self._scales_exp[packer] = templates.get("scale", _ONE) != _ONE

@@ -23,6 +23,8 @@ from tilec.passes.tensix.utils.blocks import packer_sums, tiles_in
 from tilec.passes.tile.target import MatmulProblem
 
 _sub_block = cache(sub_block)
+_HELD = 0.6
+"""The share of L1 that a launch leaves to tensors, at most."""
 
 
 class Schedule(NamedTuple):
@@ -94,6 +96,8 @@ class MatmulCost:
         if uses_whole_chip(chip, options):
             self._lhs = self._placed(self._lhs, problem.lhs, problem.passing[0])
             self._result = self._placed(self._result, problem.result, problem.passing[1])
+            for type in problem.beside:
+                self._placed(_Storage.of_type(type), type, True)
         self.run = tiles_in(problem.run or 1)
         self._lhs = self._lhs._replace(run=problem.run and tiles_in(problem.run), in_lines=problem.in_lines)
         self._sums = _Storage.of(Format(options.dest))
@@ -105,7 +109,11 @@ class MatmulCost:
 
     def _placed(self, storage: _Storage, type: TensorType, is_passing: bool) -> _Storage:
         size = tile.bytes_of(type) * storage.format.bits // tile.element_of(type).bitwidth // self.chip.cores
-        if not is_passing or size > self.chip.l1_capacity // 3:
+        if (
+            not is_passing
+            or size > self.chip.l1_capacity // 3
+            or self.held + size > self.chip.l1_capacity * _HELD
+        ):
             return storage
         self.held += size
         return storage._replace(in_l1=True)

@@ -8,6 +8,7 @@ from itertools import product
 
 from tilec.dialects.tile.syntax import integer, integers
 from tilec.hardware.tensix import TILE, TensixChip, TensixOptions
+from tilec.passes.tensix.allocate import HELD
 from tilec.passes.tensix.distribute import BESIDE_BANKS, SHARD, uses_whole_chip
 from tilec.passes.tensix.planning.matmul_cost import MatmulCost, Schedule
 from tilec.passes.tensix.planning.streaming import Stream, stream_for
@@ -31,6 +32,7 @@ def matmul_plans(
     cost = MatmulCost(problem, chip, options)
     schedules = {each: cost.l1_bytes(each) for each in schedules_for(cost, options, grid)}
     room = max(chip.l1_capacity - cost.held, min(schedules.values()))
+    held = {HELD: integer(cost.held)} if cost.held and not options.block else {}
     is_free = uses_whole_chip(chip, options) and not (options.block or options.split_k or options.low_perf)
     stream = stream_for(problem, chip, cost.math_for_a_row) if is_free else None
     while fitting := [each for each, size in schedules.items() if size <= room]:
@@ -39,7 +41,7 @@ def matmul_plans(
             yield _streamed(stream)
         m, n, k = (TILE * size for size in best.block)
         cores = best.cores if best.spread else None
-        yield MatmulPlan(options.block or (m, n, k), cores, best.split, reason=_reason(cost, best))
+        yield MatmulPlan(options.block or (m, n, k), cores, best.split, held, _reason(cost, best))
         room, stream = schedules[best] * 7 // 8, None
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from xdsl.dialects import func
@@ -25,6 +25,7 @@ class ProductLaunch:
     launcher: Launcher
     output: Output
     op: Product
+    inputs: Sequence[SSAValue] = ()
 
     partials: SSAValue | None = None
     """Set when K was split: the launch has written one sum per part here, and nothing to the output."""
@@ -64,6 +65,7 @@ class ProductLaunch:
         *batch, m, n = op.shape
         lhs, rhs = map(_loaded_from, op.operands[:2])
         users = {type(use.operation) for use in self.output.value.uses}
+        others = {*map(tile.storage_of, self.inputs)} - {tile.storage_of(lhs)}
         patches = op.operands[0].owner
         is_gathered = isinstance(patches, tile.PatchesOp)
         problem = MatmulProblem(
@@ -74,6 +76,7 @@ class ProductLaunch:
             is_stacked=self.is_stacked,
             rhs_is_weight=is_weight(rhs),
             passing=(isinstance(tile.storage_of(lhs).owner, tile.AllocOp), func.ReturnOp not in users),
+            beside=tuple(self._type_of(x) for x in others if isinstance(x.owner, tile.AllocOp)),
             run=tile.shape_of(lhs)[-1] if is_gathered else None,
             in_lines=isinstance(patches, tile.PatchesOp) and patches.slides[1].stride == 1,
         )
