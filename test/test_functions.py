@@ -45,6 +45,7 @@ NOT_IN_NUMPY = {
     "sigmoid": lambda x: (1 + np.tanh(x / 2)) / 2,
     "erf": np.vectorize(math.erf),
     "erfc": np.vectorize(math.erfc),
+    "rough_gelu": lambda x: x / 2 * np.vectorize(math.erfc)(x * -math.sqrt(0.5)),
     "round_bf16": lambda x: x.astype(bfloat16).astype(x.dtype),
     "round_f16": lambda x: x.astype(np.float16).astype(x.dtype),
 }
@@ -82,7 +83,8 @@ def operands(row, x, y, positive):
 def assert_equal_numpy(rows, outputs):
     for row, actual in zip(rows, outputs, strict=True):
         expected = in_numpy(row)(*operands(row, *(each.astype(np.float64) for each in inputs())))
-        np.testing.assert_allclose(actual.astype(float), expected, rtol=2e-5, atol=1e-6, err_msg=row.name)
+        atol = 0.025 if row.name == "rough_gelu" else 1e-6  # as its description says
+        np.testing.assert_allclose(actual.astype(float), expected, rtol=2e-5, atol=atol, err_msg=row.name)
 
 
 def module_of(rows):

@@ -18,7 +18,8 @@ def softmax(x):
 
 
 def run(function, inputs, target, expected, tolerance):
-    result = tilec.compile(function, target, example_inputs=inputs).run(*inputs)
+    """On two cores, since few rows would be split over more."""
+    result = tilec.compile(function, target, example_inputs=inputs, grid=(1, 2)).run(*inputs)
     np.testing.assert_allclose(
         result.outputs[0].astype(float), expected, atol=tolerance * np.abs(expected).max()
     )

@@ -198,7 +198,7 @@ def test_each_device_has_intermediates_of_its_own(ttnn, tmp_path):
 @pytest.mark.parametrize(
     ("function", "calls"),
     [
-        (tilec.softmax, "exp_tile( fold_tile_max_row( fold_tile_sum_row("),
+        (tilec.softmax, "exp_tile( reduce_tile< fold_tile_sum_row("),
         (tilec.layer_norm, "tilize_block( rsqrt_tile( pack_untilize_block<"),
         (
             lambda x: tilec.attention(x, x, x, mask=lambda q, k: k <= q),

@@ -23,6 +23,8 @@ def test_random_programs_cover_the_primitives():
     elsewhere |= {
         tile.RoundBf16Op,
         tile.RoundF16Op,
+        tile.RoughGeluOp,
+        tile.PatchesOp,
         tile.DecodeOp,
         tile.FloorOp,
         tile.FloorDivOp,

@@ -61,7 +61,8 @@ def test_narrow_activations_move_fewer_bytes_and_stay_within_their_bounds(activa
 
     x, w = np.random.default_rng(0).standard_normal((2, 70, 70), np.float32)
     wide, narrow = (
-        tilec.compile(layers, target, example_inputs=(x, w), activations=it) for it in (None, activations)
+        tilec.compile(layers, target, example_inputs=(x, w), activations=it, grid=(2, 2))
+        for it in (None, activations)
     )
     before, after = wide.run(x, w), narrow.run(x, w)
     assert after.stats.launches == before.stats.launches

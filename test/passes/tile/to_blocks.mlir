@@ -44,7 +44,23 @@ builtin.module attributes {tile.target = "trn2"} {
 // CHECK:        scf.for %chunk_1
 // CHECK-NOT:      tile.reduce
 // CHECK:          tile.store
-func.func @streams(%x: tensor<32x65536xf32>) -> tensor<32x65536xf32> {
+func.func @streams(%x: tensor<2048x65536xf32>) -> tensor<2048x65536xf32> {
+  %peak = tile.reduce max %x axis 1 : tensor<2048x65536xf32> -> tensor<2048x1xf32>
+  %wide = tile.broadcast %peak : tensor<2048x1xf32> -> tensor<2048x65536xf32>
+  %y = tile.sub %x, %wide : tensor<2048x65536xf32>
+  func.return %y : tensor<2048x65536xf32>
+}
+
+// -----
+
+// A few long rows are shared out. Each core then joins the parts of the maximum for itself.
+// CHECK-LABEL: @few_rows
+// CHECK:      %partials = tile.alloc : tensor<64x32xf32>
+// CHECK-NEXT: tile.launch (%part) in [64]
+// CHECK:        tile.reduce max {{.*}} axis 1 : tensor<32x1024xf32>
+// CHECK:      tile.launch (%part_1) in [64]
+// CHECK:        tile.reduce max {{.*}} axis 0 : tensor<64x32xf32>
+func.func @few_rows(%x: tensor<32x65536xf32>) -> tensor<32x65536xf32> {
   %peak = tile.reduce max %x axis 1 : tensor<32x65536xf32> -> tensor<32x1xf32>
   %wide = tile.broadcast %peak : tensor<32x1xf32> -> tensor<32x65536xf32>
   %y = tile.sub %x, %wide : tensor<32x65536xf32>

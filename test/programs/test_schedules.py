@@ -1,0 +1,187 @@
+"""Tensix's schedules on seeded ragged shapes: each is proved in full, is the one meant, and equals NumPy."""
+
+import numpy as np
+import pytest
+from ml_dtypes import bfloat16
+from random_programs import check, random_program
+
+import tilec
+from tilec.api.accuracy import compare
+
+pytestmark = pytest.mark.filterwarnings("error::tilec.support.diagnostics.CompilerWarning")
+
+
+def target_for(seed):
+    return ("wormhole", "blackhole")[seed % 2]
+
+
+def run(function, oracle, shapes, seed, tolerance=2**-6, **options):
+    rng = np.random.default_rng(seed)
+    inputs = [rng.standard_normal(shape).astype(bfloat16) for shape in shapes]
+    program = tilec.compile(function, target_for(seed), example_inputs=inputs, **options)
+    result, expected = program.run(*inputs), oracle(*(x.astype(float) for x in inputs))
+    np.testing.assert_allclose(
+        result.outputs[0].astype(float), expected, atol=tolerance * abs(expected).max()
+    )
+    assert compare(program, inputs, result.outputs).ok
+    return program, result.stats
+
+
+def said(program, words):
+    return any(words in remark.message for remark in program.remarks)
+
+
+def softmax(x):
+    weights = np.exp(x - x.max(-1, keepdims=True))
+    return weights / weights.sum(-1, keepdims=True)
+
+
+def layer_norm(x, weight, bias):
+    return (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 1e-5) * weight + bias
+
+
+def windows(x, size, stride, padding, dilation=(1, 1), value=0):
+    padded = np.pad(x, [(0, 0), *zip(padding, padding, strict=True), (0, 0)], constant_values=value)
+    room = [padded.shape[1 + axis] - (size[axis] - 1) * dilation[axis] for axis in (0, 1)]
+    starts = ((r * dilation[0], s * dilation[1]) for r, s in np.ndindex(*size))
+    return [padded[:, r : r + room[0] : stride[0], s : s + room[1] : stride[1]] for r, s in starts]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_convolutions_gather_their_patches(seed):
+    rng = np.random.default_rng(seed)
+    size, stride, dilation, padding = (
+        rng.integers(*ends, 2).tolist() for ends in ((1, 4), (1, 3), (1, 3), (0, 3))
+    )
+    channels, image = (32, 64, 5, 40)[seed % 4], rng.integers(5, 12, 2)
+
+    def oracle(x, w):
+        taps = zip(windows(x, size, stride, padding, dilation), np.ndindex(*size), strict=True)
+        return np.maximum(sum(tap @ w[:, r, s].T for tap, (r, s) in taps), 0)
+
+    shapes = (1 + seed % 3, *image, channels), (rng.integers(1, 40), *size, channels)
+    run(lambda x, w: np.maximum(tilec.conv2d(x, w, stride, padding, dilation), 0), oracle, shapes, seed)
+
+
+def test_a_convolution_reads_its_input_from_dram_once_and_stores_no_padding():
+    x, w = tilec.spec((2, 14, 14, 64), "bf16"), tilec.spec((64, 3, 3, 64), "bf16")
+    counts = (
+        tilec.compile(lambda x, w: tilec.conv2d(x, w, padding=1), example_inputs=(x, w)).estimate().counts
+    )
+    assert counts["dram_read_bytes"] == 2 * (np.prod(x.shape) + np.prod(w.shape))
+    assert (counts["dram_write_bytes"], counts["launches"]) == (2 * np.prod(x.shape), 3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pooling_makes_its_padding_in_place(seed):
+    rng = np.random.default_rng(seed)
+    stride, shape = rng.integers(1, 3, 2).tolist(), (2, *rng.integers(4, 11, 2), (32, 7, 70)[seed])
+
+    def pool(x):
+        first, *others = windows(-abs(x), (2, 3), stride, (1, 1), value=-np.inf)
+        for tap in others:
+            first = np.maximum(first, tap)
+        return first
+
+    assert run(pool, pool, [shape], seed, 0)[1].launches == 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_few_long_rows_are_split_over_cores(seed):
+    rng = np.random.default_rng(seed)
+    length = rng.integers(3100, 3500)
+    shape, options = [(length,), (3, length), (2, 1, length), (33, length)][seed], {"grid": (2, 4)}
+    for function, oracle, shapes in [
+        (tilec.softmax, softmax, [shape]),
+        (tilec.layer_norm, layer_norm, [shape, (length,), (length,)]),
+    ][seed // 2 :][:1]:
+        program, stats = run(function, oracle, shapes, seed, **options)
+        assert said(program, "parts of each row") and stats.launches == 3
+
+
+@pytest.mark.parametrize("approximate", [False, True])
+def test_a_split_argmax_is_exact(approximate):
+    def last(x):
+        return x.argmax(-1)
+
+    assert said(
+        run(last, last, [(2, 3301)], 0, 0, approximate=approximate, grid=(2, 2))[0], "parts of each row"
+    )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_keys_of_few_queries_are_split_over_cores(seed):
+    rng = np.random.default_rng(seed)
+    keys, queries, depth = rng.integers(256, 500), (1, 5)[seed // 2], rng.integers(8, 50)
+
+    def mask(q):
+        return np.arange(keys) <= abs(q[0, 0, :1]) * 100 if seed % 3 == 0 else None
+
+    def oracle(q, k, v):
+        scores = q @ k.repeat(2, 0).swapaxes(1, 2) / np.sqrt(depth)
+        return softmax(scores if mask(q) is None else np.where(mask(q), scores, -np.inf)) @ v.repeat(2, 0)
+
+    def attend(q, k, v):
+        return tilec.attention(q, k, v, mask(q.astype(np.float32)))
+
+    shapes = (4, queries, depth), (2, keys, depth), (2, keys, depth)
+    assert said(run(attend, oracle, shapes, seed, grid=(2, 6))[0], "splits its keys")
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_weight_streams_from_its_banks(seed):
+    rng = np.random.default_rng(seed)
+    m, n, k = rng.integers(1, 33), rng.integers(1100, 1500), rng.integers(500, 700)
+    x, w, y = f"tensor<{m}x{k}xbf16>", f"tensor<{k}x{n}xbf16, #tile.tiled>", f"tensor<{m}x{n}xbf16>"
+    source = f"""func.func @main(%x: {x}, %w: {w} {{tile.weight = "w"}}) -> {y} {{
+      %y = tile.matmul %x, %w : {x}, {w} -> {y}
+      func.return %y : {y}
+    }}"""
+    program, _ = run(source, np.matmul, [(m, k), (k, n)], seed)
+    assert said(program, "beside each bank") and "dram, width" in str(program)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_heads_stay_in_tiles_and_in_l1(seed):
+    def heads(x, w):
+        split = np.tanh(x @ w / 8).reshape(3, -1, 2, 64).transpose(0, 2, 1, 3)
+        return (split @ w[:, :64]).transpose(0, 2, 1, 3).reshape(3, -1, 128) @ w.T
+
+    shapes = (3, 57 + 40 * seed, 64), (64, 128)
+    program, stats = run(heads, heads, shapes, seed)
+    assert stats.dram_write_bytes == 2 * np.prod(shapes[0])
+    assert "placed<l1>" not in str(program)
+
+
+def test_a_tensor_that_l1_cannot_hold_stays_in_dram_with_a_remark():
+    def twice(x, w):
+        return np.tanh(x @ w) @ w
+
+    specs = tilec.spec((400_000, 128), "bf16"), tilec.spec((128, 128), "bf16")
+    program = tilec.compile(twice, example_inputs=specs, verify=False)
+    assert said(program, "stays in DRAM: it needs 1,601,536 bytes") and "placed" not in str(program)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_approximate_layers_are_near_and_faster(seed):
+    rows, width = np.random.default_rng(seed).integers(40, 330, 2)
+
+    def causal(x):
+        return softmax(np.where(np.tri(rows, dtype=bool), x @ x.T / 16, -np.inf)) @ x
+
+    function, oracle, shapes = [
+        (tilec.softmax, softmax, [(rows, width)]),
+        (tilec.layer_norm, layer_norm, [(rows, width), (width,), (width,)]),
+        (lambda x: tilec.attention(x, x, x, lambda q, k: k <= q, 1 / 16), causal, [(rows, 40)]),
+        (tilec.gelu, lambda x: x / (1 + np.exp(-1.702 * x)), [(rows, width)]),
+    ][seed]
+    exact, fast = (
+        run(function, oracle, shapes, seed, 2**-4, approximate=it, grid=(1, 2))[0] for it in (False, True)
+    )
+    assert fast.estimate().cycles < 0.7 * exact.estimate().cycles
+
+
+@pytest.mark.filterwarnings("ignore::tilec.support.diagnostics.CompilerWarning")
+@pytest.mark.parametrize("seed", range(12))
+def test_approximate_random_programs_stay_within_their_bounds(seed):
+    check(random_program(seed, ("bf16",), max_elements=1500), target_for(seed), approximate=True)
