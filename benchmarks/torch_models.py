@@ -1,8 +1,11 @@
 """Compiles pretrained models with transformers' own classes, and compares their predictions with PyTorch's.
 
     python benchmarks/torch_models.py --target pto --only distilgpt2
+    python benchmarks/torch_models.py --target wormhole --only resnet-50 vit --fast --images photos.npy
 
-The weights come from huggingface.co. Images and sound are seeded noise. The exit status is 1 if a prediction differs.
+The weights come from huggingface.co. Sound is seeded noise, and so are images, unless a file has them as Nx3x224x224
+normalised floats. `--fast` takes the settings of `tensix_models.py`, with the model in bf16; PyTorch's stays in f32.
+The exit status is 1 if a prediction differs.
 """
 
 import argparse
@@ -12,6 +15,7 @@ import time
 import numpy as np
 import torch
 import transformers as hf
+from tensix_models import FAST
 
 import tilec
 
@@ -26,6 +30,11 @@ def text(name, sentences):
 
 def gpt2(name="distilbert/distilgpt2"):
     return hf.AutoModelForCausalLM.from_pretrained(name, use_cache=False), text(name, SENTENCES[:1])[:1]
+
+
+def smollm2(name="HuggingFaceTB/SmolLM2-135M"):
+    model = hf.AutoModelForCausalLM.from_pretrained(name, use_cache=False, dtype=torch.float32)
+    return model, text(name, SENTENCES[:1])[:1]
 
 
 def bert(name="distilbert/distilbert-base-uncased"):
@@ -44,6 +53,7 @@ def classifier(name):
 
 MODELS = {
     "distilgpt2": gpt2,
+    "smollm2": smollm2,
     "distilbert": bert,
     "t5-small": t5,
     "resnet-50": lambda: classifier("microsoft/resnet-50"),
@@ -59,6 +69,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--target", nargs="+", default=["wormhole", "pto", "trn2"])
     parser.add_argument("--only", nargs="+", choices=MODELS, default=MODELS)
+    parser.add_argument("--fast", action="store_true")
+    parser.add_argument("--weights", help="their storage, such as bfp8_b")
+    parser.add_argument("--images", type=np.load)
     options, differs = parser.parse_args(), False
     print(
         "| Model | Target | Same top prediction | Error over largest value | Compile, run |\n|---|---|---|---|---|"
@@ -66,12 +79,17 @@ def main():
     for name in options.only:
         torch.manual_seed(0)
         model, inputs = MODELS[name]()
-        expected = model(*inputs)[0].detach().numpy()
+        if options.images is not None and inputs[0].ndim == 4:
+            inputs = (torch.from_numpy(options.images),)
+        expected, settings = model(*inputs)[0].detach().numpy(), {"weights": options.weights}
+        if options.fast:
+            model, settings = model.bfloat16(), FAST
+            inputs = [x.bfloat16() if x.is_floating_point() else x for x in inputs]
         for target in options.target:
             start = time.process_time()
-            program = tilec.compile(model, target, example_inputs=inputs)
+            program = tilec.compile(model, target, example_inputs=inputs, **settings)
             compiled = time.process_time()
-            actual = program.run(*inputs).outputs[0]
+            actual = program.run(*inputs).outputs[0].astype(np.float32)
             same, error = (
                 actual.argmax(-1) == expected.argmax(-1),
                 np.abs(actual - expected).max() / np.abs(expected).max(),
