@@ -49,6 +49,13 @@ class Sharers(StrEnum):
     ROW = auto()
     COLUMN = auto()
     ALL = auto()
+    PAIR = auto()
+    QUAD = auto()
+    """Two, or four, neighbours in a row."""
+
+    @property
+    def span(self) -> int | None:
+        return {Sharers.PAIR: 2, Sharers.QUAD: 4}.get(self)
 
 
 @irdl_op_definition

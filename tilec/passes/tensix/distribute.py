@@ -3,6 +3,7 @@
 import math
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import product
 
 from xdsl.context import Context
 from xdsl.dialects import arith, func
@@ -26,6 +27,7 @@ from tilec.passes.tensix.utils.indices import bounds_of
 from tilec.passes.tensix.utils.kernel_pass import top_level
 from tilec.passes.tensix.utils.windows import REPEATS
 from tilec.passes.tile.keep_nans import asks_about_nan
+from tilec.passes.tile.target import IN_TEAMS
 from tilec.support.diagnostics import Error, located
 from tilec.support.rounding import ceil_div
 
@@ -134,23 +136,24 @@ class _Dealer:
         self.names = [index.name_hint or "ijklmn"[min(n, 5)] for n, index in enumerate(launch.indices)]
 
     def in_runs(self, grid: tuple[int, int]) -> _Deal:
-        items = self.launch.items
-        run = ceil_div(items, math.prod(grid))
-        order = [divmod(core, grid[1]) for core in range(math.prod(grid))]
+        """Each member of a team takes the team's run."""
+        counts, order = self.launch.counts, [divmod(core, grid[1]) for core in range(math.prod(grid))]
+        team = counts[-1] if IN_TEAMS in self.launch.attributes and counts[-1] <= len(order) else 1
+        items, counts = self.launch.items // team, counts[: len(counts) - (team > 1)]
+        run = ceil_div(items, len(order) // team)
         if isinstance(given := self.launch.attributes.get(BESIDE_BANKS), DenseArrayBase):
             count, run = integers_in(given)
             order = beside_banks(chip_of(self.launch, TensixChip), count)
-        cores, firsts = zip(*sorted(zip(order, range(0, items, run), strict=False)), strict=True)
-        cores = list(cores)
+        dealt = sorted(zip(order, product(range(0, items, run), range(team)), strict=False))
+        cores, firsts = [core for core, _ in dealt], [first for _, (first, _) in dealt]
         if len(cores) == 1:
-            return cores, [
-                self._loop(name, n) for name, n in zip(self.names, self.launch.counts, strict=True)
-            ]
+            return cores, [self._loop(name, n) for name, n in zip(self.names, counts, strict=True)]
+        member = [self._argument("member", [member for _, (_, member) in dealt])] if team > 1 else []
         if run == 1:
-            return cores, self._unravel(self._argument("item", list(firsts)))
-        first = self._argument("first_item", list(firsts))
+            return cores, [*self._unravel(self._argument("item", firsts), counts), *member]
+        first = self._argument("first_item", firsts)
         end = self._argument("end_item", [min(start + run, items) for start in firsts])
-        return cores, self._unravel(self._loop("item", end, first))
+        return cores, [*self._unravel(self._loop("item", end, first), counts), *member]
 
     def spread(self, grid: tuple[int, int]) -> _Deal:
         counts, spread = self.launch.counts, self.launch.spread or ()
@@ -190,8 +193,7 @@ class _Dealer:
     def _loop(self, name: str, stop: Index | int, start: Index | int = 0) -> Index:
         return self.loops.enter_context(self.code.repeat(name, stop, start))
 
-    def _unravel(self, item: Index) -> list[Index]:
-        counts = self.launch.counts
+    def _unravel(self, item: Index, counts: tile.Shape) -> list[Index]:
         return [
             self.code.remainder(self.code.divide(item, math.prod(counts[axis + 1 :])), counts[axis])
             for axis in range(len(counts))

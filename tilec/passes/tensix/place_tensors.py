@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from xdsl.context import Context
@@ -12,7 +12,9 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from tilec.analysis.tensix.layout import paging_of_type
+from tilec.analysis.tensix.cycles.banks import OnCore, pages_reached
+from tilec.analysis.tensix.layout import paging_of, paging_of_type
+from tilec.analysis.tensix.semantics import pages_of
 from tilec.dialects import noc, tensix, tile
 from tilec.dialects.config import chip_of, functions_of, options_of
 from tilec.dialects.kernel.cores import Cores
@@ -20,12 +22,14 @@ from tilec.dialects.signature import weight_marks
 from tilec.dialects.tile.dispatch import is_shared, launches_of, users_through_dispatches
 from tilec.dialects.tile.syntax import integer
 from tilec.hardware.tensix import TILE, TensixChip, TensixOptions
+from tilec.ir import affine
 from tilec.passes.tensix.allocate import HELD, least_bytes
 from tilec.passes.tensix.distribute import SHARD, uses_whole_chip
 from tilec.passes.tensix.utils.buffers import slots_attribute
 from tilec.passes.tensix.utils.kernel_pass import top_level
 from tilec.passes.tile.share_launches import SharedLaunches
 from tilec.support.diagnostics import remark
+from tilec.support.intervals import Interval
 from tilec.support.rounding import ceil_div, round_up
 
 _L1 = tile.Place(tile.Space.L1)
@@ -35,7 +39,7 @@ _Programs = dict[Operation, list[tensix.ProgramOp]]
 
 @dataclass(frozen=True)
 class PlaceTensorsPass(ModulePass):
-    """Keeps each intermediate in L1, with its pages dealt over all cores, if it fits beside the launches' buffers.
+    """Keeps each intermediate in L1 if it fits beside the launches' buffers: in shards if they agree, else interleaved.
 
     L1 is allocated over the whole function as ttnn will: first fit, from the top down. A remark explains each tensor
     that is left in DRAM. A weight that cores read bank by bank is sharded by columns over those banks.
@@ -104,7 +108,7 @@ def _keep_in_l1(function: func.FuncOp, programs: _Programs, chip: TensixChip) ->
         elif isinstance(op, tile.FreeOp):
             taken.pop(op.tensor, None)
         elif isinstance(op, tile.AllocOp) and (free := _freed_by(op)):
-            type = _placed(op.result, _L1)
+            type = _placed(op.result, _agreed_shards(op.result, chip) or _L1)
             size = round_up(paging_of_type(type).bank_bytes(chip), chip.dram_alignment)
             start, room = _first_fit(taken.values(), size), min(rooms[position : positions[free]])
             if start + size <= room:
@@ -120,6 +124,31 @@ def _freed_by(alloc: tile.AllocOp) -> tile.FreeOp | None:
     frees = (use.operation for use in alloc.result.uses if isinstance(use.operation, tile.FreeOp))
     is_movable = not alloc.attributes and tile.place_of(alloc.result) == tile.Place()
     return next(frees, None) if is_movable and _transfers_of(alloc.result) else None
+
+
+def _agreed_shards(tensor: SSAValue, chip: TensixChip) -> tile.Place | None:
+    """Bands of rows, if every launch has each core keep to the same one. Then none of it crosses the NoC."""
+    paging, transfers = paging_of(tensor), _transfers_of(tensor) or []
+    (down, across), cores = paging.grid, tensix.kernel_of(transfers[0]).cores
+    if any(tensix.kernel_of(op).cores != cores for op in transfers) or len(cores) == 1:
+        return None
+    # The second core's first page tells how tall a band is.
+    rows = max(_pages_on(sorted(cores)[1], transfers[0]).least // across, 1)
+    for number, core in enumerate(sorted(cores)):
+        reached = (_pages_on(core, op) for op in transfers)
+        if any(
+            it.least < number * rows * across or min(it.most // across, down - 1) >= (number + 1) * rows
+            for it in reached
+        ):
+            return None
+    shape = rows * paging.page_shape[0], across * paging.page_shape[1]
+    place = tile.Place(tile.Space.L1, tile.Sharding(tile.Cut.HEIGHT, shape, cores))
+    holders = replace(paging, place=place).banks(chip) if rows * len(cores) >= down else ()
+    return place if list(holders) == sorted(cores) else None
+
+
+def _pages_on(core: tensix.Core, op: noc.PageOp) -> Interval:
+    return affine.bounds(pages_reached(pages_of(op), OnCore(core)))
 
 
 def _first_fit(taken: Iterable[range], size: int) -> int:

@@ -1,8 +1,9 @@
 """Finds the loads that several cores make alike, so that one core can read for all."""
 
 import math
-from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
+from operator import itemgetter
 
 from tilec.dialects import stage, tensix, tile
 from tilec.dialects.config import options_of
@@ -16,7 +17,7 @@ from tilec.passes.tensix.utils.kernel_pass import KernelPass
 
 @dataclass(frozen=True)
 class ShareLoadsPass(KernelPass):
-    """Marks each held load as `shared` by the rows, the columns or all of a rectangle of cores.
+    """Marks each held load as `shared` by the rows, the columns, neighbours in a row, or all of a rectangle of cores.
 
     Cores share a load if they agree on every runtime argument that its origin, and the loops
     around it, depend on. A line of one core shares nothing: a multicast to nobody would hang.
@@ -32,24 +33,28 @@ class ShareLoadsPass(KernelPass):
             if isinstance(load := hold.input.owner, tile.LoadOp) and _is_worth_a_handshake(load):
                 sources = sources_of(*load.index_operands, *controls_of(load))
                 arguments = [each.owner for each in sources if isinstance(each.owner, tensix.RuntimeArgOp)]
-                in_row, in_column = (
-                    len(rectangle[1 - axis]) > 1 and all(_depends_only_on(axis, each) for each in arguments)
-                    for axis in (0, 1)
-                )
-                if in_row or in_column:
-                    sharers = Sharers.COLUMN if in_column else Sharers.ROW
-                    hold.set(shared=Sharers.ALL if in_row and in_column else sharers)
+                if sharers := _sharers(arguments, *rectangle):
+                    hold.set(shared=sharers)
+
+
+def _sharers(arguments: list[tensix.RuntimeArgOp], rows: range, columns: range) -> Sharers | None:
+    def agree(group: Callable[[tensix.Core], object]) -> bool:
+        pairs = ({(group(core), value) for core, value in each.by_core().items()} for each in arguments)
+        return all(len(each) == len(dict(each)) for each in pairs)
+
+    in_row, in_column = len(columns) > 1 and agree(itemgetter(0)), len(rows) > 1 and agree(itemgetter(1))
+    if in_row or in_column:
+        return Sharers.ALL if in_row and in_column else Sharers.COLUMN if in_column else Sharers.ROW
+    for team in (Sharers.QUAD, Sharers.PAIR):
+        span = team.span or 1
+        if len(columns) % span == 0 and agree(
+            lambda core, span=span: (core[0], (core[1] - columns.start) // span)
+        ):
+            return team
+    return None
 
 
 def _is_worth_a_handshake(load: tile.LoadOp) -> bool:
     """A row-major block travels in slots of 32 rows, which a vector would leave all but empty."""
     shape = tile.shape_of(load.result)
     return is_tiled(load) or (min(shape) > 1 and math.prod(shape) >= TILE * TILE)
-
-
-def _depends_only_on(axis: int, argument: tensix.RuntimeArgOp) -> bool:
-    """Whether `argument` is a function of the core's row (axis 0) or column (axis 1)."""
-    by_line: defaultdict[int, set[int]] = defaultdict(set)
-    for core, value in argument.by_core().items():
-        by_line[core[axis]].add(value)
-    return all(len(values) == 1 for values in by_line.values())

@@ -29,6 +29,8 @@ from tilec.support.rounding import round_up
 UNLIMITED = sys.maxsize
 AS_GIVEN = "tile.as_given"
 """Marks a launch whose block the user chose. It is never cut: if it does not fit, that is an error."""
+IN_TEAMS = "tile.in_teams"
+"""Marks a launch whose last index counts the members of a team: neighbouring cores, which may share their loads."""
 
 
 @dataclass(frozen=True)

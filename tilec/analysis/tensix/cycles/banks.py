@@ -50,7 +50,7 @@ class Reach(NamedTuple):
         return max(hits.values(), default=0)
 
 
-class _OnCore(KernelIntegers):
+class OnCore(KernelIntegers):
     def __init__(self, core: tensix.Core) -> None:
         super().__init__(WIDTH)
         self.core = core
@@ -69,7 +69,7 @@ class Reaches:
     """Finds the `Reach` of each of a program's transfers to or from a tensor."""
 
     def __init__(self, program: tensix.ProgramOp, chip: TensixChip) -> None:
-        self.chip, self.anywhere, self.on = chip, KernelIntegers(WIDTH), cache(_OnCore)
+        self.chip, self.anywhere, self.on = chip, KernelIntegers(WIDTH), cache(OnCore)
         self._uses = defaultdict[_Use, defaultdict[tensix.KernelOp, list[fx.Pages]]](
             lambda: defaultdict(list)
         )
@@ -106,10 +106,7 @@ class Reaches:
         paging, found = paging_of(transfers[0].tensor), set[int]()
         everywhere = range(len(paging.banks(self.chip)))
         for pages in transfers:
-            page: Any = integers[pages.page]
-            for count, stride in pages.repeats:
-                page += affine.unknown(0, max(affine.most(integers[count]) - 1, 0)) * integers[stride]
-            position = paging.locate(page, self.chip)[0]
+            position = paging.locate(pages_reached(pages, integers), self.chip)[0]
             low, high = affine.bounds(position)
             found.update(
                 everywhere[max(low, 0) : high + 1 : affine.congruence(position)[1] or 1] or everywhere
@@ -117,6 +114,14 @@ class Reaches:
             if len(found) == len(everywhere):
                 break
         return sorted(found)
+
+
+def pages_reached(pages: fx.Pages, integers: KernelIntegers) -> Any:
+    """A number that stands for any of them."""
+    page: Any = integers[pages.page]
+    for count, stride in pages.repeats:
+        page += affine.unknown(0, max(affine.most(integers[count]) - 1, 0)) * integers[stride]
+    return page
 
 
 def _use(op: noc.PageOp) -> _Use:

@@ -30,6 +30,10 @@ class MulticastGroup:
             case Sharers.ROW:
                 self.sender, self.place, self.size = (row, left), (column, left), len(columns)
                 self.receivers = row, row + 1, left + 1, columns.stop
+            case _ if span := sharers.span:
+                first = code.divide(column - left, span) * span + left
+                self.sender, self.place, self.size = (row, first), (column, first), span
+                self.receivers = row, row + 1, first + 1, first + span
             case Sharers.COLUMN:
                 self.sender, self.place, self.size = (top, column), (row, top), len(rows)
                 self.receivers = top + 1, rows.stop, column, column + 1

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
 from functools import partial
+from typing import cast
 
 import numpy as np
-from xdsl.ir import SSAValue
+from xdsl.dialects.builtin import UnitAttr
+from xdsl.ir import Operation, SSAValue
 
 from tilec.dialects import tile
 from tilec.dialects.config import options_of
 from tilec.dialects.tile import Index
 from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula
-from tilec.passes.tile.tiling.attention_policy import AttentionPlan, Walks, plans
+from tilec.passes.tile.target import IN_TEAMS
+from tilec.passes.tile.tiling.attention_policy import AttentionPlan, Walks, plans, team_size
 from tilec.passes.tile.tiling.body import Body, Chunks
 from tilec.passes.tile.tiling.launches import Axis, Launcher, Output, batch_counts, batch_indices, unravelled
 from tilec.passes.tile.tiling.maps import fill_with_zeros
@@ -148,11 +152,23 @@ class AttentionLaunch:
         def visit(walk: Walk) -> State:
             return walk.body.sweep(self.keys.extent, self.keys.size, walk.start(), walk.step, "key")
 
-        with self.launcher.launch(batch_counts(self.batch) | {"row": self.queries.count}) as (
-            builder,
-            indices,
-        ):
-            self._walk(builder, [*batch_indices(self.batch, indices), indices[-1]], visit)
+        team, by_heads = team_size(self.launcher, self.op, (self.queries.size, self.keys.size), is_dense=True)
+        counts, axis = [*self.batch, self.queries.count], -2 if by_heads and team > 1 else -1
+        counts[axis] //= team
+        *batch, rows = counts
+        with self._launch_in_teams(batch_counts(batch) | {"row": rows}, team) as (builder, indices, member):
+            position = [*batch_indices(batch, indices), indices[-1]]
+            position[axis] = position[axis] * team + member
+            self._walk(builder, position, visit)
+
+    @contextmanager
+    def _launch_in_teams(
+        self, counts: dict[str, int], team: int
+    ) -> Generator[tuple[Builder, list[Index], Index]]:
+        marks = {IN_TEAMS: UnitAttr()} if team > 1 else {}
+        with self.launcher.launch(counts | ({"member": team} if marks else {})) as (builder, indices):
+            yield builder, indices[: len(counts)], indices[-1] if marks else Index()
+        cast(Operation, self.launcher.before.prev_op).attributes |= marks
 
     def _launch_over_graph(self, walks: Walks) -> None:
         launcher = self.launcher
@@ -164,7 +180,7 @@ class AttentionLaunch:
         turns = [(plane, block, *walks.steps[block]) for turn in walks.turns for plane, block in turn]
         walk_table = table(launcher, turns, "walks")
         first_walks = table(launcher, np.cumsum([0, *map(len, walks.turns)]), "first_walks")
-        with launcher.launch({"core": len(walks.turns)}) as (builder, (core,)):
+        with self._launch_in_teams({"core": len(walks.turns)}, walks.team) as (builder, (core,), member):
             first, end = (
                 look_up(builder, first_walks, [core + at], n) for at, n in enumerate(("first", "end"))
             )
@@ -174,8 +190,14 @@ class AttentionLaunch:
                 plane, row, *steps = (
                     look_up(builder, walk_table, [words + at], n) for at, n in enumerate(names)
                 )
-                position = [*(unravelled(builder, plane, self.batch) if self.batch else ()), row]
+                position = [*self._planes(builder, plane, walks.team, member), row]
                 self._walk(builder, position, lambda walk: self._visit_steps(walk, row, steps))
+
+    def _planes(self, builder: Builder, planes: Index, team: int, member: Index) -> list[Index]:
+        if not self.batch:
+            return []
+        *outer, heads = unravelled(builder, planes, [*self.batch[:-1], self.batch[-1] // team])
+        return [*outer, heads * team + member]
 
     def _visit_steps(self, walk: Walk, row: Index, steps: list[Index]) -> State:
         body, keys = walk.body, self.keys

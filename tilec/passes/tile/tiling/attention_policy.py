@@ -18,6 +18,7 @@ from tilec.support.rounding import ceil_div
 
 _SIZES = (128, 64, 32)  # a target that cannot hold the last is better served by cutting it
 _FAIR_IMBALANCE = 1.1
+_STEPS_WORTH_SHARING = 4
 _KEYS_WORTH_ONE_STEP = 64  # rescaling the running sums costs about as much, in the Tensix cycle model
 
 
@@ -32,7 +33,9 @@ class Walks:
     steps: Array
     """Per block of queries: its first and its end run; where its Boundary steps and its ragged step begin; its end."""
     turns: list[list[tuple[int, int]]]
-    """Per core: the plane of the batch and the block of queries of each walk."""
+    """Per team: the planes of the batch and the block of queries of each walk."""
+    team: int
+    """The cores in a team, which take neighbouring planes."""
 
     @property
     def imbalance(self) -> float:
@@ -58,7 +61,7 @@ class AttentionPlan:
         text = f"tile.attention uses tiles of {tile.spell_shape(self.tile)}: {self.reason}"
         if self.walks is None:
             return text
-        graph, cores = self.walks.graph, len(self.walks.turns)
+        graph, cores = self.walks.graph, len(self.walks.turns) * self.walks.team
         text += f"; {len(graph)} of {math.prod(graph.grid.counts)} tiles are active"
         balance = f", and the busiest of {cores} cores has {self.walks.imbalance:.2f} times the mean"
         return text + balance * (cores > 1)
@@ -109,6 +112,21 @@ def _objection(plan: AttentionPlan, op: tile.AttentionOp, cores: int, is_quick: 
     return None
 
 
+def team_size(
+    launcher: Launcher, op: tile.AttentionOp, size: tuple[int, int], is_dense: bool
+) -> tuple[int, bool]:
+    """How many cores in a row walk the same keys, and whether as heads of one group or as blocks of queries."""
+    columns, keys = launcher.limits.grid[1], tile.shape_of(op.keys)
+    if not launcher.options.tuned or keys[-2] < _STEPS_WORTH_SHARING * size[1]:
+        return 1, True
+    is_grouped = len(op.shape) > 2 and all(
+        math.prod(tile.shape_of(x)[-3:-2]) == 1 for x in (op.keys, op.values)
+    )
+    heads = math.gcd(op.shape[-3], columns) if is_grouped else 1
+    blocks = math.gcd(ceil_div(op.shape[-2], size[0]), columns) if is_dense else 1
+    return max((heads, True), (blocks, False))
+
+
 def _plan(launcher: Launcher, op: tile.AttentionOp, size: tuple[int, int], reason: str) -> AttentionPlan:
     if op.where is None and (op.mask is None or op.bias):
         return AttentionPlan(size, None, reason)
@@ -124,8 +142,9 @@ def _plan(launcher: Launcher, op: tile.AttentionOp, size: tuple[int, int], reaso
     listed = np.searchsorted(group[regrouped], 2 * np.arange(blocks)[:, None] + np.arange(3))
     run_rows, runs = _runs(*(each[regrouped[listed[-1, -1] :]] for each in (rows, columns)))
     steps = np.hstack([np.searchsorted(run_rows, np.arange(blocks)[:, None] + np.arange(2)), listed])
-    turns = _deal(_tiles_per_row(graph), math.prod(op.shape[:-2]), launcher.limits.cores)
-    return AttentionPlan(size, Walks(graph.reordered(regrouped), runs, steps, turns), reason)
+    team = team_size(launcher, op, size, is_dense=False)[0]
+    turns = _deal(_tiles_per_row(graph), math.prod(op.shape[:-2]) // team, launcher.limits.cores // team)
+    return AttentionPlan(size, Walks(graph.reordered(regrouped), runs, steps, turns, team), reason)
 
 
 def _runs(rows: Array, columns: Array) -> tuple[Array, Array]:
