@@ -75,3 +75,23 @@ def test_attention_needs_dram_in_proportion_to_its_length():
         return tilec.compile(tilec.attention, example_inputs=inputs).run(*inputs).stats.peak_dram_bytes
 
     assert peak(256) == 4 * peak(64) == 4 * 256 * 32 * 4
+
+
+def test_a_product_in_a_block_format_keeps_its_epilogue():
+    type = "tensor<64x64xbf16, #tile.tiled<bfp8_b>>"
+    source = f"""func.func @main(%x: {type}) -> {type} {{
+      %product = tile.matmul %x, %x : {type}, {type} -> {type}
+      %y = tile.add %product, %x : {type}
+      func.return %y : {type}
+    }}"""
+    x = normal((64, 64))[0].astype(ml_dtypes.bfloat16)
+    assert run(source, (x,), "wormhole", (wide := x.astype(float)) @ wide + wide, 2**-5).launches == 1
+
+
+def test_a_residual_that_a_norm_reads_is_stored_once():
+    def layer(x, w):
+        h = x @ w + x
+        return h / np.sqrt((h * h).mean(-1, keepdims=True))
+
+    inputs = normal((40, 50), (50, 50))
+    assert run(layer, inputs, "wormhole", layer(*inputs), 2**-8).launches == 2

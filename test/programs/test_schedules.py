@@ -1,5 +1,7 @@
 """Tensix's schedules on seeded ragged shapes: each is proved in full, is the one meant, and equals NumPy."""
 
+import re
+
 import numpy as np
 import pytest
 from ml_dtypes import bfloat16
@@ -65,9 +67,10 @@ def test_convolutions_gather_their_patches(seed):
 
 def test_a_convolution_reads_its_input_from_dram_once_and_stores_no_padding():
     x, w = tilec.spec((2, 14, 14, 64), "bf16"), tilec.spec((64, 3, 3, 64), "bf16")
-    counts = (
-        tilec.compile(lambda x, w: tilec.conv2d(x, w, padding=1), example_inputs=(x, w)).estimate().counts
-    )
+    program = tilec.compile(lambda x, w: tilec.conv2d(x, w, padding=1), example_inputs=(x, w))
+    counts, (*_, product) = (estimate := program.estimate()).counts, estimate.launches
+    planned = int(re.search(r"about ([\d,]+)", program.remarks[0].message)[1].replace(",", ""))
+    assert 0.7 < planned / product.cycles < 1.4
     assert counts["dram_read_bytes"] == 2 * (np.prod(x.shape) + np.prod(w.shape))
     assert (counts["dram_write_bytes"], counts["launches"]) == (2 * np.prod(x.shape), 3)
 
@@ -86,6 +89,28 @@ def test_pooling_makes_its_padding_in_place(seed):
     assert run(pool, pool, [shape], seed, 0)[1].launches == 2
 
 
+def shifted(x):
+    return np.pad(x, [(0, 0), (1, 0), (0, 0), (0, 0)])[:, :-1]
+
+
+def mixed(x, w):
+    return x @ w[:, 0, 0].T if isinstance(x, np.ndarray) else tilec.conv2d(x, w)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, w: shifted(x) @ w[:, 0, 0].T,
+        lambda x, w: shifted(x)[:, :, 1:].transpose(0, 3, 1, 2),
+        lambda x, w: mixed(x, w).reshape(1, 4, 8, 4)[:, ::2, 1::2],
+        lambda x, w: mixed(x, w).reshape(1, 4, 2, 16) + w[0, 0, 0, :16],
+    ],
+    ids=["product", "transpose", "narrower pixels", "wider pixels"],
+)
+def test_any_op_can_follow_patches(function):
+    run(function, function, [(1, 4, 4, 32), (8, 1, 1, 32)], 0)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_few_long_rows_are_split_over_cores(seed):
     rng = np.random.default_rng(seed)
@@ -97,6 +122,16 @@ def test_few_long_rows_are_split_over_cores(seed):
     ][seed // 2 :][:1]:
         program, stats = run(function, oracle, shapes, seed, **options)
         assert said(program, "parts of each row") and stats.launches == 3
+
+
+def test_a_split_reduction_is_no_narrower_than_a_whole_one():
+    def peaks(x):
+        return (x * x == (x * x).max(-1, keepdims=True)).sum(-1) > 0
+
+    x = np.zeros((2, 3100), bfloat16)
+    x[0, 3000], x[1, 5] = np.inf, 1.0078125
+    assert tilec.compile(peaks, example_inputs=(x,), grid=(1, 4))(x).all()
+    assert not np.isfinite(tilec.compile(softmax, example_inputs=(x,), grid=(1, 4))(x)[0]).any()
 
 
 @pytest.mark.parametrize("approximate", [False, True])
@@ -126,6 +161,36 @@ def test_the_keys_of_few_queries_are_split_over_cores(seed):
 
     shapes = (4, queries, depth), (2, keys, depth), (2, keys, depth)
     assert said(run(attend, oracle, shapes, seed, grid=(2, 6))[0], "splits its keys")
+
+
+@pytest.mark.parametrize(("seed", "is_causal"), [(0, True), (1, False)])
+def test_neighbouring_cores_share_their_keys(seed, is_causal):
+    length = np.random.default_rng(seed).integers(130, 160)
+    seen = np.tri(length, dtype=bool) | (not is_causal)
+
+    def oracle(q, k, v):
+        return softmax(np.where(seen, q @ k.repeat(2, 0).swapaxes(1, 2) / np.sqrt(32), -np.inf)) @ v.repeat(
+            2, 0
+        )
+
+    def attend(q, k, v):
+        return tilec.attention(q, k, v, (lambda query, key: key <= query) if is_causal else None)
+
+    shapes = (4, length, 32), (2, length, 32), (2, length, 32)
+    shared, apart = (run(attend, oracle, shapes, seed, block=(32, 32, 32), grid=(1, n))[1] for n in (4, 1))
+    assert shared.launches == 1 and shared.dram_read_bytes < 0.7 * apart.dram_read_bytes
+
+
+def test_launches_that_agree_on_rows_keep_them_in_shards():
+    def layers(x, w):
+        return np.tanh(np.tanh(x @ w / 8) @ w / 8) @ w
+
+    assert (
+        str(run(layers, layers, [(4001, 64), (64, 64)], 0)[0]).count(
+            "tile.alloc : tensor<4001x64xbf16, #tile.placed<tiled, l1, height"
+        )
+        == 2
+    )
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -19,6 +19,7 @@ from torch import nn
 import tilec
 from tilec.api.accuracy import compare
 from tilec.dialects.signature import weight_marks
+from tilec.frontends.weights import with_weights
 from tilec.reports.page import as_page
 from tilec.reports.summary import as_text, layer_rows
 
@@ -40,6 +41,42 @@ DECODER = {
 
 def mlp():
     return nn.Sequential(nn.Linear(40, 64), nn.GELU(), nn.LayerNorm(64), nn.Linear(64, 10)).eval()
+
+
+def stem():
+    """A bottleneck in small: a narrow first convolution, batch norms, a pooling, and a shortcut."""
+
+    def normed(*shape, **options):
+        norm = nn.BatchNorm2d(shape[1])
+        for each in (norm.weight, norm.bias, norm.running_mean, norm.running_var):
+            each.data.uniform_(0.5, 1.5)
+        return nn.Conv2d(*shape, bias=False, **options), norm, nn.ReLU()
+
+    layers = *normed(3, 24, 7, 2, 3), nn.MaxPool2d(3, 2, 1), *normed(24, 32, 1), *normed(32, 32, 3, padding=1)
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten()).eval()
+
+
+@pytest.mark.parametrize("fast", [False, True])
+def test_the_host_folds_norms_and_narrow_stems_into_filters(fast, tmp_path):
+    model, x = stem(), torch.randn(2, 3, 12, 32)
+    expected = model(x).detach().numpy()
+    options = {"weights": "bfp8_b", "activations": "bfp8_b", "approximate": True} if fast else {}
+    model, x = (model.bfloat16(), x.bfloat16()) if fast else (model, x)
+    program = tilec.compile(model, example_inputs=(x,), **options)
+    result = program(x)
+    np.testing.assert_allclose(
+        result.astype(float), expected, atol=2 ** (-5 if fast else -8) * expected.max()
+    )
+    assert compare(program, (x,), [result]).ok
+    # A matrix and a shift for each convolution. The first is 7 lines by 3 groups of 16 pixels of 4 channels.
+    shapes = [argument.type.get_shape() for argument in program.function.args[1:]]
+    assert sorted(shapes) == sorted([(7 * 3 * 64, 8 * 24), (24, 32), (288, 32), (24,), (32,), (32,)])
+
+    program.emit(tmp_path)
+    safetensors.torch.save_file(model.state_dict(), checkpoint := tmp_path / "stem.safetensors")
+    loaded = runpy.run_path(str(tmp_path / "weights.py"))["load"](checkpoint)
+    for array, wanted in zip(loaded, with_weights(program.function, program.weights, [x])[1:], strict=True):
+        np.testing.assert_array_equal(array, wanted.astype(array.dtype))
 
 
 def cnn():

@@ -66,7 +66,11 @@ def compile(
         if _is_torch(source):
             tiled = chip is None or chip.family == "tensix"
             source, data = load("tilec.frontends.torch:import_program")(
-                source, example_inputs, read_value("weights", STORAGE, weights or ""), tiled
+                source,
+                example_inputs,
+                read_value("weights", STORAGE, weights or ""),
+                tiled,
+                Options.of(given).tuned,
             )
         elif weights is not None:
             raise UsageError(

@@ -66,3 +66,25 @@ func.func @channels_last(%x: tensor<1x8x8x3xf32>, %w: tensor<3x1x1x3xf32>, %b: t
   %z = tile.conv2d %last, %w : tensor<1x8x8x3xf32>, tensor<3x1x1x3xf32> -> tensor<1x8x8x3xf32>
   func.return %z : tensor<1x8x8x3xf32>
 }
+
+// The second launch changes %m, so the product must not read it in the reshape's place.
+// CHECK-LABEL: @changed_after_a_reshape
+// CHECK: tile.matmul %t, %b
+func.func @changed_after_a_reshape(%b: tensor<32x32xf32>) -> tensor<2x16x32xf32> {
+  %m = tile.alloc : tensor<32x32xf32>
+  %t = tile.reshape %m : tensor<32x32xf32> -> tensor<2x16x32xf32>
+  tile.launch (%i) in [1] {
+    %v = tile.load %b[0, 0] : tensor<32x32xf32> -> tensor<32x32xf32>
+    tile.store %v, %m[0, 0] : tensor<32x32xf32> -> tensor<32x32xf32>
+  }
+  %r = tile.matmul %t, %b : tensor<2x16x32xf32>, tensor<32x32xf32> -> tensor<2x16x32xf32>
+  func.return %r : tensor<2x16x32xf32>
+}
+
+// CHECK-LABEL: @heads_of_one_query
+// CHECK: tile.attention {{.*}} : tensor<2x1x4x64xf32>, tensor<2x1x90x64xf32>, tensor<2x1x90x64xf32>
+func.func @heads_of_one_query(%q: tensor<2x4x1x64xf32>, %k: tensor<2x1x90x64xf32>) -> tensor<2x4x1x64xf32> {
+  %y = tile.attention %q, %k, %k
+      : tensor<2x4x1x64xf32>, tensor<2x1x90x64xf32>, tensor<2x1x90x64xf32> -> tensor<2x4x1x64xf32>
+  func.return %y : tensor<2x4x1x64xf32>
+}

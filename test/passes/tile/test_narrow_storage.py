@@ -72,3 +72,25 @@ def test_narrow_activations_move_fewer_bytes_and_stay_within_their_bounds(activa
     )
     assert compare(narrow, (x, w), after.outputs).ok
     assert "hole" in target or not compare(wide, (x, w), after.outputs).ok
+
+
+@pytest.mark.parametrize("other", [lambda h: h.reshape(8, 512), lambda h: h > 0.5, lambda h: h.argmax(1)])
+def test_an_activation_that_anything_else_reads_is_not_rounded(other):
+    def both(x, w):
+        return (h := np.tanh(x)) @ w, other(h)
+
+    x, w = np.random.default_rng(0).standard_normal((2, 64, 64), np.float32)
+    wide, narrow = (
+        tilec.compile(both, example_inputs=(x, w), activations=it)(x, w) for it in (None, "bfp4_b")
+    )
+    np.testing.assert_array_equal(narrow[1], wide[1])
+
+
+@pytest.mark.parametrize("target", ["wormhole", "pto"])
+def test_the_values_of_masked_attention_are_no_activation(target):
+    def attend(q, k, v):
+        return tilec.attention(q, k, v, lambda query, key: key < 40)
+
+    inputs = np.random.default_rng(0).standard_normal((3, 64, 64), np.float32)
+    program = tilec.compile(attend, target, example_inputs=inputs, activations="bfp4_b")
+    assert compare(program, inputs, [program(*inputs)]).ok

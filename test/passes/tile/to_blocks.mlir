@@ -71,9 +71,8 @@ func.func @few_rows(%x: tensor<32x65536xf32>) -> tensor<32x65536xf32> {
 
 // Merging heads is one launch, which writes through a view of the result.
 // CHECK-LABEL: @merge_heads
-// CHECK:      tile.view %y : tensor<64x96xf32> -> tensor<64x3x32xf32>
-// CHECK-NEXT: tile.launch
-// CHECK:        tile.store {{.*}} rows_along 0
+// CHECK:      tile.launch
+// CHECK:        tile.store {{.*}}, %y[0, %batch1 * 32] : tensor<64x32xf32> -> tensor<64x96xf32>
 // CHECK-NOT:  tile.launch
 func.func @merge_heads(%x: tensor<3x64x32xf32>) -> tensor<64x96xf32> {
   %t = tile.transpose %x permutation [1, 0, 2] : tensor<3x64x32xf32> -> tensor<64x3x32xf32>

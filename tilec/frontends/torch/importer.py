@@ -39,12 +39,12 @@ _READ_ONLY_SHAPES = re.compile(r"(?!rand)\w+_like\.|new_(?!empty_strided)")
 
 
 def import_program(
-    source: Any, example_inputs: Sequence[Any] | None, storage: Storage, tiled: bool
+    source: Any, example_inputs: Sequence[Any] | None, storage: Storage, tiled: bool, tuned: bool = True
 ) -> tuple[ModuleOp, dict[str, Array]]:
     """The module's function, and the data of its weights by name."""
     importer = _Importer(exported(source, example_inputs))
     module = importer.run()
-    lay_out_weights(entry_function(module), storage, tiled)
+    lay_out_weights(entry_function(module), storage, tiled, tuned)
     return module, importer.weights
 
 

@@ -22,7 +22,7 @@ from tilec.ir.rewriting import replace
 from tilec.support.storage import Storage
 
 
-def lay_out_weights(function: func.FuncOp, storage: Storage, tiled: bool) -> None:
+def lay_out_weights(function: func.FuncOp, storage: Storage, tiled: bool, tuned: bool) -> None:
     """A weight that is read in two orders, as a tied embedding is, becomes two arguments."""
     block = function.body.block
     marks: dict[Any, dict[str, Any]] = {it: argument_marks(function, it.index) for it in block.args}
@@ -33,7 +33,7 @@ def lay_out_weights(function: func.FuncOp, storage: Storage, tiled: bool) -> Non
         ]
 
     storage.warn_of_misses((name for it in weights() for name in weight_names(marks[it])), "weight")
-    if tiled:
+    if tiled and tuned:
         Preparation(block, marks, storage).run(function)
     for weight in weights():
         for op in [op for op in _readers(weight) if isinstance(op, tile.TransposeOp)]:

@@ -38,9 +38,10 @@ class LowerTransfersPass(KernelPass):
     ENGINES: ClassVar = (Engine.READER, Engine.WRITER)
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        """Pages are those of the tensor under a view, so no view is needed any more."""
+        """Pages are those of the tensor under a view, so no view is left to keep that in DRAM."""
         super().apply(ctx, op)
-        for view in reversed([*top_level(op, tile.ViewOp), *top_level(op, tile.PatchesOp)]):
+        views = top_level(op, tile.ViewOp) if options_of(op).tuned else []
+        for view in reversed([*views, *top_level(op, tile.PatchesOp)]):
             if view.result.first_use is None:
                 Rewriter.erase_op(view)
 

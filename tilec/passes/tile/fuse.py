@@ -77,6 +77,14 @@ def needs_own_launch(op: Operation) -> bool:
     return rounds_to_blocks or regroups or isinstance(op, tile.ConcatOp | tile.MaskedOp | tile.IndirectOp)
 
 
+def is_written_by_user(op: Operation) -> bool:
+    """Whether its launches can write straight into its only user's tensor: a larger one, or one of another shape."""
+    user = op.results[0].get_user_of_unique_use()
+    if isinstance(user, tile.ReshapeOp) and not only_moves_unit_axes(user):
+        return isinstance(op, tile.ConcatOp | tile.AttentionOp)
+    return isinstance(user, tile.ConcatOp) and isinstance(op, tile.ConcatOp)
+
+
 def users_of(op: Operation) -> list[Operation]:
     return [use.operation for result in op.results for use in result.uses]
 
@@ -207,15 +215,8 @@ class Fusion:
         self.deadlines[op] = min(
             [*next_writes, *map(self.deadlines.__getitem__, producers), self.writes.never]
         )
-        # The parts of a concatenation can be written straight into a larger one, or into another shape.
-        is_passed_on = (
-            isinstance(op, tile.ConcatOp)
-            and len(users) == 1
-            and isinstance(users[0], tile.ConcatOp | tile.ReshapeOp)
-            and needs_own_launch(users[0])
-        )
         return (
-            (needs_own_launch(op) and not is_passed_on)
+            (needs_own_launch(op) and not is_written_by_user(op))
             or not all(map(is_pending, users))
             or self.writes.last_use(op) >= self.deadlines[op]
             or self._ends_a_long_run(op, len(users) > 1)

@@ -34,12 +34,13 @@ class GatherPatches(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         target = target_of(op)
-        for given in () if target.limits.gathers_patches else ops_in(op, tile.PatchesOp):
+        if not target.limits.gathers_patches and (given := ops_in(op, tile.PatchesOp)):
             raise Error(
-                f"{target.chip.name} cannot gather patches", given, fix="use tile.conv2d and tile.slice"
+                f"{target.chip.name} cannot gather patches", given[0], fix="use tile.conv2d and tile.slice"
             )
-        for function in functions_of(op) if target.limits.gathers_patches and target.options.tuned else ():
-            _Flattener(target.limits.granule).rewrite(function)
+        if target.limits.gathers_patches and target.options.tuned:
+            for function in functions_of(op):
+                _Flattener(target.limits.granule).rewrite(function)
 
 
 @dataclass
@@ -91,7 +92,8 @@ class _Flattener:
             case tile.ElementwiseOp():
                 return self._elementwise(op, builder)
             case tile.ReshapeOp() if op.input in self.flat and op.shape[:2] == tile.shape_of(op.input)[:2]:
-                return Formula(self.flat[op.input], builder)  # Its rows hold several pixels each.
+                matrix = Formula(self.flat[op.input], builder)  # Its rows may hold several pixels each.
+                return None if matrix.shape[1] % op.shape[3] else matrix
             case _:
                 return None
 
@@ -145,7 +147,9 @@ class _Flattener:
             return lines.build(tile.ReshapeOp(lines.value, pixels))
         rows = rows.reshape(pixels)
         origin = rows.value.owner.input if isinstance(rows.value.owner, tile.ReshapeOp) else rows.value
-        is_ready = is_pending(origin.owner) and not tile.layout_of(rows.value)
+        # In a view of longer rows, pixels would start at any byte of a page.
+        is_aligned = pixels[1] % self.granule == 0 or tile.shape_of(origin)[-1] == pixels[1]
+        is_ready = is_pending(origin.owner) and is_aligned and not tile.layout_of(rows.value)
         return rows if is_ready else rows.build(tile.CastOp(rows.value, rows.element))
 
     def _elementwise(self, op: tile.ElementwiseOp, builder: Builder) -> Formula | None:

@@ -16,7 +16,7 @@ from xdsl.rewriter import Rewriter
 
 from tilec.codegen.printer import Rules
 from tilec.dialects import tile
-from tilec.dialects.config import functions_of
+from tilec.dialects.config import functions_of, options_of
 from tilec.dialects.tile.composites import CHANNELS_FIRST, CHANNELS_LAST
 from tilec.ir.formulas import Formula, uniform_value
 from tilec.ir.rewriting import apply_patterns, erase_unused
@@ -45,7 +45,13 @@ def _fold_heads_into_rows(
     op: tile.AttentionOp, q: Formula, k: Formula, v: Formula, *mask: Formula
 ) -> Formula | None:
     """Heads of one query each that share their keys would read them once for each head."""
-    if len(q.shape) < 3 or q.shape[-2] > 1 or (heads := q.shape[-3]) == 1 or op.where is not None:
+    if (
+        len(q.shape) < 3
+        or q.shape[-2] > 1
+        or (heads := q.shape[-3]) == 1
+        or op.where is not None
+        or not options_of(op).tuned
+    ):
         return None
     if any(math.prod(x.shape[-3:-2]) > 1 for x in (k, v)) or any(tile.is_writable(x.value) for x in mask):
         return None
@@ -78,7 +84,7 @@ def _join_transposes(op: tile.TransposeOp, x: Formula) -> Formula | None:
 
 @RULES.on(tile.ReduceOp)
 def _pool_channels_last(op: tile.ReduceOp, x: Formula) -> Formula | None:
-    if not (op.keepdims and op.axis > 1 and _is_made_channels_first(op.input)):
+    if not (options_of(op).tuned and op.keepdims and op.axis > 1 and _is_made_channels_first(op.input)):
         return None
     image = x.build(tile.TransposeOp(x.value, CHANNELS_LAST))
     return x.build(tile.TransposeOp(image.reduce(op.kind.data, op.axis - 1).value, CHANNELS_FIRST))

@@ -22,6 +22,7 @@ from tilec.passes.tile.fuse import (
     STORED,
     is_free,
     is_pending,
+    is_written_by_user,
     may_be_a_view,
     needs_own_launch,
     only_moves_unit_axes,
@@ -89,7 +90,8 @@ class Materialiser:
 
     def stored(self, value: SSAValue) -> SSAValue:
         """`value` in DRAM. Its other users read it from there too."""
-        op = value.owner
+        if isinstance(op := value.owner, tile.PatchesOp):
+            return self.row_major(value)
         return self.materialise(op)[value] if isinstance(op, tile.TensorOp) and is_pending(op) else value
 
     def materialise(self, op: tile.TensorOp) -> Stored:
@@ -179,7 +181,11 @@ class Materialiser:
             offsets[op.axis] += tile.shape_of(part)[op.axis]
 
     def _write_regrouped(self, op: tile.ReshapeOp, tensor: SSAValue) -> None:
-        source = op.input if isinstance(op.input.owner, tile.ConcatOp) else self._fusible(op.input)
+        source = (
+            op.input
+            if isinstance(inner := op.input.owner, Operation) and is_written_by_user(inner)
+            else self._fusible(op.input)
+        )
         if self.limits.can_view(tensor, tile.shape_of(source)):
             self.write(Output.whole(source, self._view(tensor, tile.shape_of(source))))
             return
@@ -247,7 +253,8 @@ class Materialiser:
     def _combine_parts(self, output: Output, product: Product, partials: SSAValue) -> None:
         """Finish a split-K product: sum its parts in order, and only then run the epilogue."""
         total = Formula(partials, Builder.before(product)).reduce("sum", 0).reshape(product.shape)
-        self.write(self._replacing(product, total, output))
+        rounded = total if output.value is product.result else total.as_type(product.result.type)
+        self.write(self._replacing(product, rounded, output))
 
     def _write_split(self, split: SplitRows, output: Output) -> bool:
         """False, with nothing changed, if not even the first launch fits."""
@@ -263,10 +270,10 @@ class Materialiser:
         return bool(split.reductions)
 
     def _replacing(self, op: tile.TensorOp, value: Formula, output: Output) -> Output:
-        """`output`, with `value` in the place of one of the ops that compute it."""
+        """`output`, with `value` in the place of one of the ops that compute it. Like a block, it may be wider."""
         if output.value is op.result:
             return replace(output, value=value.value)
-        op.result.replace_all_uses_with(value.as_type(op.result.type).value)
+        op.result.replace_all_uses_with(value.value)
         return output
 
 

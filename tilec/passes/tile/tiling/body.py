@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 from xdsl.ir import SSAValue
 
 from tilec.dialects import tile
+from tilec.dialects.config import options_of
 from tilec.dialects.tile import IndexLike
 from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula
@@ -77,7 +78,11 @@ class Body(Tiler):
 
     def _under_view(self, tensor: SSAValue, window: Window) -> tuple[SSAValue, Window]:
         """The same block of the tensor under a view, if it is whole tiles there. So that tensor can be tiled."""
-        if self.granule == 1 or not isinstance(view := tensor.owner, tile.ViewOp):
+        if (
+            self.granule == 1
+            or not isinstance(view := tensor.owner, tile.ViewOp)
+            or not options_of(view).tuned
+        ):
             return tensor, window
         merged = before_splitting(window, tile.shape_of(tensor), tile.shape_of(view.base))
         is_same = merged and block_shape(merged) == block_shape(window) and is_on_tiles(merged, self.granule)

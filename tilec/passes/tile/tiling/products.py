@@ -37,7 +37,11 @@ class ProductLaunch:
 
     @property
     def is_stacked(self) -> bool:
-        is_plain = isinstance(self.op, tile.MatmulOp) and self.launcher.limits.cores > 1
+        is_plain = (
+            isinstance(self.op, tile.MatmulOp)
+            and self.launcher.options.tuned
+            and self.launcher.limits.cores > 1
+        )
         return is_plain and math.prod(tile.shape_of(self.op.operands[1])[:-2]) == 1 < math.prod(
             self.op.shape[:-2]
         )

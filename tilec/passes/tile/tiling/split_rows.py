@@ -74,9 +74,7 @@ class SplitRows:
     def reduce_parts(self, op: tile.ReduceOp) -> Formula | None:
         """Build the launch for one reduction, and give its result in terms of the parts. None if no block fits."""
         parts, rows = self.axes[-1].count, long_axes(op.shape) or [1]
-        element = tile.element_of(op.result)
-        element = tile.compute_type(element) if op.kind.data == "sum" else element
-        element = bf16 if self.is_narrow else element
+        element = bf16 if self.is_narrow else tile.compute_type(tile.element_of(op.result))
         partials = self.launcher.host.value(tile.AllocOp(tile.tensor((parts, *rows), element)), "partials")
 
         def reduce(body: Body, window: Window, part: Index) -> None:
