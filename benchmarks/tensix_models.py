@@ -72,7 +72,7 @@ def main():
         )
         print(as_text(estimate) * args.verbose, end="\n" * args.verbose)
         misses += ours < goal
-    return misses > 0
+    return int(misses > 0)
 
 
 if __name__ == "__main__":

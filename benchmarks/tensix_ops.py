@@ -182,7 +182,7 @@ def main():
         for what, figure, goal in wormhole_figures(not args.default):
             print(f"| {what} | {figure:,.1f} | {goal} |", flush=True)
             misses += figure > goal
-    return misses > 0
+    return int(misses > 0)
 
 
 if __name__ == "__main__":

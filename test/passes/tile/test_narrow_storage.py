@@ -91,6 +91,6 @@ def test_the_values_of_masked_attention_are_no_activation(target):
     def attend(q, k, v):
         return tilec.attention(q, k, v, lambda query, key: key < 40)
 
-    inputs = np.random.default_rng(0).standard_normal((3, 64, 64), np.float32)
+    inputs = tuple(np.random.default_rng(0).standard_normal((3, 64, 64), np.float32))
     program = tilec.compile(attend, target, example_inputs=inputs, activations="bfp4_b")
     assert compare(program, inputs, [program(*inputs)]).ok
