@@ -250,3 +250,17 @@ def test_approximate_layers_are_near_and_faster(seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_approximate_random_programs_stay_within_their_bounds(seed):
     check(random_program(seed, ("bf16",), max_elements=1500), target_for(seed), approximate=True)
+
+
+def test_an_approximate_norm_of_rows_that_crowd_l1():
+    run(tilec.layer_norm, layer_norm, [(2, 4700), (4700,), (4700,)], 0, 2**-5, approximate=True, grid=(1, 1))
+
+
+@pytest.mark.parametrize(("target", "dtype"), [("pto", np.float16), ("trn2", bfloat16), ("trn2", np.float16)])
+def test_the_other_families_take_approximate(target, dtype):
+    def layer(x):
+        return tilec.gelu(tilec.attention(x, x, x, lambda q, k: abs(q - k - 9) < 9))
+
+    x = np.random.default_rng(0).standard_normal((70, 16)).astype(dtype)
+    program = tilec.compile(layer, target, example_inputs=(x,), approximate=True, block=(32, 32, 32))
+    np.testing.assert_allclose(program(x).astype(float), layer(x.astype(float)), atol=0.06)

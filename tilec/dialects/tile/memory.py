@@ -135,6 +135,12 @@ def storage_of(value: SSAValue) -> SSAValue:
     return value
 
 
+def lies_in_lines(tensor: SSAValue) -> bool:
+    """Whether it is patches whose neighbouring windows have each tap side by side in memory."""
+    op = tensor.owner
+    return isinstance(op, PatchesOp) and op.slides[1].stride == 1 and isinstance(op.input.owner, ViewOp)
+
+
 def views_of(tensor: SSAValue) -> list[SSAValue]:
     """`tensor`, and the views of its memory."""
     views = [tensor]

@@ -19,7 +19,7 @@ class Slide(NamedTuple):
     """Along an axis of `length` pixels, tap t of window w is at `start + w * stride + t * dilation`."""
 
     length: int
-    count: int
+    windows: int
     size: int
     start: int
     stride: int
@@ -73,4 +73,4 @@ class PatchesOp(TensorOp):
 
 def _gathered_shape(pixels: Shape, down: Slide, across: Slide) -> Shape:
     images = pixels[0] // (down.length * across.length)
-    return images * down.count * across.count, down.size * across.size * pixels[1]
+    return images * down.windows * across.windows, down.size * across.size * pixels[1]

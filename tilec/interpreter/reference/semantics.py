@@ -211,7 +211,7 @@ def _conv2d(op: tile.Conv2dOp, x: Array, filters: Array) -> Array:
 def _patches(op: tile.PatchesOp, x: Array, padding: Any = None) -> Array:
     down, across = op.slides
     places = [
-        np.arange(it.count)[:, None] * it.stride + np.arange(it.size) * it.dilation + it.start
+        np.arange(it.windows)[:, None] * it.stride + np.arange(it.size) * it.dilation + it.start
         for it in op.slides
     ]
     lines, pixels = places[0][:, None, :, None], places[1][None, :, None, :]

@@ -13,6 +13,7 @@ from tilec.dialects.config import chip_of, options_of
 from tilec.dialects.kernel import Engine
 from tilec.dialects.stage import HoldOp, Sharers, Sums
 from tilec.dialects.tile import Index
+from tilec.dialects.tile.memory import lies_in_lines
 from tilec.hardware.tensix import TILE, Format, TensixChip
 from tilec.ir.rewriting import ops_in
 from tilec.passes.tensix.distribute import SHARD
@@ -193,10 +194,8 @@ class _Assigner:
             slot, slots = height * width, 1
         else:
             slot = min(width, ROW_BYTES * TILE // format.tile_bytes) if self.tuned else width
-            if isinstance(patches := access.tensor.owner, tile.PatchesOp) and patches.slides[1].stride == 1:
-                slot = min(
-                    slot, blocks.tiles_in(tile.shape_of(patches.input)[1])
-                )  # It is then a run of pixels.
+            if isinstance(patches := access.tensor.owner, tile.PatchesOp) and lies_in_lines(access.tensor):
+                slot = min(slot, tile_shape(patches.input)[1])  # It is then a run of pixels.
             slots = height * math.ceil(width / slot)
         kind = BufferKind(role, format, slot, not is_tiled(access), is_direct, sharers)
         return self.pool.take(kind, name, access, slots)

@@ -49,9 +49,8 @@ class PlaceTensorsPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         chip, shared = chip_of(op, TensixChip), SharedLaunches(op)
-        for function in (each for each in functions_of(op) if not is_shared(each)):
-            if not uses_whole_chip(chip, options_of(op, TensixOptions)):
-                continue
+        is_ours = uses_whole_chip(chip, options_of(op, TensixOptions)) and not _is_laid_out_by_hand(op)
+        for function in (each for each in functions_of(op) if is_ours and not is_shared(each)):
             _shard_weights(function, chip)
             held = _keep_in_l1(function, _programs_in(function), chip)
             for site in held:
@@ -62,6 +61,14 @@ class PlaceTensorsPass(ModulePass):
         shared.erase_unused()
         for program in top_level(op, tensix.ProgramOp):
             program.attributes.pop(SHARD, None)
+
+
+def _is_laid_out_by_hand(module: ModuleOp) -> bool:
+    """Whether kernels that came lowered have tensors in L1, or buffers at addresses of their choice."""
+    memories = (memory for program in top_level(module, tensix.ProgramOp) for memory in program.memories)
+    made = (op.results[0] for kind in (tile.AllocOp, tile.ConstantOp) for op in top_level(module, kind))
+    tensors = chain(made, *(function.args for function in functions_of(module)))
+    return any(each.address for each in memories) or any(paging_of(each).in_l1 for each in tensors)
 
 
 def _programs_in(function: func.FuncOp) -> _Programs:

@@ -14,6 +14,7 @@ from tilec.ir.rewriting import ops_in
 from tilec.passes.tensix.utils import blocks
 from tilec.passes.tensix.utils.blocks import readers_of, tile_shape, uncast
 from tilec.passes.tensix.utils.builder import KernelBuilder
+from tilec.passes.tensix.utils.expressions import RELAXED
 from tilec.passes.tensix.utils.kernel_pass import KernelPass
 from tilec.passes.tensix.utils.windows import overhangs
 from tilec.passes.tile.tiling.driver import Tiler
@@ -39,6 +40,8 @@ class StreamStoresPass(KernelPass):
     name = "tensix-stream-stores"
 
     def rewrite(self, kernel: tensix.KernelOp) -> None:
+        if RELAXED in kernel.attributes:  # Its expressions are single ops, between blocks that rest whole.
+            return
         held = sum(blocks.tile_count(op.result) * op.format.tile_bytes for op in ops_in(kernel, HoldOp))
         if held <= _CROWDED * chip_of(kernel, TensixChip).l1_capacity or blocks.updated_tensors(kernel):
             return

@@ -10,7 +10,7 @@ from typing import Any, cast
 from xdsl.context import Context
 from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import ModuleOp, f32, i1
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, SSAValue, Use
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
@@ -118,15 +118,19 @@ def _index_by_a_column(op: tile.IndirectOp, of: Lift) -> Rewritten:
         return None
     column = indices.cast(f32).reshape((op.selected_shape[op.axis], 1))
     column = column.apply(tile.MaximumOp, -LONGEST_AXIS).apply(tile.MinimumOp, LONGEST_AXIS)
-    for use in list(indices.value.uses) if not (is_last or tile.is_writable(indices.value)) else ():
-        # Every layer of a model writes its cache at the same positions.
-        later = use.operation
-        if isinstance(later, tile.IndirectOp) and use.index == 1 and later.axis < len(later.shape) - 1:
-            if later.parent is op.parent and op.is_before_in_block(later):
-                later.operands[1] = column.value
+    if not (
+        is_last or tile.is_writable(indices.value)
+    ):  # Every layer writes its cache at the same positions.
+        indices.value.replace_uses_with_if(column.value, lambda use: _indexes_rows_after(op, use))
     whole, *updates = (each.reshape((*each.shape, *[1] * is_last)) for each in (whole, *updates))
     operands = (each.value for each in (whole, column, *updates))
     return whole.build(cast(Any, type(op))(*operands, op.axis)).reshape(op.shape)
+
+
+def _indexes_rows_after(first: Operation, use: Use) -> bool:
+    op = use.operation
+    is_row_index = isinstance(op, tile.IndirectOp) and use.index == 1 and op.axis < len(op.shape) - 1
+    return is_row_index and first.is_before_in_block(op)
 
 
 @RULES.on(tile.Conv2dOp)

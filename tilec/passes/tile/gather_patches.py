@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, bf16
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
@@ -20,6 +20,9 @@ from tilec.ir.rewriting import erase_unused, ops_in, replace
 from tilec.passes.tile.fuse import is_pending
 from tilec.passes.tile.target import target_of
 from tilec.support.diagnostics import Error
+
+_LONGEST_LINE = 1 << 14
+"""Elements. A page is in one bank, where the readers of a longer line would queue."""
 
 
 @dataclass(frozen=True)
@@ -74,10 +77,10 @@ class _Flattener:
         """What patches are gathered from, for each of the images that they slide over."""
 
     def rewrite(self, function: func.FuncOp) -> None:
+        # Looking through a pad or a reshape would put off a read past a given launch.
         is_changing = any(isinstance(op, tile.LaunchOp | tile.DispatchOp) for op in function.body.ops)
         for op in () if is_changing else list(function.body.ops):
-            is_image = isinstance(op, tile.TensorOp) and len(op.shape) == 4 and not tile.layout_of(op.result)
-            if is_image and isinstance(op, tile.TensorOp) and (matrix := self._flattened(op)):
+            if isinstance(op, tile.TensorOp) and (matrix := self._flattened(op)):
                 replace(op, image := matrix.build(tile.ReshapeOp(matrix.value, op.shape)).value)
                 self.flat[image] = matrix.value
         erase_unused(function)
@@ -85,6 +88,8 @@ class _Flattener:
     def _flattened(self, op: tile.TensorOp) -> Formula | None:
         builder = Builder.before(op)
         match op:
+            case _ if len(op.shape) != 4 or tile.layout_of(op.result):
+                return None
             case tile.Conv2dOp():
                 return self._convolution(op, builder)
             case tile.SliceOp() if tile.is_float(tile.element_of(op.result)):
@@ -103,9 +108,7 @@ class _Flattener:
         axes = zip((lines, pixels), op.shape[1:3], taps, padded.before, op.stride, op.dilation, strict=True)
         slides = [Slide(length, count, size, -before, *steps) for length, count, size, before, *steps in axes]
         weights = _moved(filters, (1, 2, 3, 0))
-        if all(
-            each.count == each.length and each.size == 1 and not each.start for each in slides
-        ) and op.stride == (1, 1):
+        if all(each == Slide(each.length, each.length, 1, 0, 1, each.dilation) for each in slides):
             rows = Formula(padded.images, builder).reshape((op.shape[0] * lines * pixels, channels))
         else:
             extra = -channels % self.granule * (math.prod(taps) > 1)
@@ -113,7 +116,9 @@ class _Flattener:
         product = tile.MatmulOp(
             rows.value, weights.reshape((rows.shape[1], op.shape[3])).value, tile.element_of(op.result)
         )
-        product.schedule(op.order and op.order.data, op.split_k and op.split_k.value.data)
+        product.properties |= {
+            key: op.properties[key] for key in tile.MatmulOp.CLAUSES if key in op.properties
+        }
         return rows.build(product)
 
     def _tap(self, op: tile.SliceOp, builder: Builder) -> Formula | None:
@@ -142,7 +147,7 @@ class _Flattener:
         batch, height, width, channels = images.shape
         pixels = batch * height * width, channels + extra
         rows = images.padded(3, 0, extra)
-        if by_lines and width > 1 and pixels[1] % self.granule == 0:
+        if by_lines and 1 < width <= _LONGEST_LINE // pixels[1] and pixels[1] % self.granule == 0:
             lines = rows.reshape((batch * height, width * pixels[1]))
             return lines.build(tile.ReshapeOp(lines.value, pixels))
         rows = rows.reshape(pixels)
@@ -168,9 +173,7 @@ class _Flattener:
         op, channels = x.value.owner, x.shape[-1]
         if isinstance(op, tile.BroadcastOp) and tile.shape_of(op.input) == (1, 1, 1, channels):
             vector = Formula(op.input, x.inserter).reshape((channels,))
-            if isinstance(cast := vector.value.owner, tile.CastOp) and tile.bytes_of(
-                cast.input
-            ) < tile.bytes_of(cast.result):
+            if isinstance(cast := vector.value.owner, tile.CastOp) and tile.element_of(cast.input) == bf16:
                 vector = Formula(cast.input, x.inserter)  # If it must be stored again, it stays narrow.
             line = vector.broadcast((shape[1] // channels, channels)).reshape((1, shape[1]))
             return line.cast(x.element).broadcast(shape)

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from xdsl.dialects import arith
 from xdsl.ir import SSAValue
 
 from tilec.analysis.tensix.layout import paging_of
@@ -11,6 +12,7 @@ from tilec.dialects.tile import Index
 from tilec.dialects.tile.patches import Slide
 from tilec.hardware.formats import DTYPES
 from tilec.hardware.tensix import TILE
+from tilec.ir.rewriting import ops_in
 from tilec.passes.tensix.utils.buffers import slot_of
 from tilec.passes.tensix.utils.builder import KernelBuilder
 from tilec.passes.tensix.utils.indices import unit_of
@@ -18,7 +20,7 @@ from tilec.passes.tensix.utils.rows import Place, RowSlot
 
 
 def _overhang(slide: Slide) -> bool:
-    last = slide.start + (slide.count - 1) * slide.stride + (slide.size - 1) * slide.dilation
+    last = slide.start + (slide.windows - 1) * slide.stride + (slide.size - 1) * slide.dilation
     return slide.start < 0 or last >= slide.length
 
 
@@ -31,8 +33,8 @@ def padding_for(read: stage.ReadOp) -> SSAValue | None:
     width = format.bits // 8
     word = int.from_bytes(np.array(patches.value.value.data, DTYPES[format]).tobytes(), "little")
     word, size = word * (1 if width == 4 else 0x10001), _widest(read, patches) * width
-    for fill in kernel.body.ops:
-        if isinstance(fill, noc.LocalFillOp) and (fill.value, fill.size) == (word, size):
+    for fill in ops_in(kernel, noc.LocalFillOp):
+        if isinstance(fill.target.owner, cb.ScratchOp) and (fill.value, fill.size) == (word, size):
             return fill.target
     row = KernelBuilder.declaring(read).add(cb.ScratchOp(size), "padding").result
     KernelBuilder.at_start(kernel).call(noc.LocalFillOp, word, row, size)
@@ -61,7 +63,7 @@ class PatchSlot(RowSlot):
         self.channels, self.first = self.row_bytes // self.element, self.start[0] + op.row
 
     def read(self, slot: SSAValue) -> None:
-        code, windows, column = self.code, self.across.count, self.start[1] + self.op.column
+        code, windows, column = self.code, self.across.windows, self.start[1] + self.op.column
         has_taps = self.down.size * self.across.size > 1
         piece = math.gcd(self.channels, self.width, unit_of(column)) if has_taps else self.width
         for _ in self._if_inside():
@@ -89,7 +91,7 @@ class PatchSlot(RowSlot):
         tap, channel = code.divide(column, self.channels), code.remainder(column, self.channels)
         # Both count from the padding's edge, so that neither is negative.
         top, left = max(-down.start, 0), max(-across.start, 0)
-        y = code.remainder(line, down.count) * down.stride + code.divide(tap, across.size) * down.dilation
+        y = code.remainder(line, down.windows) * down.stride + code.divide(tap, across.size) * down.dilation
         x = code.remainder(tap, across.size) * across.dilation + across.start + left
         y += down.start + top
 
@@ -99,14 +101,14 @@ class PatchSlot(RowSlot):
             return start + code.minimum(code.left_of(first, start), stop - start)
 
         def place(window: Index) -> Index:
-            return (line * across.count + window - self.first) * self.pitch + offset * self.element
+            return (line * across.windows + window - self.first) * self.pitch + offset * self.element
 
         inside = (reaching(left), reaching(left + across.length)) if _overhang(across) else windows
         count = inside[1] - inside[0]
         if _overhang(down):
             missed = code.minimum(code.left_of(top, y) + code.left_of(y + 1, top + down.length), 1)
             count = code.left_of(count, missed * TILE)
-        image_line = code.divide(line, down.count) * down.length + y - top
+        image_line = code.divide(line, down.windows) * down.length + y - top
         pixel, target = inside[0] * across.stride + x - left, Place(slot, place(inside[0]), self.pitch)
         is_a_run = across.stride == 1 and size == Index(self.row_bytes) == Index(self.pitch)
         for _ in code.if_less(0, count, "is_inside"):
@@ -125,6 +127,15 @@ class PatchSlot(RowSlot):
                     code.add(tensix.CoreColumnOp(), "core_column"),
                 )
                 with code.loop(end, start=first, name="window") as loop:
+                    # The clamp changes nothing. It lets the proof bound the slot's bytes without unrolling.
+                    row = code.index(line * across.windows + loop.index - self.first)
+                    row = Index.of(code.value(arith.MinUIOp(row, code.constant(TILE - 1)), "slot_row"))
                     code.call(
-                        noc.AsyncReadL1Op, self.padding, slot, size, 0, place(Index.of(loop.index)), *core
+                        noc.AsyncReadL1Op,
+                        self.padding,
+                        slot,
+                        size,
+                        0,
+                        row * self.pitch + offset * self.element,
+                        *core,
                     )

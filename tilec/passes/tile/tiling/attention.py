@@ -9,7 +9,7 @@ from functools import partial
 from typing import cast
 
 import numpy as np
-from xdsl.dialects.builtin import UnitAttr
+from xdsl.dialects.builtin import UnitAttr, bf16
 from xdsl.ir import Operation, SSAValue
 
 from tilec.dialects import tile
@@ -62,8 +62,8 @@ class Walk:
         self.query_block = self._block(op.queries, self.queries, self.depth)
         self.scale, self.carried, self.adds_mask = op.scale, self.element, _adds_mask(op)
         if options_of(op).approximate:
-            # The state is kept in the operands' type. Scaling the queries saves a pass over the scores.
-            self.carried = tile.element_of(op.result)
+            # f16 has no room for the lowest score. Scaling the queries saves a pass over the scores.
+            self.carried = bf16 if tile.element_of(op.result) == bf16 else self.element
             scaled = self.query_block.cast(self.element) * op.scale
             self.query_block, self.scale = scaled.cast(self.query_block.element), 1
 

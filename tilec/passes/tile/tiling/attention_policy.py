@@ -119,10 +119,8 @@ def team_size(
     columns, keys = launcher.limits.grid[1], tile.shape_of(op.keys)
     if not launcher.options.tuned or keys[-2] < _STEPS_WORTH_SHARING * size[1]:
         return 1, True
-    is_grouped = len(op.shape) > 2 and all(
-        math.prod(tile.shape_of(x)[-3:-2]) == 1 for x in (op.keys, op.values)
-    )
-    heads = math.gcd(op.shape[-3], columns) if is_grouped else 1
+    is_grouped = all(math.prod(tile.shape_of(x)[-3:-2]) == 1 for x in (op.keys, op.values))
+    heads = math.gcd(math.prod(op.shape[-3:-2]), columns) if is_grouped else 1
     blocks = math.gcd(ceil_div(op.shape[-2], size[0]), columns) if is_dense else 1
     return max((heads, True), (blocks, False))
 

@@ -12,6 +12,7 @@ from xdsl.ir import SSAValue
 
 from tilec.dialects import tile
 from tilec.dialects.signature import is_weight
+from tilec.dialects.tile.memory import lies_in_lines
 from tilec.passes.tile.choose_layouts import likely_layout
 from tilec.passes.tile.target import AS_GIVEN, MatmulPlan, MatmulProblem
 from tilec.passes.tile.tiling.body import Chunks
@@ -70,8 +71,7 @@ class ProductLaunch:
         lhs, rhs = map(_loaded_from, op.operands[:2])
         users = {type(use.operation) for use in self.output.value.uses}
         others = {*map(tile.storage_of, self.inputs)} - {tile.storage_of(lhs)}
-        patches = op.operands[0].owner
-        is_gathered = isinstance(patches, tile.PatchesOp)
+        is_gathered = isinstance(op.operands[0].owner, tile.PatchesOp)
         problem = MatmulProblem(
             *(math.prod(batch), m, n, self.depth),
             self._type_of(lhs, is_gathered),
@@ -82,7 +82,7 @@ class ProductLaunch:
             passing=(isinstance(tile.storage_of(lhs).owner, tile.AllocOp), func.ReturnOp not in users),
             beside=tuple(self._type_of(x) for x in others if isinstance(x.owner, tile.AllocOp)),
             run=tile.shape_of(lhs)[-1] if is_gathered else None,
-            in_lines=isinstance(patches, tile.PatchesOp) and patches.slides[1].stride == 1,
+            in_lines=lies_in_lines(op.operands[0]),
         )
         launcher.check_given_block(op)
         asked = launcher.options.split_k if op.split_k is None else op.split_k.value.data
