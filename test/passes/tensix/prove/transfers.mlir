@@ -514,3 +514,62 @@ func.func @main(%y: tensor<64x1024xbf16>) {
   }
   func.return
 }
+
+// -----
+
+// Too many iterations to follow, but the reads of each take one of seven shapes.
+func.func @main(%x: tensor<32x32xbf16, #tile.tiled>) {
+  tensix.program on [0, 0] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %c5 = arith.constant 5 : index
+    %c7 = arith.constant 7 : index
+    %c64 = arith.constant 64 : index
+    %trips = arith.constant 46000 : index
+    %ring = cb.scratch 448
+    tensix.kernel reader {
+      scf.for %i = %c0 to %trips step %c1 {
+        %square = arith.muli %i, %i : index
+        %phase = arith.remui %square, %c7 : index
+        scf.for %j = %c0 to %phase step %c1 {
+          %turned = arith.muli %j, %c5 : index
+          %place = arith.remui %turned, %c7 : index
+          %offset = arith.muli %place, %c64 : index
+          noc.async_read %x[0] -> %ring + %offset, 64
+        }
+        noc.async_read_barrier
+      }
+    }
+  }
+  func.return
+}
+
+// -----
+
+// A fault in one of those shapes is confirmed in a real iteration.
+func.func @main(%x: tensor<32x32xbf16, #tile.tiled>) {
+  tensix.program on [0, 0] {
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %c5 = arith.constant 5 : index
+    %c7 = arith.constant 7 : index
+    %c64 = arith.constant 64 : index
+    %trips = arith.constant 100 : index
+    %ring = cb.scratch 448
+    tensix.kernel reader {
+      scf.for %i = %c0 to %trips step %c1 {
+        %square = arith.muli %i, %i : index
+        %phase = arith.remui %square, %c7 : index
+        scf.for %j = %c0 to %phase step %c1 {
+          %turned = arith.muli %j, %c5 : index
+          %place = arith.remui %turned, %c5 : index
+          %offset = arith.muli %place, %c64 : index
+          // expected-error@below {{[read-in-flight]}}
+          noc.async_read %x[0] -> %ring + %offset, 64
+        }
+        noc.async_read_barrier
+      }
+    }
+  }
+  func.return
+}

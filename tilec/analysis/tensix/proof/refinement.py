@@ -1,8 +1,9 @@
 """The abstraction that the proof asks of a trace, and its refinement.
 
 At first only counts of pages and signals are exact. After a possible fault, the ops involved get, in this order:
-exact control flow and alignment; the entries of constant tables; and exact offsets and sizes. Each step cuts or
-unrolls more loops, so it is taken only when the one before was not enough.
+exact control flow and alignment; the entries of constant tables; exact offsets and sizes; and each iteration in place
+of each phase of a loop of reads. Each step cuts or unrolls more loops, so it is taken only when the one before was not
+enough.
 """
 
 from __future__ import annotations
@@ -27,6 +28,7 @@ from tilec.ir.affine import AffineExpr, Kind
 from tilec.support.diagnostics import Error
 
 _CASES = 256
+_READS = noc.AsyncReadOp | noc.AsyncReadL1Op
 
 Routes = dict[tensix.Core, list[tensix.Core]]
 """The cores that a remote op reaches, from each core of a group."""
@@ -115,6 +117,7 @@ class Abstraction(Demand):
         """Ops of which it must be known whether they run, and how they are aligned."""
         self._pinned: set[Operation] = set()
         """Ops whose offsets and sizes must be exact as well."""
+        self._takes_phases = tensor is None
 
     def refine(self, ops: set[Operation]) -> bool:
         """Take the next step of refinement for `ops`. False if there is none left."""
@@ -122,7 +125,8 @@ class Abstraction(Demand):
             self._decided |= ops
         elif not self.read_tables():
             if ops <= self._pinned:
-                return False
+                may_help, self._takes_phases = self._takes_phases and self.took_phases, False
+                return may_help
             self._pinned |= ops
         return True
 
@@ -184,6 +188,10 @@ class Abstraction(Demand):
     def is_certain(self, op: Operation) -> bool:
         needs = self.needs[op]
         return bool(needs.exact or needs.goal or needs.by_core or self._tensor) or op in self._decided
+
+    def allows_phases(self, events: Iterable[Operation]) -> bool:
+        """Only for reads, which neither wait nor signal."""
+        return self._takes_phases and all(isinstance(op, _READS) for op in events)
 
     def assumed(self, symbol: Number) -> Number:
         if isinstance(symbol, int) or not isinstance(

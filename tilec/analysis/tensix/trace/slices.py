@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import IndexType, IntegerType
@@ -12,8 +13,9 @@ from tilec.analysis.tensix.trace.nodes import TraceEvent
 from tilec.dialects import noc, tensix
 from tilec.dialects.tile.index import constant_value
 from tilec.ir.affine import Number
+from tilec.ir.arithmetic import integer_op
 from tilec.ir.integers import yielded
-from tilec.ir.rewriting import ops_in
+from tilec.ir.rewriting import ancestors, ops_in, values_from_outside
 
 
 class Demand:
@@ -23,6 +25,8 @@ class Demand:
     """Whether constant tables give their entries. If not, an entry is a symbol within the table's range."""
     peels = False
     """Whether to follow an entry of 0 apart, and to peel the first iteration off the loops that data decides."""
+    took_phases = False
+    """Whether some loop has been traced by its phases."""
     budget = 1_000_000
     """How many ops may be looked at, for one program."""
 
@@ -41,6 +45,10 @@ class Demand:
     def is_certain(self, op: Operation) -> bool:
         """Whether the loops and branches around `op` must be decided, as far as no data decides them."""
         return True
+
+    def allows_phases(self, events: Iterable[Operation]) -> bool:
+        """Whether a loop of these may be traced once for each value of a remainder, with a branch left undecided."""
+        return False
 
     def assumed(self, symbol: Number) -> Number:
         """A value to assume for something that is read at run time."""
@@ -72,6 +80,18 @@ class KernelSlice:
         if block not in self._blocks:
             self._blocks[block] = [op for op in block.ops if op in self._kept]
         return self._blocks[block]
+
+    def phases_of(self, loop: scf.ForOp) -> list[list[Operation]]:
+        """Each remainder that the loop depends on, and after it the ops that compute from it ahead of the loop."""
+        around, used = {op.parent_block() for op in (loop, *ancestors(loop))}, set(values_from_outside(loop))
+        ops = takewhile(lambda op: op is not loop, ops_in(self._kernel, Operation))
+        phases: list[dict[SSAValue, Operation]] = []
+        for op in (op for op in ops if op in self._kept and integer_op(op) and op.parent_block() in around):
+            for derived in phases:
+                if any(operand in derived for operand in op.operands):
+                    derived[op.results[0]] = op
+            phases += [{op.result: op}] if isinstance(op, arith.RemUIOp) else []
+        return [list(derived.values()) for derived in phases if not used.isdisjoint(derived)]
 
     def _keep(self, op: Operation | None, is_certain: bool) -> None:
         while (

@@ -2,11 +2,12 @@
 
 When a number that is demanded turns out to vary, the outermost loop (or the group of cores) that it
 varies with is divided, and each part is tried again. A loop is unrolled only if the number differs in every
-iteration.
+iteration. A loop that depends on a remainder, its phase, may instead be traced once for each value of that.
 """
 
 from __future__ import annotations
 
+import math
 import sys
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -64,6 +65,8 @@ class Tracer:
         self.argument = cache(lambda op: op.by_core())
         self.values: dict[SSAValue, Number] = {}
         self.cores: Sequence[tensix.Core] = ()
+        self._phases = cache(lambda loop: self.slice.phases_of(loop))
+        self._is_in_case = False
         self._common: dict[tensix.KernelOp, Trace] = {}
         """The traces that are the same for every group, as one object."""
         self.open: list[Number] = []
@@ -139,7 +142,7 @@ class Tracer:
 
     def _op(self, op: Operation) -> Trace:
         if isinstance(op, scf.ForOp):
-            return self._loop(op)
+            return self._by_phases(op) or self._loop(op)
         if isinstance(op, scf.IfOp):
             return self._branch(op)
         trace = (self._event(op),) if op in self.slice.events else ()
@@ -169,6 +172,42 @@ class Tracer:
             if number is not None:
                 self.values[value] = affine.choice(is_positive, number, self.values[value])
         return Branch(is_positive, then, otherwise, op)
+
+    def _by_phases(self, loop: scf.ForOp) -> Trace:
+        """A branch for each value of a remainder, if that is shorter than one trace for each time it is computed."""
+        events = (op for op in self.slice.events if loop.is_ancestor(op))
+        must_decide = loop in self.slice.certain and not (self._is_in_case or loop.results)
+        if not (must_decide and self.demand.allows_phases(events)):
+            return ()
+        ops = max(self._phases(loop), key=lambda ops: self._repeats(ops[0].results[0]), default=None)
+        if ops is None or self._repeats(remainder := ops[0].results[0]) <= 1:
+            return ()
+        phase, self.demand.took_phases = self.values[remainder], True
+        assert isinstance(phase, AffineExpr)
+
+        def cases(values: range) -> Trace:
+            if half := len(values) // 2:
+                is_high = affine.not_negative(phase - values[half])
+                assert isinstance(is_high, AffineExpr)
+                return (Branch(is_high, cases(values[half:]), cases(values[:half]), loop),)
+            self.values[remainder] = values[0]
+            self._ops(ops[1:])
+            return self._loop(loop)
+
+        self._is_in_case = True
+        try:
+            first = phase.least + (phase.constant - phase.least) % phase.spacing
+            return cases(range(first, phase.most + 1, phase.spacing))
+        finally:
+            self._is_in_case = False
+            self._ops(ops)
+
+    def _repeats(self, value: SSAValue) -> float:
+        """How often each value of a number comes about, on average."""
+        if isinstance(number := self.values[value], int) or number.has_data:
+            return 0
+        times = (len(self.cores) if at == CORES else affine.most(self.open[at]) for at in number.depths)
+        return math.prod(times) / ((number.most - number.least) // number.spacing + 1)
 
     def _event(self, op: Operation) -> TraceEvent:
         event = TraceEvent(op, {value: self._operand(value) for value in self.slice.events[op]})
@@ -240,7 +279,7 @@ class Tracer:
 
     def _branch(self, op: scf.IfOp) -> Trace:
         condition = self._value(op.cond)
-        if op in self.slice.certain:
+        if op in self.slice.certain and not self._is_in_case:
             self._decide(condition)
         if isinstance(condition, int):
             trace, results = self._arm(op, 0 if condition else 1)

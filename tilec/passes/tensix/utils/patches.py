@@ -1,9 +1,9 @@
 """Gathers the windows of a `tile.patches` into a slot in L1, with their padding."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
-from xdsl.dialects import arith
 from xdsl.ir import SSAValue
 
 from tilec.analysis.tensix.layout import paging_of
@@ -45,6 +45,19 @@ def _widest(read: stage.ReadOp, patches: tile.PatchesOp) -> int:
     return min(slot_of(read.buffer), math.ceil(tile.shape_of(patches.input)[1] / TILE)) * TILE
 
 
+class _Windows(NamedTuple):
+    """Some windows of one line, of each of which `size` bytes are read."""
+
+    start: Index
+    stop: Index
+    origin: Place
+    """Where the line's first window would go."""
+    size: Index
+
+    def place_of(self, window: Index) -> Place:
+        return self.origin._replace(offset=self.origin.offset + window * self.origin.pitch)
+
+
 class PatchSlot(RowSlot):
     """The windows that lie on one line of an image are evenly spaced, so a tap of them all is one run of pixels."""
 
@@ -60,7 +73,12 @@ class PatchSlot(RowSlot):
         super().__init__(op, code, row, column, width)
         assert isinstance(op.tensor.owner, tile.PatchesOp)
         self.padding, (self.down, self.across) = padding, op.tensor.owner.slides
-        self.channels, self.first = self.row_bytes // self.element, self.start[0] + op.row
+        self.channels, first = self.row_bytes // self.element, self.start[0] + op.row
+        # All but the pages follow from the place in a line, so the proof need only try each such place.
+        self.line, self.first = (
+            code.divide(first, self.across.windows),
+            code.remainder(first, self.across.windows),
+        )
 
     def read(self, slot: SSAValue) -> None:
         code, windows, column = self.code, self.across.windows, self.start[1] + self.op.column
@@ -68,74 +86,71 @@ class PatchSlot(RowSlot):
         piece = math.gcd(self.channels, self.width, unit_of(column)) if has_taps else self.width
         for _ in self._if_inside():
             end = self.first + self.rows
-            lines = code.divide(end + (windows - 1), windows), code.divide(self.first, windows)
-            with code.repeat("line", *lines) as line:
+            with code.repeat("line", code.divide(end + (windows - 1), windows)) as line:
                 start = code.left_of(self.first, line * windows)
                 stop = code.minimum(end - line * windows, windows, "end_window")
                 with code.repeat("tap_column", self.columns if has_taps else 1, step=piece) as offset:
                     size = Index(piece) if has_taps else self.columns
-                    self._tap(slot, line, (start, stop), column + offset, offset, size * self.element)
+                    origin = (line * windows - self.first) * self.pitch + offset * self.element
+                    run = _Windows(start, stop, Place(slot, origin, self.pitch), size * self.element)
+                    self._tap(run, self.line + line, column + offset)
             code.add(noc.AsyncReadBarrierOp())
 
-    def _tap(
-        self,
-        slot: SSAValue,
-        line: Index,
-        windows: tuple[Index, Index],
-        column: Index,
-        offset: Index,
-        size: Index,
-    ) -> None:
-        """Some channels of one tap, for a run of windows on one line."""
-        code, down, across, (start, stop) = self.code, self.down, self.across, windows
+    def _tap(self, run: _Windows, line: Index, column: Index) -> None:
+        """The channels of one tap from `column` on, or padding if its line is not in the image."""
+        code, down = self.code, self.down
         tap, channel = code.divide(column, self.channels), code.remainder(column, self.channels)
-        # Both count from the padding's edge, so that neither is negative.
-        top, left = max(-down.start, 0), max(-across.start, 0)
-        y = code.remainder(line, down.windows) * down.stride + code.divide(tap, across.size) * down.dilation
-        x = code.remainder(tap, across.size) * across.dilation + across.start + left
+        top = max(-down.start, 0)  # `y` counts from the padding's edge, so that it is not negative
+        y = (
+            code.remainder(line, down.windows) * down.stride
+            + code.divide(tap, self.across.size) * down.dilation
+        )
         y += down.start + top
+        image_line = code.divide(line, down.windows) * down.length + y - top
+        if not _overhang(down):
+            return self._along(run, image_line, tap, channel)
+        misses = code.left_of(top, y) + code.left_of(y + 1, top + down.length)
+        with code.when(code.compare("eq", misses, 0)) as branch:
+            self._along(run, image_line, tap, channel)
+        with code.otherwise(branch):
+            return self._pad(run, run.start, run.stop)
+
+    def _along(self, run: _Windows, image_line: Index, tap: Index, channel: Index) -> None:
+        """The pixels of one line of an image, and the padding at its ends."""
+        code, across, left = self.code, self.across, max(-self.across.start, 0)
+        x = code.remainder(tap, across.size) * across.dilation + across.start + left
 
         def reaching(edge: int) -> Index:
             """The first of the windows whose tap is at `edge` or beyond."""
             first = code.divide(code.left_of(edge, x) + (across.stride - 1), across.stride)
-            return start + code.minimum(code.left_of(first, start), stop - start)
+            return run.start + code.minimum(code.left_of(first, run.start), run.stop - run.start)
 
-        def place(window: Index) -> Index:
-            return (line * across.windows + window - self.first) * self.pitch + offset * self.element
-
-        inside = (reaching(left), reaching(left + across.length)) if _overhang(across) else windows
-        count = inside[1] - inside[0]
-        if _overhang(down):
-            missed = code.minimum(code.left_of(top, y) + code.left_of(y + 1, top + down.length), 1)
-            count = code.left_of(count, missed * TILE)
-        image_line = code.divide(line, down.windows) * down.length + y - top
-        pixel, target = inside[0] * across.stride + x - left, Place(slot, place(inside[0]), self.pitch)
-        is_a_run = across.stride == 1 and size == Index(self.row_bytes) == Index(self.pitch)
+        first, end = (reaching(left), reaching(left + across.length)) if _overhang(across) else run[:2]
+        count, pixel, target = end - first, first * across.stride + x - left, run.place_of(first)
+        is_a_run = across.stride == 1 and run.size == Index(self.row_bytes) == Index(self.pitch)
         for _ in code.if_less(0, count, "is_inside"):
             if is_a_run and self.rows_in_page == across.length:
-                source = self.storage, image_line, slot, count * self.row_bytes, pixel * self.row_bytes
+                source = (
+                    self.storage,
+                    image_line,
+                    target.pointer,
+                    count * self.row_bytes,
+                    pixel * self.row_bytes,
+                )
                 code.call(noc.AsyncReadOp, *source, target.offset)
                 continue
-            for run in self._runs_of(
+            for rows in self._runs_of(
                 image_line * across.length + pixel, count, across.stride, channel * self.element
             ):
-                self._move(noc.AsyncReadOp, run, target, size)
-        for first, end in ((start, inside[0]), (inside[0] + count, stop)) if self.padding else ():
-            if first != end:
-                core = (
-                    code.add(tensix.CoreRowOp(), "core_row"),
-                    code.add(tensix.CoreColumnOp(), "core_column"),
-                )
-                with code.loop(end, start=first, name="window") as loop:
-                    # The clamp changes nothing. It lets the proof bound the slot's bytes without unrolling.
-                    row = code.index(line * across.windows + loop.index - self.first)
-                    row = Index.of(code.value(arith.MinUIOp(row, code.constant(TILE - 1)), "slot_row"))
-                    code.call(
-                        noc.AsyncReadL1Op,
-                        self.padding,
-                        slot,
-                        size,
-                        0,
-                        row * self.pitch + offset * self.element,
-                        *core,
-                    )
+                self._move(noc.AsyncReadOp, rows, target, run.size)
+        self._pad(run, run.start, first)
+        self._pad(run, end, run.stop)
+
+    def _pad(self, run: _Windows, first: Index, end: Index) -> None:
+        if first == end:
+            return
+        code = self.code
+        core = code.add(tensix.CoreRowOp(), "core_row"), code.add(tensix.CoreColumnOp(), "core_column")
+        with code.loop(end, start=first, name="window") as loop:
+            slot, offset, _ = run.place_of(Index.of(loop.index))
+            code.call(noc.AsyncReadL1Op, self.padding, slot, run.size, 0, offset, *core)
