@@ -588,8 +588,9 @@ def test_torch_compile_keeps_keys_that_are_not_identifiers():
     assert raised.value.position.layer == "it's.x[0]"
 
 
-def test_the_manual_runs():
-    page = (Path(__file__).parents[2] / "docs/torch.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize("name", ["torch", "tensix-schedules"])
+def test_the_manual_runs(name):
+    page = (Path(__file__).parents[2] / f"docs/{name}.md").read_text(encoding="utf-8")
     exec(page.split("```")[1].removeprefix("python"), names := {})
     assert names["program"].chip.name == "wormhole"
 
