@@ -75,8 +75,8 @@ def test_a_convolution_reads_its_input_from_dram_once_and_stores_no_padding():
     assert (counts["dram_write_bytes"], counts["launches"]) == (2 * np.prod(x.shape), 3)
 
 
-@pytest.mark.parametrize("shape", [(128, 28, 28, 128), (64, 56, 56, 64)])
-def test_a_convolution_of_many_images_is_proved(shape):
+@pytest.mark.parametrize("shape", [(128, 28, 28, 128), (1, 1080, 1921, 32)])
+def test_a_convolution_of_many_or_large_images_is_proved(shape):
     x, w = tilec.spec(shape, "bf16"), tilec.spec((64, 3, 3, shape[-1]), "bf16")
     program = tilec.compile(lambda x, w: tilec.conv2d(x, w, padding=1), example_inputs=(x, w))
     assert "noc.async_read_l1 %padding" in str(program.module)

@@ -47,7 +47,7 @@ class Demand:
         return True
 
     def allows_phases(self, events: Iterable[Operation]) -> bool:
-        """Whether a loop of these may be traced once for each value of a remainder, with a branch left undecided."""
+        """Whether a loop of these may be traced by cases on a remainder, with its branches left undecided."""
         return False
 
     def assumed(self, symbol: Number) -> Number:

@@ -2,7 +2,7 @@
 
 When a number that is demanded turns out to vary, the outermost loop (or the group of cores) that it
 varies with is divided, and each part is tried again. A loop is unrolled only if the number differs in every
-iteration. A loop that depends on a remainder, its phase, may instead be traced once for each value of that.
+iteration. A loop that depends on a remainder, its phase, may instead be traced for each range of that.
 """
 
 from __future__ import annotations
@@ -174,7 +174,7 @@ class Tracer:
         return Branch(is_positive, then, otherwise, op)
 
     def _by_phases(self, loop: scf.ForOp) -> Trace:
-        """A branch for each value of a remainder, if that is shorter than one trace for each time it is computed."""
+        """Trace partitioning: a branch for each range of a remainder's values in which the loop is alike."""
         events = (op for op in self.slice.events if loop.is_ancestor(op))
         must_decide = loop in self.slice.certain and not (self._is_in_case or loop.results)
         if not (must_decide and self.demand.allows_phases(events)):
@@ -185,21 +185,30 @@ class Tracer:
         phase, self.demand.took_phases = self.values[remainder], True
         assert isinstance(phase, AffineExpr)
 
-        def cases(values: range) -> Trace:
-            if half := len(values) // 2:
-                is_high = affine.not_negative(phase - values[half])
-                assert isinstance(is_high, AffineExpr)
-                return (Branch(is_high, cases(values[half:]), cases(values[:half]), loop),)
-            self.values[remainder] = values[0]
-            self._ops(ops[1:])
-            return self._loop(loop)
+        def halves(values: range) -> Trace:
+            is_high = affine.not_negative(phase - values[half := len(values) // 2])
+            assert isinstance(is_high, AffineExpr)
+            return (Branch(is_high, case(values[half:]), case(values[:half]), loop),)
 
-        self._is_in_case = True
+        def case(values: range) -> Trace:
+            which = affine.atom(Kind.OTHER, (object(),), 0, len(values) - 1, depths=[depth])
+            self.values[remainder] = values.start + values.step * which
+            self._ops(ops[1:])
+            try:
+                return self._loop(loop)
+            except _Varies as varies:
+                if varies.depth != depth:
+                    raise
+            return halves(values)
+
+        first = phase.least + (phase.constant - phase.least) % phase.spacing
+        depth, self._is_in_case = len(self.open), True
+        self.open.append(1)
         try:
-            first = phase.least + (phase.constant - phase.least) % phase.spacing
-            return cases(range(first, phase.most + 1, phase.spacing))
+            return halves(range(first, phase.most + 1, phase.spacing))
         finally:
             self._is_in_case = False
+            self.open.pop()
             self._ops(ops)
 
     def _repeats(self, value: SSAValue) -> float:
