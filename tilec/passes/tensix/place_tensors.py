@@ -115,11 +115,14 @@ def _keep_in_l1(function: func.FuncOp, programs: _Programs, chip: TensixChip) ->
         elif isinstance(op, tile.FreeOp):
             taken.pop(op.tensor, None)
         elif isinstance(op, tile.AllocOp) and (free := _freed_by(op)):
-            type = _placed(op.result, _agreed_shards(op.result, chip) or _L1)
-            size = round_up(paging_of_type(type).bank_bytes(chip), chip.dram_alignment)
-            start, room = _first_fit(taken.values(), size), min(rooms[position : positions[free]])
-            if start + size <= room:
-                taken[Rewriter.replace_value_with_new_type(op.result, type)] = range(start, start + size)
+            room, size, start = min(rooms[position : positions[free]]), 0, 0
+            # Shards may leave cores out, so a tensor that is too large for them can still fit interleaved.
+            for place in filter(None, (_agreed_shards(op.result, chip), _L1)):
+                type = _placed(op.result, place)
+                size = round_up(paging_of_type(type).bank_bytes(chip), chip.dram_alignment)
+                if (start := _first_fit(taken.values(), size)) + size <= room:
+                    taken[Rewriter.replace_value_with_new_type(op.result, type)] = range(start, start + size)
+                    break
             else:
                 why = f"it needs {size:,} bytes of each core's L1, and buffers and other tensors leave"
                 remark(f"{op.result.type} stays in DRAM: {why} {max(room - start, 0):,}", op)

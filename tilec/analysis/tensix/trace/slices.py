@@ -90,7 +90,8 @@ class KernelSlice:
             for derived in phases:
                 if any(operand in derived for operand in op.operands):
                     derived[op.results[0]] = op
-            phases += [{op.result: op}] if isinstance(op, arith.RemUIOp) else []
+            if isinstance(op, arith.RemUIOp):
+                phases.append({op.result: op})
         return [list(derived.values()) for derived in phases if not used.isdisjoint(derived)]
 
     def _keep(self, op: Operation | None, is_certain: bool) -> None:
