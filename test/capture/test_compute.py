@@ -81,10 +81,10 @@ def test_the_unpacker_pops_what_the_packer_waits_to_reserve(capture):
 
 
 def test_what_has_no_op_is_opaque_or_untraced(capture):
-    text = capture(
-        f"{COPY} gelu_tile_init(), gelu_tile(0); MATH(llk_math_mystery(3)); enable_fp32_dest_acc(); {PACK}"
-    )
-    assert 'tensix.opaque "gelu_tile" from 0 -> dst[0] needs "gelu" approximate' in text
+    gelus = "gelu_tile_init(), gelu_tile(0), gelu_tile_init<false>(), gelu_tile<false>(0);"
+    text = capture(f"{COPY} {gelus} MATH(llk_math_mystery(3)); enable_fp32_dest_acc(); {PACK}")
+    assert 'tensix.opaque "gelu_tile" from 0 -> dst[0] needs "gelu"' in text
+    assert text.count("tensix.opaque ") == 1 and "sfpu_unary rough_gelu dst[0] approximate" in text
     assert "what llk_math_mystery does" in text and "what enable_fp32_dest_acc does" in text
 
 

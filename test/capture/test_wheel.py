@@ -27,7 +27,9 @@ def captured(launch, **options):
 
 
 def softmax(x):
-    powers = np.exp(x - x.max(-1, keepdims=True))
+    """With the fast exp that ttnn's asks for: Schraudolph's, which is straight between powers of two."""
+    whole, fraction = np.divmod((x - x.max(-1, keepdims=True)) / np.log(2) - 0.0437, 1)
+    powers = 2**whole * (1 + fraction)
     return powers / powers.sum(-1, keepdims=True)
 
 

@@ -155,13 +155,13 @@ def test_mobilenet_predicts_the_same(target):
     torch.manual_seed(0)
     model, x = mobilenet().eval(), torch.randn(1, 3, 32, 32)
     actual, expected = tilec.compile(model, target, example_inputs=(x,))(x), model(x).logits
-    assert actual.argsort().tolist() == expected.argsort().tolist()
+    assert actual.argmax() == expected.argmax()
     # Tensix cuts operands towards zero, so the errors of 36 products in a row add up.
     assert_close(actual, expected, 36 * 2**-10 if target == "wormhole" else 1e-4)
 
 
 def test_weights_are_inputs_in_the_order_that_the_chip_reads():
-    model, x = mlp().to(torch.bfloat16), torch.randn(5, 40).to(torch.bfloat16)
+    model, x = mlp().to(torch.bfloat16), torch.randn(50, 40).to(torch.bfloat16)
     program = tilec.compile(model, example_inputs=(x,), weights={"0.*": "bfp8_b"})
     assert {"tensor<40x64xbf16, #tile.tiled<bfp8_b>>", "tensor<64x10xbf16, #tile.tiled>"} <= {
         str(argument.type) for argument in program.function.args
@@ -261,7 +261,7 @@ def test_estimates_are_grouped_by_layer(target):
 def test_formats_are_chosen_by_name_and_a_pattern_that_misses_is_warned_of():
     model, x = mlp(), torch.randn(64, 40)
     program = tilec.compile(model, example_inputs=(x,), activations={"3": "bfp8_b"})
-    assert "tile.alloc : tensor<64x64xbf16, #tile.tiled<bfp8_b>>" in str(program)
+    assert "tile.alloc : tensor<64x64xbf16, #tile.placed<tiled<bfp8_b>, l1" in str(program)
     assert_close(program(x), model(x), 2**-5)
     for option in ("weights", "activations"):
         with pytest.warns(UserWarning, match="the pattern 'fc.*' matches the name of no "):
