@@ -201,11 +201,10 @@ class Tracer:
                     raise
             return halves(values)
 
-        first = phase.least + (phase.constant - phase.least) % phase.spacing
         depth, self._is_in_case = len(self.open), True
         self.open.append(1)
         try:
-            return halves(range(first, phase.most + 1, phase.spacing))
+            return halves(_values_of(phase))
         finally:
             self._is_in_case = False
             self.open.pop()
@@ -213,10 +212,10 @@ class Tracer:
 
     def _repeats(self, value: SSAValue) -> float:
         """How often each value of a number comes about, on average."""
-        if isinstance(number := self.values[value], int) or number.has_data:
+        if isinstance(number := self.values[value], int) or number.has_data or len(_values_of(number)) < 2:
             return 0
         times = (len(self.cores) if at == CORES else affine.most(self.open[at]) for at in number.depths)
-        return math.prod(times) / ((number.most - number.least) // number.spacing + 1)
+        return math.prod(times) / len(_values_of(number))
 
     def _event(self, op: Operation) -> TraceEvent:
         event = TraceEvent(op, {value: self._operand(value) for value in self.slice.events[op]})
@@ -421,6 +420,12 @@ class Tracer:
             for _ in range(rest):
                 step()
         return tuple(chain(*bodies))
+
+
+def _values_of(number: AffineExpr) -> range:
+    return range(
+        number.least + (number.constant - number.least) % number.spacing, number.most + 1, number.spacing
+    )
 
 
 def _too_long(op: scf.ForOp) -> UndecidedError:
