@@ -155,7 +155,6 @@ class TensixChip(Chip):
 
 @dataclass(frozen=True)
 class TensixOptions(Options):
-    grid: tuple[int, int] | None = option(None, numbers("ROWSxCOLUMNS", 1), "the cores to use")
     core: tuple[int, int] = option((0, 0), numbers("ROW,COLUMN", 0), "the first core of the grid")
     low_perf: bool = option(False, FLAG, "one tile per block")
     depth: int | None = option(None, number(1, TensixChip.buffer_pages), "blocks that an input buffer holds")

@@ -124,6 +124,7 @@ class Options:
     block: tuple[int, int, int] | None = option(
         None, numbers("MxNxK", 1), "matmul block in elements; for attention, M queries by N keys"
     )
+    grid: tuple[int, int] | None = option(None, numbers("ROWSxCOLUMNS", 1), "the cores to use")
     fuse: bool = option(True, FLAG, "join ops into one launch where they allow it")
     share: bool = option(True, FLAG, "lower, prove and emit equal launches once")
     order: str | None = option(None, choice(*ORDERS), "order in which output tiles are visited")
