@@ -16,10 +16,10 @@ from tilec.frontends.numpy import ordering, products, windows
 from tilec.frontends.numpy.attention import attend, mask_for
 from tilec.frontends.numpy.elementwise import in_full_precision
 from tilec.frontends.numpy.graph import Graph
-from tilec.frontends.numpy.positions import current_position
 from tilec.frontends.numpy.promotion import dtype_of, float_dtype, is_float, is_weak, lift
 from tilec.frontends.numpy.shapes import axis_of, integers
 from tilec.frontends.numpy.traced import Traced
+from tilec.frontends.positions import current_position
 from tilec.interpreter.reference.semantics import carried, evaluate
 from tilec.support.diagnostics import located
 

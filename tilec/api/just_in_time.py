@@ -11,8 +11,8 @@ import numpy as np
 
 from tilec.api.compiler import compile
 from tilec.api.program import Program
-from tilec.frontends.numpy.positions import current_position
 from tilec.frontends.numpy.traced import Traced
+from tilec.frontends.positions import current_position
 from tilec.support.diagnostics import Error
 
 

@@ -166,7 +166,7 @@ class Program:
         """Write source for the vendor's toolchain, and return the files' paths."""
         from tilec.emit.weights import weights_loader
 
-        files = backend_of(self.chip).emit(self.function, self.options) | weights_loader(self.function)
+        files = {**backend_of(self.chip).emit(self.function, self.options), **weights_loader(self.function)}
         contents = {Path(directory) / name: text for name, text in files.items()}
         write_files(contents)
         return list(contents)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tilec.hardware.nki import CHIPS, NeuronCore
@@ -51,12 +52,15 @@ class NkiBackend(Backend):
 
         return NkiIndexUses()
 
+    def fault_kinds(self) -> Sequence[str]:
+        return "race", "sbuf-overflow"
+
     def estimate(self, function: FuncOp) -> Estimate:
         from tilec.analysis.nki.report import estimate
 
         return estimate(function)
 
-    def emit(self, function: FuncOp, options: Options) -> dict[str, str]:
+    def emit(self, function: FuncOp, options: Options) -> Mapping[str, str | bytes]:
         from tilec.emit.nki import emit
 
         return emit(function)

@@ -21,9 +21,6 @@ from tilec.support.files import write_files
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_program_arguments(parser)
     files = {"action": "append", "default": [], "type": Path}
-    parser.add_argument(
-        "-i", "--input", **files, metavar="A.npy", help="once per input; else they are random"
-    )
     parser.add_argument("-o", "--output", **files, metavar="OUT.npy", help="once per output")
     parser.add_argument("--seed", type=int, default=0, help="for the random inputs")
     parser.add_argument(

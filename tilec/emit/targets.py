@@ -22,7 +22,13 @@ class SourceTarget(Target):
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
         options = replace(options_of(module), **read_options(vars(self)))
         for name, text in self.backend.emit(entry_function(module, options.entry), options).items():
-            output.write(f"{'#' if name.endswith('.py') else '//'} ===== {name}\n{text}")
+            comment = "#" if name.endswith("py") else "//"
+            shown = (
+                text
+                if isinstance(text, str)
+                else f"{comment} {len(text):,} bytes, which `tilec emit` writes\n"
+            )
+            output.write(f"{comment} ===== {name}\n{shown}")
 
 
 def source_target(backend: Backend) -> type[Target]:

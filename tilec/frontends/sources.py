@@ -19,14 +19,14 @@ from tilec.hardware.chip import Chip
 from tilec.ir.text import parse_module
 from tilec.ir.verify import verify
 from tilec.support.diagnostics import Error, Position, UsageError
-from tilec.support.files import check_size, display_name, plain_text, read_text
+from tilec.support.files import check_size, display_name, is_python, plain_text, read_text
 from tilec.support.lazy import load
 from tilec.support.options import Options
 
 Source = str | os.PathLike[str] | ModuleOp | Callable[..., Any]
 
 _STARTS_A_BLOCK_KERNEL = re.compile(r"(?:\s|//[^\n]*\n)*kernel\b")
-_FILE_NAME = re.compile(r"[^\n{}]*\.(mlir|block)", re.IGNORECASE)
+_FILE_NAME = re.compile(r"[^\n{}]*\.(mlir|block|py)", re.IGNORECASE)
 
 
 def new_context() -> Context:
@@ -43,7 +43,7 @@ def parse_source(context: Context, text: str, name: str, options: Options) -> Mo
     if name.lower().endswith(".block") or _STARTS_A_BLOCK_KERNEL.match(text):
         return load("tilec.frontends.block:parse")(text, name, options)
     if options.arguments:
-        raise UsageError("only a Block kernel has arguments to set", Position(name), fix="drop --set")
+        raise UsageError("only a Block or NKI kernel has arguments to set", Position(name), fix="drop --set")
     return parse_module(context, text, name, options)
 
 
@@ -64,6 +64,9 @@ def load_source(
         case str():
             check_size(len(source), options.max_source, Position("<string>"))
             module = parse_source(context, plain_text(source), "<string>", options)
+        case os.PathLike() if is_python(path := Path(source)):
+            text = read_text(path, options.max_source)
+            module = load("tilec.frontends.nki:import_kernel")(text, path, options, example_inputs, target)
         case os.PathLike():
             path = Path(source)
             module = parse_source(context, read_text(path, options.max_source), display_name(path), options)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tilec.dialects.tile.arrays import DTYPES
+from tilec.dialects.tile.arrays import ALL_DTYPES
 from tilec.dialects.tile.types import BLOCK_FORMATS, TiledAttr
 from tilec.support.diagnostics import Error, suggest
 
@@ -26,7 +26,7 @@ def spec(shape: Sequence[int], dtype: Any, tiled: bool | str = False) -> Spec:
         raise Error(f"there is no block format '{tiled}'", fix=suggest(tiled, BLOCK_FORMATS))
     name = str(dtype).removeprefix("torch.")
     try:
-        dtype = DTYPES[name] if name in DTYPES else np.dtype(dtype if name == str(dtype) else name)
+        dtype = ALL_DTYPES[name] if name in ALL_DTYPES else np.dtype(dtype if name == str(dtype) else name)
     except TypeError:
-        raise Error(f"{dtype!r} is not a dtype", fix=suggest(name, DTYPES)) from None
+        raise Error(f"{dtype!r} is not a dtype", fix=suggest(name, ALL_DTYPES)) from None
     return Spec(tuple(shape), dtype, TiledAttr(None if tiled is True else tiled) if tiled else None)

@@ -4,10 +4,12 @@ The figures are those of the architecture guides and the `nki.isa` reference in
 https://github.com/aws-neuron/aws-neuron-sdk. None has been checked on a device.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
 from tilec.hardware.chip import Chip, check_field
+from tilec.support.options import Options
 
 KIB = 1024
 
@@ -32,8 +34,25 @@ DATA_TYPES = {
     "ui8": DataType("uint8", 1),
     "ui16": DataType("uint16", 2),
     "ui32": DataType("uint32", 4),
+    "f8E8M0FNU": DataType("float8_e8m0fnu", 1),
+    "vector<4xf8E4M3FN>": DataType("float8_e4m3fn_x4", 4),
+    "vector<4xf8E5M2>": DataType("float8_e5m2_x4", 4),
+    "vector<4xf4E2M1FN>": DataType("float4_e2m1fn_x4", 2),
 }
 """What tiles may hold, by the type's spelling in IR."""
+
+ACTIVATION_DOMAINS = {
+    "log": (2.0**-64, 2.0**64),
+    "sqrt": (2.0**-116, 2.0**118),
+    "rsqrt": (2.0**-87, 2.0**97),
+    "reciprocal": (2.0**-42, 2.0**42),
+    "sin": (-math.pi, math.pi),
+    "arctan": (-math.pi / 2, math.pi / 2),
+}
+"""Where the Scalar Engine's polynomials hold. That of `reciprocal` is of magnitudes."""
+
+MX_GROUP = (8, 4)
+"""The partitions, and the values in each, that share a microscaling exponent."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +86,10 @@ class NeuronCore(Chip):
 
     family: ClassVar[str] = "nki"
 
+    generation: int
+    """The version of the NeuronCore, from which its instructions follow."""
+    logical_cores: int = 1
+    """How many cores the runtime starts on one kernel unless it is told otherwise. They share HBM."""
     partitions: int = 128
     quadrant_partitions: int = 32
     """Compute accesses start on a quadrant, and Vector Engine shuffles stay inside one."""
@@ -80,6 +103,12 @@ class NeuronCore(Chip):
     banks_per_psum_tile: int = 1
     free_elements: int = 65535
     """The longest row that a compute engine can walk: its access patterns count in 16 bits."""
+    free_dimensions: int = 4
+    searched_elements: int = 16384
+    """The longest row for `max8` and the instructions that find its values."""
+    statistics_elements: int = 512
+    transpose_alignment: int = 32
+    """In bytes, of where `dma_transpose` writes."""
     stationary_free: int = 128
     matmul_result_types: tuple[str, ...] = ("f32",)
     matmul_operand_types: tuple[str, ...] = ("f32", "bf16", "f16", "f8E4M3", "f8E5M2")
@@ -97,6 +126,7 @@ class NeuronCore(Chip):
         for field in ("psum_bank_bytes", "sbuf_bytes", "usable_sbuf_bytes"):
             check_field(field, getattr(self, field), DATA_TYPES["f32"].size)
         check_field("stationary_free", self.stationary_free, self.partitions)
+        check_field("logical_cores", self.logical_cores, 1, 2)
 
     @property
     def sbuf_budget(self) -> int:
@@ -113,6 +143,11 @@ class NeuronCore(Chip):
         """The f32 values of one partition of a bank: a matmul width legal on every chip."""
         return self.psum_bank_bytes // DATA_TYPES["f32"].size
 
+    def cores_for(self, options: Options) -> int:
+        return (
+            min(self.logical_cores, math.prod(options.grid or (self.logical_cores,))) if options.tuned else 1
+        )
+
     def start_partitions(self, count: int) -> range:
         """Where a compute access over `count` partitions may begin."""
         span = self.quadrant_partitions
@@ -123,6 +158,7 @@ class NeuronCore(Chip):
 
 TRN1 = NeuronCore(
     name="trn1",
+    generation=2,
     sbuf_bytes=192 * KIB,
     usable_sbuf_bytes=180224,
     has_dma_transpose=False,
@@ -136,6 +172,8 @@ TRN1 = NeuronCore(
 
 TRN2 = NeuronCore(
     name="trn2",
+    generation=3,
+    logical_cores=2,
     sbuf_bytes=224 * KIB,
     usable_sbuf_bytes=212984,
     has_dma_transpose=True,
@@ -150,6 +188,7 @@ TRN2 = NeuronCore(
 TRN3 = replace(
     TRN2,
     name="trn3",
+    generation=4,
     sbuf_bytes=256 * KIB,
     usable_sbuf_bytes=245752,
     banks_per_psum_tile=8,

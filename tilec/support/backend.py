@@ -96,7 +96,7 @@ class Backend(ABC):
     def estimate(self, function: FuncOp) -> Estimate:
         raise Error(f"the {self.family} back end has no cycle model", fix="name another chip as the target")
 
-    def emit(self, function: FuncOp, options: Any) -> dict[str, str]:
+    def emit(self, function: FuncOp, options: Any) -> Mapping[str, str | bytes]:
         """Source for the vendor's toolchain, by file name."""
         raise Error(f"the {self.family} back end has nothing to emit", fix="name another chip as the target")
 

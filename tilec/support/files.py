@@ -21,6 +21,10 @@ def display_name(path: Path) -> str:
     return "<stdin>" if path == STDIN else str(path)
 
 
+def is_python(path: Path) -> bool:
+    return path.suffix.lower() == ".py"
+
+
 def read_text(path: Path, max_bytes: int = sys.maxsize - 1) -> str:
     """The text of a file, or of standard input for `-`, with plain newlines."""
     at = Position(display_name(path))

@@ -137,7 +137,9 @@ class Options:
     allow: tuple[str, ...] = option((), _KINDS, "report faults of this kind as warnings", Stage.CHECK)
 
     entry: str | None = _per_call(None, _NAME, "the function or kernel to compile")
-    arguments: Mapping[str, int] | None = _per_call(None, _ASSIGNMENTS, "override a Block kernel's argument")
+    arguments: Mapping[str, int] | None = _per_call(
+        None, _ASSIGNMENTS, "set an argument of a Block or NKI kernel"
+    )
     locations: bool = _per_call(False, FLAG, "print source locations with the IR")
     verify: bool = _per_call(True, FLAG, "prove the whole program legal before it runs")
     schedule_seed: int | None = _per_call(None, number(0), "shuffle the order in which kernels take turns")

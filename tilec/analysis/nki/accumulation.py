@@ -1,5 +1,6 @@
 """Accumulation groups: a matmul may add only onto PSUM values that a matmul started."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from enum import IntEnum
 from typing import cast
@@ -9,7 +10,9 @@ from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
 
 from tilec.analysis.nki.iterations import Iterations, Point, at, is_run_time, varies
+from tilec.analysis.nki.windows import elements_of
 from tilec.dialects import nki
+from tilec.dialects.nki.matmul import ProductOp
 from tilec.dialects.tile.arrays import Array
 from tilec.hardware.nki import NeuronCore
 from tilec.support.diagnostics import Error
@@ -23,7 +26,7 @@ class Writer(IntEnum):
     MATMUL = 2
 
 
-def record_matmul(op: nki.NcMatmulOp, accumulate: bool | None, writers: Array, chip: NeuronCore) -> None:
+def record_matmul(op: ProductOp, accumulate: bool | None, writers: Array, chip: NeuronCore) -> None:
     """Note in `writers`, the state of the window that `op` writes, that it ran; raise if it may not."""
     if accumulate is not False and (worst := int(writers.min())) != Writer.MATMUL:
         if accumulate and worst == Writer.NOTHING:
@@ -33,9 +36,9 @@ def record_matmul(op: nki.NcMatmulOp, accumulate: bool | None, writers: Array, c
     writers[:] = Writer.MATMUL
 
 
-def _unsound(op: nki.NcMatmulOp, cause: str) -> Error:
+def _unsound(op: ProductOp, cause: str) -> Error:
     return Error(
-        f"nc_matmul accumulates onto {cause}",
+        f"{op.function} accumulates onto {cause}",
         op,
         fix="start each group with accumulate=false, as in accumulate=(k > 0); "
         "add any other term afterwards with tensor_tensor",
@@ -54,14 +57,19 @@ class _PsumReplay:
 
     def __init__(self, tile: nki.NdarrayOp, iterations: Iterations, chip: NeuronCore) -> None:
         self.tile, self.iterations, self.chip = tile, iterations, chip
-        self.writes = dict(_writes(tile.result))
+        self.writes = defaultdict[Operation, list[nki.Access]](list)
+        for op, window in _writes(tile.result):
+            self.writes[op].append(nki.Access.of(window))
         self.controls = dict.fromkeys(parent for op in self.writes for parent in self._parents(op))
         self.indices = list(self._indices())
-        self.writers = np.zeros(nki.extent(tile.result), np.int8)
+        self.writers = np.zeros(tile.bytes, np.uint8)
 
     def check(self) -> None:
-        matmuls = (op for op in self.writes if isinstance(op, nki.NcMatmulOp))
-        if all(op.argument("accumulate") is False for op in matmuls):
+        matmuls = (op for op in self.writes if isinstance(op, ProductOp))
+        flags = {op.argument("accumulate") for op in matmuls}
+        if flags <= {False} or (
+            flags <= {False, None} and all(isinstance(op, ProductOp) for op in self.writes)
+        ):
             return
         domain = self.iterations.around(self.tile)
         depths = list(enumerate(domain.extents))[::-1]
@@ -76,11 +84,10 @@ class _PsumReplay:
 
     def _indices(self) -> Iterator[Array]:
         """Everything that decides which writes happen, where and how."""
-        for op, window in self.writes.items():
-            if isinstance(op, nki.NcMatmulOp) and op.accumulate is not None:
+        for op, windows in self.writes.items():
+            if isinstance(op, ProductOp) and op.accumulate is not None:
                 yield self.iterations.value(op.accumulate)
-            if isinstance(window.owner, nki.SliceOp):
-                yield from map(self.iterations.index, window.owner.origin)
+            yield from (self.iterations.index(each.address) for each in windows)
         yield from map(self.iterations.control, self.controls)
 
     def _matters(self, depth: int) -> bool:
@@ -111,24 +118,21 @@ class _PsumReplay:
             self._replay(loop.body.block, (*point, iteration))
 
     def _write(self, op: Operation, point: Point) -> None:
-        window = self.writers
-        if isinstance(view := self.writes[op].owner, nki.SliceOp):
-            for axis, span in enumerate(view.spans):
-                start = at(self.iterations.index(span.start), point)
-                window = window[(*[slice(None)] * axis, slice(start, start + span.reach, span.step))]
-        if not isinstance(op, nki.NcMatmulOp):
-            window[:] = Writer.OTHER
-            return
-        accumulate = cast(bool | None, op.argument("accumulate"))
-        if op.accumulate is not None:
-            accumulate = bool(at(self.iterations.value(op.accumulate), point))
-        record_matmul(op, accumulate, window, self.chip)
+        for access in self.writes[op]:
+            window = elements_of(self.writers, access, at(self.iterations.index(access.address), point))
+            if not isinstance(op, ProductOp):
+                window[:] = Writer.OTHER
+                continue
+            accumulate = cast(bool | None, op.argument("accumulate"))
+            if op.accumulate is not None:
+                accumulate = bool(at(self.iterations.value(op.accumulate), point))
+            record_matmul(op, accumulate, window, self.chip)
 
 
 def _writes(tile: SSAValue) -> Iterator[tuple[Operation, SSAValue]]:
     """Each instruction that writes into `tile`, with the window that it writes."""
     for use in tile.uses:
-        if isinstance(user := use.operation, nki.SliceOp):
+        if isinstance(user := use.operation, nki.WindowOp):
             yield from _writes(user.result)
         elif isinstance(user, nki.Instruction) and tile in user.writes:
             yield user, tile

@@ -76,10 +76,11 @@ def is_run_time(loop: scf.ForOp) -> bool:
 
 
 class Iterations:
-    """The index values and trip counts inside a `nki.kernel` or a `tile.launch`."""
+    """The index values and trip counts inside a `nki.kernel` or a `tile.launch`. Two cores count as an outer loop."""
 
-    def __init__(self, launch: Operation) -> None:
-        self.launch = launch
+    def __init__(self, launch: nki.KernelOp | tile.LaunchOp, run_time_trips: int = 1) -> None:
+        self.launch, self._run_time_trips = launch, run_time_trips
+        self._starts: dict[Block, tuple[dict[Operation, int], int]] = {}
         self._values: dict[SSAValue, Array] = {}
         self._trip_counts: dict[scf.ForOp, Array] = {}
         self._domains: dict[Block, IterationDomain] = {}
@@ -97,6 +98,37 @@ class Iterations:
         assert op.parent is not None
         return self.domain(op.parent)
 
+    def rows(self, op: Operation, *arrays: Array) -> list[Array]:
+        """Each array in the executions of `op`. Of a loop that none of them varies with, only the first."""
+        mask = self.around(op).mask
+        self._check_shapes(mask, *arrays)
+        mask, *spread = np.broadcast_arrays(mask, *arrays)
+        return [each[mask] for each in spread]
+
+    def time(self, op: Operation) -> Array:
+        """A number for each execution of `op` that grows in program order."""
+        assert op.parent is not None
+        (starts, length), parent = self._timetable(op.parent), op.parent_op()
+        assert parent is not None
+        extents, before = self.around(op).extents, np.array(0) if parent is self.launch else self.time(parent)
+        if isinstance(parent, scf.IfOp) or not extents:
+            return before + starts[op]
+        return self._combine(
+            np.add, before + starts[op], self._counter(extents[-1], len(extents) - 1) * length
+        )
+
+    def _timetable(self, block: Block) -> tuple[dict[Operation, int], int]:
+        """When each op starts and the block ends, if every loop runs as often as it ever does."""
+        if block not in self._starts:
+            starts, now = dict[Operation, int](), 0
+            for op in block.ops:
+                inner = [each for region in op.regions for each in region.blocks]
+                trips = self.domain(inner[0]).extents[-1] if isinstance(op, scf.ForOp) else 1
+                starts[op] = now
+                now += trips * max((self._timetable(each)[1] for each in inner), default=1)
+            self._starts[block] = starts, now
+        return self._starts[block]
+
     def control(self, op: scf.ForOp | scf.IfOp) -> Array:
         """What decides how often the body runs: the trip count, or the condition."""
         return self.trip_count(op) if isinstance(op, scf.ForOp) else self.value(op.cond)
@@ -108,7 +140,7 @@ class Iterations:
 
     def _count_iterations(self, loop: scf.ForOp) -> Array:
         if is_run_time(loop):
-            return np.array(1)
+            return np.array(self._run_time_trips)
         lower, upper, step = map(self.value, (loop.lb, loop.ub, loop.step))
         if (point := self.around(loop).first(step < 1)) is not None:
             raise Error(f"this loop's step is {at(step, point)}", loop, fix="step by at least 1")
@@ -148,7 +180,7 @@ class Iterations:
 
     def _loop_index(self, argument: BlockArgument) -> Array:
         match loop := argument.block.parent_op():
-            case tile.LaunchOp():
+            case tile.LaunchOp() | nki.KernelOp():
                 return self._counter(loop.counts[argument.index], argument.index)
             case scf.ForOp() if argument.index == 0:
                 *outer, extent = self.domain(argument.block).extents
@@ -166,7 +198,7 @@ class Iterations:
         parent = block.parent_op()
         assert parent is not None
         if parent is self.launch:
-            return IterationDomain(np.array(True), parent.counts if isinstance(parent, tile.LaunchOp) else ())
+            return IterationDomain(np.array(True), self.launch.counts)
         outer = self.around(parent)
         if isinstance(parent, scf.IfOp):
             taken = (self.value(parent.cond) != 0) == (block.parent is parent.true_region)

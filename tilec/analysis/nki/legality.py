@@ -5,6 +5,7 @@ from xdsl.dialects.builtin import IndexType, IntegerType, TensorType
 from xdsl.ir import Operation
 
 from tilec.analysis.nki.accumulation import check_accumulation
+from tilec.analysis.nki.cores import check_cores
 from tilec.analysis.nki.iterations import Iterations
 from tilec.analysis.nki.liveness import check_capacity
 from tilec.analysis.nki.windows import check_windows
@@ -21,6 +22,7 @@ def check_kernel(kernel: nki.KernelOp, iterations: Iterations) -> None:
     check_windows(kernel, iterations, chip)
     check_accumulation(kernel, iterations, chip)
     check_capacity(kernel, chip)
+    check_cores(kernel)
 
 
 def unrolled_instructions(iterations: Iterations) -> int:
@@ -31,6 +33,9 @@ def unrolled_instructions(iterations: Iterations) -> int:
 def check_expressible(kernel: nki.KernelOp) -> None:
     """The kernel holds only what NKI can express."""
     for op in kernel.body.walk():
+        for tiles in (each.owner for each in op.operands if not isinstance(op, nki.ViewOp)):
+            if isinstance(tiles, nki.NdarrayOp) and tiles.members:
+                raise Error(f"{op.name} takes one tile, not a list", op, fix="pick one with nki.view")
         if isinstance(op, nki.Instruction):
             _check_buffers(op)
         elif isinstance(op, scf.ForOp | scf.IfOp) and op.results:
@@ -55,7 +60,7 @@ def check_expressible(kernel: nki.KernelOp) -> None:
 
 
 def _is_allowed(op: Operation) -> bool:
-    structure = nki.NdarrayOp | nki.SliceOp | nki.RegisterLoadOp | tile.LookupOp
+    structure = nki.NdarrayOp | nki.WindowOp | nki.RegisterLoadOp | tile.LookupOp
     if isinstance(op, structure | scf.ForOp | scf.IfOp | scf.YieldOp):
         return True
     scalar = all(isinstance(result.type, IndexType | IntegerType) for result in op.results)

@@ -2,15 +2,20 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from typing import cast
 
+import numpy as np
 from xdsl.ir import Operation, SSAValue
 
+from tilec.analysis.nki.iterations import Iterations, varies
 from tilec.dialects import nki
 from tilec.dialects.liveness import LiveIntervals
 from tilec.dialects.nki import Memory, TileType
+from tilec.dialects.tile.arrays import Array
 from tilec.hardware.nki import NeuronCore
 from tilec.support.diagnostics import Error, Note, warn
+from tilec.support.findings import report
 
 _TILES_LISTED = 6
 
@@ -40,11 +45,16 @@ def peak(kernel: nki.KernelOp, memory: Memory, chip: NeuronCore) -> Peak:
     unit = chip.psum_bank_bytes if memory is Memory.PSUM else 1
 
     def touched(op: Operation) -> list[SSAValue]:
-        operands = () if isinstance(op, nki.SliceOp) else op.operands
+        operands = () if isinstance(op, nki.WindowOp) else op.operands
         return [nki.base_of(value) for value in operands if nki.memory_of(value) is memory]
 
+    iterations = Iterations(kernel)
+
+    @cache
     def size(tile: SSAValue) -> int:
-        return math.ceil(cast(TileType, tile.type).bytes_per_partition / unit)
+        is_list = isinstance(tile.owner, nki.NdarrayOp) and tile.owner.members
+        members = _most_live_members(tile, iterations) if is_list else 1
+        return members * math.ceil(cast(TileType, tile.type).bytes_per_partition / unit)
 
     live = LiveIntervals(kernel.body.block, touched, from_first_use=True)
     in_use = live.pressure(size)
@@ -53,18 +63,38 @@ def peak(kernel: nki.KernelOp, memory: Memory, chip: NeuronCore) -> Peak:
     return Peak(live.ops[fullest] if tiles else kernel, tiles)
 
 
+def _most_live_members(tiles: SSAValue, iterations: Iterations) -> int:
+    """Each tile of a list lives from its own first use to its last."""
+    allocation, uses = cast(nki.NdarrayOp, tiles.owner), list[list[Array]]()
+    for view in (cast(nki.ViewOp, use.operation) for use in tiles.uses):
+        which = iterations.time(allocation) * allocation.members + iterations.index(view.origin[0])
+        for op in (use.operation for use in view.result.uses):
+            time, mask = iterations.time(op), iterations.around(op).mask
+            alike = tuple(-1 - n for n in range(time.ndim) if not varies(which, n) and not varies(mask, n))
+            uses.append(
+                iterations.rows(op, which, *(end(time, alike, keepdims=True) for end in (np.min, np.max)))
+            )
+    which, first, last = map(np.concatenate, zip(*uses, strict=True))
+    order = np.argsort(which)
+    groups = np.unique(which[order], return_index=True)[1]
+    born, dead = np.minimum.reduceat(first[order], groups), np.maximum.reduceat(last[order], groups)
+    return int((np.arange(len(born)) + 1 - np.searchsorted(np.sort(dead), np.sort(born))).max(initial=0))
+
+
 def check_capacity(kernel: nki.KernelOp, chip: NeuronCore) -> None:
     sbuf, psum = peak(kernel, Memory.SBUF, chip), peak(kernel, Memory.PSUM, chip)
     in_use = f"{len(sbuf.tiles)} live tiles take {sbuf.total} bytes of each SBUF partition here"
     if sbuf.total > chip.sbuf_bytes:
-        raise Error(
-            f"{in_use}, but {chip.name} has {chip.sbuf_bytes}",
-            sbuf.op,
-            fix=f"free {sbuf.total - chip.sbuf_bytes} bytes: work on fewer free elements at a time",
-            kind="sbuf-overflow",
-            notes=sbuf.notes("bytes"),
+        report(
+            Error(
+                f"{in_use}, but {chip.name} has {chip.sbuf_bytes}",
+                sbuf.op,
+                fix=f"free {sbuf.total - chip.sbuf_bytes} bytes: work on fewer free elements at a time",
+                kind="sbuf-overflow",
+                notes=sbuf.notes("bytes"),
+            )
         )
-    if sbuf.total > chip.sbuf_budget:
+    elif sbuf.total > chip.sbuf_budget:
         warn(f"{in_use}, and AWS's compiler may leave a kernel only {chip.sbuf_budget}", sbuf.op)
     if psum.total > chip.psum_banks:
         raise Error(

@@ -2,9 +2,9 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import accumulate
 
 from xdsl.dialects import func, scf
@@ -34,6 +34,7 @@ from tilec.analysis.nki.timing import EngineCosts
 from tilec.dialects import nki
 from tilec.dialects.config import chip_of
 from tilec.dialects.nki import Engine, Memory
+from tilec.dialects.nki.matmul import ProductOp
 from tilec.dialects.tile.dispatch import launches_of
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.rewriting import ops_in
@@ -53,7 +54,7 @@ def estimate(function: func.FuncOp) -> Estimate:
         busy.update(kernel.busy)
         counts.update(kernel.counts)
         ops.update(kernel.ops)
-    utilisation = _utilisation(busy, cycles)
+    utilisation, cores = _utilisation(busy, cycles), chip.logical_cores
     return Estimate(
         target=chip.name,
         calibration=Calibration.UNCALIBRATED,
@@ -63,8 +64,8 @@ def estimate(function: func.FuncOp) -> Estimate:
         minimum=Roofline(
             counts["matmul_macs"],
             counts["dram_read_bytes"] + counts["dram_write_bytes"],
-            max((each.roofline.macs_per_cycle for each in kernels if each.roofline.macs), default=1),
-            _dma_rate(chip),
+            cores * max((each.macs_per_cycle for each in kernels if each.roofline.macs), default=1),
+            cores * _dma_rate(chip),
         ),
         bottleneck=max(utilisation, key=utilisation.__getitem__),
         utilisation=utilisation,
@@ -80,7 +81,7 @@ def estimate(function: func.FuncOp) -> Estimate:
         layers=by_layer(
             (position_of(site), {"cycles": model(op).cycles, **model(op).counts}) for op, site in steps
         ),
-        timeline=lambda: Timeline([Track("NeuronCore", str(e), list(_slices(kernels, e))) for e in Engine]),
+        timeline=lambda: _timeline(kernels),
     )
 
 
@@ -93,27 +94,33 @@ class KernelModel:
     def __init__(self, kernel: nki.KernelOp, chip: NeuronCore) -> None:
         check_expressible(kernel)
         self.kernel, self.chip, iterations = kernel, chip, Iterations(kernel)
-        self.schedule = ListSchedule(kernel, iterations, EngineCosts(chip))
-        self.busy, self.counts, self.ops = Counter[Engine](), Counter[str](), Counter[str]()
-        for op, duration in self.schedule.durations.items():
+        self.schedules = [ListSchedule(kernel, iterations, EngineCosts(chip), n) for n in range(kernel.cores)]
+        self.slowest = max(self.schedules, key=lambda each: each.end)
+        self.busy = Counter(
+            {engine: round(max(each.busy[engine] for each in self.schedules)) for engine in Engine}
+        )
+        self.counts, self.ops = Counter[str](), Counter[str]()
+        for op in self.slowest.durations:
             executions = iterations.executions(op.parent)
-            self.busy[op.runs_on] += executions * duration
             self.ops[op.name] += executions
             self.counts.update({name: executions * amount for name, amount in _work(op).items()})
-        self.roofline = self._roofline()
-        self.cycles = math.ceil(max(self.schedule.end, self.roofline.cycles, *self.busy.values()))
-
-    def _roofline(self) -> Roofline:
-        chip, timing = self.chip, self.chip.timing
-        all_f32 = all(nki.shaped(op.moving).element_type == f32 for op in ops_in(self.kernel, nki.NcMatmulOp))
-        return Roofline(
+        self.roofline = Roofline(
             macs=self.counts["matmul_macs"],
             dram_bytes=self.counts["dram_read_bytes"] + self.counts["dram_write_bytes"],
-            macs_per_cycle=chip.partitions
-            * chip.stationary_free
-            / (timing.f32_matmul_slowdown if all_f32 else 1),
-            dram_bytes_per_cycle=_dma_rate(chip),
+            macs_per_cycle=kernel.cores * self.macs_per_cycle,
+            dram_bytes_per_cycle=kernel.cores * _dma_rate(chip),
         )
+        self.cycles = math.ceil(max(self.slowest.end, self.roofline.cycles, *self.busy.values()))
+
+    @cached_property
+    def macs_per_cycle(self) -> float:
+        """Of one core, on the fastest kind of product in the kernel."""
+        chip, slowdown = self.chip, self.chip.timing.f32_matmul_slowdown
+        speeds = (
+            op.depth / nki.extent(op.moving)[0] / (slowdown if nki.element_of(op.moving) == f32 else 1)
+            for op in ops_in(self.kernel, ProductOp)
+        )
+        return chip.partitions * chip.stationary_free * max(speeds, default=1 / slowdown)
 
     def launch(self) -> LaunchEstimate:
         """The memory map is one partition of SBUF at its fullest, packed: AWS's compiler picks addresses."""
@@ -127,7 +134,7 @@ class KernelModel:
             self.cycles,
             max(utilisation, key=utilisation.__getitem__),
             self.roofline,
-            cores={(0, 0): utilisation},
+            cores={(0, n): _utilisation(each.busy, self.cycles) for n, each in enumerate(self.schedules)},
             memory=[
                 Allocation(_name(each), address, tiles[each])
                 for each, address in zip(tiles, addresses, strict=False)
@@ -148,7 +155,7 @@ def _work(op: nki.Instruction) -> dict[str, int]:
             math.prod(nki.extent(each)) * nki.element_size(nki.shaped(each).element_type) for each in in_hbm
         )
 
-    macs = math.prod(nki.extent(op.dst)) * nki.extent(op.moving)[0] if isinstance(op, nki.NcMatmulOp) else 0
+    macs = math.prod(nki.extent(op.dst)) * op.depth if isinstance(op, ProductOp) else 0
     return {
         "dram_read_bytes": hbm_bytes(op.reads),
         "dram_write_bytes": hbm_bytes(op.writes),
@@ -157,7 +164,7 @@ def _work(op: nki.Instruction) -> dict[str, int]:
     }
 
 
-def _utilisation(busy: Counter[Engine], cycles: int) -> dict[str, float]:
+def _utilisation(busy: Mapping[Engine, float], cycles: int) -> dict[str, float]:
     return {str(engine): busy[engine] / max(cycles, 1) for engine in Engine}
 
 
@@ -168,18 +175,25 @@ def _name(value: SSAValue) -> str:
 def _stalls(kernels: Sequence[KernelModel]) -> list[Stall]:
     by_line = defaultdict[tuple[Position | None, str, str], float](float)
     for kernel in kernels:
-        for (op, buffer, overwrites), cycles in kernel.schedule.stalls.items():
+        for (op, buffer, overwrites), cycles in kernel.slowest.stalls.items():
             reason = f"{'the last readers of' if overwrites else 'data in'} {_name(buffer)}"
             by_line[position_of(op), str(op.runs_on), reason] += cycles
     stalls = (Stall(*place, cycles) for place, cycles in by_line.items() if cycles >= 1)
     return sorted(stalls, key=lambda stall: -stall.cycles)
 
 
-def _slices(kernels: Sequence[KernelModel], engine: Engine) -> Iterator[Slice]:
+def _timeline(kernels: Sequence[KernelModel]) -> Timeline:
+    cores = range(max((each.kernel.cores for each in kernels), default=1))
+    names = ["NeuronCore"] if len(cores) == 1 else [f"NeuronCore {core}" for core in cores]
+    return Timeline([Track(names[n], str(e), list(_slices(kernels, n, e))) for n in cores for e in Engine])
+
+
+def _slices(kernels: Sequence[KernelModel], core: int, engine: Engine) -> Iterator[Slice]:
     offset = 0
     for kernel in kernels:
         free = 0.0
-        for each in sorted(kernel.schedule.slices[engine], key=lambda each: each.start):
+        slices = kernel.schedules[core].slices[engine] if core < kernel.kernel.cores else []
+        for each in sorted(slices, key=lambda each: each.start):
             if each.start > free:
                 yield Slice(
                     f"{each.name} waits", offset + free, each.start - free, Activity.STALLED, each.position

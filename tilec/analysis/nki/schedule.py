@@ -19,6 +19,7 @@ from tilec.analysis.nki.liveness import peak
 from tilec.analysis.nki.timing import EngineCosts
 from tilec.dialects import nki, tile
 from tilec.dialects.nki import Engine, Memory
+from tilec.dialects.tile.arrays import Array
 from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import position_of
 
@@ -62,31 +63,47 @@ class _Buffer:
 
 
 class ListSchedule:
-    def __init__(self, kernel: nki.KernelOp, iterations: Iterations, timing: EngineCosts) -> None:
+    """That of one core. It does not wait for the other."""
+
+    def __init__(self, kernel: nki.KernelOp, iterations: Iterations, timing: EngineCosts, core: int) -> None:
         self.iterations = iterations
         self.durations = {op: timing.instruction(op) for op in ops_in(kernel, nki.Instruction)}
         self.stalls = defaultdict[Wait, float](float)
         self.slices = defaultdict[Engine, list[Slice]](list)
         self._dma_latency = timing.of_nanoseconds(timing.chip.timing.dma_latency_ns)
-        self._uses = {op: (op.runs_on, _bases(op.reads), _bases(op.writes)) for op in self.durations}
+        self._uses = {
+            op: (op.runs_on, self._places(op.reads), self._places(op.writes)) for op in self.durations
+        }
         chip = timing.chip
         self._depths = {
             memory: room // max(peak(kernel, memory, chip).total, 1)
             for memory, room in ((Memory.SBUF, chip.sbuf_budget), (Memory.PSUM, chip.psum_banks))
         }
         self._queues = defaultdict[Engine, _EngineQueue](_EngineQueue)
-        self._buffers = defaultdict[SSAValue, _Buffer](_Buffer)
-        self._busy = defaultdict[Engine, float](float)
+        self._buffers = defaultdict[SSAValue, dict[int, _Buffer]](lambda: defaultdict(_Buffer))
+        """Those of a tile or a tensor, or of each tile of a list."""
+        self.busy = defaultdict[Engine, float](float)
         unrolled = unrolled_instructions(iterations)
         self._warm_up = _WARM_UP if unrolled > _MOST_STEPPED else max(_WARM_UP, unrolled)
-        self.end = self._run(kernel.body.block, (), 1.0)
+        self.end = self._run(kernel.body.block, (core,) * len(kernel.counts), 1.0)
+
+    def _places(self, values: list[SSAValue]) -> list[tuple[SSAValue, Array]]:
+        """The tile or tensor of each, and its member if that is a list."""
+        places: list[tuple[SSAValue, Array]] = []
+        for value in values:
+            member = value.owner.member if isinstance(value.owner, nki.ViewOp) else None
+            places.append(
+                (tile.storage_of(nki.base_of(value)), self.iterations.index(member or tile.Index()))
+            )
+        return places
 
     def _run(self, block: Block, point: Point, weight: float) -> float:
         """Schedule one execution that stands for `weight` of them, and return when it is over."""
         end = 0.0
         for op in block.ops:
             if isinstance(op, nki.NdarrayOp):
-                self._buffers[op.result].rotate(self._depths[nki.memory_of(op.result)])
+                for member in range(op.members or 1):
+                    self._buffers[op.result][member].rotate(self._depths[nki.memory_of(op.result)])
             elif isinstance(op, scf.ForOp):
                 for run in self._like_iterations(op, point):
                     end = max(end, self._repeat(op, point, run, weight))
@@ -94,7 +111,7 @@ class ListSchedule:
                 region = op.true_region if at(self.iterations.value(op.cond), point) else op.false_region
                 end = max([end, *(self._run(branch, point, weight) for branch in region.blocks)])
             elif isinstance(op, nki.Instruction):
-                end = max(end, self._issue(op, weight))
+                end = max(end, self._issue(op, point, weight))
         return end
 
     def _like_iterations(self, loop: scf.ForOp, point: Point) -> list[range]:
@@ -110,19 +127,19 @@ class ListSchedule:
     def _repeat(self, loop: scf.ForOp, point: Point, run: range, weight: float) -> float:
         body, skipped = loop.body.block, max(0, len(run) - self._warm_up - _MEASURED)
         warm = max((self._run(body, (*point, n), weight) for n in run[: self._warm_up]), default=0.0)
-        before, weight = dict(self._busy), weight * (1 + skipped / _MEASURED)
+        before, weight = dict(self.busy), weight * (1 + skipped / _MEASURED)
         measured = run[self._warm_up :][:_MEASURED]
         end = max([warm, *(self._run(body, (*point, n), weight) for n in measured)])
         if not skipped:
             return end
-        work = {engine: busy - before.get(engine, 0.0) for engine, busy in self._busy.items()}
+        work = {engine: busy - before.get(engine, 0.0) for engine, busy in self.busy.items()}
         delay = skipped * max([end - warm, *work.values()]) / _MEASURED
         for engine in (engine for engine, cycles in work.items() if cycles):
             queue = self._queues[engine]
             self._record(
                 engine, loop, f"{skipped:,} more iterations", queue.free, delay, Activity.EXTRAPOLATED
             )
-            self._busy[engine] += work[engine] * skipped / _MEASURED
+            self.busy[engine] += work[engine] * skipped / _MEASURED
             queue.free += delay
             queue.gaps.clear()
         self._delay_buffers(loop, delay)
@@ -130,27 +147,35 @@ class ListSchedule:
 
     def _delay_buffers(self, loop: scf.ForOp, delay: float) -> None:
         uses = [self._uses[op] for op in ops_in(loop, nki.Instruction)]
-        written = {base for _, _, writes in uses for base in writes}
-        for base in written.union(*(reads for _, reads, _ in uses)):
-            buffer = self._buffers[base]
-            buffer.read += delay
-            buffer.written += delay * (base in written)
-            buffer.spares = [free + delay * loop.is_ancestor(base.owner) for free in buffer.spares]
+        written = {base for _, _, writes in uses for base, _ in writes}
+        for base in written.union(base for _, reads, _ in uses for base, _ in reads):
+            is_inner = loop.is_ancestor(base.owner)
+            for buffer in self._buffers[base].values():
+                buffer.read += delay
+                buffer.written += delay * (base in written)
+                buffer.spares = [free + delay * is_inner for free in buffer.spares]
 
-    def _issue(self, op: nki.Instruction, weight: float) -> float:
-        engine, reads, writes = self._uses[op]
-        waits = [(self._buffers[base].written, base, False) for base in reads]
-        waits += [(self._buffers[base].read, base, True) for base in writes]
-        ready, buffer, overwrites = max(waits, key=lambda wait: wait[0])
+    def _issue(self, op: nki.Instruction, point: Point, weight: float) -> float:
+        engine, *places = self._uses[op]
+        reads, writes = (
+            [
+                (base, self._buffers[base][at(member, point) if member.ndim else int(member)])
+                for base, member in each
+            ]
+            for each in places
+        )
+        waits = [(buffer.written, base, False) for base, buffer in reads]
+        waits += [(buffer.read, base, True) for base, buffer in writes]
+        ready, buffer, overwrites = max(waits, key=lambda wait: wait[0], default=(0.0, op.operands[0], False))
         duration = self.durations[op]
         start = self._reserve(self._queues[engine], ready, duration, (op, buffer, overwrites), weight)
-        self._busy[engine] += duration
+        self.busy[engine] += duration
         self._record(engine, op, op.function, start, duration)
         end = start + duration + self._dma_latency * (engine is Engine.DMA)
-        for base in reads:
-            self._buffers[base].read = max(self._buffers[base].read, start + duration)
-        for base in writes:
-            self._buffers[base].written = max(self._buffers[base].written, end)
+        for _, read in reads:
+            read.read = max(read.read, start + duration)
+        for _, written in writes:
+            written.written = max(written.written, end)
         return end
 
     def _reserve(self, queue: _EngineQueue, ready: float, duration: int, wait: Wait, weight: float) -> float:
@@ -178,7 +203,3 @@ class ListSchedule:
     ) -> None:
         if len(self.slices[engine]) < _SLICES_KEPT:
             self.slices[engine].append(Slice(name, start, cycles, activity, position_of(op)))
-
-
-def _bases(values: list[SSAValue]) -> list[SSAValue]:
-    return [tile.storage_of(nki.base_of(value)) for value in values]

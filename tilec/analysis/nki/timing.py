@@ -12,8 +12,8 @@ from xdsl.ir import Attribute
 
 from tilec.dialects import nki
 from tilec.dialects.nki import Engine, Memory, Operator, element_size, extent, memory_of, shaped
+from tilec.dialects.nki.matmul import ProductOp
 from tilec.hardware.nki import NeuronCore
-from tilec.support.diagnostics import Error
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class EngineCosts:
     def tensor_transpose(self, partitions: int, free: int) -> int:
         return max(partitions, min(self.chip.timing.shortest_instruction_cycles, free))
 
-    def reciprocal(self, free: int) -> int:
-        return self.stream(Engine.VECTOR, free * self.chip.timing.reciprocal_cycles_per_element)
+    def reciprocal(self, free: int, engine: Engine = Engine.VECTOR) -> int:
+        return self.stream(engine, free * self.chip.timing.reciprocal_cycles_per_element)
 
     def partition_reduce(self, partitions: int, free: int) -> int:
         rate = self.chip.timing.gpsimd_elements_per_cycle
@@ -54,12 +54,14 @@ class EngineCosts:
 
     def instruction(self, op: nki.Instruction) -> int:
         """How long `op` keeps its engine busy."""
+        if isinstance(op, nki.CoreBarrierOp):
+            return self.of_nanoseconds(self.chip.timing.dma_latency_ns)
         dst = op.buffers["dst"]
         partitions, free = extent(dst)
         match op:
-            case nki.DmaCopyOp() | nki.DmaTransposeOp():
+            case _ if op.runs_on is Engine.DMA:
                 return self._transfer(op)
-            case nki.NcMatmulOp():
+            case ProductOp():
                 return self.matmul(partitions, free, shaped(op.moving).element_type)
             case nki.NcTransposeOp() if op.runs_on is Engine.TENSOR:
                 return self.tensor_transpose(*extent(op.data))
@@ -67,6 +69,8 @@ class EngineCosts:
                 return self.stream(Engine.VECTOR, extent(op.data)[1])
             case nki.ReciprocalOp():
                 return self.reciprocal(free)
+            case nki.TensorScalarOp() if {Operator.RSQRT, Operator.RECIPROCAL} & {*op.stages}:
+                return self.reciprocal(free, op.runs_on)
             case nki.TensorPartitionReduceOp():
                 return self.partition_reduce(*extent(op.data))
             case nki.TensorReduceOp():
@@ -77,26 +81,20 @@ class EngineCosts:
                 return self.stream(op.runs_on, free / (1 + halved))
             case nki.TensorTensorOp() | nki.ScalarTensorTensorOp() | nki.TensorCopyPredicatedOp():
                 return self.stream(op.runs_on, free * _sbuf_passes(op))
-            case (
-                nki.TensorScalarOp()
-                | nki.ActivationOp()
-                | nki.TensorCopyOp()
-                | nki.IotaOp()
-                | nki.NcStreamShuffleOp()
-            ):
-                return self.stream(op.runs_on, free)
+            case nki.TensorTensorScanOp():
+                return self.stream(op.runs_on, 2 * free)
             case _:
-                raise Error(f"{op.name} has no modelled cost", op)
+                return self.stream(op.runs_on, max(extent(each)[1] for each in op.buffers.values()))
 
-    def _transfer(self, op: nki.DmaCopyOp | nki.DmaTransposeOp) -> int:
-        timing, speed = self.chip.timing, 1.0
+    def _transfer(self, op: nki.Instruction) -> int:
+        timing, speed, dst, src = self.chip.timing, 1.0, op.buffers["dst"], op.buffers["src"]
         if isinstance(op, nki.DmaTransposeOp):
-            from_hbm = memory_of(op.src) is Memory.HBM
+            from_hbm = memory_of(src) is Memory.HBM
             speed = timing.dma_transpose_speed_from_hbm if from_hbm else timing.dma_transpose_speed_from_sbuf
-        sides = [side for side in (op.dst, op.src) if memory_of(side) is Memory.SBUF]
+        sides = [side for side in (dst, src) if memory_of(side) is Memory.SBUF]
         partitions = extent(sides[0])[0] if sides else self.chip.partitions
-        size = max(element_size(shaped(side).element_type) for side in (op.dst, op.src))
-        return self.dma(partitions, math.prod(extent(op.dst)) * size / partitions, speed)
+        size = max(element_size(shaped(side).element_type) for side in (dst, src))
+        return self.dma(partitions, math.prod(extent(dst)) * size / partitions, speed)
 
 
 def _all_bf16(op: nki.Instruction) -> bool:

@@ -1,64 +1,85 @@
-"""Checks that every slice lies inside its tile or tensor and starts on a legal partition."""
+"""Checks that every window lies inside its tile or tensor, and starts where its instruction can."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from xdsl.dialects import scf
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.nki.iterations import Iterations, Point, at
 from tilec.dialects import nki, tile
+from tilec.dialects.tile.arrays import Array
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.rewriting import ancestors
 from tilec.support.diagnostics import Error, Note
 
 
+class Condition(NamedTuple):
+    """A rule on indices, for the verifier to try in every iteration and the interpreter in each that runs."""
+
+    indices: tuple[tile.Index, ...]
+    fails: Callable[..., Any]
+    """Of their values, as integers or as arrays."""
+    error: Callable[..., Error]
+
+
 def check_windows(kernel: nki.KernelOp, iterations: Iterations, chip: NeuronCore) -> None:
     for op in kernel.walk():
-        if isinstance(op, tile.LookupOp):
-            _check_bounds(op, op, iterations)
-        # A slice counts where it is used: it may stand outside the branch that keeps it in bounds.
-        for operand in op.operands:
-            if isinstance(operand.owner, nki.SliceOp):
-                _check_bounds(operand.owner, op, iterations)
-        if isinstance(op, nki.Instruction):
-            _check_starts(op, iterations, chip)
+        for condition in conditions_of(op, chip):
+            values = [iterations.index(each) for each in condition.indices]
+            if (point := iterations.around(op).first(np.asarray(condition.fails(*values)))) is not None:
+                error = condition.error(*(at(each, point) for each in values))
+                raise _in_iteration(error, op, point, iterations)
 
 
-def spans_of(op: tile.IndexedOp) -> list[nki.AxisSlice]:
-    """What a slice or a lookup covers along each axis."""
-    if isinstance(op, nki.SliceOp):
+def conditions_of(op: Operation, chip: NeuronCore) -> Iterator[Condition]:
+    """A window counts where it is used: it may stand outside the branch that keeps it in bounds."""
+    windows = [each.owner for each in op.operands if isinstance(each.owner, nki.WindowOp)]
+    for window in [op] if isinstance(op, tile.LookupOp) else windows:
+        for axis, span in enumerate(_spans_of(window)):
+            yield Condition(
+                (span.start,), partial(_leaves, span), partial(_out_of_bounds, window, axis, span)
+            )
+    if not windows or not isinstance(op, nki.Instruction):
+        return
+    if op.runs_on is not nki.Engine.DMA:
+        yield from _start_partitions(op, chip)
+    elif isinstance(op, nki.DmaTransposeOp) and isinstance(window := op.dst.owner, nki.WindowOp):
+        offset = window.origin[-1] * nki.element_size(nki.element_of(op.dst))
+        yield Condition(
+            (offset,), lambda at: at % chip.transpose_alignment != 0, partial(_unaligned, op, chip)
+        )
+
+
+def _spans_of(op: nki.WindowOp | tile.LookupOp) -> list[nki.AxisSlice]:
+    if not isinstance(op, tile.LookupOp):
         return op.spans
     starts = zip(op.origin, tile.shape_of(op.tensor), strict=True)
     return [nki.AxisSlice(start, 1, 1, size, kept=False) for start, size in starts]
 
 
-def partition_spans(op: nki.Instruction) -> Iterator[tuple[str, nki.AxisSlice]]:
-    """The sliced arguments whose start partition is restricted. DMA's is not."""
+def _leaves(span: nki.AxisSlice, start: Any) -> Any:
+    return (start < 0) | (start + span.reach > span.size)
+
+
+def _first_partition(value: SSAValue) -> tile.Index:
+    return value.owner.origin[-2] if isinstance(value.owner, nki.WindowOp) else tile.Index()
+
+
+def _start_partitions(op: nki.Instruction, chip: NeuronCore) -> Iterator[Condition]:
     for keyword, value in op.buffers.items():
-        if isinstance(value.owner, nki.SliceOp) and op.runs_on is not nki.Engine.DMA:
-            yield keyword, value.owner.spans[0]
+        if not keyword.endswith("_scale"):  # Several tensors' scales share a quadrant.
+            legal = chip.start_partitions(count := nki.extent(value)[0])
+            error = partial(_misaligned, op, keyword, count, legal)
+            yield Condition((_first_partition(value),), lambda at, step=legal.step: at % step != 0, error)
+    paired = [op.buffers[each] for each in op.PAIRED if each in op.buffers]
+    if [*map(nki.memory_of, paired)] == [nki.Memory.SBUF] * 2:
+        yield Condition(tuple(map(_first_partition, paired)), np.not_equal, partial(_unequal, op))
 
 
-def _check_bounds(op: tile.IndexedOp, user: Operation, iterations: Iterations) -> None:
-    for axis, span in enumerate(spans_of(op)):
-        start = iterations.index(span.start)
-        if (
-            point := iterations.around(user).first((start < 0) | (start + span.reach > span.size))
-        ) is not None:
-            raise _in_iteration(out_of_bounds(op, axis, span, at(start, point)), user, point, iterations)
-
-
-def _check_starts(op: nki.Instruction, iterations: Iterations, chip: NeuronCore) -> None:
-    for keyword, span in partition_spans(op):
-        start = iterations.index(span.start)
-        if (
-            point := iterations.around(op).first(~np.isin(start, chip.start_partitions(span.count)))
-        ) is not None:
-            raise _in_iteration(misaligned(op, keyword, span, at(start, point), chip), op, point, iterations)
-
-
-def out_of_bounds(op: Operation, axis: int, span: nki.AxisSlice, start: int) -> Error:
+def _out_of_bounds(op: Operation, axis: int, span: nki.AxisSlice, start: int) -> Error:
     return Error(
         f"this access runs from {start} to {start + span.reach - 1} on axis {axis}, "
         f"which has {span.size} elements",
@@ -68,14 +89,30 @@ def out_of_bounds(op: Operation, axis: int, span: nki.AxisSlice, start: int) -> 
     )
 
 
-def misaligned(op: nki.Instruction, keyword: str, span: nki.AxisSlice, start: int, chip: NeuronCore) -> Error:
-    legal = " or ".join(map(str, chip.start_partitions(span.count)))
-    return Error(
+def _misaligned(op: nki.Instruction, keyword: str, count: int, legal: range, start: int) -> Error:
+    return op.fault(
+        "start-partition",
         f"{keyword} of {op.function} starts at partition {start}, but an access of "
-        f"{span.count} partition{'s' * (span.count > 1)} must start at {legal}",
-        op,
-        fix="move the data with dma_copy, which may start anywhere",
-        kind="start-partition",
+        f"{count} partition{'s' * (count > 1)} must start at {' or '.join(map(str, legal))}",
+        "move the data with dma_copy, which may start anywhere",
+    )
+
+
+def _unequal(op: nki.Instruction, first: int, second: int) -> Error:
+    return op.fault(
+        "start-partition",
+        f"{' and '.join(op.PAIRED)} of {op.function} start at partitions {first} and {second}, "
+        "but two inputs in SBUF must start at the same one",
+        "move one of them with tensor_copy",
+    )
+
+
+def _unaligned(op: nki.Instruction, chip: NeuronCore, offset: int) -> Error:
+    return op.fault(
+        "alignment",
+        f"dst of dma_transpose starts {offset} bytes into its tile, "
+        f"which is not a multiple of {chip.transpose_alignment}",
+        "pad what lies before it, or transpose into a tile of its own",
     )
 
 
@@ -84,4 +121,11 @@ def _in_iteration(error: Error, op: Operation, point: Point, iterations: Iterati
         if isinstance(loop, scf.ForOp):
             index = at(iterations.value(loop.body.block.args[0]), point)
             error.notes.insert(0, Note(f"when this loop's index is {index}", loop))
+        elif isinstance(loop, nki.KernelOp) and loop.cores > 1:
+            error.notes.insert(0, Note(f"on core {point[0]}", loop))
     return error
+
+
+def elements_of(memory: Array, access: nki.Access, address: int, dtype: Any = np.uint8) -> Array:
+    """A window of the bytes of its base. As bytes itself, it has the first of each element."""
+    return np.ndarray(access.sizes, dtype, memory, address, access.strides)

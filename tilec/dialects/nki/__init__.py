@@ -13,9 +13,12 @@ from tilec.dialects.nki.attributes import (
     EngineAttr,
     Memory,
     MemoryAttr,
+    Mode,
+    ModeAttr,
     Operator,
     OperatorAttr,
     TileType,
+    element_of,
     element_size,
     extent,
     memory_of,
@@ -23,18 +26,19 @@ from tilec.dialects.nki.attributes import (
 )
 from tilec.dialects.nki.compute import (
     ActivationOp,
-    NcMatmulOp,
+    RangeSelectOp,
     ReciprocalOp,
     ScalarTensorTensorOp,
-    TensorPartitionReduceOp,
-    TensorReduceOp,
     TensorScalarOp,
+    TensorScalarReduceOp,
     TensorTensorOp,
+    TensorTensorScanOp,
 )
+from tilec.dialects.nki.dma import CoreBarrierOp, DmaComputeOp, DmaCopyOp, DmaTransposeOp, SendrecvOp
 from tilec.dialects.nki.keywords import Argument, Instruction
+from tilec.dialects.nki.matmul import NcMatmulMxOp, NcMatmulOp, QuantizeMxOp
 from tilec.dialects.nki.movement import (
-    DmaCopyOp,
-    DmaTransposeOp,
+    AffineSelectOp,
     IotaOp,
     MemsetOp,
     NcStreamShuffleOp,
@@ -42,16 +46,45 @@ from tilec.dialects.nki.movement import (
     TensorCopyOp,
     TensorCopyPredicatedOp,
 )
-from tilec.dialects.nki.structure import AxisSlice, KernelOp, NdarrayOp, RegisterLoadOp, SliceOp, base_of
+from tilec.dialects.nki.reductions import (
+    BnAggrOp,
+    BnStatsOp,
+    Max8Op,
+    NcFindIndex8Op,
+    NcMatchReplace8Op,
+    TensorPartitionReduceOp,
+    TensorReduceOp,
+)
+from tilec.dialects.nki.structure import KernelOp, NdarrayOp
+from tilec.dialects.nki.windows import (
+    Access,
+    AxisSlice,
+    RegisterLoadOp,
+    SliceOp,
+    ViewOp,
+    WindowOp,
+    base_of,
+    shape_of,
+)
 
 NKI = Dialect(
     "nki",
     [
-        *(KernelOp, NdarrayOp, SliceOp, RegisterLoadOp),
-        *(DmaCopyOp, DmaTransposeOp, NcTransposeOp, NcStreamShuffleOp),
-        *(TensorCopyOp, TensorCopyPredicatedOp, MemsetOp, IotaOp),
-        *(NcMatmulOp, TensorTensorOp, TensorScalarOp, ScalarTensorTensorOp),
+        *(KernelOp, NdarrayOp, SliceOp, ViewOp, RegisterLoadOp),
+        *(
+            DmaCopyOp,
+            DmaTransposeOp,
+            DmaComputeOp,
+            CoreBarrierOp,
+            SendrecvOp,
+            NcTransposeOp,
+            NcStreamShuffleOp,
+        ),
+        *(TensorCopyOp, TensorCopyPredicatedOp, MemsetOp, IotaOp, AffineSelectOp, RangeSelectOp),
+        *(NcMatmulOp, NcMatmulMxOp, QuantizeMxOp),
+        *(TensorTensorOp, TensorScalarOp, ScalarTensorTensorOp, TensorTensorScanOp, TensorScalarReduceOp),
         *(TensorReduceOp, TensorPartitionReduceOp, ActivationOp, ReciprocalOp),
+        *(BnStatsOp, BnAggrOp, Max8Op, NcFindIndex8Op, NcMatchReplace8Op),
     ],
-    [TileType, MemoryAttr, EngineAttr, OperatorAttr],
+    [TileType, MemoryAttr, EngineAttr, OperatorAttr, ModeAttr],
 )

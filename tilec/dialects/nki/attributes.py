@@ -6,6 +6,7 @@ from functools import cache
 from math import prod
 from typing import cast
 
+from xdsl.context import Context
 from xdsl.dialects.builtin import ArrayAttr, IntAttr, ShapedType, TensorType
 from xdsl.dialects.utils import EnumAttribute
 from xdsl.ir import (
@@ -16,8 +17,8 @@ from xdsl.ir import (
     SSAValue,
     TypeAttribute,
 )
-from xdsl.irdl import irdl_attr_definition
-from xdsl.parser import AttrParser
+from xdsl.irdl import base, irdl_attr_definition
+from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 from xdsl.utils.str_enum import StrEnum
 
@@ -65,6 +66,8 @@ class Operator(StrEnum):
     BITWISE_AND = auto()
     BITWISE_OR = auto()
     BITWISE_XOR = auto()
+    LEFT_SHIFT = auto()
+    RIGHT_SHIFT = auto()
 
     COPY = auto()
     ABS = auto()
@@ -92,7 +95,34 @@ class Operator(StrEnum):
 _FIRST_ACTIVATION = list(Operator).index(Operator.COPY)
 BINARY = tuple(Operator)[:_FIRST_ACTIVATION]
 ACTIVATIONS = tuple(Operator)[_FIRST_ACTIVATION:]
-BITWISE = (Operator.BITWISE_AND, Operator.BITWISE_OR, Operator.BITWISE_XOR)
+BITWISE = BINARY[BINARY.index(Operator.BITWISE_AND) :]
+ARITHMETIC = BINARY[: -len(BITWISE)]
+COMPARISONS = BINARY[BINARY.index(Operator.EQUAL) : BINARY.index(Operator.LOGICAL_AND)]
+UNARY = (Operator.ABS, Operator.SQUARE, Operator.RELU, Operator.RSQRT, Operator.RECIPROCAL)
+"""What a stage of `tensor_scalar` can do without its operand."""
+
+
+class Mode(StrEnum):
+    """The members of the other enums of `nki.isa`."""
+
+    IDLE = auto()
+    RESET = auto()
+    REDUCE = auto()
+    RESET_REDUCE = auto()
+    SKIP = auto()
+    NONE = auto()
+    SWDGE = auto()
+    HWDGE = auto()
+    DOUBLE_ROW = auto()
+
+
+MODES = {
+    "reduce_cmd": (Mode.IDLE, Mode.RESET, Mode.REDUCE, Mode.RESET_REDUCE),
+    "oob_mode": (Mode.SKIP,),
+    "dge_mode": (Mode.NONE, Mode.SWDGE, Mode.HWDGE),
+    "perf_mode": (Mode.DOUBLE_ROW,),
+}
+"""What each keyword takes."""
 
 
 @irdl_attr_definition
@@ -117,10 +147,18 @@ class OperatorAttr(EnumAttribute[Operator], SpacedOpaqueSyntaxAttribute):
 
 
 @irdl_attr_definition
+class ModeAttr(EnumAttribute[Mode], SpacedOpaqueSyntaxAttribute):
+    """How an instruction reduces, transfers or multiplies."""
+
+    name = "nki.mode"
+
+
+@irdl_attr_definition
 class TileType(ParametrizedAttribute, TypeAttribute, ShapedType, ChipChecked):
     """A tile on chip, such as `!nki.tile<128x512xf32, sbuf>`: partitions, then free elements.
 
-    Dimensions before the last two must be 1; `nki-drop-unit-dims` removes them.
+    Dimensions before the last two must be 1; `nki-drop-unit-dims` removes them. A `nki.view` gives a tile more
+    free dimensions.
     """
 
     name = "nki.tile"
@@ -203,7 +241,7 @@ class TileType(ParametrizedAttribute, TypeAttribute, ShapedType, ChipChecked):
                 raise Error(
                     f"dimension {axis} of {self} has size {size}, "
                     "but only the last two dimensions may exceed 1",
-                    fix="loop over that dimension, or merge it into the free dimension",
+                    fix="loop over that dimension, or merge it into the free dimension and take a nki.view",
                     kind="tile-rank",
                 )
         if self.memory is Memory.HBM:
@@ -235,6 +273,21 @@ def element_size(element_type: Attribute) -> int:
     return DATA_TYPES[str(element_type)].size
 
 
+@cache
+def element_named(name: str) -> Attribute:
+    """The type that `nki.language` calls `name`."""
+    (spelling,) = (spelling for spelling, type in DATA_TYPES.items() if type.name == name)
+    return Parser(Context(), spelling).parse_type()
+
+
+def dtype_name(element_type: Attribute) -> str:
+    return DATA_TYPES[str(element_type)].name
+
+
+def element_of(value: SSAValue) -> Attribute:
+    return shaped(value).element_type
+
+
 def shaped(value: SSAValue) -> TileType | TensorType:
     """The type of a tile, or of a tensor in HBM."""
     return cast(TileType | TensorType, value.type)
@@ -248,3 +301,7 @@ def extent(value: SSAValue) -> tuple[int, int]:
     """Partitions and free elements. A tensor counts as rows of its last dimension."""
     *leading, free = shaped(value).get_shape() or (1,)
     return prod(leading), free
+
+
+BUFFER = base(TileType) | base(TensorType)
+"""Instructions accept any memory here, so that the wrong one gets an error that explains it."""

@@ -1,9 +1,9 @@
-"""Instructions that do arithmetic. All of them compute in f32 and round to the type of `dst`."""
+"""Instructions that do arithmetic on each element. They compute in f32 and round to the type of `dst`."""
 
 from abc import ABC
 from typing import ClassVar
 
-from xdsl.dialects.builtin import I32, BoolAttr, FloatAttr, IntegerAttr, f32, i1
+from xdsl.dialects.builtin import I32, BoolAttr, FloatAttr, IndexType, IntegerAttr
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     irdl_op_definition,
@@ -16,101 +16,36 @@ from xdsl.irdl import (
 from tilec.dialects.nki import rules
 from tilec.dialects.nki.attributes import (
     ACTIVATIONS,
+    ARITHMETIC,
     BINARY,
     BITWISE,
+    BUFFER,
+    COMPARISONS,
+    UNARY,
     Engine,
     EngineAttr,
+    Memory,
+    ModeAttr,
     Operator,
     OperatorAttr,
-    element_size,
     extent,
+    memory_of,
     shaped,
 )
 from tilec.dialects.nki.keywords import Instruction
-from tilec.dialects.nki.movement import BUFFER
 from tilec.hardware.nki import NeuronCore
 
-_ARITHMETIC = tuple(operator for operator in BINARY if operator not in BITWISE)
-_REDUCTIONS = (
-    *(Operator.ADD, Operator.SUBTRACT, Operator.MULTIPLY, Operator.MAXIMUM, Operator.MINIMUM),
-    *(Operator.LOGICAL_AND, Operator.LOGICAL_OR, Operator.LOGICAL_XOR, *BITWISE),
-)
-_PARTITION_REDUCTIONS = (Operator.ADD, Operator.MAXIMUM, Operator.BITWISE_AND, Operator.BITWISE_OR)
-
-
-@irdl_op_definition
-class NcMatmulOp(Instruction):
-    """`dst[M, N] = stationary[K, M].T @ moving[K, N]`, from SBUF into PSUM.
-
-    `accumulate=false` starts a group and `true` adds to it; an i1 value chooses at trace time.
-    Without the argument, the first matmul into a place overwrites and later ones add.
-    """
-
-    name = "nki.nc_matmul"
-    KEYWORDS: ClassVar = ("dst", "stationary", "moving", "accumulate")
-    ENGINES: ClassVar = (Engine.TENSOR,)
-
-    dst = operand_def(BUFFER)
-    stationary = operand_def(BUFFER)
-    moving = operand_def(BUFFER)
-    accumulate = opt_operand_def(i1)
-    accumulate_literal = opt_prop_def(BoolAttr)
-
-    def check(self, chip: NeuronCore) -> None:
-        self._check_types(chip)
-        (k, m), (moving_k, n) = extent(self.stationary), extent(self.moving)
-        if k != moving_k:
-            raise self.fault(
-                "matmul-layout",
-                f"nc_matmul contracts over partitions, but stationary ({k}x{m}) has {k} "
-                f"and moving ({moving_k}x{n}) has {moving_k}",
-                "pass KxM and KxN: transpose the operand whose K is its free dimension",
-            )
-        if m > chip.stationary_free:
-            raise self.fault(
-                "matmul-size",
-                f"stationary has {m} free elements, but the Tensor Engine holds {chip.stationary_free}",
-                f"multiply slices of at most {chip.stationary_free}, or swap the operands",
-            )
-        result_type = shaped(self.dst).element_type
-        if n > (widest := chip.psum_tile_bytes // element_size(result_type)):
-            raise self.fault(
-                "matmul-size",
-                f"moving has {n} free elements, but {chip.name} takes {widest} for a result in {result_type}",
-                f"multiply slices of at most {widest}",
-            )
-        reason = f"stationary.T @ moving is {m}x{k} @ {k}x{n}"
-        rules.check_extent(self, "dst", (m, n), reason)
-
-    def _check_types(self, chip: NeuronCore) -> None:
-        types = {keyword: shaped(value).element_type for keyword, value in self.buffers.items()}
-        for keyword, element_type in types.items():
-            allowed = chip.matmul_result_types if keyword == "dst" else chip.matmul_operand_types
-            if str(element_type) not in allowed:
-                raise self.fault(
-                    "element-type",
-                    f"{keyword} of nc_matmul cannot be {element_type} on {chip.name}",
-                    f"use {' or '.join(allowed)}",
-                )
-        left, right = types["stationary"], types["moving"]
-        if left != right and (f32 in (left, right) or {str(left), str(right)} == _BOTH_E4M3):
-            raise self.fault(
-                "element-type",
-                f"nc_matmul cannot pair {left} with {right}",
-                "convert one operand with tensor_copy",
-            )
-
-
-_BOTH_E4M3 = {"f8E4M3", "f8E4M3FN"}
+_ON_SCALAR_ENGINE = ([Operator.MULTIPLY], [Operator.ADD], [Operator.MULTIPLY, Operator.ADD])
 
 
 @irdl_op_definition
 class TensorTensorOp(Instruction):
-    """`dst = data1 op data2`, on tiles of one shape."""
+    """`dst = data1 op data2`, on tiles of one shape. 32-bit integers in SBUF go to GpSimd, which is exact."""
 
     name = "nki.tensor_tensor"
     KEYWORDS: ClassVar = ("dst", "data1", "data2", "op", "engine")
     ENGINES: ClassVar = (Engine.VECTOR, Engine.GPSIMD)
+    PAIRED: ClassVar = ("data1", "data2")
 
     dst = operand_def(BUFFER)
     data1 = operand_def(BUFFER)
@@ -119,13 +54,20 @@ class TensorTensorOp(Instruction):
     engine = opt_prop_def(EngineAttr)
 
     @property
+    def is_exact(self) -> bool:
+        """Whether it computes in integers."""
+        words = (str(shaped(each).element_type) in ("i32", "ui32") for each in self.operands)
+        in_sbuf = (memory_of(each) is Memory.SBUF for each in self.operands)
+        may = self.op.data not in BITWISE and self.argument("engine") is not Engine.VECTOR
+        return all(words) and all(in_sbuf) and may
+
+    @property
     def runs_on(self) -> Engine:
-        return Engine.GPSIMD if self.op.data is Operator.POWER else super().runs_on
+        return Engine.GPSIMD if self.op.data is Operator.POWER or self.is_exact else super().runs_on
 
     def check(self, chip: NeuronCore) -> None:
         rules.check_operator(self, "op", BINARY)
         rules.check_elementwise(self, "data1", "data2")
-        rules.check_one_in_psum(self, "data1", "data2")
 
 
 class TwoStageOp(Instruction, ABC):
@@ -164,12 +106,31 @@ class TensorScalarOp(TwoStageOp):
 
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
 
+    @property
+    def stages(self) -> list[Operator]:
+        return [each.data for each in (self.op0, self.op1) if each is not None]
+
+    @property
+    def runs_on(self) -> Engine:
+        return Engine.GPSIMD if self.engine is None and Operator.RSQRT in self.stages else super().runs_on
+
     def check(self, chip: NeuronCore) -> None:
         super().check(chip)
-        bitwise = self.op0.data in BITWISE
-        rules.check_operator(self, "op0", BINARY)
-        rules.check_operator(self, "op1", BITWISE if bitwise else _ARITHMETIC)
+        bitwise, stages, engine = self.op0.data in BITWISE, self.stages, self.runs_on
+        rules.check_operator(self, "op0", (*BINARY, *UNARY))
+        rules.check_operator(self, "op1", BITWISE if bitwise else (*ARITHMETIC, *UNARY))
         rules.check_per_partition(self, "operand1", needs_f32=not bitwise)
+        is_able = {
+            Engine.VECTOR: Operator.RSQRT not in stages,
+            Engine.SCALAR: stages in _ON_SCALAR_ENGINE or (chip.generation > 3 and not bitwise),
+            Engine.GPSIMD: stages == [Operator.RSQRT],
+        }
+        if not is_able[engine]:
+            raise self.fault(
+                "engine",
+                f"tensor_scalar cannot do {' then '.join(stages)} on {rules.ENGINE_TITLES[engine]}",
+                "leave out engine" if self.engine is not None else "give rsqrt an instruction of its own",
+            )
 
 
 @irdl_op_definition
@@ -179,72 +140,130 @@ class ScalarTensorTensorOp(TwoStageOp):
     name = "nki.scalar_tensor_tensor"
     KEYWORDS: ClassVar = ("dst", "data", "op0", "operand0", "op1", "operand1", "reverse0", "reverse1")
     ENGINES: ClassVar = (Engine.VECTOR,)
+    PAIRED: ClassVar = ("data", "operand1")
 
     operand1 = operand_def(BUFFER)
     op1 = prop_def(OperatorAttr)
 
     def check(self, chip: NeuronCore) -> None:
-        rules.check_operator(self, "op0", _ARITHMETIC)
-        rules.check_operator(self, "op1", _ARITHMETIC)
+        rules.check_operator(self, "op0", ARITHMETIC)
+        rules.check_operator(self, "op1", ARITHMETIC)
         super().check(chip)
         rules.check_elementwise(self, "operand1")
-        rules.check_one_in_psum(self, "data", "operand1")
 
 
 @irdl_op_definition
-class TensorReduceOp(Instruction):
-    """Reduce each partition to one value. `axis` is the free dimension, 1."""
+class TensorTensorScanOp(Instruction):
+    """Along each partition, `dst[i] = (data0[i] op0 dst[i - 1]) op1 data1[i]`, starting from `initial`."""
 
-    name = "nki.tensor_reduce"
-    KEYWORDS: ClassVar = ("dst", "op", "data", "axis", "negate")
+    name = "nki.tensor_tensor_scan"
+    KEYWORDS: ClassVar = ("dst", "data0", "data1", "initial", "op0", "op1", "reverse0", "reverse1")
     ENGINES: ClassVar = (Engine.VECTOR,)
+    PAIRED: ClassVar = ("data0", "data1")
 
     dst = operand_def(BUFFER)
-    data = operand_def(BUFFER)
-    op = prop_def(OperatorAttr)
-    axis = prop_def(IntegerAttr[I32])
-    negate = opt_prop_def(BoolAttr)
+    data0 = operand_def(BUFFER)
+    data1 = operand_def(BUFFER)
+    initial = opt_operand_def(BUFFER)
+    initial_literal = opt_prop_def(FloatAttr)
+    op0 = prop_def(OperatorAttr)
+    op1 = prop_def(OperatorAttr)
+    reverse0 = opt_prop_def(BoolAttr)
+    reverse1 = opt_prop_def(BoolAttr)
 
     def check(self, chip: NeuronCore) -> None:
-        rules.check_operator(self, "op", _REDUCTIONS)
-        partitions, axis = extent(self.data)[0], self.axis.value.data
-        if axis == 0:
-            raise self.fault(
-                "partition-reduction",
-                f"tensor_reduce cannot reduce axis 0, the {partitions} partitions of data",
-                "use tensor_partition_reduce, nc_matmul with a stationary column of ones, or transpose first",
-            )
-        if axis != 1:
-            raise self.fault("shape-mismatch", f"a tile has no axis {axis}", "use axis=1")
-        rules.check_extent(self, "dst", (partitions, 1), f"data is {rules.describe(self.data)}")
+        rules.check_operator(self, "op0", ARITHMETIC)
+        rules.check_operator(self, "op1", ARITHMETIC)
+        rules.check_together(self, "op0", "initial")
+        rules.check_elementwise(self, "data0", "data1")
+        rules.check_per_partition(self, "initial", needs_f32=False)
+
+
+class ReducingOp(Instruction, ABC):
+    """It can also reduce the rows that it writes into its engine's registers, and copy those to `reduce_res`.
+
+    `reduce_cmd` says whether the registers are reset first, as they are by default.
+    """
+
+    OUTPUTS: ClassVar = ("dst", "reduce_res")
+    REDUCTIONS: ClassVar[tuple[Operator, ...]]
+
+    reduce_op = opt_prop_def(OperatorAttr)
+    reduce_cmd = opt_prop_def(ModeAttr)
+
+    def check(self, chip: NeuronCore) -> None:
+        rules.check_operator(self, "reduce_op", self.REDUCTIONS)
+        rules.check_together(self, "reduce_op", "reduce_res" if self.reduce_cmd is None else "reduce_cmd")
+        rules.check_per_partition(self, "reduce_res", needs_f32=False)
 
 
 @irdl_op_definition
-class TensorPartitionReduceOp(Instruction):
-    """Reduce across partitions, into one row."""
+class TensorScalarReduceOp(ReducingOp):
+    """`dst = data op0 operand0`, and the reduction of its rows."""
 
-    name = "nki.tensor_partition_reduce"
-    KEYWORDS: ClassVar = ("dst", "op", "data")
-    ENGINES: ClassVar = (Engine.GPSIMD,)
+    name = "nki.tensor_scalar_reduce"
+    KEYWORDS: ClassVar = ("dst", "data", "op0", "operand0", "reduce_op", "reduce_res", "reduce_cmd")
+    ENGINES: ClassVar = (Engine.VECTOR,)
+    REDUCTIONS: ClassVar = (Operator.ADD, Operator.MULTIPLY, Operator.MAXIMUM, Operator.MINIMUM)
 
     dst = operand_def(BUFFER)
     data = operand_def(BUFFER)
-    op = prop_def(OperatorAttr)
+    operand0 = opt_operand_def(BUFFER)
+    reduce_res = opt_operand_def(BUFFER)
+    op0 = prop_def(OperatorAttr)
+    operand0_literal = opt_prop_def(FloatAttr)
+
+    irdl_options = (AttrSizedOperandSegments(as_property=True),)
 
     def check(self, chip: NeuronCore) -> None:
-        rules.check_operator(self, "op", _PARTITION_REDUCTIONS)
-        reason = f"data is {rules.describe(self.data)}"
-        rules.check_extent(self, "dst", (1, extent(self.data)[1]), reason)
+        super().check(chip)
+        rules.check_operator(self, "op0", (*ARITHMETIC, *UNARY))
+        rules.check_together(self, "op0", "operand0")
+        rules.check_elementwise(self, "data")
+        rules.check_per_partition(self, "operand0")
 
 
 @irdl_op_definition
-class ActivationOp(Instruction):
+class RangeSelectOp(ReducingOp):
+    """Copy the elements whose position, from `range_start`, passes both comparisons; the rest get the lowest f32."""
+
+    name = "nki.range_select"
+    KEYWORDS: ClassVar = (
+        *("dst", "on_true_tile", "comp_op0", "comp_op1", "bound0", "bound1"),
+        *("reduce_cmd", "reduce_res", "reduce_op", "range_start"),
+    )
+    ENGINES: ClassVar = (Engine.VECTOR,)
+    REDUCTIONS: ClassVar = (Operator.MAXIMUM,)
+    GENERATION: ClassVar = 3
+
+    dst = operand_def(BUFFER)
+    on_true_tile = operand_def(BUFFER)
+    bound0 = operand_def(BUFFER)
+    bound1 = operand_def(BUFFER)
+    reduce_res = opt_operand_def(BUFFER)
+    range_start = opt_operand_def(IndexType)
+    range_start_literal = opt_prop_def(IntegerAttr[I32])
+    comp_op0 = prop_def(OperatorAttr)
+    comp_op1 = prop_def(OperatorAttr)
+
+    irdl_options = (AttrSizedOperandSegments(as_property=True),)
+
+    def check(self, chip: NeuronCore) -> None:
+        super().check(chip)
+        rules.check_elementwise(self, "on_true_tile")
+        for side in "01":
+            rules.check_operator(self, f"comp_op{side}", COMPARISONS)
+            rules.check_per_partition(self, f"bound{side}")
+
+
+@irdl_op_definition
+class ActivationOp(ReducingOp):
     """`dst = op(data * scale + bias)`. With `reduce_op=add`, row sums go to `reduce_res`."""
 
     name = "nki.activation"
-    KEYWORDS: ClassVar = ("dst", "op", "data", "bias", "scale", "reduce_op", "reduce_res")
-    OUTPUTS: ClassVar = ("dst", "reduce_res")
+    KEYWORDS: ClassVar = ("dst", "op", "data", "bias", "scale", "reduce_op", "reduce_res", "reduce_cmd")
     ENGINES: ClassVar = (Engine.SCALAR,)
+    REDUCTIONS: ClassVar = (Operator.ADD,)
 
     dst = operand_def(BUFFER)
     data = operand_def(BUFFER)
@@ -254,24 +273,24 @@ class ActivationOp(Instruction):
     op = prop_def(OperatorAttr)
     bias_literal = opt_prop_def(FloatAttr)
     scale_literal = opt_prop_def(FloatAttr)
-    reduce_op = opt_prop_def(OperatorAttr)
 
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
 
     def check(self, chip: NeuronCore) -> None:
         rules.check_operator(self, "op", ACTIVATIONS)
-        rules.check_operator(self, "reduce_op", [Operator.ADD])
-        rules.check_together(self, "reduce_op", "reduce_res")
+        super().check(chip)
         rules.check_elementwise(self, "data")
         rules.check_per_partition(self, "scale")
         rules.check_per_partition(self, "bias", needs_f32=False)
-        rules.check_per_partition(self, "reduce_res", needs_f32=False)
         if self.bias_literal is not None and not chip.has_constant_bias:
             raise self.fault(
                 "engine",
                 f"activation takes no constant bias on {chip.name}",
                 f"memset a {extent(self.dst)[0]}x1 tile and pass that",
             )
+        if self.op.data is Operator.RECIPROCAL and self.bias is not None and chip.generation < 3:
+            message = f"activation takes no bias with reciprocal on {chip.name}"
+            raise self.fault("engine", message, "add it with tensor_scalar first")
 
 
 @irdl_op_definition

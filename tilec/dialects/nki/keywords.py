@@ -19,6 +19,7 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     ShapedType,
     f32,
+    f64,
     i1,
     i32,
 )
@@ -30,14 +31,14 @@ from xdsl.traits import EffectInstance, MemoryEffect, MemoryEffectKind
 
 from tilec.dialects.config import chip_of
 from tilec.dialects.nki import rules
-from tilec.dialects.nki.attributes import Engine, EngineAttr, Operator, OperatorAttr, extent
+from tilec.dialects.nki.attributes import Engine, EngineAttr, Mode, ModeAttr, Operator, OperatorAttr
 from tilec.dialects.operands import defined
 from tilec.dialects.tile.sources import scalar_attr
 from tilec.dialects.tile.syntax import spell_number
 from tilec.hardware.nki import NeuronCore
 from tilec.support.diagnostics import Error
 
-Literal = bool | int | float | Operator | Engine | tuple["Literal", ...]
+Literal = bool | int | float | Operator | Engine | Mode | tuple["Literal", ...]
 Argument = SSAValue | Literal
 
 _WORDS: Mapping[str, Literal] = {
@@ -45,7 +46,7 @@ _WORDS: Mapping[str, Literal] = {
     "false": False,
     "inf": math.inf,
     "nan": math.nan,
-    **{str(member): member for member in (*Operator, *Engine)},
+    **{str(member): member for member in (*Operator, *Engine, *Mode)},
 }
 
 
@@ -65,6 +66,10 @@ class Instruction(IRDLOperation, ABC):
     OUTPUTS: ClassVar[tuple[str, ...]] = ("dst",)
     ENGINES: ClassVar[tuple[Engine, ...]]
     """The engines that can run it, the usual one first."""
+    PAIRED: ClassVar[tuple[str, ...]] = ()
+    """Two whole inputs. At most one is in PSUM, and in SBUF they start on the same partition."""
+    GENERATION: ClassVar[int] = 2
+    """The first NeuronCore that has it."""
 
     traits = traits_def(_AccessesBuffers())
 
@@ -140,19 +145,16 @@ class Instruction(IRDLOperation, ABC):
 
     def verify_(self) -> None:
         self.check_for(chip := chip_of(self, NeuronCore))
-        for keyword, value in self.buffers.items() if self.runs_on is not Engine.DMA else ():
-            if (free := extent(value)[1]) > chip.free_elements:
-                raise self.fault(
-                    "free-size",
-                    f"{keyword} of {self.function} has {free} free elements, "
-                    f"but an engine walks at most {chip.free_elements}",
-                    f"work on slices of at most {chip.free_elements}",
-                )
+        rules.check_patterns(self, chip)
 
     def check_for(self, chip: NeuronCore) -> None:
         """Raise if the instruction breaks a rule that can be seen in it alone."""
+        if chip.generation < self.GENERATION:
+            raise self.fault("engine", f"{chip.name} has no {self.function}", f"use trn{self.GENERATION - 1}")
         rules.check_engine(self)
+        rules.check_modes(self)
         self.check(chip)
+        rules.check_one_in_psum(self)
 
     @abstractmethod
     def check(self, chip: NeuronCore) -> None:
@@ -219,9 +221,9 @@ def _parse_literal(parser: Parser) -> Literal:
     literal = _WORDS.get(parser.parse_optional_identifier() or "") if number is None else number
     if literal is None or (sign < 0 and type(literal) not in (int, float)):
         parser.raise_error(
-            f"expected a number, true, false, an engine or one of {', '.join(Operator)}", start
+            f"expected a number, true, false, an engine, a mode or one of {', '.join(Operator)}", start
         )
-    if isinstance(literal, int) and not -(2**31) <= sign * literal < 2**31:
+    if isinstance(literal, int) and not -(2**31) <= sign * literal < 2**32:
         parser.raise_error("integer literals must fit in 32 bits", start)
     return -cast(float, literal) if sign < 0 else literal
 
@@ -232,19 +234,23 @@ def _attribute(literal: Literal, as_float: bool) -> Attribute:
             return OperatorAttr(literal)
         case Engine():
             return EngineAttr(literal)
+        case Mode():
+            return ModeAttr(literal)
         case tuple():
             return ArrayAttr(_attribute(item, as_float) for item in literal)
         case bool():
             return BoolAttr.from_bool(literal)
         case int() if not as_float:
             return IntegerAttr(literal, i32)
+        case int() if f32.round(literal) != literal:  # An integer tile takes every bit of it.
+            return FloatAttr(literal, f64)
         case _:
             return scalar_attr(literal, f32)
 
 
 def _literal(attribute: Attribute) -> Literal:
     match attribute:
-        case OperatorAttr() | EngineAttr():
+        case OperatorAttr() | EngineAttr() | ModeAttr():
             return attribute.data
         case ArrayAttr():
             return tuple(map(_literal, cast(ArrayAttr, attribute)))
@@ -253,6 +259,8 @@ def _literal(attribute: Attribute) -> Literal:
             return bool(integer.value.data) if integer.type == i1 else integer.value.data
         case _:
             number = cast(FloatAttr, attribute)
+            if number.type == f64 and number.value.data.is_integer():
+                return int(number.value.data)
             return math.nan if math.isnan(number.value.data) else float(spell_number(number))
 
 

@@ -1,5 +1,6 @@
-"""Instructions that move or generate values: DMA, copies, transposes, memset and iota."""
+"""Instructions that move or generate values on chip: copies, transposes, selections, memset and iota."""
 
+from abc import ABC
 from math import prod
 from typing import ClassVar, cast
 
@@ -12,12 +13,10 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     IntegerType,
     Signedness,
-    TensorType,
     f32,
 )
 from xdsl.ir import SSAValue
 from xdsl.irdl import (
-    base,
     irdl_op_definition,
     operand_def,
     opt_operand_def,
@@ -27,75 +26,21 @@ from xdsl.irdl import (
 
 from tilec.dialects.nki import rules
 from tilec.dialects.nki.attributes import (
+    BUFFER,
+    COMPARISONS,
     Engine,
     EngineAttr,
-    Memory,
-    TileType,
+    OperatorAttr,
     element_size,
     extent,
-    memory_of,
     shaped,
 )
 from tilec.dialects.nki.keywords import Instruction
+from tilec.dialects.nki.windows import Access
 from tilec.hardware.nki import NeuronCore
-
-BUFFER = base(TileType) | base(TensorType)
-"""Instructions accept any memory here, so that the wrong one gets an error that explains it."""
 
 KEEP_PARTITION = 255
 """In a shuffle mask, leaves that partition of `dst` as it is."""
-
-
-@irdl_op_definition
-class DmaCopyOp(Instruction):
-    """Copy between HBM and SBUF, in row-major order, converting through f32 if types differ."""
-
-    name = "nki.dma_copy"
-    KEYWORDS: ClassVar = ("dst", "src")
-    ENGINES: ClassVar = (Engine.DMA,)
-
-    dst = operand_def(BUFFER)
-    src = operand_def(BUFFER)
-
-    def check(self, chip: NeuronCore) -> None:
-        written, read = prod(extent(self.dst)), prod(extent(self.src))
-        if written != read:
-            raise self.fault(
-                "shape-mismatch",
-                f"dma_copy reads {read} elements ({rules.describe(self.src)}) "
-                f"but writes {written} ({rules.describe(self.dst)})",
-                "slice both sides to one shape",
-            )
-
-
-@irdl_op_definition
-class DmaTransposeOp(Instruction):
-    """Load a block from HBM or SBUF into SBUF, transposed. From trn2 on."""
-
-    name = "nki.dma_transpose"
-    KEYWORDS: ClassVar = ("dst", "src")
-    ENGINES: ClassVar = (Engine.DMA,)
-
-    dst = operand_def(BUFFER)
-    src = operand_def(BUFFER)
-
-    def check(self, chip: NeuronCore) -> None:
-        if not chip.has_dma_transpose:
-            raise self.fault("engine", f"{chip.name} has no dma_transpose", "use dma_copy, then nc_transpose")
-        if memory_of(self.dst) is not Memory.SBUF:
-            raise self.fault(
-                "memory-space",
-                "dst of dma_transpose is in HBM, but it writes only SBUF",
-                "transpose into a tile, then store that with dma_copy",
-            )
-        _check_transposed(self, "src")
-        rules.check_same_type(self, "src")
-        if element_size(element_type := shaped(self.src).element_type) == 1:
-            raise self.fault(
-                "element-type",
-                f"dma_transpose moves elements of 2 or 4 bytes, but {element_type} has 1",
-                "use dma_copy, then nc_transpose",
-            )
 
 
 @irdl_op_definition
@@ -124,7 +69,19 @@ class NcTransposeOp(Instruction):
                 f"{rules.ENGINE_TITLES[self.runs_on]} transposes at most {limit}x{limit}",
                 f"transpose slices of {limit}x{limit}",
             )
-        _check_transposed(self, "data")
+        rules.check_transposed(self, "data")
+        is_bytes = element_size(shaped(self.dst).element_type) == 1
+        if (
+            on_tensor
+            and is_bytes
+            and chip.has_exact_tensor_transpose
+            and Access.of(self.dst).merged(1)[-1] not in ((2, extent(self.dst)[1]), (1, 1))
+        ):
+            raise self.fault(
+                "element-type",
+                "the Tensor Engine writes each byte that it transposes as 16 bits of PSUM",
+                "make dst every second element of a tile that is twice as long",
+            )
         if chip.has_exact_tensor_transpose or not on_tensor:
             rules.check_same_type(self, "data")
         elif (element_type := shaped(self.dst).element_type) != f32:
@@ -134,11 +91,6 @@ class NcTransposeOp(Instruction):
                 "the Tensor Engine writes only f32",
                 "make dst f32, and convert when copying it out of PSUM",
             )
-
-
-def _check_transposed(op: Instruction, source: str) -> None:
-    rows, columns = extent(op.buffers[source])
-    rules.check_extent(op, "dst", (columns, rows), f"{source} is {rows}x{columns}")
 
 
 @irdl_op_definition
@@ -170,6 +122,7 @@ class TensorCopyPredicatedOp(Instruction):
     name = "nki.tensor_copy_predicated"
     KEYWORDS: ClassVar = ("dst", "src", "predicate", "reverse_pred")
     ENGINES: ClassVar = (Engine.VECTOR,)
+    PAIRED: ClassVar = ("src", "predicate")
 
     dst = operand_def(BUFFER)
     src = opt_operand_def(BUFFER)
@@ -187,7 +140,6 @@ class TensorCopyPredicatedOp(Instruction):
         if self.src is not None:
             rules.check_elementwise(self, "src")
             rules.check_same_type(self, "src")
-            rules.check_one_in_psum(self, "src", "predicate")
         mask = shaped(self.predicate).element_type
         if not isinstance(mask, IntegerType) or mask.signedness.data is not Signedness.UNSIGNED:
             raise self.fault(
@@ -254,27 +206,58 @@ class MemsetOp(Instruction):
             )
 
 
-@irdl_op_definition
-class IotaOp(Instruction):
-    """Write `offset + partition * channel_multiplier`, plus a pattern of [step, count] pairs."""
+class AffineOp(Instruction, ABC):
+    """It computes `offset + partition * channel_multiplier`, plus a pattern of [step, count] pairs."""
 
-    name = "nki.iota"
-    KEYWORDS: ClassVar = ("dst", "pattern", "offset", "channel_multiplier")
     ENGINES: ClassVar = (Engine.GPSIMD,)
 
-    dst = operand_def(BUFFER)
-    offset = opt_operand_def(IndexType)
     pattern = prop_def(ArrayAttr[ArrayAttr[IntegerAttr[I32]]])
     offset_literal = opt_prop_def(IntegerAttr[I32])
     channel_multiplier = opt_prop_def(IntegerAttr[I32])
 
     def check(self, chip: NeuronCore) -> None:
-        pairs, free = cast(tuple[tuple[int, ...], ...], self.argument("pattern")), extent(self.dst)[1]
+        pairs, free = (
+            cast(tuple[tuple[int, ...], ...], self.argument("pattern")),
+            extent(self.buffers["dst"])[1],
+        )
         well_formed = 1 <= len(pairs) <= 4 and all(len(p) == 2 and p[1] > 0 for p in pairs)
         if not well_formed or prod(count for _, count in pairs) != free:
             raise self.fault(
                 "shape-mismatch",
-                "pattern of iota must be one to four [step, count] pairs "
+                f"pattern of {self.function} must be one to four [step, count] pairs "
                 f"whose counts multiply to the {free} free elements of dst",
                 f"write pattern=[[1, {free}]] to count along the free dimension",
             )
+
+
+@irdl_op_definition
+class IotaOp(AffineOp):
+    """Write `offset + partition * channel_multiplier`, plus a pattern of [step, count] pairs."""
+
+    name = "nki.iota"
+    KEYWORDS: ClassVar = ("dst", "pattern", "offset", "channel_multiplier")
+
+    dst = operand_def(BUFFER)
+    offset = opt_operand_def(IndexType)
+
+
+@irdl_op_definition
+class AffineSelectOp(AffineOp):
+    """Copy `on_true_tile` where what `nki.iota` would write compares with 0 by `cmp_op`; fill the rest."""
+
+    name = "nki.affine_select"
+    KEYWORDS: ClassVar = (
+        *("dst", "pattern", "channel_multiplier"),
+        *("on_true_tile", "on_false_value", "cmp_op", "offset"),
+    )
+
+    dst = operand_def(BUFFER)
+    on_true_tile = operand_def(BUFFER)
+    offset = opt_operand_def(IndexType)
+    on_false_value = prop_def(FloatAttr)
+    cmp_op = prop_def(OperatorAttr)
+
+    def check(self, chip: NeuronCore) -> None:
+        super().check(chip)
+        rules.check_operator(self, "cmp_op", COMPARISONS)
+        rules.check_elementwise(self, "on_true_tile")

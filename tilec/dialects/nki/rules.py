@@ -10,6 +10,7 @@ from xdsl.ir import SSAValue
 
 from tilec.dialects.nki.attributes import (
     BITWISE,
+    MODES,
     Engine,
     Memory,
     Operator,
@@ -19,6 +20,8 @@ from tilec.dialects.nki.attributes import (
     memory_of,
     shaped,
 )
+from tilec.dialects.nki.windows import Access, ViewOp
+from tilec.hardware.nki import NeuronCore
 
 if TYPE_CHECKING:
     from tilec.dialects.nki.keywords import Instruction
@@ -74,6 +77,69 @@ def check_engine(op: Instruction) -> None:
         )
 
 
+def check_patterns(op: Instruction, chip: NeuronCore) -> None:
+    """The engine can walk each argument. DMA walks any, and only it follows offsets."""
+    views = {keyword: value.owner for keyword, value in op.buffers.items() if isinstance(value.owner, ViewOp)}
+    if any(view.indirection for view in views.values()) != ("offsets" in op.buffers):
+        raise op.fault(
+            "missing-argument",
+            f"{op.function} takes an indirect view and offsets together"
+            if "offsets" in op.KEYWORDS
+            else f"tilec has no indirect {op.function}",
+            "give both to a dma_copy",
+        )
+    for keyword, value in op.buffers.items() if op.runs_on is not Engine.DMA else ():
+        if (free := extent(value)[1]) > chip.free_elements:
+            raise op.fault(
+                "free-size",
+                f"{keyword} of {op.function} has {free} free elements, "
+                f"but an engine walks at most {chip.free_elements}",
+                f"work on slices of at most {chip.free_elements}",
+            )
+        if keyword not in views:
+            continue
+        if (rank := len(Access.of(value).merged(1))) > chip.free_dimensions:
+            raise op.fault(
+                "free-size",
+                f"{keyword} of {op.function} has {rank} free dimensions, "
+                f"but an engine walks at most {chip.free_dimensions}",
+                "loop over one of them",
+            )
+        step, count = views[keyword].pattern[0]
+        if count > 1 and step != 1:
+            raise op.fault(
+                "start-partition",
+                f"{keyword} of {op.function} steps by {step} partitions, but an engine takes consecutive ones",
+                "gather them with dma_copy",
+            )
+
+
+def check_modes(op: Instruction) -> None:
+    for keyword in MODES.keys() & op.properties.keys():
+        if (mode := op.argument(keyword)) not in MODES[keyword]:
+            fix = f"leave it out, or use {' or '.join(MODES[keyword])}"
+            raise op.fault("operator", f"{keyword} cannot be {mode}", fix)
+
+
+def check_type(op: Instruction, keyword: str, allowed: Sequence[str]) -> None:
+    if str(element_type := shaped(op.buffers[keyword]).element_type) not in allowed:
+        message = f"{keyword} of {op.function} cannot be {element_type}"
+        raise op.fault("element-type", message, f"use {' or '.join(allowed)}")
+
+
+def check_free(op: Instruction, keyword: str, sizes: range) -> None:
+    """The argument has the partitions of `dst`, and one of `sizes` free elements."""
+    value, partitions = op.buffers[keyword], extent(op.buffers["dst"])[0]
+    check_extent(op, keyword, (partitions, extent(value)[1]), f"dst has {partitions} partitions")
+    if extent(value)[1] not in sizes:
+        multiple = f", and a multiple of {sizes.step}" * (sizes.step > 1)
+        raise op.fault(
+            "free-size",
+            f"{keyword} of {op.function} has {extent(value)[1]} free elements",
+            f"give it from {sizes[0]} to {sizes[-1]}{multiple}",
+        )
+
+
 def check_extent(op: Instruction, keyword: str, expected: tuple[int, int], reason: str) -> None:
     if extent(value := op.buffers[keyword]) != expected:
         raise op.fault(
@@ -126,11 +192,11 @@ def check_same_type(op: Instruction, keyword: str) -> None:
         )
 
 
-def check_one_in_psum(op: Instruction, first: str, second: str) -> None:
-    if memory_of(op.buffers[first]) is memory_of(op.buffers[second]) is Memory.PSUM:
+def check_one_in_psum(op: Instruction) -> None:
+    if [memory_of(op.buffers[each]) for each in op.PAIRED if each in op.buffers] == [Memory.PSUM] * 2:
         raise op.fault(
             "memory-space",
-            f"{first} and {second} of {op.function} are both in PSUM, but only one may be",
+            f"{' and '.join(op.PAIRED)} of {op.function} are both in PSUM, but only one may be",
             "tensor_copy one of them into SBUF first",
         )
 
@@ -161,3 +227,8 @@ def check_together(op: Instruction, first: str, second: str) -> None:
             f"{op.function} takes {first} and {second} together",
             "give both of them",
         )
+
+
+def check_transposed(op: Instruction, source: str) -> None:
+    rows, columns = extent(op.buffers[source])
+    check_extent(op, "dst", (columns, rows), f"{source} is {rows}x{columns}")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from xdsl.dialects.builtin import BytesAttr, DenseIntOrFPElementsAttr
 
 from tilec.dialects.tile.sources import ConstantOp
-from tilec.dialects.tile.types import ELEMENT_TYPES, Element, TiledAttr, element_of, tensor
+from tilec.dialects.tile.types import ELEMENT_TYPES, KERNEL_TYPES, Element, TiledAttr, element_of, tensor
 from tilec.support.diagnostics import Error
 
 Array = NDArray[Any]
@@ -24,10 +24,11 @@ DTYPES: dict[str, np.dtype[Any]] = {
     "f8E4M3FN": np.dtype(ml_dtypes.float8_e4m3fn),
     "f8E5M2": np.dtype(ml_dtypes.float8_e5m2),
 }
-ML_FLOATS = {DTYPES[name].name: DTYPES[name] for name in ("bf16", "f8E4M3FN", "f8E5M2")}
+ALL_DTYPES = DTYPES | dict(zip(KERNEL_TYPES, map(np.dtype, ("u2", "u4", ml_dtypes.float8_e4m3)), strict=True))
+ML_FLOATS = {dtype.name: dtype for name, dtype in ALL_DTYPES.items() if name.startswith(("bf", "f8"))}
 """The floats that NumPy itself lacks, by the names that PyTorch has for them too."""
-_DTYPE_OF = {element: DTYPES[name] for name, element in ELEMENT_TYPES.items()}
-_ELEMENT_OF = {dtype: element for element, dtype in _DTYPE_OF.items()}
+_DTYPE_OF = {element: ALL_DTYPES[name] for name, element in (ELEMENT_TYPES | KERNEL_TYPES).items()}
+_ELEMENT_OF = {DTYPES[name]: element for name, element in ELEMENT_TYPES.items()}
 
 
 def dtype_of(element: Element) -> np.dtype[Any]:

@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AnyFloat,
     Float8E4M3FNType,
+    Float8E4M3Type,
     Float8E5M2Type,
     IntegerType,
     NoneAttr,
@@ -47,6 +48,11 @@ ELEMENT_TYPES: dict[str, Element] = {
     str(type): type
     for type in (bf16, f16, f32, f64, i1, i8, IntegerType(8, Signedness.UNSIGNED), i16, i32, i64, *FP8_TYPES)
 }
+KERNEL_TYPES: dict[str, Element] = {
+    str(type): type
+    for type in (*(IntegerType(bits, Signedness.UNSIGNED) for bits in (16, 32)), Float8E4M3Type())
+}
+"""What the tensors of an existing kernel may also hold."""
 BLOCK_FORMATS = ("bfp8_b", "bfp4_b")
 MAX_RANK = 64
 """NumPy's limit."""
@@ -193,8 +199,9 @@ def check_tensor(typed: Typed, anywhere: bool = False) -> None:
     if "is_checked" not in (
         known := vars(type := type_of(typed))
     ):  # A cache would hash the type, which is slow.
-        _check_type(type)
-        known["is_checked"] = True
+        is_plain = not anywhere or type.element_type not in KERNEL_TYPES.values()
+        _check_type(type, ELEMENT_TYPES if is_plain else KERNEL_TYPES)
+        known |= {"is_checked": True} if is_plain else {}
     if not anywhere:
         check_in_dram(type)
 
@@ -207,7 +214,7 @@ def check_in_dram(typed: Typed) -> None:
         )
 
 
-def _check_type(type: TensorType[Element]) -> None:
+def _check_type(type: TensorType[Element], elements: dict[str, Element]) -> None:
     shape, element = type.get_shape(), type.element_type
     if DYNAMIC_INDEX in shape:
         raise Error(f"{type} has a dynamic dimension", fix="give every size; tilec compiles once per shape")
@@ -215,7 +222,7 @@ def _check_type(type: TensorType[Element]) -> None:
         raise Error(f"{type} has a dimension of size zero", fix="make every size at least 1")
     if len(shape) > MAX_RANK:
         raise Error(f"this tensor has {len(shape)} axes, over the limit of {MAX_RANK}", fix="merge some axes")
-    if element not in ELEMENT_TYPES.values():
+    if element not in elements.values():
         raise Error(f"{element} is not a supported element type", fix=f"use {', '.join(ELEMENT_TYPES)}")
     if bytes_of(type) >= 1 << 63:
         raise Error(f"{type} takes more bytes than 63 bits can count", fix="make it smaller")

@@ -1,13 +1,14 @@
 """A function as `kernel.py`: its constants, a helper for each launch, and one `@nki.jit` entry."""
 
-import base64
-import math
+import io
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 
+import numpy as np
 from xdsl.dialects import arith, func
-from xdsl.dialects.builtin import TensorType, bf16
+from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.nki.iterations import Iterations
@@ -16,23 +17,26 @@ from tilec.codegen.printer import identifier
 from tilec.codegen.translator import tensors_of
 from tilec.dialects import nki, tile
 from tilec.dialects.config import chip_of
-from tilec.dialects.nki.attributes import check_element_type
+from tilec.dialects.nki.attributes import check_element_type, dtype_name
+from tilec.dialects.nki.dma import RendezvousOp
 from tilec.dialects.signature import HALF, host_type, in_halves
-from tilec.dialects.tile.arrays import Array, array_of
+from tilec.dialects.tile.arrays import ML_FLOATS, Array, array_of
 from tilec.dialects.tile.dispatch import callees, launches_of
 from tilec.dialects.tile.memory import accessors_of
-from tilec.emit.nki.kernel import LINE_LENGTH, KernelPrinter, dtype_name
+from tilec.emit.nki.kernel import LINE_LENGTH, KernelPrinter
 from tilec.hardware.catalog import base_of
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Error, located
 
-_MOST_LISTED_ELEMENTS = 256
 
-
-def emit(function: func.FuncOp) -> dict[str, str]:
+def emit(function: func.FuncOp) -> dict[str, str | bytes]:
     with located(function):
-        return {"kernel.py": _ProgramPrinter(function).print_program()}
+        printer = _ProgramPrinter(function)
+        source = printer.print_program()
+    return {"kernel.py": source} | {
+        f"{name.lower()}.npy": _npy(value) for value, name in printer.arrays.items()
+    }
 
 
 class _ProgramPrinter(KernelPrinter):
@@ -42,8 +46,9 @@ class _ProgramPrinter(KernelPrinter):
         self.entry = self.claim(function.sym_name.data)
         self.returned = [value for op in ops_in(function, func.ReturnOp) for value in op.operands]
         self.arrays: dict[SSAValue, str] = {}
-        """The NumPy array behind each constant that goes to HBM."""
-        self.helpers: dict[Operation, str] = {}
+        """The variable with the path of each constant that goes to HBM. Earlier versions of NKI lose an array."""
+        self.cores = max((kernel.cores for kernel in self.kernels), default=1)
+        self.helpers: dict[func.FuncOp | nki.KernelOp, str] = {}
 
     def print_program(self) -> str:
         for kernel in dict.fromkeys(self.kernels):
@@ -51,16 +56,17 @@ class _ProgramPrinter(KernelPrinter):
         self._choose_names()
         self._print_header()
         for value, name in self.tables.items():
-            self._print_wrapped(f"{name} = (", _listed(value), ")")
-        for value, name in self.arrays.items():
-            self._print_array(value, name)
+            self._print_table(value, name)
+        for name in self.arrays.values():
+            self.line()
+            self.call("os.path.join", ["os.path.dirname(__file__)", f'"{name.lower()}.npy"'], f"{name} = ")
         for helper, name in self.helpers.items():
             self._blank_lines()
             with self.scope(), self.suite(f"def {name}({self.arguments(self._parameters(helper))})"):
                 if isinstance(helper, func.FuncOp):
                     self._print_host_ops(list(helper.body.ops)[:-1])
                 else:
-                    self.print_block(helper.regions[0].block)
+                    self.print_kernel(helper, self.cores)
         self._print_entry()
         return self.text
 
@@ -100,46 +106,32 @@ class _ProgramPrinter(KernelPrinter):
             f'"""A kernel for {target}, written by tilec for NKI 0.6.0. It unrolls to {size:,} instructions.'
         )
         self.line()
-        self.line(
-            f"Set NEURON_PLATFORM_TARGET_OVERRIDE={platform}. To run on a CPU, use nki.simulate({self.entry})."
-        )
+        self.line(f"Set NEURON_PLATFORM_TARGET_OVERRIDE={platform}.")
+        launch = f"{self.entry}[{self.cores}]" if chip.logical_cores > 1 else self.entry
+        if chip.logical_cores > 1:
+            self.line(
+                f"Set NEURON_LOGICAL_NC_CONFIG={self.cores} and call {launch}(...): the two must agree."
+            )
+        if self.cores > 1 and not any(ops_in(kernel, RendezvousOp) for kernel in self.kernels):
+            self.line("With 1 in both places, one core does all of the work.")
+        self.line(f"To run on a CPU, use nki.simulate({launch}).")
         self.line('"""')
-        if any(math.prod(tile.shape_of(value)) > _MOST_LISTED_ELEMENTS for value in self.arrays):
-            self.line()
-            self.line("import base64")
-        self.line()
-        if any(tile.element_of(value) == bf16 for value in self.arrays):
-            self.line("import ml_dtypes")
-        for module in ("nki", "nki.isa as nisa", "nki.language as nl", *["numpy as np"] * bool(self.arrays)):
-            self.line(f"import {module}")
+        for modules in (["os"] * bool(self.arrays), ["nki", "nki.isa as nisa", "nki.language as nl"]):
+            for line in [""] * bool(modules) + [f"import {module}" for module in modules]:
+                self.line(line)
 
     def _blank_lines(self) -> None:
         self.line()
         self.line()
 
-    def _print_wrapped(self, opening: str, text: str, closing: str, quote: str = "") -> None:
+    def _print_table(self, value: SSAValue, name: str) -> None:
         self.line()
-        self.line(opening)
-        width = LINE_LENGTH - 8
-        rows = (
-            (text[n : n + width] for n in range(0, len(text), width))
-            if quote
-            else textwrap.wrap(text, width, break_on_hyphens=False)
-        )
+        self.line(f"{name} = (")
         with self.indented():
-            for row in rows:
-                self.line(f"{quote}{row}{quote}")
-        self.line(closing)
-
-    def _print_array(self, value: SSAValue, name: str) -> None:
-        element, shape = tile.element_of(value), tile.shape_of(value) or (1,)
-        dtype = f"{'ml_dtypes' if element == bf16 else 'np'}.{dtype_name(element)}"
-        if math.prod(shape) <= _MOST_LISTED_ELEMENTS:
-            self._print_wrapped(f"{name} = np.array([", _listed(value), f"], {dtype}).reshape({shape})")
-        else:
-            encoded = base64.b64encode(_data(value).tobytes()).decode()
-            opening = f"{name} = np.frombuffer(base64.b64decode("
-            self._print_wrapped(opening, encoded, f"), {dtype}).reshape({shape})", quote='"')
+            numbers = " ".join(f"{self.literal(number)}," for number in _data(value).ravel().tolist())
+            for row in textwrap.wrap(numbers, LINE_LENGTH - 8, break_on_hyphens=False):
+                self.line(row)
+        self.line(")")
 
     def _print_entry(self) -> None:
         self._blank_lines()
@@ -161,7 +153,19 @@ class _ProgramPrinter(KernelPrinter):
             self._print_host_ops(self.function.body.ops)
 
     def _print_host_ops(self, ops: Iterable[Operation]) -> None:
+        """A launch ends for both cores at once, so a barrier goes ahead of each use that must follow another."""
+        pending: dict[SSAValue, bool] = {}
         for op in ops:
+            accesses = _accesses(op) if self.cores > 1 else {}
+            if isinstance(op, func.ReturnOp) and self.cores > 1:
+                accesses = {tile.storage_of(value): False for value in self._copied(op.operands).values()}
+            if due := [
+                each for each, writes in accesses.items() if each in pending and (writes or pending[each])
+            ]:
+                with self.suite("if nl.num_programs() > 1"):
+                    for tensor in due:
+                        self.call("nisa.core_barrier", [f"data={self[tensor]}", "cores=(0, 1)"])
+            pending |= accesses
             with located(op):
                 self._print_host_op(op)
 
@@ -170,7 +174,9 @@ class _ProgramPrinter(KernelPrinter):
             case tile.AllocOp():
                 self._print_alloc(op.result)
             case tile.ConstantOp() if op.result in self.arrays:
-                self.line(f"{self[op.result]} = nl.shared_constant({self.arrays[op.result]})")
+                is_bits = _data(op.result).dtype in ML_FLOATS.values()
+                view = f".view(nl.{dtype_name(tile.element_of(op.result))})" * is_bits
+                self.line(f"{self[op.result]} = nl.shared_constant({self.arrays[op.result]}){view}")
             case tile.ViewOp() if op.result is not self._result_in(op.result) and _reaches_hbm(op.result):
                 self._print_view(op.result, op.base)
             case nki.KernelOp() if op in self.helpers:
@@ -178,7 +184,7 @@ class _ProgramPrinter(KernelPrinter):
             case tile.DispatchOp():
                 self.call(self.helpers[op.callee], [str(self[value]) for value in op.tensors])
             case nki.KernelOp():
-                self.print_block(op.body.block)
+                self.print_kernel(op, self.cores)
             case func.ReturnOp():
                 self.line(f"return {', '.join(self._returnable(op.operands))}".rstrip())
             case tile.ConstantOp() | tile.ViewOp() | tile.FreeOp() | arith.ConstantOp():
@@ -196,7 +202,7 @@ class _ProgramPrinter(KernelPrinter):
 
     def _print_alloc(self, value: SSAValue) -> None:
         result = self._result_in(value)
-        made, buffer = (value, "private_hbm") if result is None else (result, "shared_hbm")
+        made, buffer = result or value, "private_hbm" if result is None and self.cores == 1 else "shared_hbm"
         self.ndarray(str(self[made]), tile.shape_of(made), tile.element_of(made), buffer)
         if made is not value:
             self._print_view(value, made)
@@ -204,17 +210,24 @@ class _ProgramPrinter(KernelPrinter):
     def _print_view(self, view: SSAValue, base: SSAValue) -> None:
         self.line(f"{self[view]} = {self[base]}.reshape({tile.shape_of(view) or (1,)})")
 
-    def _returnable(self, results: Sequence[SSAValue]) -> list[str]:
+    def _copied(self, results: Sequence[SSAValue]) -> dict[int, SSAValue]:
         """Each result must be a tensor of its own in shared HBM, so repeats are copied, and inputs unless donated."""
-        names: list[str] = []
-        for value in results:
-            name = str(self[value])
-            is_donated = value in self.function.args and tile.is_writable(value)
-            if not (is_donated or value is self._result_in(value)) or name in names:
-                source, name = name, self.fresh("output")
-                self.ndarray(name, tile.shape_of(value), tile.element_of(value), "shared_hbm")
-                self.call("nisa.dma_copy", [f"dst={name}", f"src={source}"])
-            names.append(name)
+        return {
+            at: value
+            for at, value in enumerate(results)
+            if value in results[:at]
+            or not (
+                value is self._result_in(value) or (value in self.function.args and tile.is_writable(value))
+            )
+        }
+
+    def _returnable(self, results: Sequence[SSAValue]) -> list[str]:
+        names = [str(self[value]) for value in results]
+        for at, value in self._copied(results).items():
+            names[at] = self.fresh("output")
+            self.ndarray(names[at], tile.shape_of(value), tile.element_of(value), "shared_hbm")
+            with self.suite("if nl.program_id(0) == 0") if self.cores > 1 else nullcontext():
+                self.call("nisa.dma_copy", [f"dst={names[at]}", f"src={self[value]}"])
         return names
 
 
@@ -240,9 +253,22 @@ def _data(constant: SSAValue) -> Array:
     return array_of(constant.owner)
 
 
-def _listed(constant: SSAValue) -> str:
-    printer = KernelPrinter()
-    return " ".join(f"{printer.literal(number)}," for number in _data(constant).ravel().tolist())
+def _npy(constant: SSAValue) -> bytes:
+    """A type that the format lacks is saved as its bits."""
+    data, stream = np.atleast_1d(_data(constant)), io.BytesIO()
+    np.save(stream, data.view(f"u{data.itemsize}") if data.dtype in ML_FLOATS.values() else data)
+    return stream.getvalue()
+
+
+def _accesses(launch: Operation) -> dict[SSAValue, bool]:
+    """The tensors that can change which a launch uses, and whether it writes each."""
+    if isinstance(launch, tile.DispatchOp):
+        uses = list(zip(launch.tensors, map(tile.is_writable, launch.callee.args), strict=True))
+    else:
+        instructions = ops_in(launch, nki.Instruction) if isinstance(launch, nki.KernelOp) else []
+        uses = [(nki.base_of(each), each in op.writes) for op in instructions for each in op.buffers.values()]
+    uses = [(tile.storage_of(each), writes) for each, writes in uses if tile.is_writable(each)]
+    return {tensor: (tensor, True) in uses for tensor, _ in uses}
 
 
 def _describe(value: SSAValue, halves: bool) -> str:

@@ -16,8 +16,8 @@ from tilec.dialects import cb, noc, tensix
 from tilec.dialects.tile import Index
 from tilec.frontends.metalium.fitting import ByCore, Formula, Term, fit
 from tilec.frontends.metalium.memory import Pointer
-from tilec.frontends.metalium.rolling import Repeat, roll
 from tilec.frontends.metalium.statements import Form, Statement
+from tilec.frontends.rolling import Repeat, roll
 from tilec.hardware.formats import Array
 from tilec.ir.builder import Builder
 

@@ -16,7 +16,6 @@ from tilec.dialects.tile.arrays import dtype_of as tile_dtype
 from tilec.dialects.tile.elementwise import FUNCTION_OPS
 from tilec.dialects.tile.functions import BY_NUMPY, COMPARISON, FLOATS, ON_BOOLEANS, Derived, Primitive
 from tilec.frontends.numpy.graph import DType, Graph
-from tilec.frontends.numpy.positions import current_position
 from tilec.frontends.numpy.promotion import (
     BOOL,
     FLOAT,
@@ -29,6 +28,7 @@ from tilec.frontends.numpy.promotion import (
     value_as,
 )
 from tilec.frontends.numpy.traced import RULES, Traced, rule, unsupported
+from tilec.frontends.positions import current_position
 from tilec.support.diagnostics import Error
 
 _LOGIC = {

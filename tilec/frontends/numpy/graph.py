@@ -12,7 +12,7 @@ from xdsl.ir import Block, Region, SSAValue
 
 from tilec.dialects import tile
 from tilec.dialects.tile.arrays import Array, constant, dtype_of, element_for
-from tilec.frontends.numpy.positions import current_position
+from tilec.frontends.positions import current_position
 from tilec.ir.algebra import Algebra
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import erase_unused

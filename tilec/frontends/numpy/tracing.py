@@ -11,9 +11,9 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
 from tilec.frontends.numpy.graph import Graph
-from tilec.frontends.numpy.positions import position_of_fault, position_of_function
 from tilec.frontends.numpy.promotion import dtype_of, is_weak, lift
 from tilec.frontends.numpy.traced import Traced
+from tilec.frontends.positions import position_of_fault, position_of_function
 from tilec.frontends.spec import Spec
 from tilec.support.diagnostics import Error, Position, located
 

@@ -15,7 +15,7 @@ from torch.export import ExportedProgram
 from torch.utils._pytree import tree_map
 
 from tilec.dialects.tile.arrays import ML_FLOATS
-from tilec.frontends.numpy.positions import current_position, position_of_fault
+from tilec.frontends.positions import current_position, position_of_fault
 from tilec.frontends.spec import Spec
 from tilec.frontends.torch.decompositions import decompositions
 from tilec.support.diagnostics import Error

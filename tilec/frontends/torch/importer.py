@@ -23,9 +23,9 @@ from tilec.dialects.tile.arrays import Array
 from tilec.dialects.tile.syntax import integer
 from tilec.frontends.arrays import as_array
 from tilec.frontends.numpy.graph import Graph
-from tilec.frontends.numpy.positions import current_position
 from tilec.frontends.numpy.promotion import lift
 from tilec.frontends.numpy.traced import Traced
+from tilec.frontends.positions import current_position
 from tilec.frontends.torch.exporting import dotted, exported
 from tilec.frontends.torch.layout import lay_out_weights
 from tilec.frontends.torch.pointwise import POINTWISE, apply_pointwise

@@ -1,11 +1,11 @@
 """How NKI kernels take counts from tensors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
 from tilec.dialects import nki
-from tilec.interpreter.indices import IndexUses
+from tilec.interpreter.indices import IndexUses, Limit
 
 
 class NkiIndexUses(IndexUses):
@@ -13,8 +13,11 @@ class NkiIndexUses(IndexUses):
         if not isinstance(op, nki.RegisterLoadOp):
             return super().tensors_read(op)
         users = (use.operation for use in op.src.uses)
-        return [_whole(copy.src) for copy in users if isinstance(copy, nki.DmaCopyOp) and copy.dst is op.src]
+        copies = (copy for copy in users if isinstance(copy, nki.DmaCopyOp) and copy.dst is op.src)
+        return [nki.base_of(copy.src) for copy in copies]
 
-
-def _whole(value: SSAValue) -> SSAValue:
-    return _whole(value.owner.tensor) if isinstance(value.owner, nki.SliceOp) else value
+    def limits(self, op: Operation) -> Iterator[Limit]:
+        if isinstance(op, nki.WindowOp):
+            yield from (Limit(span.start, span.size - 1) for span in op.spans)
+        else:
+            yield from super().limits(op)

@@ -17,6 +17,7 @@ def _is_users(frame: FrameType) -> bool:
         "numpy",
         "torch",
         "contextlib",
+        "importlib",
     )
 
 

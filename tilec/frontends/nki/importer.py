@@ -1,0 +1,225 @@
+"""Executes a kernel's file, traces the kernel for each core, and wraps it as a function."""
+
+from __future__ import annotations
+
+import inspect
+import re
+import sys
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout, suppress
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.ir import SSAValue
+
+from tilec.dialects import tile
+from tilec.dialects.config import set_chip
+from tilec.dialects.nki.attributes import element_named
+from tilec.dialects.signature import mark_argument
+from tilec.dialects.tile.arrays import DTYPES, constant
+from tilec.dialects.tile.memory import WRITABLE
+from tilec.frontends.nki.lifting import lift, name_at
+from tilec.frontends.nki.package import Kernel, Launched, installed
+from tilec.frontends.nki.tensor import NkiTensor, dtype_named, sizes_of
+from tilec.frontends.nki.trace import SIZES, MemoryRegion, Storage, Trace, refusal
+from tilec.frontends.positions import position_of_fault, position_of_function
+from tilec.hardware.chip import Chip
+from tilec.hardware.nki import CHIPS, NeuronCore
+from tilec.ir.builder import Builder
+from tilec.support.diagnostics import Error, Position, SourceName, UsageError, located, remark, suggest
+from tilec.support.options import Options
+
+_PLAIN_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+
+
+def import_kernel(
+    text: str, path: Path, options: Options, examples: Sequence[Any] | None, chip: Chip | None
+) -> ModuleOp:
+    """Examples that are no arrays, and the `arguments` of the options, reach the kernel as they are."""
+    if not isinstance(chip := chip or CHIPS[0], NeuronCore):
+        fix = f"use target {' or '.join(each.name for each in CHIPS)}"
+        raise UsageError(
+            f"a Python file is an NKI kernel, which {chip.name} cannot run", Position(str(path)), fix=fix
+        )
+    with located(Position(str(path))), installed(chip), _executed(text, path) as namespace:
+        function = _entry(namespace, options.entry)
+        with located(position_of_function(function)):
+            arguments = _bind(function, examples, options.arguments or {})
+            return trace_kernel(function, arguments, chip, chip.cores_for(options))
+
+
+@contextmanager
+def _executed(text: str, path: Path) -> Generator[dict[str, Any]]:
+    """The file as a module that can import its neighbours. What it prints goes to standard error."""
+    module, folder = ModuleType(f"{path.stem} (traced)"), str(path.resolve().parent)
+    module.__file__, sys.modules[module.__name__] = str(path.resolve()), module
+    sys.path.insert(0, folder)
+    try:
+        with redirect_stdout(sys.stderr), _blaming_the_source():
+            with suppress(Launched):
+                exec(compile(text, SourceName(str(path), text), "exec", dont_inherit=True), vars(module))
+            yield vars(module)
+    finally:
+        sys.path.remove(folder)
+        sys.modules.pop(module.__name__, None)
+
+
+@contextmanager
+def _blaming_the_source() -> Generator[None]:
+    try:
+        yield
+    except Error as error:
+        error.position = position_of_fault(error) or error.position
+        raise
+    except SyntaxError as error:
+        at = Position(error.filename or "", error.lineno or 0, error.offset or 1)
+        raise Error(f"this is not Python: {error.msg}", at, fix="mend the syntax") from None
+    except ImportError as error:
+        at = position_of_fault(error)
+        if (error.name or "").partition(".")[0] == "neuronxcc":
+            fix = "move the kernel to the current API, which is imported as nki"
+            raise Error(
+                "tilec cannot import kernels for neuronxcc.nki", at, fix=fix, kind="unsupported"
+            ) from None
+        raise Error(
+            str(error), at, fix="install it, or import it only where the kernel is launched"
+        ) from None
+    except (Exception, SystemExit) as error:
+        if (at := position_of_fault(error)) is None:
+            raise
+        fix = "give arguments that it accepts" if isinstance(error, AssertionError) else "mend this line"
+        raise Error(f"tracing raised {type(error).__name__}: {error}".rstrip(": "), at, fix=fix) from error
+
+
+def _entry(namespace: Mapping[str, Any], name: str | None) -> Callable[..., Any]:
+    """The function called `name`, or else the file's only kernel, or else `main`."""
+    kernels = {key: each for key, each in namespace.items() if isinstance(each, Kernel)}
+    own = {
+        key: each for key, each in kernels.items() if each.function.__module__ == namespace["__name__"]
+    } or kernels
+    if name is None and len({each.function for each in own.values()}) == 1:
+        name = next(iter(own))
+    if name is None and "main" not in own:
+        message = "there are several kernels and no main" if own else "this file has no @nki.jit kernel"
+        raise Error(
+            message, fix=f"pick with --entry: {', '.join(own)}" if own else "name its function with --entry"
+        )
+    found = namespace.get(name or "main")
+    if not isinstance(found, Kernel) and not inspect.isfunction(found):
+        raise Error(f"there is no kernel '{name}'", fix=suggest(name or "", own))
+    function = Kernel(found).function
+    function.__name__ = name or "main"
+    return function
+
+
+def _bind(
+    function: Callable[..., Any], examples: Sequence[Any] | None, given: Mapping[str, int]
+) -> dict[str, Any]:
+    parameters = inspect.signature(function).parameters
+    for name in given.keys() - parameters:
+        raise UsageError(f"{function.__name__} has no parameter '{name}'", fix=suggest(name, parameters))
+    if not isinstance(examples := () if examples is None else examples, tuple | list):
+        raise Error("example_inputs must be a tuple of arrays", fix="for one input, write (x,)")
+    left = [name for name in parameters if name not in given]
+    if len(examples) > len(left) or any(
+        parameters[n].default is inspect.Parameter.empty for n in left[len(examples) :]
+    ):
+        raise UsageError(
+            f"{function.__name__} takes {', '.join(left) or 'nothing'}, but it is given {len(examples)}",
+            fix="give a --shape such as 512x96xf32 or an -i file for each tensor, and --set NAME=N for each number; "
+            "in Python, give example_inputs",
+        )
+    return dict(zip(left, examples, strict=False)) | dict(given)
+
+
+def trace_kernel(
+    function: Callable[..., Any], arguments: Mapping[str, Any], chip: NeuronCore, cores: int
+) -> ModuleOp:
+    at, inputs = position_of_function(function), list[Storage]()
+
+    def stand_in(name: str, example: Any) -> Any:
+        if not hasattr(example, "shape") or isinstance(example, np.generic | type):
+            return example
+        dtype = dtype_named(str(example.dtype).removeprefix("torch."))
+        inputs.append(Storage(sizes_of(example.shape) or (1,), dtype, MemoryRegion.private_hbm, name, at))
+        return NkiTensor.of(inputs[-1])
+
+    call = inspect.signature(function).bind_partial()
+    call.arguments |= {name: stand_in(name, each) for name, each in arguments.items()}
+    traces, results = [Trace(chip, cores)], list[list[NkiTensor]]()
+    for trace in traces:
+        with trace.active():
+            results.append(_results(function(*call.args, **call.kwargs)))
+        if trace.is_sharded and len(traces) < cores:
+            traces.append(Trace(chip, cores, 1, trace.shared, trace.tiles))
+    if len(traces) < chip.logical_cores:
+        remark("this kernel is taken to run on one core, for which NEURON_LOGICAL_NC_CONFIG must be 1", at)
+    if [each.storage for each in results[0]] != [each.storage for each in results[-1]]:
+        raise Error(
+            "the two cores return different tensors",
+            fix="allocate results in nl.shared_hbm",
+            kind="memory-space",
+        )
+    outputs = results[0] or [NkiTensor.of(each) for each in inputs if each.is_written]
+    module = ModuleOp([_function(function.__name__, inputs, outputs, traces, at)])
+    set_chip(module, chip)
+    return module
+
+
+def _results(returned: Any) -> list[NkiTensor]:
+    if isinstance(returned, tuple | list):
+        return [result for each in returned for result in _results(each)]
+    if returned is not None and (not isinstance(returned, NkiTensor) or returned.on_chip):
+        what = "a tile" if isinstance(returned, NkiTensor) else f"a {type(returned).__name__}"
+        raise Error(f"this kernel returns {what}", fix="return tensors in nl.shared_hbm", kind="memory-space")
+    if returned is not None and not (
+        returned.is_contiguous()
+        and (returned.size, returned.dtype) == (NkiTensor.of(returned.storage).size, returned.storage.dtype)
+    ):
+        raise refusal("a result that is part of a tensor, or has another type than it")
+    return [] if returned is None else [returned]
+
+
+def _type(tensor: Storage | NkiTensor) -> Any:
+    """Packed values cross to the host as unsigned words."""
+    is_word = tensor.dtype.endswith(("_x4", "fnu"))
+    return tile.tensor(
+        tensor.shape, element_named(f"uint{8 * SIZES[tensor.dtype]}" if is_word else tensor.dtype)
+    )
+
+
+def _function(
+    name: str,
+    inputs: Sequence[Storage],
+    outputs: Sequence[NkiTensor],
+    traces: Sequence[Trace],
+    at: Position | None,
+) -> func.FuncOp:
+    function = func.FuncOp(name, ([*map(_type, inputs)], [*map(_type, outputs)]))
+    host = Builder.at_end(function.body.block, at)
+    function.location = at.location if at else function.location
+    tensors: dict[Storage, SSAValue] = dict(zip(inputs, function.args, strict=True))
+    for position, (storage, argument) in enumerate(tensors.items()):
+        argument.name_hint = storage.name if _PLAIN_NAME.fullmatch(storage.name) else None
+        if storage.is_written:
+            mark_argument(function, position, WRITABLE, UnitAttr())
+    for storage in dict.fromkeys(each for trace in traces for each in trace.tensors):
+        host.at, data = storage.position, storage.constant
+        if data is None:
+            op = tile.AllocOp(_type(next((each for each in outputs if each.storage is storage), storage)))
+        else:
+            op = constant(data if data.dtype in DTYPES.values() else data.view(f"i{data.itemsize}"))
+        tensors[storage] = host.value(op, name_at(storage.position))
+    host.at = at
+    lift(traces, tensors, host)
+    returned = ((tensors[each.storage], each.shape) for each in outputs)
+    results = [
+        value if tile.shape_of(value) == shape else host.value(tile.ViewOp(value, shape))
+        for value, shape in returned
+    ]
+    host.insert(func.ReturnOp(*results))
+    return function

@@ -1,0 +1,260 @@
+"""`nki.isa`: each call is bound to its documented parameters, and recorded as the op of that name."""
+
+from collections.abc import Callable
+from enum import Enum, IntEnum
+from functools import cache
+from typing import Any
+
+import numpy as np
+from xdsl.irdl import OptionalDef
+
+from tilec.dialects import nki
+from tilec.dialects.nki import Engine, Mode, Operator
+from tilec.dialects.nki.dma import TRANSPOSED_AXES
+from tilec.frontends.nki.tensor import NkiTensor
+from tilec.frontends.nki.trace import Call, MemoryRegion, Window, current, refusal
+from tilec.frontends.positions import current_position
+from tilec.support.diagnostics import Error, suggest
+
+Arguments = dict[str, Any]
+
+engine = Enum("engine", "unknown tensor scalar gpsimd dma vector sync")
+ENUMS = {
+    "engine": engine,
+    "reduce_cmd": Enum("reduce_cmd", "idle reset reduce reset_reduce load_reduce"),
+    "dge_mode": Enum("dge_mode", "unknown swdge hwdge none"),
+    "oob_mode": Enum("oob_mode", "error skip"),
+    "matmul_perf_mode": Enum("matmul_perf_mode", "none double_row"),
+    "dma_engine": Enum("dma_engine", "dma gpsimd_dma"),
+    "nc_version": IntEnum("nc_version", "gen2 gen3 gen4", start=2),
+}
+
+_PARAMETERS = {
+    "dma_copy": "dst src priority oob_mode dge_mode engine",
+    "dma_transpose": "dst src axes priority dge_mode oob_mode",
+    "dma_compute": "dst srcs reduce_op scales unique_indices oob_mode",
+    "core_barrier": "data cores engine",
+    "sendrecv": "src dst send_to_rank recv_from_rank pipe_id dma_engine",
+    "nc_matmul": "dst stationary moving is_stationary_onezero is_moving_onezero is_transpose accumulate "
+    "tile_position tile_size perf_mode",
+    "tensor_reduce": "dst op data axis negate keepdims",
+    "activation_reduce": "dst op data reduce_op reduce_res bias scale",
+    "tensor_scalar_reduce": "dst data op0 operand0 reduce_op reduce_res reverse0 reduce_cmd reduce_init "
+    "reduce_res_negate",
+    "range_select": "dst on_true_tile comp_op0 comp_op1 bound0 bound1 reduce_cmd reduce_res reduce_op "
+    "range_start on_false_value",
+}
+"""Where they are not the op's own keywords. Each call also ends with `name`."""
+_HINTS = {"name", "priority", "keepdims", "is_stationary_onezero", "is_moving_onezero", "dma_engine", "dtype"}
+"""They change no value. Earlier versions of NKI repeat the type of `dst` as `dtype`."""
+_DEFAULT_MEMBERS = {"engine.unknown", "dge_mode.unknown", "oob_mode.error", "matmul_perf_mode.none"}
+_INDICES = ("accumulate", "offset", "range_start")
+_MEMBERS = {str(member): member for member in (*Operator, *Engine, *Mode)} | {
+    "sum": Operator.ADD,
+    "prod": Operator.MULTIPLY,
+    "max": Operator.MAXIMUM,
+    "min": Operator.MINIMUM,
+}
+_KINDS = {
+    kind.name.removeprefix("nki."): kind for kind in nki.NKI.operations if issubclass(kind, nki.Instruction)
+}
+
+
+def issue(kind: type[nki.Instruction], **arguments: Any) -> None:
+    """Record one instruction. None stands for an argument that is not given."""
+    trace, literals, windows, indices = (
+        current(),
+        list[tuple[str, Any]](),
+        list[tuple[str, Window]](),
+        list[str](),
+    )
+    tensors = {keyword: each for keyword, each in arguments.items() if isinstance(each, NkiTensor)}
+    if offsets := {
+        each.indirection.offsets.recorded(): each.indirection.offsets
+        for each in tensors.values()
+        if each.indirection
+    }:
+        if len(offsets) > 1 or "offsets" not in kind.KEYWORDS:
+            raise refusal(f"{kind.name.replace('nki', 'nisa')} with these indirect arguments")
+        (tensors["offsets"],) = offsets.values()
+    for keyword, tensor in tensors.items():
+        window, numbers = tensor.recorded()
+        windows.append((keyword, window))
+        trace.numbers += numbers
+        tensor.storage.is_written |= keyword in kind.OUTPUTS
+    for keyword in sorted(tensors, key=kind.OUTPUTS.__contains__) if trace.addresses else ():
+        trace.addresses.use(tensors[keyword], keyword in kind.OUTPUTS)
+    for keyword, each in arguments.items():
+        if keyword in _INDICES and isinstance(each, int | np.integer | np.bool_):
+            indices.append(keyword)
+            trace.numbers.append(int(each))
+        elif each is not None and keyword not in tensors:
+            literals.append((keyword, _literal(each, keyword)))
+    _check_keywords(kind, tuple(tensors), (*dict(literals), *indices))
+    parts = tuple(literals), tuple(windows), tuple(indices)
+    trace.symbols.append(Call(current_position(), kind, *parts, repr(literals)))
+
+
+def _literal(value: Any, keyword: str) -> Any:
+    if isinstance(value, Enum) or callable(value):
+        name = value.name.lower() if isinstance(value, Enum) else value.__name__
+        if name not in _MEMBERS:
+            raise refusal(f"{keyword}={name}")
+        return _MEMBERS[name]
+    if isinstance(value, list | tuple):
+        return tuple(_literal(each, keyword) for each in value)
+    if not isinstance(value := value.item() if isinstance(value, np.generic) else value, int | float):
+        raise Error(f"{keyword} cannot be {value!r}", fix="give what NKI documents for it", kind="operator")
+    return value
+
+
+@cache
+def _check_keywords(kind: type[nki.Instruction], tensors: tuple[str, ...], others: tuple[str, ...]) -> None:
+    definition, function = kind.get_irdl_definition(), kind.name.replace("nki", "nisa")
+    fields = dict(definition.operands) | definition.properties
+    for keyword in (*tensors, *others):
+        if keyword not in kind.KEYWORDS:
+            raise refusal(f"{keyword} of {function}")
+        takes_tensor = keyword in dict(definition.operands) and keyword not in _INDICES
+        takes_literal = {keyword, f"{keyword}_literal"} & definition.properties.keys()
+        if not (takes_tensor if keyword in tensors else takes_literal):
+            wanted = "a constant" if keyword in tensors else "a tensor"
+            raise Error(f"{keyword} of {function} takes {wanted}", fix=f"give it {wanted}", kind="operator")
+    for keyword in kind.KEYWORDS:
+        if keyword not in (*tensors, *others) and not isinstance(fields[keyword], OptionalDef):
+            raise Error(f"{function} needs the argument '{keyword}'", fix="give it", kind="missing-argument")
+
+
+def _dma_copy(given: Arguments) -> None:
+    given.pop("engine", None)  # It only starts the transfer.
+
+
+def _dma_transpose(given: Arguments) -> None:
+    given.pop("oob_mode", None)
+    if given["src"].ndim > 2 or given["dst"].ndim > 2:
+        given.setdefault("axes", TRANSPOSED_AXES.get(given["src"].ndim, ()))
+    elif tuple(given.get("axes", ())) == TRANSPOSED_AXES[2]:
+        del given["axes"]
+
+
+def _dma_compute(given: Arguments) -> None:
+    given.pop("unique_indices", None)
+    sources, operator = given.pop("srcs"), _literal(given.pop("reduce_op"), "reduce_op")
+    if len(sources) != 2 or operator is not Operator.ADD or set(given.pop("scales", ())) - {1}:
+        raise refusal("a nisa.dma_compute that is not the plain sum of two sources")
+    given["src"], given["addend"] = sources
+
+
+def _core_barrier(given: Arguments) -> None:
+    current().is_sharded = True
+    given.pop("engine", None)
+    if sorted(given.pop("cores")) != [0, 1]:
+        raise refusal("a nisa.core_barrier of other cores than (0, 1)")
+
+
+def _sendrecv(given: Arguments) -> None:
+    current().is_sharded = True
+    if {given.pop("send_to_rank"), given.pop("recv_from_rank")} != {1 - current().core}:
+        raise refusal("a nisa.sendrecv with any rank but the other core's")
+
+
+def _nc_transpose(given: Arguments) -> None:
+    by_tensor = (given["data"].buffer, given["dst"].buffer) == (MemoryRegion.sbuf, MemoryRegion.psum)
+    given.setdefault("engine", Engine.TENSOR if by_tensor else Engine.VECTOR)
+
+
+def _tensor_scalar(given: Arguments) -> None:
+    for stage in (stage for stage in "01" if f"op{stage}" in given):
+        if _literal(given[f"op{stage}"], "op") in nki.attributes.UNARY:
+            given.setdefault(f"operand{stage}", 0.0)
+
+
+def _tensor_reduce(given: Arguments) -> None:
+    rank, axes = given["data"].ndim, given["axis"]
+    axes = sorted(axis + rank * (axis < 0) for axis in (axes if isinstance(axes, list | tuple) else [axes]))
+    if axes[0] and axes != list(range(axes[0], max(rank, axes[0] + 1))):
+        message = f"tensor_reduce cannot reduce the axes {axes} of {rank}"
+        raise Error(message, fix="permute the tile so that they come last", kind="shape-mismatch")
+    given["axis"] = axes[0]
+
+
+def _activation(given: Arguments) -> None:
+    if given.get("scale") == 1:
+        del given["scale"]
+    command = _literal(given.pop("reduce_cmd", Mode.IDLE), "reduce_cmd")
+    if command is not Mode.IDLE or "reduce_res" in given:
+        given |= {"reduce_cmd": command, "reduce_op": given.get("reduce_op", Operator.ADD)}
+    else:
+        given.pop("reduce_op", None)
+
+
+def _activation_reduce(given: Arguments) -> None:
+    given["reduce_cmd"] = Mode.RESET_REDUCE
+    _activation(given)
+
+
+def _tensor_scalar_reduce(given: Arguments) -> None:
+    _tensor_scalar(given)
+    given.setdefault("reduce_cmd", Mode.RESET_REDUCE)
+
+
+def _range_select(given: Arguments) -> None:
+    if np.float32(given.pop("on_false_value", lowest := np.finfo(np.float32).min)) != lowest:
+        raise Error("range_select fills only with the lowest float32", fix="leave out on_false_value")
+    given.setdefault("reduce_cmd", Mode.RESET_REDUCE)
+    given.setdefault("reduce_op", Operator.MAXIMUM)
+
+
+def _affine_select(given: Arguments) -> None:
+    given.setdefault("cmp_op", Operator.EQUAL)
+
+
+_ADAPTERS: dict[str, Callable[[Arguments], None]] = {
+    each.__name__[1:]: each
+    for each in (
+        *(_dma_copy, _dma_transpose, _dma_compute, _core_barrier, _sendrecv, _nc_transpose, _tensor_scalar),
+        *(
+            _tensor_reduce,
+            _activation,
+            _activation_reduce,
+            _tensor_scalar_reduce,
+            _range_select,
+            _affine_select,
+        ),
+    )
+}
+"""Each turns the arguments of a call into those of its op."""
+
+
+def _is_default(keyword: str, value: Any) -> bool:
+    if isinstance(value, Enum):
+        return str(value) in _DEFAULT_MEMBERS
+    return value is None or (value is False and keyword != "accumulate") or ("tile_" in keyword and not value)
+
+
+def _function(name: str, kind: type[nki.Instruction]) -> Callable[..., None]:
+    parameters = (*(_PARAMETERS[name].split() if name in _PARAMETERS else kind.KEYWORDS), "name")
+
+    def call(*positional: Any, **keywords: Any) -> None:
+        for keyword in keywords.keys() - {*parameters, "dtype"}:
+            raise Error(f"nisa.{name} has no parameter '{keyword}'", fix=suggest(keyword, parameters))
+        given = dict(zip(parameters, positional, strict=False)) | keywords
+        if len(given) != len(positional) + len(keywords):
+            raise Error(
+                f"nisa.{name} is given too many arguments", fix=f"give each once: {', '.join(parameters)}"
+            )
+        given = {key: each for key, each in given.items() if key not in _HINTS and not _is_default(key, each)}
+        try:
+            _ADAPTERS.get(name, len)(given)
+        except KeyError as missing:
+            raise Error(
+                f"nisa.{name} needs the argument {missing}", fix="give it", kind="missing-argument"
+            ) from None
+        issue(kind, **given)
+
+    return call
+
+
+FUNCTIONS = {
+    name: _function(name, kind) for name, kind in (_KINDS | {"activation_reduce": nki.ActivationOp}).items()
+}
