@@ -168,9 +168,11 @@ def _race(
     writes = np.array([use.writes for use in uses])[user]
     if len(np.unique(core)) < 2:
         return None
+    # Cores that cannot tell themselves apart write the same values.
+    conflicts = ~writes if iterations.launch.body.block.args[0].first_use is None else True
     cells = cells_of(Strided.joined(parts))
     for writer in range(2):
-        sides = writes & (core == writer), core != writer
+        sides = writes & (core == writer), conflicts & (core != writer)
         for cell in np.flatnonzero(cells.any(sides[0]) & cells.any(sides[1]))[:1]:
             holders = cells.sets[cells.cells == cell]
             write, other = (uses[user[holders[side[holders]][0]]] for side in sides)

@@ -85,7 +85,8 @@ class TwoStageOp(Instruction, ABC):
         rules.check_together(self, "op0", "operand0")
         rules.check_together(self, "op1", "operand1")
         rules.check_elementwise(self, "data")
-        rules.check_per_partition(self, "operand0", needs_f32=self.op0.data not in BITWISE)
+        needs_f32 = isinstance(self, TensorScalarOp) and self.op0.data not in BITWISE
+        rules.check_per_partition(self, "operand0", needs_f32=needs_f32)
 
 
 @irdl_op_definition

@@ -22,7 +22,7 @@ engine = Enum("engine", "unknown tensor scalar gpsimd dma vector sync")
 ENUMS = {
     "engine": engine,
     "reduce_cmd": Enum("reduce_cmd", "idle reset reduce reset_reduce load_reduce"),
-    "dge_mode": Enum("dge_mode", "unknown swdge hwdge none"),
+    "dge_mode": Enum("dge_mode", "unknown swdge hwdge none", start=0),
     "oob_mode": Enum("oob_mode", "error skip"),
     "matmul_perf_mode": Enum("matmul_perf_mode", "none double_row"),
     "dma_engine": Enum("dma_engine", "dma gpsimd_dma"),
@@ -96,8 +96,8 @@ def issue(kind: type[nki.Instruction], **arguments: Any) -> None:
 
 
 def _literal(value: Any, keyword: str) -> Any:
-    if isinstance(value, Enum) or callable(value):
-        name = value.name.lower() if isinstance(value, Enum) else value.__name__
+    if isinstance(value, Enum | str) or callable(value):
+        name = value.name.lower() if isinstance(value, Enum) else getattr(value, "__name__", value)
         if name not in _MEMBERS:
             raise refusal(f"{keyword}={name}")
         return _MEMBERS[name]
@@ -127,6 +127,8 @@ def _check_keywords(kind: type[nki.Instruction], tensors: tuple[str, ...], other
 
 def _dma_copy(given: Arguments) -> None:
     given.pop("engine", None)  # It only starts the transfer.
+    if isinstance(number := given.get("dge_mode"), int):  # as earlier versions of NKI allow
+        given["dge_mode"] = ENUMS["dge_mode"](number) if number else None
 
 
 def _dma_transpose(given: Arguments) -> None:
