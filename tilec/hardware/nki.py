@@ -65,9 +65,16 @@ class EngineTiming:
     gpsimd_ghz: float
     dma_bytes_per_ns: float
     """Of one DMA engine."""
+    dma_run_ns: float
+    """What a short contiguous run costs besides its bytes. Fitted to AWS's tutorial matmuls."""
+    dma_saturating_run_bytes: int = 4 * KIB
+    """The longer a run, the more of that cost it hides, and from this length all."""
+    hardware_descriptor_ns: float = 600.0
+    """The least that a transfer takes if it asks the hardware for its descriptors."""
+    has_fast_16_bit_modes: bool = False
     partitions_per_dma_engine: int = 8
     dma_shortest_run_bytes: int = 256
-    """Below this many bytes a partition, a transfer is bound by its overhead."""
+    """A shorter run takes as long as one of this many bytes."""
     dma_latency_ns: float = 1300.0
     dma_transpose_speed_from_hbm: float = 0.9
     dma_transpose_speed_from_sbuf: float = 0.5
@@ -166,7 +173,12 @@ TRN1 = NeuronCore(
     has_scalar_engine_copy=False,
     has_constant_bias=False,
     timing=EngineTiming(
-        tensor_ghz=2.8, vector_ghz=1.12, scalar_ghz=1.4, gpsimd_ghz=1.4, dma_bytes_per_ns=17.0
+        tensor_ghz=2.8,
+        vector_ghz=1.12,
+        scalar_ghz=1.4,
+        gpsimd_ghz=1.4,
+        dma_bytes_per_ns=17.0,
+        dma_run_ns=90.0,
     ),
 )
 
@@ -181,7 +193,13 @@ TRN2 = NeuronCore(
     has_scalar_engine_copy=True,
     has_constant_bias=True,
     timing=EngineTiming(
-        tensor_ghz=2.4, vector_ghz=0.96, scalar_ghz=1.2, gpsimd_ghz=1.2, dma_bytes_per_ns=23.0
+        tensor_ghz=2.4,
+        vector_ghz=0.96,
+        scalar_ghz=1.2,
+        gpsimd_ghz=1.2,
+        dma_bytes_per_ns=23.0,
+        dma_run_ns=28.0,
+        has_fast_16_bit_modes=True,
     ),
 )
 

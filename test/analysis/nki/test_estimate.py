@@ -15,6 +15,10 @@ TILES = {
     "h": "128x512xbf16, sbuf",
     "w": "128x128xbf16, sbuf",
     "f": "128x128xf32, sbuf",
+    "r": "128x1024xf32, sbuf",
+    "l": "128x2048xbf16, sbuf",
+    "b": "128x1024xbf16, psum",
+    "k": "128x1024xbf16, sbuf",
     "v": "128x1xf32, sbuf",
     "p": "128x512xf32, psum",
     "q": "128x128xf32, psum",
@@ -23,7 +27,7 @@ TILES = {
 
 def looped(body, trips=1, target="trn1"):
     tiles = "\n".join(f"%{name} = nki.ndarray : !nki.tile<{type}>" for name, type in TILES.items())
-    source = f"""func.func @main(%x: tensor<128x512xf32>) {{
+    source = f"""func.func @main(%x: tensor<128x512xf32>, %y: tensor<128x1024xf32>) {{
       nki.kernel {{
         %c0 = arith.constant 0 : index
         %c1 = arith.constant 1 : index
@@ -59,15 +63,40 @@ GHZ = {"tensor": 2.8, "vector": 1.12, "scalar": 1.4}
 )
 def test_published_formulas(instruction, engine, cycles):
     estimate = looped(f"nki.{instruction}")
-    assert (estimate.bottleneck, estimate.calibration) == (engine, Calibration.UNCALIBRATED)
+    assert (estimate.bottleneck, estimate.calibration) == (engine, Calibration.PARTLY_CALIBRATED)
     assert estimate.seconds == pytest.approx(cycles / GHZ[engine] / 1e9, rel=0.01)
 
 
 @pytest.mark.parametrize(("target", "bandwidth"), [("trn1", 272e9), ("trn2", 368e9), ("trn3", 528e9)])
-def test_dma_moves_at_the_published_bandwidth(target, bandwidth):
-    estimate = looped("nki.dma_copy(dst=%a, src=%x)", 10**9, target)
+def test_runs_of_4_kib_move_at_the_published_bandwidth(target, bandwidth):
+    estimate = looped("nki.dma_copy(dst=%r, src=%y)", 10**9, target)
     busy_seconds = estimate.seconds * estimate.utilisation["dma"]
     assert estimate.counts["dram_read_bytes"] / busy_seconds == pytest.approx(bandwidth, rel=0.01)
+
+
+def test_shorter_runs_take_longer_for_the_same_bytes():
+    def cycles(sizes, strides, mode=""):
+        view = f"%z = nki.view %y[0] sizes {sizes} strides {strides} : tensor<128x1024xf32>"
+        copy = f"nki.dma_copy(dst=%f, src=%z{mode})"
+        return looped(f"{view} -> tensor<{'x'.join(map(str, sizes))}xf32>\n{copy}", 1000, "trn2").cycles
+
+    whole, halves = cycles([128, 128], [1024, 1]), cycles([128, 2, 64], [1024, 512, 1])
+    assert whole == cycles([128, 2, 64], [1024, 64, 1]) < halves < cycles([128, 128], [1024, 2])
+    assert cycles([128, 128], [1024, 1], ", dge_mode=hwdge") / 2.4 == pytest.approx(600_000, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("instruction", "cycles"),
+    [
+        ("tensor_copy(dst=%l, src=%l)", 2048 / 4),
+        ("tensor_scalar(dst=%l, data=%l, op0=add, operand0=1.0)", 2048 / 4),
+        ("tensor_copy(dst=%k, src=%b)", 1024 / 2),
+        ("tensor_tensor(dst=%l, data1=%l, data2=%l, op=maximum)", 2048),
+        ("tensor_copy(dst=%k, src=%r)", 1024),
+    ],
+)
+def test_the_16_bit_modes_of_trn2(instruction, cycles):
+    assert looped(f"nki.{instruction}", target="trn2").seconds == pytest.approx(cycles / 0.96e9, rel=0.01)
 
 
 LOAD_THEN_COMPUTE = "nki.dma_copy(dst=%a, src=%x)\nnki.reciprocal(dst=%h, data=%a)"

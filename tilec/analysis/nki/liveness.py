@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -40,32 +40,57 @@ class Peak:
         return notes
 
 
-def peak(kernel: nki.KernelOp, memory: Memory, chip: NeuronCore) -> Peak:
+class Occupancy:
     """Tiles all start at partition 0, so their bytes per partition add up; PSUM goes by banks."""
-    unit = chip.psum_bank_bytes if memory is Memory.PSUM else 1
 
-    def touched(op: Operation) -> list[SSAValue]:
-        operands = () if isinstance(op, nki.WindowOp) else op.operands
-        return [nki.base_of(value) for value in operands if nki.memory_of(value) is memory]
+    def __init__(self, iterations: Iterations, memory: Memory, chip: NeuronCore) -> None:
+        def touched(op: Operation) -> list[SSAValue]:
+            operands = () if isinstance(op, nki.WindowOp) else op.operands
+            return [nki.base_of(value) for value in operands if nki.memory_of(value) is memory]
 
-    iterations = Iterations(kernel)
+        unit, self.room = (
+            (chip.psum_bank_bytes, chip.psum_banks) if memory is Memory.PSUM else (1, chip.sbuf_budget)
+        )
+        self._iterations = iterations
+        self._live = LiveIntervals(iterations.launch.body.block, touched, from_first_use=True)
+        self._sizes = {
+            tile: _most_live_members(tile, iterations) * math.ceil(tile.type.bytes_per_partition / unit)
+            for tile in self._live.intervals
+            if isinstance(tile.type, TileType)
+        }
 
-    @cache
-    def size(tile: SSAValue) -> int:
-        is_list = isinstance(tile.owner, nki.NdarrayOp) and tile.owner.members
-        members = _most_live_members(tile, iterations) if is_list else 1
-        return members * math.ceil(cast(TileType, tile.type).bytes_per_partition / unit)
+    @cached_property
+    def peak(self) -> Peak:
+        in_use = self._live.pressure(lambda tile: self._sizes.get(tile, 0))
+        fullest = in_use.index(max(in_use))
+        tiles = {tile: self._sizes[tile] for tile in self._live.live_at(fullest)}
+        return Peak(self._live.ops[fullest] if tiles else self._iterations.launch, tiles)
 
-    live = LiveIntervals(kernel.body.block, touched, from_first_use=True)
-    in_use = live.pressure(size)
-    fullest = in_use.index(max(in_use))
-    tiles = {tile: size(tile) for tile in live.live_at(fullest)}
-    return Peak(live.ops[fullest] if tiles else kernel, tiles)
+    def buffers(self) -> dict[SSAValue, int]:
+        """How many each tile can rotate through. The innermost loops get their second one first."""
+        depths = {
+            tile: len(self._iterations.around(cast(Operation, tile.owner)).extents) for tile in self._sizes
+        }
+        spare, doubled = self.room - self.peak.total, dict[int, int]()
+        for depth in sorted({*depths.values()} - {len(self._iterations.launch.counts)}, reverse=True):
+            need = max(
+                self._live.pressure(lambda tile, at=depth: self._sizes[tile] if depths.get(tile) == at else 0)
+            )
+            if need <= spare:
+                spare, doubled[depth] = spare - need, need
+        more = spare // max(sum(doubled.values()), 1)
+        return {tile: 2 + more if depth in doubled else 1 for tile, depth in depths.items()}
+
+
+def peak(kernel: nki.KernelOp, memory: Memory, chip: NeuronCore) -> Peak:
+    return Occupancy(Iterations(kernel), memory, chip).peak
 
 
 def _most_live_members(tiles: SSAValue, iterations: Iterations) -> int:
     """Each tile of a list lives from its own first use to its last."""
     allocation, uses = cast(nki.NdarrayOp, tiles.owner), list[list[Array]]()
+    if allocation.members is None:
+        return 1
     for view in (cast(nki.ViewOp, use.operation) for use in tiles.uses):
         which = iterations.time(allocation) * allocation.members + iterations.index(view.origin[0])
         for op in (use.operation for use in view.result.uses):

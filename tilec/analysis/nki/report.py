@@ -40,7 +40,9 @@ from tilec.hardware.nki import NeuronCore
 from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Position, position_of
 
-_BASIS = "cycles are of the Tensor Engine's clock, from formulas published for trn1 and never measured"
+_BASIS = (
+    "cycles are of the Tensor Engine's clock, from formulas published for trn1; only matmuls were checked"
+)
 _FLAGS = "loops that depend on data are counted as running once"
 
 
@@ -55,9 +57,11 @@ def estimate(function: func.FuncOp) -> Estimate:
         counts.update(kernel.counts)
         ops.update(kernel.ops)
     utilisation, cores = _utilisation(busy, cycles), chip.logical_cores
+    is_fitted = chip.generation < 4  # AWS has published no timings for trn3.
+    bases = {Engine.DMA: Basis.MEASURED if is_fitted else Basis.ASSUMED, Engine.GPSIMD: Basis.ASSUMED}
     return Estimate(
         target=chip.name,
-        calibration=Calibration.UNCALIBRATED,
+        calibration=Calibration.PARTLY_CALIBRATED if is_fitted else Calibration.UNCALIBRATED,
         cycles=cycles,
         clock_hertz=chip.timing.tensor_ghz * 1e9,
         bound_cycles=math.ceil(sum(kernel.roofline.cycles for kernel in kernels)),
@@ -70,7 +74,10 @@ def estimate(function: func.FuncOp) -> Estimate:
         bottleneck=max(utilisation, key=utilisation.__getitem__),
         utilisation=utilisation,
         stalls=_stalls(kernels),
-        costs=[Cost(f"the {engine} engine", Basis.DERIVED, spent) for engine, spent in (+busy).most_common()],
+        costs=[
+            Cost(f"the {engine} engine", bases.get(engine, Basis.DERIVED), spent)
+            for engine, spent in (+busy).most_common()
+        ],
         counts={name: counts[name] for name in _COUNTS},
         ops=ops,
         notes=[

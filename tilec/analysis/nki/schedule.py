@@ -15,12 +15,12 @@ from xdsl.ir import Block, Operation, SSAValue
 from tilec.analysis.estimate import Activity, Slice
 from tilec.analysis.nki.iterations import Iterations, Point, at, restricted, varies
 from tilec.analysis.nki.legality import unrolled_instructions
-from tilec.analysis.nki.liveness import peak
+from tilec.analysis.nki.liveness import Occupancy
 from tilec.analysis.nki.timing import EngineCosts
 from tilec.dialects import nki, tile
 from tilec.dialects.nki import Engine, Memory
 from tilec.dialects.tile.arrays import Array
-from tilec.ir.rewriting import ops_in
+from tilec.ir.rewriting import ancestors, ops_in
 from tilec.support.diagnostics import position_of
 
 _WARM_UP, _MEASURED = 3, 2
@@ -74,10 +74,17 @@ class ListSchedule:
         self._uses = {
             op: (op.runs_on, self._places(op.reads), self._places(op.writes)) for op in self.durations
         }
-        chip = timing.chip
-        self._depths = {
-            memory: room // max(peak(kernel, memory, chip).total, 1)
-            for memory, room in ((Memory.SBUF, chip.sbuf_budget), (Memory.PSUM, chip.psum_banks))
+        sbuf, psum = (Occupancy(iterations, memory, timing.chip) for memory in (Memory.SBUF, Memory.PSUM))
+        self._depths = sbuf.buffers() | psum.buffers()
+        self._walks_a_list = {
+            loop
+            for op, (_, reads, writes) in self._uses.items()
+            for base, member in (*reads, *writes)
+            if member.ndim
+            for loop in ancestors(op)
+            if isinstance(loop, scf.ForOp)
+            and not loop.is_ancestor(base.owner)
+            and varies(member, len(iterations.around(loop).extents))
         }
         self._queues = defaultdict[Engine, _EngineQueue](_EngineQueue)
         self._buffers = defaultdict[SSAValue, dict[int, _Buffer]](lambda: defaultdict(_Buffer))
@@ -103,7 +110,7 @@ class ListSchedule:
         for op in block.ops:
             if isinstance(op, nki.NdarrayOp):
                 for member in range(op.members or 1):
-                    self._buffers[op.result][member].rotate(self._depths[nki.memory_of(op.result)])
+                    self._buffers[op.result][member].rotate(self._depths.get(op.result, 1))
             elif isinstance(op, scf.ForOp):
                 for run in self._like_iterations(op, point):
                     end = max(end, self._repeat(op, point, run, weight))
@@ -115,10 +122,12 @@ class ListSchedule:
         return end
 
     def _like_iterations(self, loop: scf.ForOp, point: Point) -> list[range]:
-        """Runs of iterations in which the inner loops and branches all go the same way."""
+        """Runs of iterations in which the inner loops and branches all go the same way, over the same tiles."""
         numbers = range(at(self.iterations.trip_count(loop), point))
         inner = (op for op in loop.body.walk() if isinstance(op, scf.ForOp | scf.IfOp))
         controls = [each for each in map(self.iterations.control, inner) if varies(each, len(point))]
+        if loop in self._walks_a_list:
+            return [range(n, n + 1) for n in numbers]
         if not controls:
             return [numbers]
         runs = groupby(numbers, lambda n: [restricted(each, (*point, n)).tobytes() for each in controls])

@@ -1,14 +1,15 @@
 """What each instruction costs on its engine, in cycles of the Tensor Engine's clock.
 
-The formulas are the ones that AWS published for trn1, at each chip's own clocks. They have not
-been calibrated. The layout solver and the estimate both take their figures from here.
+The formulas are the ones that AWS published for trn1, at each chip's own clocks. Only what a run of DMA costs is
+fitted to measurements. The layout solver and the estimate both take their figures from here.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from xdsl.dialects.builtin import bf16, f32
-from xdsl.ir import Attribute
+from xdsl.dialects.builtin import bf16, f16, f32
+from xdsl.ir import Attribute, SSAValue
 
 from tilec.dialects import nki
 from tilec.dialects.nki import Engine, Memory, Operator, element_size, extent, memory_of, shaped
@@ -45,12 +46,19 @@ class EngineCosts:
         rate = self.chip.timing.gpsimd_elements_per_cycle
         return self.stream(Engine.GPSIMD, partitions * free / rate)
 
-    def dma(self, partitions: int, bytes_per_partition: float, speed: float = 1.0) -> int:
-        """DMA engines work side by side, each serving its own few partitions in turn."""
-        timing = self.chip.timing
-        runs = min(partitions, timing.partitions_per_dma_engine)
-        run_bytes = max(bytes_per_partition, timing.dma_shortest_run_bytes)
-        return self.of_nanoseconds(runs * run_bytes / (timing.dma_bytes_per_ns * speed))
+    def dma(self, partitions: int, run_bytes: float, runs: float = 1, speed: float = 1.0) -> int:
+        """DMA engines work side by side, each taking the `runs` of its own few partitions in turn."""
+        timing, run_bytes = self.chip.timing, max(run_bytes, self.chip.timing.dma_shortest_run_bytes)
+        exposed = timing.dma_run_ns * max(0, 1 - run_bytes / timing.dma_saturating_run_bytes)
+        each = exposed + run_bytes / (timing.dma_bytes_per_ns * speed)
+        return self.of_nanoseconds(min(partitions, timing.partitions_per_dma_engine) * runs * each)
+
+    def copy_speed(
+        self, elements: Iterable[Attribute], in_psum: bool = False, is_strided: bool = False
+    ) -> int:
+        """How many elements the Vector Engine copies in a cycle."""
+        is_narrow = self.chip.timing.has_fast_16_bit_modes and all(each in (bf16, f16) for each in elements)
+        return 4 >> in_psum + is_strided if is_narrow else 1
 
     def instruction(self, op: nki.Instruction) -> int:
         """How long `op` keeps its engine busy."""
@@ -80,7 +88,13 @@ class EngineCosts:
                 halved = op.argument("value") == 0 and element_size(shaped(dst).element_type) == 2
                 return self.stream(op.runs_on, free / (1 + halved))
             case nki.TensorTensorOp() | nki.ScalarTensorTensorOp() | nki.TensorCopyPredicatedOp():
-                return self.stream(op.runs_on, free * _sbuf_passes(op))
+                return self.stream(op.runs_on, free * self._sbuf_passes(op))
+            case nki.TensorCopyOp() | nki.TensorScalarOp() if op.runs_on is Engine.VECTOR:
+                sides = dst, op.buffers.get("src") or op.buffers["data"]
+                in_psum, is_strided = Memory.PSUM in map(memory_of, sides), 1 in map(_run, sides)
+                return self.stream(
+                    op.runs_on, free / self.copy_speed(map(nki.element_of, sides), in_psum, is_strided)
+                )
             case nki.TensorTensorScanOp():
                 return self.stream(op.runs_on, 2 * free)
             case _:
@@ -94,15 +108,32 @@ class EngineCosts:
         sides = [side for side in (dst, src) if memory_of(side) is Memory.SBUF]
         partitions = extent(sides[0])[0] if sides else self.chip.partitions
         size = max(element_size(shaped(side).element_type) for side in (dst, src))
-        return self.dma(partitions, math.prod(extent(dst)) * size / partitions, speed)
+        elements = math.prod(extent(dst)) / partitions
+        run = min(elements, *map(_run, [dst] if isinstance(op, nki.DmaTransposeOp) else [dst, src]))
+        cycles = self.dma(partitions, run * size, elements / run, speed) * (1 + ("addend" in op.buffers))
+        is_generated = op.argument("dge_mode") is nki.Mode.HWDGE
+        return max(cycles, self.of_nanoseconds(timing.hardware_descriptor_ns * is_generated))
+
+    def _sbuf_passes(self, op: nki.Instruction) -> int:
+        """Two full inputs from SBUF take two cycles an element, except in 16 bits."""
+        if self.chip.timing.has_fast_16_bit_modes:
+            packed = (
+                isinstance(op, nki.TensorTensorOp) and self.copy_speed(map(nki.element_of, op.operands)) > 1
+            )
+        else:
+            packed = op.argument("op") in (Operator.ADD, Operator.SUBTRACT, Operator.MULTIPLY) and _all_bf16(
+                op
+            )
+        from_psum = any(memory_of(value) is Memory.PSUM for value in op.reads)
+        return 1 if from_psum or packed else 2
+
+
+def _run(value: SSAValue) -> int:
+    """How many of its elements lie together."""
+    access = nki.Access.of(value)
+    stride, count = access.merged(int(memory_of(value) is not Memory.HBM))[-1]
+    return count if stride == access.element_size else 1
 
 
 def _all_bf16(op: nki.Instruction) -> bool:
     return all(shaped(value).element_type == bf16 for value in op.buffers.values())
-
-
-def _sbuf_passes(op: nki.Instruction) -> int:
-    """Two full inputs from SBUF take two cycles an element, except in plain bf16 arithmetic."""
-    packed = op.argument("op") in (Operator.ADD, Operator.SUBTRACT, Operator.MULTIPLY)
-    from_psum = any(memory_of(value) is Memory.PSUM for value in op.reads)
-    return 1 if from_psum or (packed and _all_bf16(op)) else 2

@@ -48,7 +48,7 @@ class BlockCosts:
     def transfer(self, extent: Extent, element: Attribute, transposing: bool = False) -> Work:
         speed = self.timing.chip.timing.dma_transpose_speed_from_hbm if transposing else 1.0
         row_bytes = extent[1] * element_size(element)
-        cycles = sum(self.timing.dma(strip, row_bytes, speed) for strip in self._strips(extent[0]))
+        cycles = sum(self.timing.dma(strip, row_bytes, speed=speed) for strip in self._strips(extent[0]))
         return work(Engine.DMA, cycles)
 
     def _transpose(self, extent: Extent, engine: Engine) -> Work:
