@@ -13,6 +13,7 @@ import numpy as np
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, bf16, f16, f32
 
+import tilec
 from tilec.api.accuracy import Expectation
 from tilec.dialects import tile
 from tilec.frontends.arrays import check_inputs
@@ -31,26 +32,37 @@ def import_nki():
         return importlib.import_module("nki")
 
 
-def run_emitted(program, *inputs):
-    """The outputs of the program's `kernel.py`, under `nki.simulate`."""
+def run_emitted(program, *inputs, cores=None):
+    """The outputs of the program's `kernel.py` under `nki.simulate`, by default on the cores that it asks for."""
     nki = import_nki()
     with (
         tempfile.TemporaryDirectory() as folder,
         mock.patch.dict(os.environ, NEURON_PLATFORM_TARGET_OVERRIDE=program.chip.name),
     ):
-        (path,) = program.emit(folder)
+        path, *_ = program.emit(folder)
         entry = list(runpy.run_path(str(path)).values())[-1]
-        outputs = nki.simulate(entry)(*check_inputs(program.function, inputs))
+        cores = cores or 1 + ("NEURON_LOGICAL_NC_CONFIG=2" in path.read_text())
+        outputs = nki.simulate(entry[cores])(*check_inputs(program.function, inputs))
     return list(outputs) if isinstance(outputs, tuple) else [outputs]
+
+
+def imported_back(program, *inputs):
+    """The program's `kernel.py` as a program, which has passed the proof."""
+    with tempfile.TemporaryDirectory() as folder:
+        return tilec.compile(program.emit(folder)[0], program.chip, example_inputs=inputs)
 
 
 def assert_matches(program, inputs, expected=None, rtol=None):
     """The simulated NeuronCore and the emitted Python both give `expected`, or else the oracle's outputs.
 
-    Each element may be off by its own bound. Lowered IR has none, and needs `rtol` instead.
+    So does that Python when it is imported back, bit for bit. Each element may be off by its own bound.
+    Lowered IR has none, and needs `rtol` instead.
     """
     simulated = program.run(*inputs).outputs
     emitted = [np.reshape(a, b.shape) for a, b in zip(run_emitted(program, *inputs), simulated, strict=True)]
+    stored = [np.atleast_1d(each) for each in check_inputs(program.function, inputs)]
+    for again, output in zip(imported_back(program, *stored).run(*stored).outputs, simulated, strict=True):
+        np.testing.assert_array_equal(again.astype(float).reshape(output.shape), output.astype(float))
     if rtol is None:
         expectation = Expectation(program, inputs)
         for comparison in (expectation.compare(outputs, expected) for outputs in (simulated, emitted)):

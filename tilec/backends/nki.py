@@ -27,9 +27,13 @@ class NkiBackend(Backend):
         "tilec.passes.nki",
         {
             "nki-expand-division": "expand_division:ExpandDivision",
+            "nki-guard-domains": "guard_domains:GuardDomains",
             "nki-assign-layouts": "layout.assign:AssignLayouts",
             "convert-tile-to-nki": "convert.launch:ConvertTileToNki",
             "nki-fuse-instructions": "fuse_instructions:FuseInstructions",
+            "nki-shard-kernels": "shard_kernels:ShardKernels",
+            "nki-keep-tiles": "keep_tiles:KeepTiles",
+            "nki-balance-engines": "balance_engines:BalanceEngines",
             "nki-drop-unit-dims": "drop_unit_dims:DropUnitDims",
             "nki-verify": "verify:Verify",
         },

@@ -156,6 +156,13 @@ class Instruction(IRDLOperation, ABC):
         self.check(chip)
         rules.check_one_in_psum(self)
 
+    def is_legal(self, chip: NeuronCore) -> bool:
+        try:
+            self.check_for(chip)
+        except Error:
+            return False
+        return True
+
     @abstractmethod
     def check(self, chip: NeuronCore) -> None:
         """The rules of this kind of instruction."""

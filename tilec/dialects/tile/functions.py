@@ -82,7 +82,7 @@ PRIMITIVES = {row.name: row for row in (
     Primitive("sqrt", 1, FLOATS, SERIES, "The square root.",
               numpy="sqrt", mlir="math.sqrt", tensix="sqrt", pto="tsqrt", nki="activation sqrt"),
     Primitive("rsqrt", 1, FLOATS, SERIES, "`1 / sqrt(x)`.",
-              numpy=fn.rsqrt, mlir="math.rsqrt", tensix="rsqrt", pto="trsqrt", nki="activation rsqrt"),
+              numpy=fn.rsqrt, mlir="math.rsqrt", tensix="rsqrt", pto="trsqrt", nki="tensor_scalar rsqrt 0"),
     Primitive("reciprocal", 1, FLOATS, SERIES, "`1 / x`.",
               numpy="reciprocal", mlir="", tensix="reciprocal", pto="trecip", nki="reciprocal"),
     Primitive("tanh", 1, FLOATS, SERIES, "The hyperbolic tangent.",

@@ -7,7 +7,7 @@ import numpy as np
 
 from tilec.dialects.nki import Operator, attributes
 from tilec.dialects.tile.arrays import Array
-from tilec.dialects.tile.expansions import sigmoid
+from tilec.dialects.tile.expansions import rsqrt, sigmoid
 from tilec.interpreter.functions import arithmetic_of
 
 BINARY: dict[Operator, np.ufunc] = {operator: getattr(np, operator) for operator in attributes.BINARY}
@@ -27,6 +27,7 @@ ACTIVATIONS: dict[Operator, Callable[[Array], Array]] = {
         if spelling.startswith("activation ")
     },
     Operator.COPY: np.asarray,
+    Operator.RSQRT: lambda x: rsqrt(np, x),
     Operator.SIGN: np.sign,
     Operator.SQUARE: np.square,
     Operator.RECIPROCAL: np.reciprocal,

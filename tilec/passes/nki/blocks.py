@@ -5,6 +5,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from tilec.analysis.nki.iterations import Iterations
 from tilec.dialects import tile
+from tilec.dialects.nki import element_size
 from tilec.hardware.nki import NeuronCore
 from tilec.passes.tile.accumulators import accumulators_in
 from tilec.passes.tile.cut_blocks.pieces import is_block
@@ -34,6 +35,15 @@ def fits_psum(partitions: int, free: int, chip: NeuronCore, banks_in_use: int = 
 
 def psum_banks(partitions: int, free: int, chip: NeuronCore) -> int:
     return len(pieces(partitions, chip.partitions)) * len(pieces(free, chip.psum_bank_elements))
+
+
+def transposes_in_a_bank(element: Attribute, chip: NeuronCore) -> int:
+    return max(1, chip.psum_bank_bytes // (chip.partitions * element_size(element)))
+
+
+def room_to_keep(chip: NeuronCore, streamed: int) -> int:
+    """The bytes of each partition for tiles that stay, if those that a kernel streams are to have two buffers."""
+    return chip.sbuf_budget - 2 * streamed
 
 
 def is_widening(op: Operation | None) -> bool:

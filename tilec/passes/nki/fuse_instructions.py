@@ -1,5 +1,6 @@
 """Pairs of instructions that the hardware can do as one."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import cast
@@ -16,7 +17,6 @@ from tilec.dialects.nki import Instruction, Memory, Operator
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import ops_in
-from tilec.support.diagnostics import Error
 
 Merge = Callable[[Instruction, Instruction, str], Instruction | None]
 """Given a producer, its only consumer and the keyword under which it reads the result, one instruction for both."""
@@ -28,7 +28,7 @@ class FuseInstructions(ModulePass):
 
     Results go straight to where they would be copied, in that type; consumers read PSUM in place; a
     `tensor_scalar` joins the `tensor_scalar`, `tensor_tensor` or `activation` after it; and an
-    `activation` sums its own rows.
+    `activation` sums its own rows. So a softmax scales, subtracts, sums and casts in its one `exp`.
     """
 
     name = "nki-fuse-instructions"
@@ -39,14 +39,19 @@ class FuseInstructions(ModulePass):
 
 
 def fuse_instructions(kernel: nki.KernelOp) -> None:
-    chip = chip_of(kernel, NeuronCore)
+    chip, biases = chip_of(kernel, NeuronCore), dict[SSAValue, SSAValue]()
     for activation in ops_in(kernel, nki.ActivationOp):
-        _negate_subtrahend(activation, chip)
+        _negate_subtrahend(activation, biases, chip)
+    for reduction in ops_in(kernel, nki.TensorReduceOp):
+        _scale_after_maximum(reduction)
     for consumer in ops_in(kernel, Instruction):
         while consumer is not None:
             consumer = _absorb_a_producer(consumer, chip)
     for reduction in ops_in(kernel, nki.TensorReduceOp):
         _sum_in_activation(reduction)
+    for copy in ops_in(kernel, nki.TensorCopyOp):
+        if not _cast_in_activation(copy):
+            _stay_in_psum(copy, chip)
 
 
 def _write_to_destination(producer: Instruction, consumer: Instruction, keyword: str) -> Instruction | None:
@@ -63,15 +68,26 @@ def _read_from_source(producer: Instruction, consumer: Instruction, keyword: str
     return None
 
 
+def _one_stage(op: Instruction | None) -> dict[str, nki.Argument] | None:
+    """Its arguments as a `tensor_scalar` with one operator. A column is an operand as much as a tile."""
+    if (
+        isinstance(op, nki.TensorTensorOp)
+        and nki.extent(op.data2)[1] == 1
+        and op.runs_on is nki.Engine.VECTOR
+    ):
+        return {"dst": op.dst, "data": op.data1, "op0": op.op.data, "operand0": op.data2}
+    return op.arguments if isinstance(op, nki.TensorScalarOp) and op.op1 is None else None
+
+
 def _second_stage(producer: Instruction, consumer: Instruction, keyword: str) -> Instruction | None:
-    if not isinstance(producer, nki.TensorScalarOp) or producer.op1 is not None:
+    if (stage := _one_stage(producer)) is None:
         return None
-    first, second = producer.arguments | {"dst": consumer.buffers["dst"]}, consumer.arguments
+    first, second = stage | {"dst": consumer.buffers["dst"]}, consumer.arguments
     if isinstance(consumer, nki.TensorScalarOp) and keyword == "data" and consumer.op1 is None:
         return nki.TensorScalarOp(
             **first, op1=second["op0"], operand1=second["operand0"], reverse1=second.get("reverse0")
         )
-    if isinstance(consumer, nki.TensorTensorOp) and producer.engine is None:
+    if isinstance(consumer, nki.TensorTensorOp) and "engine" not in first and not consumer.is_exact:
         other = consumer.data2 if keyword == "data1" else consumer.data1
         return nki.ScalarTensorTensorOp(
             **first, op1=second["op"], operand1=other, reverse1=keyword == "data2" or None
@@ -107,7 +123,7 @@ def _absorb_a_producer(consumer: Instruction, chip: NeuronCore) -> Instruction |
         for merge in _MERGES:
             if (merged := merge(producer, consumer, keyword)) is None:
                 continue
-            if not _is_legal(merged, chip):
+            if not merged.is_legal(chip):
                 merged.erase()
                 continue
             Builder.before(consumer).insert(merged)
@@ -123,7 +139,11 @@ def _sole_producer(value: SSAValue, consumer: Instruction) -> Instruction | None
     if not isinstance(value.owner, nki.NdarrayOp) or len(others) != 1 or value.uses.get_length() != 2:
         return None
     (producer,) = others
-    if not isinstance(producer, Instruction) or producer.writes != [value]:
+    if (
+        not isinstance(producer, Instruction)
+        or producer.writes != [value]
+        or "reduce_op" in producer.properties
+    ):
         return None
     if producer.parent is not consumer.parent or not producer.is_before_in_block(consumer):
         return None
@@ -146,41 +166,39 @@ def _written_between(first: Operation, last: Operation) -> Iterator[SSAValue]:
         op = op.next_op
 
 
-def _is_legal(op: Instruction, chip: NeuronCore) -> bool:
-    try:
-        op.check_for(chip)
-    except Error:
-        return False
-    return True
-
-
-def _negate_subtrahend(activation: nki.ActivationOp, chip: NeuronCore) -> None:
-    """A bias is added, so `exp(x - m)` needs `-m`, which is one short instruction instead of a long one."""
-    difference = _sole_producer(activation.data, activation)
-    if not isinstance(difference, nki.TensorScalarOp) or difference.operand0 is None:
+def _negate_subtrahend(
+    activation: nki.ActivationOp, biases: dict[SSAValue, SSAValue], chip: NeuronCore
+) -> None:
+    """A bias is added, so `exp(x - m)` needs `-m`: one short instruction instead of a long one, or one for two."""
+    stage = _one_stage(difference := _sole_producer(activation.data, activation))
+    if difference is None or stage is None or stage.keys() != {"dst", "data", "op0", "operand0"}:
         return
-    is_plain = difference.arguments.keys() == {"dst", "data", "op0", "operand0"}
-    is_long = nki.extent(difference.dst)[1] > chip.timing.shortest_instruction_cycles
-    if is_plain and is_long and difference.op0.data is Operator.SUBTRACT:
-        builder, column = Builder.before(difference), difference.operand0
-        bias = builder.value(nki.NdarrayOp(nki.TileType(nki.extent(column), f32)), "bias")
+    if stage["op0"] is not Operator.SUBTRACT or not isinstance(column := stage["operand0"], SSAValue):
+        return
+    builder, bias = Builder.before(difference), biases.get(column)
+    if (
+        bias is None
+        or bias.owner.parent is not difference.parent
+        or _only_writer(column, cast(Operation, bias.owner)) is None
+    ):
+        if nki.extent(activation.data)[1] <= chip.timing.shortest_instruction_cycles:
+            return
+        bias = biases[column] = builder.value(nki.NdarrayOp(nki.TileType(nki.extent(column), f32)), "bias")
         builder.insert(nki.TensorScalarOp(dst=bias, data=column, op0=Operator.MULTIPLY, operand0=-1.0))
-        builder.insert(nki.TensorScalarOp(**difference.arguments | {"op0": Operator.ADD, "operand0": bias}))
-        Rewriter.erase_op(difference)
+    builder.insert(nki.TensorScalarOp(**stage | {"op0": Operator.ADD, "operand0": bias}))
+    Rewriter.erase_op(difference)
 
 
 def _sum_in_activation(reduction: nki.TensorReduceOp) -> None:
     """The Scalar Engine adds up what it writes at no cost."""
     data, sums = reduction.data, reduction.dst
-    writers = [use.operation for use in data.uses if _may_write(use.operation, data)]
-    if reduction.op.data is not Operator.ADD or reduction.argument("negate") or len(writers) != 1:
+    if reduction.op.data is not Operator.ADD or reduction.argument("negate"):
         return
-    (activation,) = writers
-    if not isinstance(activation, nki.ActivationOp) or activation.writes != [data]:
+    activation = _only_writer(data, reduction)
+    if not isinstance(activation, nki.ActivationOp) or activation.reduce_op is not None:
         return
-    whole = isinstance(data.owner, nki.NdarrayOp) and nki.shaped(data).element_type == f32
     fresh = isinstance(sums.owner, nki.NdarrayOp) and sums.owner.next_op is reduction
-    if whole and fresh and activation.parent is reduction.parent and activation.is_before_in_block(reduction):
+    if fresh and nki.element_of(data) == f32:
         allocation = cast(Operation, sums.owner)
         allocation.detach()
         Rewriter.insert_op(allocation, InsertPoint.before(activation))
@@ -192,3 +210,102 @@ def _sum_in_activation(reduction: nki.TensorReduceOp) -> None:
 
 def _may_write(op: Operation, tile: SSAValue) -> bool:
     return not isinstance(op, Instruction) or tile in op.writes
+
+
+def _only_writer(tile: SSAValue, reader: Operation) -> Instruction | None:
+    """Of a whole tile, if it comes earlier in the same block."""
+    writers = [use.operation for use in tile.uses if _may_write(use.operation, tile)]
+    if (
+        not isinstance(tile.owner, nki.NdarrayOp)
+        or len(writers) != 1
+        or not isinstance(writers[0], Instruction)
+    ):
+        return None
+    return (
+        writers[0] if writers[0].parent is reader.parent and writers[0].is_before_in_block(reader) else None
+    )
+
+
+def _scale_after_maximum(reduction: nki.TensorReduceOp) -> None:
+    """Rounding keeps order, so `max(x * c)` is `max(x) * c`. The product is then left to its other user."""
+    product = _only_writer(reduction.data, reduction)
+    if not isinstance(product, nki.TensorScalarOp) or product.stages != [Operator.MULTIPLY]:
+        return
+    factor, is_plain = (
+        product.argument("operand0"),
+        reduction.arguments.keys() == {"dst", "op", "data", "axis"},
+    )
+    if not (
+        is_plain
+        and reduction.op.data is Operator.MAXIMUM
+        and isinstance(factor, float)
+        and 0 < factor < math.inf
+    ):
+        return
+    is_unchanged = nki.base_of(product.data) not in _written_between(product, reduction)
+    if is_unchanged and product.dst.uses.get_length() == 3 and nki.element_of(product.dst) == f32:
+        builder = Builder.before(reduction)
+        largest = builder.value(nki.NdarrayOp(nki.TileType(nki.extent(reduction.dst), f32)), "largest")
+        builder.insert(nki.TensorReduceOp(**reduction.arguments | {"dst": largest, "data": product.data}))
+        builder.insert(nki.TensorScalarOp(**product.arguments | {"dst": reduction.dst, "data": largest}))
+        Rewriter.erase_op(reduction)
+
+
+def _cast_in_activation(copy: nki.TensorCopyOp) -> bool:
+    """An activation that also sums cannot sink to the copy, so the copy's tile rises to it."""
+    source, target = copy.src, copy.dst.owner
+    activation = _only_writer(source, copy)
+    if (
+        not isinstance(activation, nki.ActivationOp)
+        or activation.dst is not source
+        or source.uses.get_length() != 2
+    ):
+        return False
+    if nki.element_of(source) != f32 or not isinstance(target, nki.NdarrayOp) or target.next_op is not copy:
+        return False
+    target.detach()
+    Rewriter.insert_op(target, InsertPoint.before(activation))
+    activation.operands[0] = target.result
+    for op in (copy, cast(Operation, source.owner)):
+        Rewriter.erase_op(op)
+    return True
+
+
+def _stay_in_psum(copy: nki.TensorCopyOp, chip: NeuronCore) -> None:
+    """Several instructions use a bank in place of its copy, if they are done before another bank is written."""
+    bank, held = copy.src, copy.dst
+    if nki.memory_of(bank) is not Memory.PSUM or not all(
+        isinstance(each.owner, nki.NdarrayOp) for each in (bank, held)
+    ):
+        return
+    if nki.element_of(bank) != nki.element_of(held) or any(
+        each.owner.parent is not copy.parent for each in (bank, held)
+    ):
+        return
+    users, op = {use.operation for use in held.uses} - {copy}, copy
+    rewritten: dict[Operation, Instruction] = {}
+    while len(rewritten) < len(users) and (op := op.next_op) is not None and not op.regions:
+        if isinstance(op, Instruction) and Memory.PSUM in map(nki.memory_of, op.operands):
+            break
+        if op in users and isinstance(op, Instruction):
+            rewritten[op] = type(op)(
+                **{key: bank if each is held else each for key, each in op.arguments.items()}
+            )
+    later = (use.operation for use in bank.uses if use.operation not in rewritten.values())
+    is_last = all(
+        each is copy
+        or (isinstance(each, Instruction) and each.parent is copy.parent and each.is_before_in_block(copy))
+        for each in later
+    )
+    if (
+        len(rewritten) < len(users)
+        or not is_last
+        or not all(each.is_legal(chip) for each in rewritten.values())
+    ):
+        for each in rewritten.values():
+            each.erase()
+        return
+    for old, new in rewritten.items():
+        Builder.before(old).insert(new)
+    for op in (*rewritten, copy, cast(Operation, held.owner)):
+        Rewriter.erase_op(op)

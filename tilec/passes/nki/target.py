@@ -9,11 +9,13 @@ from tilec.dialects import nki, tile
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.rewriting import ops_in
 from tilec.passes.nki.blocks import BYTE_TYPES, ELEMENT_TYPES, is_block, pieces
+from tilec.passes.nki.matmul_plans import best_plans
 from tilec.passes.tile.target import BlockLimits, BlockTarget, MapProblem, MatmulPlan, MatmulProblem
 
 _F32_BYTES = 4
 _COPIES_OF_A_BLOCK = 4
 """At most: in each layout, as it is stored and converted for a user."""
+_KEYS_WORTH_A_STEP = 512  # A step has several short Vector instructions, each as slow as 164 elements.
 _STREAMED_COLUMNS = 2048
 """DMA saturates from 4 KiB a partition."""
 
@@ -29,6 +31,9 @@ class Target(BlockTarget[NeuronCore]):
             local_bytes,
             reads_flags=True,
             attention_keys=self.chip.psum_bank_elements,
+            masked_attention_keys=self.chip.psum_bank_elements,
+            keys_worth_a_step=_KEYS_WORTH_A_STEP,
+            keeps_blocks=self.options.tuned,
             byte_types=BYTE_TYPES,
         )
 
@@ -40,7 +45,7 @@ class Target(BlockTarget[NeuronCore]):
             return True
         loaded = (tile.bytes_of(op.block) for op in launch.walk() if isinstance(op, tile.BlockAccessOp))
         return max(loaded, default=0) <= self.limits.local_bytes and self.fits_when_lowered(
-            launch, "nki-drop-unit-dims", self._has_room
+            launch, "nki-shard-kernels", self._has_room
         )
 
     def _most_bytes(self, rows: int, columns: int) -> int:
@@ -63,10 +68,11 @@ class Target(BlockTarget[NeuronCore]):
             yield rows, (columns := columns // 2)
 
     def matmul_plans(self, problem: MatmulProblem) -> Iterator[MatmulPlan]:
-        """A square of four banks: either side can be stationary, and it outruns DMA in bf16."""
         if self.options.block:
             yield MatmulPlan(self.options.block)
             return
+        if self.options.tuned:
+            yield from best_plans(problem, self.chip, self.chip.cores_for(self.options))
         side = self.chip.psum_bank_elements
         while side >= self.chip.partitions:
             m, n, k = (min(size, side) for size in (problem.m, problem.n, problem.k))

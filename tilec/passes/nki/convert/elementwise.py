@@ -19,7 +19,10 @@ def function(b: TileBuilder, op: tile.ElementwiseOp, block: OnChip, *others: OnC
     if operator is not None and operator in BINARY:
         (other,) = others if constant is None else [b.constant_block(block.extent, constant)]
         return binary(b, operator, block, other)
-    data, fields = b.strips(block).tiles, {} if operator is None else {"op": operator}
+    data, fields = (
+        b.strips(block).tiles,
+        {"op0": operator, "operand0": constant} if constant is not None else {"op": operator},
+    )
     return b.compute(block.extent, lambda dst, n: kind(dst=dst, data=data[n], **fields))
 
 
@@ -50,14 +53,24 @@ def select(b: TileBuilder, op: tile.SelectOp, condition: OnChip, if_true: OnChip
     if not isinstance(op.condition.owner, tile.CompareOp):
         condition = binary(b, Operator.NOT_EQUAL, condition, b.constant_block(condition.extent, 0.0))
     mask = b.strips(condition, _MASK)
-    if isinstance(if_true, Uniform) and not isinstance(if_true.operands[0], SSAValue):
-        chosen = if_true.operands
-    else:
-        chosen = b.strips(if_true, f32).tiles
-    result = b.copy(if_false, f32)
-    for dst, src, predicate in zip(result.tiles, chosen, mask.tiles, strict=True):
-        b.insert(nki.TensorCopyPredicatedOp(dst=dst, src=src, predicate=predicate))
+    # A constant is the side to copy in, since the other can then be computed in place.
+    reverse = _is_constant(if_false) and not _is_constant(if_true)
+    copied, kept = (if_false, if_true) if reverse else (if_true, if_false)
+    sources = (
+        copied.operands
+        if isinstance(copied, Uniform) and _is_constant(copied)
+        else b.strips(copied, f32).tiles
+    )
+    result = b.copy(kept, f32)
+    for dst, src, predicate in zip(result.tiles, sources, mask.tiles, strict=True):
+        b.insert(
+            nki.TensorCopyPredicatedOp(dst=dst, src=src, predicate=predicate, reverse_pred=reverse or None)
+        )
     return result
+
+
+def _is_constant(block: OnChip) -> bool:
+    return isinstance(block, Uniform) and not isinstance(block.operands[0], SSAValue)
 
 
 def iota(b: TileBuilder, op: tile.IotaOp) -> Strips:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from xdsl.context import Context
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.builtin import ModuleOp, f32
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
@@ -16,9 +16,16 @@ from tilec.dialects.nki import Engine, EngineAttr
 from tilec.ir.builder import Builder
 from tilec.ir.integers import yielded
 from tilec.ir.rewriting import erase_unused, gather_constants, ops_in
-from tilec.passes.nki.blocks import MOVED_BY, check_lowerable, fits_psum, is_widening, psum_accumulators
+from tilec.passes.nki.blocks import (
+    MOVED_BY,
+    block_of,
+    check_lowerable,
+    fits_psum,
+    is_widening,
+    psum_accumulators,
+)
 from tilec.passes.nki.convert import elementwise, transfers
-from tilec.passes.nki.convert.matmul import Operands, PsumAccumulator, product
+from tilec.passes.nki.convert.matmul import Operands, PsumAccumulator, add_product, product
 from tilec.passes.nki.convert.tiles import OnChip, Strips, TileBuilder
 from tilec.passes.tile.rebuild import Rebuilder
 from tilec.support.diagnostics import Error
@@ -58,6 +65,13 @@ def convert(launch: tile.LaunchOp) -> nki.KernelOp:
 def _mover(op: Operation | None) -> Engine | None:
     engine = op.attributes.get(MOVED_BY) if isinstance(op, tile.TransposeOp) else None
     return engine.data if isinstance(engine, EngineAttr) else None
+
+
+def _is_handed_on(value: SSAValue, user: Operation) -> bool:
+    """Whether a loop carries `value` in tiles that `user` may overwrite."""
+    owner = value.owner
+    is_carried = isinstance(owner.parent_op() if isinstance(owner, Block) else owner, scf.ForOp)
+    return is_carried and value.has_one_use() and block_of(value) is user.parent
 
 
 def _not_arranged(op: Operation) -> Error:
@@ -167,7 +181,15 @@ class _NkiConverter(Rebuilder[TileBuilder]):
             self._extend_sum(op.result, self.sums[op.into].plus(b, operands))
         else:
             into = None if op.into is None else self._block(op.into, op)
-            self.blocks[op.result] = product(b, operands, into)
+            if (
+                isinstance(into, Strips)
+                and op.into is not None
+                and _is_handed_on(op.into, op)
+                and into.element == f32
+            ):
+                self.blocks[op.result] = add_product(b, operands, into)
+            else:
+                self.blocks[op.result] = product(b, operands, into)
 
     def rebuild_loop(self, op: scf.ForOp) -> None:
         """Carried blocks live in tiles made before the loop, which each iteration ends by updating."""
@@ -177,7 +199,9 @@ class _NkiConverter(Rebuilder[TileBuilder]):
         for initial, argument, following, result in carried:
             if initial not in self.sums:
                 b.hint = argument.name_hint or "carried"
-                home = b.copy(self._block(initial, op), tile.element_of(initial))
+                home = self._block(initial, op)
+                if not isinstance(home, Strips) or not _is_handed_on(initial, op):
+                    home = b.copy(home, tile.element_of(initial))
                 self.blocks[argument] = self.blocks[result] = home
                 updates.append((home, following))
         with b.loop(op.ub, start=op.lb, step=op.step, name=index.name_hint) as loop:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, groupby
 
 from xdsl.dialects.builtin import f32
 from xdsl.ir import Attribute, SSAValue
@@ -13,7 +14,7 @@ from tilec.dialects.nki import Engine, Memory, Operator
 from tilec.dialects.tile import Index, IndexLike
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.builder import Builder
-from tilec.passes.nki.blocks import Extent, pieces
+from tilec.passes.nki.blocks import Extent, pieces, transposes_in_a_bank
 
 Piece = tuple[IndexLike, int]
 """A start and a length."""
@@ -129,22 +130,35 @@ class TileBuilder(Builder):
             self.insert(nki.TensorCopyOp(dst=self.window(dst, columns=columns), src=bank))
 
     def transpose(self, source: Strips, engine: Engine) -> Strips:
-        target = self.allocate((source.extent[1], source.extent[0]), source.element)
-        for dst, columns in zip(target.tiles, self.strip_rows(source.extent[1]), strict=True):
-            for data, rows in zip(source.tiles, self.strip_rows(source.extent[0]), strict=True):
-                if engine is Engine.TENSOR:
-                    self._transpose_by_tensor(
-                        self.window(dst, columns=rows), self.window(data, columns=columns)
-                    )
-                else:
-                    self._transpose_by_vector(dst, rows, data, columns)
+        extent, strips = (source.extent[1], source.extent[0]), self.strip_rows(source.extent[1])
+        if engine is Engine.TENSOR:
+            alike = (list(group) for _, group in groupby(strips, key=lambda piece: piece[1]))
+            return Strips(
+                extent, [each for group in alike for each in self._transpose_by_tensor(source, group)]
+            )
+        target = self.allocate(extent, source.element)
+        for dst, columns in zip(target.tiles, strips, strict=True):
+            for data, rows in zip(source.tiles, self.strip_rows(extent[1]), strict=True):
+                self._transpose_by_vector(dst, rows, data, columns)
         return target
 
-    def _transpose_by_tensor(self, dst: SSAValue, data: SSAValue) -> None:
-        element = nki.shaped(data).element_type if self.chip.has_exact_tensor_transpose else f32
-        bank = self.tile(nki.extent(dst), element, Memory.PSUM, "psum")
-        self.insert(nki.NcTransposeOp(dst=bank, data=data, engine=Engine.TENSOR))
-        self.insert(nki.TensorCopyOp(dst=dst, src=bank))
+    def _transpose_by_tensor(self, source: Strips, strips: Sequence[tuple[int, int]]) -> list[SSAValue]:
+        """Strips of one height lie side by side in a tile, so that a whole bank leaves PSUM in one copy."""
+        element = source.element if self.chip.has_exact_tensor_transpose else f32
+        height, width = strips[0][1], source.extent[0]
+        target, done = self.tile((height, width * len(strips)), source.element), 0
+        squares = [(data, columns) for columns in strips for data in source.tiles]
+        for start, count in pieces(len(squares), transposes_in_a_bank(element, self.chip)):
+            widths = [nki.extent(data)[0] for data, _ in squares[start : start + count]]
+            bank = self.tile((height, sum(widths)), element, Memory.PSUM, "psum")
+            for (data, columns), place in zip(
+                squares[start:], zip(accumulate([0, *widths]), widths, strict=False), strict=False
+            ):
+                dst, data = self.window(bank, columns=place), self.window(data, columns=columns)
+                self.insert(nki.NcTransposeOp(dst=dst, data=data, engine=Engine.TENSOR))
+            self.insert(nki.TensorCopyOp(dst=self.window(target, columns=(done, sum(widths))), src=bank))
+            done += sum(widths)
+        return [self.window(target, columns=(n * width, width)) for n in range(len(strips))]
 
     def _transpose_by_vector(self, dst: SSAValue, rows: Piece, data: SSAValue, columns: Piece) -> None:
         for row, height in self._quadrants(rows[1], "row"):

@@ -14,7 +14,7 @@ from tilec.dialects.nki.rules import ENGINE_TITLES
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.rewriting import ops_in
 from tilec.passes.nki.layout.arrange import arrange
-from tilec.passes.nki.layout.model import LayoutModel, extent_in, is_vector
+from tilec.passes.nki.layout.model import LayoutModel, is_vector
 from tilec.passes.nki.layout.solver import Assignment
 from tilec.support.diagnostics import position_of, remark
 
@@ -49,7 +49,7 @@ def _explain(value: SSAValue, model: LayoutModel, assignment: Assignment) -> Non
         remark(f"{block} is transposed by DMA as it loads, {times}: {needs}", value)
     if users := model.wanting(value, 1 - layout, assignment):
         engine = model.transposer(value, layout, users)
-        cycles = model.costs.transpose(extent_in(value, layout), engine).sum()
+        cycles = model.transpose(value, layout, engine).sum()
         remark(
             f"{block} is transposed by {ENGINE_TITLES[engine]}, {times} at {cycles:,} modelled cycles: "
             f"{_needs(users, 1 - layout)}",

@@ -8,11 +8,12 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
+from xdsl.dialects.builtin import f32
 from xdsl.ir import Attribute
 
 from tilec.analysis.nki.timing import EngineCosts
 from tilec.dialects.nki import Engine, element_size
-from tilec.passes.nki.blocks import Extent, pieces
+from tilec.passes.nki.blocks import Extent, pieces, transposes_in_a_bank
 
 Work = NDArray[np.int64]
 """Cycles on each engine."""
@@ -42,8 +43,8 @@ class BlockCosts:
         """One elementwise instruction over the block."""
         return len(self._strips(extent[0])) * work(engine, self.timing.stream(engine, extent[1] * passes))
 
-    def reciprocal(self, extent: Extent) -> Work:
-        return len(self._strips(extent[0])) * work(Engine.VECTOR, self.timing.reciprocal(extent[1]))
+    def reciprocal(self, extent: Extent, engine: Engine = Engine.VECTOR) -> Work:
+        return len(self._strips(extent[0])) * work(engine, self.timing.reciprocal(extent[1], engine))
 
     def transfer(self, extent: Extent, element: Attribute, transposing: bool = False) -> Work:
         speed = self.timing.chip.timing.dma_transpose_speed_from_hbm if transposing else 1.0
@@ -51,7 +52,7 @@ class BlockCosts:
         cycles = sum(self.timing.dma(strip, row_bytes, speed=speed) for strip in self._strips(extent[0]))
         return work(Engine.DMA, cycles)
 
-    def _transpose(self, extent: Extent, engine: Engine) -> Work:
+    def _transpose(self, extent: Extent, engine: Engine, element: Attribute = f32) -> Work:
         """From `extent` to its reverse. The Tensor Engine's result must also leave PSUM."""
         timing, chip = self.timing, self.timing.chip
         side = chip.stationary_free if engine is Engine.TENSOR else chip.quadrant_partitions
@@ -59,7 +60,10 @@ class BlockCosts:
         if engine is Engine.VECTOR:
             return len(rows) * work(engine, sum(timing.stream(engine, free) for free in columns))
         moves = sum(timing.tensor_transpose(partitions, free) for partitions in rows for free in columns)
-        copies = len(columns) * sum(timing.stream(Engine.VECTOR, partitions) for partitions in rows)
+        held = element if chip.has_exact_tensor_transpose else f32
+        banks = pieces(len(columns) * extent[0], transposes_in_a_bank(held, chip) * side)
+        speed = timing.copy_speed([held], in_psum=True)
+        copies = sum(timing.stream(Engine.VECTOR, free / speed) for _, free in banks)
         return work(engine, moves) + work(Engine.VECTOR, copies)
 
     def matmul(self, extent: Extent, depth: int, operands: Attribute) -> Work:

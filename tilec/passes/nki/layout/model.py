@@ -98,7 +98,10 @@ class LayoutModel:
             isinstance(user, tile.MatmulOp) for user in users
         )
         engines = [Engine.TENSOR, Engine.VECTOR] if faithful else [Engine.VECTOR]
-        return min(engines, key=lambda engine: self.costs.transpose(extent_in(value, made_in), engine).sum())
+        return min(engines, key=lambda engine: self.transpose(value, made_in, engine).sum())
+
+    def transpose(self, value: SSAValue, made_in: int, engine: Engine) -> Work:
+        return self.costs.transpose(extent_in(value, made_in), engine, stored_type(value))
 
     def _choose(self, value: SSAValue) -> BinaryChoice:
         """A free choice, unless `value` is bytes, or its rows are too long to lie across the partitions."""
@@ -194,6 +197,8 @@ class LayoutModel:
                 return costs.reciprocal(extent)
             case nki.ActivationOp:
                 return costs.sweep(extent, Engine.SCALAR)
+            case nki.TensorScalarOp if isinstance(op, tile.RsqrtOp):
+                return costs.reciprocal(extent, Engine.GPSIMD)
             case nki.TensorScalarOp:
                 return costs.sweep(extent)
             case nki.TensorTensorOp:
@@ -259,8 +264,7 @@ class LayoutModel:
         for p in (0, 1):
             differs = [self.layouts[value].equals(p), demand.layout.equals(1 - p)]
             cheapest, needed = (
-                self.costs.transpose(extent_in(value, p), self.transposer(value, p, users))
-                for users in ([], [demand.user])
+                self.transpose(value, p, self.transposer(value, p, users)) for users in ([], [demand.user])
             )
             self._charge((value, p, "copy"), cheapest, at, differs)
             if needed is not cheapest:

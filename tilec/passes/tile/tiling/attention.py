@@ -36,6 +36,7 @@ from tilec.support.diagnostics import Error, remark
 # The running maximum starts above any masked score. Both are finite, so that a row with no key so far
 # computes exp(a large negative) = 0, where infinities would give exp(-inf + inf) = NaN.
 _NO_SCORE_YET, _MASKED_SCORE = -1e30, -2e30
+_LEAST_SCALE = 1e-6  # by which a masked score can be divided in f32
 
 State = list[Formula]
 """Per query: the largest score so far, the sum of weights, and the weighted sum of values."""
@@ -54,13 +55,16 @@ def normalised(total: Formula, blend: Formula) -> Formula:
 class Walk:
     """One block of queries on its way over the keys."""
 
-    def __init__(self, body: Body, op: tile.AttentionOp, window: Window) -> None:
+    def __init__(self, body: Body, op: tile.AttentionOp, window: Window, keeps_blocks: bool = False) -> None:
         self.body, self.op, self.window = body, op, window
         self.batch, self.queries, self.channels = window[:-2], window[-2], window[-1]
         self.depth = Segment(size=tile.shape_of(op.keys)[-1])
         self.element = tile.compute_type(tile.element_of(op.result))
         self.query_block = self._block(op.queries, self.queries, self.depth)
         self.scale, self.carried, self.adds_mask = op.scale, self.element, _adds_mask(op)
+        self.masks_first = (
+            keeps_blocks and op.bias is None and not self.adds_mask and _LEAST_SCALE < op.scale < 1
+        )
         if options_of(op).approximate:
             # f16 has no room for the lowest score. Scaling the queries saves a pass over the scores.
             self.carried = bf16 if tile.element_of(op.result) == bf16 else self.element
@@ -79,6 +83,8 @@ class Walk:
     def step(self, keys: Segment, state: State, mask: Formula | None = None) -> State:
         op, (peak, total, blend) = self.op, map(Formula.widened, state)
         scores = self._product(self.query_block, self._block(op.keys, keys, self.depth).transposed())
+        if mask is not None and self.masks_first:
+            scores, mask = scores.where(mask.cast(self.element), _MASKED_SCORE / self.scale), None
         scores = scores if self.scale == 1 else scores * self.scale
         if op.bias is not None:
             bias = self._block(op.bias, self.queries, keys).cast(self.element)
@@ -141,7 +147,7 @@ class AttentionLaunch:
 
     def _walk(self, builder: Builder, position: list[Index], visit: Callable[[Walk], State]) -> None:
         def build(body: Body, window: Window) -> None:
-            walk = Walk(body, self.op, window)
+            walk = Walk(body, self.op, window, self.launcher.limits.keeps_blocks)
             walk.finish(visit(walk), self.output)
 
         channels = self.op.shape[-1]
@@ -180,7 +186,14 @@ class AttentionLaunch:
         turns = [(plane, block, *walks.steps[block]) for turn in walks.turns for plane, block in turn]
         walk_table = table(launcher, turns, "walks")
         first_walks = table(launcher, np.cumsum([0, *map(len, walks.turns)]), "first_walks")
-        with self._launch_in_teams({"core": len(walks.turns)}, walks.team) as (builder, (core,), member):
+        # With a loop for each axis of the batch, the walks inside it have the same keys.
+        outer = batch_counts(self.batch) if launcher.limits.keeps_blocks else {}
+        with self._launch_in_teams(outer | {"core": len(walks.turns)}, walks.team) as (
+            builder,
+            indices,
+            member,
+        ):
+            *_, core = indices
             first, end = (
                 look_up(builder, first_walks, [core + at], n) for at, n in enumerate(("first", "end"))
             )
@@ -190,7 +203,12 @@ class AttentionLaunch:
                 plane, row, *steps = (
                     look_up(builder, walk_table, [words + at], n) for at, n in enumerate(names)
                 )
-                position = [*self._planes(builder, plane, walks.team, member), row]
+                planes = (
+                    batch_indices(self.batch, indices)
+                    if outer
+                    else self._planes(builder, plane, walks.team, member)
+                )
+                position = [*planes, row]
                 self._walk(builder, position, lambda walk: self._visit_steps(walk, row, steps))
 
     def _planes(self, builder: Builder, planes: Index, team: int, member: Index) -> list[Index]:

@@ -6,6 +6,7 @@ import heapq
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -19,7 +20,6 @@ from tilec.support.rounding import ceil_div
 _SIZES = (128, 64, 32)  # a target that cannot hold the last is better served by cutting it
 _FAIR_IMBALANCE = 1.1
 _STEPS_WORTH_SHARING = 4
-_KEYS_WORTH_ONE_STEP = 64  # rescaling the running sums costs about as much, in the Tensix cycle model
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,9 @@ class AttentionPlan:
     """None if there is no mask, and so no need for tables."""
     reason: str
 
-    @property
-    def cost(self) -> int:
+    def cost(self, keys_worth_a_step: int) -> int:
         """The work of a masked plan, in keys, to compare with others that have as many queries to a tile."""
-        return len(self.walks.graph) * (self.tile[1] + _KEYS_WORTH_ONE_STEP) if self.walks else 0
+        return len(self.walks.graph) * (self.tile[1] + keys_worth_a_step) if self.walks else 0
 
     def __str__(self) -> str:
         text = f"tile.attention uses tiles of {tile.spell_shape(self.tile)}: {self.reason}"
@@ -89,12 +88,22 @@ def _with_longer_steps(
     launcher: Launcher, op: tile.AttentionOp, square: AttentionPlan
 ) -> Iterator[AttentionPlan]:
     """The plan with more keys to a step, if fewer steps repay the masked keys that it then takes in."""
-    queries, keys = square.tile
-    most = max(launcher.limits.attention_keys, queries) if square.walks is None else _SIZES[0]
-    if keys < min(most, tile.shape_of(op.keys)[-2]):
-        longer = _plan(launcher, op, (queries, most), square.reason)
-        if longer.walks is None or (longer.cost < square.cost and longer.walks.imbalance <= _FAIR_IMBALANCE):
-            yield longer
+    (queries, keys), limits = square.tile, launcher.limits
+    if square.walks is None:
+        lengths = [max(limits.attention_keys, queries)]
+    else:
+        lengths = [
+            most for most in (limits.masked_attention_keys >> n for n in range(3)) if most >= _SIZES[0]
+        ]
+    longer = [
+        _plan(launcher, op, (queries, most), square.reason)
+        for most in lengths
+        if keys < min(most, tile.shape_of(op.keys)[-2])
+    ]
+    cost = partial(AttentionPlan.cost, keys_worth_a_step=limits.keys_worth_a_step)
+    for plan in sorted(longer, key=cost):
+        if plan.walks is None or (cost(plan) < cost(square) and plan.walks.imbalance <= _FAIR_IMBALANCE):
+            yield plan
 
 
 def _objection(plan: AttentionPlan, op: tile.AttentionOp, cores: int, is_quick: bool) -> str | None:
@@ -141,7 +150,8 @@ def _plan(launcher: Launcher, op: tile.AttentionOp, size: tuple[int, int], reaso
     run_rows, runs = _runs(*(each[regrouped[listed[-1, -1] :]] for each in (rows, columns)))
     steps = np.hstack([np.searchsorted(run_rows, np.arange(blocks)[:, None] + np.arange(2)), listed])
     team = team_size(launcher, op, size, is_dense=False)[0]
-    turns = _deal(_tiles_per_row(graph), math.prod(op.shape[:-2]) // team, launcher.limits.cores // team)
+    planes = 1 if launcher.limits.keeps_blocks else math.prod(op.shape[:-2]) // team
+    turns = _deal(_tiles_per_row(graph), planes, launcher.limits.cores // team)
     return AttentionPlan(size, Walks(graph.reordered(regrouped), runs, steps, turns, team), reason)
 
 

@@ -131,13 +131,15 @@ class ProductLaunch:
     def _launch_over_grid(self, plan: MatmulPlan) -> None:
         frame, batch = self.op.shape, self.op.shape[:-2]
         rows, columns = (Axis(extent, size) for extent, size in zip(frame[-2:], plan.block, strict=False))
-        counts = batch_counts(batch) | {"row": rows.count, "column": columns.count}
+        order = -1 if plan.columns_first else 1
+        counts = batch_counts(batch) | dict([("row", rows.count), ("column", columns.count)][::order])
         if is_stacked := self.is_stacked and plan.cores:
             counts = {"row": math.prod(batch) * rows.count, "column": columns.count}
         cores = plan.cores and (min(plan.cores[0], counts["row"]), min(plan.cores[1], columns.count))
         self.choices += [f"{tile.spell_shape(cores)} cores"] if cores else []
         spread = (len(counts) - 2, len(counts) - 1) if cores else None
         with self.launcher.launch(counts, spread, cores) as (builder, indices):
+            indices = [*indices[:-2], *indices[-2:][::order]]
             stack = unravelled(builder, indices[0], [*batch, rows.count]) if is_stacked else None
             self.launcher.at_edges(
                 builder,

@@ -4,19 +4,22 @@ It binds the signatures that NKI 0.6.0 documents and enforces the documented rul
 It imports nothing from tilec, so a mistake in the emitter or the interpreter is not repeated here.
 """
 
-import functools
+import dataclasses
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from nki import language
 
 
-def jit(kernel):
-    @functools.wraps(kernel)
-    def on_device(*arguments):
-        raise RuntimeError("there is no device: use nki.simulate")
+@dataclasses.dataclass
+class jit:
+    function: object
+    cores: int = 1
 
-    return on_device
+    def __getitem__(self, cores):
+        return jit(self.function, cores)
 
 
 def simulate(kernel):
@@ -24,8 +27,15 @@ def simulate(kernel):
         inputs = [language.NkiTensor(np.array(array, ndmin=1, order="C"), language.hbm) for array in arrays]
         for tensor in inputs:
             tensor.data.flags.writeable = False
-        with np.errstate(all="ignore"):
-            returned = kernel.__wrapped__(*inputs)
+        shared, barrier = {}, threading.Barrier(kernel.cores, timeout=60)
+
+        def on_core(core):
+            vars(language.this).update(core=core, barrier=barrier, shared=shared, allocated=0)
+            with np.errstate(all="ignore"):
+                return kernel.function(*inputs)
+
+        with ThreadPoolExecutor(kernel.cores) as threads:
+            returned, *_ = threads.map(on_core, range(kernel.cores))
         results = returned if isinstance(returned, tuple) else (returned,)
         language.require(all(each.buffer is language.shared_hbm for each in results), "return shared_hbm")
         language.require(len(set(map(id, results))) == len(results), "return each tensor once")

@@ -16,6 +16,8 @@ dge_mode = enum.Enum("dge_mode", "unknown swdge hwdge none")
 matmul_perf_mode = enum.Enum("matmul_perf_mode", "none double_row")
 
 _BITWISE = (nl.bitwise_and, nl.bitwise_or, nl.bitwise_xor)
+_ON_SCALAR = ((nl.multiply, None), (nl.add, None), (nl.multiply, nl.add))
+_EXPONENTS = {nl.log: (-64, 64), nl.sqrt: (-116, 118), nl.rsqrt: (-87, 97)}
 
 
 def _on_engine(tile):
@@ -53,6 +55,9 @@ def _apply(op, lhs, rhs, reverse=False):
 def _two_tiles(first, second):
     require(first.shape == second.shape, "nothing is broadcast")
     require(nl.sbuf in (first.buffer, second.buffer), "at most one input is in PSUM")
+    require(
+        first.buffer is not second.buffer or first.first_partition == second.first_partition, "equal starts"
+    )
 
 
 def dma_copy(
@@ -73,8 +78,16 @@ def dma_transpose(
     dst, src, axes=None, priority=None, dge_mode=dge_mode.unknown, oob_mode=oob_mode.error, name=None
 ):
     require(generation() > 2 and dst.buffer is nl.sbuf and src.buffer is not nl.psum, "into SBUF, from trn2")
-    require(dst.dtype is src.dtype and dst.shape == src.shape[::-1], "same type, permuted shape")
-    dst.data[...] = src.data.T
+    permuted = src.data.transpose({2: (1, 0), 4: (3, 1, 2, 0)}[len(src.shape)])
+    require(dst.dtype is src.dtype and dst.shape == permuted.shape, "same type, permuted shape")
+    dst.data[...] = permuted
+
+
+def core_barrier(data, cores, engine=engine.gpsimd, name=None):
+    require(
+        cores == (0, 1) and nl.num_programs() == 2 and data.buffer is not nl.private_hbm, "two cores share it"
+    )
+    nl.this.barrier.wait()
 
 
 def nc_matmul(
@@ -164,6 +177,14 @@ def tensor_scalar(
     engine=engine.unknown,
     name=None,
 ):
+    require(
+        engine.name != "scalar" or generation() == 4 or (op0, op1) in _ON_SCALAR,
+        "the Scalar Engine multiplies and adds",
+    )
+    if op0 is nl.rsqrt:
+        require(data.buffer is dst.buffer is nl.sbuf and op1 is None, "rsqrt runs alone on GpSimd")
+        _write(dst, op0(_read(data)))
+        return
     result = _apply(op0, _read(data, op0), _scalar(operand0, data, op0), reverse0)
     _write(dst, result if op1 is None else _apply(op1, result, _scalar(operand1, data, op1), reverse1))
 
@@ -205,6 +226,9 @@ def activation(
     elif bias is not None:
         require(generation() > 2, "a constant bias needs trn2")
         values = values + np.float32(bias)
+    if op in _EXPONENTS:
+        least, most = np.exp2(_EXPONENTS[op])
+        require(not ((values < least) | (values > most)).any(), "an activation stays in its domain")
     _write(dst, result := op(values))
     if reduce_res is not None:
         require(reduce_op is nl.add and reduce_cmd.name == "reset_reduce", "a row sum starts from zero")

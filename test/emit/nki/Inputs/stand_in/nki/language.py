@@ -3,12 +3,15 @@
 import enum
 import math
 import os
+import threading
 
 import ml_dtypes
 import numpy as np
 
 float32, float16, bfloat16 = np.float32, np.float16, ml_dtypes.bfloat16
 int8, int16, int32, uint8, uint16, uint32 = np.int8, np.int16, np.int32, np.uint8, np.uint16, np.uint32
+
+this = threading.local()  # Each core is a thread.
 
 MemoryRegion = enum.Enum("MemoryRegion", "sbuf psum hbm private_hbm shared_hbm")
 sbuf, psum, hbm, private_hbm, shared_hbm = MemoryRegion
@@ -89,22 +92,24 @@ class NkiTensor:
         return NkiTensor(self.data[key], self.buffer, started, self.first_partition + (key[0].start or 0))
 
     def ap(self, pattern, offset=0, scalar_offset=None, vector_offset=None, indirect_dim=0, dtype=None):
-        require(
-            not self.on_chip and self.data.flags.c_contiguous,
-            "the stand-in has patterns only on whole HBM tensors",
-        )
-        require(
-            scalar_offset.buffer is sbuf and scalar_offset.dtype is int32, "an offset is an int32 in SBUF"
-        )
-        require(0 <= (index := scalar_offset.data.item()) < self.shape[indirect_dim], "oob_mode.error")
-        offset += index * math.prod(self.shape[indirect_dim + 1 :])
+        require(self.data.flags.c_contiguous, "the stand-in has patterns only on whole tensors")
+        require(not self.on_chip or pattern[0][0] == self.data[0].size, "each partition is read alike")
+        if scalar_offset is not None:
+            require(
+                scalar_offset.buffer is sbuf and scalar_offset.dtype is int32, "an offset is an int32 in SBUF"
+            )
+            require(0 <= (index := scalar_offset.data.item()) < self.shape[indirect_dim], "oob_mode.error")
+            offset += index * math.prod(self.shape[indirect_dim + 1 :])
         require(
             offset + sum(step * (count - 1) for step, count in pattern) < self.data.size, "the pattern fits"
         )
         counts, strides = zip(*((count, step * self.data.itemsize) for step, count in pattern), strict=True)
         return NkiTensor(
-            np.lib.stride_tricks.as_strided(self.data.ravel()[offset:], counts, strides), self.buffer
+            np.ndarray(counts, self.dtype, self.data.ravel()[offset:].view(np.uint8), 0, strides), self.buffer
         )
+
+    def view(self, dtype):
+        return NkiTensor(self.data.view(dtype), self.buffer)
 
     def reshape(self, shape):
         require(not self.on_chip, "the stand-in reshapes only HBM")
@@ -120,11 +125,22 @@ def ndarray(shape, dtype, buffer=sbuf, name="", address=None):
         require(len(shape) >= 2 and shape[0] <= 128, "a tile has up to 128 partitions and a free dimension")
         room = {2: 192, 3: 224, 4: 256}[generation()] if buffer is sbuf else 16 if generation() == 4 else 2
         require(data[0].nbytes <= room * 1024, f"a tile fits in {buffer}")
+    if buffer is shared_hbm:
+        this.allocated += 1
+        return this.shared.setdefault(this.allocated, NkiTensor(data, buffer))
     return NkiTensor(data, buffer, np.zeros(shape, bool) if buffer is psum else None)
 
 
 def shared_constant(constant):
-    return NkiTensor(np.asarray(constant), hbm)
+    return NkiTensor(np.load(constant), shared_hbm)
+
+
+def program_id(axis=0):
+    return this.core
+
+
+def num_programs(axes=0):
+    return this.barrier.parties
 
 
 def ds(start, size):

@@ -1,0 +1,345 @@
+"""Keeps in SBUF what a loop would load, and compute from its loads, again and again.
+
+This is loop-invariant code motion, and more: a tile that varies only with inner loops is made beforehand for each
+of their values, in a list.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import takewhile
+from typing import cast
+
+import numpy as np
+from xdsl.context import Context
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from tilec.analysis.nki.iterations import Iterations, is_run_time
+from tilec.analysis.nki.liveness import peak
+from tilec.dialects import nki, tile
+from tilec.dialects.config import chip_of, options_of
+from tilec.dialects.nki import Instruction, Memory
+from tilec.dialects.tile import Index
+from tilec.dialects.tile.arrays import Array
+from tilec.dialects.tile.index import fold_constants
+from tilec.hardware.nki import NeuronCore
+from tilec.ir.builder import Builder
+from tilec.ir.rewriting import ancestors, erase_unused, gather_constants, ops_in
+from tilec.passes.nki.blocks import room_to_keep
+
+_LEAST_REUSE = 1.4
+
+
+@dataclass(frozen=True)
+class KeepTiles(ModulePass):
+    """Takes loads, broadcasts and transposes out of the loops that repeat them, outermost first, while SBUF has room.
+
+    So the keys and values of attention, and a panel of a matmul's operand, are loaded once.
+    """
+
+    name = "nki-keep-tiles"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for kernel in ops_in(op, nki.KernelOp):
+            if options_of(kernel).tuned and (loops := ops_in(kernel, scf.ForOp)):
+                _keep_tiles(kernel, loops, chip_of(kernel, NeuronCore))
+
+
+def _keep_tiles(kernel: nki.KernelOp, loops: Sequence[scf.ForOp], chip: NeuronCore) -> None:
+    room, iterations, recipes = None, Iterations(kernel), _Recipes(kernel)
+    for loop in loops:
+        before = room
+        for copies in _candidates(loop, recipes, iterations) if loop.parent else ():
+            room = room_to_keep(chip, peak(kernel, Memory.SBUF, chip).total) if room is None else room
+            ranges = [_hull(each) for each in zip(*(copy.ranges for copy in copies), strict=True)]
+            members = math.prod(map(len, ranges))
+            size = members * sum(
+                cast(nki.TileType, each.type).bytes_per_partition for each in copies[0].tiles
+            )
+            saves = sum(copy.executions for copy in copies) >= _LEAST_REUSE * members * iterations.executions(
+                loop.parent
+            )
+            if saves and size <= room and copies[0].is_in_bounds(ranges):
+                room -= size
+                kept = copies[0].make_ahead(ranges)
+                for copy in copies:
+                    copy.use(kept, ranges)
+        if room != before:
+            _erase_unread(kernel)
+            erase_unused(kernel)
+            recipes = _Recipes(kernel)
+    if room is not None:
+        gather_constants(kernel, InsertPoint.at_start(kernel.body.block))
+
+
+def _users(tile: SSAValue) -> Iterator[Operation]:
+    for op in (use.operation for use in tile.uses):
+        yield from _users(op.result) if isinstance(op, nki.WindowOp) else [op]
+
+
+def _writes(op: Operation, tile: SSAValue) -> bool:
+    return isinstance(op, Instruction) and tile in map(nki.base_of, op.writes)
+
+
+class _Recipes:
+    """The tiles whose values follow from constant tensors and indices alone, and the instructions that make each."""
+
+    def __init__(self, kernel: nki.KernelOp) -> None:
+        instructions = ops_in(kernel, Instruction)
+        self.order = {op: number for number, op in enumerate(instructions)}
+        self._written = {tile.storage_of(nki.base_of(each)) for op in instructions for each in op.writes}
+        self._steps: dict[SSAValue, set[Instruction] | None] = {}
+        for op in instructions:  # in order, which keeps the recursion shallow
+            self.steps(nki.base_of(op.operands[0]))
+
+    def steps(self, value: SSAValue) -> set[Instruction] | None:
+        if value not in self._steps:
+            self._steps[value] = self._find(value)
+        return self._steps[value]
+
+    def _find(self, value: SSAValue) -> set[Instruction] | None:
+        if isinstance(value.owner, nki.NdarrayOp) and value.owner.members:
+            return None
+        if not isinstance(value.owner, nki.NdarrayOp):
+            return None if tile.storage_of(value) in self._written else set()
+        users, block = list(_users(value)), value.owner.parent
+        writers = {op for op in users if isinstance(op, Instruction) and _writes(op, value)}
+        last = max(map(self.order.__getitem__, writers), default=math.inf)
+        if any(op.parent is not block or len(op.writes) > 1 for op in writers) or any(
+            self.order.get(cast(Instruction, op), -1) < last for op in users if op not in writers
+        ):
+            return None
+        steps, self._steps[value] = set(writers), None
+        for source in {nki.base_of(each) for op in writers for each in op.reads} - {value}:
+            if (before := self.steps(source)) is None:
+                return None
+            steps |= before
+        return steps
+
+
+def _indices(op: Instruction) -> Iterator[Index]:
+    for value in op.operands:
+        if isinstance(value.owner, nki.WindowOp):
+            yield from map(fold_constants, value.owner.origin)
+        elif value not in op.buffers.values():
+            yield fold_constants(value)
+
+
+def _candidates(loop: scf.ForOp, recipes: _Recipes, iterations: Iterations) -> list[list[_Copy]]:
+    """What could be made before `loop`, the cheapest to keep first. Equal ones from several places go together."""
+    worthy: dict[SSAValue, _Copy] = {}
+    for op in ops_in(loop, nki.NdarrayOp):
+        may_be_skipped = any(isinstance(each, scf.ForOp) and is_run_time(each) for each in ancestors(op))
+        if not may_be_skipped and (steps := recipes.steps(op.result)):
+            copy = _Copy(loop, [op.result], sorted(steps, key=recipes.order.__getitem__), iterations)
+            if copy.repeats:
+                worthy[op.result] = copy
+    together = defaultdict[Hashable, list[_Copy]](list)
+    for value, copy in worthy.items():
+        users = (op for op in _users(value) if not _writes(op, value))
+        if nki.memory_of(value) is Memory.SBUF and any(
+            not isinstance(op, Instruction) or nki.base_of(op.operands[0]) not in worthy for op in users
+        ):
+            together[value.owner.parent, *copy.variables, copy.tensors].append(copy)
+    alike = defaultdict[Hashable, list[_Copy]](list)
+    for copies in together.values():
+        steps = sorted({op for each in copies for op in each.steps}, key=recipes.order.__getitem__)
+        joined = _Copy(loop, [each.tiles[0] for each in copies], steps, iterations)
+        alike[joined.form].append(joined)
+    return sorted(alike.values(), key=lambda copies: math.prod(map(len, copies[0].ranges)))
+
+
+def _hull(ranges: Sequence[range]) -> range:
+    start = min(each.start for each in ranges)
+    step = math.gcd(*(n - start for each in ranges for n in each[:2]))
+    return range(start, max(each[-1] for each in ranges) + 1, step or 1)
+
+
+@dataclass
+class _Copy:
+    """Some tiles of one block inside `loop`, and the steps that make them."""
+
+    loop: scf.ForOp
+    tiles: list[SSAValue]
+    steps: list[Instruction]
+    iterations: Iterations
+
+    def _is_inside(self, value: SSAValue) -> bool:
+        return self.loop.is_ancestor(value.owner)
+
+    def _varying(self, index: Index) -> Index:
+        return Index(0, ((value, by) for value, by in index.terms if self._is_inside(value)))
+
+    @cached_property
+    def variables(self) -> list[Index]:
+        """The parts of its indices that change while the loop runs."""
+        parts = (self._varying(index) for op in self.steps for index in _indices(op))
+        return [part for part in dict.fromkeys(parts) if part.terms]
+
+    @cached_property
+    def ranges(self) -> list[range]:
+        values = (self._values(each, self.tiles[0].owner) for each in self.variables)
+        return [range(int(x.min()), int(x.max()) + 1, int(np.gcd.reduce(x - x.min())) or 1) for x in values]
+
+    def _values(self, index: Index, at: object) -> Array:
+        return self.iterations.rows(cast(Operation, at), self.iterations.index(index))[0]
+
+    @property
+    def executions(self) -> int:
+        return self.iterations.executions(cast(Operation, self.tiles[0].owner).parent)
+
+    @property
+    def tensors(self) -> frozenset[SSAValue]:
+        bases = (nki.base_of(each) for op in self.steps for each in op.reads)
+        return frozenset(each for each in bases if nki.memory_of(each) is Memory.HBM)
+
+    @property
+    def repeats(self) -> bool:
+        """Whether it would be made less often before the loop than anywhere inside."""
+        values = (value for op in self.steps for index in _indices(op) for value in index.values)
+        if not self.executions or any(isinstance(each.owner, nki.RegisterLoadOp) for each in values):
+            return False
+        flags = (op.argument("accumulate") for op in self.steps)
+        loops = takewhile(lambda op: op is not self.loop, ancestors(cast(Operation, self.tiles[0].owner)))
+        inner = (replace(self, loop=op).made_ahead for op in loops if isinstance(op, scf.ForOp))
+        is_best = self.made_ahead < self.executions and all(self.made_ahead < each for each in inner)
+        return is_best and not any(isinstance(each, SSAValue) for each in flags)
+
+    @cached_property
+    def made_ahead(self) -> int:
+        return math.prod(map(len, self.ranges)) * self.iterations.executions(self.loop.parent)
+
+    @cached_property
+    def form(self) -> Hashable:
+        """The same for two that make the same values."""
+        numbers: dict[object, int] = {each: -at for at, each in enumerate([*self.tiles, *self.variables], 1)}
+
+        def of_value(value: SSAValue) -> Hashable:
+            if isinstance(window := value.owner, nki.WindowOp):
+                others = (each for name, each in window.properties.items() if name != "index_map")
+                return of_value(window.tensor), value.type, *others
+            return (numbers.setdefault(value, len(numbers)), value.type) if self._is_inside(value) else value
+
+        return tuple(
+            (
+                type(op),
+                *op.properties.items(),
+                *map(of_value, op.buffers.values()),
+                *((index - (part := self._varying(index)), numbers.get(part)) for index in _indices(op)),
+            )
+            for op in self.steps
+        )
+
+    def is_in_bounds(self, ranges: Sequence[range]) -> bool:
+        """Whether every combination of its variables can be loaded, wherever the loop starts."""
+        ends = dict(zip(self.variables, ranges, strict=True))
+        windows = (
+            each.owner for op in self.steps for each in op.operands if isinstance(each.owner, nki.WindowOp)
+        )
+        for span in (span for window in windows for span in window.spans):
+            part = self._varying(start := fold_constants(span.start))
+            fixed, moves = self._values(start - part, self.loop), ends.get(part, range(1))
+            if fixed.min() + moves[0] < 0 or fixed.max() + moves[-1] + span.reach > span.size:
+                return False
+        return True
+
+    def make_ahead(self, ranges: Sequence[range]) -> list[SSAValue]:
+        """The tiles or lists that stand for `tiles`."""
+        builder, members = Builder.before(self.loop), math.prod(map(len, ranges))
+        kept = [
+            builder.value(
+                nki.NdarrayOp(cast(nki.TileType, each.type), members if ranges else None), each.name_hint
+            )
+            for each in self.tiles
+        ]
+        homes, member, positions = dict(zip(self.tiles, kept, strict=True)), Index(), dict[Index, Index]()
+
+        def moved(index: Index) -> Index:
+            part = self._varying(index := fold_constants(index))
+            return index - part + positions.get(part, 0)
+
+        def copied(value: SSAValue) -> SSAValue:
+            if (base := nki.base_of(value)) not in homes and self._is_inside(base):
+                homes[base] = builder.value(cast(Operation, base.owner).clone(), base.name_hint)
+            origin = list(map(moved, value.owner.origin)) if isinstance(value.owner, nki.WindowOp) else None
+            return _window(
+                builder,
+                value,
+                homes.get(base, base),
+                member if ranges and base in self.tiles else None,
+                origin,
+            )
+
+        with ExitStack() as loops:
+            for variable, values in zip(self.variables, ranges, strict=True):
+                number = Index.of(loops.enter_context(builder.loop(len(values), name="kept")).index)
+                positions[variable], member = (
+                    number * values.step + values.start,
+                    member * len(values) + number,
+                )
+            for op in self.steps:
+                builder.at = op
+                arguments = {
+                    keyword: copied(each) if keyword in op.buffers else builder.index(moved(Index.of(each)))
+                    for keyword, each in op.arguments.items()
+                    if isinstance(each, SSAValue)
+                }
+                builder.insert(type(op)(**op.arguments | arguments))
+        return kept
+
+    def use(self, kept: Sequence[SSAValue], ranges: Sequence[range]) -> None:
+        """Its own steps are left for `_erase_unread`."""
+        for old, new in zip(self.tiles, kept, strict=True):
+            for op in dict.fromkeys(op for op in _users(old) if not _writes(op, old)):
+                builder, member = Builder.before(op), Index()
+                for variable, values in zip(self.variables, ranges, strict=True):
+                    member = member * len(values) + builder.divide(variable - values.start, values.step)
+                op.operands = [
+                    _window(builder, each, new, member if ranges else None)
+                    if nki.base_of(each) is old
+                    else each
+                    for each in op.operands
+                ]
+
+
+def _window(
+    builder: Builder,
+    like: SSAValue,
+    base: SSAValue,
+    member: Index | None,
+    origin: Sequence[Index] | None = None,
+) -> SSAValue:
+    """The part of `base`, or of a member of it, that `like` is of its own."""
+    old = like.owner if isinstance(like.owner, nki.WindowOp) else None
+    origin, shape = origin or (old.origin if old else [Index()] * 2), nki.shape_of(like)
+    if member is None and isinstance(old, nki.SliceOp):
+        return builder.value(
+            nki.SliceOp(base, origin, shape, old.row_axis if old.rows_along else None, old.steps)
+        )
+    if member is None and old is None:
+        return base
+    strides = (
+        [step for step, _ in old.pattern] if isinstance(old, nki.ViewOp) else old.steps if old else (1, 1)
+    )
+    origin = [*[member] * (member is not None), *origin]
+    return builder.value(nki.ViewOp(base, origin, shape, strides, nki.element_of(like)))
+
+
+def _erase_unread(kernel: nki.KernelOp) -> None:
+    for op in reversed(ops_in(kernel, Instruction)):
+        tiles = [nki.base_of(each) for each in op.writes]
+        if tiles and all(
+            isinstance(each.owner, nki.NdarrayOp)
+            and all(_writes(user, each) and len(cast(Instruction, user).writes) == 1 for user in _users(each))
+            for each in tiles
+        ):
+            Rewriter.erase_op(op)
