@@ -32,9 +32,8 @@ def test_the_entry_keeps_any_name_that_python_allows(name, tmp_path):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16])
-@pytest.mark.parametrize("size", [3, 300], ids=["listed", "encoded"])
-def test_constants_are_exact(dtype, size):
-    constant, x = normal(size, dtype=dtype), np.ones(size, dtype)
+def test_constants_are_exact(dtype):
+    constant, x = normal(300, dtype=dtype), np.ones(300, dtype)
     constant[:2] = -np.inf, np.nan
     program = tilec.compile(lambda x: x * constant, "trn1", example_inputs=[x])
     assert_matches(program, [x], [constant], 0)

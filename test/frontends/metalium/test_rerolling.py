@@ -11,8 +11,8 @@ from tilec.dialects import noc, tensix
 from tilec.dialects.kernel import Engine
 from tilec.frontends.metalium.fitting import Formula, Jump, Term, fit
 from tilec.frontends.metalium.kernels import KernelBuilder, rolled, shared_bodies
-from tilec.frontends.rolling import Repeat, roll
 from tilec.frontends.metalium.statements import statement
+from tilec.frontends.rolling import Repeat, roll
 from tilec.support.diagnostics import Position
 
 ARITHMETIC = {

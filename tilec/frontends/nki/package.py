@@ -107,7 +107,7 @@ def _bound_to_nki(names: Iterable[str]) -> list[str]:
 
     def is_nkis(value: object) -> bool:
         name = value.__name__ if type(value) is ModuleType else type(value).__module__
-        return name.partition(".")[0] == "nki" or name == __name__
+        return str(name).partition(".")[0] == "nki" or name == __name__
 
     modules = {name: sys.modules[name] for name in names if type(sys.modules[name]) is ModuleType}
     users = (name for name, module in modules.items() if any(map(is_nkis, list(vars(module).values()))))

@@ -10,10 +10,12 @@ from xdsl.passes import ModulePass
 from tilec.dialects import tile
 from tilec.hardware.nki import ACTIVATION_DOMAINS
 from tilec.ir.builder import Builder
-from tilec.ir.formulas import Formula, Functions
+from tilec.ir.formulas import Formula
 from tilec.ir.rewriting import ops_in, replace
 
-np = Functions(on_blocks=True)
+
+def _holds(x: Formula, predicate: str, other: Formula | float) -> Formula:
+    return x.compare(predicate, other, x.element)
 
 
 def _clamped(x: Formula, function: str) -> Formula:
@@ -22,24 +24,24 @@ def _clamped(x: Formula, function: str) -> Formula:
 
 
 def _sqrt(x: Formula) -> Formula:
-    """Only 0, the infinities, NaN and negative numbers are left outside."""
-    factor = np.where(x > 1, 2.0**20, 2.0**-20)
-    scaled = x * np.where(x > 1, 2.0**-40, 2.0**40)
-    inside = _clamped(scaled, "sqrt")
-    return np.where(
-        inside.compare("eq", scaled, x.element),
-        inside.apply(tile.SqrtOp) * factor,
-        np.where(x < 0, math.nan, x),
+    """Scaling leaves only 0, infinity, NaN and the negative numbers outside."""
+    is_large = _holds(x, "gt", 1)
+    scaled = x * (_holds(x, "le", 1) * 2.0**40).apply(tile.MaximumOp, 2.0**-40)
+    inside, back = _clamped(scaled, "sqrt"), (is_large * 2.0**20).apply(tile.MaximumOp, 2.0**-20)
+    return (inside.apply(tile.SqrtOp) * back).where(
+        _holds(inside, "eq", scaled), x.where(_holds(x, "ge", 0), math.nan)
     )
 
 
 def _log(x: Formula) -> Formula:
     """Numbers near 1 are not scaled, since their small logarithms would drown."""
-    shift, is_large, is_small = 88, x > 2.0**40, x < 2.0**-40
-    scaled = x * np.where(is_large, 2.0**-shift, np.where(is_small, 2.0**shift, 1))
-    inside, offset = _clamped(scaled, "log"), (is_large - is_small) * (shift * math.log(2))
-    special = np.where(x < 0, math.nan, x * math.inf).where(x.compare("ne", 0, x.element), -math.inf)
-    return np.where(inside.compare("eq", scaled, x.element), inside.apply(tile.LogOp) + offset, special)
+    shift, is_small, is_not_large = 88, _holds(x, "lt", 2.0**-40), _holds(x, "le", 2.0**40)
+    scaled = x * (is_small * 2.0**shift).apply(tile.MaximumOp, is_not_large).apply(
+        tile.MaximumOp, 2.0**-shift
+    )
+    inside, offset = _clamped(scaled, "log"), (is_small + is_not_large - 1) * (shift * math.log(2))
+    special = x.where(_holds(x, "gt", 0), math.nan).where(_holds(x, "ne", 0), -math.inf)
+    return (inside.apply(tile.LogOp) - offset).where(_holds(inside, "eq", scaled), special)
 
 
 @dataclass(frozen=True)

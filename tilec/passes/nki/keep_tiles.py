@@ -323,7 +323,7 @@ def _window(
     origin, shape = origin or (old.origin if old else [Index()] * 2), nki.shape_of(like)
     if member is None and isinstance(old, nki.SliceOp):
         return builder.value(
-            nki.SliceOp(base, origin, shape, old.row_axis if old.rows_along else None, old.steps)
+            nki.SliceOp(base, origin, shape, None if old.rows_along is None else old.row_axis, old.steps)
         )
     if member is None and old is None:
         return base

@@ -31,7 +31,7 @@ def best_plans(problem: MatmulProblem, chip: NeuronCore, cores: int) -> Iterator
 
     # Sums fill at most half of PSUM, so that one block can leave it while the next is made.
     shapes = [(bank, bank), (bank // 2, 2 * bank), (bank // 2, bank), (strip, 2 * bank), (strip, bank)]
-    plans = priced(((m, n, k) for m, n in shapes for k in (bank, 2 * bank)), (False, True))
+    plans = priced(((m, n, bank) for m, n in shapes), (False, True))
     enough = _AS_GOOD * min(each.cycles for each in plans)
     best = min((each for each in plans if each.cycles <= enough), key=lambda each: each.reads)
     for large in priced([(4 * bank, 4 * bank, 2 * strip)], [False]):

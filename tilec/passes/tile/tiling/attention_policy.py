@@ -14,7 +14,7 @@ from tilec import ttg
 from tilec.dialects import tile
 from tilec.dialects.tile.arrays import Array
 from tilec.passes.tile.tiling.launches import Launcher
-from tilec.passes.tile.tiling.masking import graph_for
+from tilec.passes.tile.tiling.masking import graph_for, run_time_mask
 from tilec.support.rounding import ceil_div
 
 _SIZES = (128, 64, 32)  # a target that cannot hold the last is better served by cutting it
@@ -91,6 +91,8 @@ def _with_longer_steps(
     (queries, keys), limits = square.tile, launcher.limits
     if square.walks is None:
         lengths = [max(limits.attention_keys, queries)]
+    elif run_time_mask(op) is not None:  # Short steps are likelier to be found empty.
+        lengths = [_SIZES[0]]
     else:
         lengths = [
             most for most in (limits.masked_attention_keys >> n for n in range(3)) if most >= _SIZES[0]

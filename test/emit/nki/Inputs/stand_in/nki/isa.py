@@ -15,7 +15,7 @@ oob_mode = enum.Enum("oob_mode", "error skip")
 dge_mode = enum.Enum("dge_mode", "unknown swdge hwdge none")
 matmul_perf_mode = enum.Enum("matmul_perf_mode", "none double_row")
 
-_BITWISE = (nl.bitwise_and, nl.bitwise_or, nl.bitwise_xor)
+_BITWISE = (nl.bitwise_and, nl.bitwise_or, nl.bitwise_xor, nl.left_shift, nl.right_shift)
 _ON_SCALAR = ((nl.multiply, None), (nl.add, None), (nl.multiply, nl.add))
 _EXPONENTS = {nl.log: (-64, 64), nl.sqrt: (-116, 118), nl.rsqrt: (-87, 97)}
 

@@ -21,6 +21,7 @@ equal, not_equal, power = np.equal, np.not_equal, np.power
 less, less_equal, greater, greater_equal = np.less, np.less_equal, np.greater, np.greater_equal
 logical_and, logical_or, logical_xor = np.logical_and, np.logical_or, np.logical_xor
 bitwise_and, bitwise_or, bitwise_xor = np.bitwise_and, np.bitwise_or, np.bitwise_xor
+left_shift, right_shift = np.left_shift, np.right_shift
 abs, copy, exp, log, sign, sqrt, square = np.abs, np.copy, np.exp, np.log, np.sign, np.sqrt, np.square
 arctan, reciprocal, sin, tanh = np.arctan, np.reciprocal, np.sin, np.tanh
 erf = np.vectorize(math.erf)
