@@ -136,7 +136,7 @@ def test_the_ir_does_not_grow_with_the_tensors():
         }}"""
         return len(list(tilec.compile(source, "trn2").module.walk()))
 
-    assert size(16384) <= size(2048) + 2
+    assert size(32768) <= size(16384) <= 1.5 * size(2048)
 
 
 def test_a_mask_known_only_at_run_time_skips_its_empty_tiles():

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 import sys
-import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Generic, cast
 from weakref import WeakKeyDictionary
@@ -22,7 +21,7 @@ from tilec.hardware.chip import Chip
 from tilec.passes.pipeline import make_passes
 from tilec.passes.tile.outlining import Outline
 from tilec.support.backend import backend_of
-from tilec.support.diagnostics import CompilerWarning, collect_remarks
+from tilec.support.diagnostics import collect_remarks, without_warnings
 from tilec.support.options import Options
 from tilec.support.rounding import round_up
 
@@ -172,13 +171,8 @@ class BlockTarget(ABC, Generic[ChipT]):
         """Take a copy of `launch` through the pipeline as far as a pass, and judge it. Equals are tried once."""
         outline = Outline(launch)
         if (verdict := self._verdicts.get((before, outline.key))) is None:
-            attributes = cast(ModuleOp, launch.get_toplevel_object()).attributes
-            module, context = ModuleOp([outline.as_function("trial")], attributes), Context()
             names = ["tile-lower-graphs", *backend_of(self.chip).passes]
-            # Remarks and warnings are dropped: the real lowering makes them again.
-            with collect_remarks(), warnings.catch_warnings(action="ignore", category=CompilerWarning):
-                for each in make_passes(names[: names.index(before)]):
-                    each.apply(context, module)
+            try_passes(module := trial_module(launch, outline), names[: names.index(before)])
             verdict = self._verdicts[before, outline.key] = has_room(module)
         return verdict
 
@@ -212,6 +206,17 @@ class BlockTarget(ABC, Generic[ChipT]):
         sizes = zip((problem.m, problem.n, problem.k), self.limits.max_matmul, strict=True)
         m, n, k = (min(round_up(size, self.limits.granule), most, 128) for size, most in sizes)
         yield MatmulPlan(self.options.block or (m, n, k))
+
+
+def trial_module(launch: tile.LaunchOp, outline: Outline) -> ModuleOp:
+    return ModuleOp([outline.as_function("trial")], cast(ModuleOp, launch.get_toplevel_object()).attributes)
+
+
+def try_passes(module: ModuleOp, names: Iterable[str]) -> None:
+    """Remarks and warnings are dropped: the real lowering makes them again."""
+    with collect_remarks(), without_warnings():
+        for each in make_passes(names):
+            each.apply(Context(), module)
 
 
 def _exceeds(sizes: tuple[int, ...], limits: tuple[int, ...]) -> bool:

@@ -1,6 +1,8 @@
 """The layout pass: state the problem, solve it, explain the answer and apply it."""
 
+import math
 from dataclasses import dataclass
+from functools import partial
 
 from xdsl.context import Context
 from xdsl.dialects import scf
@@ -8,15 +10,24 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from tilec.dialects import tile
-from tilec.dialects.config import chip_of
+from tilec.analysis.nki.liveness import peak
+from tilec.analysis.nki.report import KernelModel
+from tilec.dialects import nki, tile
+from tilec.dialects.config import chip_of, options_of
 from tilec.dialects.nki.rules import ENGINE_TITLES
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.rewriting import ops_in
 from tilec.passes.nki.layout.arrange import arrange
 from tilec.passes.nki.layout.model import LayoutModel, is_vector
 from tilec.passes.nki.layout.solver import Assignment
+from tilec.passes.tile.outlining import Outline
+from tilec.passes.tile.target import trial_module, try_passes
+from tilec.support.backend import backend_of
 from tilec.support.diagnostics import position_of, remark
+
+_CLOSE = 1.3
+_MOST_TRIED = 5_000
+"""In a launch that executes more ops, the steady state that the objective describes is nearly all."""
 
 
 @dataclass(frozen=True)
@@ -33,10 +44,37 @@ class AssignLayouts(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for launch in ops_in(op, tile.LaunchOp):
             model = LayoutModel(launch, chip_of(launch, NeuronCore))
-            assignment = model.problem.solve()
+            assignment = _choose(model)
             for value in model.layouts:
                 _explain(value, model, assignment)
             arrange(model, assignment)
+
+
+def _choose(model: LayoutModel) -> Assignment:
+    """The objective sees neither fusion nor stalls, so where a simple rule comes close, the estimate decides."""
+    problem, launch = model.problem, model.launch
+    best = problem.solve()
+    executions = sum(model.iterations.executions(op.parent) for op in ops_in(launch, tile.TensorOp))
+    if not options_of(launch).tuned or executions > _MOST_TRIED:
+        return best
+    rivals = (
+        each for each in model.simple_assignments() if problem.cost(each) <= _CLOSE * problem.cost(best)
+    )
+    candidates = list(dict.fromkeys(map(tuple, (best, *rivals))))
+    return min(candidates, key=partial(_estimate, model)) if candidates[1:] else best
+
+
+def _estimate(model: LayoutModel, assignment: Assignment) -> float:
+    module, chip = trial_module(model.launch, Outline(model.launch)), model.chip
+    arrange(LayoutModel(ops_in(module, tile.LaunchOp)[0], chip), assignment)
+    names = list(backend_of(chip).passes)
+    try_passes(module, names[names.index(AssignLayouts.name) + 1 : names.index("nki-drop-unit-dims")])
+    (kernel,) = ops_in(module, nki.KernelOp)
+    return (
+        KernelModel(kernel, chip).cycles
+        if peak(kernel, nki.Memory.SBUF, chip).total <= chip.sbuf_budget
+        else math.inf
+    )
 
 
 def _explain(value: SSAValue, model: LayoutModel, assignment: Assignment) -> None:

@@ -8,18 +8,21 @@ layout of their own: each is rematerialised in whichever layouts are demanded.
 The cost is that of a pipeline: the cycles of the busiest engine over all executions, plus the drain.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from functools import partial
+from functools import cache, partial
+from itertools import product
 from typing import NamedTuple
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import f32
 from xdsl.ir import Block, Operation, SSAValue
 
-from tilec.analysis.nki.iterations import Iterations
+from tilec.analysis.nki.iterations import Iterations, varies
 from tilec.analysis.nki.timing import EngineCosts
 from tilec.dialects import nki, tile
+from tilec.dialects.config import options_of
 from tilec.dialects.nki import Engine
 from tilec.hardware.nki import NeuronCore
 from tilec.passes.nki.blocks import (
@@ -28,6 +31,7 @@ from tilec.passes.nki.blocks import (
     fits_psum,
     is_widening,
     psum_accumulators,
+    room_to_keep,
     stored_type,
 )
 from tilec.passes.nki.functions import call_for
@@ -67,7 +71,7 @@ class LayoutModel:
         check_lowerable(launch)
         self.launch, self.chip = launch, chip
         self.iterations, self.costs = Iterations(launch), BlockCosts(EngineCosts(chip))
-        self.problem = Problem()
+        self.problem, self._executions = Problem(), cache(self.executions)
         self.layouts: dict[SSAValue, BinaryChoice] = {}
         """The partition dimension in which each value is made, derived values aside."""
         self.operand_layouts: dict[Operation, dict[int, BinaryChoice]] = defaultdict(dict)
@@ -82,7 +86,36 @@ class LayoutModel:
                 self._add(op)
 
     def executions(self, value: SSAValue) -> int:
-        return self.iterations.executions(block_of(value))
+        """`nki-keep-tiles` takes a load, and what follows from it alone, out of the loops that it ignores."""
+        executions, source = self.iterations.executions(block_of(value)), value
+        while isinstance(op := source.owner, tile.TensorOp) and len(op.operands) == 1:
+            source = op.operands[0]
+        if not isinstance(op, tile.LoadOp) or not options_of(op).tuned:
+            return executions
+        origin, extents = list(map(self.iterations.index, op.origin)), self.iterations.around(op).extents
+        moved = [extent if any(varies(each, n) for each in origin) else 1 for n, extent in enumerate(extents)]
+        size = tile.bytes_of(source) // self.chip.partitions
+        kept = (
+            n for n in range(len(extents)) if math.prod(moved[n:]) * size <= room_to_keep(self.chip, 4 * size)
+        )
+        depth = next(kept, len(extents))
+        return min(executions, math.prod([*extents[:depth], *moved[depth:]]))
+
+    def simple_assignments(self) -> Iterator[Assignment]:
+        """The best with every first dimension on the partitions, and the best with the fewest transposed copies."""
+        firsts = [(value, [layout.equals(1)]) for value, layout in self.layouts.items()]
+        copies = [
+            (value, [layout.equals(p), demand.layout.equals(1 - p)])
+            for value, layout in self.layouts.items()
+            for demand, p in product(self.demands[value], (0, 1))
+            if not isinstance(demand.user, tile.StoreOp)
+        ]
+        penalty = 1 + self.problem.cost([0] * self.problem.bits)
+        for rule in (firsts, copies):
+            problem = Problem(self.problem.bits, dict(self.problem.charges))
+            for value, condition in rule:
+                problem.charge(value, penalty, condition)
+            yield problem.solve()
 
     def wanting(self, value: SSAValue, layout: int, assignment: Assignment) -> list[Operation]:
         """The ops that need `value` in `layout`, directly or through derived values."""
@@ -222,7 +255,9 @@ class LayoutModel:
 
     def _charge(self, key: Hashable, work: Work, at: Operation, when: list[BinaryChoice]) -> None:
         """Engines overlap, so work adds to its engine's load. An op's last execution is the pipeline's drain."""
-        executions, waited = self.iterations.executions(at.parent), at not in self._overlapped
+        made = at.results[0] if isinstance(at, tile.TensorOp | tile.LoadOp) else None
+        executions = self.iterations.executions(at.parent) if made is None else self._executions(made)
+        waited = at not in self._overlapped
         if executions and work.any():
             loads = [(executions - waited) * each for each in work.tolist()]
             # Overlapped work still costs one cycle, so that the solver never picks a needless copy in a tie.
