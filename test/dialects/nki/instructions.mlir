@@ -404,7 +404,7 @@ func.func @literal_for_a_tile(%s: !nki.tile<128x64xf32, sbuf>) {
 // -----
 
 func.func @divide(%s: !nki.tile<128x64xf32, sbuf>) {
-  // expected-error @below {{expected a number, true, false, an engine or one of add, subtract}}
+  // expected-error @below {{expected a number, true, false, an engine, a mode or one of add, subtract}}
   nki.tensor_tensor(dst=%s, data1=%s, data2=%s, op=divide)
   func.return
 }

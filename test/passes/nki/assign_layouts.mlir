@@ -5,7 +5,7 @@ builtin.module attributes {tile.target = "trn2"} {
   func.func @left_operand_stationary(%a: tensor<128x256xbf16>, %b: tensor<256x512xbf16>) -> tensor<128x512xf32> {
     %c = tile.alloc : tensor<128x512xf32>
     tile.launch (%i) in [1] {
-      // expected-remark @below {{this 128x256 block is transposed by DMA as it loads, once: tile.matmul at line 11 needs dimension 1 on the partitions, to contract over it}}
+      // expected-remark @below {{this 128x256 block is transposed by the Tensor Engine, once at 666 modelled cycles: tile.matmul at line 11 needs dimension 1 on the partitions, to contract over it}}
       %x = tile.load %a[0, 0] : tensor<128x256xbf16> -> tensor<128x256xbf16>
       %y = tile.load %b[0, 0] : tensor<256x512xbf16> -> tensor<256x512xbf16>
       %p = tile.matmul %x, %y : tensor<128x256xbf16>, tensor<256x512xbf16> -> tensor<128x512xf32>
@@ -15,8 +15,8 @@ builtin.module attributes {tile.target = "trn2"} {
   }
 }
 // CHECK-LABEL: @left_operand_stationary
-// CHECK:      %x = tile.transpose %{{.*}} {nki.engine = #nki<engine dma>} : tensor<128x256xbf16> -> tensor<256x128xbf16>
-// CHECK:      [[VIEW:%.*]] = tile.transpose %x : tensor<256x128xbf16>
+// CHECK:      %x_t = tile.transpose %x {nki.engine = #nki<engine tensor>} : tensor<128x256xbf16> -> tensor<256x128xbf16>
+// CHECK:      [[VIEW:%.*]] = tile.transpose %x_t : tensor<256x128xbf16>
 // CHECK-NEXT: %p = tile.matmul [[VIEW]], %y {{.*}} -> tensor<128x512xf32>
 // CHECK-NEXT: tile.store %p
 
@@ -73,7 +73,7 @@ func.func @one_copy_outside_the_loop(%a: tensor<128x128xbf16>, %b: tensor<128x40
 func.func @odd_cycle(%a: tensor<128x128xf32>) -> tensor<128x128xf32> {
   %c = tile.alloc : tensor<128x128xf32>
   tile.launch (%i) in [3] {
-    // expected-remark @below {{by the Vector Engine, 3 times at 6,560 modelled cycles}}
+    // expected-remark @below {{by the Vector Engine, once at 6,560 modelled cycles}}
     %x = tile.load %a[0, 0] : tensor<128x128xf32> -> tensor<128x128xf32>
     %e = tile.exp %x : tensor<128x128xf32>
     %t = tile.transpose %x : tensor<128x128xf32>

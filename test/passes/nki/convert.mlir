@@ -28,13 +28,16 @@ builtin.module attributes {tile.target = "trn2"} {
 // CHECK-NEXT: %acc_1 = nki.ndarray : !nki.tile<128x88xf32, psum>
 // CHECK-NEXT: scf.for %k
 // CHECK-NEXT:   [[LATER:%.*]] = arith.cmpi sgt, %k, %c0
-// CHECK:        [[FIRST:%.*]] = nki.slice %a[0, %k * 256] : {{.*}} -> tensor<128x128xbf16>
-// CHECK-NEXT:   nki.dma_transpose(dst=%x, src=[[FIRST]])
-// CHECK:        [[SECOND:%.*]] = nki.slice %a[0, %k * 256 + 128]
-// CHECK-NEXT:   nki.dma_transpose(dst=%x_1, src=[[SECOND]])
-// CHECK:        nki.nc_matmul(dst=%acc, stationary=%x, moving=%{{.*}}, accumulate=[[LATER]])
-// CHECK:        nki.nc_matmul(dst=%acc, stationary=%x_1, moving=%{{.*}}, accumulate=true)
-// CHECK:        nki.nc_matmul(dst=%acc_1, stationary=%x, moving=%{{.*}}, accumulate=[[LATER]])
+// Both transposed strips leave PSUM in one copy.
+// CHECK:        %x_t = nki.ndarray : !nki.tile<128x256xbf16, sbuf>
+// CHECK:        nki.nc_transpose(
+// CHECK:        nki.nc_transpose(
+// CHECK-NEXT:   nki.tensor_copy(dst=%x_t, src=%psum)
+// CHECK-NEXT:   [[FIRST:%.*]] = nki.slice %x_t[0, 0]
+// CHECK-NEXT:   [[SECOND:%.*]] = nki.slice %x_t[0, 128]
+// CHECK:        nki.nc_matmul(dst=%acc, stationary=[[FIRST]], moving=%{{.*}}, accumulate=[[LATER]])
+// CHECK:        nki.nc_matmul(dst=%acc, stationary=[[SECOND]], moving=%{{.*}}, accumulate=true)
+// CHECK:        nki.nc_matmul(dst=%acc_1, stationary=[[FIRST]], moving=%{{.*}}, accumulate=[[LATER]])
 // CHECK:      nki.tensor_copy(dst=%{{.*}}, src=%acc)
 
 // -----

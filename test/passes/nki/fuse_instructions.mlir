@@ -179,7 +179,49 @@ func.func @two_readers() {
   func.return
 }
 // CHECK-LABEL: @two_readers
-// CHECK:      nki.tensor_copy(dst=%t, src=%acc)
-// CHECK-NEXT: nki.reciprocal(dst=%y, data=%t)
-// CHECK-NEXT: nki.reciprocal(dst=%z, data=%t)
+// CHECK:      nki.reciprocal(dst=%y, data=%acc)
+// CHECK-NEXT: nki.reciprocal(dst=%z, data=%acc)
+// CHECK-NEXT: }
+
+// -----
+
+func.func @bank_written_between_readers() {
+  nki.kernel {
+    %t = nki.ndarray : !nki.tile<128x64xf32, sbuf>
+    %acc = nki.ndarray : !nki.tile<128x64xf32, psum>
+    %y = nki.ndarray : !nki.tile<128x64xf32, sbuf>
+    nki.tensor_copy(dst=%t, src=%acc)
+    nki.reciprocal(dst=%y, data=%t)
+    nki.memset(dst=%acc, value=0.0)
+    nki.reciprocal(dst=%y, data=%t)
+  }
+  func.return
+}
+// CHECK-LABEL: @bank_written_between_readers
+// CHECK: nki.tensor_copy(dst=%t, src=%acc)
+
+// -----
+
+func.func @softmax_is_one_exp() {
+  nki.kernel {
+    %x = nki.ndarray : !nki.tile<128x512xf32, psum>
+    %scaled = nki.ndarray : !nki.tile<128x512xf32, sbuf>
+    nki.tensor_scalar(dst=%scaled, data=%x, op0=multiply, operand0=0.5)
+    %peak = nki.ndarray : !nki.tile<128x1xf32, sbuf>
+    nki.tensor_reduce(dst=%peak, op=maximum, data=%scaled, axis=1)
+    %shifted = nki.ndarray : !nki.tile<128x512xf32, sbuf>
+    nki.tensor_scalar(dst=%shifted, data=%scaled, op0=subtract, operand0=%peak)
+    %powers = nki.ndarray : !nki.tile<128x512xf32, sbuf>
+    nki.activation(dst=%powers, op=exp, data=%shifted)
+    %total = nki.ndarray : !nki.tile<128x1xf32, sbuf>
+    nki.tensor_reduce(dst=%total, op=add, data=%powers, axis=1)
+    %narrow = nki.ndarray : !nki.tile<128x512xbf16, sbuf>
+    nki.tensor_copy(dst=%narrow, src=%powers)
+  }
+  func.return
+}
+// CHECK-LABEL: @softmax_is_one_exp
+// CHECK: nki.tensor_reduce(dst=%largest, op=maximum, data=%x, axis=1)
+// CHECK: nki.tensor_scalar(dst=%bias, data=%largest, op0=multiply, operand0=0.5, op1=multiply, operand1=-1.0)
+// CHECK: nki.activation(dst=%narrow, op=exp, data=%x, bias=%bias, scale=0.5, reduce_op=add, reduce_res=%total)
 // CHECK-NEXT: }

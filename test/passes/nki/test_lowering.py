@@ -3,7 +3,7 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from neuroncore import CHIPS, assert_matches, normal, random_blocks
+from neuroncore import CHIPS, assert_matches, normal, random_blocks, run_emitted
 from random_programs import check, random_program
 
 import tilec
@@ -136,7 +136,7 @@ def test_the_ir_does_not_grow_with_the_tensors():
         }}"""
         return len(list(tilec.compile(source, "trn2").module.walk()))
 
-    assert size(32768) <= size(16384) <= 1.5 * size(2048)
+    assert max(size(16384), size(32768)) <= 1.5 * size(2048)  # Each has its own blocks.
 
 
 def test_a_mask_known_only_at_run_time_skips_its_empty_tiles():
@@ -151,3 +151,68 @@ def test_blocks_shrink_to_fit_unless_the_user_chose_them():
     compiled(np.matmul, small, x, x)
     with pytest.raises(tilec.Error, match="bytes of each SBUF partition here, but .* has 2048"):
         tilec.compile(np.matmul, small, example_inputs=[x, x], block=(256, 256, 256))
+
+
+@pytest.mark.parametrize("name", ["sqrt", "log", "rsqrt"])
+def test_functions_hold_outside_the_scalar_engines_domains(name):
+    powers = np.ldexp(np.float32([[1], [1.7]]), np.arange(-149, 128)).ravel()
+    x = np.float32([*powers, 0, -0.0, -1, -1e-40, np.inf, -np.inf, np.nan, 1 + 2**-23, 9])
+    function = (lambda x: 1 / np.sqrt(x)) if name == "rsqrt" else getattr(np, name)
+    vector = f"tensor<{len(x)}xf32>"
+    source = f"""func.func @main(%x: {vector}) -> {vector} {{
+      %y = tile.{name} %x : {vector}
+      func.return %y : {vector}
+    }}"""
+    with np.errstate(all="ignore"):
+        assert_matches(tilec.compile(source, "trn2"), [x], [function(x.astype(float))], 2e-7)
+
+
+def causal(q, k, v):
+    return tilec.attention(q, k, v, mask=lambda q, k: k <= q)
+
+
+@pytest.mark.parametrize(("heads", "most_reads"), [(2, 1), (3, 1.3)])
+def test_keys_and_values_stay_in_sbuf(heads, most_reads):
+    q, k, v = (normal(heads, size, 32, seed=seed) for seed, size in enumerate((384, 1100, 1100)))
+    stats = compiled(tilec.attention, "trn2", q, k, v).run(q, k, v).stats
+    assert stats.dram_read_bytes <= most_reads * (q.nbytes + k.nbytes + v.nbytes)
+
+
+def test_masked_attention_takes_long_steps_on_both_cores_or_on_one():
+    q, k, v = (normal(3, 1100, 16, seed=seed) for seed in range(3))
+    k[:, -1] = np.nan
+    program = tilec.compile(causal, "trn2", example_inputs=(q, k, v))
+    assert any("tiles of 128x512" in remark.message for remark in program.remarks)
+    expected = causal(q[:, :-1], k[:, :-1], v[:, :-1])
+    for result in (program(q, k, v), *run_emitted(program, q, k, v), *run_emitted(program, q, k, v, cores=1)):
+        np.testing.assert_allclose(result[:, :-1], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["bf16", "f32"])
+def test_a_large_matmul_reads_its_operands_a_few_times(dtype):
+    a, b = tilec.spec((4096, 8192), dtype), tilec.spec((8192, 8192), dtype)
+    counts = tilec.compile(np.matmul, "trn2", example_inputs=(a, b)).estimate().counts
+    assert counts["dram_read_bytes"] <= 3.5 * 3 * counts["dram_write_bytes"]
+
+
+def test_a_panel_and_a_broadcast_bias_are_made_once():
+    a, b, bias = normal(768, 256), normal(256, 384), normal(384)
+    program = compiled(lambda a, b, bias: a @ b + bias, "trn1", a, b, bias, block=(128, 128, 128))
+    stats = program.run(a, b, bias).stats
+    assert stats.dram_read_bytes == a.nbytes + b.nbytes + bias.nbytes
+    assert stats.matmul_macs == (768 * 256 + 128) * 384
+
+
+def test_launches_of_two_cores_are_parted_by_barriers(tmp_path):
+    x = normal(300, 300)
+    program = compiled(lambda x: np.tanh(x).T @ np.tanh(x).sum(axis=0), "trn2", x)
+    path, *_ = program.emit(tmp_path)
+    path.write_text(path.read_text().replace("if nl.num_programs() > 1", "if False"))
+    with pytest.raises(tilec.Error, match=r"\[race\]"):
+        tilec.compile(path, "trn2", example_inputs=[x])
+
+
+@pytest.mark.parametrize("options", [{"grid": (1, 1)}, {"opt": 0}])
+def test_one_core_on_request(options, tmp_path):
+    program = compiled(np.tanh, "trn2", normal(300, 8), **options)
+    assert "NEURON_LOGICAL_NC_CONFIG=1 and call main[1]" in program.emit(tmp_path)[0].read_text()

@@ -56,6 +56,7 @@ def import_kernel(
 def _executed(text: str, path: Path) -> Generator[dict[str, Any]]:
     """The file as a module that can import its neighbours. What it prints goes to standard error."""
     module, folder = ModuleType(f"{path.stem} (traced)"), str(path.resolve().parent)
+    before = set(sys.modules)
     module.__file__, sys.modules[module.__name__] = str(path.resolve()), module
     sys.path.insert(0, folder)
     try:
@@ -65,7 +66,11 @@ def _executed(text: str, path: Path) -> Generator[dict[str, Any]]:
             yield vars(module)
     finally:
         sys.path.remove(folder)
-        sys.modules.pop(module.__name__, None)
+        # Another kernel may have other neighbours of the same names.
+        neighbours = {module.__name__, *(each.stem for each in Path(folder).iterdir())}
+        for name in sys.modules.keys() - before:
+            if {name, name.partition(".")[0]} & (neighbours - before):
+                del sys.modules[name]
 
 
 @contextmanager

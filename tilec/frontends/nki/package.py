@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Generator, Iterable
 from contextlib import contextmanager, nullcontext
 from functools import partial, update_wrapper
-from types import ModuleType, SimpleNamespace
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from tilec.frontends.nki import isa, language
@@ -105,9 +105,10 @@ def _modules(chip: NeuronCore) -> dict[str, ModuleType]:
 def _bound_to_nki(names: Iterable[str]) -> list[str]:
     """The modules of each package that holds on to some `nki`, and so must be imported anew with another."""
 
-    def is_nkis(value: object) -> bool:
-        name = value.__name__ if type(value) is ModuleType else type(value).__module__
-        return str(name).partition(".")[0] == "nki" or name == __name__
+    def is_nkis(value: Any) -> bool:
+        owner = value if type(value) is FunctionType else type(value)
+        name = value.__name__ if type(value) is ModuleType else owner.__module__
+        return f"{name}.".startswith(("nki.", f"{__package__}."))
 
     modules = {name: sys.modules[name] for name in names if type(sys.modules[name]) is ModuleType}
     users = (name for name, module in modules.items() if any(map(is_nkis, list(vars(module).values()))))

@@ -47,11 +47,6 @@ class BlockLimits:
     max_matmul_volume: int = UNLIMITED
     attention_keys: int = 128
     """The most keys in one step of attention with no mask."""
-    masked_attention_keys: int = 128
-    keys_worth_a_step: int = 64
-    """Rescaling the running sums of attention costs about as much as so many keys."""
-    keeps_blocks: bool = False
-    """It keeps what an outer loop loads again, and scales inside `exp`; attention is written so that it can."""
     max_tensors: int = 16
     """The most DRAM tensors that fusion lets one launch touch."""
     grid: tuple[int, int] = (1, 1)
@@ -72,6 +67,11 @@ class BlockLimits:
     """Those of ui8 and i8 that can be loaded, copied and cast to f32, even if they are no `element_types`."""
     loses_nan: tuple[str, ...] = ()
     """The element types and the functions that turn a NaN into a number. If there are any, so does a matmul."""
+    masked_attention_keys: int = 128
+    keys_worth_a_step: int = 64
+    """Rescaling the running sums of attention costs about as much as so many keys."""
+    keeps_blocks: bool = False
+    """It keeps what an outer loop loads again, and scales inside `exp`; attention is written so that it can."""
 
     @property
     def cores(self) -> int:
@@ -130,12 +130,12 @@ class MatmulPlan:
     cores: tuple[int, int] | None = None
     """Spread blocks of m over this many rows of cores, and blocks of n over this many columns."""
     split_k: int = 1
-    columns_first: bool = False
-    """Whether work items go down a column of blocks before the next, rather than along a row."""
     attributes: Mapping[str, Attribute] = field(default_factory=dict)
     """Set on the launch, for the back end's own passes."""
     reason: str = ""
     """Told to the user in a remark."""
+    columns_first: bool = False
+    """Whether work items go down a column of blocks before the next, rather than along a row."""
 
 
 class BlockTarget(ABC, Generic[ChipT]):
