@@ -1,7 +1,7 @@
 """Layouts on Trainium: tilec's ILP against Mirage's objective and against always-first-dimension.
 
 Each of Mirage's six test graphs, and three more, is lowered three times, with only the layouts changed. Transposes and
-modelled cycles are counted on the lowered IR. Then a 500-op graph is solved against the clock.
+modelled cycles are counted on the lowered IR. So are graphs of random shapes. Then a 500-op graph is solved against the clock.
 
     python benchmarks/nki_layouts.py
 """
@@ -57,6 +57,18 @@ MORE = {
     "column maximum": (lambda x: x.max(axis=0), [(2048, 2048)]),
     "tanh(X @ W + b)": (lambda x, w, b: np.tanh(x @ w + b), [(4096, 128), (128, 64), (64,)]),
 }
+DRAWN = [
+    (lambda x, w, b: np.tanh(x @ w + b), "mk kn n"),
+    (lambda x, w: (x @ w).max(axis=0), "mk kn"),
+    (lambda x, w: tilec.softmax(x @ w.T), "mk nk"),
+    (lambda x, w: np.exp(x.T @ w).T, "km kn"),
+    (lambda x, g: x / x.sum(axis=0) * g, "mn m1"),
+    (lambda x, y: x * y.T + x.mean(axis=0), "mn nm"),
+    (lambda x, w, v: np.maximum(x @ w, 0) @ v, "mk kn nk"),
+    (lambda x, w, b: tilec.layer_norm(x, w, b, 1e-5), "mn n n"),
+    (tilec.attention, "md nd nd"),
+    (lambda x, w: rms(x) @ w, "mk kn"),
+]
 MUST = 10**12
 
 
@@ -132,6 +144,25 @@ def compare_layouts():
     return never_worse
 
 
+def compare_on_drawn_shapes(seeds=range(1000, 1200)):
+    ratios = []
+    for seed in seeds:
+        rng, (function, axes) = random.Random(seed), DRAWN[seed % len(DRAWN)]
+        sizes = {axis: rng.choice([16, 64, 100, 128, 256, 512, 1000, 2048, 4096]) for axis in "mkn"} | {
+            "d": 64,
+            "1": 1,
+        }
+        shapes, target = [[*map(sizes.get, each)] for each in axes.split()], rng.choice(["trn1", "trn2"])
+        ours, *others = (
+            measure(function, shapes, target, rule)[1].cycles for rule in (None, mirage, first_dimension)
+        )
+        ratios.append(ours / min(others))
+    print(
+        f"\n{len(ratios)} drawn graphs, over the better rule: mean {np.mean(ratios):.3f}, worst {max(ratios):.3f}"
+    )
+    return max(ratios) <= 1.02
+
+
 def large_graph(ops, seed):
     """One launch of square blocks, thick with transposes and so with odd cycles."""
     rng, block, column = random.Random(seed), "tensor<128x128xf32>", "tensor<128x1xf32>"
@@ -169,4 +200,4 @@ def time_the_solver():
 
 if __name__ == "__main__":
     fast = time_the_solver()
-    sys.exit(0 if compare_layouts() and fast else 1)
+    sys.exit(0 if all([compare_layouts(), compare_on_drawn_shapes(), fast]) else 1)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tilec.hardware.formats import Array
+from tilec.dialects.tile.arrays import Array
 
 
 class Repeat(NamedTuple):

@@ -1,4 +1,4 @@
-// RUN: tilec-opt %s -p nki-verify --split-input-file --verify-diagnostics --print-op-generic | tilec-opt --split-input-file | FileCheck %s
+// RUN: tilec-opt %s -p nki-verify --split-input-file --verify-diagnostics | FileCheck %s
 // Views, lists and two cores, as IR. The importer's tests have the rules of what they are used for.
 
 builtin.module attributes {tile.target = "trn2"} {

@@ -89,7 +89,7 @@ func.func @odd_cycle(%a: tensor<128x128xf32>) -> tensor<128x128xf32> {
 
 // -----
 
-// A maximum down the rows is cheaper along the free dimension, and a vector is stored either way.
+// A maximum down the rows is cheaper along the free dimension, and a row is stored in one run.
 builtin.module attributes {tile.target = "trn2"} {
   func.func @reduction(%a: tensor<128x128xf32>) -> tensor<1x128xf32> {
     %c = tile.alloc : tensor<1x128xf32>
@@ -103,8 +103,8 @@ builtin.module attributes {tile.target = "trn2"} {
 }
 // CHECK-LABEL: @reduction
 // CHECK:      %m = tile.reduce max %x axis 1 : tensor<128x128xf32> -> tensor<128x1xf32>
-// CHECK-NEXT: [[VIEW:%.*]] = tile.transpose %m : tensor<128x1xf32>
-// CHECK-NEXT: tile.store [[VIEW]]
+// CHECK-NEXT: %m_t = tile.transpose %m {nki.engine = #nki<engine tensor>}
+// CHECK-NEXT: tile.store %m_t
 
 // -----
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from xdsl.dialects import scf
@@ -36,14 +36,13 @@ class Race(NamedTuple):
 def check_cores(kernel: nki.KernelOp) -> None:
     meetings = ops_in(kernel, RendezvousOp)
     if kernel.cores == 1:
-        for op in meetings:
-            raise unmet(op, None)
+        check_meeting(next(iter(meetings), None), None)
         return
     iterations = Iterations(kernel)
     loops = [loop for loop in ops_in(kernel, scf.ForOp) if is_run_time(loop)]
-    for first, second in zip_longest(*(_in_order(loops, iterations, core) for core in range(2))):
-        if first is None or second is None:
-            raise diverging((first or second)[1])
+    fewer, more = sorted((_in_order(loops, iterations, core) for core in range(2)), key=len)
+    if len(fewer) < len(more):
+        raise diverging(more[len(fewer)][1])
     # A barrier in a loop on data may be skipped, and it does not part one iteration from the next.
     is_repeated = any(loop in loops for op in meetings for loop in ancestors(op))
     for trips in (0, 2) if is_repeated else (1,):
@@ -64,14 +63,17 @@ def diverging(loop: Operation) -> Error:
     )
 
 
-def unmet(op: RendezvousOp, other: Operation | None) -> Error:
-    return Error(
-        f"this {op.function} waits for ever, as no other core reaches one like it",
-        op,
-        fix="run two cores through the same barriers and exchanges, in the same order",
-        kind="deadlock",
-        notes=[] if other is None else [Note("the other core waits here", other)],
-    )
+def check_meeting(*ops: RendezvousOp | None) -> None:
+    """Of where each core has stopped. None is a core that has ended."""
+    first, second = sorted(ops, key=lambda op: op is None)
+    if first is not None and not (second is not None and first.meets(second) and second.meets(first)):
+        raise Error(
+            f"this {first.function} waits for ever, as no other core reaches one like it",
+            first,
+            fix="run two cores through the same barriers and exchanges, in the same order",
+            kind="deadlock",
+            notes=[] if second is None else [Note("the other core waits here", second)],
+        )
 
 
 def _core(iterations: Iterations) -> Array:
@@ -92,12 +94,9 @@ def _barriers(iterations: Iterations) -> Barriers:
         ops_in(iterations.launch, RendezvousOp),
         defaultdict[SSAValue, list[tuple[int, int]]](list),
     )
-    for first, second in zip_longest(*(_in_order(meetings, iterations, core) for core in range(2))):
-        if first is None or second is None:
-            raise unmet((first or second)[1], None)
-        (one, op), (another, other) = first, second
-        if not (op.meets(other) and other.meets(op)):
-            raise unmet(op, other)
+    for stops in zip_longest(*(_in_order(meetings, iterations, core) for core in range(2))):
+        check_meeting(*(each and each[1] for each in stops))
+        (one, op), (another, other) = cast(list[tuple[int, RendezvousOp]], stops)
         if isinstance(op, nki.CoreBarrierOp) and _storage(op.data) is _storage(other.buffers["data"]):
             barriers[_storage(op.data)].append((one, another))
     return barriers

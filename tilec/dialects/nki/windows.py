@@ -164,7 +164,7 @@ class ViewOp(tile.IndexedOp):
             _type_of_view(source, sizes, element),
             sizes=syntax.integers(sizes),
             strides=syntax.integers(strides),
-            indirect=(indirect and syntax.integers(indirect)) or None,
+            indirect=None if indirect is None else syntax.integers(indirect),
         )
 
     @property
@@ -183,7 +183,7 @@ class ViewOp(tile.IndexedOp):
 
     @property
     def below(self) -> int | None:
-        return (self.indirection and self.indirection[1]) or None
+        return None if self.indirection is None else self.indirection[1]
 
     @property
     def spans(self) -> list[AxisSlice]:

@@ -24,7 +24,11 @@ DTYPES: dict[str, np.dtype[Any]] = {
     "f8E4M3FN": np.dtype(ml_dtypes.float8_e4m3fn),
     "f8E5M2": np.dtype(ml_dtypes.float8_e5m2),
 }
-ALL_DTYPES = DTYPES | dict(zip(KERNEL_TYPES, map(np.dtype, ("u2", "u4", ml_dtypes.float8_e4m3)), strict=True))
+ALL_DTYPES: dict[str, np.dtype[Any]] = DTYPES | {
+    "ui16": np.dtype(np.uint16),
+    "ui32": np.dtype(np.uint32),
+    "f8E4M3": np.dtype(ml_dtypes.float8_e4m3),
+}
 ML_FLOATS = {dtype.name: dtype for name, dtype in ALL_DTYPES.items() if name.startswith(("bf", "f8"))}
 """The floats that NumPy itself lacks, by the names that PyTorch has for them too."""
 _DTYPE_OF = {element: ALL_DTYPES[name] for name, element in (ELEMENT_TYPES | KERNEL_TYPES).items()}

@@ -10,6 +10,7 @@ from xdsl.irdl import OptionalDef
 
 from tilec.dialects import nki
 from tilec.dialects.nki import Engine, Mode, Operator
+from tilec.dialects.nki.attributes import UNARY
 from tilec.dialects.nki.dma import TRANSPOSED_AXES
 from tilec.frontends.nki.tensor import NkiTensor
 from tilec.frontends.nki.trace import Call, MemoryRegion, Window, current, refusal
@@ -97,7 +98,7 @@ def issue(kind: type[nki.Instruction], **arguments: Any) -> None:
 
 def _literal(value: Any, keyword: str) -> Any:
     if isinstance(value, Enum | str) or callable(value):
-        name = value.name.lower() if isinstance(value, Enum) else getattr(value, "__name__", value)
+        name = value.name.lower() if isinstance(value, Enum) else str(getattr(value, "__name__", value))
         if name not in _MEMBERS:
             raise refusal(f"{keyword}={name}")
         return _MEMBERS[name]
@@ -167,7 +168,7 @@ def _nc_transpose(given: Arguments) -> None:
 
 def _tensor_scalar(given: Arguments) -> None:
     for stage in (stage for stage in "01" if f"op{stage}" in given):
-        if _literal(given[f"op{stage}"], "op") in nki.attributes.UNARY:
+        if _literal(given[f"op{stage}"], "op") in UNARY:
             given.setdefault(f"operand{stage}", 0.0)
 
 

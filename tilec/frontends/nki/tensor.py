@@ -225,7 +225,7 @@ class NkiTensor:
         self._keep_partitions(dim != 0, "broadcast")
         if self.shape[dim] != 1:
             raise Error(f"dimension {dim} has size {self.shape[dim]}", fix="broadcast one of size 1")
-        (dimensions := self._dimensions)[dim] = *sizes_of([size]), 0
+        (dimensions := self._dimensions)[dim] = sizes_of([size])[0], 0
         return self._with(dimensions)
 
     def reshape(self, shape: Sequence[int]) -> NkiTensor:

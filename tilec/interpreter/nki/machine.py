@@ -9,7 +9,7 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import ShapedType
 from xdsl.ir import Operation, SSAValue
 
-from tilec.analysis.nki.cores import diverging, unmet
+from tilec.analysis.nki.cores import check_meeting, diverging
 from tilec.analysis.nki.iterations import is_run_time
 from tilec.analysis.nki.legality import check_expressible
 from tilec.analysis.nki.windows import Condition, conditions_of, elements_of
@@ -69,10 +69,8 @@ class Machine(FlatMachine):
 
 def _run_together(first: Iterable[Stop], second: Iterable[Stop] = ()) -> None:
     for one, other in zip_longest(first, second):
-        if one is None or other is None:
-            raise unmet((one or other).op, None)
-        if not (one.op.meets(other.op) and other.op.meets(one.op)):
-            raise unmet(one.op, other.op)
+        check_meeting(one and one.op, other and other.op)
+        assert one is not None and other is not None
         if isinstance(one.op, nki.SendrecvOp):
             for receiver, values in [
                 (b, a.views["src"].values.copy()) for a, b in ((one, other), (other, one))

@@ -330,7 +330,7 @@ def _window(
     strides = (
         [step for step, _ in old.pattern] if isinstance(old, nki.ViewOp) else old.steps if old else (1, 1)
     )
-    origin = [*[member] * (member is not None), *origin]
+    origin = origin if member is None else [member, *origin]
     return builder.value(nki.ViewOp(base, origin, shape, strides, nki.element_of(like)))
 
 
