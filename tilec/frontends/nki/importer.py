@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import linecache
 import re
 import sys
 from collections.abc import Callable, Generator, Mapping, Sequence
@@ -30,7 +31,7 @@ from tilec.frontends.positions import position_of_fault, position_of_function
 from tilec.hardware.chip import Chip
 from tilec.hardware.nki import CHIPS, NeuronCore
 from tilec.ir.builder import Builder
-from tilec.support.diagnostics import Error, Position, SourceName, UsageError, located, remark, suggest
+from tilec.support.diagnostics import Error, Position, UsageError, located, remark, suggest
 from tilec.support.options import Options
 
 _PLAIN_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
@@ -58,11 +59,12 @@ def _executed(text: str, path: Path) -> Generator[dict[str, Any]]:
     module, folder = ModuleType(f"{path.stem} (traced)"), str(path.resolve().parent)
     before = set(sys.modules)
     module.__file__, sys.modules[module.__name__] = str(path.resolve()), module
+    linecache.cache[str(path)] = len(text), None, text.split("\n"), str(path)  # for errors to quote
     sys.path.insert(0, folder)
     try:
         with redirect_stdout(sys.stderr), _blaming_the_source():
             with suppress(Launched):
-                exec(compile(text, SourceName(str(path), text), "exec", dont_inherit=True), vars(module))
+                exec(compile(text, str(path), "exec", dont_inherit=True), vars(module))
             yield vars(module)
     finally:
         sys.path.remove(folder)
