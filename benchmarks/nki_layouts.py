@@ -144,7 +144,7 @@ def compare_layouts():
     return never_worse
 
 
-def compare_on_drawn_shapes(seeds=range(1000, 1200)):
+def compare_on_drawn_shapes(seeds=range(2000, 2200)):
     ratios = []
     for seed in seeds:
         rng, (function, axes) = random.Random(seed), DRAWN[seed % len(DRAWN)]

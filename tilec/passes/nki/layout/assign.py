@@ -25,7 +25,7 @@ from tilec.passes.tile.target import trial_module, try_passes
 from tilec.support.backend import backend_of
 from tilec.support.diagnostics import position_of, remark
 
-_CLOSE = 1.3
+_CLOSE = 2
 _MOST_TRIED = 5_000
 """In a launch that executes more ops, the steady state that the objective describes is nearly all."""
 

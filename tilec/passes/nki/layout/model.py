@@ -102,7 +102,7 @@ class LayoutModel:
         return min(executions, math.prod([*extents[:depth], *moved[depth:]]))
 
     def simple_assignments(self) -> Iterator[Assignment]:
-        """The best with every first dimension on the partitions, and the best with the fewest transposed copies."""
+        """Every first dimension on the partitions, and the fewest transposed copies, with ties broken in two ways."""
         firsts = [(value, [layout.equals(1)]) for value, layout in self.layouts.items()]
         copies = [
             (value, [layout.equals(p), demand.layout.equals(1 - p)])
@@ -111,8 +111,8 @@ class LayoutModel:
             if not isinstance(demand.user, tile.StoreOp)
         ]
         penalty = 1 + self.problem.cost([0] * self.problem.bits)
-        for rule in (firsts, copies):
-            problem = Problem(self.problem.bits, dict(self.problem.charges))
+        for rule, ties in ((firsts, self.problem.charges), (copies, self.problem.charges), (copies, {})):
+            problem = Problem(self.problem.bits, dict(ties))
             for value, condition in rule:
                 problem.charge(value, penalty, condition)
             yield problem.solve()
