@@ -11,16 +11,13 @@ from tilec.cli.main import main
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 
 
-def examples(*suffixes):
-    paths = sorted(
-        path
-        for path in EXAMPLES.rglob("*")
-        if path.suffix in suffixes and path.stem not in ("gpt2", "generate")
-    )
+def examples(*patterns):
+    found = (path for pattern in patterns for path in EXAMPLES.glob(pattern))
+    paths = sorted(path for path in found if path.stem not in ("gpt2", "generate"))
     return pytest.mark.parametrize("path", paths, ids=lambda path: path.name)
 
 
-@examples(".mlir", ".block", ".toml")
+@examples("**/*.mlir", "**/*.block", "*.toml", "nki/*.py")
 def test_the_command_in_its_first_line_works(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("examples").symlink_to(EXAMPLES)
@@ -28,7 +25,7 @@ def test_the_command_in_its_first_line_works(path, tmp_path, monkeypatch):
     assert main(suggested.split() or ["run", str(path)]) == 0
 
 
-@examples(".py")
+@examples("*.py")
 def test_scripts(path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [str(path)])
     defined = runpy.run_path(str(path), run_name="__main__")

@@ -1,4 +1,4 @@
-"""An NKI kernel for two cores: tilec run matmul.py --target trn2 --shape 512x256xbf16 --shape 512x1024xbf16"""
+# Two cores: tilec run examples/nki/matmul.py --target trn2 --shape 512x256xbf16 --shape 512x1024xbf16
 
 import nki
 import nki.isa as nisa

@@ -95,7 +95,7 @@ def test_a_result_that_rounding_swamps_does_not_pass_silently(command):
         ("tilec run m.mlir --grid 8", 2, "option 'grid' cannot be '8'"),
         ("tilec run m.mlir --fidelity best", 2, "one of lofi, hifi2, hifi3, hifi4"),
         ("tilec run m.mlir --fast", 2, "unrecognized arguments: --fast"),
-        ("tilec run m.mlir --set n=1", 2, "only a Block kernel has arguments"),
+        ("tilec run m.mlir --set n=1", 2, "only a Block or NKI kernel has arguments"),
         ("tilec run m.mlir -o c.npy -o d.npy", 2, "2 output files for 1 outputs"),
         ("tilec run m.mlir --entry mian", 1, "did you mean 'main'?"),
         ("tilec run m.mlir --grid 9x9", 1, "8x8"),

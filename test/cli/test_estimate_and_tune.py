@@ -55,7 +55,7 @@ def test_text_and_json_tell_the_same_story(command):
     assert "remark: tile.matmul uses blocks of" in text.err
 
 
-@pytest.mark.parametrize(("target", "status"), [("trn2", "modelled, uncalibrated"), ("pto", "counts only")])
+@pytest.mark.parametrize(("target", "status"), [("trn3", "modelled, uncalibrated"), ("pto", "counts only")])
 def test_other_families_say_how_little_they_know(command, target, status):
     outcome = command(f"tilec estimate m.mlir --target {target} --report r.html")
     assert f"{target} ({status})" in outcome.out

@@ -67,6 +67,8 @@ def _examples(args: argparse.Namespace) -> list[Any] | None:
     if not is_python(args.file):
         if args.shape:
             raise UsageError("only an NKI kernel takes its shapes from outside", fix="drop --shape")
+        if args.input and "seed" not in args:
+            raise UsageError("only a run or an NKI kernel needs input files", fix="drop -i")
         return None
     return [*map(_spec, args.shape)] or [*map(load("tilec.frontends.arrays:read_npy"), args.input)]
 

@@ -9,8 +9,10 @@ from pathlib import Path
 from tilec.api import tuning
 from tilec.api.tuning import Trial, launches
 from tilec.api.tuning_file import as_flags
-from tilec.cli.command import Report, add_program_arguments, progress_bar
+from tilec.cli.command import Report, add_program_arguments, compile_program, progress_bar
 from tilec.cli.flags import given_options
+from tilec.support.diagnostics import Error
+from tilec.support.files import is_python
 from tilec.support.options import number, read_value
 
 _SHOWN = 5
@@ -30,6 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Report:
+    if is_python(args.file):
+        kernel = compile_program(argparse.Namespace(**vars(args) | {"tuning": None})).function
+        raise Error(
+            "an NKI kernel is its own schedule, so no option changes it",
+            kernel,
+            fix="compare --set values with tilec estimate",
+        )
     most, given = read_value("trials", number(1), args.trials), given_options(args)
     workers = {"jobs": args.jobs, "scheduler": args.scheduler}
     with progress_bar("tuning") as progress:

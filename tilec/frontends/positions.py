@@ -18,6 +18,8 @@ def _is_users(frame: FrameType) -> bool:
         "torch",
         "contextlib",
         "importlib",
+        "inspect",
+        "xdsl",
     )
 
 

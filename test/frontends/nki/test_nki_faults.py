@@ -15,8 +15,8 @@ from tilec.support.diagnostics import CompilerWarning
 
 FRAME = """import nki
 import nki.isa as nisa
-import nki.language as nl
-
+import nki.language as nl, numpy as np
+made = []
 @nki.jit
 def kernel(x):
     y = nl.ndarray(x.shape, x.dtype, nl.shared_hbm)
@@ -89,6 +89,12 @@ RULES = {
         6,
     ),
     "addresses": ("address-overlap", PLACED, 252, 256),
+    "a write with gaps": (
+        "address-overlap",
+        PLACED.format(0).replace("y[...]", "a[{0}] = t[{0}]\ny[...]"),
+        ":, ::2",
+        ":",
+    ),
     "both write": ("race", CORE + "y[nl.ds(core * {}, 32)] = t[:32]", 31, 32),
     "columns": ("race", CORE + "y[:, nl.ds(core * {}, 32)] = t[:, :32]", 31, 32),
     "barrier on another tensor": (
@@ -157,6 +163,16 @@ def test_a_barrier_in_a_run_time_loop_does_not_part_its_iterations(path):
         compiled(path, body)
 
 
+def test_a_barrier_in_another_run_time_loop_may_be_skipped(path):
+    body = CORE + textwrap.dedent("""\
+        nl.fori_loop(0, t[0, :1], lambda _: [nisa.core_barrier(y, (0, 1)), nl.store(y[core], t[0])])
+        nl.fori_loop(0, t[0, 1:2], lambda _: nisa.core_barrier(y, (0, 1)))
+        u[0] = y[1 - core]
+        """)
+    with pytest.raises(tilec.Error, match=r"\[race\]"):
+        compiled(path, body)
+
+
 def test_an_activation_outside_its_domain_gives_no_result(path):
     x = abs(X)
     x[2, 3] = 0
@@ -179,6 +195,18 @@ def test_an_activation_outside_its_domain_gives_no_result(path):
         ),
         ("t[nl.mgrid[0:4]]", "cannot import nki.language.mgrid"),
         ("import neuronxcc.nki", "kernels for neuronxcc.nki"),
+        ("nl.tile_size.psum_min_align", "cannot import nl.tile_size.psum_min_align"),
+        ("nisa.tensor_tensor(u, t, t, 3)", "op of nisa.tensor_tensor cannot be 3"),
+        ("nisa.iota(u, [[1, 64]], 2**70)", "offset cannot be as large as"),
+        ("x.select(0, t[:1, :1]).ap([[1, 4]])", "at most one dynamic index"),
+        ("x.vector_select(0, t[:, :1]).permute((1, 0))", "the rows that offsets choose"),
+        ("t.slice(5, 0, 1)", "has no dimension 5"),
+        ("nl.shared_constant(np.full(4, nl.program_id(0), 'f4'))", "gives it other values"),
+        ("nl.fori_loop(0, t[0, :1], lambda _: made.append(nl.exp(t))); y[...] = made[0]", "is used after it"),
+        (
+            "n = nisa.register_alloc(1); nl.fori_loop(0, t[0, :1], lambda _: nisa.register_move(n, 2))",
+            "not loaded",
+        ),
         ("nisa.tensor_copy(dest=u, src=t)", "did you mean 'dst'"),
         ("nisa.tensor_copy(u)", "needs the argument 'src'"),
         ("nisa.tensor_copy(u, 3)", "src of nisa.tensor_copy takes a tensor"),

@@ -98,6 +98,8 @@ def test_indirect_dma_gathers_scatters_and_skips():
 def test_a_loop_that_the_chip_runs(count):
     x = normal(4, 6)
     check("repeat", [x, np.array([count], np.int32)], [x * 2**count])
+    x = normal(6, 8)
+    check("advance", [x, np.array([count], np.int32)], [x[:count].sum(axis=0, keepdims=True)])
 
 
 def test_fp8():

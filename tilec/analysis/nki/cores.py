@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import combinations, zip_longest
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -13,8 +13,9 @@ from tilec.analysis.nki.iterations import Iterations, is_run_time
 from tilec.analysis.strided import Strided, cells_of
 from tilec.dialects import nki, tile
 from tilec.dialects.nki.dma import RendezvousOp
+from tilec.dialects.nki.windows import dense_strides
 from tilec.dialects.tile.arrays import Array
-from tilec.ir.rewriting import OpT, ancestors, ops_in
+from tilec.ir.rewriting import OpT, ops_in
 from tilec.support.diagnostics import Error, Note, warn
 from tilec.support.findings import report
 
@@ -43,15 +44,23 @@ def check_cores(kernel: nki.KernelOp) -> None:
     fewer, more = sorted((_in_order(loops, iterations, core) for core in range(2)), key=len)
     if len(fewer) < len(more):
         raise diverging(more[len(fewer)][1])
-    # A barrier in a loop on data may be skipped, and it does not part one iteration from the next.
-    is_repeated = any(loop in loops for op in meetings for loop in ancestors(op))
-    for trips in (0, 2) if is_repeated else (1,):
-        for race in races(Iterations(kernel, trips)):
-            error = _explained(race)
-            if race.is_certain:
-                report(error)
-            else:
-                warn(f"only the data can tell whether {error.message}", race.write, error.kind)
+    # A barrier in a loop on data may be skipped, and it does not part one iteration from the next. A race is of
+    # two accesses, so it is enough to run each two such loops, with those around them, and skip the others.
+    parting = [loop for loop in loops if any(map(loop.is_ancestor, meetings))]
+    found: dict[SSAValue, Race] = {}
+    for running in (each for count in range(3) for each in combinations(parting, count)):
+        trips = {loop: 2 if any(map(loop.is_ancestor, running)) else 0 for loop in parting}
+        found |= {
+            race.tensor: race
+            for race in races(Iterations(kernel, trips))
+            if race.is_certain or race.tensor not in found
+        }
+    for race in found.values():
+        error = _explained(race)
+        if race.is_certain:
+            report(error)
+        else:
+            warn(f"only the data can tell whether {error.message}", race.write, error.kind)
 
 
 def diverging(loop: Operation) -> Error:
@@ -115,7 +124,7 @@ def races(iterations: Iterations) -> Iterator[Race]:
                 uses[_storage(value)].append(_Use(op, value, writes))
     for tensor, all_uses in uses.items():
         direct = [use for use in all_uses if use.jumps is None]
-        for some in (direct, all_uses)[: 1 + (direct != all_uses)]:
+        for some in [direct] if direct == all_uses else [direct, all_uses]:
             if any(use.writes for use in some) and (
                 race := _race(tensor, some, barriers[tensor], iterations)
             ):
@@ -136,7 +145,7 @@ class _Use(NamedTuple):
             case nki.ViewOp(indirection=(stride, count)):
                 return count, stride * size
             case nki.SliceOp(indirect_axis=int(axis)):
-                return view.spans[axis].size, size * int(np.prod(tile.shape_of(view.tensor)[axis + 1 :]))
+                return view.spans[axis].size, size * dense_strides(tile.shape_of(view.tensor))[axis]
             case _:
                 return None
 

@@ -6,7 +6,7 @@ nothing, and the answers are exact under ragged edges and table-driven bounds.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,8 +78,11 @@ def is_run_time(loop: scf.ForOp) -> bool:
 class Iterations:
     """The index values and trip counts inside a `nki.kernel` or a `tile.launch`. Two cores count as an outer loop."""
 
-    def __init__(self, launch: nki.KernelOp | tile.LaunchOp, run_time_trips: int = 1) -> None:
-        self.launch, self._run_time_trips = launch, run_time_trips
+    def __init__(
+        self, launch: nki.KernelOp | tile.LaunchOp, trips: Mapping[scf.ForOp, int] | None = None
+    ) -> None:
+        """`trips` are assumed for loops that data bounds."""
+        self.launch, self._assumed_trips = launch, trips or {}
         self._starts: dict[Block, tuple[dict[Operation, int], int]] = {}
         self._values: dict[SSAValue, Array] = {}
         self._trip_counts: dict[scf.ForOp, Array] = {}
@@ -140,7 +143,7 @@ class Iterations:
 
     def _count_iterations(self, loop: scf.ForOp) -> Array:
         if is_run_time(loop):
-            return np.array(self._run_time_trips)
+            return np.array(self._assumed_trips.get(loop, 1))
         lower, upper, step = map(self.value, (loop.lb, loop.ub, loop.step))
         if (point := self.around(loop).first(step < 1)) is not None:
             raise Error(f"this loop's step is {at(step, point)}", loop, fix="step by at least 1")

@@ -9,7 +9,7 @@ literal is kept in the property `<keyword>_literal`.
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import ClassVar, Self, cast
 
 from xdsl.dialects.builtin import (
@@ -90,6 +90,16 @@ class Instruction(IRDLOperation, ABC):
     @classmethod
     def _property_name(cls, keyword: str) -> str:
         return keyword if keyword in cls.get_irdl_definition().properties else f"{keyword}_literal"
+
+    @classmethod
+    @lru_cache(maxsize=1024, typed=True)
+    def accepts(cls, keyword: str, literal: Literal) -> bool:
+        name = cls._property_name(keyword)
+        return (
+            cls.get_irdl_definition()
+            .properties[name]
+            .constr.verifies(_attribute(literal, cls._takes_float(name)))
+        )
 
     @classmethod
     @cache

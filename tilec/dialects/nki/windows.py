@@ -243,6 +243,10 @@ def shape_of(value: SSAValue) -> tuple[int, ...]:
     return extent(value) if isinstance(value.type, TileType) else shaped(value).get_shape() or (1,)
 
 
+def dense_strides(shape: Sequence[int]) -> tuple[int, ...]:
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
 class Access(NamedTuple):
     """Which bytes of its base a value names. A tile's partitions, and a list's tiles, count as lying end to end."""
 

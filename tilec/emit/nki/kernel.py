@@ -238,11 +238,11 @@ def _indirect(out: KernelPrinter, view: SSAValue, offsets: SSAValue, stride: int
     if axes:
         return out.pattern(view, **keywords, indirect_dim=axes[0])
     kept = shape[:1] * isinstance(base.type, nki.TileType)
-    outer, rest = divmod(math.prod(shape[len(kept) :]) * unit, stride * size * count)
+    steps, rest = divmod(math.prod(shape[len(kept) :]) * unit, stride * size)
     if rest or stride * size % unit:
         message = f"NKI cannot index {base.type} by {count} steps of {stride}"
         raise Error(message, view, fix="index along a whole dimension")
-    reshaped = (*kept, *[outer] * (outer > 1), count, stride * size // unit)
+    reshaped = (*kept, steps, stride * size // unit)
     return out.pattern(view, reshape=reshaped, **keywords, indirect_dim=len(reshaped) - 2)
 
 

@@ -1,5 +1,8 @@
 """Tiles that a kernel places itself. The IR keeps them apart, which is right unless one overwrites another."""
 
+from collections.abc import Generator
+from contextlib import contextmanager
+
 import numpy as np
 
 from tilec.frontends.nki.tensor import NkiTensor
@@ -16,6 +19,7 @@ class Addresses:
         self._starts: dict[Storage, int] = {}
         self._first_writes: dict[Storage, int] = {}
         self._tiles: dict[int, Storage] = {}
+        self._uses: list[tuple[NkiTensor, bool]] = []
         sizes = {
             MemoryRegion.sbuf: chip.sbuf_bytes,
             MemoryRegion.psum: chip.psum_banks * chip.psum_bank_bytes,
@@ -36,27 +40,42 @@ class Addresses:
     def use(self, tensor: NkiTensor, writes: bool) -> None:
         if (storage := tensor.storage) not in self._starts or tensor.indirection:
             return
+        self._uses.append((tensor, writes))
         window, (_, partition, offset) = tensor.recorded()
         rows, *free = (
             (count - 1) * stride for count, stride in zip(window.sizes, window.strides, strict=True)
         )
-        top, bottom = (each // self.chip.quadrant_partitions for each in (partition, partition + rows))
+        side = self.chip.quadrant_partitions
         left, right = (
             self._starts[storage] + n * SIZES[tensor.dtype] for n in (offset, offset + sum(free) + 1)
         )
-        owners, times = self._writes[storage.buffer][:, top : bottom + 1, left:right]
+        owners, times = self._writes[storage.buffer][
+            :, partition // side : (partition + rows) // side + 1, left:right
+        ]
+        is_lost = (owners != storage.number) & (times > self._first_writes.get(storage, 0))
         if writes:
-            owners[:], times[:] = storage.number, (now := self._now + 1)
-            self._now, _ = now, self._first_writes.setdefault(storage, now)
-        elif (
-            others := owners[(owners != storage.number) & (times > self._first_writes.get(storage, 0))]
-        ).size:
+            self._now += 1
+            is_new = self._first_writes.setdefault(storage, self._now) == self._now
+            # What a write with gaps leaves of another tile's bytes belongs to neither.
+            end, is_dense = partition + rows + 1, tensor.size == (rows + 1) * (sum(free) + 1)
+            covers = is_dense and partition % side == 0 and (end % side == 0 or end == storage.shape[0])
+            owners[:], times[:] = (
+                storage.number if covers or is_new else np.where(is_lost, 0, storage.number),
+                self._now,
+            )
+        elif is_lost.any():
+            others = filter(None, map(self._tiles.get, owners[is_lost][:1]))
             raise Error(
                 "this reads bytes that another tile at the same address has written",
                 fix="give the two tiles addresses apart, or reach the bytes through one tile and its views",
                 kind="address-overlap",
-                notes=[
-                    Note("the tile that is read is placed here", storage.position),
-                    Note("the other is placed here", self._tiles[others[0]].position),
-                ],
+                notes=[Note("a tile is placed here", each.position) for each in (storage, *others)],
             )
+
+    @contextmanager
+    def repeating(self) -> Generator[None]:
+        """Around the body of a loop on the chip, whose next iteration finds what this one left."""
+        start = len(self._uses)
+        yield
+        for use in self._uses[start:]:
+            self.use(*use)

@@ -18,11 +18,12 @@ from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import SSAValue
 
 from tilec.dialects import tile
-from tilec.dialects.config import set_chip
+from tilec.dialects.config import set_chip, set_options
 from tilec.dialects.nki.attributes import element_named
 from tilec.dialects.signature import mark_argument
 from tilec.dialects.tile.arrays import DTYPES, constant
 from tilec.dialects.tile.memory import WRITABLE
+from tilec.frontends.nki.addresses import Addresses
 from tilec.frontends.nki.lifting import lift, name_at
 from tilec.frontends.nki.package import Kernel, Launched, installed
 from tilec.frontends.nki.tensor import NkiTensor, dtype_named, sizes_of
@@ -50,7 +51,10 @@ def import_kernel(
         function = _entry(namespace, options.entry)
         with located(position_of_function(function)):
             arguments = _bind(function, examples, options.arguments or {})
-            return trace_kernel(function, arguments, chip, chip.cores_for(options))
+            module = trace_kernel(function, arguments, chip, chip.cores_for(options))
+    used = {"grid": options.grid, "opt": None if options.tuned else 0}
+    set_options(module, {name: value for name, value in used.items() if value is not None})
+    return module
 
 
 @contextmanager
@@ -126,21 +130,23 @@ def _entry(namespace: Mapping[str, Any], name: str | None) -> Callable[..., Any]
 def _bind(
     function: Callable[..., Any], examples: Sequence[Any] | None, given: Mapping[str, int]
 ) -> dict[str, Any]:
-    parameters = inspect.signature(function).parameters
-    for name in given.keys() - parameters:
-        raise UsageError(f"{function.__name__} has no parameter '{name}'", fix=suggest(name, parameters))
+    """The examples go, in order, to the parameters that are not set by name."""
+    signature = inspect.signature(function)
+    for name in given.keys() - signature.parameters:
+        raise UsageError(
+            f"{function.__name__} has no parameter '{name}'", fix=suggest(name, signature.parameters)
+        )
     if not isinstance(examples := () if examples is None else examples, tuple | list):
         raise Error("example_inputs must be a tuple of arrays", fix="for one input, write (x,)")
-    left = [name for name in parameters if name not in given]
-    if len(examples) > len(left) or any(
-        parameters[n].default is inspect.Parameter.empty for n in left[len(examples) :]
-    ):
+    left = {name: each for name, each in signature.parameters.items() if name not in given}
+    try:
+        return signature.replace(parameters=list(left.values())).bind(*examples).arguments | dict(given)
+    except TypeError:
         raise UsageError(
             f"{function.__name__} takes {', '.join(left) or 'nothing'}, but it is given {len(examples)}",
             fix="give a --shape such as 512x96xf32 or an -i file for each tensor, and --set NAME=N for each number; "
             "in Python, give example_inputs",
-        )
-    return dict(zip(left, examples, strict=False)) | dict(given)
+        ) from None
 
 
 def trace_kernel(
@@ -149,20 +155,22 @@ def trace_kernel(
     at, inputs = position_of_function(function), list[Storage]()
 
     def stand_in(name: str, example: Any) -> Any:
+        if type(example) in (tuple, list):
+            return type(example)(stand_in(f"{name}{n}", each) for n, each in enumerate(example))
         if not hasattr(example, "shape") or isinstance(example, np.generic | type):
             return example
         dtype = dtype_named(str(example.dtype).removeprefix("torch."))
-        inputs.append(Storage(sizes_of(example.shape) or (1,), dtype, MemoryRegion.private_hbm, name, at))
+        inputs.append(Storage(sizes_of(example.shape), dtype, MemoryRegion.private_hbm, name, at))
         return NkiTensor.of(inputs[-1])
 
     call = inspect.signature(function).bind_partial()
     call.arguments |= {name: stand_in(name, each) for name, each in arguments.items()}
-    traces, results = [Trace(chip, cores)], list[list[NkiTensor]]()
+    traces, results = [Trace(chip, Addresses(chip), cores)], list[list[NkiTensor]]()
     for trace in traces:
         with trace.active():
             results.append(_results(function(*call.args, **call.kwargs)))
         if trace.is_sharded and len(traces) < cores:
-            traces.append(Trace(chip, cores, 1, trace.shared, trace.tiles))
+            traces.append(Trace(chip, Addresses(chip), cores, 1, trace.shared, trace.tiles))
     if len(traces) < chip.logical_cores:
         remark("this kernel is taken to run on one core, for which NEURON_LOGICAL_NC_CONFIG must be 1", at)
     if [each.storage for each in results[0]] != [each.storage for each in results[-1]]:

@@ -1,9 +1,10 @@
 """`nki.isa`: each call is bound to its documented parameters, and recorded as the op of that name."""
 
+import re
 from collections.abc import Callable
 from enum import Enum, IntEnum
 from functools import cache
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from xdsl.irdl import OptionalDef
@@ -16,8 +17,6 @@ from tilec.frontends.nki.tensor import NkiTensor
 from tilec.frontends.nki.trace import Call, MemoryRegion, Window, current, refusal
 from tilec.frontends.positions import current_position
 from tilec.support.diagnostics import Error, suggest
-
-Arguments = dict[str, Any]
 
 engine = Enum("engine", "unknown tensor scalar gpsimd dma vector sync")
 ENUMS = {
@@ -49,51 +48,67 @@ _PARAMETERS = {
 _HINTS = {"name", "priority", "keepdims", "is_stationary_onezero", "is_moving_onezero", "dma_engine", "dtype"}
 """They change no value. Earlier versions of NKI repeat the type of `dst` as `dtype`."""
 _DEFAULT_MEMBERS = {"engine.unknown", "dge_mode.unknown", "oob_mode.error", "matmul_perf_mode.none"}
+_FLAG = re.compile(r"accumulate|reverse|is_|.*negate")
 _INDICES = ("accumulate", "offset", "range_start")
-_MEMBERS = {str(member): member for member in (*Operator, *Engine, *Mode)} | {
+REDUCTIONS = {
     "sum": Operator.ADD,
     "prod": Operator.MULTIPLY,
     "max": Operator.MAXIMUM,
     "min": Operator.MINIMUM,
 }
+_MEMBERS = {str(member): member for member in (*Operator, *Engine, *Mode)} | REDUCTIONS
 _KINDS = {
     kind.name.removeprefix("nki."): kind for kind in nki.NKI.operations if issubclass(kind, nki.Instruction)
 }
 
 
+class _Given(dict[str, Any]):
+    def __missing__(self, keyword: str) -> NoReturn:
+        raise Error(f"this call needs the argument '{keyword}'", fix="give it", kind="missing-argument")
+
+    def take(self, keyword: str) -> Any:
+        return self.pop(keyword, self[keyword])
+
+
 def issue(kind: type[nki.Instruction], **arguments: Any) -> None:
     """Record one instruction. None stands for an argument that is not given."""
-    trace, literals, windows, indices = (
-        current(),
-        list[tuple[str, Any]](),
-        list[tuple[str, Window]](),
-        list[str](),
-    )
-    tensors = {keyword: each for keyword, each in arguments.items() if isinstance(each, NkiTensor)}
-    if offsets := {
-        each.indirection.offsets.recorded(): each.indirection.offsets
-        for each in tensors.values()
-        if each.indirection
-    }:
-        if len(offsets) > 1 or "offsets" not in kind.KEYWORDS:
-            raise refusal(f"{kind.name.replace('nki', 'nisa')} with these indirect arguments")
-        (tensors["offsets"],) = offsets.values()
+    trace, tensors = current(), _tensors(kind, arguments)
+    given = {
+        keyword: each for keyword, each in arguments.items() if each is not None and keyword not in tensors
+    }
+    literals = {keyword: _literal(each, keyword) for keyword, each in given.items()}
+    _check_keywords(kind, tuple(tensors), tuple(literals))
+    indices = {key: literals.pop(key) for key in _INDICES if isinstance(literals.get(key), int)}
+    for keyword, literal in literals.items():
+        if not kind.accepts(keyword, literal):
+            message = f"{keyword} of {kind.name.replace('nki', 'nisa')} cannot be {literal}"
+            raise Error(message, fix="give what NKI documents", kind="operator")
+    windows: list[tuple[str, Window]] = []
     for keyword, tensor in tensors.items():
+        if tensor.storage.loop not in trace.loops:
+            raise Error(
+                "this tile is made inside a loop that the chip runs, and is used after it",
+                fix="make it before the loop, and write into it there",
+                kind="run-time-index",
+            )
         window, numbers = tensor.recorded()
         windows.append((keyword, window))
         trace.numbers += numbers
         tensor.storage.is_written |= keyword in kind.OUTPUTS
-    for keyword in sorted(tensors, key=kind.OUTPUTS.__contains__) if trace.addresses else ():
+    for keyword in sorted(tensors, key=kind.OUTPUTS.__contains__):
         trace.addresses.use(tensors[keyword], keyword in kind.OUTPUTS)
-    for keyword, each in arguments.items():
-        if keyword in _INDICES and isinstance(each, int | np.integer | np.bool_):
-            indices.append(keyword)
-            trace.numbers.append(int(each))
-        elif each is not None and keyword not in tensors:
-            literals.append((keyword, _literal(each, keyword)))
-    _check_keywords(kind, tuple(tensors), (*dict(literals), *indices))
-    parts = tuple(literals), tuple(windows), tuple(indices)
+    trace.numbers += indices.values()
+    parts = tuple(literals.items()), tuple(windows), tuple(indices)
     trace.symbols.append(Call(current_position(), kind, *parts, repr(literals)))
+
+
+def _tensors(kind: type[nki.Instruction], arguments: dict[str, Any]) -> dict[str, NkiTensor]:
+    """With the offsets of any that is indirect."""
+    tensors = {keyword: each for keyword, each in arguments.items() if isinstance(each, NkiTensor)}
+    offsets = [each.indirection.offsets for each in tensors.values() if each.indirection]
+    if offsets and ("offsets" not in kind.KEYWORDS or len({each.recorded() for each in offsets}) > 1):
+        raise refusal(f"{kind.name.replace('nki', 'nisa')} with these indirect arguments")
+    return tensors | {"offsets": offsets[0]} if offsets else tensors
 
 
 def _literal(value: Any, keyword: str) -> Any:
@@ -105,8 +120,18 @@ def _literal(value: Any, keyword: str) -> Any:
     if isinstance(value, list | tuple):
         return tuple(_literal(each, keyword) for each in value)
     if not isinstance(value := value.item() if isinstance(value, np.generic) else value, int | float):
-        raise Error(f"{keyword} cannot be {value!r}", fix="give what NKI documents for it", kind="operator")
-    return value
+        raise Error(
+            f"{keyword} cannot be this {type(value).__name__}", fix="give what NKI documents", kind="operator"
+        )
+    if _FLAG.match(keyword):
+        return bool(value)
+    if isinstance(value, int) and not -(2**31) <= value < 2**32:
+        if keyword in _INDICES or abs(value) > np.finfo(np.float32).max.item():
+            raise Error(
+                f"{keyword} cannot be as large as {value}", fix="keep it within 32 bits", kind="operator"
+            )
+        return float(value)
+    return int(value) if isinstance(value, bool) else value
 
 
 @cache
@@ -126,13 +151,13 @@ def _check_keywords(kind: type[nki.Instruction], tensors: tuple[str, ...], other
             raise Error(f"{function} needs the argument '{keyword}'", fix="give it", kind="missing-argument")
 
 
-def _dma_copy(given: Arguments) -> None:
+def _dma_copy(given: _Given) -> None:
     given.pop("engine", None)  # It only starts the transfer.
     if isinstance(number := given.get("dge_mode"), int):  # as earlier versions of NKI allow
         given["dge_mode"] = ENUMS["dge_mode"](number) if number else None
 
 
-def _dma_transpose(given: Arguments) -> None:
+def _dma_transpose(given: _Given) -> None:
     given.pop("oob_mode", None)
     if given["src"].ndim > 2 or given["dst"].ndim > 2:
         given.setdefault("axes", TRANSPOSED_AXES.get(given["src"].ndim, ()))
@@ -140,39 +165,43 @@ def _dma_transpose(given: Arguments) -> None:
         del given["axes"]
 
 
-def _dma_compute(given: Arguments) -> None:
+def _dma_compute(given: _Given) -> None:
     given.pop("unique_indices", None)
-    sources, operator = given.pop("srcs"), _literal(given.pop("reduce_op"), "reduce_op")
+    sources, operator = given.take("srcs"), _literal(given.take("reduce_op"), "reduce_op")
     if len(sources) != 2 or operator is not Operator.ADD or set(given.pop("scales", ())) - {1}:
         raise refusal("a nisa.dma_compute that is not the plain sum of two sources")
     given["src"], given["addend"] = sources
 
 
-def _core_barrier(given: Arguments) -> None:
+def _core_barrier(given: _Given) -> None:
     current().is_sharded = True
     given.pop("engine", None)
-    if sorted(given.pop("cores")) != [0, 1]:
+    if given["data"].buffer is MemoryRegion.private_hbm and given["data"].storage in current().tensors:
+        raise Error(
+            "each core has its own tensor here", fix="allocate it in nl.shared_hbm", kind="memory-space"
+        )
+    if sorted(given.take("cores")) != [0, 1]:
         raise refusal("a nisa.core_barrier of other cores than (0, 1)")
 
 
-def _sendrecv(given: Arguments) -> None:
+def _sendrecv(given: _Given) -> None:
     current().is_sharded = True
-    if {given.pop("send_to_rank"), given.pop("recv_from_rank")} != {1 - current().core}:
+    if {given.take("send_to_rank"), given.take("recv_from_rank")} != {1 - current().core}:
         raise refusal("a nisa.sendrecv with any rank but the other core's")
 
 
-def _nc_transpose(given: Arguments) -> None:
+def _nc_transpose(given: _Given) -> None:
     by_tensor = (given["data"].buffer, given["dst"].buffer) == (MemoryRegion.sbuf, MemoryRegion.psum)
     given.setdefault("engine", Engine.TENSOR if by_tensor else Engine.VECTOR)
 
 
-def _tensor_scalar(given: Arguments) -> None:
+def _tensor_scalar(given: _Given) -> None:
     for stage in (stage for stage in "01" if f"op{stage}" in given):
         if _literal(given[f"op{stage}"], "op") in UNARY:
             given.setdefault(f"operand{stage}", 0.0)
 
 
-def _tensor_reduce(given: Arguments) -> None:
+def _tensor_reduce(given: _Given) -> None:
     rank, axes = given["data"].ndim, given["axis"]
     axes = sorted(axis + rank * (axis < 0) for axis in (axes if isinstance(axes, list | tuple) else [axes]))
     if axes[0] and axes != list(range(axes[0], max(rank, axes[0] + 1))):
@@ -181,7 +210,7 @@ def _tensor_reduce(given: Arguments) -> None:
     given["axis"] = axes[0]
 
 
-def _activation(given: Arguments) -> None:
+def _activation(given: _Given) -> None:
     if given.get("scale") == 1:
         del given["scale"]
     command = _literal(given.pop("reduce_cmd", Mode.IDLE), "reduce_cmd")
@@ -191,28 +220,28 @@ def _activation(given: Arguments) -> None:
         given.pop("reduce_op", None)
 
 
-def _activation_reduce(given: Arguments) -> None:
+def _activation_reduce(given: _Given) -> None:
     given["reduce_cmd"] = Mode.RESET_REDUCE
     _activation(given)
 
 
-def _tensor_scalar_reduce(given: Arguments) -> None:
+def _tensor_scalar_reduce(given: _Given) -> None:
     _tensor_scalar(given)
     given.setdefault("reduce_cmd", Mode.RESET_REDUCE)
 
 
-def _range_select(given: Arguments) -> None:
+def _range_select(given: _Given) -> None:
     if np.float32(given.pop("on_false_value", lowest := np.finfo(np.float32).min)) != lowest:
         raise Error("range_select fills only with the lowest float32", fix="leave out on_false_value")
     given.setdefault("reduce_cmd", Mode.RESET_REDUCE)
     given.setdefault("reduce_op", Operator.MAXIMUM)
 
 
-def _affine_select(given: Arguments) -> None:
+def _affine_select(given: _Given) -> None:
     given.setdefault("cmp_op", Operator.EQUAL)
 
 
-_ADAPTERS: dict[str, Callable[[Arguments], None]] = {
+_ADAPTERS: dict[str, Callable[[_Given], None]] = {
     each.__name__[1:]: each
     for each in (
         *(_dma_copy, _dma_transpose, _dma_compute, _core_barrier, _sendrecv, _nc_transpose, _tensor_scalar),
@@ -229,16 +258,23 @@ _ADAPTERS: dict[str, Callable[[Arguments], None]] = {
 """Each turns the arguments of a call into those of its op."""
 
 
+class _Issued:
+    def depends_on(self, *producers: object) -> "_Issued":
+        """It only orders the schedule."""
+        return self
+
+
 def _is_default(keyword: str, value: Any) -> bool:
     if isinstance(value, Enum):
         return str(value) in _DEFAULT_MEMBERS
-    return value is None or (value is False and keyword != "accumulate") or ("tile_" in keyword and not value)
+    is_off = keyword != "accumulate" and (_FLAG.match(keyword) or keyword.startswith("tile_")) and not value
+    return value is None or bool(is_off)
 
 
-def _function(name: str, kind: type[nki.Instruction]) -> Callable[..., None]:
+def _function(name: str, kind: type[nki.Instruction]) -> Callable[..., _Issued]:
     parameters = (*(_PARAMETERS[name].split() if name in _PARAMETERS else kind.KEYWORDS), "name")
 
-    def call(*positional: Any, **keywords: Any) -> None:
+    def call(*positional: Any, **keywords: Any) -> _Issued:
         for keyword in keywords.keys() - {*parameters, "dtype"}:
             raise Error(f"nisa.{name} has no parameter '{keyword}'", fix=suggest(keyword, parameters))
         given = dict(zip(parameters, positional, strict=False)) | keywords
@@ -246,14 +282,13 @@ def _function(name: str, kind: type[nki.Instruction]) -> Callable[..., None]:
             raise Error(
                 f"nisa.{name} is given too many arguments", fix=f"give each once: {', '.join(parameters)}"
             )
-        given = {key: each for key, each in given.items() if key not in _HINTS and not _is_default(key, each)}
-        try:
-            _ADAPTERS.get(name, len)(given)
-        except KeyError as missing:
-            raise Error(
-                f"nisa.{name} needs the argument {missing}", fix="give it", kind="missing-argument"
-            ) from None
+        given = _Given(
+            {key: each for key, each in given.items() if key not in _HINTS and not _is_default(key, each)}
+        )
+        if name in _ADAPTERS:
+            _ADAPTERS[name](given)
         issue(kind, **given)
+        return _Issued()
 
     return call
 

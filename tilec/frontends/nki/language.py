@@ -12,8 +12,7 @@ from tilec.dialects import nki
 from tilec.dialects.nki import Engine, Operator
 from tilec.dialects.nki.attributes import ACTIVATIONS
 from tilec.frontends.arrays import read_npy
-from tilec.frontends.nki.addresses import Addresses
-from tilec.frontends.nki.isa import FUNCTIONS, issue
+from tilec.frontends.nki.isa import FUNCTIONS, REDUCTIONS, issue
 from tilec.frontends.nki.tensor import NkiTensor, VirtualRegister, dtype_named, sizes_of
 from tilec.frontends.nki.trace import ON_CHIP, SIZES, MemoryRegion, Storage, current, refusal
 from tilec.support.diagnostics import Error
@@ -32,7 +31,6 @@ def ndarray(
     (above, start), (partitions, *free) = address or (0, None), sizes
     storage = trace.allocate(Storage((above + partitions, *(free or [1])), dtype_named(dtype), buffer, name))
     if start is not None:
-        trace.addresses = trace.addresses or Addresses(trace.chip)
         trace.addresses.place(storage, start)
     return NkiTensor.of(storage)[above:]
 
@@ -55,7 +53,10 @@ def _like(
 def shared_constant(constant: Any) -> NkiTensor:
     data = np.atleast_1d(read_npy(Path(constant)) if isinstance(constant, str | PathLike) else constant)
     storage = Storage(
-        sizes_of(data.shape), dtype_named(data.dtype), MemoryRegion.shared_hbm, constant=data.copy()
+        sizes_of(data.shape),
+        dtype_named(data.dtype),
+        MemoryRegion.shared_hbm,
+        constant=data.astype(np.uint8 if data.dtype == np.bool_ else data.dtype),
     )
     return NkiTensor.of(current().allocate(storage))
 
@@ -182,7 +183,7 @@ def _reduce(
     operator: Operator, x: NkiTensor, axis: Any, dtype: Any = None, keepdims: bool = False
 ) -> NkiTensor:
     kept = x.shape[: max(1, min(each % x.ndim for each in np.atleast_1d(axis)))]
-    result = ndarray((*kept, *[1] * (x.ndim - len(kept)) * keepdims), dtype or x.dtype)
+    result = ndarray((*kept, *[1] * (x.ndim - len(kept))) if keepdims else kept, dtype or x.dtype)
     FUNCTIONS["tensor_reduce"](result, operator, x, axis)
     return result
 
@@ -193,15 +194,22 @@ def mean(x: NkiTensor, axis: Any, dtype: Any = None, keepdims: bool = False) -> 
 
 
 def register_alloc(x: int | None = None) -> VirtualRegister:
-    return VirtualRegister(x)
+    return VirtualRegister(x, current().loops[-1])
 
 
-def register_move(dst: VirtualRegister, src: VirtualRegister | int) -> None:
-    dst.value = src.read() if isinstance(src, VirtualRegister) else src
+def register_move(dst: VirtualRegister, src: VirtualRegister | NkiTensor | int) -> None:
+    """A register that a loop on the chip changes must have a tile, which is then written in place."""
+    value = src.read() if isinstance(src, VirtualRegister) else src
+    if isinstance(dst.value, NkiTensor):
+        store(dst.value, value)
+    elif dst.loop is not current().loops[-1]:
+        raise refusal("a write, in a loop that the chip runs, to a register that was not loaded before it")
+    else:
+        dst.value = load(value, "int32") if isinstance(value, NkiTensor) else value
 
 
 def register_load(dst: VirtualRegister, src: NkiTensor) -> None:
-    dst.value = load(src.reshape((1, 1)), "int32")
+    register_move(dst, src.reshape((1, 1)))
 
 
 def register_store(dst: NkiTensor, src: VirtualRegister) -> None:
@@ -221,7 +229,9 @@ def dynamic_range(start: Any, stop: Any = None, step: int = 1) -> Iterator[Virtu
     if not isinstance(end, NkiTensor):
         yield from map(VirtualRegister, range(first, end, step))
         return
-    with current().run_time_loop(first, end.recorded(), step):
+    if step < 1:
+        raise Error(f"this loop's step is {step}", fix="step by at least 1")
+    with current().run_time_loop(first, _in_sbuf(end.reshape((1, 1)), "int32").recorded(), step):
         yield VirtualRegister()
 
 
@@ -249,16 +259,10 @@ class Function:
         return self.compute(*arguments, **keywords)
 
 
-_REDUCTIONS = {
-    "sum": Operator.ADD,
-    "prod": Operator.MULTIPLY,
-    "max": Operator.MAXIMUM,
-    "min": Operator.MINIMUM,
-}
 REGISTERS = (VirtualRegister, register_alloc, register_move, register_load, register_store)
 NAMES: dict[str, Any] = {
     **{str(op): Function(str(op), partial(_unary if op in ACTIVATIONS else _binary, op)) for op in Operator},
-    **{name: Function(name, partial(_reduce, operator)) for name, operator in _REDUCTIONS.items()},
+    **{name: Function(name, partial(_reduce, operator)) for name, operator in REDUCTIONS.items()},
     **{
         each.__name__: each
         for each in (

@@ -15,6 +15,7 @@ from xdsl.ir import SSAValue
 
 from tilec.dialects import nki, tile
 from tilec.dialects.nki.attributes import element_named
+from tilec.dialects.nki.windows import dense_strides
 from tilec.dialects.tile import Index
 from tilec.dialects.tile.arrays import Array, constant
 from tilec.frontends.nki.trace import Call, RunTimeLoop, Storage, TileKind, Trace, Window
@@ -216,7 +217,7 @@ class _Lifter:
         numbers = [use.member, None if use.base is None else use.partition, use.offset]
         origin = [self._index(each, use.scope) for each in numbers if each is not None]
         shape = nki.shape_of(base)
-        dense = (1, 1) if use.base else tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+        dense = (1, 1) if use.base else dense_strides(shape)
         is_whole = (window.sizes, window.strides, element) == (shape, dense, nki.element_of(base))
         if is_whole and use.member is None and not window.indirection and set(origin) == {Index()}:
             return base

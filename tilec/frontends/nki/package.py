@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Generator, Iterable
 from contextlib import contextmanager, nullcontext
 from functools import partial, update_wrapper
-from types import FunctionType, ModuleType, SimpleNamespace
+from types import FunctionType, ModuleType
 from typing import Any
 
 from tilec.frontends.nki import isa, language
@@ -67,8 +67,13 @@ def _missing(owner: str, name: str) -> Any:
     return _Missing(name, (), {"__qualname__": f"{owner}.{name}", "__module__": "nki"})
 
 
-def _tile_size(chip: NeuronCore) -> SimpleNamespace:
-    return SimpleNamespace(
+class _TileSize(NKIObject):
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(name) if name.startswith("_") else refusal(f"nl.tile_size.{name}")
+
+
+def _tile_size(chip: NeuronCore) -> _TileSize:
+    return _TileSize(
         pmax=chip.partitions,
         gemm_stationary_fmax=chip.stationary_free,
         **dict.fromkeys(("gemm_moving_fmax", "psum_fmax", "psum_bank_fmax"), chip.psum_bank_elements),
@@ -119,9 +124,8 @@ def _bound_to_nki(names: Iterable[str]) -> list[str]:
 @contextmanager
 def installed(chip: NeuronCore) -> Generator[None]:
     with _LOCK:
-        hidden = {
-            name: sys.modules.pop(name) for name in _bound_to_nki(list(sys.modules) * ("nki" in sys.modules))
-        }
+        holders = _bound_to_nki(list(sys.modules)) if "nki" in sys.modules else []
+        hidden = {name: sys.modules.pop(name) for name in holders}
         before = set(sys.modules)
         sys.modules |= _modules(chip)
         try:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from tilec.dialects.nki.windows import dense_strides
 from tilec.frontends.nki.trace import ON_CHIP, SIZES, MemoryRegion, Storage, TileKind, Window, refusal
 from tilec.support.diagnostics import Error
 from tilec.support.lazy import load
@@ -32,14 +33,12 @@ def sizes_of(shape: Iterable[Any]) -> tuple[int, ...]:
     return sizes
 
 
-def _dense(shape: Sequence[int]) -> tuple[int, ...]:
-    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
-
-
 @dataclass
 class VirtualRegister:
     value: int | NkiTensor | None = None
     """A number that is known while tracing, or the tile that keeps what it loaded."""
+    loop: object = None
+    """The loop on the chip that it is made in."""
 
     def read(self) -> int | NkiTensor:
         if self.value is None:
@@ -71,7 +70,8 @@ class NkiTensor:
 
     @staticmethod
     def of(storage: Storage) -> NkiTensor:
-        return NkiTensor(storage, storage.shape, _dense(storage.shape), 0, storage.dtype)
+        shape = storage.shape or (1,)
+        return NkiTensor(storage, shape, dense_strides(shape), 0, storage.dtype)
 
     @property
     def buffer(self) -> MemoryRegion:
@@ -97,9 +97,9 @@ class NkiTensor:
         return self.indirection is not None
 
     def is_contiguous(self) -> bool:
-        return all(
-            n == 1 or a == b for n, a, b in zip(self.shape, self.strides, _dense(self.shape), strict=True)
-        )
+        """Of a tile, within each partition."""
+        dimensions = list(zip(self.shape, self.strides, dense_strides(self.shape), strict=True))
+        return all(count == 1 or stride == dense for count, stride, dense in dimensions[int(self.on_chip) :])
 
     def get_pattern(self) -> list[list[int]]:
         return [[stride, count] for stride, count in zip(self.strides, self.shape, strict=True)]
@@ -132,9 +132,23 @@ class NkiTensor:
         return list(zip(self.shape, self.strides, strict=True))
 
     def _keep_partitions(self, is_kept: bool, method: str) -> None:
-        if self.on_chip and not is_kept:
-            message = f"{method} cannot change the partition dimension of a tile"
+        if (self.on_chip or self._has_row_offsets) and not is_kept:
+            message = (
+                f"{method} cannot change the partition dimension of a tile, or the rows that offsets choose"
+            )
             raise Error(message, fix="move data between partitions with an instruction", kind="tile-rank")
+
+    @property
+    def _has_row_offsets(self) -> bool:
+        return self.indirection is not None and self.indirection.offsets.size > 1
+
+    def _axis(self, dim: int, extra: int = 0) -> int:
+        if not -(rank := self.ndim + extra) <= dim < rank:
+            raise Error(f"a tensor of shape {self.shape} has no dimension {dim}", fix="name one that it has")
+        return dim % rank
+
+    def __iter__(self) -> Iterator[NkiTensor]:
+        raise refusal("a loop over a tensor")
 
     def __getitem__(self, key: Any) -> NkiTensor:
         keys: list[Any] = list(key) if isinstance(key, tuple) else [key]
@@ -148,6 +162,10 @@ class NkiTensor:
             shift += start * stride
             if isinstance(each, slice) or (axis == 0 and self.on_chip):
                 dimensions.append((len(range(start, stop, step)), stride * step))
+        if self._has_row_offsets:
+            self._keep_partitions(
+                isinstance(keys[0], slice) and dimensions[0][0] == self.shape[0], "a subscript"
+            )
         return self._with(dimensions, shift)
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -157,12 +175,12 @@ class NkiTensor:
         return True
 
     def slice(self, dim: int, start: int, end: int, step: int = 1) -> NkiTensor:
-        return self[(*[slice(None)] * (dim % self.ndim), slice(start, end, step))]
+        return self[(*[slice(None)] * (self._axis(dim)), slice(start, end, step))]
 
     def select(self, dim: int, index: Any) -> NkiTensor:
         if not isinstance(index, NkiTensor | VirtualRegister):
-            return self[(*[slice(None)] * (dim % self.ndim), index)]
-        self._keep_partitions(dim != 0, "select")
+            return self[(*[slice(None)] * (self._axis(dim)), index)]
+        self._keep_partitions(self._axis(dim) != 0, "select")
         return self.select(dim, 0)._moved_by(index, self.strides[dim], self.shape[dim])
 
     def vector_select(self, dim: int, vector_offset: NkiTensor) -> NkiTensor:
@@ -192,8 +210,17 @@ class NkiTensor:
         shape, strides = sizes_of(n for _, n in pattern), tuple(operator.index(step) for step, _ in pattern)
         if min(strides) < 0:
             raise refusal("a negative stride")
+        if self.indirection is not None or (scalar_offset is not None and vector_offset is not None):
+            raise Error(
+                "a pattern has at most one dynamic index",
+                fix="call .ap() on the whole tensor, with one offset",
+            )
         before, after = SIZES[self.dtype], SIZES[dtype]
         start = self.offset * before // after + operator.index(offset or 0)
+        if max(abs(start), *strides, *shape) >= 2**48:
+            raise Error(
+                "this pattern reaches far outside its tensor", fix="keep it inside", kind="out-of-bounds"
+            )
         view = NkiTensor(self.storage, shape, strides, start, dtype)
         view = view._with(view._dimensions)
         if vector_offset is not None:
@@ -222,7 +249,7 @@ class NkiTensor:
         return self._with([self._dimensions[axis] for axis in dims])
 
     def broadcast(self, dim: int, size: int) -> NkiTensor:
-        self._keep_partitions(dim != 0, "broadcast")
+        self._keep_partitions(self._axis(dim) != 0, "broadcast")
         if self.shape[dim] != 1:
             raise Error(f"dimension {dim} has size {self.shape[dim]}", fix="broadcast one of size 1")
         (dimensions := self._dimensions)[dim] = sizes_of([size])[0], 0
@@ -246,16 +273,17 @@ class NkiTensor:
         return self._with(list(zip(shape, strides, strict=True)))
 
     def expand_dim(self, dim: int) -> NkiTensor:
+        dim = self._axis(dim, extra=1)
         return self.reshape((*self.shape[:dim], 1, *self.shape[dim:]))
 
     def squeeze_dim(self, dim: int) -> NkiTensor:
         return self.reshape_dim(dim, ())
 
     def reshape_dim(self, dim: int, shape: Sequence[int]) -> NkiTensor:
-        return self.reshape((*self.shape[:dim], *shape, *self.shape[dim % self.ndim + 1 :]))
+        return self.reshape((*self.shape[:dim], *shape, *self.shape[self._axis(dim) + 1 :]))
 
     def flatten_dims(self, start_dim: int, end_dim: int) -> NkiTensor:
-        return self.reshape((*self.shape[:start_dim], -1, *self.shape[end_dim % self.ndim + 1 :]))
+        return self.reshape((*self.shape[:start_dim], -1, *self.shape[self._axis(end_dim) + 1 :]))
 
     def rearrange(
         self,

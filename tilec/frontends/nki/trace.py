@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tilec.dialects import nki
 from tilec.dialects.tile.arrays import Array
@@ -19,6 +19,9 @@ from tilec.frontends.positions import current_position
 from tilec.frontends.rolling import roll
 from tilec.hardware.nki import DATA_TYPES, NeuronCore
 from tilec.support.diagnostics import Error, Position
+
+if TYPE_CHECKING:
+    from tilec.frontends.nki.addresses import Addresses
 
 SIZES = dict(DATA_TYPES.values())
 """Of each dtype, in bytes. NKI's dtypes are their names."""
@@ -53,6 +56,12 @@ class Storage:
     is_written: bool = False
     number: int = 0
     """Which tile of the kernel it is."""
+    loop: object = None
+    """The loop on the chip that it is made in."""
+
+    @property
+    def contents(self) -> Hashable:
+        return self.shape, self.dtype, None if self.constant is None else self.constant.tobytes()
 
     @property
     def row_bytes(self) -> int:
@@ -101,6 +110,7 @@ class RunTimeLoop(NamedTuple):
 @dataclass
 class Trace:
     chip: NeuronCore
+    addresses: Addresses
     cores: int
     core: int = 0
     shared: list[Storage] = field(default_factory=list[Storage])
@@ -112,33 +122,40 @@ class Trace:
     numbers: list[int] = field(default_factory=list[int])
     is_sharded: bool = False
     """Whether the kernel has asked about its cores."""
-    addresses: Any = None
+    loops: list[object] = field(default_factory=lambda: [None])
+    """Those on the chip that are open. Their bodies are traced once, so Python cannot carry anything out of them."""
     _shared_so_far: int = 0
 
     def allocate(self, storage: Storage) -> Storage:
         if storage.buffer in ON_CHIP:
             storage.number = self.tiles = self.tiles + 1
+            storage.loop = self.loops[-1]
             return storage
         self.tensors.append(self._shared(storage) if storage.buffer is MemoryRegion.shared_hbm else storage)
         return self.tensors[-1]
 
     def _shared(self, storage: Storage) -> Storage:
-        at = self._shared_so_far = self._shared_so_far + 1
         if self.core == 0:
             self.shared.append(storage)
-        if [(each.shape, each.dtype) for each in self.shared[at - 1 : at]] != [
-            (storage.shape, storage.dtype)
-        ]:
+            return storage
+        first = next(iter(self.shared[self._shared_so_far :]), None)
+        self._shared_so_far += 1
+        if first is None or first.contents != storage.contents:
             raise Error(
-                "only one core allocates this shared tensor", fix="allocate it on both", kind="memory-space"
+                "the other core does not make this shared tensor, or gives it other values",
+                fix="make the same tensors and constants on both cores, in the same order",
+                kind="memory-space",
             )
-        return self.shared[at - 1]
+        return first
 
     @contextmanager
     def run_time_loop(self, start: int, stop: tuple[Window, tuple[int, ...]], step: int) -> Generator[None]:
         outside, position, self.symbols = self.symbols, current_position(), []
         self.numbers += stop[1]
-        yield
+        self.loops.append(object())
+        with self.addresses.repeating():
+            yield
+        self.loops.pop()
         body, self.symbols = roll(self.symbols), outside
         outside.append(RunTimeLoop(position, start, stop[0], step, body))
 

@@ -108,6 +108,18 @@ def repeat(x, count):
 
 
 @nki.jit
+def advance(x, count):
+    """Sums the first rows of 6x8, through a register that each iteration loads anew."""
+    at, total, row = nl.zeros((1, 1), nl.int32), nl.zeros((1, 8), x.dtype), nisa.register_alloc()
+    nisa.register_load(row, at)
+    for _ in nl.dynamic_range(nl.load(count)):
+        nisa.tensor_tensor(total, total, nl.load(x.ap([[8, 1], [1, 8]], scalar_offset=row)), nl.add)
+        nisa.tensor_scalar(at, at, nl.add, 1)
+        nisa.register_load(row, at)
+    return stored(total)
+
+
+@nki.jit
 def bytes_wide(a, b):
     """Of 32x2x16 and 32x2x24 in fp8."""
     left, sums, turned = nl.load(a), tile((16, 24), buffer=nl.psum), tile((16, 64), a.dtype, nl.psum)
