@@ -1,7 +1,8 @@
 """Layouts on Trainium: tilec's ILP against Mirage's objective and against always-first-dimension.
 
 Each of Mirage's six test graphs, and three more, is lowered three times, with only the layouts changed. Transposes and
-modelled cycles are counted on the lowered IR. So are graphs of random shapes. Then a 500-op graph is solved against the clock.
+modelled cycles are counted on the lowered IR. So are 200 graphs of random shapes. Then a 500-op graph is solved
+against the clock.
 
     python benchmarks/nki_layouts.py
 """

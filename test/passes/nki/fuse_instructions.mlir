@@ -225,3 +225,24 @@ func.func @softmax_is_one_exp() {
 // CHECK: nki.tensor_scalar(dst=%bias, data=%largest, op0=multiply, operand0=0.5, op1=multiply, operand1=-1.0)
 // CHECK: nki.activation(dst=%narrow, op=exp, data=%x, bias=%bias, scale=0.5, reduce_op=add, reduce_res=%total)
 // CHECK-NEXT: }
+
+// -----
+
+func.func @a_bias_is_shared_only_with_what_follows_it() {
+  nki.kernel {
+    %x = nki.ndarray : !nki.tile<128x512xf32, sbuf>
+    %m = nki.ndarray : !nki.tile<128x1xf32, sbuf>
+    nki.memset(dst=%m, value=1.0)
+    %d = nki.ndarray : !nki.tile<128x512xf32, sbuf>
+    nki.tensor_scalar(dst=%d, data=%x, op0=subtract, operand0=%m)
+    %e = nki.ndarray : !nki.tile<128x512xf32, sbuf>
+    nki.tensor_scalar(dst=%e, data=%x, op0=subtract, operand0=%m)
+    %y = nki.ndarray : !nki.tile<128x512xf32, sbuf>
+    nki.activation(dst=%y, op=exp, data=%e)
+    nki.activation(dst=%y, op=exp, data=%d)
+  }
+  func.return
+}
+// CHECK-LABEL: @a_bias_is_shared_only_with_what_follows_it
+// CHECK:      nki.activation(dst=%y, op=exp, data=%x, bias=%bias_1)
+// CHECK-NEXT: nki.activation(dst=%y, op=exp, data=%x, bias=%bias)

@@ -167,6 +167,11 @@ def test_functions_hold_outside_the_scalar_engines_domains(name):
         assert_matches(tilec.compile(source, "trn2"), [x], [function(x.astype(float))], 2e-7)
 
 
+def test_a_narrow_column_is_widened_before_it_is_an_operand():
+    x, column = (normal(64, size, dtype=ml_dtypes.bfloat16) for size in (300, 1))
+    compiled(lambda x, column: x * column + x, "trn2", x, column)
+
+
 def causal(q, k, v):
     return tilec.attention(q, k, v, mask=lambda q, k: k <= q)
 

@@ -63,7 +63,10 @@ def _write_to_destination(producer: Instruction, consumer: Instruction, keyword:
 
 
 def _read_from_source(producer: Instruction, consumer: Instruction, keyword: str) -> Instruction | None:
-    if isinstance(producer, nki.TensorCopyOp):
+    """AWS says of only some per-partition operands that they must be f32. All are kept so."""
+    if isinstance(producer, nki.TensorCopyOp) and (
+        keyword != "operand0" or nki.element_of(producer.src) == f32
+    ):
         return type(consumer)(**consumer.arguments | {keyword: producer.src})
     return None
 
@@ -75,7 +78,8 @@ def _one_stage(op: Instruction | None) -> dict[str, nki.Argument] | None:
         and nki.extent(op.data2)[1] == 1
         and op.runs_on is nki.Engine.VECTOR
     ):
-        return {"dst": op.dst, "data": op.data1, "op0": op.op.data, "operand0": op.data2}
+        stage = {"dst": op.dst, "data": op.data1, "op0": op.op.data, "operand0": op.data2}
+        return stage if nki.element_of(op.data2) == f32 else None
     return op.arguments if isinstance(op, nki.TensorScalarOp) and op.op1 is None else None
 
 
@@ -176,11 +180,8 @@ def _negate_subtrahend(
     if stage["op0"] is not Operator.SUBTRACT or not isinstance(column := stage["operand0"], SSAValue):
         return
     builder, bias = Builder.before(difference), biases.get(column)
-    if (
-        bias is None
-        or bias.owner.parent is not difference.parent
-        or _only_writer(column, cast(Operation, bias.owner)) is None
-    ):
+    negation = None if bias is None else _only_writer(bias, difference)
+    if bias is None or negation is None or _only_writer(column, negation) is None:
         if nki.extent(activation.data)[1] <= chip.timing.shortest_instruction_cycles:
             return
         bias = biases[column] = builder.value(nki.NdarrayOp(nki.TileType(nki.extent(column), f32)), "bias")

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -25,7 +25,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from tilec.analysis.nki.iterations import Iterations, is_run_time
 from tilec.analysis.nki.liveness import peak
-from tilec.dialects import nki, tile
+from tilec.dialects import nki
 from tilec.dialects.config import chip_of, options_of
 from tilec.dialects.nki import Instruction, Memory
 from tilec.dialects.tile import Index
@@ -35,6 +35,8 @@ from tilec.hardware.nki import NeuronCore
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import ancestors, erase_unused, gather_constants, ops_in
 from tilec.passes.nki.blocks import room_to_keep
+from tilec.passes.nki.fuse_instructions import fuse_instructions
+from tilec.passes.nki.recipes import Recipes, users_of, writes
 
 _LEAST_REUSE = 1.4
 
@@ -55,107 +57,60 @@ class KeepTiles(ModulePass):
 
 
 def _keep_tiles(kernel: nki.KernelOp, loops: Sequence[scf.ForOp], chip: NeuronCore) -> None:
-    room, iterations, recipes = None, Iterations(kernel), _Recipes(kernel)
+    iterations, recipes = Iterations(kernel), Recipes(kernel)
+    room = all_room = room_to_keep(chip, peak(kernel, Memory.SBUF, chip).total)
     for loop in loops:
-        before = room
-        for copies in _candidates(loop, recipes, iterations) if loop.parent else ():
-            room = room_to_keep(chip, peak(kernel, Memory.SBUF, chip).total) if room is None else room
-            ranges = [_hull(each) for each in zip(*(copy.ranges for copy in copies), strict=True)]
-            members = math.prod(map(len, ranges))
-            size = members * sum(
-                cast(nki.TileType, each.type).bytes_per_partition for each in copies[0].tiles
-            )
-            saves = sum(copy.executions for copy in copies) >= _LEAST_REUSE * members * iterations.executions(
-                loop.parent
-            )
-            if saves and size <= room and copies[0].is_in_bounds(ranges):
-                room -= size
-                kept = copies[0].make_ahead(ranges)
-                for copy in copies:
-                    copy.use(kept, ranges)
-        if room != before:
+        taken = 0
+        for hoists in _candidates(loop, recipes, iterations):
+            taken += _hoist_together(hoists, room - taken)
+        if taken:
             _erase_unread(kernel)
             erase_unused(kernel)
-            recipes = _Recipes(kernel)
-    if room is not None:
-        gather_constants(kernel, InsertPoint.at_start(kernel.body.block))
+            room, recipes = room - taken, Recipes(kernel)
+    if room < all_room:  # An instruction that no longer reads one bank may read another in place.
+        fuse_instructions(kernel)
+    gather_constants(kernel, InsertPoint.at_start(kernel.body.block))
 
 
-def _users(tile: SSAValue) -> Iterator[Operation]:
-    for op in (use.operation for use in tile.uses):
-        yield from _users(op.result) if isinstance(op, nki.WindowOp) else [op]
+def _hoist_together(hoists: Sequence[_Hoist], room: int) -> int:
+    """If that is worth it and fits. Gives the bytes of each partition that it takes."""
+    first, ranges = hoists[0], [_hull(each) for each in zip(*(hoist.ranges for hoist in hoists), strict=True)]
+    members = math.prod(map(len, ranges))
+    size = members * sum(cast(nki.TileType, each.type).bytes_per_partition for each in first.tiles)
+    made_ahead = members * first.iterations.executions(first.loop.parent)
+    saves = sum(each.executions for each in hoists) >= _LEAST_REUSE * made_ahead
+    if not saves or size > room or not first.is_in_bounds(ranges):
+        return 0
+    kept = first.make_ahead(ranges)
+    for hoist in hoists:
+        hoist.use(kept, ranges)
+    return size
 
 
-def _writes(op: Operation, tile: SSAValue) -> bool:
-    return isinstance(op, Instruction) and tile in map(nki.base_of, op.writes)
-
-
-class _Recipes:
-    """The tiles whose values follow from constant tensors and indices alone, and the instructions that make each."""
-
-    def __init__(self, kernel: nki.KernelOp) -> None:
-        instructions = ops_in(kernel, Instruction)
-        self.order = {op: number for number, op in enumerate(instructions)}
-        self._written = {tile.storage_of(nki.base_of(each)) for op in instructions for each in op.writes}
-        self._steps: dict[SSAValue, set[Instruction] | None] = {}
-        for op in instructions:  # in order, which keeps the recursion shallow
-            self.steps(nki.base_of(op.operands[0]))
-
-    def steps(self, value: SSAValue) -> set[Instruction] | None:
-        if value not in self._steps:
-            self._steps[value] = self._find(value)
-        return self._steps[value]
-
-    def _find(self, value: SSAValue) -> set[Instruction] | None:
-        if isinstance(value.owner, nki.NdarrayOp) and value.owner.members:
-            return None
-        if not isinstance(value.owner, nki.NdarrayOp):
-            return None if tile.storage_of(value) in self._written else set()
-        users, block = list(_users(value)), value.owner.parent
-        writers = {op for op in users if isinstance(op, Instruction) and _writes(op, value)}
-        last = max(map(self.order.__getitem__, writers), default=math.inf)
-        if any(op.parent is not block or len(op.writes) > 1 for op in writers) or any(
-            self.order.get(cast(Instruction, op), -1) < last for op in users if op not in writers
-        ):
-            return None
-        steps, self._steps[value] = set(writers), None
-        for source in {nki.base_of(each) for op in writers for each in op.reads} - {value}:
-            if (before := self.steps(source)) is None:
-                return None
-            steps |= before
-        return steps
-
-
-def _indices(op: Instruction) -> Iterator[Index]:
-    for value in op.operands:
-        if isinstance(value.owner, nki.WindowOp):
-            yield from map(fold_constants, value.owner.origin)
-        elif value not in op.buffers.values():
-            yield fold_constants(value)
-
-
-def _candidates(loop: scf.ForOp, recipes: _Recipes, iterations: Iterations) -> list[list[_Copy]]:
+def _candidates(loop: scf.ForOp, recipes: Recipes, iterations: Iterations) -> list[list[_Hoist]]:
     """What could be made before `loop`, the cheapest to keep first. Equal ones from several places go together."""
-    worthy: dict[SSAValue, _Copy] = {}
+    if loop.parent is None or iterations.executions(loop.body.block) <= iterations.executions(loop.parent):
+        return []
+    worthy: dict[SSAValue, _Hoist] = {}
     for op in ops_in(loop, nki.NdarrayOp):
         may_be_skipped = any(isinstance(each, scf.ForOp) and is_run_time(each) for each in ancestors(op))
         if not may_be_skipped and (steps := recipes.steps(op.result)):
-            copy = _Copy(loop, [op.result], sorted(steps, key=recipes.order.__getitem__), iterations)
-            if copy.repeats:
-                worthy[op.result] = copy
-    together = defaultdict[Hashable, list[_Copy]](list)
-    for value, copy in worthy.items():
-        users = (op for op in _users(value) if not _writes(op, value))
-        if nki.memory_of(value) is Memory.SBUF and any(
-            not isinstance(op, Instruction) or nki.base_of(op.operands[0]) not in worthy for op in users
-        ):
-            together[value.owner.parent, *copy.variables, copy.tensors].append(copy)
-    alike = defaultdict[Hashable, list[_Copy]](list)
-    for copies in together.values():
-        steps = sorted({op for each in copies for op in each.steps}, key=recipes.order.__getitem__)
-        joined = _Copy(loop, [each.tiles[0] for each in copies], steps, iterations)
+            hoist = _Hoist(
+                loop, [op.result], sorted(steps, key=recipes.order.__getitem__), iterations, recipes
+            )
+            if hoist.repeats:
+                worthy[op.result] = hoist
+    together = defaultdict[Hashable, list[_Hoist]](list)
+    for value, hoist in worthy.items():
+        users = (op for op in users_of(value) if not writes(op, value))
+        if any(not isinstance(op, Instruction) or nki.base_of(op.operands[0]) not in worthy for op in users):
+            together[value.owner.parent, *hoist.variables, hoist.tensors].append(hoist)
+    alike = defaultdict[Hashable, list[_Hoist]](list)
+    for hoists in together.values():
+        steps = sorted({op for each in hoists for op in each.steps}, key=recipes.order.__getitem__)
+        joined = _Hoist(loop, [each.tiles[0] for each in hoists], steps, iterations, recipes)
         alike[joined.form].append(joined)
-    return sorted(alike.values(), key=lambda copies: math.prod(map(len, copies[0].ranges)))
+    return sorted(alike.values(), key=lambda hoists: math.prod(map(len, hoists[0].ranges)))
 
 
 def _hull(ranges: Sequence[range]) -> range:
@@ -165,13 +120,14 @@ def _hull(ranges: Sequence[range]) -> range:
 
 
 @dataclass
-class _Copy:
+class _Hoist:
     """Some tiles of one block inside `loop`, and the steps that make them."""
 
     loop: scf.ForOp
     tiles: list[SSAValue]
     steps: list[Instruction]
     iterations: Iterations
+    recipes: Recipes
 
     def _is_inside(self, value: SSAValue) -> bool:
         return self.loop.is_ancestor(value.owner)
@@ -182,7 +138,7 @@ class _Copy:
     @cached_property
     def variables(self) -> list[Index]:
         """The parts of its indices that change while the loop runs."""
-        parts = (self._varying(index) for op in self.steps for index in _indices(op))
+        parts = (self._varying(index) for op in self.steps for index in self.recipes.indices[op])
         return [part for part in dict.fromkeys(parts) if part.terms]
 
     @cached_property
@@ -205,7 +161,7 @@ class _Copy:
     @property
     def repeats(self) -> bool:
         """Whether it would be made less often before the loop than anywhere inside."""
-        values = (value for op in self.steps for index in _indices(op) for value in index.values)
+        values = (value for op in self.steps for index in self.recipes.indices[op] for value in index.values)
         if not self.executions or any(isinstance(each.owner, nki.RegisterLoadOp) for each in values):
             return False
         flags = (op.argument("accumulate") for op in self.steps)
@@ -234,7 +190,10 @@ class _Copy:
                 type(op),
                 *op.properties.items(),
                 *map(of_value, op.buffers.values()),
-                *((index - (part := self._varying(index)), numbers.get(part)) for index in _indices(op)),
+                *(
+                    (index - (part := self._varying(index)), numbers.get(part))
+                    for index in self.recipes.indices[op]
+                ),
             )
             for op in self.steps
         )
@@ -253,15 +212,15 @@ class _Copy:
         return True
 
     def make_ahead(self, ranges: Sequence[range]) -> list[SSAValue]:
-        """The tiles or lists that stand for `tiles`."""
+        """The tiles or lists in SBUF that stand for `tiles`."""
         builder, members = Builder.before(self.loop), math.prod(map(len, ranges))
-        kept = [
-            builder.value(
-                nki.NdarrayOp(cast(nki.TileType, each.type), members if ranges else None), each.name_hint
-            )
-            for each in self.tiles
-        ]
-        homes, member, positions = dict(zip(self.tiles, kept, strict=True)), Index(), dict[Index, Index]()
+        types = (nki.TileType(nki.shape_of(each), nki.element_of(each)) for each in self.tiles)
+        kept = {
+            each: builder.value(nki.NdarrayOp(in_sbuf, members if ranges else None), each.name_hint)
+            for each, in_sbuf in zip(self.tiles, types, strict=True)
+        }
+        homes = {each: home for each, home in kept.items() if nki.memory_of(each) is Memory.SBUF}
+        banks, member, positions = [each for each in kept if each not in homes], Index(), dict[Index, Index]()
 
         def moved(index: Index) -> Index:
             part = self._varying(index := fold_constants(index))
@@ -271,13 +230,8 @@ class _Copy:
             if (base := nki.base_of(value)) not in homes and self._is_inside(base):
                 homes[base] = builder.value(cast(Operation, base.owner).clone(), base.name_hint)
             origin = list(map(moved, value.owner.origin)) if isinstance(value.owner, nki.WindowOp) else None
-            return _window(
-                builder,
-                value,
-                homes.get(base, base),
-                member if ranges and base in self.tiles else None,
-                origin,
-            )
+            is_listed = ranges and base in kept and base not in banks
+            return _window(builder, value, homes.get(base, base), member if is_listed else None, origin)
 
         with ExitStack() as loops:
             for variable, values in zip(self.variables, ranges, strict=True):
@@ -294,12 +248,16 @@ class _Copy:
                     if isinstance(each, SSAValue)
                 }
                 builder.insert(type(op)(**op.arguments | arguments))
-        return kept
+            for bank in banks:
+                home = _window(builder, bank, kept[bank], member if ranges else None)
+                builder.insert(nki.TensorCopyOp(dst=home, src=homes[bank]))
+                kept[bank].name_hint = "evicted"
+        return list(kept.values())
 
     def use(self, kept: Sequence[SSAValue], ranges: Sequence[range]) -> None:
         """Its own steps are left for `_erase_unread`."""
         for old, new in zip(self.tiles, kept, strict=True):
-            for op in dict.fromkeys(op for op in _users(old) if not _writes(op, old)):
+            for op in dict.fromkeys(op for op in users_of(old) if not writes(op, old)):
                 builder, member = Builder.before(op), Index()
                 for variable, values in zip(self.variables, ranges, strict=True):
                     member = member * len(values) + builder.divide(variable - values.start, values.step)
@@ -339,7 +297,9 @@ def _erase_unread(kernel: nki.KernelOp) -> None:
         tiles = [nki.base_of(each) for each in op.writes]
         if tiles and all(
             isinstance(each.owner, nki.NdarrayOp)
-            and all(_writes(user, each) and len(cast(Instruction, user).writes) == 1 for user in _users(each))
+            and all(
+                writes(user, each) and len(cast(Instruction, user).writes) == 1 for user in users_of(each)
+            )
             for each in tiles
         ):
             Rewriter.erase_op(op)

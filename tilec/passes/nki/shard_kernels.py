@@ -32,7 +32,8 @@ class ShardKernels(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         kernels = [each for each in ops_in(op, nki.KernelOp) if each.cores == 1 and _cores_for(each) > 1]
-        for loop in (loop for each in kernels for loop in ops_in(each, scf.ForOp) if is_run_time(loop)):
+        loops = (loop for each in kernels for loop in ops_in(each, scf.ForOp))
+        if loop := next(filter(is_run_time, loops), None):
             remark(
                 "the program runs on one core, since two must branch alike and data decides this loop", loop
             )

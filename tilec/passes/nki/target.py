@@ -34,6 +34,7 @@ class Target(BlockTarget[NeuronCore]):
             masked_attention_keys=self.chip.psum_bank_elements,
             keys_worth_a_step=_KEYS_WORTH_A_STEP,
             keeps_blocks=self.options.tuned,
+            scales_in_exp=self.options.tuned,
             byte_types=BYTE_TYPES,
         )
 

@@ -71,7 +71,9 @@ class BlockLimits:
     keys_worth_a_step: int = 64
     """Rescaling the running sums of attention costs about as much as so many keys."""
     keeps_blocks: bool = False
-    """It keeps what an outer loop loads again, and scales inside `exp`; attention is written so that it can."""
+    """It keeps what an outer loop loads again, so masked attention gives each axis of the batch a loop."""
+    scales_in_exp: bool = False
+    """Its `exp` also scales, so attention masks its scores before that."""
 
     @property
     def cores(self) -> int:

@@ -17,6 +17,7 @@ from tilec.dialects.config import chip_of, options_of
 from tilec.dialects.nki.rules import ENGINE_TITLES
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.rewriting import ops_in
+from tilec.passes.nki.blocks import psum_banks
 from tilec.passes.nki.layout.arrange import arrange
 from tilec.passes.nki.layout.model import LayoutModel, is_vector
 from tilec.passes.nki.layout.solver import Assignment
@@ -28,6 +29,8 @@ from tilec.support.diagnostics import position_of, remark
 _CLOSE = 2
 _MOST_TRIED = 5_000
 """In a launch that executes more ops, the steady state that the objective describes is nearly all."""
+_LONGEST_TRIED = 150
+"""In pieces of blocks, which the time to lower a launch follows."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +57,10 @@ def _choose(model: LayoutModel) -> Assignment:
     """The objective sees neither fusion nor stalls, so where a simple rule comes close, the estimate decides."""
     problem, launch = model.problem, model.launch
     best = problem.solve()
-    executions = sum(model.iterations.executions(op.parent) for op in ops_in(launch, tile.TensorOp))
-    if not options_of(launch).tuned or executions > _MOST_TRIED:
+    ops = ops_in(launch, tile.TensorOp)
+    executions = sum(model.iterations.executions(op.parent) for op in ops)
+    is_long = sum(psum_banks(*nki.extent(op.result), model.chip) for op in ops) > _LONGEST_TRIED
+    if not options_of(launch).tuned or executions > _MOST_TRIED or is_long:
         return best
     rivals = (
         each for each in model.simple_assignments() if problem.cost(each) <= _CLOSE * problem.cost(best)

@@ -55,7 +55,7 @@ def normalised(total: Formula, blend: Formula) -> Formula:
 class Walk:
     """One block of queries on its way over the keys."""
 
-    def __init__(self, body: Body, op: tile.AttentionOp, window: Window, keeps_blocks: bool = False) -> None:
+    def __init__(self, body: Body, op: tile.AttentionOp, window: Window, scales_in_exp: bool = False) -> None:
         self.body, self.op, self.window = body, op, window
         self.batch, self.queries, self.channels = window[:-2], window[-2], window[-1]
         self.depth = Segment(size=tile.shape_of(op.keys)[-1])
@@ -63,7 +63,7 @@ class Walk:
         self.query_block = self._block(op.queries, self.queries, self.depth)
         self.scale, self.carried, self.adds_mask = op.scale, self.element, _adds_mask(op)
         self.masks_first = (
-            keeps_blocks and op.bias is None and not self.adds_mask and _LEAST_SCALE < op.scale < 1
+            scales_in_exp and op.bias is None and not self.adds_mask and _LEAST_SCALE < op.scale < 1
         )
         if options_of(op).approximate:
             # f16 has no room for the lowest score. Scaling the queries saves a pass over the scores.
@@ -147,7 +147,7 @@ class AttentionLaunch:
 
     def _walk(self, builder: Builder, position: list[Index], visit: Callable[[Walk], State]) -> None:
         def build(body: Body, window: Window) -> None:
-            walk = Walk(body, self.op, window, self.launcher.limits.keeps_blocks)
+            walk = Walk(body, self.op, window, self.launcher.limits.scales_in_exp)
             walk.finish(visit(walk), self.output)
 
         channels = self.op.shape[-1]
