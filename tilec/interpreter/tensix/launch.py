@@ -11,9 +11,10 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from tilec.analysis.clocks import Components
+from tilec.analysis.races import Races
 from tilec.analysis.tensix.faults import Fault, describe_waits, name_of, on_cores
 from tilec.analysis.tensix.layout import Memory, check_resources
-from tilec.analysis.tensix.races import History, Races
+from tilec.analysis.tensix.races import History
 from tilec.analysis.tensix.semaphores import SIGNALS_KEPT
 from tilec.dialects import tensix
 from tilec.dialects.config import allowance_of

@@ -1,4 +1,4 @@
-"""The history of a tensor, for the check of races in `analysis.tensix.races`."""
+"""The history of a tensor, for the check of races in `analysis.races`."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 from tilec.analysis.clocks import Epoch
 from tilec.analysis.footprints import Extent
-from tilec.analysis.tensix.races import Access, History, Races
+from tilec.analysis.races import Access, Races
+from tilec.analysis.tensix.races import History
 from tilec.dialects import noc, tensix
 from tilec.interpreter.tensix.memory import NEVER_WRITTEN, Runs
 

@@ -10,6 +10,7 @@ from xdsl.ir import Operation
 
 from tilec.analysis.clocks import Clock, Epoch, Stamp
 from tilec.analysis.footprints import Extent, pattern
+from tilec.analysis.races import Access, Races
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.faults import name_of, on_cores
@@ -19,7 +20,7 @@ from tilec.analysis.tensix.proof.contention import Contention, Move, Remote
 from tilec.analysis.tensix.proof.memory import ByteUse
 from tilec.analysis.tensix.proof.scripts import Bytes, Line, Script
 from tilec.analysis.tensix.queues import QueueEnd
-from tilec.analysis.tensix.races import Access, History, Races
+from tilec.analysis.tensix.races import History
 from tilec.analysis.tensix.semaphores import Ambiguities
 from tilec.analysis.tensix.trace import TraceEvent, UndecidedError
 from tilec.dialects import cb

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 
+from tilec.analysis.races import Races
 from tilec.analysis.tensix.proof.accesses import Escaped, SharedMemory
 from tilec.analysis.tensix.proof.cases import every_case
 from tilec.analysis.tensix.proof.contention import Contention, shared_by
@@ -18,7 +19,6 @@ from tilec.analysis.tensix.proof.liveness import may_wait
 from tilec.analysis.tensix.proof.memory import Doubts
 from tilec.analysis.tensix.proof.refinement import Abstraction, PossibleFault
 from tilec.analysis.tensix.proof.systems import clusters
-from tilec.analysis.tensix.races import Races
 from tilec.analysis.tensix.trace import CoreGroup
 from tilec.dialects.kernel import Engine
 from tilec.support.diagnostics import Error
