@@ -41,6 +41,13 @@ class Epoch:
         assert self.stamp is not None
         return [self.stamp, *(stamp for stamp in reversed(self.clock.signals) if stamp[1] < self.stamp[1])]
 
+    def precedes(self, stamp: Stamp) -> bool:
+        """Whether whoever merges `stamp` comes after this."""
+        component, time, known = stamp
+        if component == self.component:
+            return time >= self.time
+        return self.component < len(known) and known.item(self.component) >= self.time
+
     def follows(self, earlier: Epoch) -> bool:
         """Whether `earlier` happens before this. It reads the thread's clock, so ask before that advances."""
         component, clock = earlier.component, self.clock

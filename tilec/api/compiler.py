@@ -24,6 +24,7 @@ from tilec.ir.text import printing_locations
 from tilec.passes.configure import Configure, needs_lowering
 from tilec.passes.pipeline import Pipeline, import_foreign_ops
 from tilec.passes.tile.tiling.tuned import tuning_groups
+from tilec.support.backend import backend_of
 from tilec.support.collector import collector_paused
 from tilec.support.diagnostics import Error, Note, UsageError, collect_remarks, warn, without_warnings
 from tilec.support.lazy import load
@@ -98,7 +99,10 @@ def compile(
     if given.get("locations"):
         module = printing_locations(module)
     given.pop("allow", None)  # the module has these, and its own too
-    return Program(module, chip, replace(options_of(module), **given), original, remarks, data)
+    program = Program(module, chip, replace(options_of(module), **given), original, remarks, data)
+    if obstacle := backend_of(chip).obstacle_to_emit(program.function, program.options):
+        warn(f"this runs, but cannot be emitted: {obstacle.message}; {obstacle.fix}", obstacle.position)
+    return program
 
 
 def _lower_tuned(

@@ -24,8 +24,8 @@ Rule = TypeVar("Rule", bound=Callable[..., Any])
 class Rules:
     """What to do for each kind of op. A rule for a base class serves its subclasses."""
 
-    def __init__(self) -> None:
-        self._rules: dict[type, Callable[..., Any]] = {}
+    def __init__(self, inherited: Rules | None = None) -> None:
+        self._rules: dict[type, Callable[..., Any]] = {} if inherited is None else dict(inherited._rules)
 
     def on(self, *kinds: type) -> Callable[[Rule], Rule]:
         def register(rule: Rule) -> Rule:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tilec.hardware.chip import REFERENCE, Chip, changes_from, with_changes
-from tilec.support.backend import backend_of, backends
+from tilec.support.backend import all_backends, backend_of
 from tilec.support.diagnostics import Error, Position, UsageError, located, suggest
 from tilec.support.files import read_text
 
@@ -16,7 +16,7 @@ TargetLike = str | os.PathLike[str] | Chip
 
 def stock_chips() -> dict[str, Chip]:
     """The chips of every back end by name, the default first."""
-    return {chip.name: chip for backend in backends().values() for chip in backend.chips}
+    return {chip.name: chip for backend in all_backends() for chip in backend.chips}
 
 
 def named_chip(name: str) -> Chip:

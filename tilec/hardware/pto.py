@@ -62,10 +62,19 @@ def size_code_bytes(size_code: int) -> int:
 
 
 @dataclass(frozen=True)
-class PtoChip(Chip):
-    """The limits of one PTO core."""
+class PtoFamilyChip(Chip):
+    """Linx's core, or an Ascend chip."""
 
     family: ClassVar[str] = "pto"
+
+    def size_code_for(self, size: int) -> int:
+        """The smallest SizeCode that covers `size` bytes."""
+        return max((size - 1).bit_length() - 4, 0)
+
+
+@dataclass(frozen=True)
+class PtoChip(PtoFamilyChip):
+    """The limits of one Linx core."""
 
     tile_bytes: int = 4096
     """The cap on a tile, and on a matmul's m * n * k elements."""

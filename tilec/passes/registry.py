@@ -7,7 +7,7 @@ from collections.abc import Callable
 from xdsl.passes import ModulePass
 
 from tilec.passes import tile
-from tilec.support.backend import backends
+from tilec.support.backend import all_backends
 from tilec.support.lazy import on_demand
 
 _GENERAL = {
@@ -19,6 +19,6 @@ _GENERAL = {
 
 def all_passes() -> dict[str, Callable[[], type[ModulePass]]]:
     passes = on_demand("tilec.passes", _GENERAL) | on_demand("tilec.passes.tile", tile.PASSES)
-    for backend in backends().values():
+    for backend in all_backends():
         passes |= backend.passes
     return passes

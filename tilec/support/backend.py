@@ -66,6 +66,8 @@ class Backend(ABC):
     """The faults that those do not look for, and a run does."""
     language: str | None = None
     """The emitter's name as a target of `tilec-opt -t`."""
+    variants: Sequence[Backend] = ()
+    """Back ends for chips of this family whose description is of another class. They share its dialects."""
 
     @property
     def family(self) -> str:
@@ -100,6 +102,10 @@ class Backend(ABC):
         """Source for the vendor's toolchain, by file name."""
         raise Error(f"the {self.family} back end has nothing to emit", fix="name another chip as the target")
 
+    def obstacle_to_emit(self, function: FuncOp, options: Any) -> Error | None:
+        """Why `emit` would refuse a program that runs, if that is quickly seen. Compiling warns of it."""
+        return None
+
     def precision(self, chip: Any, options: Any) -> Precision:
         """What `tilec run` must allow for when it compares results with NumPy's."""
         return Precision()
@@ -113,17 +119,29 @@ def backends() -> Mapping[str, Backend]:
     for entry in sorted(entry_points(group="tilec.backends"), key=_rank):
         try:
             backend: Backend = entry.load()
-            names = {backend.family, *(chip.name for chip in backend.chips)}
+            names = {
+                backend.family,
+                *(chip.name for each in (backend, *backend.variants) for chip in each.chips),
+            }
         except Exception as cause:
             warn(f"the back end {entry.value} is left out, as it failed with {type(cause).__name__}: {cause}")
             continue
-        if taken := names & {*found, *(chip.name for other in found.values() for chip in other.chips)}:
+        if taken := names & {*found, *(chip.name for other in _with_variants(found) for chip in other.chips)}:
             warn(f"the back end {entry.value} is left out, as another has the name '{min(taken)}'")
         else:
             found[backend.family] = backend
     if DEFAULT_FAMILY not in found:
         raise Error("tilec's back ends are not installed", fix="install tilec again, with pip")
     return found
+
+
+def all_backends() -> list[Backend]:
+    """Each family's, followed by its variants."""
+    return _with_variants(backends())
+
+
+def _with_variants(families: Mapping[str, Backend]) -> list[Backend]:
+    return [each for backend in families.values() for each in (backend, *backend.variants)]
 
 
 def _rank(entry: Any) -> tuple[bool, bool, str]:
@@ -136,4 +154,5 @@ def backend_of(chip: Chip) -> Backend:
             f"no back end is installed for the {chip.family} family",
             fix="name one in the entry-point group tilec.backends",
         )
-    return backends()[chip.family]
+    backend = backends()[chip.family]
+    return next((each for each in backend.variants if isinstance(chip, type(each.chips[0]))), backend)

@@ -1,1 +1,1 @@
-"""What a PTO program executes, found without data."""
+"""What a PTO program executes, found without data; and on Ascend, its proof and its cycles."""

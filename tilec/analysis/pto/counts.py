@@ -9,6 +9,18 @@ from collections.abc import Iterable
 from xdsl.ir import Operation
 
 from tilec.dialects import pto, tile
+from tilec.dialects.pto.pipes import cores_of, subblocks_of
+
+
+def on_each_subblock(
+    kernel: pto.KernelOp, executions: Iterable[tuple[Operation, int]]
+) -> list[tuple[Operation, int]]:
+    """Where Ascend's two vector cores share a work item, each does the vector ops."""
+    subblocks = subblocks_of(kernel)
+    return [
+        (op, times * (subblocks if not op.regions and cores_of(op) == {pto.Core.VECTOR} else 1))
+        for op, times in executions
+    ]
 
 
 def tally(executions: Iterable[tuple[Operation, int]]) -> tuple[dict[str, int], Counter[str]]:

@@ -5,38 +5,41 @@ from __future__ import annotations
 import itertools
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import ClassVar, cast
 
 from xdsl.dialects import func, scf
 from xdsl.ir import Block, Operation, SSAValue
 
 from tilec.analysis.estimate import Calibration, Estimate, by_layer
-from tilec.analysis.pto.counts import tally
+from tilec.analysis.pto.counts import on_each_subblock, tally
 from tilec.codegen.printer import Expression, Rules
 from tilec.codegen.translator import Translator
 from tilec.dialects import pto, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.tile.dispatch import launches_of
-from tilec.hardware.pto import PtoChip
+from tilec.hardware.pto import PtoFamilyChip
 from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Error, position_of
 
-_NO_TIMINGS = "PTO has no published timings, so these are counts and not cycles."
+_NO_TIMINGS = "Linx has no published timings, so these are counts and not cycles."
 _FLAGS_SET = "Flags that are only known at run time are taken to be 1, so the counts are upper bounds."
 
 
-def estimate(function: func.FuncOp) -> Estimate:
+Executions = list[tuple[Operation, int]]
+
+
+def estimate(function: func.FuncOp, count: Callable[[pto.KernelOp], Executions] | None = None) -> Estimate:
     steps = launches_of(function, pto.KernelOp)
     kernels = Counter(kernel for kernel, _ in steps)
-    executions = {kernel: _executions(kernel) for kernel in kernels}
+    executions = {kernel: (count or executions_in)(kernel) for kernel in kernels}
     work, ops = tally((op, times * runs) for each, runs in kernels.items() for op, times in executions[each])
     work_of = {kernel: tally(executions[kernel])[0] for kernel in kernels}
     reads_flags = any(
         op.table is None and not op.below for kernel in kernels for op in ops_in(kernel, tile.LookupOp)
     )
     return Estimate(
-        target=chip_of(function, PtoChip).name,
+        target=chip_of(function, PtoFamilyChip).name,
         calibration=Calibration.COUNTS_ONLY,
         counts={"launches": kernels.total(), **work},
         ops=dict(ops),
@@ -45,8 +48,8 @@ def estimate(function: func.FuncOp) -> Estimate:
     )
 
 
-def _executions(kernel: pto.KernelOp) -> list[tuple[Operation, int]]:
-    control_slice = _control_slice(kernel)
+def executions_in(kernel: pto.KernelOp) -> Executions:
+    control_slice = backward_slice(control_values(kernel))
     walked = [
         count if index in control_slice else 1
         for index, count in zip(kernel.indices, kernel.counts, strict=True)
@@ -56,18 +59,22 @@ def _executions(kernel: pto.KernelOp) -> list[tuple[Operation, int]]:
     with body.locating_errors():
         for item in itertools.product(*map(range, walked)):
             body.function(*item)
-    return body.take_executions()
+    return on_each_subblock(kernel, body.take_executions())
 
 
-def _control_slice(kernel: pto.KernelOp) -> set[SSAValue]:
-    """The backward slice of all loop bounds and branch conditions."""
-    pending: list[SSAValue] = []
+def control_values(kernel: pto.KernelOp) -> list[SSAValue]:
+    """All loop bounds and branch conditions, and the numbers that loops carry."""
+    values: list[SSAValue] = []
     for op in kernel.walk():
         if isinstance(op, scf.ForOp | scf.IfOp | scf.YieldOp):
-            pending += (value for value in op.operands if not isinstance(value.type, pto.TileType))
+            values += (value for value in op.operands if not isinstance(value.type, pto.TileType))
         if isinstance(op, scf.ForOp) and not all(isinstance(r.type, pto.TileType) for r in op.results):
-            pending.append(op.body.block.args[0])
-    found: set[SSAValue] = set()
+            values.append(op.body.block.args[0])
+    return values
+
+
+def backward_slice(values: Iterable[SSAValue]) -> set[SSAValue]:
+    found, pending = set[SSAValue](), list(values)
     while pending:
         if (value := pending.pop()) not in found:
             found.add(value)
@@ -113,10 +120,10 @@ class _ControlTranslator(Translator):
 @_ControlTranslator.rules.on(tile.LookupOp)
 def _translate_lookup(out: _ControlTranslator, op: tile.LookupOp) -> None:
     table = op.table
-    out.define(op.result, "1" if table is None else f"{out.capture(_reader(table))}({out[op.offset]})")
+    out.define(op.result, "1" if table is None else f"{out.capture(table_reader(table))}({out[op.offset]})")
 
 
-def _reader(table: tile.ConstantOp) -> Callable[[int], int]:
+def table_reader(table: tile.ConstantOp) -> Callable[[int], int]:
     entries = cast(Sequence[float], table.value.get_values())
 
     def read(offset: int) -> int:

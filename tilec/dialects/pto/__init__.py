@@ -2,10 +2,13 @@
 
 Ops carry the ISA's names and never change their operands. The verifier holds them to Linx's strict v0.3
 rules: the cap on a tile and on a matmul, the SizeCode, the depth of each hand, and the one accumulator.
+
+On Ascend tiles lie at addresses in buffers instead, and ops run on pipes that only flags keep in order.
 """
 
 from xdsl.ir import Dialect
 
+from tilec.dialects.pto.buffers import TAssignOp
 from tilec.dialects.pto.descriptor import Descriptor, DescriptorAttr
 from tilec.dialects.pto.elementwise import (
     BinaryOperation,
@@ -43,15 +46,31 @@ from tilec.dialects.pto.movement import (
     ExpandOperation,
     MovementOperation,
     ReduceOperation,
+    RowExpandBinaryOperation,
     TColExpandOp,
     TColMaxOp,
     TColSumOp,
     TCvtOp,
+    TExtractOp,
     TMovOp,
+    TRowExpandAddOp,
+    TRowExpandDivOp,
+    TRowExpandMulOp,
     TRowExpandOp,
+    TRowExpandSubOp,
     TRowMaxOp,
     TRowSumOp,
     TTransOp,
+)
+from tilec.dialects.pto.pipes import (
+    Core,
+    FlagOperation,
+    Pipe,
+    PipeAttr,
+    SetFlagOp,
+    SubblockOp,
+    WaitFlagOp,
+    pipe_of,
 )
 from tilec.dialects.pto.types import (
     FPL4Type,
@@ -62,6 +81,7 @@ from tilec.dialects.pto.types import (
     LocationAttr,
     TileType,
     tile_of,
+    tiles_of,
 )
 
 PTO = Dialect(
@@ -72,6 +92,8 @@ PTO = Dialect(
         *(TAddOp, TSubOp, TMulOp, TDivOp, TMaxOp, TMinOp, TCmpOp, TSelOp),
         *(TAddSOp, TMulSOp, TDivSOp, TMaxSOp, TMinSOp, TExpandSOp, TCIOp),
         *(TRowSumOp, TRowMaxOp, TColSumOp, TColMaxOp, TRowExpandOp, TColExpandOp, TTransOp),
+        *(TRowExpandAddOp, TRowExpandSubOp, TRowExpandMulOp, TRowExpandDivOp),
+        *(TExtractOp, TAssignOp, SetFlagOp, WaitFlagOp, SubblockOp),
     ],
-    [TileType, FPL8Type, FPL4Type, DescriptorAttr, LocationAttr, LayoutAttr],
+    [TileType, FPL8Type, FPL4Type, DescriptorAttr, LocationAttr, LayoutAttr, PipeAttr],
 )

@@ -6,9 +6,10 @@ from math import prod
 from xdsl.ir import Operation
 from xdsl.traits import EffectInstance
 
+from tilec.dialects.config import chip_of
 from tilec.dialects.tile import spell_shape
 from tilec.dialects.traits import AllocatesResult
-from tilec.hardware.pto import DataType
+from tilec.hardware.pto import DataType, PtoChip, PtoFamilyChip
 from tilec.support.diagnostics import Error
 
 
@@ -16,6 +17,12 @@ def in_draft(op: Operation) -> bool:
     """Whether `op` is in a draft kernel, where tiles may be too large or too many."""
     parent = op.parent_op()
     return "draft" in op.properties or (parent is not None and in_draft(parent))
+
+
+def capped_by(op: Operation) -> PtoChip | None:
+    """The chip whose caps `op` must keep. Ascend has none, and a draft is exempt."""
+    chip = chip_of(op, PtoFamilyChip)
+    return chip if isinstance(chip, PtoChip) and not in_draft(op) else None
 
 
 class TakesRegister(AllocatesResult):

@@ -11,7 +11,7 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
 from tilec.dialects.pto.types import Layout, Shape, TileType
-from tilec.hardware.pto import LEGACY_SHAPES, LEGACY_TYPE, DataType, PtoChip
+from tilec.hardware.pto import LEGACY_SHAPES, LEGACY_TYPE, DataType, PtoFamilyChip
 
 _NUMBERS = ("size_code", "lb0", "lb1", "stride")
 
@@ -31,7 +31,9 @@ class Descriptor:
     order: Layout = Layout.ROW_MAJOR
 
     @staticmethod
-    def typed(tile: TileType, pitch: int, chip: PtoChip, order: Layout = Layout.ROW_MAJOR) -> Descriptor:
+    def typed(
+        tile: TileType, pitch: int, chip: PtoFamilyChip, order: Layout = Layout.ROW_MAJOR
+    ) -> Descriptor:
         """The descriptor that moves a tile's valid region, in lines `pitch` elements apart."""
         lines, length = tile.valid if order is Layout.ROW_MAJOR else tile.valid[::-1]
         data_type = tile.data_type

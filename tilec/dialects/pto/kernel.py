@@ -12,12 +12,16 @@ from xdsl.printer import Printer
 
 from tilec.dialects import tile
 from tilec.dialects.config import chip_of
+from tilec.dialects.pto import ascend
 from tilec.dialects.pto.matmul import MatmulOperation
 from tilec.dialects.pto.memory import TransferOperation
+from tilec.dialects.pto.movement import RowExpandBinaryOperation
+from tilec.dialects.pto.pipes import NumberedOperation, SubblockOp
 from tilec.dialects.pto.registers import check_accumulator, check_hands
-from tilec.dialects.pto.types import TileType
+from tilec.dialects.pto.types import Location, TileType, tile_of, tiles_of
 from tilec.dialects.tile.launch import WorkItemsOp
-from tilec.hardware.pto import PtoChip
+from tilec.hardware.ascend import AscendChip
+from tilec.hardware.pto import PtoChip, PtoFamilyChip
 from tilec.support.diagnostics import Error, located
 
 WORK_ITEMS = "pto.work_items"
@@ -29,6 +33,9 @@ class KernelOp(WorkItemsOp):
     """Runs its body once per work item, in row-major order: `pto.kernel (%i, %j) in [8, 8] { ... }`.
 
     In `pto.kernel draft (...)` tiles may be too large or too many. Compiling it splits and spills them.
+
+    On Ascend each work item has a core to itself. A draft has any number, and needs no staging, padding,
+    addresses or flags.
     """
 
     name = "pto.kernel"
@@ -40,6 +47,17 @@ class KernelOp(WorkItemsOp):
     def verify_(self) -> None:
         super().verify_()
         self._verify_contents()
+        if not isinstance(chip := chip_of(self, PtoFamilyChip), AscendChip):
+            self._verify_linx()
+        elif self.draft is None:
+            ascend.check_kernel(self, chip)
+
+    def _verify_linx(self) -> None:
+        for op in self.body.walk():
+            is_staged = any(tile_of(each).location is Location.MAT for each in tiles_of(op))
+            if is_staged or isinstance(op, NumberedOperation | SubblockOp | RowExpandBinaryOperation):
+                what = "the location mat" if is_staged else op.name
+                raise Error(f"only Ascend has {what}", op, fix="use target a2a3 or a5")
         check_accumulator(self.body.block)
         if self.draft is None:
             check_hands(self.body.block, chip_of(self, PtoChip))

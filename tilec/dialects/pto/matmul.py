@@ -15,8 +15,7 @@ from xdsl.irdl import (
 )
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect
 
-from tilec.dialects.config import chip_of
-from tilec.dialects.pto.capacity import check_bytes, in_draft
+from tilec.dialects.pto.capacity import capped_by, check_bytes
 from tilec.dialects.pto.types import Location, TileType, expect_location, tile_of
 from tilec.dialects.tile import spell_shape
 from tilec.hardware.pto import PtoChip
@@ -39,8 +38,8 @@ class MatmulOperation(IRDLOperation, ABC):
         expect_location(self, "result", self.result, Location.ACC)
         self._verify_shapes()
         self._verify_types()
-        if not in_draft(self):
-            self.verify_size(chip_of(self, PtoChip))
+        if chip := capped_by(self):
+            self.verify_size(chip)
 
     def _verify_shapes(self) -> None:
         lhs, rhs, result = map(tile_of, (self.lhs, self.rhs, self.result))

@@ -14,12 +14,13 @@ from xdsl.traits import MemoryReadEffect, MemoryWriteEffect
 
 from tilec.dialects import tile
 from tilec.dialects.config import chip_of
-from tilec.dialects.pto.capacity import TakesRegister, check_bytes, in_draft
+from tilec.dialects.pto.capacity import TakesRegister, capped_by, check_bytes
 from tilec.dialects.pto.descriptor import Descriptor, DescriptorAttr
 from tilec.dialects.pto.types import Location, TileType, expect_location, tile_of
 from tilec.dialects.tile import IndexLike, spell_shape
 from tilec.dialects.tile.syntax import Clause
-from tilec.hardware.pto import LEGACY_SHAPES, PtoChip, size_code_bytes
+from tilec.hardware.ascend import AscendChip
+from tilec.hardware.pto import LEGACY_SHAPES, PtoChip, PtoFamilyChip, size_code_bytes
 from tilec.support.diagnostics import Error
 
 _DESCRIPTOR = Clause(
@@ -39,11 +40,19 @@ class TransferOperation(tile.IndexedOp, ABC):
         raise NotImplementedError
 
     @property
+    def moved_type(self) -> TileType:
+        """The tile as it is in the tensor. On Ascend, a store from `acc` may round it."""
+        type, element = tile_of(self.tile), tile.element_of(self.tensor)
+        if type.location is Location.ACC and isinstance(chip := chip_of(self, PtoFamilyChip), AscendChip):
+            return type.of(element) if f"{type.element_type} {element}" in chip.types.store else type
+        return type
+
+    @property
     def descriptor(self) -> Descriptor:
         """The descriptor in full: as written with its legacy defaults, or else from the types."""
         if self.written is None:
             pitch = math.prod(tile.shape_of(self.tensor)[-1:])
-            return Descriptor.typed(tile_of(self.tile), pitch, chip_of(self, PtoChip))
+            return Descriptor.typed(self.moved_type, pitch, chip_of(self, PtoFamilyChip))
         if descriptor := self.written.data.with_defaults():
             return descriptor
         raise Error(
@@ -57,8 +66,8 @@ class TransferOperation(tile.IndexedOp, ABC):
         super().verify_()
         if tile.layout_of(self.tensor) is not None:
             raise Error("PTO has no #tile.tiled layout", self, fix="use row-major tensors")
-        if not in_draft(self):
-            self.verify_size(chip_of(self, PtoChip))
+        if chip := capped_by(self):
+            self.verify_size(chip)
         self._verify_types()
         self._verify_stride()
 
@@ -79,7 +88,7 @@ class TransferOperation(tile.IndexedOp, ABC):
         check_bytes(self, what, shape, data_type, size_code_bytes(code), limit, "size-code")
 
     def _verify_types(self) -> None:
-        type, data_type = tile_of(self.tile), self.descriptor.data_type
+        type, data_type = self.moved_type, self.descriptor.data_type
         if type.element_type != tile.element_of(self.tensor):
             message = f"{self.name} cannot convert between {self.tensor.type} and {type}"
             raise Error(message, self, fix="convert the tile with pto.tcvt", kind="tile-type")
@@ -140,13 +149,16 @@ class TLoadOp(TransferOperation):
 
     def verify_(self) -> None:
         super().verify_()
-        expect_location(self, "result", self.result, Location.VEC, Location.LEFT, Location.RIGHT)
+        if tile_of(self.result).location is not Location.MAT:
+            expect_location(self, "result", self.result, Location.VEC, Location.LEFT, Location.RIGHT)
         self._expect_moved(self.descriptor.shape == tile_of(self.result).valid, "the valid region")
 
 
 @irdl_op_definition
 class TStoreOp(TransferOperation):
     """Write a tile to DRAM. A descriptor may reach into the padding, which leaves that memory undefined.
+
+    On Ascend, f32 in `acc` may be stored to f16 or bf16.
 
     `pto.tstore %t, %c[%i * 32, 0] : !pto.tile<32x32xi32> -> tensor<64x32xi32>`
     """

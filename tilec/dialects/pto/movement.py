@@ -3,8 +3,18 @@
 from abc import ABC
 from typing import ClassVar
 
+from xdsl.dialects.builtin import I64, IntegerAttr, i64
 from xdsl.ir import SSAValue
-from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, traits_def
+from xdsl.irdl import (
+    IRDLOperation,
+    VarConstraint,
+    base,
+    irdl_op_definition,
+    operand_def,
+    prop_def,
+    result_def,
+    traits_def,
+)
 from xdsl.traits import AlwaysSpeculatable
 
 from tilec.dialects.pto.capacity import TakesRegister
@@ -53,6 +63,34 @@ class TMovOp(MovementOperation):
     name = "pto.tmov"
     SOURCES: ClassVar = (Location.VEC, Location.ACC)
     TARGETS: ClassVar = (Location.VEC, Location.LEFT, Location.RIGHT)
+
+
+@irdl_op_definition
+class TExtractOp(MovementOperation):
+    """Ascend: part of a `mat` tile, from a row and a column on, as an operand of a matmul.
+
+    `%l = pto.textract %staged[0, 64] : !pto.tile<128x256xf16, mat> -> !pto.tile<128x64xf16, left>`
+    """
+
+    name = "pto.textract"
+    SOURCES: ClassVar = (Location.MAT,)
+    TARGETS: ClassVar = (Location.LEFT, Location.RIGHT)
+    row = prop_def(IntegerAttr[I64])
+    column = prop_def(IntegerAttr[I64])
+    assembly_format = "$input `` `[` $row `,` $column `]` attr-dict `:` type($input) `->` type($result)"
+
+    def __init__(self, input: SSAValue, origin: Shape, type: TileType) -> None:
+        super().__init__(input, type)
+        self.row, self.column = (IntegerAttr(each, i64) for each in origin)
+
+    @property
+    def origin(self) -> Shape:
+        return self.row.value.data, self.column.value.data
+
+    def regions_agree(self, source: Shape, result: Shape) -> bool:
+        return all(
+            0 <= at <= whole - part for at, part, whole in zip(self.origin, result, source, strict=True)
+        )
 
 
 @irdl_op_definition
@@ -133,3 +171,54 @@ class TColExpandOp(ExpandOperation):
 
     name = "pto.tcolexpand"
     AXIS: ClassVar[int] = 0
+
+
+class RowExpandBinaryOperation(IRDLOperation, ABC):
+    """Arithmetic between each row of a tile and its element of a column, which is never expanded."""
+
+    T: ClassVar = VarConstraint("T", base(TileType))
+
+    input = operand_def(T)
+    column = operand_def(TileType)
+    result = result_def(T)
+    traits = traits_def(TakesRegister(), AlwaysSpeculatable())
+    assembly_format = "$input `,` $column attr-dict `:` type($input) `,` type($column)"
+
+    def __init__(self, input: SSAValue, column: SSAValue) -> None:
+        super().__init__(operands=[input, column], result_types=[input.type])
+
+    def verify_(self) -> None:
+        expect_location(self, "operand", self.input, Location.VEC)
+        expect_location(self, "column", self.column, Location.VEC)
+        whole, column = tile_of(self.input), tile_of(self.column)
+        if (column.valid, column.element_type) != ((whole.valid[0], 1), whole.element_type):
+            message = f"{self.name} needs a column of {whole.valid[0]} {whole.element_type}, not {column}"
+            raise Error(message, self, fix="give it one element for each row", kind="tile-shape")
+
+
+@irdl_op_definition
+class TRowExpandAddOp(RowExpandBinaryOperation):
+    """Ascend: each row plus its element of a column."""
+
+    name = "pto.trowexpandadd"
+
+
+@irdl_op_definition
+class TRowExpandSubOp(RowExpandBinaryOperation):
+    """Ascend: each row minus its element of a column."""
+
+    name = "pto.trowexpandsub"
+
+
+@irdl_op_definition
+class TRowExpandMulOp(RowExpandBinaryOperation):
+    """Ascend: each row times its element of a column."""
+
+    name = "pto.trowexpandmul"
+
+
+@irdl_op_definition
+class TRowExpandDivOp(RowExpandBinaryOperation):
+    """Ascend: each row over its element of a column."""
+
+    name = "pto.trowexpanddiv"

@@ -9,7 +9,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from tilec.dialects.liveness import LiveIntervals
 from tilec.dialects.pto.matmul import TMatmulAccOp, TMatmulOp
 from tilec.dialects.pto.memory import TLoadOp
-from tilec.dialects.pto.types import Location, TileType, tile_of
+from tilec.dialects.pto.types import Location, tile_of, tiles_of
 from tilec.hardware.pto import PtoChip
 from tilec.support.diagnostics import Error, Note
 
@@ -31,10 +31,10 @@ def find_overflow(body: Block, chip: PtoChip) -> Overflow | None:
     Loads must land in the load hands, and matmul results in the matmul hands. Any other tile may
     use any register. An operand's register is free for the result of the op that last reads it.
     """
-    tiles = {id(tile) for op in body.walk() for tile in _tiles_of(op)}
+    tiles = {id(tile) for op in body.walk() for tile in tiles_of(op)}
     if len(tiles) <= min(len(chip.load_hands), len(chip.matmul_hands)) * chip.hand_depth:
         return None
-    live = LiveIntervals(body, _tiles_of, in_place=True)
+    live = LiveIntervals(body, tiles_of, in_place=True)
     groups: list[tuple[Callable[[SSAValue], bool], str, tuple[str, ...]]] = [
         (lambda tile: isinstance(tile.owner, TLoadOp), "loaded tiles", chip.load_hands),
         (lambda tile: tile_of(tile).location is Location.ACC, "matmul results", chip.matmul_hands),
@@ -46,11 +46,6 @@ def find_overflow(body: Block, chip: PtoChip) -> Overflow | None:
                 uses = {tile: live.next_use(tile, point) for tile in live.live_at(point) if belongs(tile)}
                 return Overflow(live.ops[point], uses, what, hands)
     return None
-
-
-def _tiles_of(op: Operation) -> list[SSAValue]:
-    """A result takes a register even if nothing reads it."""
-    return [value for value in (*op.operands, *op.results) if type(value.type) is TileType]
 
 
 def check_hands(body: Block, chip: PtoChip) -> None:

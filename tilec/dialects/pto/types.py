@@ -21,10 +21,10 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.str_enum import StrEnum
 
-from tilec.dialects.config import ChipChecked, chip_of
-from tilec.dialects.pto.capacity import check_bytes, in_draft
+from tilec.dialects.config import ChipChecked
+from tilec.dialects.pto.capacity import capped_by, check_bytes
 from tilec.dialects.tile import spell_shape
-from tilec.hardware.pto import DataType, PtoChip
+from tilec.hardware.pto import DataType
 from tilec.support.diagnostics import Error
 
 Shape = tuple[int, int]
@@ -70,6 +70,8 @@ class Location(StrEnum):
     LEFT = auto()
     RIGHT = auto()
     ACC = auto()
+    MAT = auto()
+    """Ascend's L1, where the operands of matmuls are staged."""
 
 
 class Layout(StrEnum):
@@ -147,10 +149,13 @@ class TileType(ParametrizedAttribute, TypeAttribute, ChipChecked):
     def at(self, location: Location) -> TileType:
         return TileType(self.shape, self.element_type, location, self.layout, self.valid)
 
+    def of(self, element_type: Attribute) -> TileType:
+        return TileType(self.shape, element_type, self.location, self.layout, self.valid)
+
     def verify_for_chip(self, user: Operation) -> None:
-        cap = chip_of(user, PtoChip).tile_bytes
-        if self.data_type.bytes(*self.shape) > cap and not in_draft(user):  # printing a type is slow
-            check_bytes(user, str(self), self.shape, self.data_type, cap, "the cap", "tile-cap")
+        chip = capped_by(user)
+        if chip and self.data_type.bytes(*self.shape) > chip.tile_bytes:  # printing a type is slow
+            check_bytes(user, str(self), self.shape, self.data_type, chip.tile_bytes, "the cap", "tile-cap")
 
     @classmethod
     def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
@@ -195,6 +200,11 @@ def _parse_valid_region(parser: AttrParser, shape: Sequence[int]) -> list[int]:
 def tile_of(value: SSAValue) -> TileType:
     assert isinstance(value.type, TileType)
     return value.type
+
+
+def tiles_of(op: Operation) -> list[SSAValue]:
+    """Its operands and then its results. A result takes room even if nothing reads it."""
+    return [value for value in (*op.operands, *op.results) if type(value.type) is TileType]
 
 
 def expect_location(op: Operation, role: str, value: SSAValue, *allowed: Location) -> None:

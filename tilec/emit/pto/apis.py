@@ -6,7 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import ClassVar
 
-from xdsl.ir import Attribute, Operation
+from xdsl.dialects import func
+from xdsl.dialects.builtin import TensorType, bf16
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from tilec.dialects import pto
 from tilec.dialects.pto import Layout, Location, TileType, tile_of
@@ -17,6 +19,8 @@ from tilec.support.diagnostics import Error
 class Api(ABC):
     name: ClassVar[str]
     header: ClassVar[str]
+    includes: ClassVar[tuple[str, ...]] = ()
+    """The other headers of tilec's that this one alone needs."""
     standard: ClassVar[str]
     ELEMENTS: ClassVar[Mapping[str, str]]
     NATIVE: ClassVar[frozenset[str]]
@@ -27,6 +31,9 @@ class Api(ABC):
             others = [f"--api {api.name}" for api in APIS.values() if str(type) in api.ELEMENTS]
             raise self.lacks(f"type for {type}", f"use {' or '.join(others or self.ELEMENTS)}")
         return self.ELEMENTS[str(type)]
+
+    def preamble(self, function: Operation) -> str:
+        return f'#include "{self.header}"'
 
     @abstractmethod
     def tile(self, type: TileType) -> str:
@@ -42,6 +49,16 @@ class Api(ABC):
 
     def lacks(self, what: str, fix: str) -> Error:
         return Error(f"the {self.name} API has no {what}", fix=fix, kind="not-in-api")
+
+
+def element_types(function: Operation) -> dict[Attribute, SSAValue]:
+    """Each that the tensors and tiles of its module have, with the first value that has it."""
+    module, found = function.get_toplevel_object(), dict[Attribute, SSAValue]()
+    for op in module.walk():
+        for value in (*(op.args if isinstance(op, func.FuncOp) and op.body.blocks else ()), *op.results):
+            if isinstance(value.type, TileType | TensorType):
+                found.setdefault(value.type.element_type, value)
+    return found
 
 
 def mnemonic(op: Operation) -> str:
@@ -117,6 +134,10 @@ class PtoIsa(Api):
         (DataType.INT8, DataType.INT32),
         *((operand, DataType.FP32) for operand in (DataType.FP16, DataType.BF16, DataType.FP32)),
     )
+
+    def preamble(self, function: Operation) -> str:
+        strict = "#define PTO_CPU_SIM_ENABLE_BF16  // Or the CPU simulator might take bf16 for f16.\n"
+        return strict * (bf16 in element_types(function)) + super().preamble(function)
 
     def tile(self, type: TileType) -> str:
         return f"tilec::{type.location.title()}<{self.element(type.element_type)}, {type.valid[0]}, {type.valid[1]}>"

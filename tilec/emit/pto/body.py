@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import ClassVar
 
-from xdsl.dialects import scf
+from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import FloatAttr, IntegerAttr, StringAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
@@ -21,6 +21,7 @@ from tilec.emit.pto.apis import Api
 class KernelPrinter(CppPrinter):
     rules: ClassVar[Rules] = Rules()
     INDEX: ClassVar[str] = "int64_t"
+    MEMCPY: ClassVar[str] = "__builtin_memcpy"
 
     def __init__(self, api: Api) -> None:
         super().__init__(taken=("tilec", "pto", "scalar", "half", "bfloat16_t"))
@@ -73,6 +74,34 @@ class KernelPrinter(CppPrinter):
         tensor, offset = self[op.tensor], op.offset
         return str(tensor) if offset == tile.Index() else f"{tensor} + {self[offset].within(Binding.PRODUCT)}"
 
+    def operands(self, op: Operation) -> list[str]:
+        """Its tiles and indices, and then any scalar, predicate or origin."""
+        arguments = [
+            str(self[value]) if isinstance(value.type, TileType) else f"int64_t({self[value]})"
+            for value in op.operands
+        ]
+        if isinstance(scalar := op.properties.get("scalar"), FloatAttr | IntegerAttr):
+            arguments.append(self.number(scalar.value.data, scalar.type))
+        if isinstance(predicate := op.properties.get("predicate"), StringAttr):
+            arguments.append(f"tilec::k{predicate.data.title()}")
+        return [*arguments, *map(str, op.origin if isinstance(op, pto.TExtractOp) else ())]
+
+    def print_transfer(self, op: pto.TransferOperation, order: Layout, pitch: int) -> None:
+        lines = "tilec::kRowMajor" if order is Layout.ROW_MAJOR else "tilec::kColMajor"
+        pointer = self.pointer(op)
+        arguments = (self.declare(op.tile), pointer) if isinstance(op, pto.TLoadOp) else (pointer, op.tile)
+        self.line(f"{self.api.call(op)}<{lines}, {pitch}>({self.arguments(arguments)});")
+
+    def memory(self, type: str, name: str, count: int, alignment: int | None = None) -> str:
+        """The declaration of room for tensors, which lasts from call to call."""
+        return f"{f'alignas({alignment}) ' if alignment else ''}static {type} {name}[{count}];"
+
+    def upload(self, value: SSAValue) -> None:
+        """Let a constant, which is an array on the host, print as a pointer that kernels can read."""
+
+    def print_entries(self, function: func.FuncOp, prefix: str) -> None:
+        """Print whatever must be defined ahead of a function for its kernels to be launched."""
+
     def print_kernel(self, op: pto.KernelOp, *, shrinks_for_smoke: bool) -> None:
         self._shrinks_for_smoke = shrinks_for_smoke
         with self.scope(), ExitStack() as loops:
@@ -104,16 +133,11 @@ def _continues_in_place(carried: SSAValue) -> bool:
     return pto.tile_of(carried).location is Location.ACC and initial.has_one_use() and defined_beside
 
 
-@KernelPrinter.rules.on(pto.ElementwiseOperation, pto.MovementOperation, pto.TMatmulOp)
+@KernelPrinter.rules.on(
+    pto.ElementwiseOperation, pto.MovementOperation, pto.RowExpandBinaryOperation, pto.TMatmulOp
+)
 def _print_compute(out: KernelPrinter, op: Operation) -> None:
-    arguments = [
-        str(out[value]) if isinstance(value.type, TileType) else f"int64_t({out[value]})"
-        for value in op.operands
-    ]
-    if isinstance(scalar := op.properties.get("scalar"), FloatAttr | IntegerAttr):
-        arguments.append(out.number(scalar.value.data, scalar.type))
-    if isinstance(predicate := op.properties.get("predicate"), StringAttr):
-        arguments.append(f"tilec::k{predicate.data.title()}")
+    arguments = out.operands(op)
     out.line(f"{out.api.call(op)}({out.arguments([out.declare(op.results[0]), *arguments])});")
 
 
@@ -125,11 +149,7 @@ def _print_accumulate(out: KernelPrinter, op: pto.TMatmulAccOp) -> None:
 
 @KernelPrinter.rules.on(pto.TransferOperation)
 def _print_transfer(out: KernelPrinter, op: pto.TransferOperation) -> None:
-    descriptor = op.descriptor
-    order = "tilec::kRowMajor" if descriptor.order is Layout.ROW_MAJOR else "tilec::kColMajor"
-    pointer = out.pointer(op)
-    arguments = (out.declare(op.tile), pointer) if isinstance(op, pto.TLoadOp) else (pointer, op.tile)
-    out.line(f"{out.api.call(op)}<{order}, {descriptor.pitch}>({out.arguments(arguments)});")
+    out.print_transfer(op, op.descriptor.order, op.descriptor.pitch)
 
 
 @KernelPrinter.rules.on(tile.LookupOp)

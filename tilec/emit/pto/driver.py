@@ -19,7 +19,7 @@ _PREAMBLE = """\
 //   ./driver INPUT... OUTPUT...           raw row-major files
 //
 // With -DPTO_QEMU_SMOKE=1 it runs and checks only the first work item, and the kernels that feed it.
-#include "{header}"
+{header}
 #include "tilec_driver.hpp"
 
 using namespace pto;
@@ -36,8 +36,8 @@ class _Parameter(NamedTuple):
     """A last argument that says where it lies, or nothing."""
 
 
-def driver_source(function: func.FuncOp, api: Api) -> str:
-    out, entry = KernelPrinter(Scalar(api)), entry_name(function)
+def driver_source(function: func.FuncOp, api: Api, printer: type[KernelPrinter]) -> str:
+    out, entry = printer(Scalar(api)), entry_name(function)
     offsets, arena_bytes = _arena(function)
 
     def describe(name: str, value: SSAValue) -> _Parameter:
@@ -51,10 +51,10 @@ def driver_source(function: func.FuncOp, api: Api) -> str:
         for value, it in zip(function.args, inputs, strict=True)
     ]
     pointers += [f"{each.type}*" for each in outputs]
-    out.line(_PREAMBLE.format(standard=api.standard, header=api.header))
+    out.line(_PREAMBLE.format(standard=api.standard, header=api.preamble(function)))
     out.line(f'extern "C" void {entry}({", ".join(pointers)});')
     out.line()
-    print_function(out, function, "static void in_ordinary_loops")
+    print_function(out, function, "static", "in_ordinary_loops")
     out.line()
     if arena_bytes:
         out.line(f"static unsigned char* const arena = driver::allocate({arena_bytes:#x});")

@@ -1,3 +1,3 @@
 """A simulator for lowered PTO kernels."""
 
-from tilec.interpreter.pto.machine import Machine
+from tilec.interpreter.pto.machine import AscendMachine, Machine

@@ -70,6 +70,10 @@ def function_of(op: Operation) -> Function:
             return partial(np.maximum.reduce, axis=op.AXIS, keepdims=True)
         case pto.ExpandOperation():
             return lambda x: x.repeat(shape[op.AXIS], op.AXIS)
+        case pto.RowExpandBinaryOperation():
+            return _ELEMENTWISE[name.replace("rowexpand", "")]
+        case pto.TExtractOp(origin=(row, column)):
+            return lambda x: x[row : row + shape[0], column : column + shape[1]]
         case pto.TMatmulOp():
             return partial(accumulate, np.zeros(shape, dtype))
         case pto.TMatmulAccOp():

@@ -1,9 +1,10 @@
-"""One PTO core and its DRAM."""
+"""A PTO chip and its DRAM: Linx's one core, or Ascend's, which run one after another."""
 
 from __future__ import annotations
 
 import itertools
 import math
+import random
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -11,11 +12,13 @@ import numpy as np
 from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Operation, SSAValue
 
-from tilec.analysis.pto.counts import tally
-from tilec.codegen.translator import tensors_of
+from tilec.analysis.pto.counts import on_each_subblock, tally
+from tilec.codegen.translator import Translation, tensors_of
 from tilec.dialects import pto, tile
+from tilec.dialects.pto.pipes import subblocks_of
 from tilec.dialects.tile.arrays import Array, dtype_of
 from tilec.interpreter import host
+from tilec.interpreter.pto.ascend import AiCore, AscendTranslator
 from tilec.interpreter.pto.memory import TensorMemory, describe, poisoned
 from tilec.interpreter.pto.translate import KernelTranslator
 from tilec.support.diagnostics import Error
@@ -67,7 +70,7 @@ class Machine(host.Machine[TensorView]):
             raise Error(f"PTO runs finished kernels, not this {op.name}", fix="run the whole pto pipeline")
         used = tensors_of(op)
         if op not in self.run.cache:
-            self.run.cache[op] = KernelTranslator(op).translate(op.body.block, [*op.indices, *used])
+            self.run.cache[op] = self._translate(op, [*op.indices, *used])
         body = self.run.cache[op]
         memories = [tensors[value].memory for value in used]
         items = math.prod(op.counts)
@@ -77,10 +80,41 @@ class Machine(host.Machine[TensorView]):
             for done, item in enumerate(itertools.product(*map(range, op.counts))):
                 if done % between_reports == 0:
                     self.run.progress(done / items)
-                body.function(*item, *memories)
+                self._run_item(op, body, [*item, *memories])
         for memory in memories:
             memory.settle()
-        stats, (work, ops) = self.run.stats, tally(body.take_executions())
+        stats, (work, ops) = self.run.stats, tally(self._executions(op, body))
         for name, amount in work.items():
             setattr(stats, name, getattr(stats, name) + amount)
         stats.ops += ops
+
+    def _translate(self, kernel: pto.KernelOp, parameters: list[SSAValue]) -> Translation:
+        return KernelTranslator(kernel).translate(kernel.body.block, parameters)
+
+    def _run_item(self, kernel: pto.KernelOp, body: Translation, arguments: list[object]) -> None:
+        body.function(*arguments)
+
+    def _executions(self, kernel: pto.KernelOp, body: Translation) -> list[tuple[Operation, int]]:
+        return body.take_executions()
+
+
+class AscendMachine(Machine):
+    def __init__(self, run: host.Run) -> None:
+        super().__init__(run)
+        self._shuffle = random.Random(run.options.schedule_seed or 0)
+
+    def _translate(self, kernel: pto.KernelOp, parameters: list[SSAValue]) -> Translation:
+        return AscendTranslator(kernel).translate(kernel.body.block, ["core", "subblock", *parameters])
+
+    def _run_item(self, kernel: pto.KernelOp, body: Translation, arguments: list[object]) -> None:
+        subblocks = subblocks_of(kernel)
+        core = AiCore(self.run.chip, subblocks, self._shuffle)
+        for subblock in range(subblocks):
+            with core.issuing(subblock):
+                body.function(core, subblock, *arguments)
+        core.run()
+
+    def _executions(self, kernel: pto.KernelOp, body: Translation) -> list[tuple[Operation, int]]:
+        """The program ran once for each vector core, but the cube's ops were queued only once."""
+        subblocks = subblocks_of(kernel)
+        return on_each_subblock(kernel, [(op, times // subblocks) for op, times in body.take_executions()])

@@ -113,5 +113,5 @@ def _translate_store(out: KernelTranslator, op: pto.TStoreOp) -> None:
 
 
 @KernelTranslator.rules.on(tile.LookupOp)
-def _translate_lookup(out: KernelTranslator, op: tile.LookupOp) -> None:
+def translate_lookup(out: Translator, op: tile.LookupOp) -> None:
     out.define(op.result, f"{out[op.tensor]}.lookup({out[op.offset]}, {op.below})")

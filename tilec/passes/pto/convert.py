@@ -13,7 +13,7 @@ from xdsl.passes import ModulePass
 from tilec.dialects import pto, tile
 from tilec.dialects.config import chip_of
 from tilec.dialects.pto import Layout, Location, tile_of
-from tilec.hardware.pto import PtoChip
+from tilec.hardware.pto import PtoFamilyChip
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import erase_unused, ops_in
 from tilec.passes.pto.arithmetic import RULES, vec_type
@@ -49,7 +49,7 @@ def convert_launch(launch: tile.LaunchOp) -> pto.KernelOp:
 class _PtoConverter(Rebuilder[Builder]):
     def __init__(self, launch: tile.LaunchOp, kernel: pto.KernelOp) -> None:
         super().__init__(Builder.at_end(kernel.body.block))
-        self.transfers = Transfers(self.builder, kernel, chip_of(kernel, PtoChip))
+        self.transfers = Transfers(self.builder, kernel, chip_of(kernel, PtoFamilyChip))
         self.tiles: dict[SSAValue, SSAValue] = {}
         self.unfinished = {
             value for accumulator in accumulators_in(launch) for value in accumulator.values[:-1]

@@ -21,8 +21,12 @@ struct Storage {
     static_assert(0 < VR && VR <= R && 0 < VC && VC <= C, "the valid region lies inside the tile");
     using Element = T;
     static constexpr int rows = R, cols = C, valid_rows = VR, valid_cols = VC;
+#ifdef STAND_IN_ADDRESSES
+    T (*data)[C] = nullptr;  // Until TASSIGN.
+#else
     Storage() { memset(static_cast<void*>(data), 0xFF, sizeof data); }
     T data[R][C];
+#endif
     bool written = false;
     T operator()(int r, int c) const {
         assert(written && r < VR && c < VC);
@@ -76,7 +80,7 @@ void along_rows(D& d, const S& s, F combine) {
 }
 
 // There is one accumulator, so only the newest matmul result can be continued.
-inline const void* newest_result = nullptr;
+inline thread_local const void* newest_result = nullptr;
 
 template <class D, class L, class R>
 void multiply(D& d, const D* accumulator, const L& l, const R& r) {
@@ -95,24 +99,35 @@ void multiply(D& d, const D* accumulator, const L& l, const R& r) {
 
 }  // namespace stand_in
 
+#ifndef STAND_IN_TAKES
+#define STAND_IN_TAKES(NAME, D)
+#endif
+
+#ifndef STAND_IN_DIVISOR
+#define STAND_IN_DIVISOR(x) (x)
+#endif
+
 #define STAND_IN_UNARY(NAME, RESULT)                                \
     template <class D, class S>                                     \
     void NAME(D& d, S& s) {                                         \
+        STAND_IN_TAKES(NAME, D);                                    \
         stand_in::elementwise(d, [](auto a) { return RESULT; }, s); \
     }
 #define STAND_IN_BINARY(NAME, RESULT)                                          \
     template <class D, class A, class B>                                       \
     void NAME(D& d, A& x, B& y) {                                              \
+        STAND_IN_TAKES(NAME, D);                                               \
         stand_in::elementwise(d, [](auto a, auto b) { return RESULT; }, x, y); \
     }
 #define STAND_IN_SCALAR(NAME, RESULT)                                                         \
     template <class D, class S>                                                               \
     void NAME(D& d, S& s, typename D::Element scalar) {                                       \
+        STAND_IN_TAKES(NAME, D);                                                              \
         stand_in::elementwise(d, [b = stand_in::wide(scalar)](auto a) { return RESULT; }, s); \
     }
 
 STAND_IN_UNARY(TEXP, __builtin_exp(a))
-STAND_IN_UNARY(TRECIP, 1 / a)
+STAND_IN_UNARY(TRECIP, 1 / STAND_IN_DIVISOR(a))
 STAND_IN_BINARY(TADD, a + b)
 STAND_IN_BINARY(TSUB, a - b)
 STAND_IN_BINARY(TMUL, a* b)

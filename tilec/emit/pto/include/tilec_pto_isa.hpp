@@ -21,23 +21,27 @@ constexpr int round_up(int extent, int multiple) { return (extent + multiple - 1
 // Physical tiles are whole 32-byte blocks along rows and, for matmuls, whole fractals of 16 rows.
 template <class T> constexpr int blocks(int extent) { return round_up(extent, 32 / sizeof(T)); }
 constexpr int fractals(int extent) { return round_up(extent, 16); }
+// On a chip, TEXTRACT transposes squares on their way into a Right tile.
+template <class T> constexpr int squares(int extent) { return blocks<T>(fractals(extent)); }
+
+template <class Sum> using Factor = std::conditional_t<std::is_integral_v<Sum>, int8_t, Sum>;
 
 // Tiles whose valid region is R x C.
 template <class T, int R, int C>
 using Vec = pto::Tile<pto::TileType::Vec, T, R, blocks<T>(C), pto::BLayout::RowMajor, R, C>;
 template <class T, int R, int C>
-using Left = pto::TileLeft<T, fractals(R), blocks<T>(C), R, C>;
+using Left = pto::TileLeft<T, squares<T>(R), squares<T>(C), R, C>;
 template <class T, int R, int C>
-using Right = pto::TileRight<T, blocks<T>(R), fractals(C), R, C>;
+using Right = pto::TileRight<T, squares<T>(R), squares<T>(C), R, C>;
 template <class T, int R, int C>
-using Acc = pto::TileAcc<T, fractals(R), fractals(C), R, C>;
+using Acc = pto::TileAcc<T, squares<Factor<T>>(R), squares<Factor<T>>(C), R, C>;
 
 template <auto where, class T, auto Rows, auto Cols, auto layout, auto R, auto C, auto inner, auto bytes>
 struct Traits<pto::Tile<where, T, Rows, Cols, layout, R, C, inner, bytes>> {
     static constexpr bool is_vec = where == pto::TileType::Vec;
     using Plain = scalar::Tile<T, R, C>;
-    using Staging = pto::Tile<pto::TileType::Mat, T, fractals(Rows), blocks<T>(Cols), pto::BLayout::ColMajor,
-                              R, C, pto::SLayout::RowMajor, 512>;
+    using Staging = pto::Tile<pto::TileType::Mat, T, Rows, Cols, pto::BLayout::ColMajor, R, C,
+                              pto::SLayout::RowMajor, 512>;
 };
 
 template <class T, int R, int C, int stride>
@@ -111,13 +115,12 @@ void TCVT(D& d, S& s) {
     }
 }
 
-// Upstream's own TSQRT does not compile when tiles own their memory.
-template <class D>
-void TSQRT(D& d, D& s) {
-    D inverse;
-    pto::TRSQRT(inverse, s);
-    pto::TRECIP(d, inverse);
-}
+// The CPU simulator's TSQRT does not compile when tiles own their memory, and its divisions refuse a zero.
+#ifdef __CPU_SIM
+TILEC_THROUGH_MEMORY(TSQRT)
+#else
+using pto::TSQRT;
+#endif
 
 // A row reduction writes a column-major tile with as many physical rows as its operand.
 #define TILEC_ROW_REDUCTION(NAME)                                                                        \

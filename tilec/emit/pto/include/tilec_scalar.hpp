@@ -87,7 +87,7 @@ template <Order order, int stride, class T, class S>
 void TSTORE(T* to, const S& s) {
     for (int64_t r = 0; r < S::rows; ++r)
         for (int64_t c = 0; c < S::cols; ++c)
-            to[order == kRowMajor ? r * stride + c : c * stride + r] = s.at[r][c];
+            to[order == kRowMajor ? r * stride + c : c * stride + r] = T(s.at[r][c]);
 }
 
 // Defines the op NAME, whose result at row r and column c is the given expression.
@@ -130,9 +130,18 @@ TILEC_BINARY(TMULS, mul<T>(a.at[r][c], b))
 TILEC_BINARY(TDIVS, div<T>(a.at[r][c], b))
 TILEC_BINARY(TMAXS, max<T>(a.at[r][c], b))
 TILEC_BINARY(TMINS, min<T>(a.at[r][c], b))
+TILEC_BINARY(TROWEXPANDADD, add<T>(a.at[r][c], b.at[r][0]))
+TILEC_BINARY(TROWEXPANDSUB, sub<T>(a.at[r][c], b.at[r][0]))
+TILEC_BINARY(TROWEXPANDMUL, mul<T>(a.at[r][c], b.at[r][0]))
+TILEC_BINARY(TROWEXPANDDIV, div<T>(a.at[r][c], b.at[r][0]))
 
 #undef TILEC_UNARY
 #undef TILEC_BINARY
+
+template <class D, class A>
+void TEXTRACT(D& d, const A& a, int row, int column) {
+    each(d, [&](int r, int c) { return a.at[row + r][column + c]; });
+}
 
 template <class D>
 void TCMP(D& d, const D& a, const D& b, Predicate predicate) {

@@ -1,0 +1,181 @@
+"""Which ops of an Ascend core happen before which, by vector clocks. The proof and the interpreter share it.
+
+Ops are given in program order, as the scalar unit issues them. Each flag must be set and awaited by turns in that
+order. Then that order is itself a schedule in which every wait returns, so none can hang.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from functools import cache
+from typing import NamedTuple
+
+from xdsl.ir import Operation, SSAValue
+
+from tilec.analysis.clocks import Channel, Clock, Components, Epoch, Stamp
+from tilec.analysis.footprints import Extent, pattern
+from tilec.analysis.races import Access, AccessHistory, Races
+from tilec.dialects import pto
+from tilec.dialects.pto import Location, Pipe
+from tilec.dialects.pto.buffers import bytes_of
+from tilec.hardware.ascend import BLOCK_BYTES, AscendChip
+from tilec.support.diagnostics import Error, Note
+
+Memory = Location | SSAValue
+"""A buffer, or a tensor."""
+
+
+class Flag(NamedTuple):
+    source: Pipe
+    target: Pipe
+    id: int
+
+    def __str__(self) -> str:
+        return f"flag {self.id} from {self.source} to {self.target}"
+
+
+class Use(NamedTuple):
+    memory: Memory
+    bytes: Extent
+    writes: bool
+
+
+class Fact(NamedTuple):
+    """An access that a later one could race with, and the pipes and the set flags that come after it."""
+
+    op: Operation
+    pipe: Pipe
+    use: Use
+    followers: frozenset[Pipe | Flag]
+
+
+class State(NamedTuple):
+    """All that matters of the ops so far, with no times in it, so that it recurs in a loop."""
+
+    flags: frozenset[Flag] = frozenset()
+    facts: frozenset[Fact] = frozenset()
+
+
+@cache
+def span(start: int, size: int) -> Extent:
+    """Equal spans are one object, so that states compare."""
+    return Extent(start, pattern(size))
+
+
+def use_of(tile: SSAValue, address: int, op: Operation, chip: AscendChip) -> Use:
+    location, size = pto.tile_of(tile).location, bytes_of(tile)
+    check_address(location, address, size, op, chip)
+    return Use(location, span(address, size), tile.owner is op)
+
+
+def check_address(location: Location, address: int, size: int, op: Operation, chip: AscendChip) -> None:
+    if not 0 <= address <= (room := chip.capacity(location)) - size:
+        message = f"this uses bytes {address:,} to {address + size - 1:,} of {location}, which has {room:,}"
+        raise Error(message, op, fix="use lower addresses, or smaller tiles", kind="buffer-overflow")
+    if address % BLOCK_BYTES:
+        raise Error(
+            f"this tile starts at byte {address}",
+            op,
+            fix=f"use a multiple of {BLOCK_BYTES}",
+            kind="misaligned",
+        )
+
+
+def flag_of(op: pto.FlagOperation, id: int, chip: AscendChip) -> Flag:
+    if not 0 <= id < (count := chip.cross_core_flags if op.crosses_cores else chip.flags):
+        raise Error(
+            f"there is no {Flag(op.source, op.target, id)}", op, fix=f"use 0 to {count - 1}", kind="flag-id"
+        )
+    return Flag(op.source, op.target, id)
+
+
+class _History(AccessHistory):
+    @property
+    def accesses(self) -> list[Access]:
+        return self._accesses
+
+    def _race(self, earlier: Access, later: Access) -> Error:
+        (old, wrote, first), (new, writes, second) = earlier, later
+        one, other, verbs = first.clock.owner, second.clock.owner, ("reads", "writes")
+        return Error(
+            f"{other} {verbs[writes]} bytes of {self._name()} that {one} {verbs[wrote]}, from "
+            f"{max(old.low, new.low):,} on, and no flag orders the two",
+            second.op,
+            fix=f"put pto.set_flag and pto.wait_flag {one} -> {other} between them",
+            kind="race",
+            notes=[Note(f"{one} {verbs[wrote]} them here", first.op)],
+        )
+
+
+class PipeOrder:
+    def __init__(self) -> None:
+        self._setters: dict[Flag, Operation] = {}
+        self._routes: dict[Hashable, Flag] = {}
+        self.restore(State())
+
+    def restore(self, state: State) -> None:
+        """Each access and each flag becomes an event on a component of its own."""
+        components, self._races = Components(), Races()
+        self._clocks = {pipe: Clock(pipe, components) for pipe in Pipe}
+        self._histories: dict[Memory, _History] = {}
+        followers: dict[Pipe | Flag, Clock] = {flag: Clock(flag, components) for flag in state.flags}
+        followers.update(self._clocks)
+        for op, pipe, use, after in state.facts:
+            event = Channel(self._clocks[pipe]).start(op)
+            self._history(use.memory).accesses.append((use.bytes, use.writes, event))
+            for follower in after:
+                followers[follower].observe(event)
+        self._stamps = {flag: followers[flag].publish() for flag in state.flags}
+
+    @property
+    def state(self) -> State:
+        stamps: dict[Pipe | Flag, Stamp] = {pipe: clock.publish() for pipe, clock in self._clocks.items()}
+        stamps.update(self._stamps)
+        facts: list[Fact] = []
+        for memory, history in self._histories.items():
+            for bytes, writes, event in history.accesses:
+                pipe = event.clock.owner
+                assert isinstance(pipe, Pipe)
+                followers = frozenset(name for name, stamp in stamps.items() if event.precedes(stamp))
+                facts.append(Fact(event.op, pipe, Use(memory, bytes, writes), followers))
+        return State(frozenset(self._stamps), frozenset(facts))
+
+    def _history(self, memory: Memory) -> _History:
+        if memory not in self._histories:
+            name = memory if isinstance(memory, Location) else f"tensor %{memory.name_hint or '?'}"
+            self._histories[memory] = _History(name.__str__, self._races)
+        return self._histories[memory]
+
+    def access(self, op: Operation, pipe: Pipe, uses: Iterable[Use]) -> None:
+        event: Epoch = self._clocks[pipe].now(op)
+        for memory, bytes, writes in uses:
+            self._history(memory).record(bytes, writes, event)
+        for race in self._races.values():
+            raise race
+
+    def set(self, op: Operation, flag: Flag) -> None:
+        if flag in self._stamps:
+            notes = [Note("it is first set here", self._setters[flag])]
+            fix = "wait for it in between, or use another id"
+            raise Error(f"{flag} is set while it is still set", op, fix=fix, kind="flag-overrun", notes=notes)
+        if flag.source.core is not flag.target.core:
+            # Between cores, only the id and the direction name a flag.
+            other = self._routes.setdefault((flag.source.core, flag.id), flag)
+            if other != flag:
+                raise Error(f"{flag} is the same as {other}", op, fix="give each its own id", kind="flag-id")
+        self._setters[flag], self._stamps[flag] = op, self._clocks[flag.source].publish()
+
+    def wait(self, op: Operation, flag: Flag) -> None:
+        if flag not in self._stamps:
+            message = f"{flag.target} may wait for ever: {flag} is not set before this"
+            raise Error(message, op, fix="set it earlier in the kernel, once for each wait", kind="deadlock")
+        self._clocks[flag.target].merge(self._stamps.pop(flag))
+
+    def finish(self) -> None:
+        """A flag that stays set would let a wait of the next kernel pass too soon."""
+        for flag in sorted(self._stamps):
+            message = f"{flag} is still set when the kernel ends"
+            raise Error(message, self._setters[flag], fix="wait for it at the end", kind="flag-left")
+
+    def setter_of(self, flag: Flag) -> Operation:
+        return self._setters[flag]

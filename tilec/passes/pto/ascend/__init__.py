@@ -1,0 +1,1 @@
+"""From a draft `pto.kernel` to one that an Ascend chip runs: staged, padded, placed and synchronised."""
