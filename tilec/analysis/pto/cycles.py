@@ -61,7 +61,7 @@ def estimate(function: func.FuncOp) -> Estimate:
         clock_hertz=chip.timing.ghz * 1e9,
         bound_cycles=math.ceil(sum(each.launch.roofline.cycles for each in kernels)),
         minimum=Roofline(
-            counts["matmul_macs"],
+            sum(each.launch.roofline.macs for each in kernels),
             counts["dram_read_bytes"] + counts["dram_write_bytes"],
             rate,
             _dram_rate(chip),

@@ -24,6 +24,14 @@ from tilec.support.diagnostics import Error, Note
 Memory = Location | SSAValue
 """A buffer, or a tensor."""
 
+_REACHED_BY: dict[Memory, tuple[Pipe, ...]] = {
+    Location.MAT: (Pipe.CUBE_MTE2, Pipe.MTE1),
+    Location.LEFT: (Pipe.MTE1, Pipe.M),
+    Location.RIGHT: (Pipe.MTE1, Pipe.M),
+    Location.ACC: (Pipe.M, Pipe.FIX),
+    Location.VEC: (Pipe.VEC_MTE2, Pipe.V, Pipe.MTE3),
+}
+
 
 class Flag(NamedTuple):
     source: Pipe
@@ -133,7 +141,10 @@ class PipeOrder:
         stamps.update(self._stamps)
         facts: list[Fact] = []
         for memory, history in self._histories.items():
+            rivals = [stamps[pipe] for pipe in _REACHED_BY.get(memory, Pipe)]
             for bytes, writes, event in history.accesses:
+                if all(map(event.precedes, rivals)):
+                    continue
                 pipe = event.clock.owner
                 assert isinstance(pipe, Pipe)
                 followers = frozenset(name for name, stamp in stamps.items() if event.precedes(stamp))

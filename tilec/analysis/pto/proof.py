@@ -4,9 +4,12 @@ A loop is followed until the state of that order recurs. Where only a run can te
 each way is followed, and the accesses that they leave are pooled.
 """
 
+from collections import defaultdict
+from collections.abc import Hashable
 from functools import cache, reduce
+from itertools import chain
 
-from tilec.analysis.pto.order import PipeOrder, State
+from tilec.analysis.pto.order import Fact, PipeOrder, State
 from tilec.analysis.pto.overlap import check_overlap
 from tilec.analysis.pto.traces import Choice, Repeat, Series, Signal, Trace, Work, traces_of
 from tilec.dialects import pto
@@ -72,4 +75,10 @@ class _Proof:
                 fix="set it and wait for it equally often on each path, and in each iteration",
                 kind="flag-left",
             )
-        return State(one.flags, one.facts | other.facts)
+        # Of two accesses to the same bytes, the one that fewer follow races with all that the other does.
+        alike = defaultdict[Hashable, list[Fact]](list)
+        for fact in (*one.facts, *other.facts):
+            kept = alike[fact.pipe, fact.use]
+            if not any(each.followers <= fact.followers for each in kept):
+                kept[:] = [*(each for each in kept if not fact.followers < each.followers), fact]
+        return State(one.flags, frozenset(chain.from_iterable(alike.values())))

@@ -18,7 +18,7 @@ from tilec.analysis.pto.order import Flag, Use, flag_of, span, use_of
 from tilec.codegen.translator import count_trips
 from tilec.dialects import pto, tile
 from tilec.dialects.pto import Pipe, pipe_of, tiles_of
-from tilec.dialects.pto.buffers import address_of
+from tilec.dialects.pto.buffers import address_of, bytes_of
 from tilec.dialects.pto.pipes import NumberedOperation, contended_tensors
 from tilec.dialects.tile import Index
 from tilec.dialects.tile.index import constant_value
@@ -28,6 +28,7 @@ from tilec.ir.arithmetic import integer_op
 from tilec.ir.integers import Integers, yielded
 from tilec.ir.rewriting import ops_in, values_from_outside
 from tilec.support.diagnostics import Error, located
+from tilec.support.intervals import Interval
 
 _MOST_CASES = 4
 """The remainder of an unknown number is tried with each value, if there are no more than this."""
@@ -101,6 +102,11 @@ class _Tracer:
     def __init__(self, kernel: pto.KernelOp, chip: AscendChip, reads_tables: bool) -> None:
         self._chip, self._reads_tables, self._ranges = chip, reads_tables, _Ranges(kernel)
         self._contended = contended_tensors(kernel)
+        self._transferred = [
+            self._ranges.bounds(address_of(op.tile)) + Interval(0, bytes_of(op.tile))
+            for op in ops_in(kernel, pto.TransferOperation)
+            if pto.tile_of(op.tile).location is pto.Location.VEC
+        ]
         self._turns = {value for op in ops_in(kernel, NumberedOperation) for value in op.index_operands}
         self._slice = backward_slice([*control_values(kernel), *self._turns])
         for op in ops_in(kernel, pto.SubblockOp):
@@ -267,4 +273,8 @@ class _Tracer:
             )
         pipe = pipe_of(op)
         assert pipe is not None
-        return Work(op, pipe, tuple(uses))
+        return Work(op, pipe, tuple(filter(self._may_race, uses) if pipe is Pipe.V else uses))
+
+    def _may_race(self, use: Use) -> bool:
+        """Most of what the vector pipe touches is its own."""
+        return any(use.bytes.low < high and low < use.bytes.high for low, high in self._transferred)

@@ -103,8 +103,8 @@ class Turns:
                 parity = self.parity(counters)
                 self._turns[op] = Index(1) - parity if taken % 2 else parity
             elif isinstance(op, scf.ForOp) and self._alternates(op):
-                first = constant_value(op.lb) or 0
-                self._visit(op.body.block, taken + first, (*counters, op.body.block.args[0]))
+                first, outer = constant_value(op.lb) or 0, () if trip_count(op) is None else counters
+                self._visit(op.body.block, taken + first, (*outer, op.body.block.args[0]))
             elif op in self._around:
                 for inner in (inner for region in op.regions for inner in region.blocks):
                     self._visit(inner, taken, counters)
@@ -119,6 +119,6 @@ class Turns:
             return Index()
         if counters not in self._parities:
             builder = Builder.after_definition(counters[-1])
-            total = builder.index(sum(counters, Index()))
+            total = builder.index(self.parity(counters[:-1]) + counters[-1])
             self._parities[counters] = builder.index(builder.remainder(total, 2), "turn")
         return Index.of(self._parities[counters])
