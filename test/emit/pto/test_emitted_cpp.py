@@ -1,7 +1,7 @@
 """Compiles and runs the emitted C++.
 
 By default that is against the stand-in headers in `include/`. `TILEC_PTO_CXX` is a whole compiler command
-that finds the vendors' headers instead; pick the API that it serves with `-k linx` or `-k pto-isa`.
+that finds the vendors' headers instead; pick the API that it serves with `-k linx`, or `-k "pto-isa or ascend"`.
 """
 
 import os
@@ -18,6 +18,7 @@ from random_launches import oversized_launch
 import tilec
 from tilec.api.accuracy import difference
 from tilec.emit.pto.apis import APIS
+from tilec.support.diagnostics import CompilerWarning
 
 HERE = Path(__file__).parent
 STAND_IN = f"g++ -std=c++17 -Wall -Werror -Wno-unused-variable -I {shlex.quote(str(HERE / 'include'))}"
@@ -64,8 +65,12 @@ def check(program, inputs, expected, directory, tolerance=0.0, flags=()):
 
 
 def check_function(function, inputs, api, directory, tolerance=0.0):
-    program = tilec.compile(function, "pto", example_inputs=inputs, api=api)
-    check(program, inputs, function(*inputs), directory, tolerance)
+    """For an API of Linx's chip, or for an Ascend chip. That gets one core, whose blocks are then large."""
+    target, options = (
+        ("pto", {"api": api}) if api in APIS else (api.removeprefix("ascend-"), {"grid": (1, 1)})
+    )
+    program = tilec.compile(function, target, example_inputs=inputs, **options)
+    check(program, inputs, function(*inputs), directory, tolerance, ["-DSTAND_IN_A5"] * (target == "a5"))
 
 
 def test_linx_integer_matmul_and_add(tmp_path):
@@ -75,7 +80,7 @@ def test_linx_integer_matmul_and_add(tmp_path):
     )
 
 
-@each_api
+@pytest.mark.parametrize("api", [*APIS, "ascend-a2a3"])
 def test_every_float_primitive(api, tmp_path):
     def function(x, y, w):
         positive = np.abs(x) + 0.5
@@ -89,7 +94,7 @@ def test_every_float_primitive(api, tmp_path):
     check_function(function, (floats(13, 21), floats(13, 21), floats(50, 21)), api, tmp_path, 1e-5)
 
 
-@each_api
+@pytest.mark.parametrize("api", [*APIS, "ascend-a2a3"])
 def test_every_integer_primitive(api, tmp_path):
     def function(x, y, a, b):
         edges = np.minimum(x, y) + np.maximum(x, y) * np.abs(x) - np.where(x > y, -x, y + 3)
@@ -139,6 +144,27 @@ def test_a_gather_and_a_scatter_into_a_donated_input(api, tmp_path):
     inputs = [floats(8, 16), floats(9, 16), np.array([7, 2], np.int32)]
     program = tilec.compile(step, "pto", example_inputs=inputs, api=api, donate=0)
     check(program, inputs, [step(inputs[0].copy(), *inputs[1:])], tmp_path)
+
+
+def test_ascend_cores_hand_tiles_to_one_another(tmp_path):
+    """Attention in a pipelined loop and from tables, on several cores, each of which is a thread."""
+
+    def function(q, k, v):
+        windowed = tilec.attention(q, k[:40], v[:40], mask=lambda i, j: (j <= i) & (i - j < 12))
+        return tilec.attention(q, k, v), windowed, q @ k.T
+
+    inputs = [floats(rows, 16, dtype=np.float16) for rows in (40, 800, 800)]
+    program = tilec.compile(function, "a5", example_inputs=inputs)
+    check(program, inputs, function(*inputs), tmp_path, 2**-9, ["-DSTAND_IN_A5"])
+    kernel = (tmp_path / "kernel.cpp").read_text()
+    assert 'extern "C" __global__ AICORE void tilec_main_kernel_0(' in kernel
+    assert "tilec::wait_cross_flag<PIPE_MTE2>" in kernel
+
+
+@pytest.mark.parametrize("api", ["pto-isa"])
+def test_a_square_root_divides_by_nothing(api, tmp_path):
+    x = np.array([[np.inf, 0, 4, 1e-40]], np.float32)
+    check_function(lambda x: (np.sqrt(x),), (x,), api, tmp_path)
 
 
 def test_linx_cut_blocks_and_carried_tiles(tmp_path):
@@ -217,6 +243,18 @@ def test_the_stand_in_asserts_the_rules(tmp_path):
         assert rule in errors
 
 
+@pytest.mark.skipif("TILEC_PTO_CXX" in os.environ, reason="tests the stand-in itself")
+def test_the_stand_in_asserts_the_rules_of_a_chip(tmp_path):
+    errors = compile_cpp(tmp_path, "-fsyntax-only", HERE / "Inputs" / "illegal_on_ascend.cpp").stderr
+    for rule in (
+        "a TEXTRACT that transposes",
+        "TABS lacks this type",
+        "TCVT lacks this pair",
+        "stride too long",
+    ):
+        assert rule in errors
+
+
 @pytest.mark.parametrize(
     ("api", "dtype", "message"),
     [
@@ -224,8 +262,9 @@ def test_the_stand_in_asserts_the_rules(tmp_path):
         ("pto-isa", np.int32, "no TMATMUL of INT32 into INT32"),
     ],
 )
-def test_what_an_api_lacks_is_refused_by_name(api, dtype, message, tmp_path):
-    program = tilec.compile(lambda a: a @ a, "pto", example_inputs=(np.ones((4, 4), dtype),), api=api)
+def test_what_an_api_lacks_is_warned_of_and_then_refused(api, dtype, message, tmp_path):
+    with pytest.warns(CompilerWarning, match=f"cannot be emitted: .*{message}"):
+        program = tilec.compile(lambda a: a @ a, "pto", example_inputs=(np.ones((4, 4), dtype),), api=api)
     with pytest.raises(tilec.Error, match=message):
         program.emit(tmp_path)
     assert not list(tmp_path.iterdir())
