@@ -162,6 +162,9 @@ def _check_movement(op: movement.MovementOperation, chip: AscendChip) -> None:
             raise Error(message, fix=f"go by way of other types; {_DRAFT}", kind="tile-type")
     elif isinstance(op, movement.TRowSumOp | movement.TRowMaxOp):
         _expect_layouts(op, not is_column(source))
+        if source.shape[0] != result.shape[0]:
+            message = f"{op.name} keeps the {source.shape[0]} physical rows of its operand, unlike {result}"
+            raise Error(message, fix=f"reduce into a row_major tile; {_DRAFT}", kind="tile-shape")
     elif isinstance(op, movement.TRowExpandOp):
         _expect_layouts(op, not is_column(result))
 

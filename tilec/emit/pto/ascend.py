@@ -200,6 +200,15 @@ class DevicePrinter(EntryPrinter):
         self._place(self.api.column(tile_of(value)), name := self.fresh(f"{self[value]}_column"), value)
         return name
 
+    def with_padding(self, value: SSAValue) -> str:
+        """The CPU simulator reads a mask rightly only if each row fills whole bytes of it."""
+        type = tile_of(value)
+        if type.valid[1] == type.shape[1] or type.valid[0] == 1:
+            return str(self[value])
+        wide = TileType(type.shape, type.element_type, valid=(type.valid[0], type.shape[1]))
+        self._place(self.api.tile(wide), name := self.fresh(f"{self[value]}_padded"), value)
+        return name
+
     def define_variable(self, value: SSAValue, initial: Expression | None) -> None:
         if isinstance(value.type, TileType) and initial is not None:
             self.bind(value, initial)
@@ -238,8 +247,9 @@ def _print_compute(out: DevicePrinter, op: Operation) -> None:
         operands[0] = out.as_column(op.input)
     elif isinstance(op, pto.TRowSumOp | pto.TRowMaxOp):
         result = out.as_column(op.result)
-    elif isinstance(op, pto.TCmpOp):
-        operands[-1] = f"CmpMode::{op.predicate.data.upper()}"
+    elif isinstance(op, pto.TCmpOp | pto.TSelOp):
+        result, *operands = map(out.with_padding, (op.result, *op.operands))
+        operands += [f"CmpMode::{op.predicate.data.upper()}"] if isinstance(op, pto.TCmpOp) else []
     scratch = [str(out.scratch)] * bool(scratch_bytes(op))
     out.line(f"{out.api.call(op)}({', '.join([result, *operands, *scratch])});")
 

@@ -44,6 +44,10 @@ class LegalizeOps(DraftPass):
                 replace(op, value)
 
 
+def _transposed(type: TileType) -> TileType:
+    return TileType(type.valid[::-1], type.element_type)
+
+
 class _Composer:
     def __init__(self, op: Operation, chip: AscendChip) -> None:
         self.op, self.chip, self.emit = op, chip, Builder.before(op).value
@@ -64,6 +68,11 @@ class _Composer:
                 return emit(pto.TColExpandOp(row, type))
             case pto.ReduceOperation() | pto.ExpandOperation() if op.input.type == type:
                 return op.input
+            case pto.ReduceOperation() if op.AXIS == 0 and not type.data_type.is_float:
+                # The vendor's CPU simulator lacks these.
+                along_rows = pto.TRowSumOp if isinstance(op, pto.TColSumOp) else pto.TRowMaxOp
+                rows = emit(pto.TTransOp(op.input, _transposed(tile_of(op.input))))
+                return emit(pto.TTransOp(emit(along_rows(rows, _transposed(type))), type))
         return None
 
     def _convert(self, value: SSAValue, element: Attribute) -> SSAValue:

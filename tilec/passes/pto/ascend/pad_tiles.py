@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from xdsl.ir import Operation
 from xdsl.rewriter import Rewriter
 
 from tilec.dialects import pto
@@ -18,7 +19,8 @@ class PadTiles(DraftPass):
     """Pad `vec` tiles to whole blocks, and the others to whole fractals.
 
     A single column becomes `col_major`, so that arithmetic on it costs what it does on a row. A transfer cannot
-    transpose a `vec` tile, so one that would gets a `pto.ttrans` or a `pto.tmov` beside it.
+    transpose a `vec` tile, so one that would gets a `pto.ttrans` or a `pto.tmov` beside it. So does a
+    reduction whose column would have more physical rows than its operand.
     """
 
     name = "pto-pad-tiles"
@@ -44,7 +46,11 @@ class PadTiles(DraftPass):
             if (wanted := Descriptor.typed(op.moved_type, descriptor.pitch, chip, order)) != op.descriptor:
                 op.written = DescriptorAttr.of(wanted)
         for op in ops_in(kernel, pto.RowExpandBinaryOperation):
-            _expand_if_degenerate(op)
+            _column_of_one(op)
+        for op in ops_in(kernel, pto.ReduceOperation):
+            type = tile_of(op.result)
+            if op.AXIS == 1 and type.shape[0] != tile_of(op.input).shape[0]:
+                _turn_result(op, padded(TileType(type.valid, type.element_type)), pto.TMovOp)
 
 
 def _vec(type: TileType) -> TileType:
@@ -63,13 +69,18 @@ def _straighten(op: pto.TransferOperation, descriptor: Descriptor) -> Layout:
     if isinstance(op, pto.TStoreOp):
         op.operands[1] = Builder.before(op).value(turn(op.value, as_in_memory))
     else:
-        loaded = Rewriter.replace_value_with_new_type(op.tile, as_in_memory)
-        turned = Builder.after(op).insert(turn(loaded, type))
-        loaded.replace_uses_with_if(turned.result, lambda use: use.operation is not turned)
+        _turn_result(op, as_in_memory, turn)
     return Layout.ROW_MAJOR
 
 
-def _expand_if_degenerate(op: pto.RowExpandBinaryOperation) -> None:
+def _turn_result(op: Operation, made: TileType, turn: type[pto.MovementOperation]) -> None:
+    """Let `op` make a tile of another type, and turn that into the one that its users expect."""
+    wanted, result = tile_of(op.results[0]), Rewriter.replace_value_with_new_type(op.results[0], made)
+    turned = Builder.after(op).insert(turn(result, wanted))
+    result.replace_uses_with_if(turned.result, lambda use: use.operation is not turned)
+
+
+def _column_of_one(op: pto.RowExpandBinaryOperation) -> None:
     """The column of a single row is one element, which must lie as a column all the same."""
     if not is_column(type := tile_of(op.column)):
         column = padded(TileType(type.valid, type.element_type, layout=Layout.COL_MAJOR))

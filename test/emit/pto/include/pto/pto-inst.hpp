@@ -262,23 +262,21 @@ STAND_IN_SCALAR(TMAXS, stand_in::larger(a, b))
 
 template <class D, class S>
 void TROWSUM(D& d, S& s, S& scratch) {
-    static_assert(S::isRowMajor && (D::isRowMajor || D::cols == 1));
+    static_assert(S::isRowMajor && D::rows == S::rows && (D::isRowMajor || D::cols == 1));
     spoil(scratch);
     stand_in::along_rows(d, s, [](auto a, auto b) { return a + b; });
 }
 
 template <class D, class S>
 void TROWMAX(D& d, S& s, S& scratch) {
-    static_assert(S::isRowMajor && (D::isRowMajor || D::cols == 1));
+    static_assert(S::isRowMajor && D::rows == S::rows && (D::isRowMajor || D::cols == 1));
     spoil(scratch);
     stand_in::along_rows(d, s, [](auto a, auto b) { return stand_in::larger(a, b); });
 }
 
 template <class D, class S, class F>
 void down_columns(D& d, S& s, F combine) {
-#ifndef STAND_IN_ADDRESSES
     static_assert(!std::is_integral_v<typename S::Element>, "column reductions are on floats");
-#endif
     static_assert(S::is_vec && D::valid_rows == 1 && D::valid_cols == S::valid_cols);
     stand_in::fill(d, [&](int, int c) {
         auto total = stand_in::wide(s(0, c));
