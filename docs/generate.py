@@ -10,12 +10,21 @@ from tilec.cli.flags import flags_of
 from tilec.cli.plugins import option_names
 from tilec.passes.pipeline import Pipeline
 from tilec.passes.registry import all_passes
-from tilec.support.backend import backends
+from tilec.support.backend import all_backends, backends
 from tilec.support.options import all_options, spell
 from tilec.universe import UNIVERSE
 
 NOTICE = "<!-- Generated from the code by `make docs`. -->\n"
-CHIPS = {family: backend.chips for family, backend in backends().items() if backend.passes}
+
+
+def title(backend):
+    """A variant of a family goes by its chips."""
+    return (
+        backend.family if backend in backends().values() else ", ".join(chip.name for chip in backend.chips)
+    )
+
+
+CHIPS = {title(backend): backend.chips for backend in all_backends() if backend.passes}
 
 
 def described(thing):

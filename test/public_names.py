@@ -24,7 +24,7 @@ from tilec.universe import UNIVERSE
 
 MODULES = ("tilec", "tilec.passes", "tilec.testing", "tilec.ttg")
 DIALECTS = ("tile", "stage", "cb", "noc", "tensix", "pto", "nki")
-CHIPS = ("wormhole", "blackhole", "pto", "trn1", "trn2", "trn3", "reference")
+CHIPS = ("wormhole", "blackhole", "pto", "a2a3", "a5", "trn1", "trn2", "trn3", "reference")
 
 
 def parameters(function):

@@ -134,7 +134,7 @@ def assert_close(actual, expected, tolerance):
     )
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [*TARGETS, "a2a3", "a5"])
 @pytest.mark.parametrize("name", MODELS)
 def test_equals_pytorch(name, target):
     torch.manual_seed(0)
@@ -150,7 +150,7 @@ def test_equals_pytorch(name, target):
     )
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [*TARGETS, "a2a3", "a5"])
 def test_mobilenet_predicts_the_same(target):
     torch.manual_seed(0)
     model, x = mobilenet().eval(), torch.randn(1, 3, 32, 32)

@@ -30,7 +30,7 @@ class Calibration(StrEnum):
     UNCALIBRATED = "uncalibrated"
     """The cycles follow published formulas or rates, and were not checked against whole kernels."""
     COUNTS_ONLY = "counts only"
-    """No timings are published, so there are no cycles."""
+    """The chip has no published timings, as Linx has none, so there are no cycles."""
 
 
 class Basis(StrEnum):

@@ -53,7 +53,7 @@ class AscendBackend(_PtoFamily):
     )
     finishing = tuple(passes)[tuple(passes).index("convert-tile-to-pto") + 1 : -1]
     checks = ("pto-prove",)
-    leaves = ("transfers outside a tensor", "reads of unwritten DRAM", "races between work items")
+    leaves = ("transfers outside a tensor", "reads of unwritten DRAM", "races between cores")
 
     def block_target(self, chip: ascend.AscendChip, options: PtoOptions) -> BlockTarget[Any]:
         from tilec.passes.pto.ascend.target import Target

@@ -30,7 +30,8 @@ def run(args: argparse.Namespace) -> Report:
 
         if timeline is None:
             raise Error(
-                f"{estimate.target} has no published timings, so no timeline", fix="leave out --trace"
+                f"target {estimate.target} has no published timings, so no timeline",
+                fix="leave out --trace, or name a chip that has them, such as a2a3",
             )
         files[args.trace] = as_trace(estimate, timeline)
     if args.report:

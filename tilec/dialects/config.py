@@ -62,13 +62,13 @@ def declared_chip(op: Operation) -> Chip | None:
 def chip_of(op: Operation, kind: type[ChipT] = Chip) -> ChipT:
     """The chip that `op` is compiled for: the module's, or else the default of `kind`'s family."""
     family = getattr(kind, "family", DEFAULT_FAMILY)
-    chips = backends()[family].chips
-    chip = declared_chip(op) or chips[0]
+    chip = declared_chip(op) or backends()[family].chips[0]
     if not isinstance(chip, kind):
+        names = " or ".join(name for name, each in stock_chips().items() if isinstance(each, kind))
         raise Error(
-            f"this is {family} code, but the module's target is {chip.name}",
+            f"this is {names if chip.family == family else family} code, but the module's target is {chip.name}",
             op,
-            fix=f"use target {' or '.join(each.name for each in chips)}",
+            fix=f"use target {names}",
         )
     return chip
 

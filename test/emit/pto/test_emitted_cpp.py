@@ -150,10 +150,9 @@ def test_ascend_cores_hand_tiles_to_one_another(tmp_path):
     """Attention in a pipelined loop and from tables, on several cores, each of which is a thread."""
 
     def function(q, k, v):
-        windowed = tilec.attention(q, k[:40], v[:40], mask=lambda i, j: (j <= i) & (i - j < 12))
-        return tilec.attention(q, k, v), windowed, q @ k.T
+        return tilec.attention(q, k, v), tilec.attention(q, q, q, mask=lambda i, j: j <= i)
 
-    inputs = [floats(rows, 16, dtype=np.float16) for rows in (40, 800, 800)]
+    inputs = [floats(rows, 16, dtype=np.float16) for rows in (64, 768, 768)]
     program = tilec.compile(function, "a5", example_inputs=inputs)
     check(program, inputs, function(*inputs), tmp_path, 2**-9, ["-DSTAND_IN_A5"])
     kernel = (tmp_path / "kernel.cpp").read_text()

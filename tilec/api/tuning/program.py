@@ -44,5 +44,6 @@ def starting_point(untuned: Program) -> tuple[Program, int]:
             "this IR is already lowered, so no option changes it", untuned.function, fix="tune its source"
         )
     if (cycles := untuned.estimate().cycles) is None:
-        raise Error(f"{untuned.chip.name} has no published timings to tune by", fix="name another --target")
+        message = f"target {untuned.chip.name} has no published timings to tune by"
+        raise Error(message, fix="name a chip that has them, such as a2a3")
     return untuned.reference, cycles

@@ -15,7 +15,7 @@ from tilec.dialects.tile.launch import WorkItemsOp
 from tilec.hardware.ascend import SUBBLOCKS, AscendChip
 from tilec.support.diagnostics import Error, located
 
-_DRAFT = "or mark the kernel `draft`, and tilec will do that"
+_DRAFT = "or leave that to tilec, in a `draft` kernel with no addresses or flags"
 _GROUPS = {
     "add": "tadd tsub tmax tmin tadds tmaxs tmins trowexpandadd trowexpandsub",
     "multiply": "tmul tmuls tneg trowexpandmul",

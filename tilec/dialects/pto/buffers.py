@@ -70,7 +70,7 @@ def origin_of(tile: SSAValue) -> SSAValue:
 def address_of(tile: SSAValue) -> Index:
     maker = origin_of(tile).owner
     if not isinstance(maker, Operation) or not isinstance(maker.next_op, TAssignOp):
-        fix = "follow it with pto.tassign, or mark the kernel `draft` and tilec will place every tile"
+        fix = "follow it with pto.tassign, or leave all addresses and flags to tilec, in a `draft` kernel"
         raise Error("this tile has no address", origin_of(tile), fix=fix, kind="tile-address")
     return maker.next_op.number
 

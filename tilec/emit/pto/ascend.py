@@ -26,7 +26,7 @@ from tilec.ir.rewriting import ops_in
 from tilec.support.rounding import ceil_div
 
 _FRACTALS_THAT_HIDE_LATENCY = 10
-"""The vendor's matmuls put a barrier after a smaller result, which the next would read too soon."""
+"""A precaution: a barrier follows a smaller sum, which the next matmul might read before it is written."""
 _HELPERS = {
     "TROWSUM": "row_sum",
     "TROWMAX": "row_max",
@@ -82,7 +82,7 @@ class EntryPrinter(KernelPrinter):
     MEMCPY = "tilec::copy"
 
     def __init__(self, api: Api) -> None:
-        super().__init__(api)
+        super().__init__(api, taken=("set_flag", "wait_flag", "pipe_barrier", "event_t"))
         self._entries: dict[pto.KernelOp, str] = {}
         self._core, self._first_works_alone = Core.CUBE, False
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import ClassVar
 
@@ -23,8 +23,8 @@ class KernelPrinter(CppPrinter):
     INDEX: ClassVar[str] = "int64_t"
     MEMCPY: ClassVar[str] = "__builtin_memcpy"
 
-    def __init__(self, api: Api) -> None:
-        super().__init__(taken=("tilec", "pto", "scalar", "half", "bfloat16_t"))
+    def __init__(self, api: Api, taken: Sequence[str] = ()) -> None:
+        super().__init__(taken=("tilec", "pto", "scalar", "half", "bfloat16_t", *taken))
         self.api = api
         self._shrinks_for_smoke = False
         self._variables: dict[str, TileType] = {}

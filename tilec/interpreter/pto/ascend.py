@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import random
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, ClassVar, NamedTuple
@@ -28,6 +28,7 @@ from tilec.dialects.tile.arrays import Array
 from tilec.hardware.ascend import AscendChip
 from tilec.interpreter.pto.arithmetic import dtype_of, function_of
 from tilec.interpreter.pto.memory import StridedTransfer, TensorMemory, poisoned
+from tilec.interpreter.pto.ownership import Ownership
 from tilec.interpreter.pto.translate import translate_lookup
 from tilec.support.diagnostics import Error
 
@@ -47,7 +48,15 @@ class _Queued(NamedTuple):
 
 
 class AiCore:
-    def __init__(self, chip: AscendChip, subblocks: int, shuffle: random.Random) -> None:
+    def __init__(
+        self,
+        index: int,
+        chip: AscendChip,
+        subblocks: int,
+        written: Mapping[SSAValue, Ownership],
+        shuffle: random.Random,
+    ) -> None:
+        self._index, self._written = index, written
         self._chip, self._subblocks, self._shuffle = chip, subblocks, shuffle
         self._buffers: dict[tuple[Location, int], Array] = {}
         self._tiles: dict[tuple[SSAValue, int, int], _Tile] = {}
@@ -93,12 +102,19 @@ class AiCore:
         self._order.access(
             transfer.op, transfer.pipe, [tile.use._replace(writes=loads), *transfer.uses(offset)]
         )
-        store = partial(transfer.store, memory, offset, tile.valid)
         self._queue(
-            transfer.op,
-            transfer.pipe,
-            (lambda: np.copyto(tile.valid, transfer.load(memory, offset))) if loads else store,
+            transfer.op, transfer.pipe, partial(self._move, transfer, tile, memory, offset, self._subblock)
         )
+
+    def _move(
+        self, transfer: _Transfer, tile: _Tile, memory: TensorMemory, offset: int, subblock: int
+    ) -> None:
+        if isinstance(transfer.op, pto.TLoadOp):
+            np.copyto(tile.valid, transfer.load(memory, offset))
+        else:
+            transfer.store(memory, offset, tile.valid)
+        if ownership := self._written.get(transfer.storage):
+            ownership.claim(transfer, offset, self._index, subblock if transfer.pipe is Pipe.MTE3 else None)
 
     def run(self) -> None:
         """No wait blocks for good, since the order of issue was one in which none does."""
@@ -139,7 +155,8 @@ class _Transfer(StridedTransfer):
         assert pipe is not None
         self.pipe, self._size = pipe, descriptor.data_type.bytes(1)
         self._lines = pattern(descriptor.lb0 * self._size, ((descriptor.lb1, descriptor.stride),))
-        self._contended = [tile.storage_of(op.tensor)] * is_contended
+        self.storage = tile.storage_of(op.tensor)
+        self._contended = [self.storage] * is_contended
 
     def uses(self, offset: int) -> Sequence[Use]:
         writes = isinstance(self.op, pto.TStoreOp)

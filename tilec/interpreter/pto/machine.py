@@ -15,11 +15,13 @@ from xdsl.ir import Operation, SSAValue
 from tilec.analysis.pto.counts import on_each_subblock, tally
 from tilec.codegen.translator import Translation, tensors_of
 from tilec.dialects import pto, tile
+from tilec.dialects.pto.memory import written_by
 from tilec.dialects.pto.pipes import subblocks_of
 from tilec.dialects.tile.arrays import Array, dtype_of
 from tilec.interpreter import host
 from tilec.interpreter.pto.ascend import AiCore, AscendTranslator
 from tilec.interpreter.pto.memory import TensorMemory, describe, poisoned
+from tilec.interpreter.pto.ownership import Ownership
 from tilec.interpreter.pto.translate import KernelTranslator
 from tilec.support.diagnostics import Error
 from tilec.support.rounding import ceil_div
@@ -80,7 +82,7 @@ class Machine(host.Machine[TensorView]):
             for done, item in enumerate(itertools.product(*map(range, op.counts))):
                 if done % between_reports == 0:
                     self.run.progress(done / items)
-                self._run_item(op, body, [*item, *memories])
+                self._run_item(op, body, item, memories)
         for memory in memories:
             memory.settle()
         stats, (work, ops) = self.run.stats, tally(self._executions(op, body))
@@ -91,8 +93,10 @@ class Machine(host.Machine[TensorView]):
     def _translate(self, kernel: pto.KernelOp, parameters: list[SSAValue]) -> Translation:
         return KernelTranslator(kernel).translate(kernel.body.block, parameters)
 
-    def _run_item(self, kernel: pto.KernelOp, body: Translation, arguments: list[object]) -> None:
-        body.function(*arguments)
+    def _run_item(
+        self, kernel: pto.KernelOp, body: Translation, item: tile.Shape, memories: list[TensorMemory]
+    ) -> None:
+        body.function(*item, *memories)
 
     def _executions(self, kernel: pto.KernelOp, body: Translation) -> list[tuple[Operation, int]]:
         return body.take_executions()
@@ -103,15 +107,21 @@ class AscendMachine(Machine):
         super().__init__(run)
         self._shuffle = random.Random(run.options.schedule_seed or 0)
 
+    def launch(self, op: Operation, tensors: Mapping[SSAValue, TensorView]) -> None:
+        self._written = {each: Ownership(math.prod(tile.shape_of(each))) for each in written_by(op)}
+        super().launch(op, tensors)
+
     def _translate(self, kernel: pto.KernelOp, parameters: list[SSAValue]) -> Translation:
         return AscendTranslator(kernel).translate(kernel.body.block, ["core", "subblock", *parameters])
 
-    def _run_item(self, kernel: pto.KernelOp, body: Translation, arguments: list[object]) -> None:
+    def _run_item(
+        self, kernel: pto.KernelOp, body: Translation, item: tile.Shape, memories: list[TensorMemory]
+    ) -> None:
         subblocks = subblocks_of(kernel)
-        core = AiCore(self.run.chip, subblocks, self._shuffle)
+        core = AiCore(item[0], self.run.chip, subblocks, self._written, self._shuffle)
         for subblock in range(subblocks):
             with core.issuing(subblock):
-                body.function(core, subblock, *arguments)
+                body.function(core, subblock, *item, *memories)
         core.run()
 
     def _executions(self, kernel: pto.KernelOp, body: Translation) -> list[tuple[Operation, int]]:

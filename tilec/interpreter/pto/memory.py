@@ -72,6 +72,10 @@ class StridedTransfer:
         if memory.undefined is not None:
             _window(memory.undefined, offset, self.valid, self.steps)[...] = False
 
+    def window(self, elements: Array, offset: int) -> Array:
+        """The part that this moves, of an array with an entry for each element of its tensor."""
+        return _window(elements, offset, self.shape, self.steps)
+
     def _read(
         self, memory: TensorMemory, offset: int, shape: tuple[int, ...], steps: tuple[int, ...]
     ) -> Array:
