@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 from xdsl.ir import Operation
 
-from tilec.hardware.formats import Array
+from tilec.dialects.tile.arrays import Array
 
 Stamp = tuple[int, int, Array]
 """A published clock: its thread's component, the time on that, and the rest of the vector."""

@@ -12,7 +12,7 @@ from math import gcd, prod
 
 import numpy as np
 
-from tilec.hardware.formats import Array
+from tilec.dialects.tile.arrays import Array
 from tilec.ir.affine import AffineExpr, Number, depths, least, maximum, minimum, most
 
 _MOST_RUNS, _MOST_BYTES = 100_000, 1 << 48

@@ -10,8 +10,8 @@
 // CHECK-NEXT:     pto.wait_flag v -> vec_mte2 [%turn]
 // CHECK-NEXT:     %t = pto.tload
 // CHECK-NEXT:     pto.tassign %t [%turn * 4096]
-// CHECK-NEXT:     pto.set_flag vec_mte2 -> v [7]
-// CHECK-NEXT:     pto.wait_flag vec_mte2 -> v [7]
+// CHECK-NEXT:     pto.set_flag vec_mte2 -> v [%turn]
+// CHECK-NEXT:     pto.wait_flag vec_mte2 -> v [%turn]
 // CHECK-NEXT:     %e = pto.texp %t
 // CHECK-NEXT:     pto.tassign %e [16384]
 // CHECK-NEXT:     pto.set_flag v -> vec_mte2 [%turn]
@@ -21,8 +21,8 @@
 // CHECK-NEXT:     pto.wait_flag mte3 -> v [%turn]
 // CHECK-NEXT:     %y = pto.texp %n
 // CHECK-NEXT:     pto.tassign %y [%turn * 4096 + 8192]
-// CHECK-NEXT:     pto.set_flag v -> mte3 [7]
-// CHECK-NEXT:     pto.wait_flag v -> mte3 [7]
+// CHECK-NEXT:     pto.set_flag v -> mte3 [%turn]
+// CHECK-NEXT:     pto.wait_flag v -> mte3 [%turn]
 // CHECK-NEXT:     pto.tstore %y
 // CHECK-NEXT:     pto.set_flag mte3 -> v [%turn]
 // CHECK:        pto.wait_flag v -> vec_mte2 [0]

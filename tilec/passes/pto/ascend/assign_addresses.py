@@ -83,7 +83,7 @@ class _Placement:
     def __init__(self, kernel: pto.KernelOp, chip: AscendChip) -> None:
         self.kernel, self.chip = kernel, chip
         self.most_slots = chip.flags - 1
-        """On one route. The last flag is for the data that a slot holds."""
+        """On one route. The last id is for tensors that pipes share."""
         insert_copies(kernel, most_live=self.most_slots // 2)
         self.live = LiveIntervals(kernel.body.block, tiles_of)
         self.scratch = max(map(scratch_bytes, kernel.walk()))

@@ -36,8 +36,8 @@ class InsertFlags(ModulePass):
     """Put flags between the pipes of each draft kernel that has none, which is then no longer a draft.
 
     A slot that passes between pipes has a flag that says it is free: the writer waits for it, and the reader
-    sets it after its last use. These are set once at the start and awaited at the end. Another flag follows each
-    write. A slot of an exchange has such a pair too, and any other tensor that pipes share is ordered as a whole.
+    sets it after its last use. These are set once at the start and awaited at the end. Another says that it is
+    full. A slot of an exchange has such a pair too, and any other tensor that pipes share is ordered as a whole.
     """
 
     name = "pto-insert-flags"
@@ -63,14 +63,11 @@ class _Flags:
         """The id of each slot's flag, from its reader to its writer."""
 
     def insert(self) -> None:
-        handed = handovers(self.kernel)
-        for each in handed:
+        for each in handovers(self.kernel):
             self._guard_slot(each)
         for tensor, transfers in contended_tensors(self.kernel).items():
             for op in transfers:
                 self._guard_exchange(op) if is_exchange(tensor) else self._guard_tensor(op, transfers)
-        for each in handed:
-            self._announce(each)
         body = self.kernel.body.block
         start, end = Builder(InsertPoint.at_start(body), self.kernel), Builder.at_end(body, self.kernel)
         for (reader, writer), ids in self.slots.items():
@@ -79,10 +76,17 @@ class _Flags:
                 end.insert(WaitFlagOp(reader, writer, id))
 
     def _guard_slot(self, handover: Handover) -> None:
+        """Both flags have the slot's id, so neither can be set again until the other pipe has cleared it."""
         for reader in handover.readers:
-            id = self._slot_id(handover, self.slots[reader, handover.writer])
-            Builder.before(handover.first).insert(WaitFlagOp(reader, handover.writer, id))
-            _after(handover.last).insert(SetFlagOp(reader, handover.writer, id))
+            writer, id = handover.writer, self._slot_id(handover, self.slots[reader, handover.writer])
+            Builder.before(handover.first).insert(WaitFlagOp(reader, writer, id))
+            _after(handover.last).insert(SetFlagOp(reader, writer, id))
+            for value in handover.tiles:
+                if any(pipe_of(use.operation) is reader for use in value.uses):
+                    made = value.owner
+                    builder = _after(made) if isinstance(made, Operation) else Builder.after_definition(value)
+                    builder.insert(SetFlagOp(writer, reader, id))
+                    builder.insert(WaitFlagOp(writer, reader, id))
 
     def _slot_id(self, handover: Handover, ids: dict[object, int]) -> Index:
         """An address is fixed, or one of two."""
@@ -102,17 +106,6 @@ class _Flags:
     def _is_bit(self, value: SSAValue) -> bool:
         least, most = self.integers.bounds(value)
         return least >= 0 and most <= 1
-
-    def _announce(self, handover: Handover) -> None:
-        for value in handover.tiles:
-            pipes = {pipe_of(use.operation) for use in value.uses}
-            for reader in filter(pipes.__contains__, handover.readers):
-                builder = (
-                    _after(value.owner)
-                    if isinstance(value.owner, Operation)
-                    else Builder.after_definition(value)
-                )
-                self._order(builder, handover.writer, reader)
 
     def _order(self, builder: Builder, earlier: Pipe, later: Pipe) -> None:
         """All that one pipe has been given so far comes before all that the other is given next."""

@@ -10,7 +10,6 @@ from tilec.dialects import pto
 from tilec.dialects.pto import TileType, tile_of
 from tilec.dialects.pto.ascend import types_for
 from tilec.dialects.pto.types import DATA_TYPES
-from tilec.dialects.tile.arrays import dtype_of
 from tilec.hardware.ascend import AscendChip
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import ops_in, replace
@@ -81,7 +80,7 @@ class _Composer:
             value = self._exactly(value, i32)
         if target.is_float or target.bits >= 32 or tile_of(value).element_type == element:
             return self._exactly(value, element)
-        bounds = np.iinfo(dtype_of(element))
+        bounds = np.iinfo(np.dtype(target.name.lower()))
         if source.is_float:
             value = self.emit(pto.TMinSOp(self.emit(pto.TMaxSOp(value, bounds.min)), bounds.max))
             return self._exactly(value, element)

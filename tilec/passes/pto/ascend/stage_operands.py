@@ -6,7 +6,7 @@ from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from tilec.dialects import pto
+from tilec.dialects import pto, tile
 from tilec.dialects.pto import Core, Layout, Location, TileType, tile_of
 from tilec.hardware.ascend import AscendChip, fractal_side
 from tilec.ir import rewriting
@@ -117,6 +117,7 @@ class _Router:
     def _exchanged(self, builder: Builder, value: SSAValue, type: TileType) -> SSAValue:
         transfers, origin = Transfers(builder, self.kernel, self.chip), (0, self.kernel.indices[0], 0, 0)
         tensor = transfers.scratch(type, (buffering(self.kernel), *self.kernel.counts))
+        assert isinstance(tensor.owner, tile.AllocOp)
         tensor.name_hint, tensor.owner.attributes[EXCHANGE] = "exchange", UnitAttr()
         store = transfers.store(value, tensor, origin, type.valid[1])
         result = transfers.load(tensor, origin, type, type.valid[1])
