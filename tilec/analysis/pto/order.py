@@ -127,7 +127,7 @@ class PipeOrder:
         self._clocks = {pipe: Clock(pipe, components) for pipe in Pipe}
         self._histories: dict[Memory, _History] = {}
         followers: dict[Pipe | Flag, Clock] = {flag: Clock(flag, components) for flag in state.flags}
-        followers.update(self._clocks)
+        followers.update(self._clocks.items())
         for op, pipe, use, after in state.facts:
             event = Channel(self._clocks[pipe]).start(op)
             self._history(use.memory).accesses.append((use.bytes, use.writes, event))
@@ -138,7 +138,7 @@ class PipeOrder:
     @property
     def state(self) -> State:
         stamps: dict[Pipe | Flag, Stamp] = {pipe: clock.publish() for pipe, clock in self._clocks.items()}
-        stamps.update(self._stamps)
+        stamps.update(self._stamps.items())
         facts: list[Fact] = []
         for memory, history in self._histories.items():
             rivals = [stamps[pipe] for pipe in _REACHED_BY.get(memory, Pipe)]

@@ -51,6 +51,8 @@ class BlockLimits:
     """The most DRAM tensors that fusion lets one launch touch."""
     grid: tuple[int, int] = (1, 1)
     """The rows and columns of cores that a launch may use."""
+    splits_reductions: bool = True
+    """A launch costs little enough that a second one pays, to spread a few long rows over the cores."""
     overhang: bool = False
     """The last block on an axis that is not reduced may pass the tensor's edge, rather than be peeled."""
     paged: bool = False

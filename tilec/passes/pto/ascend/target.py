@@ -35,6 +35,7 @@ class Target(BlockTarget[AscendChip]):
             max_matmul=(longest_side, longest_side, longest_side),
             attention_keys=256,
             grid=(usable_cores(chip, self.options), 1),
+            splits_reductions=False,
             reads_flags=True,
             byte_types=("ui8",),
         )

@@ -41,7 +41,7 @@ class SplitKeys:
         is_free = options.tuned and not (options.block or options.order or op.order or op.split_k)
         if not (is_plain and is_free) or op.shape[-2] > limits.granule:
             return None
-        if granules < _FEWEST_GRANULES or parts < _FEWEST_PARTS:
+        if granules < _FEWEST_GRANULES or parts < _FEWEST_PARTS or not limits.splits_reductions:
             return None
         parts = min(parts, limits.granule)  # So they are joined in one block.
         keys = Axis(length, min(ceil_div(granules, parts), _LONGEST_STEP) * limits.granule)

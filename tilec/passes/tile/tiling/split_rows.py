@@ -51,7 +51,7 @@ class SplitRows:
         row_axis = max((axis for axis, size in enumerate(leading) if size > 1), default=None)
         axes = [Axis(size, granule if axis == row_axis else 1) for axis, size in enumerate(leading)]
         parts, granules = limits.cores // math.prod(axis.count for axis in axes), ceil_div(length, granule)
-        if parts < _FEWEST_PARTS:
+        if parts < _FEWEST_PARTS or not limits.splits_reductions:
             return None
         if granules < _WORTH_A_LAUNCH * (len(reductions) + 1):
             # Approximate sums are cheap enough for every core to repeat, unless their terms are exps.
