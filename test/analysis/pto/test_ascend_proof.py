@@ -20,6 +20,7 @@ MIXED = """
 builtin.module attributes {tile.target = "a2a3"} {
   func.func @main(%x: tensor<16x32xf16>, %counts: tensor<1xi32>) -> tensor<16x16xf32> {
     %y = tile.alloc : tensor<16x16xf32>
+    %c1 = arith.constant 1 : index
     pto.kernel (%core) in [1] {
       %m = pto.tload %x[0, 0] : tensor<16x32xf16> -> !mat
       pto.tassign %m [0]
@@ -43,7 +44,6 @@ builtin.module attributes {tile.target = "a2a3"} {
       pto.set_flag vec_mte2 -> v [0]
       pto.wait_flag vec_mte2 -> v [0]
       %c0 = arith.constant 0 : index
-      %c1 = arith.constant 1 : index
       %n = tile.lookup %counts[0] : tensor<1xi32>
       %e = scf.for %i = %c0 to %n step %c1 iter_args(%old = %v) -> (!vec) {
         %new = pto.tneg %old : !vec

@@ -94,8 +94,9 @@ class _Ranges(Integers):
 
 def traces_of(kernel: pto.KernelOp, chip: AscendChip, *, reads_tables: bool) -> list[Trace]:
     """One for each core. Unless it `reads_tables`, it holds for any numbers that lookups may give."""
-    tracer = _Tracer(kernel, chip, reads_tables)
-    return [tracer.block(kernel.body.block, {kernel.indices[0]: core})[0] for core in range(kernel.counts[0])]
+    tracer, body = _Tracer(kernel, chip, reads_tables), kernel.body.block
+    constants: Values = {value: constant_value(value) for value in values_from_outside(kernel)}
+    return [tracer.block(body, constants | {body.args[0]: core})[0] for core in range(kernel.counts[0])]
 
 
 class _Tracer:
