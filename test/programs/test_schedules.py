@@ -269,5 +269,7 @@ def test_the_other_families_take_approximate(target, dtype):
         return tilec.gelu(tilec.attention(x, x, x, lambda q, k: abs(q - k - 9) < 9))
 
     x = np.random.default_rng(0).standard_normal((70, 16)).astype(dtype)
-    program = tilec.compile(layer, target, example_inputs=(x,), approximate=True, block=(32, 32, 32))
+    program = tilec.compile(
+        layer, target, example_inputs=(x,), approximate=True, block=(32, 32, 32), api="pto-isa"
+    )
     np.testing.assert_allclose(program(x).astype(float), layer(x.astype(float)), atol=0.06)
