@@ -1,5 +1,7 @@
 """Whole programs on Trainium: the simulated core and the emitted Python both agree with NumPy."""
 
+import functools
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -206,6 +208,14 @@ def test_a_panel_and_a_broadcast_bias_are_made_once():
     stats = program.run(a, b, bias).stats
     assert stats.dram_read_bytes == a.nbytes + b.nbytes + bias.nbytes
     assert stats.matmul_macs == (768 * 256 + 128) * 384
+
+
+def test_more_broadcasts_than_banks_are_kept():
+    x, rows = normal(640, 40), normal(9, 40)
+    program = compiled(
+        lambda x, rows: functools.reduce(lambda x, n: x * rows[n], range(9), x), "trn1", x, rows
+    )
+    assert program.run(x, rows).stats.matmul_macs == 9 * 128 * 40
 
 
 def test_launches_of_two_cores_are_parted_by_barriers(tmp_path):

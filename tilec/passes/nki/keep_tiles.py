@@ -220,7 +220,8 @@ class _Hoist:
             for each, in_sbuf in zip(self.tiles, types, strict=True)
         }
         homes = {each: home for each, home in kept.items() if nki.memory_of(each) is Memory.SBUF}
-        banks, member, positions = [each for each in kept if each not in homes], Index(), dict[Index, Index]()
+        banks = {each: op for each in kept if each not in homes for op in self.steps if writes(op, each)}
+        member, positions = Index(), dict[Index, Index]()
 
         def moved(index: Index) -> Index:
             part = self._varying(index := fold_constants(index))
@@ -248,10 +249,11 @@ class _Hoist:
                     if isinstance(each, SSAValue)
                 }
                 builder.insert(type(op)(**op.arguments | arguments))
-            for bank in banks:
-                home = _window(builder, bank, kept[bank], member if ranges else None)
-                builder.insert(nki.TensorCopyOp(dst=home, src=homes[bank]))
-                kept[bank].name_hint = "evicted"
+                bank = nki.base_of(op.operands[0])
+                if banks.get(bank) is op:  # at once, since banks are few
+                    home = _window(builder, bank, kept[bank], member if ranges else None)
+                    builder.insert(nki.TensorCopyOp(dst=home, src=homes[bank]))
+                    kept[bank].name_hint = "evicted"
         return list(kept.values())
 
     def use(self, kept: Sequence[SSAValue], ranges: Sequence[range]) -> None:
