@@ -590,6 +590,7 @@ def test_torch_compile_keeps_keys_that_are_not_identifiers():
 
 @pytest.mark.parametrize("name", ["torch", "tensix-schedules"])
 def test_the_manual_runs(name):
+    torch.compiler.reset()  # Dynamo compiles one function only eight times, and other tests have used them.
     page = (Path(__file__).parents[2] / f"docs/{name}.md").read_text(encoding="utf-8")
     exec(page.split("```")[1].removeprefix("python"), names := {})
     assert names["program"].chip.name == "wormhole"
