@@ -108,6 +108,8 @@ class AscendChip(PtoFamilyChip):
     """Ids from one pipe to another of its core."""
     cross_core_flags: int = 11
     """Ids from a cube core to its vector cores, and as many back. The vendor's barrier has the rest."""
+    cross_core_count: int = 15
+    """Each of those is a counter, which holds this many sets that have not been awaited."""
     timing: Timing = field(default_factory=Timing)
 
     def __post_init__(self) -> None:
@@ -115,6 +117,11 @@ class AscendChip(PtoFamilyChip):
         check_field("extent", self.extent, BLOCK_BYTES)
         for name, size in vars(self.buffers).items():
             check_field(name, size, 4 * KIB, 1 << 30)
+        check_field("cross_core_count", self.cross_core_count, 2, 64)
+        for group, entries in vars(self.types).items():
+            if unknown := {*" ".join(entries).split()} - {*OpTypes.move}:
+                message = f"chip field 'types.{group}' cannot hold '{min(unknown)}'"
+                raise Error(message, fix=f"choose from {', '.join(OpTypes.move)}")
         if "f32" not in self.types.matmul:
             raise Error("an Ascend chip must multiply f32", fix="add f32 to types.matmul")
 

@@ -75,6 +75,20 @@ def test_the_right_kernels_are_proved_and_run():
     np.testing.assert_array_equal(tilec.compile(MIXED)(x, np.array([3], np.int32)), -x[:, :16] @ x[:, 16:])
 
 
+@pytest.mark.parametrize(
+    ("source", "old", "new"),
+    [
+        (MIXED, "%v = ", pair("m -> v [1]") * 15 + "%v = "),
+        (MIXED, "scf.yield", pair("m -> v [1]") + pair("v -> m [1]") + "scf.yield"),
+        (VECTOR, "%peak [6144]", "%peak [%core * 32 + 6144]"),
+    ],
+    ids=["a full counter", "an answer", "an address for each core"],
+)
+def test_a_harmless_change_is_accepted(source, old, new):
+    changed = tilec.compile(source.replace(old, new))
+    np.testing.assert_array_equal(run(changed, source), run(tilec.compile(source), source))
+
+
 RULES = [
     (VECTOR, "in [4]", "in [49]", "no-such-core", "at most 48 cores"),
     (MIXED, "in [1]", "in [25]", "no-such-core", "at most 24 cores"),
@@ -126,6 +140,9 @@ FAULTS = [
     (VECTOR, "pto.wait_flag v -> mte3 [0]", "pto.set_flag v -> mte3 [0]", "flag-overrun", "still set"),
     (VECTOR, "pto.wait_flag v -> vec_mte2 [1]", "", "flag-left", "when the kernel ends"),
     (MIXED, "m -> fix [0]", "m -> fix [8]", "flag-id", "there is no flag 8"),
+    (MIXED, "m -> fix [0]", "m -> fix [-1]", "flag-id", "there is no flag -1"),
+    (MIXED, "%v = ", pair("m -> v [1]") * 16 + "%v = ", "flag-overrun", "may be set 16 times"),
+    (MIXED, "%r [0]", "%r [-32]", "buffer-overflow", "bytes -32 to"),
     (MIXED, "%v = ", pair("m -> v [10]") + "%v = ", "flag-id", "is the same as flag 10"),
     (MIXED, "%r [0]", "%r [65280]", "buffer-overflow", "bytes 65,280 to 65,791 of right"),
     (MIXED, "%r [0]", "%r [16]", "misaligned", "starts at byte 16"),
@@ -140,6 +157,7 @@ PROOF_ONLY = [
         "still needed",
     ),
     (MIXED, "scf.yield", "pto.set_flag v -> mte3 [1]\nscf.yield", "flag-left", "depends on data"),
+    (MIXED, "scf.yield", pair("m -> v [1]") + "scf.yield", "flag-overrun", "overflows its counter"),
     (MIXED, "scf.yield", pair("v -> mte3 [%i]") + "scf.yield", "unproved", "depends on data"),
 ]
 
@@ -172,6 +190,21 @@ def test_without_the_proof_a_run_finds_the_fault(case):
 def test_a_run_finds_races_between_cores(source, old, new):
     with pytest.raises(tilec.Error, match="two cores use element"):
         run(tilec.compile(source.replace(old, new)), source)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_vector_core_may_not_read_what_the_other_writes(seed):
+    store = "pto.tstore %e, %y[0, 0] : !vec -> tensor<16x16xf32>"
+    only_the_second = f"%s = pto.subblock\n%is = arith.cmpi eq, %s, %c1 : index\nscf.if %is {{\n{store}\n}}"
+    program = tilec.compile(MIXED.replace(store, only_the_second), verify=False, schedule_seed=seed)
+    with pytest.raises(tilec.Error, match="two cores use element"):
+        run(program, MIXED)
+
+
+def test_a_long_gather_before_a_matmul_keeps_the_cores_in_step():
+    a, b = X.astype(np.float16), X[:32].astype(np.float16)
+    program = tilec.compile(lambda a, b: a[:, ::2] @ b, "a2a3", example_inputs=(a, b), grid=(1, 1))
+    np.testing.assert_array_equal(program(a, b), a[:, ::2] @ b)
 
 
 @pytest.mark.parametrize("mask", [None, lambda q, k: k <= q], ids=["pipelined", "from tables"])

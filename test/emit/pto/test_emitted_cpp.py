@@ -5,6 +5,7 @@ that finds the vendors' headers instead; pick the API that it serves with `-k li
 """
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -158,6 +159,7 @@ def test_ascend_cores_hand_tiles_to_one_another(tmp_path):
     kernel = (tmp_path / "kernel.cpp").read_text()
     assert 'extern "C" __global__ AICORE void tilec_main_kernel_0(' in kernel
     assert "tilec::wait_cross_flag<PIPE_MTE2>" in kernel
+    assert kernel.count("tilec::store<") == len(re.findall("barrier<PIPE_(MTE3|FIX)>", kernel)) > 0
 
 
 @pytest.mark.parametrize("api", ["pto-isa"])

@@ -1,7 +1,8 @@
 """Which ops of an Ascend core happen before which, by vector clocks. The proof and the interpreter share it.
 
 Ops are given in program order, as the scalar unit issues them. Each flag must be set and awaited by turns in that
-order. Then that order is itself a schedule in which every wait returns, so none can hang.
+order. Then that order is itself a schedule in which every wait returns, so none can hang. A flag between cores
+is a small counter, so the core that sets it must also not get too far ahead.
 """
 
 from __future__ import annotations
@@ -21,17 +22,6 @@ from tilec.dialects.pto.buffers import bytes_of
 from tilec.hardware.ascend import BLOCK_BYTES, AscendChip
 from tilec.support.diagnostics import Error, Note
 
-Memory = Location | SSAValue
-"""A buffer, or a tensor."""
-
-_REACHED_BY: dict[Memory, tuple[Pipe, ...]] = {
-    Location.MAT: (Pipe.CUBE_MTE2, Pipe.MTE1),
-    Location.LEFT: (Pipe.MTE1, Pipe.M),
-    Location.RIGHT: (Pipe.MTE1, Pipe.M),
-    Location.ACC: (Pipe.M, Pipe.FIX),
-    Location.VEC: (Pipe.VEC_MTE2, Pipe.V, Pipe.MTE3),
-}
-
 
 class Flag(NamedTuple):
     source: Pipe
@@ -40,6 +30,18 @@ class Flag(NamedTuple):
 
     def __str__(self) -> str:
         return f"flag {self.id} from {self.source} to {self.target}"
+
+
+Memory = Location | SSAValue | Flag
+"""A buffer or a tensor. Or a flag between cores, whose waits count as reads, each at the byte that is its age."""
+
+_REACHED_BY: dict[Memory, tuple[Pipe, ...]] = {
+    Location.MAT: (Pipe.CUBE_MTE2, Pipe.MTE1),
+    Location.LEFT: (Pipe.MTE1, Pipe.M),
+    Location.RIGHT: (Pipe.MTE1, Pipe.M),
+    Location.ACC: (Pipe.M, Pipe.FIX),
+    Location.VEC: (Pipe.VEC_MTE2, Pipe.V, Pipe.MTE3),
+}
 
 
 class Use(NamedTuple):
@@ -77,9 +79,10 @@ def use_of(tile: SSAValue, address: int, op: Operation, chip: AscendChip) -> Use
 
 
 def check_address(location: Location, address: int, size: int, op: Operation, chip: AscendChip) -> None:
-    if not 0 <= address <= (room := chip.capacity(location)) - size:
+    room = chip.capacity(location)
+    if not 0 <= address <= room - size:
         message = f"this uses bytes {address:,} to {address + size - 1:,} of {location}, which has {room:,}"
-        raise Error(message, op, fix="use lower addresses, or smaller tiles", kind="buffer-overflow")
+        raise Error(message, op, fix="keep it inside, at another address or smaller", kind="buffer-overflow")
     if address % BLOCK_BYTES:
         raise Error(
             f"this tile starts at byte {address}",
@@ -90,7 +93,8 @@ def check_address(location: Location, address: int, size: int, op: Operation, ch
 
 
 def flag_of(op: pto.FlagOperation, id: int, chip: AscendChip) -> Flag:
-    if not 0 <= id < (count := chip.cross_core_flags if op.crosses_cores else chip.flags):
+    count = chip.cross_core_flags if op.crosses_cores else chip.flags
+    if not 0 <= id < count:
         raise Error(
             f"there is no {Flag(op.source, op.target, id)}", op, fix=f"use 0 to {count - 1}", kind="flag-id"
         )
@@ -116,7 +120,8 @@ class _History(AccessHistory):
 
 
 class PipeOrder:
-    def __init__(self) -> None:
+    def __init__(self, chip: AscendChip) -> None:
+        self._most_sets = chip.cross_core_count
         self._setters: dict[Flag, Operation] = {}
         self._routes: dict[Hashable, Flag] = {}
         self.restore(State())
@@ -141,7 +146,8 @@ class PipeOrder:
         stamps.update(self._stamps.items())
         facts: list[Fact] = []
         for memory, history in self._histories.items():
-            rivals = [stamps[pipe] for pipe in _REACHED_BY.get(memory, Pipe)]
+            pipes = [memory.source] if isinstance(memory, Flag) else _REACHED_BY.get(memory, Pipe)
+            rivals = [stamps[pipe] for pipe in pipes]
             for bytes, writes, event in history.accesses:
                 if all(map(event.precedes, rivals)):
                     continue
@@ -153,7 +159,7 @@ class PipeOrder:
 
     def _history(self, memory: Memory) -> _History:
         if memory not in self._histories:
-            name = memory if isinstance(memory, Location) else f"tensor %{memory.name_hint or '?'}"
+            name = f"tensor %{memory.name_hint or '?'}" if isinstance(memory, SSAValue) else memory
             self._histories[memory] = _History(name.__str__, self._races)
         return self._histories[memory]
 
@@ -164,23 +170,42 @@ class PipeOrder:
         for race in self._races.values():
             raise race
 
-    def set(self, op: Operation, flag: Flag) -> None:
+    def signal(self, op: pto.FlagOperation, flag: Flag) -> None:
+        (self._set if isinstance(op, pto.SetFlagOp) else self._wait)(op, flag)
+
+    def _set(self, op: pto.FlagOperation, flag: Flag) -> None:
         if flag in self._stamps:
             notes = [Note("it is first set here", self._setters[flag])]
             fix = "wait for it in between, or use another id"
             raise Error(f"{flag} is set while it is still set", op, fix=fix, kind="flag-overrun", notes=notes)
-        if flag.source.core is not flag.target.core:
+        if op.crosses_cores:
             # Between cores, only the id and the direction name a flag.
             other = self._routes.setdefault((flag.source.core, flag.id), flag)
             if other != flag:
                 raise Error(f"{flag} is the same as {other}", op, fix="give each its own id", kind="flag-id")
+            if any(age + 1 == self._most_sets for age, _ in self._unseen_waits(op, flag)):
+                raise Error(
+                    f"{flag} may be set {self._most_sets + 1} times before it is awaited, which overflows its counter",
+                    op,
+                    fix=f"answer each wait with a flag from {flag.target} to {flag.source}",
+                    kind="flag-overrun",
+                )
         self._setters[flag], self._stamps[flag] = op, self._clocks[flag.source].publish()
 
-    def wait(self, op: Operation, flag: Flag) -> None:
+    def _wait(self, op: pto.FlagOperation, flag: Flag) -> None:
         if flag not in self._stamps:
             message = f"{flag.target} may wait for ever: {flag} is not set before this"
             raise Error(message, op, fix="set it earlier in the kernel, once for each wait", kind="deadlock")
         self._clocks[flag.target].merge(self._stamps.pop(flag))
+        if op.crosses_cores:
+            earlier = [(age + 1, wait) for age, wait in self._unseen_waits(op, flag)]
+            waits = [(0, self._clocks[flag.target].now(op)), *earlier]
+            self._history(flag).accesses[:] = [(span(age, 1), False, wait) for age, wait in waits]
+
+    def _unseen_waits(self, op: Operation, flag: Flag) -> list[tuple[int, Epoch]]:
+        """Those that the flag's source is not known to come after, each with how many have followed it."""
+        now = self._clocks[flag.source].now(op)
+        return [(age.low, wait) for age, _, wait in self._history(flag).accesses if not now.follows(wait)]
 
     def finish(self) -> None:
         """A flag that stays set would let a wait of the next kernel pass too soon."""

@@ -7,21 +7,39 @@ from tilec.dialects import pto
 from tilec.dialects.liveness import LiveIntervals
 from tilec.dialects.pto import Location, pipe_of, tile_of, tiles_of
 from tilec.dialects.pto.buffers import address_of, bytes_of, may_overwrite, scratch_bytes
-from tilec.hardware.ascend import AscendChip
+from tilec.hardware.ascend import SUBBLOCKS, AscendChip
+from tilec.ir import affine
 from tilec.ir.integers import Integers
 from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Error, Note
 
 
+class Ranges(Integers):
+    """Knows the indices of cores."""
+
+    def __init__(self, kernel: pto.KernelOp) -> None:
+        super().__init__()
+        self._kernel = kernel
+
+    def source(self, value: SSAValue) -> affine.Number:
+        if value in self._kernel.indices:
+            return affine.unknown(0, self._kernel.counts[0] - 1)
+        return (
+            affine.unknown(0, SUBBLOCKS - 1)
+            if isinstance(value.owner, pto.SubblockOp)
+            else super().source(value)
+        )
+
+
 def scratch_address(kernel: pto.KernelOp) -> int:
     """The first byte above every `vec` tile."""
-    integers = Integers()
+    integers = Ranges(kernel)
     assigned = (op for op in ops_in(kernel, pto.TAssignOp) if tile_of(op.tile).location is Location.VEC)
     return max((integers.bounds(op.number).most + bytes_of(op.tile) for op in assigned), default=0)
 
 
 def check_overlap(kernel: pto.KernelOp, chip: AscendChip) -> None:
-    live, integers, top = LiveIntervals(kernel.body.block, tiles_of), Integers(), scratch_address(kernel)
+    live, integers, top = LiveIntervals(kernel.body.block, tiles_of), Ranges(kernel), scratch_address(kernel)
     addresses = {value: address_of(value) for value in live.intervals}
     alive: list[list[SSAValue]] = [[] for _ in live.ops]
     for value, intervals in live.intervals.items():

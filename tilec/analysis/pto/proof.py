@@ -19,7 +19,7 @@ from tilec.support.diagnostics import Error
 
 
 def prove(kernel: pto.KernelOp) -> None:
-    chip, proof = chip_of(kernel, AscendChip), _Proof()
+    proof = _Proof(chip := chip_of(kernel, AscendChip))
     if kernel.draft is not None:
         raise Error("a draft cannot be proved", kernel, fix="run the whole pipeline, which finishes it")
     for trace in dict.fromkeys(traces_of(kernel, chip, reads_tables=False)):
@@ -30,8 +30,8 @@ def prove(kernel: pto.KernelOp) -> None:
 
 
 class _Proof:
-    def __init__(self) -> None:
-        self.order = PipeOrder()
+    def __init__(self, chip: AscendChip) -> None:
+        self.order = PipeOrder(chip)
         self._after = cache(self._follow_from)
 
     def follow(self, trace: Trace) -> None:
@@ -39,8 +39,8 @@ class _Proof:
         match trace:
             case Work():
                 order.access(*trace)
-            case Signal(op, flag):
-                order.set(op, flag) if isinstance(op, pto.SetFlagOp) else order.wait(op, flag)
+            case Signal():
+                order.signal(*trace)
             case Series():
                 for step in trace.steps:
                     self.follow(step)

@@ -15,6 +15,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tilec.analysis.pto.dry_run import backward_slice, control_values, table_reader
 from tilec.analysis.pto.order import Flag, Use, flag_of, span, use_of
+from tilec.analysis.pto.overlap import Ranges
 from tilec.codegen.translator import count_trips
 from tilec.dialects import pto, tile
 from tilec.dialects.pto import Pipe, pipe_of, tiles_of
@@ -22,10 +23,9 @@ from tilec.dialects.pto.buffers import address_of, bytes_of
 from tilec.dialects.pto.pipes import NumberedOperation, contended_tensors
 from tilec.dialects.tile import Index
 from tilec.dialects.tile.index import constant_value
-from tilec.hardware.ascend import SUBBLOCKS, AscendChip
-from tilec.ir import affine
+from tilec.hardware.ascend import AscendChip
 from tilec.ir.arithmetic import integer_op
-from tilec.ir.integers import Integers, yielded
+from tilec.ir.integers import yielded
 from tilec.ir.rewriting import ops_in, values_from_outside
 from tilec.support.diagnostics import Error, located
 from tilec.support.intervals import Interval
@@ -77,21 +77,6 @@ class _Run(NamedTuple):
     inputs: tuple[SSAValue, ...]
 
 
-class _Ranges(Integers):
-    def __init__(self, kernel: pto.KernelOp) -> None:
-        super().__init__()
-        self._kernel = kernel
-
-    def source(self, value: SSAValue) -> affine.Number:
-        if value in self._kernel.indices:
-            return affine.unknown(0, self._kernel.counts[0] - 1)
-        return (
-            affine.unknown(0, SUBBLOCKS - 1)
-            if isinstance(value.owner, pto.SubblockOp)
-            else super().source(value)
-        )
-
-
 def traces_of(kernel: pto.KernelOp, chip: AscendChip, *, reads_tables: bool) -> list[Trace]:
     """One for each core. Unless it `reads_tables`, it holds for any numbers that lookups may give."""
     tracer, body = _Tracer(kernel, chip, reads_tables), kernel.body.block
@@ -101,7 +86,7 @@ def traces_of(kernel: pto.KernelOp, chip: AscendChip, *, reads_tables: bool) -> 
 
 class _Tracer:
     def __init__(self, kernel: pto.KernelOp, chip: AscendChip, reads_tables: bool) -> None:
-        self._chip, self._reads_tables, self._ranges = chip, reads_tables, _Ranges(kernel)
+        self._chip, self._reads_tables, self._ranges = chip, reads_tables, Ranges(kernel)
         self._contended = contended_tensors(kernel)
         self._transferred = [
             self._ranges.bounds(address_of(op.tile)) + Interval(0, bytes_of(op.tile))
@@ -255,7 +240,7 @@ class _Tracer:
 
     def _step(self, op: Operation, values: Values) -> Work | Signal:
         if any(values[value] is None for each in self._numbers(op) for value in each.values):
-            fix = "choose it by a remainder, such as that of a loop's index; --no-verify leaves it to a run"
+            fix = f"choose among at most {_MOST_CASES} by a remainder; --no-verify leaves it to a run"
             raise Error("an address or a flag here depends on data", op, fix=fix, kind="unproved")
         numbers = [each.evaluate(values.__getitem__) for each in self._numbers(op)]
         if isinstance(op, pto.FlagOperation):

@@ -7,7 +7,8 @@ from xdsl.dialects import func
 from tilec.dialects import pto
 from tilec.dialects.config import chip_of
 from tilec.emit.pto.apis import APIS, element_types
-from tilec.emit.pto.ascend import Ascend, DevicePrinter, EntryPrinter
+from tilec.emit.pto.ascend import DevicePrinter, EntryPrinter
+from tilec.emit.pto.ascend_api import Ascend
 from tilec.emit.pto.body import KernelPrinter
 from tilec.emit.pto.driver import driver_source
 from tilec.emit.pto.function import kernel_source

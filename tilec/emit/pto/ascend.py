@@ -12,67 +12,20 @@ from tilec.analysis.pto.overlap import scratch_address
 from tilec.codegen.printer import Expression, Rules
 from tilec.codegen.translator import tensors_of
 from tilec.dialects import pto, tile
-from tilec.dialects.config import chip_of
-from tilec.dialects.pto import Core, Layout, Location, Pipe, TileType, pipe_of, tile_of
+from tilec.dialects.pto import Core, Layout, Pipe, TileType, pipe_of, tile_of
 from tilec.dialects.pto.ascend import most_items
-from tilec.dialects.pto.buffers import address_of, is_column, scratch_bytes, transposes
+from tilec.dialects.pto.buffers import address_of, is_column, scratch_bytes
 from tilec.dialects.pto.memory import written_by
 from tilec.dialects.pto.pipes import cores_of, subblocks_of
-from tilec.emit.pto.apis import Api, PtoIsa, mnemonic
+from tilec.emit.pto.apis import Api
+from tilec.emit.pto.ascend_api import Ascend
 from tilec.emit.pto.body import KernelPrinter
-from tilec.hardware.ascend import FRACTAL_ROWS, SUBBLOCKS, AscendChip
-from tilec.hardware.catalog import base_of
+from tilec.hardware.ascend import FRACTAL_ROWS, SUBBLOCKS
 from tilec.ir.rewriting import ops_in
 from tilec.support.rounding import ceil_div
 
 _FRACTALS_THAT_HIDE_LATENCY = 10
 """A precaution: a barrier follows a smaller sum, which the next matmul might read before it is written."""
-_HELPERS = {
-    "TROWSUM": "row_sum",
-    "TROWMAX": "row_max",
-    "TTRANS": "transpose",
-    "TCMP": "compare",
-    "TSEL": "select",
-}
-_HELPERS |= {"TCI": "count", "TCVT": "convert", "TEXTRACT": "extract", "TLOAD": "load", "TSTORE": "store"}
-"""The ops that the header wraps."""
-
-
-class Ascend(PtoIsa):
-    """Upstream PTO in its manual mode. A column is declared as the row that it lies as."""
-
-    header = "tilec_ascend.hpp"
-    includes = ("tilec_launch.hpp",)
-
-    def preamble(self, function: Operation) -> str:
-        chip = base_of(chip_of(function, AscendChip))
-        return f"#define TILEC_ARCH {chip.name.upper()}\n{super().preamble(function)}"
-
-    def tile(self, type: TileType) -> str:
-        if is_column(type):
-            return self._spell("Vec", type, type.shape[::-1], type.valid[::-1])
-        by_columns = type.location is Location.MAT and type.layout is Layout.COL_MAJOR
-        return self._spell(type.location.title() + "ByColumns" * by_columns, type, type.shape, type.valid)
-
-    def column(self, type: TileType) -> str:
-        return self._spell("Column", type, type.shape, type.valid)
-
-    def _spell(self, alias: str, type: TileType, shape: tuple[int, ...], valid: tuple[int, ...]) -> str:
-        extents = shape if valid == shape else (*shape, *valid)
-        return f"tilec::{alias}<{self.element(type.element_type)}, {', '.join(map(str, extents))}>"
-
-    def call(self, op: Operation) -> str:
-        name = mnemonic(op)
-        if isinstance(op, pto.TMovOp | pto.TTransOp):
-            name = "TTRANS" if transposes(op) else "TMOV"
-        elif _runs_along_a_column(op):
-            name = name.replace("COL", "ROW")
-        return f"tilec::{_HELPERS[name]}" if name in _HELPERS else name
-
-
-def _runs_along_a_column(op: Operation) -> bool:
-    is_down = isinstance(op, pto.ReduceOperation | pto.ExpandOperation) and op.AXIS == 0
-    return is_down and any(is_column(tile_of(each)) for each in pto.tiles_of(op))
 
 
 class EntryPrinter(KernelPrinter):
@@ -82,7 +35,7 @@ class EntryPrinter(KernelPrinter):
     MEMCPY = "tilec::copy"
 
     def __init__(self, api: Api) -> None:
-        super().__init__(api, taken=("set_flag", "wait_flag", "pipe_barrier", "event_t"))
+        super().__init__(api, taken=("set_flag", "wait_flag", "event_t"))
         self._entries: dict[pto.KernelOp, str] = {}
         self._core, self._first_works_alone = Core.CUBE, False
 
@@ -218,15 +171,15 @@ class DevicePrinter(EntryPrinter):
     def print_op(self, op: Operation) -> None:
         super().print_op(op)
         if (pipe := pipe_of(op)) and pipe.core is self._core and _needs_barrier(op):
-            self.line(f"pipe_barrier({_pipe(pipe)});")
+            self.line(f"tilec::barrier<{_pipe(pipe)}>();")
 
 
 def _needs_barrier(op: Operation) -> bool:
-    """A pipe starts its ops in order, but one may start before the last has written what it reads."""
+    """A pipe starts its ops in order, but one may read or overwrite what the last has yet to write."""
     if isinstance(op, pto.MatmulOperation):
         rows, columns = (ceil_div(extent, FRACTAL_ROWS) for extent in tile_of(op.result).valid)
         return rows * columns < _FRACTALS_THAT_HIDE_LATENCY
-    return pipe_of(op) is Pipe.V
+    return pipe_of(op) is Pipe.V or isinstance(op, pto.TStoreOp)
 
 
 @DevicePrinter.rules.on(scf.YieldOp)

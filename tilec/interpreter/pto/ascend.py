@@ -65,7 +65,7 @@ class AiCore:
     @contextmanager
     def issuing(self, subblock: int) -> Generator[None]:
         """Queue the ops of one vector core, and with the first those of the cube."""
-        self._subblock, self._order = subblock, PipeOrder()
+        self._subblock, self._order = subblock, PipeOrder(self._chip)
         yield
         self._order.finish()
 
@@ -86,7 +86,7 @@ class AiCore:
 
     def signal(self, op: pto.FlagOperation, id: int) -> None:
         flag = flag_of(op, id, self._chip)
-        self._order.set(op, flag) if isinstance(op, pto.SetFlagOp) else self._order.wait(op, flag)
+        self._order.signal(op, flag)
         self._queue(op, op.pipe, flag)
 
     def compute(
@@ -113,8 +113,10 @@ class AiCore:
             np.copyto(tile.valid, transfer.load(memory, offset))
         else:
             transfer.store(memory, offset, tile.valid)
-        if ownership := self._written.get(transfer.storage):
-            ownership.claim(transfer, offset, self._index, subblock if transfer.pipe is Pipe.MTE3 else None)
+        if owners := self._written.get(transfer.storage):
+            owners.ai_cores.claim(transfer, offset, self._index)
+            if self._subblocks > 1 and transfer.pipe.core is Core.VECTOR:
+                owners.vector_cores.claim(transfer, offset, self._index * self._subblocks + subblock)
 
     def run(self) -> None:
         """No wait blocks for good, since the order of issue was one in which none does."""

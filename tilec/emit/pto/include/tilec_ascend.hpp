@@ -15,6 +15,14 @@
 
 namespace tilec {
 
+enum class Arch { A2A3, A5 };
+
+// The pipe finishes its ops before it starts another. A5 has no such barrier for the pipes that compute.
+template <pipe_t pipe>
+AICORE inline void barrier() {
+    if constexpr (Arch::TILEC_ARCH != Arch::A5 || (pipe != PIPE_V && pipe != PIPE_M)) pipe_barrier(pipe);
+}
+
 // Tiles of R x C elements, of which VR x VC are valid. In L0 the cube expects just the fractals that those touch.
 template <class T, int R, int C, int VR = R, int VC = C>
 using Vec = pto::Tile<pto::TileType::Vec, T, R, C, pto::BLayout::RowMajor, VR, VC>;
@@ -96,7 +104,7 @@ struct Selection {
         pto::TASSIGN(mask, masks);
         pto::TASSIGN(pointer, masks + D::Rows * mask_bytes);
         pto::TEXPANDS(zeros, T(0));
-        pipe_barrier(PIPE_V);
+        barrier<PIPE_V>();
     }
 };
 
@@ -105,7 +113,7 @@ AICORE inline void compare(D& d, D& a, D& b, pto::CmpMode mode, int scratch) {
     Selection<D> it(scratch);
     pto::TCMP(it.mask, a, b, mode);
     pto::TEXPANDS(d, typename D::DType(1));
-    pipe_barrier(PIPE_V);
+    barrier<PIPE_V>();
     pto::TSEL(d, it.mask, d, it.zeros, it.pointer);
 }
 
@@ -113,7 +121,7 @@ template <class D>
 AICORE inline void select(D& d, D& condition, D& a, D& b, int scratch) {
     Selection<D> it(scratch);
     pto::TCMP(it.mask, condition, it.zeros, pto::CmpMode::EQ);
-    pipe_barrier(PIPE_V);
+    barrier<PIPE_V>();
     pto::TSEL(d, it.mask, b, a, it.pointer);
 }
 

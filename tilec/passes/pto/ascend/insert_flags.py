@@ -107,20 +107,21 @@ class _Flags:
         least, most = self.integers.bounds(value)
         return least >= 0 and most <= 1
 
-    def _order(self, builder: Builder, earlier: Pipe, later: Pipe) -> None:
-        """All that one pipe has been given so far comes before all that the other is given next."""
-        id = self.chip.flags - 1
-        if earlier.core is not later.core:
-            id = max(_FIRST_FREE_SLOT.values()) + _SLOTS + _DRAM_PAIRS.index({earlier, later})
-        builder.insert(SetFlagOp(earlier, later, id))
-        builder.insert(WaitFlagOp(earlier, later, id))
+    def _meet(self, builder: Builder, *pipes: Pipe) -> None:
+        """Two pipes wait for each other. With one flag, its setter could run ahead and set it again."""
+        (one, other), id = sorted(pipes), self.chip.flags - 1
+        if one.core is not other.core:
+            id = max(_FIRST_FREE_SLOT.values()) + _SLOTS + _DRAM_PAIRS.index({one, other})
+        for source, target in ((one, other), (other, one)):
+            builder.insert(SetFlagOp(source, target, id))
+            builder.insert(WaitFlagOp(source, target, id))
 
     def _guard_tensor(self, op: pto.TransferOperation, transfers: list[pto.TransferOperation]) -> None:
         pipe, writes = pipe_of(op), isinstance(op, pto.TStoreOp)
         others = {pipe_of(other) for other in transfers if writes or isinstance(other, pto.TStoreOp)}
         for other in Pipe:
             if pipe and other in others and other is not pipe:
-                self._order(Builder.before(op), other, pipe)
+                self._meet(Builder.before(op), other, pipe)
 
     def _guard_exchange(self, op: pto.TransferOperation) -> None:
         from_cube = pipe_of(op) in (Pipe.FIX, Pipe.VEC_MTE2)

@@ -75,4 +75,4 @@ constexpr bool converts =
 
 inline void set_flag(pipe_t from, pipe_t to, event_t id) { pto::NPUMemoryModel::Instance().turn(from, to, id, true); }
 inline void wait_flag(pipe_t from, pipe_t to, event_t id) { pto::NPUMemoryModel::Instance().turn(from, to, id, false); }
-inline void pipe_barrier(pipe_t) {}
+inline void pipe_barrier(pipe_t pipe) { assert(!pto::kA5 || (pipe != PIPE_V && pipe != PIPE_M)); }
