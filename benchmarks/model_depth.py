@@ -66,7 +66,7 @@ def model(x, cos, sin, *weights):
 def compile_model(depth, target):
     x, angles = np.zeros((TOKENS, WIDTH), bfloat16), np.zeros((TOKENS, HEAD), bfloat16)
     weights = [np.zeros(shape, bfloat16) for shape in WEIGHTS.values()]
-    return tilec.compile(model, target, example_inputs=(x, angles, angles, *weights * depth))
+    return tilec.compile(model, target, example_inputs=(x, angles, angles, *weights * depth), api="pto-isa")
 
 
 def seconds(python, depth, target):
@@ -76,7 +76,7 @@ def seconds(python, depth, target):
 
 def time_here(depth, target):
     small = np.zeros((1, 32, 32), bfloat16)
-    tilec.compile(lambda x: tilec.attention(x @ x, x, x), target, example_inputs=(small,))
+    tilec.compile(lambda x: tilec.attention(x @ x, x, x), target, example_inputs=(small,), api="pto-isa")
     return cpu_seconds(lambda: compile_model(depth, target))
 
 

@@ -77,7 +77,7 @@ def load(model):
 
     tensors = {key.removeprefix("transformer."): x for key, x in load_file(path("model.safetensors")).items()}
     return (
-        Tokenizer.from_file(str(path("tokenizer.json"))).compile(),
+        Tokenizer.from_file(str(path("tokenizer.json"))),
         tensors,
         json.loads(path("config.json").read_text()),
     )

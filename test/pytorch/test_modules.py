@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import re
 import runpy
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import safetensors.torch
+import tokenizers
 import torch
 import transformers
 from torch import nn
@@ -594,6 +596,17 @@ def test_the_manual_runs(name):
     page = (Path(__file__).parents[2] / f"docs/{name}.md").read_text(encoding="utf-8")
     exec(page.split("```")[1].removeprefix("python"), names := {})
     assert names["program"].chip.name == "wormhole"
+
+
+def test_the_gpt2_example_reads_a_saved_model(tmp_path, monkeypatch, capsys):
+    config = transformers.GPT2Config(vocab_size=3, n_positions=8, n_embd=16, n_layer=1, n_head=2)
+    transformers.GPT2LMHeadModel(config).save_pretrained(tmp_path)
+    words = tokenizers.models.WordLevel({"one": 0, "two": 1, "three": 2})
+    tokenizers.Tokenizer(words).save(str(tmp_path / "tokenizer.json"))
+    monkeypatch.setattr(sys, "argv", ["gpt2.py", "--target=trn2", "--prompt=two", f"--model={tmp_path}"])
+    runpy.run_path(str(Path(__file__).parents[2] / "examples/gpt2.py"), run_name="__main__")
+    on_numpy, on_trn2 = re.findall("next token on .*: (.*)", capsys.readouterr().out)
+    assert on_numpy == on_trn2
 
 
 def test_tilec_does_not_import_torch():
