@@ -67,7 +67,7 @@ MODELS = {
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--target", nargs="+", default=["wormhole", "pto", "trn2"])
+    parser.add_argument("--target", nargs="+", default=["wormhole", "pto", "a2a3", "trn2"])
     parser.add_argument("--only", nargs="+", choices=MODELS, default=MODELS)
     parser.add_argument("--fast", action="store_true")
     parser.add_argument("--weights", help="their storage, such as bfp8_b")
