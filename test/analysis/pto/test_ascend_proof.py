@@ -89,6 +89,12 @@ def test_a_harmless_change_is_accepted(source, old, new):
     np.testing.assert_array_equal(run(changed, source), run(tilec.compile(source), source))
 
 
+def test_the_memory_map_knows_the_range_of_a_cores_index():
+    program = tilec.compile(VECTOR.replace("%peak [6144]", "%peak [%core * 32 + 6144]"))
+    (launch,) = program.estimate().launches
+    assert [each.address for each in launch.memory if each.name == "%peak"] == [6144, 6144 + 3 * 32]
+
+
 RULES = [
     (VECTOR, "in [4]", "in [49]", "no-such-core", "at most 48 cores"),
     (MIXED, "in [1]", "in [25]", "no-such-core", "at most 24 cores"),

@@ -26,6 +26,7 @@ from tilec.analysis.estimate import (
 from tilec.analysis.pto import dry_run
 from tilec.analysis.pto.costs import basis_of, cycles_of, matmul_cycles, transfer_rates
 from tilec.analysis.pto.counts import tally
+from tilec.analysis.pto.overlap import Ranges
 from tilec.analysis.pto.schedule import Schedule
 from tilec.analysis.pto.traces import traces_of
 from tilec.dialects import pto
@@ -35,7 +36,6 @@ from tilec.dialects.pto.buffers import bytes_of
 from tilec.dialects.pto.pipes import cores_of
 from tilec.dialects.tile.dispatch import launches_of
 from tilec.hardware.ascend import BLOCK_BYTES, FRACTAL_ROWS, SUBBLOCKS, AscendChip
-from tilec.ir.integers import Integers
 from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Position, position_of
 
@@ -120,7 +120,7 @@ class _KernelModel:
 
     def _allocations(self, location: Location) -> list[Allocation]:
         """The largest tile at each address, unless a larger one covers it."""
-        integers, found = Integers(), list[Allocation]()
+        integers, found = Ranges(self.kernel), list[Allocation]()
         assigned = (op for op in ops_in(self.kernel, pto.TAssignOp) if tile_of(op.tile).location is location)
         places = [(at, op.tile) for op in assigned for at in integers.bounds(op.number)]
         for address, tile in sorted(places, key=lambda place: (place[0], -bytes_of(place[1]))):
