@@ -21,6 +21,7 @@ from tilec.dialects.tile.dispatch import launches_of
 from tilec.hardware.pto import PtoFamilyChip
 from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Error, position_of
+from tilec.support.reachability import reachable
 
 _NO_TIMINGS = "Linx has no published timings, so these are counts and not cycles."
 _FLAGS_SET = "Flags that are only known at run time are taken to be 1, so the counts are upper bounds."
@@ -74,12 +75,7 @@ def control_values(kernel: pto.KernelOp) -> list[SSAValue]:
 
 
 def backward_slice(values: Iterable[SSAValue]) -> set[SSAValue]:
-    found, pending = set[SSAValue](), list(values)
-    while pending:
-        if (value := pending.pop()) not in found:
-            found.add(value)
-            pending += value.owner.operands if isinstance(value.owner, Operation) else ()
-    return found
+    return reachable(values, lambda value: value.owner.operands if isinstance(value.owner, Operation) else ())
 
 
 class _ControlTranslator(Translator):

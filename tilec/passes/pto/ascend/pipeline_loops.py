@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import scf
@@ -17,6 +17,7 @@ from tilec.ir.builder import Builder
 from tilec.ir.integers import yielded
 from tilec.ir.rewriting import ops_in, replace
 from tilec.passes.pto.ascend.drafts import DraftPass, Turns, buffering, is_exchange, move_origin, trip_count
+from tilec.support.reachability import reachable
 
 
 @dataclass(frozen=True)
@@ -37,17 +38,6 @@ class PipelineLoops(DraftPass):
                     if op.tensor is stages.exchange:
                         move_origin(op, 0, parity)
                 stages.rotate()
-
-
-def _closure(
-    seeds: Iterable[Operation], neighbours: Callable[[Operation], Iterable[Operation]]
-) -> set[Operation]:
-    found, pending = set[Operation](), list(seeds)
-    while pending:
-        if (op := pending.pop()) not in found:
-            found.add(op)
-            pending += neighbours(op)
-    return found
 
 
 @dataclass
@@ -76,9 +66,9 @@ class _Stages:
         def dependants(op: Operation) -> list[Operation]:
             return [other for other in sources if op in sources[other]]
 
-        late = _closure(dependants(handed[0]), dependants)
-        needed = _closure(handed, sources.__getitem__)
-        early = _closure(_closure(needed, dependants) - late, sources.__getitem__)
+        late = reachable(dependants(handed[0]), dependants)
+        needed = reachable(handed, sources.__getitem__)
+        early = reachable(reachable(needed, dependants) - late, sources.__getitem__)
         stages = _Stages(loop, handed[0].tensor, early)
         # Only this one exchange may be in flight from one step to the next.
         spans = any(op in early and op is not handed[0] and set(dependants(op)) - early for op in stores)
