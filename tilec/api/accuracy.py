@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from ml_dtypes import finfo
+from xdsl.ir import Operation, SSAValue
 
-from tilec.api.program import Program
+from tilec.api.program import Program, simulator
 from tilec.dialects import tile
 from tilec.dialects.signature import host_type
 from tilec.dialects.tile.arrays import Array, dtype_of
 from tilec.frontends.arrays import check_inputs, corner
 from tilec.frontends.weights import with_weights
+from tilec.hardware.chip import REFERENCE
+from tilec.interpreter.host import Progress, Run, execute
 from tilec.interpreter.reference.bounds import analyse
 from tilec.interpreter.reference.errors import pieces
 from tilec.interpreter.reference.rounding import MARGIN, Inexact, distance, finite
 from tilec.support.backend import backend_of
 from tilec.support.diagnostics import Error
+from tilec.support.progress import progress_bar
 
 
 @dataclass(frozen=True)
@@ -90,47 +95,63 @@ class Comparison:
         return f"{self.absolute:.3g} against NumPy; {self.failures:,} of {self.elements:,} elements are out of bounds"
 
 
-class Expectation:
-    """What a program should give for some inputs. The program must have a reference.
+class Oracle:
+    """The values that a program should compute, each element with its bound. The program must have a reference.
 
-    A `tolerance` replaces each element's own bound with that fraction of its output's largest magnitude.
+    A `tolerance` replaces each element's own bound with that fraction of its tensor's largest magnitude.
     """
 
-    def __init__(self, program: Program, inputs: Sequence[Any], tolerance: float | None = None) -> None:
+    def __init__(self, program: Program, tolerance: float | None = None) -> None:
         assert program.reference is not None, "lowered IR has no reference"
-        function = program.reference.function
+        self._program, self._reference, self._tolerance = program, program.reference, tolerance
         precision = backend_of(program.chip).precision(program.chip, program.options)
-        precision = replace(precision, approximates=program.options.approximate)
-        self._keeps_nan, self._types = precision.keeps_nan, host_type(function).outputs.data
-        if tolerance is None:
-            arrays = inputs if program.weights is None else with_weights(function, program.weights, inputs)
+        self._precision = replace(precision, approximates=program.options.approximate)
+
+    def results(
+        self,
+        inputs: Sequence[Any],
+        progress: Progress,
+        note: Callable[[Operation, Inexact], None] | None = None,
+    ) -> list[Inexact]:
+        """`note` is called with each op on whole tensors, and its value."""
+        function, weights, options = self._reference.function, self._program.weights, self._program.options
+        arrays = check_inputs(
+            function, inputs if weights is None else with_weights(function, weights, inputs)
+        )
+
+        def observe(op: Operation, tensors: Mapping[SSAValue, Any]) -> None:
+            if note and op.results:
+                note(op, self._bounded(tensors[op.results[0]]))
+
+        if self._tolerance is None:
             results = analyse(
-                function, check_inputs(function, arrays), precision, program.options.activations
+                function,
+                arrays,
+                self._precision,
+                options.activations,
+                Run(REFERENCE, progress=progress, observe=observe),
             )
-            self._results = [
-                result.moved(lambda array, type=type: corner(array, tile.shape_of(type)))
-                for result, type in zip(results, self._types, strict=True)
-            ]
         else:
-            self._results = [
-                Inexact(output, np.array(tolerance * _magnitudes(output)[1] / MARGIN))
-                for output in program.reference.run(*inputs).outputs
+            results = [
+                array for _, array in execute(function, simulator(self._reference, progress, observe), arrays)
             ]
+        return [
+            self._bounded(result).moved(partial(corner, shape=tile.shape_of(type)))
+            for result, type in zip(results, host_type(function).outputs, strict=True)
+        ]
 
-    def compare(self, outputs: Sequence[Any], expected: Sequence[Any] | None = None) -> Comparison:
-        """`outputs` against the oracle's, or against other `expected` arrays with the same bounds."""
-        values = [result.value for result in self._results] if expected is None else expected
-        total = Comparison()
-        for position, (got, value) in enumerate(zip(outputs, values, strict=True)):
-            with np.errstate(all="ignore"):
-                total += self._judge(position, np.asarray(got), np.asarray(value))
-        return total
+    def _bounded(self, x: Inexact | Array) -> Inexact:
+        if isinstance(x, Inexact):
+            return x
+        return Inexact(x, np.broadcast_to((self._tolerance or 0) * _magnitudes(x)[1] / MARGIN, x.shape))
 
-    def _judge(self, output: int, got: Array, expected: Array) -> Comparison:
-        shape, dtype = tile.shape_of(self._types[output]), dtype_of(tile.element_of(self._types[output]))
-        if not got.shape == expected.shape == shape:
-            raise ValueError(f"output {output} is {shape}, but {got.shape} is compared with {expected.shape}")
-        errors, total = np.broadcast_to(self._results[output].error, shape), Comparison()
+    @np.errstate(all="ignore")
+    def judge(
+        self, got: Array, x: Inexact, dtype: np.dtype[Any] | None = None, output: int = 0
+    ) -> Comparison:
+        """`dtype` is the one that `got` was stored in, if not its own."""
+        expected, shape, dtype = x.value, got.shape, got.dtype if dtype is None else dtype
+        errors, total = np.broadcast_to(x.error, shape), Comparison()
         mean, scale = _magnitudes(expected)
         for piece in pieces(shape):
             actual, wanted, bounds = got[*piece, ...], expected[*piece, ...], MARGIN * errors[*piece, ...]
@@ -165,11 +186,35 @@ class Expectation:
             return np.where(is_right, 0, np.maximum(distance(got, expected), 1))
         got, expected = got.astype(np.float64), expected.astype(np.float64)
         if (is_infinite := np.isinf(got)).any():
-            is_right |= is_infinite & np.isnan(expected) & (not self._keeps_nan)
+            is_right |= is_infinite & np.isnan(expected) & (not self._precision.keeps_nan)
             # An infinity stands for every number past the largest, and the nearest of them counts.
             nearest = np.copysign(np.maximum(np.abs(expected), float(finfo(dtype).max)), got)
             got = np.where(is_infinite & np.isfinite(expected), nearest, got)
         return np.where(is_right, 0, distance(got, expected))
+
+
+class Expectation:
+    """What a program should give for some inputs."""
+
+    def __init__(self, program: Program, inputs: Sequence[Any], tolerance: float | None = None) -> None:
+        self._oracle = Oracle(program, tolerance)
+        assert program.reference is not None
+        self._types = host_type(program.reference.function).outputs.data
+        with progress_bar("comparing") as progress:
+            self._results = self._oracle.results(inputs, progress)
+
+    def compare(self, outputs: Sequence[Any], expected: Sequence[Any] | None = None) -> Comparison:
+        """`outputs` against the oracle's, or against other `expected` arrays with the same bounds."""
+        values = [result.value for result in self._results] if expected is None else expected
+        total = Comparison()
+        for at, (got, value) in enumerate(
+            zip(map(np.asarray, outputs), map(np.asarray, values), strict=True)
+        ):
+            shape, dtype = tile.shape_of(self._types[at]), dtype_of(tile.element_of(self._types[at]))
+            if not got.shape == value.shape == shape:
+                raise ValueError(f"output {at} is {shape}, but {got.shape} is compared with {value.shape}")
+            total += self._oracle.judge(got, Inexact(value, self._results[at].error), dtype, at)
+        return total
 
 
 def compare(

@@ -6,12 +6,15 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.rewriter import Rewriter
 
+from tilec.analysis.proved import collect_proofs
 from tilec.api.program import Program
 from tilec.api.tuning_file import TuningFile
 from tilec.dialects.config import chip_of, entry_function, options_of
@@ -26,9 +29,18 @@ from tilec.passes.pipeline import Pipeline, import_foreign_ops
 from tilec.passes.tile.tiling.tuned import tuning_groups
 from tilec.support.backend import backend_of
 from tilec.support.collector import collector_paused
-from tilec.support.diagnostics import Error, Note, UsageError, collect_remarks, warn, without_warnings
+from tilec.support.diagnostics import (
+    Error,
+    Note,
+    Position,
+    UsageError,
+    collect_remarks,
+    warn,
+    without_warnings,
+)
 from tilec.support.lazy import load
 from tilec.support.options import PATH, STORAGE, Options, Stage, all_options, read_options, read_value
+from tilec.support.progress import progress_bar
 
 
 def pipeline(target: catalog.TargetLike = "wormhole") -> Pipeline:
@@ -62,12 +74,15 @@ def compile(
                 f"this pipeline is for {pipeline.chip.name}, not {chip.name}", fix="drop `target`"
             )
     context = new_context()
-    with collect_remarks() as remarks, collector_paused():
+    model = _model_of(source)
+    # Nothing reports progress while PyTorch exports, so a model's bar shows at once.
+    bar = progress_bar("compiling", 1 if model is None else 0)
+    with bar, collect_remarks() as remarks, collect_proofs() as proofs, collector_paused():
         data = None
-        if _is_torch(source):
+        if model is not None:
             tiled = chip is None or chip.family == "tensix"
             source, data = load("tilec.frontends.torch:import_program")(
-                source,
+                model,
                 example_inputs,
                 read_value("weights", STORAGE, weights or ""),
                 tiled,
@@ -99,7 +114,8 @@ def compile(
     if given.get("locations"):
         module = printing_locations(module)
     given.pop("allow", None)  # the module has these, and its own too
-    program = Program(module, chip, replace(options_of(module), **given), original, remarks, data)
+    proof = proofs[-1] if proofs else None
+    program = Program(module, chip, replace(options_of(module), **given), original, remarks, data, proof)
     if obstacle := backend_of(chip).obstacle_to_emit(program.function, program.options):
         warn(f"this runs, but cannot be emitted: {obstacle.message}; {obstacle.fix}", obstacle.position)
     return program
@@ -127,8 +143,13 @@ def _lower_tuned(
     return tuned, remarks
 
 
-def _is_torch(source: Any) -> bool:
-    return any(kind.__module__.startswith("torch.") for kind in type(source).__mro__)
+def _model_of(source: Any) -> Any:
+    """A PyTorch module, an `ExportedProgram` or the path of a saved one; None for any other source."""
+    if isinstance(source, str | os.PathLike) and (path := Path(source)).suffix.lower() == ".pt2":
+        if find_spec("torch") is None:
+            raise Error("a model needs PyTorch", Position(str(path)), fix="install tilec[torch]")
+        return path
+    return source if any(kind.__module__.startswith("torch.") for kind in type(source).__mro__) else None
 
 
 def _keep_only(entry: func.FuncOp, module: ModuleOp) -> None:

@@ -1,5 +1,7 @@
 """A compiled program: run it, estimate it, or write it out for the vendor's toolchain."""
 
+# pyright: reportPrivateUsage=false
+
 from __future__ import annotations
 
 import os
@@ -7,14 +9,17 @@ import sys
 from collections.abc import Callable, Sequence
 from copy import copy
 from functools import cached_property, partial
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
+from tilec.analysis.proved import Proof
 from tilec.dialects import tile
-from tilec.dialects.config import entry_function
+from tilec.dialects.config import entry_function, functions_of
 from tilec.dialects.signature import WEIGHT, argument_marks
 from tilec.frontends.sources import new_context
 from tilec.hardware.chip import REFERENCE, Chip
@@ -24,10 +29,15 @@ from tilec.support.backend import backend_of
 from tilec.support.diagnostics import Error, Note, located
 from tilec.support.files import write_files
 from tilec.support.options import Options
+from tilec.support.progress import progress_bar
 
 if TYPE_CHECKING:
     from tilec.analysis.estimate import Estimate
     from tilec.dialects.tile.arrays import Array
+    from tilec.interpreter.host import Machine, Observer, Progress
+
+_PATIENCE_SECONDS = 2
+"""A bar would take the line on which a decoding loop prints its tokens."""
 
 
 class Result:
@@ -58,6 +68,7 @@ class Program:
         source: ModuleOp | None,
         remarks: Sequence[Note],
         weights: dict[str, Any] | None = None,
+        proof: Proof | None = None,
     ) -> None:
         self.module = module
         """The lowered IR. Its text compiles again."""
@@ -67,7 +78,7 @@ class Program:
         """What the compiler chose, and why."""
         self.weights = weights
         """A PyTorch model's parameters and buffers, by name. A call replaces those that the model changes."""
-        self._source = source
+        self._source, self._proof = source, proof
         self._cache: dict[Any, Any] = {}
 
     def __str__(self) -> str:
@@ -79,11 +90,13 @@ class Program:
     def __reduce__(self) -> tuple[Any, ...]:
         """IR is too deeply linked for pickle, so it travels as text. Translated kernels stay behind."""
         source = None if self._source is None else text_of(self._source, locations=True)
+        proved = [op in self._proved for op in _launches(self.module)]
         return _from_text, (
             text_of(self.module, locations=True),
             self.chip,
             self.options,
             source,
+            proved,
             self.remarks,
             self.weights,
         )
@@ -105,18 +118,17 @@ class Program:
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def run(self, *inputs: Any, progress: Callable[[float], None] | None = None) -> Result:
-        """Interpret the program. `progress` is called with the fraction that is done."""
+        """Interpret the program. `progress` is called with the fraction that is done, in place of the bar."""
         from tilec.frontends.arrays import check_inputs, for_host
         from tilec.frontends.weights import store_updates, with_weights
-        from tilec.interpreter.host import Run, execute
+        from tilec.interpreter.host import execute
 
         function = self.function
         arrays = inputs if self.weights is None else with_weights(function, self.weights, inputs)
-        stats = Stats(peak_dram_bytes=self._simulated_bytes)
-        run = Run(self.chip, self.options, stats, self._cache, progress or (lambda fraction: None))
-        machine = backend_of(self.chip).machine(run)
         try:
-            results = execute(function, machine, check_inputs(function, arrays))
+            with progress_bar("running", _PATIENCE_SECONDS) as bar:
+                machine = simulator(self, progress or bar)
+                results = execute(function, machine, check_inputs(function, arrays))
             outputs = []
             for position, (value, tensor) in enumerate(results):
                 with located(value):
@@ -125,7 +137,9 @@ class Program:
             raise Error("this computer ran out of memory", function, fix="use smaller tensors") from None
         if self.weights is not None:
             outputs = store_updates(function, self.weights, inputs, outputs)
-        return Result(outputs, run.stats, lambda: [machine.raw(it) for _, it in results[: len(outputs)]])
+        return Result(
+            outputs, machine.run.stats, lambda: [machine.raw(it) for _, it in results[: len(outputs)]]
+        )
 
     def random_inputs(self, seed: int = 0) -> list[Array]:
         """Arrays of the shapes and types that the program takes: standard normal floats, and small integers."""
@@ -136,6 +150,10 @@ class Program:
         return [
             x for at, x in inputs if self.weights is None or WEIGHT not in argument_marks(self.function, at)
         ]
+
+    @cached_property
+    def _proved(self) -> frozenset[Operation]:
+        return frozenset() if self._proof is None else self._proof.launches()
 
     @cached_property
     def _simulated_bytes(self) -> int:
@@ -172,10 +190,26 @@ class Program:
         return list(contents)
 
 
-def _from_text(text: str, chip: Chip, options: Options, source: str | None, *others: Any) -> Program:
+def simulator(program: Program, progress: Progress, observe: Observer | None = None) -> Machine[Any]:
+    """The chip for one run of a program, with what earlier runs have left."""
+    from tilec.interpreter.host import Run
+
+    stats = Stats(peak_dram_bytes=program._simulated_bytes)
+    run = Run(program.chip, program.options, stats, program._cache, progress, program._proved, observe)
+    return backend_of(program.chip).machine(run)
+
+
+def _from_text(
+    text: str, chip: Chip, options: Options, source: str | None, proved: list[bool], *others: Any
+) -> Program:
     parse = partial(parse_module, new_context(), name="<pickle>", options=Options(max_nesting=sys.maxsize))
     module = printing_locations(parse(text)) if options.locations else parse(text)
-    return Program(module, chip, options, None if source is None else parse(source), *others)
+    proof = Proof(module, compress(_launches(module), proved))
+    return Program(module, chip, options, None if source is None else parse(source), *others, proof=proof)
+
+
+def _launches(module: ModuleOp) -> list[Operation]:
+    return [op for function in functions_of(module) for op in function.body.ops if op.regions]
 
 
 def _default_memory_limit() -> int:

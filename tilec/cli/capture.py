@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from tilec.cli.command import Report, progress_bar
+from tilec.cli.command import Report
 from tilec.dialects import tensix
 from tilec.frontends.metalium.importer import import_launches
 from tilec.frontends.metalium.mock import launches_of
@@ -12,6 +12,7 @@ from tilec.ir.locations import with_aliases
 from tilec.ir.rewriting import ops_in
 from tilec.ir.text import text_of
 from tilec.support.files import write_files
+from tilec.support.progress import progress_bar
 
 _CHIPS = {chip.name: chip for chip in CHIPS}
 

@@ -7,10 +7,7 @@ from __future__ import annotations
 
 import argparse
 import re
-import sys
-import time
-from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,11 +18,10 @@ from tilec.hardware.catalog import stock_chips
 from tilec.support.diagnostics import Error, Note, UsageError
 from tilec.support.files import is_python
 from tilec.support.lazy import load
+from tilec.support.options import STORAGE
 
 if TYPE_CHECKING:
     from tilec.api.program import Program
-
-_PATIENCE_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -39,7 +35,9 @@ class Report:
 
 
 def add_program_arguments(parser: argparse.ArgumentParser) -> None:
-    kinds = ".mlir at any level, .block, an NKI kernel's .py (which is executed), or - for stdin"
+    kinds = (
+        ".mlir at any level, .block, a model's .pt2, an NKI kernel's .py (both may run code), or - for stdin"
+    )
     parser.add_argument("file", type=Path, metavar="FILE", help=kinds)
     each = {"action": "append", "default": []}
     parser.add_argument(
@@ -53,12 +51,18 @@ def add_program_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tuning", type=Path, metavar="T.json", help="each launch's options, from tilec tune"
     )
+    parser.add_argument("--weights", metavar=STORAGE.placeholder, help="storage of a model's matrices")
     add_option_flags(parser)
 
 
 def compile_program(args: argparse.Namespace) -> Program:
     return tilec.compile(
-        args.file, args.target, example_inputs=_examples(args), tuning=args.tuning, **given_options(args)
+        args.file,
+        args.target,
+        example_inputs=_examples(args),
+        weights=args.weights,
+        tuning=args.tuning,
+        **given_options(args),
     )
 
 
@@ -85,25 +89,3 @@ def _spec(text: str) -> Any:
 def aligned(rows: Mapping[str, Any]) -> str:
     width = max(map(len, rows))
     return "\n".join(f"{name:<{width}}  {value}" for name, value in rows.items())
-
-
-@contextmanager
-def progress_bar(description: str) -> Generator[Callable[[float], None]]:
-    """Gives a function to call with the fraction done. The bar shows on a terminal, once work takes a while."""
-    started, shown = time.monotonic(), list[Callable[[float], None]]()
-    on_terminal = sys.stderr.isatty()
-
-    with ExitStack() as stack:
-
-        def update(fraction: float) -> None:
-            if not shown and on_terminal and time.monotonic() - started > _PATIENCE_SECONDS:
-                from rich.console import Console
-                from rich.progress import Progress
-
-                bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
-                task = bar.add_task(description, total=1.0)
-                shown.append(lambda done: bar.update(task, completed=done))
-            for show in shown:
-                show(fraction)
-
-        yield update

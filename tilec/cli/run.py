@@ -5,16 +5,19 @@ from __future__ import annotations
 import argparse
 import math
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from tilec.api.accuracy import Comparison, Element, compare
+from tilec.api.diagnosis import Diagnosis, Stored, diagnose
 from tilec.api.program import Program
-from tilec.cli.command import Report, add_program_arguments, aligned, compile_program, progress_bar
-from tilec.dialects.signature import host_type, input_names
+from tilec.cli.command import Report, add_program_arguments, aligned, compile_program
+from tilec.dialects.signature import UPDATED_BY, argument_marks, host_type, input_names
 from tilec.dialects.tile.arrays import Array
 from tilec.frontends.arrays import check_input, npy_bytes, read_npy
-from tilec.support.diagnostics import Error, Position, UsageError, located, warn
+from tilec.frontends.weights import with_weights
+from tilec.support.diagnostics import Error, Note, Position, UsageError, located, warn
 from tilec.support.files import write_files
 
 
@@ -28,16 +31,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=float,
         help="allow this fraction of an output's largest magnitude, in place of bounds",
     )
+    parser.add_argument(
+        "--diagnose", action="store_true", help="give each layer's error, and the first launch that is out"
+    )
 
 
 def run(args: argparse.Namespace) -> Report:
     program = compile_program(args)
-    outputs = len(program.function.function_type.outputs)
+    function = program.function
+    updated = (at for at in range(len(function.args)) if UPDATED_BY in argument_marks(function, at))
+    outputs = len(function.function_type.outputs) - (0 if program.weights is None else len([*updated]))
     if args.output and len(args.output) != outputs:
         raise UsageError(f"{len(args.output)} output files for {outputs} outputs", fix="give one -o for each")
+    if args.diagnose and program.reference is None:
+        raise UsageError("lowered IR has no reference to leave", fix="give its source, or drop --diagnose")
     inputs = _read_inputs(program, args.input) if args.input else program.random_inputs(abs(args.seed))
-    with progress_bar("running") as progress:
-        result = program.run(*inputs, progress=progress)
+    if (
+        program.weights is not None
+    ):  # As inputs they stay as they are, and what becomes of them is compared too.
+        inputs, program.weights = with_weights(function, program.weights, inputs), None
+    result = program.run(*inputs)
     comparison = compare(program, inputs, result.outputs, args.tolerance)
     stats = result.stats
     rows = {
@@ -49,7 +62,14 @@ def run(args: argparse.Namespace) -> Report:
         "multiply-adds": f"{stats.matmul_macs:,}",
     }
     data = {"target": program.chip.name, "error": _as_json(comparison), "stats": vars(stats)}
-    mismatch = None
+    text, mismatch, departure = aligned(rows), None, None
+    if args.diagnose:
+        diagnosis = diagnose(program, inputs, args.tolerance)
+        departure, text = diagnosis.departure, f"{text}\n\n{_table(diagnosis)}"
+        data |= {
+            "stored": [*map(_stored_as_json, diagnosis.stored)],
+            "departure": departure and _stored_as_json(departure),
+        }
     if comparison is not None and comparison.ok and args.tolerance is None and (doubt := comparison.doubt):
         warn(f"{doubt}; use wider formats, or set a limit with --tolerance", program.function)
     if comparison is not None and not comparison.ok:
@@ -57,11 +77,35 @@ def run(args: argparse.Namespace) -> Report:
         mismatch = Error(
             f"the result differs from NumPy's: {comparison.worst}", program.function, kind="mismatch", fix=fix
         )
+        if departure is not None and departure.comparison is not None:
+            message = (
+                f"launch {departure.launch} is the first to leave it, with an error of {departure.comparison}"
+            )
+            mismatch.notes.append(Note(message, departure.position))
+        elif stats.launches > 1 and not args.diagnose:
+            mismatch.fix = f"{fix}; --diagnose finds the launch"
     else:
         write_files(
             {path: npy_bytes(array) for path, array in zip(args.output, result.outputs, strict=False)}
         )
-    return Report(aligned(rows), data, program.remarks, mismatch)
+    return Report(text, data, program.remarks, mismatch)
+
+
+def _table(diagnosis: Diagnosis) -> str:
+    rows = {"layer": "launch  error, of the largest magnitude"}
+    for name, stored in diagnosis.by_layer.items():
+        assert stored.comparison is not None
+        verdict = "" if stored.comparison.ok else "  out of bounds"
+        rows[name] = f"{stored.launch:6}  {stored.comparison.relative:.1e}{verdict}"
+    return aligned(rows)
+
+
+def _stored_as_json(stored: Stored) -> dict[str, Any]:
+    return {
+        "launch": stored.launch,
+        **(asdict(stored.position) if stored.position else {}),
+        "error": _as_json(stored.comparison),
+    }
 
 
 def _read_inputs(program: Program, paths: Sequence[Path]) -> list[Array]:

@@ -9,11 +9,12 @@ from pathlib import Path
 from tilec.api import tuning
 from tilec.api.tuning import Trial, launches
 from tilec.api.tuning_file import as_flags
-from tilec.cli.command import Report, add_program_arguments, compile_program, progress_bar
+from tilec.cli.command import Report, add_program_arguments, compile_program
 from tilec.cli.flags import given_options
-from tilec.support.diagnostics import Error
+from tilec.support.diagnostics import Error, UsageError
 from tilec.support.files import is_python
 from tilec.support.options import number, read_value
+from tilec.support.progress import progress_bar
 
 _SHOWN = 5
 
@@ -39,13 +40,22 @@ def run(args: argparse.Namespace) -> Report:
             kernel,
             fix="compare --set values with tilec estimate",
         )
+    if args.weights and args.tuning is None:
+        raise UsageError("a model with --weights is tuned launch by launch", fix="name a tuning file with -o")
     most, given = read_value("trials", number(1), args.trials), given_options(args)
     workers = {"jobs": args.jobs, "scheduler": args.scheduler}
     with progress_bar("tuning") as progress:
         if args.tuning is None:
             return _report_flags(*tuning.tune(args.file, args.target, given, most, progress, **workers))
         found = launches.tune(
-            args.file, args.target, tuning=args.tuning, trials=most, progress=progress, **workers, **given
+            args.file,
+            args.target,
+            weights=args.weights,
+            tuning=args.tuning,
+            trials=most,
+            progress=progress,
+            **workers,
+            **given,
         )
     return _report_launches(found, args.tuning)
 

@@ -18,6 +18,7 @@ from tilec.dialects.config import chip_of
 from tilec.dialects.signature import HALF, host_type, in_halves, input_names
 from tilec.dialects.tile.arrays import DTYPES, ML_FLOATS, Array, as_stored, converted, dtype_of
 from tilec.dialects.tile.dispatch import callees
+from tilec.interpreter.host import Resident
 from tilec.interpreter.indices import IndexRange, index_ranges
 from tilec.support.backend import backend_of
 from tilec.support.diagnostics import Error, Position, located
@@ -39,7 +40,7 @@ def corner(array: Array, shape: tile.Shape) -> Array:
     return array[(*map(slice, shape), *[0] * (array.ndim - len(shape)), ...)]
 
 
-def check_inputs(function: func.FuncOp, inputs: Sequence[Any]) -> list[Array]:
+def check_inputs(function: func.FuncOp, inputs: Sequence[Any]) -> list[Array | Resident]:
     """`inputs` in the shapes and element types of the function's arguments."""
     expect_inputs(function, len(function.args), len(inputs))
     with located(function):
@@ -58,7 +59,9 @@ def expect_inputs(function: func.FuncOp, count: int, given: int) -> None:
         )
 
 
-def _for_chip(given: Any, name: str, type: Any, argument: Any, halves: bool) -> Array:
+def _for_chip(given: Any, name: str, type: Any, argument: Any, halves: bool) -> Any:
+    if isinstance(given, Resident):
+        return Resident(given.digest, lambda: _for_chip(given.load(), name, type, argument, halves))
     array = check_input(given, type, name)
     if tile.element_of(type) == i64 != tile.element_of(argument):
         check_input(array, tile.tensor(array.shape, i32), name)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from xdsl.dialects import func
+from xxhash import xxh3_128_digest
 
 from tilec.dialects.recipes import RECIPE, follow
 from tilec.dialects.signature import (
@@ -19,15 +21,15 @@ from tilec.dialects.signature import (
 )
 from tilec.dialects.tile.arrays import Array
 from tilec.frontends.arrays import as_array, expect_inputs
+from tilec.interpreter.host import Resident
 from tilec.support.diagnostics import Error
 
 
 def with_weights(function: func.FuncOp, weights: Mapping[str, Array], inputs: Sequence[Any]) -> list[Any]:
-    """All that the function takes."""
-    named = weight_marks(function).values()
+    """All that the function takes. A weight that it does not change is a `Resident`."""
+    named = weight_marks(function)
     expect_inputs(function, len(function.args) - len(named), len(inputs))
-    arrays = list(inputs)
-    _check_overlaps(function, [*inputs, *(weights.get(marks[WEIGHT].data) for marks in named)])
+    _check_overlaps(function, [*inputs, *(weights.get(marks[WEIGHT].data) for marks in named.values())])
 
     def data_of(name: str) -> Array:
         if (array := weights.get(name)) is None:
@@ -35,15 +37,31 @@ def with_weights(function: func.FuncOp, weights: Mapping[str, Array], inputs: Se
             raise Error(f"there is no data for '{name}'", function, fix=fix)
         return as_array(array)
 
-    for marks in named:
+    def made_of(marks: Mapping[str, Any], leaf: Callable[[str], Any], call: Callable[..., Any]) -> Any:
         if RECIPE in marks:
-            array = follow(
-                marks[RECIPE], lambda leaf: data_of(leaf["weight"][0]), lambda f, *xs: getattr(np, f)(*xs)
-            )
-        else:
-            array = data_of(marks[WEIGHT].data)
-        arrays.append(array.transpose(marks[PERMUTATION].get_values()) if PERMUTATION in marks else array)
-    return arrays
+            return follow(marks[RECIPE], lambda each: leaf(each["weight"][0]), call)
+        return leaf(marks[WEIGHT].data)
+
+    def load(marks: Mapping[str, Any]) -> Array:
+        array = made_of(marks, data_of, lambda function, *arguments: getattr(np, function)(*arguments))
+        return array.transpose(marks[PERMUTATION].get_values()) if PERMUTATION in marks else array
+
+    digest = cache(lambda name: _digest(data_of(name)))
+    return [
+        *inputs,
+        *(
+            load(marks)
+            if UPDATED_BY in marks
+            else Resident(made_of(marks, digest, lambda *call: call), partial(load, marks))
+            for marks in named.values()
+        ),
+    ]
+
+
+def _digest(array: Array) -> object:
+    """The weights share memory with a module, which may change them at any time. This reads them at full speed."""
+    data = b"" if array.dtype.hasobject else np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+    return array.shape, array.dtype, xxh3_128_digest(data)
 
 
 def _check_overlaps(function: func.FuncOp, given: Sequence[Any]) -> None:

@@ -53,7 +53,7 @@ def flushed(values: Array) -> Array:
     sizes -= 1  # A zero wraps round to the top.
     if sizes.min() >= _LEAST_NORMAL_BITS * 2 - 1:
         return values
-    return values * (sizes >= _LEAST_NORMAL_BITS * 2 - 1)
+    return np.where(sizes < _LEAST_NORMAL_BITS * 2 - 1, truncate(values, 0), values)
 
 
 def plain(values: Array) -> Array:

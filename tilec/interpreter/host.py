@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Container, Mapping, MutableMapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from functools import partial
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from xdsl.dialects import arith, func
@@ -14,13 +15,24 @@ from xdsl.ir import Operation, SSAValue
 
 from tilec.dialects import tile
 from tilec.dialects.tile.arrays import Array, array_of, dtype_of
-from tilec.dialects.tile.dispatch import host_ops
+from tilec.dialects.tile.dispatch import host_ops, is_shared
+from tilec.dialects.tile.memory import accessors_of, is_writable, views_of
 from tilec.interpreter.stats import Stats
 from tilec.support.diagnostics import Error, Note, located
 from tilec.support.options import Options
+from tilec.support.progress import show_layer
 
 Tensor = TypeVar("Tensor")
 Progress = Callable[[float], None]
+Observer = Callable[[Operation, Mapping[SSAValue, Any]], None]
+"""Called after each launch or dispatch of the entry function, with its tensors."""
+
+
+class Resident(NamedTuple):
+    """An input that stays on the chip from run to run, for as long as its digest is the same."""
+
+    digest: object
+    load: Callable[[], Array]
 
 
 @dataclass
@@ -31,9 +43,12 @@ class Run:
     options: Options = field(default_factory=lambda: Options.of({}))
     stats: Stats = field(default_factory=Stats)
     cache: MutableMapping[Any, Any] = field(default_factory=dict)
-    """Lasts from run to run of one program: the place for translated kernels."""
+    """Lasts from run to run of one program: the place for translated kernels, and for resident tensors."""
     progress: Progress = lambda fraction: None
     """To be called now and then with the fraction of the current launch that is done."""
+    proved: Container[Operation] = ()
+    """The launches that are known to keep the chip's rules on every schedule."""
+    observe: Observer | None = None
 
 
 class Machine(ABC, Generic[Tensor]):
@@ -106,11 +121,13 @@ def peak_dram_bytes(function: func.FuncOp) -> int:
 
 
 def execute(
-    function: func.FuncOp, machine: Machine[Tensor], inputs: Sequence[Array]
+    function: func.FuncOp, machine: Machine[Tensor], inputs: Sequence[Array | Resident]
 ) -> list[tuple[SSAValue, Tensor]]:
     """Run a function on a machine, and return each result beside the tensor that holds it."""
     run, whole_progress = machine.run, machine.run.progress
-    launches = sum(1 for op, _ in host_ops(function) if op.regions) or 1
+    if (launches := run.cache.get(function)) is None:
+        ops = (op for op, _ in host_ops(function))
+        launches = run.cache[function] = sum(bool(op.regions) or _computes(op) for op in ops) or 1
     run.progress = lambda fraction: whole_progress((run.stats.launches + fraction) / launches)
     tensors: dict[SSAValue, Tensor] = {
         value: _place(machine, value, array) for value, array in zip(function.args, inputs, strict=True)
@@ -118,18 +135,42 @@ def execute(
     return [(value, tensors[value]) for value in _run_body(function, machine, tensors)]
 
 
-def _place(machine: Machine[Tensor], value: SSAValue, array: Array | None = None) -> Tensor:
+def _computes(op: Operation) -> bool:
+    """On the `reference` target, each such op is a launch."""
+    return isinstance(op, tile.TensorOp) and not isinstance(op, tile.ConstantOp)
+
+
+def _place(machine: Machine[Tensor], value: SSAValue, data: Array | Resident | None = None) -> Tensor:
+    if isinstance(data, Resident):
+        return _resident(machine, value, data)
     with located(value):
         tensor = machine.allocate(tile.type_of(value))
-        if array is not None:
-            machine.write(tensor, array)
+        if data is not None:
+            machine.write(tensor, data)
+    return tensor
+
+
+def _resident(machine: Machine[Tensor], value: SSAValue, data: Resident) -> Tensor:
+    cache = machine.run.cache
+    if value in cache and cache[value][0] == data.digest:
+        return cache[value][1]
+    cache.pop(value, None)
+    with located(value):
+        tensor = _place(machine, value, data.load())
+    # The caller may change a result, and that may be the tensor's own memory.
+    if not (is_writable(value) or any(isinstance(op, func.ReturnOp) for op in accessors_of(value))):
+        cache[value] = data.digest, tensor
     return tensor
 
 
 def _run_body(
     function: func.FuncOp, machine: Machine[Tensor], tensors: dict[SSAValue, Tensor]
 ) -> Sequence[SSAValue]:
+    run, is_entry = machine.run, not is_shared(function)
     for op in function.body.ops:
+        launches = run.stats.launches
+        if is_entry:
+            show_layer(op)
         with located(op):
             match op:
                 case func.ReturnOp():
@@ -137,31 +178,33 @@ def _run_body(
                 case tile.AllocOp():
                     tensors[op.result] = _place(machine, op.result)
                 case tile.ConstantOp():
-                    tensors[op.result] = _place(machine, op.result, array_of(op))
+                    tensors[op.result] = _place(machine, op.result, Resident(None, partial(array_of, op)))
                 case tile.ViewOp():
                     tensors[op.result] = machine.view(tensors[op.base], tile.type_of(op.result))
                 case tile.FreeOp():
                     machine.free(tensors[freed := tile.storage_of(op.tensor)])
-                    for alias in [value for value in tensors if tile.storage_of(value) is freed]:
-                        del tensors[alias]
+                    for view in views_of(freed):
+                        tensors.pop(view, None)
                 case tile.DispatchOp():
                     _dispatch(op, machine, [tensors[value] for value in op.tensors])
                 case arith.ConstantOp() | tile.GraphOp():
                     pass  # read by the launches that use it
                 case _:
                     machine.launch(op, tensors)
-                    machine.run.progress(1.0)
-                    machine.run.stats.launches += 1
+                    run.progress(1.0)
+                    run.stats.launches += 1
+        if run.observe and is_entry and run.stats.launches > launches:
+            run.observe(op, tensors)
     raise Error("the function never returns", function, fix="end it with func.return")
 
 
 def _dispatch(op: tile.DispatchOp, machine: Machine[Tensor], tensors: Sequence[Tensor]) -> None:
+    if (callee := machine.run.cache.get(op)) is None:
+        callee = machine.run.cache[op] = op.callee
     try:
-        _run_body(op.callee, machine, dict(zip(op.callee.args, tensors, strict=True)))
+        _run_body(callee, machine, dict(zip(callee.args, tensors, strict=True)))
     except Error as error:
-        names = (
-            (given.name_hint, own.name_hint) for given, own in zip(op.tensors, op.callee.args, strict=True)
-        )
+        names = ((given.name_hint, own.name_hint) for given, own in zip(op.tensors, callee.args, strict=True))
         others = ", ".join(f"%{given} for %{own}" for given, own in names if given and own and given != own)
         error.notes.append(Note(f"the launch is dispatched here{others and f', with {others}'}", op))
         raise

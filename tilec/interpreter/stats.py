@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Self
 
 
 @dataclass
@@ -15,3 +16,11 @@ class Stats:
     """Multiply-adds as executed, padding included."""
     ops: Counter[str] = field(default_factory=Counter[str])
     """How often each op executed, counting those run in a batch."""
+
+    def __iadd__(self, launch: Self) -> Self:
+        """Count what one launch did."""
+        self.dram_read_bytes += launch.dram_read_bytes
+        self.dram_write_bytes += launch.dram_write_bytes
+        self.matmul_macs += launch.matmul_macs
+        self.ops.update(launch.ops)
+        return self

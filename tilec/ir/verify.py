@@ -40,10 +40,15 @@ class Verifier:
         self._signatures: set[Hashable] = set()
         """Those that are known to meet their op's declared constraints."""
 
-    def assume_valid(self) -> None:
+    def assume_valid(self) -> bool:
+        """Tell whether anything had changed."""
         self._checking = False
-        self.verify()
-        self._checking = True
+        try:
+            return self._verify_ops([self._root], set())
+        except Error:
+            return True
+        finally:
+            self._checking = True
 
     def verify_all(self) -> None:
         """After `verify`: a change to one op can make an unchanged one illegal where it stands."""
@@ -89,7 +94,8 @@ class Verifier:
             defined = set[int]() if _is_isolated(type(op)) else outside
             scope = list[tuple[Block, list[Operation]]]()
             block = region.first_block
-            changed |= block is None
+            changed |= self._snapshots.get(id(region)) != (now := (region, block))
+            self._snapshots[id(region)] = now
             while block is not None:
                 scope.append((block, ops := _ops_of(block)))
                 defined.update(map(id, block._args))

@@ -21,6 +21,7 @@ from tilec.passes.registry import all_passes
 from tilec.passes.tile import LOWERING
 from tilec.support.backend import backend_of
 from tilec.support.diagnostics import Error, Note, suggest
+from tilec.support.progress import show_step
 
 
 class PassFailure(Error):
@@ -54,7 +55,8 @@ def run_passes(
             earlier.apply(context, original)
         return PassFailure(done[-1], cause, original)
 
-    for each in passes:
+    for each in (passes := list(passes)):
+        show_step("compiling", each.name, len(done) / len(passes))
         done.append(each)
         try:
             each.apply(context, module)

@@ -57,6 +57,11 @@ class Position:
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}" if self.line else self.file
 
+    @property
+    def in_layer(self) -> tuple[Position, str]:
+        """To compare, where layers that run the same line must count as different."""
+        return self, self.layer
+
     @cached_property
     def location(self) -> Location:
         """This position as an op's `location`."""
@@ -120,6 +125,10 @@ class Note:
         self.kind = kind
 
     @property
+    def place(self) -> object:
+        return self.position and self.position.in_layer
+
+    @property
     def headline(self) -> str:
         first, newline, rest = self.message.partition("\n")
         tag = f" [{self.kind}]" if self.kind else ""
@@ -176,9 +185,7 @@ class Error(DiagnosticException):
     def __str__(self) -> str:
         notes = [Note(self.message, self.position, "error", self.kind), *self.notes]
         parts = [str(notes[0])]
-        parts += [
-            note.headline if note.position == last.position else str(note) for last, note in pairwise(notes)
-        ]
+        parts += [note.headline if note.place == last.place else str(note) for last, note in pairwise(notes)]
         return "\n".join([*parts, *([f"fix: {self.fix}"] if self.fix else []), *map(str, self.others)])
 
     def to_json(self) -> dict[str, Any]:

@@ -46,6 +46,8 @@ class Findings:
         self._errors: dict[Hashable, Error] = {}
         self._warned: set[Hashable] = set()
         self._left: list[tuple[str, Place, str | None]] = []
+        self.doubts = 0
+        """How often it has been given something to warn of, now or later. Repeats count."""
 
     def __len__(self) -> int:
         return len(self._errors)
@@ -89,12 +91,14 @@ class Findings:
         self.add(error)
 
     def warn(self, message: str, at: Place, kind: str | None) -> None:
+        self.doubts += 1
         if (key := (kind, position_of(at))) not in self._warned:
             self._warned.add(key)
             warn(message, at, kind)
 
     def leave(self, message: str, at: Place, kind: str | None) -> None:
         """Note what only a run can tell. An error may be its cause, so it is a warning only if there is none."""
+        self.doubts += 1
         self._left.append((f"only a run can tell whether {message}", at, kind))
 
     def conclude(self) -> None:

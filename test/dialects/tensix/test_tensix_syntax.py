@@ -40,7 +40,7 @@ def test_every_op_prints_as_it_was_written(generic):
 
 def test_every_statement_has_an_interpreter_rule():
     assert all(rules.find(op) for op in OPS if issubclass(op, StatementOp))
-    assert {op for op in OPS if issubclass(op, tensix.MathOp)} - set(RULES) == {tensix.MatmulBlockOp}
+    assert {op for op in OPS if issubclass(op, tensix.MathOp)} <= set(RULES)
 
 
 def test_rectangles_cover_exactly_the_cores():

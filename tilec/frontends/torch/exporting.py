@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ast
+import logging
 import re
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
@@ -18,7 +20,7 @@ from tilec.dialects.tile.arrays import ML_FLOATS
 from tilec.frontends.positions import current_position, position_of_fault
 from tilec.frontends.spec import Spec
 from tilec.frontends.torch.decompositions import decompositions
-from tilec.support.diagnostics import Error
+from tilec.support.diagnostics import Error, Position
 
 _FIXES = {
     "data.dependent|DataDependent": "let no shape or branch depend on a tensor's values; torch.where can choose",
@@ -50,7 +52,25 @@ def dotted(path: str) -> str:
     return ".".join(name or ast.literal_eval(key) for key, name in _PATH_PART.findall(inner))
 
 
+def _saved(path: Path) -> ExportedProgram:
+    at, logger = Position(str(path)), logging.getLogger("torch.export")
+    logger.addFilter(silence := lambda _: False)  # It logs a traceback for a damaged file.
+    try:
+        with path.open("rb") as stream, warnings.catch_warnings(action="ignore"):
+            return torch.export.load(stream)
+    except OSError as error:
+        raise Error(f"cannot read this file: {error.strerror}", at, fix="check the path") from None
+    except Exception as error:
+        fix = f"save it with torch.export.save, in PyTorch {torch.__version__.partition('+')[0]}"
+        raise Error("this is not an exported model", at, fix=fix) from error
+    finally:
+        logger.removeFilter(silence)
+
+
 def exported(source: Any, example_inputs: Sequence[Any] | None) -> ExportedProgram:
+    """`source` is a module, an `ExportedProgram`, or the path of one."""
+    if isinstance(source, Path):
+        source = _saved(source)
     if source in _DECOMPOSED:
         return source
     if not isinstance(source, ExportedProgram) and not isinstance(example_inputs, tuple | list):

@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -31,6 +32,7 @@ from tilec.frontends.torch.layout import lay_out_weights
 from tilec.frontends.torch.pointwise import POINTWISE, apply_pointwise
 from tilec.frontends.torch.rules import RULES, TAKE_CONSTANTS, name_of, numpy_dtype, refuse
 from tilec.support.diagnostics import Error, Position, located, warn
+from tilec.support.progress import show_layer, show_step
 from tilec.support.storage import Storage
 
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
@@ -42,24 +44,27 @@ def import_program(
     source: Any, example_inputs: Sequence[Any] | None, storage: Storage, tiled: bool, tuned: bool = True
 ) -> tuple[ModuleOp, dict[str, Array]]:
     """The module's function, and the data of its weights by name."""
-    importer = _Importer(exported(source, example_inputs))
+    show_step("compiling", "torch.export", 0)
+    at = Position(str(source)) if isinstance(source, Path) else current_position()
+    importer = _Importer(exported(source, example_inputs), at)
+    show_step("compiling", "importing", 0)
     module = importer.run()
     lay_out_weights(entry_function(module), storage, tiled, tuned)
     return module, importer.weights
 
 
-def _position_of(node: Node) -> Position | None:
+def _position_of(node: Node, otherwise: Position | None) -> Position | None:
     frames = [
         each for each in _FRAME.findall(node.meta.get("stack_trace") or "") if not _IN_TORCH.search(each[0])
     ]
-    line = Position.of_line(frames[-1][0], int(frames[-1][1])) if frames else current_position()
+    line = Position.of_line(frames[-1][0], int(frames[-1][1])) if frames else otherwise
     paths = [path for path, _ in (node.meta.get("nn_module_stack") or {}).values()] or [""]
     return line and replace(line, layer=dotted([path for path in paths if path.startswith(paths[0])][-1]))
 
 
 class _Importer:
-    def __init__(self, program: ExportedProgram) -> None:
-        self.program, self.graph = program, Graph()
+    def __init__(self, program: ExportedProgram, at: Position | None) -> None:
+        self.program, self.at, self.graph = program, at, Graph()
         self.values: dict[Node, Any] = {}
         """A traced array, a constant tensor, a number, or a tuple of them."""
         self.weights: dict[str, Array] = {}
@@ -70,12 +75,13 @@ class _Importer:
 
     def run(self) -> ModuleOp:
         signature, nodes = self.program.graph_signature, list(self.program.graph.nodes)
-        with located(at := current_position()):
+        with located(at := self.at):
             inputs = zip(signature.input_specs, nodes, strict=False)
             for spec, node in sorted(inputs, key=lambda pair: pair[0].kind is not InputKind.USER_INPUT):
                 self.values[node] = self._input(spec, node)
             for node in nodes[len(signature.input_specs) : -1]:
-                self.graph.at = _position_of(node)
+                self.graph.at = _position_of(node, at)
+                show_layer(self.graph.at)
                 with located(self.graph.at):
                     self.values[node] = self._evaluate(node)
             given = zip(signature.output_specs, map_arg(nodes[-1].args[0], self.values.get), strict=True)

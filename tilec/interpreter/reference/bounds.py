@@ -17,8 +17,7 @@ from tilec.dialects.tile.arrays import Array
 from tilec.dialects.tile.composites import NormalizeOp
 from tilec.dialects.tile.shapes import RearrangeOp
 from tilec.dialects.tile.types import Typed
-from tilec.hardware.chip import REFERENCE
-from tilec.interpreter.host import Run, execute
+from tilec.interpreter.host import Resident, Run, execute
 from tilec.interpreter.reference.errors import FORMATS, RULES, pieces
 from tilec.interpreter.reference.machine import Evaluator, Machine, window_of
 from tilec.interpreter.reference.rounding import EXACT, Arithmetic, Format, Inexact, finite, root_of_squares
@@ -38,7 +37,11 @@ _SHARE_THE_VALUE = (tile.MatmulOp, tile.MaskedMatmulOp, tile.Conv2dOp, tile.Bina
 
 
 def analyse(
-    function: FuncOp, inputs: Sequence[Array], precision: Precision, activations: str | None = None
+    function: FuncOp,
+    inputs: Sequence[Array | Resident],
+    precision: Precision,
+    activations: str | None,
+    run: Run,
 ) -> list[Inexact]:
     """The oracle's results, unrounded, with the errors that a chip of this precision may make in them."""
     types = {*function.function_type.inputs, *(type for op in function.walk() for type in op.result_types)}
@@ -48,7 +51,7 @@ def analyse(
     formats = (*formats, *((FORMATS | _BLOCK_FORMATS)[name] for name in stored.values()))
     chip = Arithmetic(precision, max((format.unit for format in formats if format), default=0))
     with np.errstate(all="ignore"):
-        return [tensor for _, tensor in execute(function, _Analyser(chip, stored), inputs)]
+        return [tensor for _, tensor in execute(function, _Analyser(run, chip, stored), inputs)]
 
 
 def _format(typed: Typed) -> Format | None:
@@ -77,8 +80,8 @@ class _Allocation(Inexact):
 
 
 class _Analyser(Evaluator[Inexact]):
-    def __init__(self, chip: Arithmetic, activations: Mapping[SSAValue, str]) -> None:
-        super().__init__(Run(REFERENCE))
+    def __init__(self, run: Run, chip: Arithmetic, activations: Mapping[SSAValue, str]) -> None:
+        super().__init__(run)
         self.chip, self.activations, self.oracle = chip, activations, Machine(self.run)
         self._formats: dict[tile.Element, Format | None] = {}
 

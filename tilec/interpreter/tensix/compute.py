@@ -1,7 +1,8 @@
 """The arithmetic of the compute ops.
 
-A rule takes an op and its program's matrix unit, and returns the function that runs it. That function is
-called with the registers, then the L1 that the op touches, then the fields that `RULES` lists for it.
+A rule takes an op and its program's matrix unit, and returns the step that runs it. A step is called with the
+registers, then the L1 that the op touches, then the fields that `RULES` lists for it. It only routes tiles: all that
+it computes is in a `Function`, which is made once, so that a recording can tell which calls to make as one.
 """
 
 from __future__ import annotations
@@ -20,23 +21,36 @@ from tilec.dialects import tensix
 from tilec.dialects.cb import buffer_of
 from tilec.dialects.kernel.fields import WIDTH
 from tilec.dialects.tensix import Along, Arithmetic, Broadcast, Part, Pool
-from tilec.hardware.formats import ALL_BITS, BF16_BITS, DTYPES, Array, flushed, plain, round_away, truncate
-from tilec.hardware.tensix import FACE, TILE, Format
-from tilec.interpreter.tensix.contents import as_matrix, as_tiles, widen
-from tilec.interpreter.tensix.dst import (
-    Registers,
-    Section,
-    pack,
-    read_rows,
-    read_slots,
-    unpack,
-    write_rows,
-    write_slots,
+from tilec.hardware.formats import (
+    ALL_BITS,
+    BF16_BITS,
+    DTYPES,
+    Array,
+    Rounding,
+    flushed,
+    narrow,
+    plain,
+    round_away,
+    truncate,
 )
+from tilec.hardware.tensix import FACE, TILE, Format
+from tilec.interpreter.tensix.datapath import Tiles
+from tilec.interpreter.tensix.dst import Registers
 from tilec.interpreter.tensix.exact import evaluate
+from tilec.interpreter.tensix.matmul import matmul_block
 from tilec.interpreter.tensix.matrix_unit import MatrixUnit
 from tilec.interpreter.tensix.memory import Runs
-from tilec.interpreter.tensix.tiles import Block, either_undefined
+from tilec.interpreter.tensix.tiles import (
+    Block,
+    Function,
+    as_rows,
+    as_tiles,
+    shadows_of_bytes,
+    shadows_of_values,
+    transposed,
+    widen,
+    worst,
+)
 from tilec.interpreter.tensix.vector_unit import (
     by_total_order,
     conversion,
@@ -83,10 +97,6 @@ def _spread(broadcast: Broadcast) -> Callable[[Array], Array]:
     return spread
 
 
-def _transposed(tiles: Array) -> Array:
-    return tiles.swapaxes(1, 2)
-
-
 def _in_line(line: Block, along: Along, elsewhere: int) -> Block:
     """Tiles that hold a reduction's result, and zeros with the shadow `elsewhere` around it."""
     shape, (rows, columns) = (len(line.values), TILE, TILE), _RESULT[along]
@@ -108,40 +118,42 @@ def _shadows_along(block: Block, along: Along) -> Array | None:
 def move(op: tensix.UnaryOp, unit: MatrixUnit) -> Step:
     (format, bits), count = _unpacking(op.input, unit), op.count
     spread = _spread(op.broadcast) if isinstance(op, tensix.BroadcastOp) else None
-    rearrange = _transposed if isinstance(op, tensix.TransposeOp) else spread
+    rearrange = transposed if isinstance(op, tensix.TransposeOp) else spread
+    changes = rearrange is not None or (bits != ALL_BITS and unit.dest is Format.F32)
+
+    def moved(tiles: Block) -> Block:
+        return _in_dst(tiles if rearrange is None else tiles.moved(rearrange), bits, unit)
 
     def step(registers: Registers, input: Runs, dst: int) -> None:
-        block = _in_dst(unpack(input, format, bits), bits, unit)
-        registers.put(dst, count, block if rearrange is None else block.moved(rearrange))
+        tiles = registers.path.unpack(input, format, bits)
+        registers.put(dst, registers.path.tiles(moved, count, tiles) if changes else tiles)
 
     return step
 
 
-def _elementwise(
-    function: Arithmetic, unit: MatrixUnit, bits: int, srca: Block, srcb: Block, before: Block | None = None
-) -> Block:
-    total, undefined = before and before.values, either_undefined(srca, srcb)
+def _elementwise(function: Arithmetic, unit: MatrixUnit, bits: int, *operands: Block) -> Block:
+    """The operands are SrcA, SrcB, and the total if there is one."""
 
-    def combine(unit: MatrixUnit) -> Array:
+    def combine(unit: MatrixUnit, srca: Array, srcb: Array, total: Array | None = None) -> Array:
         if function is Arithmetic.MUL:
-            return unit.multiply(srca.values, srcb.values, bits, total)
-        return unit.add(srca.values, srcb.values if function is Arithmetic.ADD else -srcb.values, total)
+            return unit.multiply(srca, srcb, bits, total)
+        return unit.add(srca, srcb if function is Arithmetic.ADD else -srcb, total)
 
-    return evaluate(
-        unit,
-        combine,
-        undefined if before is None else either_undefined(before, Block(before.values, undefined)),
-    )
+    undefined = worst(*(each.undefined for each in operands))
+    return evaluate(unit, combine, [each.values for each in operands], undefined)
 
 
 def binary(op: tensix.BinaryOp, unit: MatrixUnit) -> Step:
     (lhs_format, bits), rhs_format = _unpacking(op.lhs, unit), buffer_of(op.rhs).format
     spread, function, count, accumulates = _spread(op.broadcast), op.function, op.count, op.accumulate
 
+    def combined(lhs: Block, rhs: Block, *total: Block) -> Block:
+        return _elementwise(function, unit, bits, lhs, rhs.moved(spread), *total)
+
     def step(registers: Registers, lhs: Runs, rhs: Runs, dst: int) -> None:
-        a, b = unpack(lhs, lhs_format, bits), unpack(rhs, rhs_format, bits).moved(spread)
-        before = registers.get_if_written(dst, count) if accumulates else None
-        registers.put(dst, count, _elementwise(function, unit, bits, a, b, before))
+        path, totals = registers.path, registers.totals(dst, count) if accumulates else ()
+        operands = path.unpack(lhs, lhs_format, bits), path.unpack(rhs, rhs_format, bits)
+        registers.put(dst, path.tiles(combined, count, *operands, *totals))
 
     return step
 
@@ -150,23 +162,28 @@ def binary_dst(op: tensix.BinaryDstOp, unit: MatrixUnit) -> Step:
     format, function, count, swapped = buffer_of(op.input).format, op.function, op.count, op.swapped
     bits = unit.source_bits(unit.dest)
 
-    def step(registers: Registers, input: Runs, dst: int) -> None:
-        slots, tiles = read_slots(registers.math, dst, count), unpack(input, format, bits)
+    def combined(slots: Block, tiles: Block) -> Block:
         slots = Block(widen(slots.values, Format.F32, bits), slots.undefined)
-        registers.put(
-            dst, count, _elementwise(function, unit, bits, *((tiles, slots) if swapped else (slots, tiles)))
-        )
+        return _elementwise(function, unit, bits, *((tiles, slots) if swapped else (slots, tiles)))
+
+    def step(registers: Registers, input: Runs, dst: int) -> None:
+        operands = registers.read(registers.math, dst, count), registers.path.unpack(input, format, bits)
+        registers.put(dst, registers.path.tiles(combined, count, *operands))
+
+    return step
+
+
+def _on_slots(function: Function, count: int, by_packer: bool = False) -> Step:
+    def step(registers: Registers, dst: int) -> None:
+        section = registers.committed[0] if by_packer else registers.math
+        tiles = registers.path.tiles(function, count, registers.read(section, dst, count))
+        section.update(enumerate(tiles, dst))
 
     return step
 
 
 def transpose_dst(op: tensix.TransposeDstOp, unit: MatrixUnit) -> Step:
-    count = op.count
-
-    def step(registers: Registers, dst: int) -> None:
-        registers.put(dst, count, read_slots(registers.math, dst, count).moved(_transposed))
-
-    return step
+    return _on_slots(lambda tiles: tiles.moved(transposed), op.count)
 
 
 def reduce(op: tensix.ReduceOp, unit: MatrixUnit) -> Step:
@@ -177,52 +194,50 @@ def reduce(op: tensix.ReduceOp, unit: MatrixUnit) -> Step:
     def add(unit: MatrixUnit, total: Array | None, tile: Array, factor: Array) -> Array:
         """A sum is a product with a line of factors: of the whole tile for rows, or else of face after face."""
         if along is Along.ROW:
-            return unit.matmul(total, tile, factor.repeat(TILE, 0), bits)
-        factors, (top, bottom) = factor.repeat(FACE, 1), np.vsplit(tile, 2)
+            return unit.matmul(total, tile, factor.repeat(TILE, 1), bits)
+        factors, (top, bottom) = factor.repeat(FACE, 2), np.split(tile, 2, 1)
         if along is Along.COLUMN:
             return unit.matmul(unit.matmul(total, factors, top, bits), factors, bottom, bits)
-        columns = np.zeros((1, FACE), np.float32)
-        for face in (*np.hsplit(top, 2), *np.hsplit(bottom, 2)):
+        columns = np.zeros((len(tile), 1, FACE), np.float32)
+        for face in (*np.split(top, 2, 2), *np.split(bottom, 2, 2)):
             columns = unit.matmul(columns, factors, face, bits)
-        return unit.matmul(total, factors, truncate(columns.T, bits), bits)
+        return unit.matmul(total, factors, truncate(transposed(columns), bits), bits)
 
     def largest(total: Array | None, tile: Array, factor: Array) -> Array:
         scaled = flushed(tile * truncate(np.abs(factor), 0) ** len(_AXES[along])) + 0
-        line = by_total_order(lambda keys: keys.max(_AXES[along], keepdims=True)[0], scaled[None])
+        line = by_total_order(lambda keys: keys.max(_AXES[along], keepdims=True), scaled)
         line = plain(line) if along is Along.ROW else line  # It is transposed, and so added to zero.
         return line if total is None else by_total_order(np.maximum, total, line)
 
+    def fold(unit: MatrixUnit, tiles: Array, factor: Array, total: Array | None = None) -> Array:
+        for tile in tiles.swapaxes(0, 1):
+            total = add(unit, total, tile, factor) if pool is Pool.SUM else largest(total, tile, factor)
+        return np.asarray(total)
+
+    @cache
+    def reduction(elsewhere: int) -> Function:
+        def reduced(tiles: Block, scalers: Block, total: Block | None = None) -> Block:
+            factors, calls = scalers.moved(lambda tiles: tiles[:, ::FACE]), len(scalers.values)
+            factor = factors.values[:, :1, :1]
+            if factors.shadows.any() or (factors.values != factor).any():
+                raise Fault.WRONG_FORMAT(
+                    "the scaler does not hold one factor throughout row 0 of each face", op
+                )
+            total, shadows = total and _line_of(total, along), _shadows_along(tiles, along)
+            shadows = None if shadows is None else shadows.reshape(calls, -1, *shadows.shape[1:]).max(1)
+            operands = tiles.values.reshape(calls, -1, TILE, TILE), factor, *([total.values] if total else [])
+            return _in_line(
+                evaluate(unit, fold, operands, worst(shadows, total and total.undefined)), along, elsewhere
+            )
+
+        return reduced
+
     def step(registers: Registers, input: Runs, scaler: Runs, dst: int, elsewhere: int) -> None:
-        tiles, factors = unpack(input, format, bits), unpack(scaler, scaler_format, bits)
-        factors = factors.moved(lambda tile: tile[:, ::FACE])
-        factor = factors.values[0, :1, :1]
-        if factors.shadows.any() or (factors.values != factor).any():
-            raise Fault.WRONG_FORMAT("the scaler does not hold one factor throughout row 0 of each face", op)
-        before = registers.get_if_written(dst, 1)
-        before = before and _line_of(before, along)
-        shadows = _shadows_along(tiles, along)
-        shadows = None if shadows is None else shadows.max(0, keepdims=True)
-
-        def fold(unit: MatrixUnit) -> Array:
-            total = before and before.values[0]
-            for tile in tiles.values:
-                total = add(unit, total, tile, factor) if pool is Pool.SUM else largest(total, tile, factor)
-            return np.asarray(total)[None]
-
-        undefined = shadows if before is None else either_undefined(before, Block(before.values, shadows))
-        line = evaluate(unit, fold, undefined)
-        registers.put(dst, 1, _in_line(line, along, elsewhere))
+        path = registers.path
+        operands = path.unpack(input, format, bits), path.unpack(scaler, scaler_format, bits)
+        registers.put(dst, path.tiles(reduction(elsewhere), 1, *operands, *registers.totals(dst, 1)))
 
     return step
-
-
-def _for_packer(op: tensix.ComputeOp, registers: Registers, block: Block, format: Format) -> Block:
-    """What leaves DST. The packer converts among floats, but takes the bits of integers as they are."""
-    if format.is_integer:
-        _check_held(op, block, format)
-    elif registers.rectifies:
-        return Block(np.where(np.signbit(block.values), 0, block.values), block.undefined)
-    return block
 
 
 def _check_held(op: tensix.ComputeOp, block: Block, format: Format) -> None:
@@ -237,35 +252,19 @@ def _check_held(op: tensix.ComputeOp, block: Block, format: Format) -> None:
         raise Error(problem, at=op, fix="convert the slots with tensix.typecast first")
 
 
-def check_floats(op: tensix.ComputeOp, section: Section, first: int, count: int, step: int) -> None:
-    """For the slots that an op takes to hold floats, in a kernel that also has integers."""
-    _check_held(op, read_slots(section, first, count, step), Format.F32)
+def check_floats(op: tensix.ComputeOp, tiles: Tiles) -> None:
+    """For the slots that an op takes to hold floats, in a kernel that also has integers. That is never recorded."""
+    _check_held(op, Block.joined(tiles), Format.F32)
 
 
-def tilize(op: tensix.TilizeBlockOp, unit: MatrixUnit) -> Step:
-    (format, bits), packed = _unpacking(op.input, unit), buffer_of(op.output).format
-
-    def step(registers: Registers, input: Runs, output: Runs) -> None:
-        rows = read_rows(input, format)
-        if not format is packed is Format.BF16:  # That need not be widened.
-            rows = _in_dst(Block(widen(rows.values, format, bits), rows.undefined), bits, unit)
-            _check_held(op, rows, packed)
-        pack(output, as_tiles(_for_packer(op, registers, rows, packed)), packed)
-
-    return step
-
-
-def untilize(op: tensix.PackUntilizeBlockOp, unit: MatrixUnit) -> Step:
-    (format, bits), packed, width = _unpacking(op.input, unit), buffer_of(op.output).format, op.width
-
-    def step(registers: Registers, input: Runs, output: Runs) -> None:
-        _check_held(op, rows := _in_dst(unpack(input, format, bits, width), bits, unit), packed)
-        write_rows(output, _for_packer(op, registers, rows, packed), packed)
-
-    return step
-
-
-def _masked(block: Block, mask: Mask | None) -> Block:
+def _leaving_dst(
+    op: tensix.ComputeOp, block: Block, format: Format, rectifies: bool, mask: Mask | None = None
+) -> Block:
+    """The packer converts among floats, but takes the bits of integers as they are."""
+    if format.is_integer:
+        _check_held(op, block, format)
+    elif rectifies:
+        block = Block(np.where(np.signbit(block.values), 0, block.values), block.undefined)
     if mask is None:
         return block
     if mask.along is Along.ROW and not mask.is_implied:
@@ -274,35 +273,93 @@ def _masked(block: Block, mask: Mask | None) -> Block:
     return _in_line(_line_of(block, mask.along), mask.along, 0)
 
 
+def _bytes_of_rows(tiles: Block, width: int, format: Format) -> Block:
+    data = narrow(as_rows(tiles.values, width), format, Rounding.PACKER).ravel().view(np.uint8)
+    marks = (
+        None if tiles.undefined is None else shadows_of_bytes(as_rows(tiles.undefined, width).ravel(), format)
+    )
+    return Block(data, marks)
+
+
+def tilize(op: tensix.TilizeBlockOp, unit: MatrixUnit) -> Step:
+    (format, bits), packed = _unpacking(op.input, unit), buffer_of(op.output).format
+
+    @cache
+    def tilizer(width: int, rectifies: bool) -> Function:
+        def tilized(rows: Block) -> Block:
+            marks = None if rows.undefined is None else shadows_of_values(rows.undefined, format)
+            tiles = Block(rows.values.view(DTYPES[format]), marks).moved(lambda all: as_tiles(all, width))
+            tiles = _in_dst(Block(widen(tiles.values, format, bits), tiles.undefined), bits, unit)
+            _check_held(op, tiles, packed)
+            return _leaving_dst(op, tiles, packed, rectifies)
+
+        return tilized
+
+    def step(registers: Registers, input: Runs, output: Runs) -> None:
+        path, width = registers.path, input.pattern.bytes // format.tile_bytes
+        path.pack(output, path.tiles(tilizer(width, registers.rectifies), width, input.load()), packed)
+
+    return step
+
+
+def untilize(op: tensix.PackUntilizeBlockOp, unit: MatrixUnit) -> Step:
+    (format, bits), packed, width = _unpacking(op.input, unit), buffer_of(op.output).format, op.width
+
+    @cache
+    def untilizer(rectifies: bool) -> Function:
+        def untilized(tiles: Block) -> Block:
+            _check_held(op, tiles := _in_dst(tiles, bits, unit), packed)
+            return _bytes_of_rows(_leaving_dst(op, tiles, packed, rectifies), width, packed)
+
+        return untilized
+
+    def step(registers: Registers, input: Runs, output: Runs) -> None:
+        path, function = registers.path, untilizer(registers.rectifies)
+        output.store(path.bytes(function, output.pattern.bytes, path.unpack(input, format, bits)))
+
+    return step
+
+
 def pack_rows(op: tensix.PackRowsOp, unit: MatrixUnit) -> Step:
     format, width, count = buffer_of(op.output).format, op.width, op.rows * op.width
+
+    @cache
+    def untilizer(rectifies: bool, mask: Mask | None) -> Function:
+        return lambda tiles: _bytes_of_rows(_leaving_dst(op, tiles, format, rectifies, mask), width, format)
 
     def step(registers: Registers, output: Runs, dst: int, mask: Mask | None) -> None:
         if registers.accumulates_in_l1:
             raise Error("the interpreter cannot add rows in L1", at=op, fix="call tensix.pack_l1_acc 0 first")
-        block = _for_packer(op, registers, read_slots(registers.committed[0], dst, count), format)
-        write_rows(output, as_matrix(_masked(block, mask), width), format)
+        tiles, function = (
+            registers.read(registers.committed[0], dst, count),
+            untilizer(registers.rectifies, mask),
+        )
+        output.store(registers.path.bytes(function, output.pattern.bytes, tiles))
 
     return step
 
 
 def pack_tiles(op: tensix.PackOp, unit: MatrixUnit) -> Step:
     format, count = buffer_of(op.output).format, op.rows * op.count
-    comes_back = unpacks_to_dst(buffer_of(op.output))
+
+    @cache
+    def filter(rectifies: bool, mask: Mask | None) -> Function:
+        return lambda tiles: _leaving_dst(op, tiles, format, rectifies, mask)
+
+    def added(tiles: Block, before: Block) -> Block:
+        values = tiles.values if format is Format.F32 else round_away(tiles.values, BF16_BITS)
+        total = flushed(before.values + values).astype(DTYPES[format], copy=False)  # ties to even
+        return Block(total.astype(np.float32, copy=False), worst(before.undefined, tiles.undefined))
 
     def step(registers: Registers, output: Runs, dst: int, mask: Mask | None) -> None:
-        block = read_slots(registers.committed[0], dst, count)
-        if not comes_back:
-            block.materialise()  # Now, or the schedule would decide how a lazy sum is grouped and rounded.
-        block = _masked(_for_packer(op, registers, block, format), mask)
+        path, tiles = registers.path, registers.read(registers.committed[0], dst, count)
+        if registers.rectifies or mask is not None or format.is_integer:
+            tiles = path.tiles(filter(registers.rectifies, mask), count, tiles)
         if registers.accumulates_in_l1:
             if format.is_block or format.is_integer:
                 raise Fault.WRONG_FORMAT(f"the packer cannot add to {format} in L1", op, "use bf16 or f32")
-            before = unpack(output, format, ALL_BITS)
-            values = block.values if format is Format.F32 else round_away(block.values, BF16_BITS)
-            total = flushed(before.values + values).astype(DTYPES[format], copy=False)  # ties to even
-            block = Block(total, either_undefined(before, block))
-        pack(output, block, format)
+            tiles = path.tiles(added, count, tiles, path.unpack(output, format, ALL_BITS))
+        path.pack(output, tiles, format)
 
     return step
 
@@ -323,18 +380,14 @@ def in_place(op: tensix.SfpuUnaryOp | tensix.SfpuScalarOp | tensix.TypecastOp, u
         function = routine(op.function, unit.chip, unit.dest, op.approximate)
     elif (function := conversion(op.source, op.target, unit.chip, unit.dest)) is None:
         raise _unknown(op, f"how the chip converts {op.source} to {op.target}")
-    count, (_, part, packer), source = op.count, op.manner, op.fields().get("source")
+    (_, part, by_packer), source = op.manner, op.fields().get("source")
 
-    def step(registers: Registers, dst: int) -> None:
-        section = registers.committed[0] if packer else registers.math
-        block = read_slots(section, dst, count)
+    def computed(tiles: Block) -> Block:
         if source is not None:
-            _check_held(op, block, source)
-        write_slots(
-            section, dst, count, _only_in(part, Block(function(block.values), block.undefined), block)
-        )
+            _check_held(op, tiles, source)
+        return _only_in(part, Block(function(tiles.values), tiles.undefined), tiles)
 
-    return step
+    return _on_slots(computed, op.count, by_packer)
 
 
 def opaque(op: tensix.OpaqueOp, unit: MatrixUnit) -> Step:
@@ -345,9 +398,7 @@ def _unknown(op: tensix.VectorOp, what: str) -> Error:
     return Error(f"the interpreter does not know {what}", at=op, fix="check or estimate this program instead")
 
 
-def _slot_by_slot(
-    combine: Callable[..., Block], count: int, steps: tuple[int, ...], part: Part = Part.ALL
-) -> Step:
+def _slot_by_slot(combine: Function, count: int, steps: tuple[int, ...], part: Part = Part.ALL) -> Step:
     """An op over several runs of slots: at once, unless one call would read what an earlier one wrote."""
 
     @cache
@@ -357,13 +408,17 @@ def _slot_by_slot(
         parts = [(n, 1) for n in range(count)] if is_serial else [(0, count)]
         return [(dst + n, size, [(first + n * by, size, by) for first, by in sources]) for n, size in parts]
 
+    def combine_part(before: Block, *operands: Block) -> Block:
+        return _only_in(part, combine(*operands), before)
+
     def step(registers: Registers, *slots: int) -> None:
+        path, math = registers.path, registers.math
         for dst, size, sources in calls(*slots):
-            result = combine(*[read_slots(registers.math, *source) for source in sources])
-            if part is not Part.ALL:
-                before = registers.get_if_written(dst, size) or Block(np.zeros_like(result.values))
-                result = _only_in(part, result, before)
-            registers.put(dst, size, result)
+            operands = [registers.read(math, *source) for source in sources]
+            if part is Part.ALL:
+                registers.put(dst, path.tiles(combine, size, *operands))
+            else:
+                registers.put(dst, path.tiles(combine_part, size, registers.read(math, dst, size), *operands))
 
     return step
 
@@ -372,19 +427,18 @@ def sfpu_binary(op: tensix.SfpuBinaryOp, unit: MatrixUnit) -> Step:
     function = routine(op.function, unit.chip, unit.dest)
 
     def combine(lhs: Block, rhs: Block) -> Block:
-        return Block(function(lhs.values, rhs.values), either_undefined(lhs, rhs))
+        return Block(function(lhs.values, rhs.values), worst(lhs.undefined, rhs.undefined))
 
     return _slot_by_slot(combine, op.count, (op.lhs_step, op.rhs_step), op.part)
 
 
 def where(op: tensix.WhereOp, unit: MatrixUnit) -> Step:
     def combine(condition: Block, on_true: Block, on_false: Block) -> Block:
-        chosen = condition.values.view(np.uint32) != 0
-        result = Block(np.where(chosen, on_true.values, on_false.values))
+        chosen, undefined = condition.values.view(np.uint32) != 0, condition.undefined
         if on_true.undefined is not None or on_false.undefined is not None:
-            result.undefined = np.where(chosen, on_true.shadows, on_false.shadows)
-        undefined = either_undefined(result, condition)
-        return Block(result.values, undefined if undefined is not None and undefined.any() else None)
+            undefined = worst(undefined, np.where(chosen, on_true.shadows, on_false.shadows))
+        values = np.where(chosen, on_true.values, on_false.values)
+        return Block(values, undefined if undefined is not None and undefined.any() else None)
 
     return _slot_by_slot(combine, op.count, (1, 1, 1))
 
@@ -392,28 +446,32 @@ def where(op: tensix.WhereOp, unit: MatrixUnit) -> Step:
 def fill(op: tensix.FillOp | tensix.FillIndexOp, unit: MatrixUnit) -> Step:
     count = op.count
 
-    def step(registers: Registers, dst: int, value: float, iterations: int) -> None:
-        if isinstance(op, tensix.FillIndexOp):
-            value = Sign.SIGNED.read(value, WIDTH)
-        number = stored(np.array([value], np.float32), unit.dest)
-        registers.put(dst, count, Block(np.full((iterations * count, TILE, TILE), number)))
+    @cache
+    def number(value: float) -> float:
+        value = Sign.SIGNED.read(value, WIDTH) if isinstance(op, tensix.FillIndexOp) else value
+        return stored(np.array([value], np.float32), unit.dest).item()
+
+    def step(registers: Registers, dst: int, value: float) -> None:
+        registers.put(dst, registers.filled(number(value)) * count)
 
     return step
 
 
 def sfpu_reduce(op: tensix.SfpuReduceOp, unit: MatrixUnit) -> Step:
-    along, count = op.along, op.count
-    fold = folding(op.pool, _AXES[along], unit.dest)
+    along, fold = op.along, folding(op.pool, _AXES[op.along], unit.dest)
 
-    def step(registers: Registers, dst: int, elsewhere: int) -> None:
-        block = read_slots(registers.math, dst, count)
-        line = Block(fold(block.values), _shadows_along(block, along))
-        registers.put(dst, count, _in_line(line, along, elsewhere))
+    @cache
+    def reduction(elsewhere: int) -> Step:
+        def reduced(tiles: Block) -> Block:
+            return _in_line(Block(fold(tiles.values), _shadows_along(tiles, along)), along, elsewhere)
 
-    return step
+        return _on_slots(reduced, op.count)
+
+    return lambda registers, dst, elsewhere: reduction(elsewhere)(registers, dst)
 
 
 RULES: dict[type, tuple[Callable[[Any, MatrixUnit], Step], tuple[str, ...]]] = {
+    tensix.MatmulBlockOp: (matmul_block, ("dst",)),
     tensix.CopyOp: (move, ("dst",)),
     tensix.TransposeOp: (move, ("dst",)),
     tensix.BroadcastOp: (move, ("dst",)),

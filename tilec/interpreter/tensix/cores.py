@@ -15,13 +15,12 @@ from tilec.dialects import cb, tensix
 from tilec.dialects.tensix import Core
 from tilec.hardware.tensix import TensixChip
 from tilec.interpreter.stats import Stats
-from tilec.interpreter.tensix.contents import Recent
-from tilec.interpreter.tensix.l1 import Area, Region
-from tilec.interpreter.tensix.memory import ShadowOrigins
+from tilec.interpreter.tensix.datapath import Datapath
+from tilec.interpreter.tensix.l1 import Allocation, Area, Region
+from tilec.interpreter.tensix.memory import ShadowOrigins, unwritten
 from tilec.interpreter.tensix.ports import BufferPort
 from tilec.interpreter.tensix.shards import Shards
 from tilec.interpreter.tensix.sharing import Sharing
-from tilec.interpreter.tensix.tensors import PagedTensor
 from tilec.ir.rewriting import ops_in
 from tilec.support.findings import report
 
@@ -29,16 +28,22 @@ from tilec.support.findings import report
 class CoreSetup:
     """What a program sets up, read from the IR once. A core gets even what it lacks, but may not use that."""
 
-    def __init__(self, program: tensix.ProgramOp, chip: TensixChip) -> None:
+    def __init__(self, program: tensix.ProgramOp, chip: TensixChip, origins: ShadowOrigins) -> None:
         self.cores, self.sharing, self.semaphores = program.cores, Sharing(program), program.semaphores
         placed = place_memories(program, chip)
         self.areas = {memory: (owner_of(memory), start_of(memory), memory.size) for memory in placed}
-        self.regions = {
-            memory: (at.address - memory.offset, owned_bytes(memory, chip))
+        self.allocations = {
+            memory: Allocation(
+                memory,
+                at.address - memory.offset,
+                owned_bytes(memory, chip),
+                0
+                if isinstance(memory, cb.ScratchOp) and memory.zeros
+                else origins.number(unwritten(memory.over or memory, memory)),
+            )
             for memory, at in placed.items()
             if owner_of(memory) is memory
         }
-        """The address and the size of each owner's bytes."""
         self.buffers = {buffer: (buffer.pages, buffer.page_size) for buffer in program.buffers}
         kernels = [(kernel, kernel.cores) for kernel in program.kernels]
         ends = cache(partial(queues.open_ends, buffers=program.buffers))
@@ -91,11 +96,8 @@ class LaunchState:
     chip: TensixChip
     stats: Stats
     declared: CoreSetup
-    tensors: Mapping[SSAValue, PagedTensor]
-    origins: ShadowOrigins
+    path: Datapath
     workers: dict[Core, Worker] = field(default_factory=dict[Core, Worker])
     """The cores that are running now."""
-    blocks: Recent = field(default_factory=Recent)
-    """Blocks that were read from tensors which the launch does not write."""
     shards: dict[SSAValue, Shards] = field(default_factory=dict[SSAValue, Shards])
     """Of the tensors that buffers lie over."""

@@ -7,7 +7,7 @@ ttsim (https://github.com/tenstorrent/ttsim).
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -40,24 +40,26 @@ class _Term(NamedTuple):
         return _Term(magnitude * np.sign(bits) * (exponent > 0), exponent)
 
     def part(self, terms: slice) -> _Term:
-        return _Term(self.significand[:, terms], self.exponent[:, terms])
+        return _Term(self.significand[..., terms, :], self.exponent[..., terms, :])
 
 
 class ExactMatrixUnit(MatrixUnit):
-    @property
-    def may_regroup(self) -> bool:
-        return False
+    def left_operand(self, srcb: Array, bits: int) -> Array:
+        return srcb
 
-    def matmul(self, total: Array | None, srcb: Array, srca: Array, bits: int) -> Array:
-        a, b = _Term.of(srca[None], TF32_BITS), _Term.of(srcb[..., None], TF32_BITS)
-        for phase, terms in steps(self.fidelity, len(srca)):
+    def right_operand(self, srca: Array, bits: int) -> Array:
+        return srca
+
+    def product(self, left: Array, right: Array, total: Array | None = None) -> Array:
+        a, b = _Term.of(right[..., None, :, :], TF32_BITS), _Term.of(left[..., None], TF32_BITS)
+        for phase, terms in steps(self.fidelity, left.shape[-1]):
             groups = (slice(first, first + _GROUP) for first in range(terms.start, terms.stop, _GROUP))
             total = self._accumulate(total, *(_dot(a.part(each), b.part(each), phase) for each in groups))
         assert total is not None
         return total
 
     def multiply(self, srca: Array, srcb: Array, bits: int, total: Array | None = None) -> Array:
-        a, b = _Term.of(srca[:, None], TF32_BITS), _Term.of(srcb[:, None], TF32_BITS)
+        a, b = _Term.of(srca[..., None, :], TF32_BITS), _Term.of(srcb[..., None, :], TF32_BITS)
         for phase in range(self.fidelity.phases):
             total = self._accumulate(total, _dot(a, b, phase))
         assert total is not None
@@ -88,27 +90,35 @@ class ExactMatrixUnit(MatrixUnit):
         return np.where(np.abs(result) < np.finfo(np.float32).smallest_normal, 0, result).astype(np.float32)
 
 
-def evaluate(unit: MatrixUnit, compute: Callable[[MatrixUnit], Array], undefined: Array | None) -> Block:
-    """A result and its shadows. The chip has no infinity or NaN here, so only the exact unit knows what they give."""
-    values = compute(unit)
+def evaluate(
+    unit: MatrixUnit, compute: Callable[..., Array], operands: Sequence[Array], undefined: Array | None
+) -> Block:
+    """`compute(unit, *operands)` on stacks of matrices, with the shadows of the result.
+
+    The chip has no infinity or NaN here, so only the exact unit knows a tile in which one turns up.
+    """
+    values = compute(unit, *operands)
     is_settled = np.isfinite(values) if undefined is None else np.isfinite(values) | (undefined != 0)
-    if not (is_settled.all() or isinstance(unit, ExactMatrixUnit)):
-        values = compute(ExactMatrixUnit(unit.chip, unit.fidelity, unit.dest))
+    if not (isinstance(unit, ExactMatrixUnit) or is_settled.all()):
+        others = ~is_settled.all((-2, -1))
+        stacks = (np.broadcast_to(each, (*others.shape, *each.shape[others.ndim :])) for each in operands)
+        exact = ExactMatrixUnit(unit.chip, unit.fidelity, unit.dest)
+        values[others] = compute(exact, *(each[others] for each in stacks))
     return Block(values, undefined)
 
 
 def _dot(a: _Term, b: _Term, phase: int) -> _Term:
-    """One phase of the products, each rounded at the largest exponent along axis 1 and summed along it."""
+    """One phase of the products, each rounded at the largest exponent along axis -2 and summed along it."""
     a_size, b_size = np.abs(a.significand), np.abs(b.significand)
     a_part, a_place = (a_size >> 1 & 0b11111, 5) if phase & 1 else (a_size >> 6, 0)
     b_part, b_place = ((b_size & 0b1111) << 3, 7) if phase & 2 else (b_size >> 4, 0)
     a_exponent, b_exponent = (np.where(each.exponent > 0, each.exponent, _NO_EXPONENT) for each in (a, b))
     exponents = a_exponent + (b_exponent - _BIAS - a_place - b_place)
-    largest = exponents.max(1, keepdims=True)
+    largest = exponents.max(-2, keepdims=True)
     products = _ties_up(a_part * b_part, largest - exponents)
     products *= np.sign(a.significand)
     products *= np.sign(b.significand)
-    total, exponent = products.sum(1, np.int32), np.maximum(largest[:, 0], 0)
+    total, exponent = products.sum(-2, np.int32), np.maximum(largest[..., 0, :], 0)
     return _Term((total << _BELOW_TF32) * (exponent > 0), exponent)
 
 

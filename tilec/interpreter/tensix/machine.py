@@ -15,7 +15,7 @@ from tilec.dialects import tensix, tile
 from tilec.dialects.tile.arrays import Array, dtype_of
 from tilec.hardware.tensix import TensixOptions
 from tilec.interpreter import host
-from tilec.interpreter.tensix.launch import LaunchRun, Plan
+from tilec.interpreter.tensix.launch import Launch
 from tilec.interpreter.tensix.memory import NEVER_WRITTEN, ShadowOrigins
 from tilec.interpreter.tensix.tensors import PagedTensor
 from tilec.support.diagnostics import Error
@@ -32,14 +32,14 @@ class Handle(NamedTuple):
 class Machine(host.Machine[Handle]):
     def __init__(self, run: host.Run) -> None:
         super().__init__(run)
-        self._origins = ShadowOrigins()
+        self._origins: ShadowOrigins = run.cache.setdefault(ShadowOrigins, ShadowOrigins())
 
     def allocate(self, type: TensorType) -> Handle:
-        return Handle(PagedTensor(paging_of_type(type), self.run.chip), type)
+        return Handle(PagedTensor(paging_of_type(type), self.run.chip, self._origins), type)
 
     def write(self, tensor: Handle, array: Array) -> None:
         with np.errstate(all="ignore"):
-            tensor.tensor.write(array, self._origins.number(f"the padding of an input, {tensor.type}", None))
+            tensor.tensor.write(array, (f"the padding of an input, {tensor.type}", None))
 
     def read(self, tensor: Handle) -> Array:
         block = tensor.tensor.read().moved(lambda array: array.reshape(tile.shape_of(tensor.type)))
@@ -61,17 +61,10 @@ class Machine(host.Machine[Handle]):
             raise Error(
                 f"{op.name} cannot run on {self.run.chip.name}", op, fix="lower it to a tensix.program"
             )
-        run, options = self.run, cast(TensixOptions, self.run.options)
-        mode = options.schedule_seed is not None, options.exact
-        if (plan := run.cache.get((op, mode))) is None:
-            plan = run.cache[op, mode] = Plan(op, run.chip, *mode)
-        try:
-            LaunchRun(
-                plan, run, {value: handle.tensor for value, handle in tensors.items()}, self._origins
-            ).run()
-        finally:
-            for translator in plan.translators.values():
-                run.stats.ops.update(translator.translation.take_counts())
+        run, exact = self.run, cast(TensixOptions, self.run.options).exact
+        if (launch := run.cache.get((op, exact))) is None:
+            launch = run.cache[op, exact] = Launch(op, run.chip, self._origins, exact)
+        launch.run(run, {value: tensors[value].tensor for value in launch.tensors})
 
     def _undefined_result(self, undefined: Array) -> Error:
         first = np.unravel_index(np.argmax(undefined != 0), undefined.shape)

@@ -1,12 +1,13 @@
 """`tensix.matmul_block`.
 
-Products that are added into a 32-bit DST are one product with a longer inner axis, which NumPy does much
-faster than its pieces. So the terms are collected, and multiplied when something needs their sum.
+Each tile of the result is a product of its own: a strip of tiles from the left by one from the right. How BLAS
+rounds depends on the shape of a product, so this gives the same bits however many are computed at once.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -14,107 +15,79 @@ from tilec.dialects import tensix
 from tilec.dialects.cb import buffer_of
 from tilec.hardware.formats import Array
 from tilec.hardware.tensix import TILE
-from tilec.interpreter.tensix.contents import as_matrix, as_tiles
-from tilec.interpreter.tensix.dst import Registers, unpack
+from tilec.interpreter.tensix.dst import Registers
 from tilec.interpreter.tensix.exact import evaluate
 from tilec.interpreter.tensix.matrix_unit import MatrixUnit
 from tilec.interpreter.tensix.memory import Runs
-from tilec.interpreter.tensix.tiles import Block, either_undefined
-
-_BATCH_TILES = 128
-"""The operands of one product stay small enough for the cache."""
+from tilec.interpreter.tensix.tiles import Block, Function, as_rows, transposed, worst
 
 
-class Matmul:
-    """One op, whose result has `rows` x `columns` tiles: its own, or those of a whole widened loop."""
+class Products:
+    """The `Function` that multiplies `rows` left strips by `columns` right strips, and adds a total if it has one.
 
-    def __init__(self, op: tensix.MatmulBlockOp, unit: MatrixUnit, rows: int, columns: int) -> None:
-        self.columns, self.depth, self.transpose = columns, op.depth, op.transpose
-        self.lhs_format, self.rhs_format = buffer_of(op.lhs).format, buffer_of(op.rhs).format
-        self.unit, self.is_lazy = unit, unit.may_regroup
-        self.bits = unit.source_bits(self.rhs_format)  # SrcA decides how both are read.
-        self.slots = op.rows * op.columns
-        self.macs = rows * columns * op.depth * TILE**3
-        self.batch = _BATCH_TILES // (op.depth * max(rows, columns))
+    With `lefts` and `rights`, it takes groups of so many operands, and multiplies each pair in a group.
+    """
 
-    def run(self, registers: Registers, lhs: Runs, rhs: Runs, dst: int) -> None:
-        left = unpack(lhs, self.lhs_format, self.bits, self.depth)
-        right = unpack(rhs, self.rhs_format, self.bits, self.columns)
-        slots, section = (dst, dst + self.slots), registers.math
-        if self.is_lazy and len(section) == 1 and slots in section:
-            section[slots] = LazySum(self, section[slots], left, right)
-            return
-        before = registers.get_if_written(dst, self.slots)
-        total = LazySum(self, before, left, right) if self.is_lazy else self.add_product(before, left, right)
-        registers.put(dst, self.slots, total)
+    def __init__(self, unit: MatrixUnit, rows: int, columns: int, depth: int) -> None:
+        self.unit, self.rows, self.columns, self._terms = unit, rows, columns, depth * TILE
 
-    def add_product(self, before: Block | None, left: Block, right: Block) -> Block:
-        right = self._oriented(right)
-        start, undefined = None, _undefined_in_product(left, right)
-        if before is not None:
-            before = as_matrix(before, self.columns)
-            start, undefined = before.values, either_undefined(before, Block(before.values, undefined))
-        return as_tiles(
-            evaluate(
-                self.unit, lambda unit: unit.matmul(start, left.values, right.values, self.bits), undefined
-            )
-        )
+    def __call__(
+        self, left: Block, right: Block, total: Block | None = None, *, lefts: int = 1, rights: int = 1
+    ) -> Block:
+        left = left.moved(lambda strips: strips.reshape(-1, lefts, 1, self.rows, 1, *strips.shape[1:]))
+        right = right.moved(lambda strips: strips.reshape(-1, 1, rights, 1, self.columns, *strips.shape[1:]))
+        shape = (len(left.values), lefts, rights, self.rows, self.columns, TILE, TILE)
+        total = total and total.moved(lambda tiles: tiles.reshape(shape))
+        undefined = worst(left.undefined, right.undefined, total and total.undefined)
+        undefined = None if undefined is None else np.broadcast_to(undefined, shape)
+        operands = left.values, right.values, *([total.values] if total else [])
+        result = evaluate(self.unit, self._multiply, operands, undefined)
+        return result.moved(lambda tiles: np.ascontiguousarray(tiles).reshape(-1, TILE, TILE))
 
-    def _oriented(self, right: Block) -> Block:
-        if not self.transpose:
-            return right
-        shape = right.values.shape
-        return right.moved(
-            lambda all: all.reshape(-1, TILE, self.columns, TILE).swapaxes(1, 3).reshape(shape)
-        )
+    def _multiply(self, unit: MatrixUnit, left: Array, right: Array, total: Array | None = None) -> Array:
+        if unit is not self.unit:  # The exact unit has no use for the corrections.
+            left, right = left[..., -self._terms :], right[..., -self._terms :, :]
+        return unit.product(left, right, total)
 
 
-class LazySum(Block):
-    """`before + left @ right`, worked out when its values or shadows are first read."""
+@cache
+def _left_strips(unit: MatrixUnit, bits: int, depth: int) -> Function:
+    """One undefined element spoils its row of the result, so a strip has a shadow for each row."""
 
-    __slots__ = ("before", "left", "matmul", "right", "terms")
+    def strips(tiles: Block) -> Block:
+        rows = tiles.moved(lambda all: as_rows(all, depth))
+        undefined = None if rows.undefined is None else rows.undefined.max(-1, keepdims=True)
+        return Block(unit.left_operand(rows.values, bits), undefined)
 
-    def __init__(self, matmul: Matmul, before: Block | None, left: Block, right: Block) -> None:
-        self.matmul, self.before, self.left, self.right, self.terms = matmul, before, left, right, 1
-        if type(before) is LazySum and before.terms:
-            if before.matmul is matmul and before.terms < matmul.batch:
-                self.terms += before.terms
-            else:
-                before.materialise()
-
-    def __getattr__(self, name: str) -> Any:
-        self.materialise()
-        return object.__getattribute__(self, name)
-
-    def materialise(self) -> None:
-        lefts: list[Block] = []
-        rights: list[Block] = []
-        term: Any = self
-        for _ in range(self.terms):
-            if not term.terms:
-                break
-            lefts.append(term.left)
-            rights.append(term.right)
-            term = term.before
-        if lefts:
-            total = self.matmul.add_product(term, _panel(lefts, 1), _panel(rights, 0))
-            self.values, self.undefined, self.terms = total.values, total.undefined, 0
-            del self.before, self.left, self.right
+    return strips
 
 
-def _panel(blocks: list[Block], axis: int) -> Block:
-    """Blocks concatenated. A panel is multiplied by many of the other operand's, so its first block caches it."""
-    first, *others = blocks
-    if not others:
-        return first
-    kept = getattr(first, "panel", None)
-    if kept is None or kept[0] != axis or kept[1] != others:
-        kept = axis, others, Block.joined(blocks, axis)
-        first.panel = None if first in others else kept
-    return kept[2]
+@cache
+def _right_strips(unit: MatrixUnit, bits: int, depth: int, columns: int, transpose: bool) -> Function:
+    def stacked(tiles: Array) -> Array:
+        tiles = (transposed(tiles) if transpose else tiles).reshape(-1, depth, columns, TILE, TILE)
+        return tiles.swapaxes(1, 2).reshape(-1, depth * TILE, TILE)
+
+    def strips(tiles: Block) -> Block:
+        stacks = tiles.moved(stacked)
+        undefined = None if stacks.undefined is None else stacks.undefined.max(-2, keepdims=True)
+        return Block(unit.right_operand(stacks.values, bits), undefined)
+
+    return strips
 
 
-def _undefined_in_product(left: Block, right: Block) -> Array | None:
-    if left.undefined is None and right.undefined is None:
-        return None
-    return np.maximum.outer(left.shadows.max(axis=1), right.shadows.max(axis=0))
+def matmul_block(op: tensix.MatmulBlockOp, unit: MatrixUnit) -> Callable[..., None]:
+    lhs_format, rhs_format = buffer_of(op.lhs).format, buffer_of(op.rhs).format
+    bits = unit.source_bits(rhs_format)  # SrcA decides how both are read.
+    rows, columns, depth = op.rows, op.columns, op.depth
+    left_strips = _left_strips(unit, bits, depth)
+    right_strips = _right_strips(unit, bits, depth, columns, op.transpose)
+    products, slots = Products(unit, rows, columns, depth), rows * columns
+
+    def step(registers: Registers, lhs: Runs, rhs: Runs, dst: int) -> None:
+        path = registers.path
+        left = path.tiles(left_strips, rows, path.unpack(lhs, lhs_format, bits))
+        right = path.tiles(right_strips, columns, path.unpack(rhs, rhs_format, bits))
+        registers.put(dst, path.tiles(products, slots, left, right, *registers.totals(dst, slots)))
+
+    return step

@@ -74,9 +74,5 @@ class BufferPort(QueueEnd[Stamp]):
             bytes = bytes or self._handed.setdefault(key, Extent(self.low, pattern(pages * self.page_size)))
             (history.check if self.is_back else history.record)(bytes, False, event)
 
-    def can_stream(self, pages: int, freed: int) -> bool:
-        """Whether `pages` can be claimed and released at once, after this kernel has popped `freed`."""
-        return pages <= self.available + freed and self.position + pages <= self.capacity and not self.cursor
-
     def describe(self) -> str:
         return self.describe_claim(self._wanted)

@@ -10,9 +10,10 @@ from tilec.dialects import cb
 from tilec.dialects.tile.indexing import checked_index
 from tilec.hardware.formats import DTYPES, Rounding, encode, to_faces
 from tilec.hardware.tensix import TILE, Format
-from tilec.interpreter.tensix.memory import Runs, ShadowOrigins
+from tilec.interpreter.tensix.datapath import Datapath
+from tilec.interpreter.tensix.memory import Runs
 from tilec.interpreter.tensix.tensors import PagedTensor
-from tilec.interpreter.tensix.tiles import shadows_of_bytes, shadows_of_values
+from tilec.interpreter.tensix.tiles import Block, shadows_of_bytes, shadows_of_values
 from tilec.support.findings import report
 
 
@@ -21,45 +22,42 @@ def _check_words(runs: Runs, width: int, op: Operation) -> None:
         raise transfers.misaligned_words(op, width, runs.start, runs.pattern.size)
 
 
-def load(source: Runs, origins: ShadowOrigins, op: Operation) -> int:
-    """An unsigned word. A kernel may do anything with it, so it must be defined."""
+def load(path: Datapath, source: Runs, op: Operation) -> int:
+    """An unsigned word."""
     _check_words(source, source.pattern.size, op)
-    data, undefined = source.load()
-    if undefined is not None:
-        message = f"this reads an uninitialized word at byte {source.start} of {source.memory.name}"
-        report(Fault.UNINITIALISED(message, op, "write it first", origins.explain(int(undefined.max()))))
-    return int.from_bytes(data.tobytes(), "little")
+    return path.word(source, op)
 
 
-def fill(target: Runs, value: int, width: int, op: Operation) -> None:
+def fill(path: Datapath, target: Runs, value: int, width: int, op: Operation) -> None:
     _check_words(target, width, op)
-    words = np.full(target.pattern.bytes // width, value % (1 << 8 * width), f"<u{width}")
-    target.store(words.view(np.uint8))
+    word = (value % (1 << 8 * width)).to_bytes(width, "little")
+    target.store(path.constant(word * (target.pattern.bytes // width)))
 
 
 def copy(source: Runs, target: Runs, op: Operation) -> None:
     if source.memory is target.memory and source.overlaps(target):
         report(transfers.copy_overlaps(op))
-    target.store(*source.load())
+    target.store(source.load())
 
 
-def iota(target: Runs, axis: int, op: Operation) -> None:
+def iota(path: Datapath, target: Runs, axis: int, op: Operation) -> None:
     _check_words(target, Format.BF16.bits // 8, op)
-    target.store(encode(to_faces(np.indices((TILE, TILE), np.float32)[axis]), Format.BF16, Rounding.HOST))
+    tile = to_faces(np.indices((TILE, TILE), np.float32)[axis])
+    target.store(path.constant(encode(tile, Format.BF16, Rounding.HOST).tobytes()))
 
 
-def flag_nans(target: Runs, op: Operation) -> None:
+def flag_nans(path: Datapath, target: Runs, op: Operation) -> None:
     _check_words(target, Format.BF16.bits // 8, op)
-    data, undefined = target.load()
-    values = data.reshape(-1).view(DTYPES[Format.BF16])
-    shadows = None if undefined is None else shadows_of_values(undefined.reshape(-1), Format.BF16)
-    target.store(
-        np.isnan(values).astype(values.dtype).view(np.uint8),
-        None if shadows is None else shadows_of_bytes(shadows, Format.BF16),
-    )
+    target.store(path.bytes(_nan_flags, target.pattern.bytes, target.load()))
 
 
-def read_entry(page: Runs, table: PagedTensor, entry: int, origins: ShadowOrigins, op: cb.ReadEntryOp) -> int:
+def _nan_flags(stored: Block) -> Block:
+    values, marks = stored.values.view(DTYPES[Format.BF16]), stored.undefined
+    marks = None if marks is None else shadows_of_bytes(shadows_of_values(marks, Format.BF16), Format.BF16)
+    return Block(np.isnan(values).astype(values.dtype).view(np.uint8), marks)
+
+
+def read_entry(path: Datapath, page: Runs, table: PagedTensor, entry: int, op: cb.ReadEntryOp) -> int:
     """An entry of a table from a page of L1, which must really hold it: the proof relies on that."""
     paging = table.paging
     columns, is_flag = paging.shape[2], paging.format is not Format.I32
@@ -69,7 +67,7 @@ def read_entry(page: Runs, table: PagedTensor, entry: int, origins: ShadowOrigin
         raise transfers.no_such_entry(op, entry)
     width = DTYPES[paging.format].itemsize
     offset = 0 if is_flag else width * entry % page.pattern.size
-    word = load(Runs(page.memory, page.start + offset, pattern(width)), origins, op)
+    word = load(path, Runs(page.memory, page.start + offset, pattern(width)), op)
     start = entry // columns * table.stride + entry % columns * width
     if word != (true := int.from_bytes(table.data[start : start + width], "little")):
         message = (

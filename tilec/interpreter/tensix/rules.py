@@ -14,8 +14,9 @@ from tilec.analysis.tensix.layout import paging_of
 from tilec.analysis.tensix.semaphores import Goal
 from tilec.codegen.printer import Rules
 from tilec.dialects import cb, noc, tensix
+from tilec.hardware.tensix import TILE
 from tilec.interpreter.tensix import compute, processor
-from tilec.interpreter.tensix.matmul import Matmul
+from tilec.interpreter.tensix.memory import unwritten
 from tilec.interpreter.tensix.translator import KernelTranslator
 
 rules = Rules()
@@ -60,8 +61,8 @@ def _coordinate(t: KernelTranslator, op: tensix.IndexOp) -> None:
 @rules.on(cb.QueueOp)
 def _queue(t: KernelTranslator, op: cb.QueueOp) -> None:
     buffer = cb.buffer_of(op.buffer)
-    port, clocked = t.port(buffer, op.IS_BACK), buffer in t.sharing.clocked
-    pages, clock = t.amount(fx.times(op.pages, t.iterations_at_once)), t.clock(op.IS_BACK)
+    port, clocked = t.port(buffer, op.IS_BACK), buffer in t.clocked
+    pages, clock = t.amount(op.pages), t.clock(op.IS_BACK)
     if op.IS_CLAIM:
         t.line(
             f"if not {port}.claim({pages}): {port}.block(thread, {pages}); yield {t.capture(op)}; {port}.claim({pages})"
@@ -69,10 +70,10 @@ def _queue(t: KernelTranslator, op: cb.QueueOp) -> None:
         if clocked:
             t.line(f"{port}.learn({clock})")
         return
-    if t.moves_data:
+    if t.checks_order and t.moves_data:
         in_flight = "thread.reads" if op.IS_BACK else "thread.reads or thread.unflushed"
         t.line(f"if {in_flight}: {t.call(f'{port}.check_released', 'thread', pages, op)}")
-    if buffer in t.sharing.receiving:
+    if t.checks_order and buffer in t.sharing.receiving:
         t.line(t.call(f"{port}.hand_over", pages, t.call(f"{clock}.now", op)))
     if clocked:
         t.line(f"{port}.publish({clock})")
@@ -89,14 +90,12 @@ def _pointer(t: KernelTranslator, op: cb.PointerOp) -> None:
 
 @rules.on(cb.ReadEntryOp)
 def _read_entry(t: KernelTranslator, op: cb.ReadEntryOp) -> None:
-    t.define(
-        op.result, t.call(processor.read_entry, *t.touch(op), t.tensor(op.table), op.entry, t.origins, op)
-    )
+    t.define(op.result, t.call(processor.read_entry, "path", *t.touch(op), t.tensor(op.table), op.entry, op))
 
 
 @rules.on(noc.LocalLoadOp, tensix.ReadTileValueOp)
 def _load(t: KernelTranslator, op: noc.LocalLoadOp | tensix.ReadTileValueOp) -> None:
-    t.define(op.result, t.call(processor.load, *t.touch(op), t.origins, op))
+    t.define(op.result, t.call(processor.load, "path", *t.touch(op), op))
 
 
 @rules.on(noc.LocalStoreOp, noc.LocalFillOp, noc.LocalCopyOp, noc.LocalIotaOp, noc.LocalFlagNansOp)
@@ -106,11 +105,11 @@ def _local(t: KernelTranslator, op: noc.NocOp) -> None:
     with t.unless_empty(target.span):
         match op:
             case noc.LocalStoreOp() | noc.LocalFillOp():
-                t.line(t.call(processor.fill, *t.touch(op), op.value, op.width, op))
+                t.line(t.call(processor.fill, "path", *t.touch(op), op.value, op.width, op))
             case noc.LocalFlagNansOp():
-                t.line(t.call(processor.flag_nans, *t.touch(op), op))
+                t.line(t.call(processor.flag_nans, "path", *t.touch(op), op))
             case noc.LocalIotaOp():
-                t.line(t.call(processor.iota, *t.touch(op), op.axis, op))
+                t.line(t.call(processor.iota, "path", *t.touch(op), op.axis, op))
             case _:
                 t.line(t.call(processor.copy, *t.touch(op), op))
 
@@ -121,16 +120,16 @@ def _page_transfer(t: KernelTranslator, op: noc.PageOp) -> None:
     assert isinstance(transfer, fx.Transfer) and isinstance(transfer.far, fx.Pages)
     pages, stride = transfer.far, paging_of(op.tensor).page_stride(t.unit.chip)
     shape = t.pattern(pages.size, tuple((count, fx.times(step, stride)) for count, step in pages.repeats))
-    is_resident = pages.tensor in t.sharing.resident
-    find = "pages_to_read" if transfer.reads and not is_resident else "pages"
     with t.unless_empty(transfer.near):
-        far = t.call(f"network.{find}", t.tensor(pages.tensor), pages.page, pages.offset, shape, op)
+        far = t.call("network.pages", t.tensor(pages.tensor), pages.page, pages.offset, shape, op)
         arguments = far, t.locate(transfer.near, op), pages.offset, op, t.route(transfer.route, op)
-        if is_resident:
+        if pages.tensor in t.sharing.resident:
             shards = t.input((op.tensor, "shards"), lambda context: context.launch.shards[op.tensor])
             t.line(t.call("network.move_in_shards", shards, *arguments))
+        elif transfer.reads:
+            t.line(t.call("network.read_pages", *arguments, unwritten(op.tensor, op)))
         else:
-            t.line(t.call("network.read" if transfer.reads else "network.write_pages", *arguments))
+            t.line(t.call("network.write_pages", *arguments))
     if pages.repeats:
         t.line(f"else: stats.ops[{t.capture(op.name)}] -= 1")
 
@@ -171,6 +170,8 @@ def _network_effect(t: KernelTranslator, op: noc.NocOp, effect: fx.Effect) -> No
             if not exact:
                 t.line("yield thread.wake(late=True)")
             t.line(f"while not {t.call(f'{watch}.try_wait', goal, op)}: yield {t.capture(op)}")
+        case fx.Barrier() if not t.checks_order:
+            pass
         case fx.Barrier(route=route) if isinstance(route.transaction, SSAValue):
             t.line(
                 t.call("network.barrier", t.call(lambda it: replace(effect, route=it), t.route(route, op)))
@@ -190,7 +191,8 @@ def _compute(t: KernelTranslator, op: tensix.ComputeOp) -> None:
     touched = t.touch(op)
     for slots in _float_slots(t, op) if t.has_integers else ():
         section = "registers.committed[0]" if slots.use is fx.Use.PACK else "registers.math"
-        t.line(t.call(compute.check_floats, op, section, slots.first, slots.count, slots.step))
+        tiles = t.call("registers.read", section, slots.first, slots.count, slots.step)
+        t.line(t.call(compute.check_floats, op, tiles))
     match op:
         case tensix.TileRegsCommitOp():
             t.line("registers.commit()")
@@ -200,17 +202,14 @@ def _compute(t: KernelTranslator, op: tensix.ComputeOp) -> None:
             t.line(f"registers.accumulates_in_l1 = {t.amount(op.enabled)}")
         case tensix.PackReluOp():
             t.line(f"registers.rectifies = {t.amount(op.enabled)}")
-        case tensix.MatmulBlockOp():
-            shape = t.widening.matmul_shapes[op] if t.widening else (op.rows, op.columns)
-            matmul = Matmul(op, t.unit, *shape)
-            t.line(t.call(matmul.run, "registers", *touched, op.dst))
-            t.line(f"stats.matmul_macs += {matmul.macs}")
         case tensix.MathOp() | tensix.PackOp():
             rule, fields = compute.RULES[type(op)]
             arguments = [getattr(op, field) for field in fields]
             t.line(t.call(rule(op, t.unit), "registers", *touched, *arguments, *_circumstances(t, op)))
+    if isinstance(op, tensix.MatmulBlockOp):
+        t.line(f"stats.matmul_macs += {op.rows * op.columns * op.depth * TILE**3}")
     if isinstance(op, tensix.PackOp) and op.tile is None:
-        t.line(f"{t.port(cb.buffer_of(op.output), True)}.cursor += {op.count * t.iterations_at_once}")
+        t.line(f"{t.port(cb.buffer_of(op.output), True)}.cursor += {op.count}")
 
 
 def _float_slots(t: KernelTranslator, op: tensix.ComputeOp) -> list[fx.Slots]:
@@ -224,7 +223,5 @@ def _float_slots(t: KernelTranslator, op: tensix.ComputeOp) -> list[fx.Slots]:
 def _circumstances(t: KernelTranslator, op: Operation) -> list[str]:
     if isinstance(op, tensix.ReduceOp | tensix.SfpuReduceOp):
         description = "the part of a tile that lies outside this reduction's result"
-        return [t.input(op, lambda context: context.launch.origins.number(description, op))]
-    if isinstance(op, tensix.FillOp | tensix.FillIndexOp):
-        return [str(t.iterations_at_once)]
+        return [t.input(op, lambda context: context.launch.path.origins.number((description, op)))]
     return ["engine.state.mask"] if isinstance(op, tensix.PackOp | tensix.PackRowsOp) else []

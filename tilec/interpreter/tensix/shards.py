@@ -9,20 +9,22 @@ import numpy as np
 from tilec.analysis.footprints import pattern
 from tilec.analysis.tensix.layout import Bank
 from tilec.dialects.tensix import Core
-from tilec.hardware.formats import Array
 from tilec.hardware.tensix import TensixChip
 from tilec.interpreter.tensix.l1 import Region
-from tilec.interpreter.tensix.memory import NEVER_WRITTEN, Runs
+from tilec.interpreter.tensix.memory import Origin, Runs
 from tilec.interpreter.tensix.tensors import PagedTensor
 
 
 class Shards:
     """Each is copied from the tensor when it is first wanted. If the launch writes, the copies are what counts."""
 
-    def __init__(self, tensor: PagedTensor, chip: TensixChip, make: Callable[[Core], Region]) -> None:
-        self._tensor, self._make = tensor, make
+    def __init__(
+        self, tensor: PagedTensor, chip: TensixChip, make: Callable[[Core], Region], origin: Origin
+    ) -> None:
+        """`origin` is that of the bytes which nothing had written."""
+        self._tensor, self._make, self._origin = tensor, make, origin
         self._cores = tensor.paging.banks(chip)
-        self._banks, self._offsets = tensor.paging.locate(np.arange(tensor.pages), chip)
+        self._banks, self._offsets = tensor.paging.locate(np.arange(tensor.paging.pages), chip)
         self._regions: dict[Bank, Region] = {}
 
     def on(self, core: Bank) -> Region:
@@ -30,10 +32,8 @@ class Shards:
         if (region := self._regions.get(core)) is None:
             assert isinstance(core, tuple)
             region = self._regions[core] = self._make(core)
-            tensor, (pages, slots) = self._tensor, self._pages_on(core)
-            marks = 0 if tensor.shadow is None else self._rows(tensor.shadow)[pages]
-            self._rows(region.data)[slots] = self._rows(tensor.data)[pages]
-            self._rows(region.shadow)[slots] = np.where(marks == NEVER_WRITTEN, region.origin, marks)
+            for pages, slots in self._pages_on(core):
+                slots.store(self._tensor.fetch(pages, self._origin))
         return region
 
     def divide(self, far: Runs, near: Runs) -> Iterator[tuple[Runs, Runs]]:
@@ -49,19 +49,18 @@ class Shards:
 
     def store(self) -> None:
         """Copy them back."""
-        tensor = self._tensor
-        assert tensor.shadow is not None
-        for core, region in self._regions.items():
-            region.materialise(0, region.size)
-            pages, slots = self._pages_on(core)
-            marks = self._rows(region.shadow)[slots]
-            self._rows(tensor.data)[pages] = self._rows(region.data)[slots]
-            self._rows(tensor.shadow)[pages] = np.where(marks == region.origin, NEVER_WRITTEN, marks)
+        for core in self._regions:
+            for pages, slots in self._pages_on(core):
+                self._tensor.restore(pages, slots.load(), self._origin)
 
-    def _pages_on(self, core: Bank) -> tuple[Array, Array]:
-        """Their numbers in the tensor, and in the shard."""
+    def _pages_on(self, core: Bank) -> Iterator[tuple[Runs, Runs]]:
+        """Each run of pages that follow one another, in the tensor and in the shard."""
         pages = np.flatnonzero(self._banks == (self._cores.index(core) if core in self._cores else -1))
-        return pages, self._offsets[pages] // self._tensor.stride
-
-    def _rows(self, store: bytearray) -> Array:
-        return np.frombuffer(store, np.uint8).reshape(-1, self._tensor.stride)
+        stride, offsets = self._tensor.stride, self._offsets[pages]
+        ends = np.flatnonzero((np.diff(pages) != 1) | (np.diff(offsets) != stride)) + 1
+        for run in np.split(pages, ends) if pages.size else ():
+            first, shape = run.item(0), pattern(run.size * stride)
+            yield (
+                Runs(self._tensor, first * stride, shape),
+                Runs(self._regions[core], self._offsets.item(first), shape),
+            )

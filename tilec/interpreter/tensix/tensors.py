@@ -10,7 +10,7 @@ from tilec.analysis.tensix.layout import Paging
 from tilec.analysis.tensix.races import History
 from tilec.hardware.formats import DTYPES, FACE_ROWS, Array, Rounding, encode, narrow, to_faces
 from tilec.hardware.tensix import TILE, TensixChip
-from tilec.interpreter.tensix.memory import NEVER_WRITTEN, POISON
+from tilec.interpreter.tensix.memory import NEVER_WRITTEN, POISON, ByteMemory, Origin, Runs, ShadowOrigins
 from tilec.interpreter.tensix.tiles import Block, decode_tiles, shadows_of_bytes, shadows_of_values
 from tilec.support.rounding import ceil_div, round_up
 
@@ -18,11 +18,11 @@ _STRIP_ELEMENTS = 1 << 18
 """Conversions take about this many elements at a time, so that their temporaries stay in the cache."""
 
 
-class PagedTensor:
+class PagedTensor(ByteMemory):
     """Pages in the order of their numbers, one stride apart, wherever the tensor's type places them."""
 
-    def __init__(self, paging: Paging, chip: TensixChip) -> None:
-        self.paging = paging
+    def __init__(self, paging: Paging, chip: TensixChip, origins: ShadowOrigins) -> None:
+        self.paging, self._origins = paging, origins
         self.pages, self.stride = paging.pages, paging.page_stride(chip)
         self.in_dram = not paging.in_l1
         self.size = self.pages * self.stride
@@ -37,8 +37,20 @@ class PagedTensor:
     def shadow(self) -> bytearray | None:
         return bytearray([NEVER_WRITTEN]) * self.size
 
-    def materialise(self, low: int, high: int) -> None:
-        """Nothing to do: unlike a `Region`, a tensor keeps no lazy contents."""
+    def fetch(self, runs: Runs, origin: Origin) -> Block:
+        """Bytes on their way to L1. Those that nothing has written come from `origin`."""
+        return self._origins.attribute(self.load(runs), origin)
+
+    def restore(self, runs: Runs, bytes: Block, origin: Origin) -> None:
+        """Take back what `fetch` gave, or what was written over it."""
+        if (marks := bytes.undefined) is not None:
+            bytes = Block(bytes.values, np.where(marks == self._origins.number(origin), NEVER_WRITTEN, marks))
+        self.store(runs, bytes)
+
+    def contents(self) -> Block:
+        """A view of all its bytes."""
+        shadows = None if self.shadow is None else np.frombuffer(self.shadow, np.uint8)
+        return Block(np.frombuffer(self.data, np.uint8), shadows)
 
     def pages_of(self, store: bytearray) -> Array:
         return np.frombuffer(store, np.uint8).reshape(self.pages, self.stride)[:, : self.paging.page_bytes]
@@ -51,8 +63,8 @@ class PagedTensor:
         if self.shadow is not None and not np.frombuffer(self.shadow, np.uint8).any():
             self.shadow = None
 
-    def write(self, array: Array, padding: int) -> None:
-        """Fill it as the host does. `padding` is the shadow for what a page holds beyond the logical shape."""
+    def write(self, array: Array, padding: Origin) -> None:
+        """Fill it as the host does. `padding` is the origin of what a page holds beyond the logical shape."""
         paging, pages = self.paging, self.pages_of(self.data)
         matrices = array.reshape(paging.shape)
         padded = self._padded(matrices, 0)
@@ -63,9 +75,10 @@ class PagedTensor:
             values = np.ascontiguousarray(narrow(padded, paging.format, Rounding.HOST))
             pages[...] = values.view(np.uint8).reshape(pages.shape)
         ragged = padded.size > matrices.size
-        self.shadow = bytearray([padding]) * self.size if ragged or self.stride > paging.page_bytes else None
-        if self.shadow is not None:
-            self.pages_of(self.shadow)[...] = self._padding_shadows(padding) if ragged else 0
+        self.shadow = None
+        if ragged or self.stride > paging.page_bytes:
+            self.shadow = bytearray([mark := self._origins.number(padding)]) * self.size
+            self.pages_of(self.shadow)[...] = self._padding_shadows(mark) if ragged else 0
 
     def read(self) -> Block:
         """The logical elements, as `[matrices, rows, columns]`."""

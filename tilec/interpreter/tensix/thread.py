@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 from xdsl.ir import Operation
@@ -13,8 +13,8 @@ from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.effects import Route
 from tilec.analysis.tensix.threads import ThreadClocks
 from tilec.dialects.tensix import Core, KernelOp
-from tilec.interpreter.tensix.contents import Content
 from tilec.interpreter.tensix.memory import Runs
+from tilec.interpreter.tensix.tiles import Block
 from tilec.support.findings import report
 
 
@@ -41,8 +41,8 @@ class KernelThread:
         self.steps: Iterator[Operation] = iter(())
         self.stopped_at: Operation | None = None
         self.blocker: Blocker | None = None
-        self.reads: list[tuple[Runs, Operation, Runs | Content, Route]] = []
-        """(target, op, source, route) of each read that has not landed."""
+        self.reads: list[tuple[Runs, Operation, Callable[[], Block], Route]] = []
+        """(target, op, what loads the source, route) of each read that has not landed."""
         self.unflushed: list[tuple[Runs, Operation, Epoch | None, Route]] = []
         """(source, op, departure, route) of each write that is not flushed. One to a tensor may have no departure."""
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from contextlib import nullcontext
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.footprints import pattern
@@ -19,15 +19,15 @@ from tilec.analysis.tensix.threads import Link, links_of
 from tilec.dialects import cb, noc, tensix
 from tilec.dialects.kernel import Engine
 from tilec.hardware.tensix import TRANSACTIONS
+from tilec.interpreter.tensix.checked_noc import CheckedNoc
 from tilec.interpreter.tensix.cores import LaunchState, Worker
 from tilec.interpreter.tensix.dst import Registers
 from tilec.interpreter.tensix.matrix_unit import MatrixUnit
-from tilec.interpreter.tensix.network import NocDriver
-from tilec.interpreter.tensix.semaphores import Waiter
+from tilec.interpreter.tensix.network import Noc
 from tilec.interpreter.tensix.sharing import Sharing
 from tilec.interpreter.tensix.thread import KernelThread
-from tilec.interpreter.tensix.widening import Widening, widen
 from tilec.interpreter.tensix.words import WordTranslator
+from tilec.ir.rewriting import ops_in
 
 
 class Transitions(dict[Any, "Transitions"]):
@@ -53,10 +53,24 @@ class _EngineKey:
         self.op, self.operands = op, operands_that_matter(op)
 
 
-def _puts_integers_in_dst(op: Operation) -> bool:
-    if isinstance(op, tensix.UnaryOp):
-        return cb.buffer_of(op.input).format.is_integer
-    return isinstance(op, tensix.TypecastOp) and op.target.is_integer
+def has_integers(within: Operation) -> bool:
+    """Whether an op in there puts integers in DST."""
+    return any(
+        cb.buffer_of(op.input).format.is_integer if isinstance(op, tensix.UnaryOp) else op.target.is_integer
+        for op in ops_in(within, Operation)
+        if isinstance(op, tensix.UnaryOp | tensix.TypecastOp)
+    )
+
+
+class Way(Enum):
+    """How kernels run."""
+
+    CHECKED = auto()
+    """With clocks, and with each transfer in flight until its barrier."""
+    SHUFFLED = auto()
+    """The same, and each gives way to the others wherever it can."""
+    PROVED = auto()
+    """Without those checks, as every schedule is known to pass them."""
 
 
 class Context(NamedTuple):
@@ -65,28 +79,31 @@ class Context(NamedTuple):
     launch: LaunchState
     core: Worker
     thread: KernelThread
+    network: Noc
 
 
 class KernelTranslator(WordTranslator):
     """Translates one kernel, for all its cores. What differs among them comes in through `inputs`."""
 
-    def __init__(self, kernel: tensix.KernelOp, unit: MatrixUnit, sharing: Sharing, gives_way: bool) -> None:
+    def __init__(self, kernel: tensix.KernelOp, unit: MatrixUnit, sharing: Sharing, way: Way) -> None:
         super().__init__()
-        self.kernel, self.program, self.unit, self.gives_way = kernel, kernel.program, unit, gives_way
+        self.kernel, self.program, self.unit, self.way = kernel, kernel.program, unit, way
         self.sharing, self.moves_data = sharing, kernel.engine is not Engine.COMPUTE
-        self.widening: Widening | None = None
-        self.has_integers = any(map(_puts_integers_in_dst, kernel.walk()))
+        self.checks_order = way is not Way.PROVED
+        self.clocked = sharing.clocked if self.checks_order else set[cb.BufferOp]()
+        self.has_integers = has_integers(kernel)
         self._inputs: dict[Hashable, tuple[str, Callable[[Context], Any]]] = {}
         self.start = Transitions(EngineState.at_start(self.program, unit.chip), {})
-        parameters = ["thread", "clock", "network", "stats", "registers", "engine", "inputs"]
+        parameters = ["thread", "clock", "network", "stats", "path", "registers", "engine", "inputs"]
         self.translation = self.translate(kernel.body.block, parameters, generator=True)
 
     def steps(self, launch: LaunchState, thread: KernelThread) -> Any:
         """The generator for one core."""
-        context = Context(launch, launch.workers[thread.core], thread)
+        network = (CheckedNoc if self.checks_order else Noc)(launch, thread)
+        context, path = Context(launch, launch.workers[thread.core], thread, network), launch.path
         inputs = [find(context) for _, find in self._inputs.values()]
         return self.translation.function(
-            thread, thread.clock, NocDriver(launch, thread), launch.stats, Registers(), self.start, inputs
+            thread, thread.clock, network, launch.stats, path, Registers(path), self.start, inputs
         )
 
     def print_block(self, block: Any) -> None:
@@ -107,37 +124,6 @@ class KernelTranslator(WordTranslator):
                 error = self.call(transfers.not_on_core, op, declaration, "thread.core")
                 self.line(f"if thread.core not in {self.capture(cores)}: raise {error}")
         super().print_op(op)
-
-    def print_for(self, op: scf.ForOp) -> None:
-        widening = None if self.moves_data or self.may_wrap_in(op) else widen(op, self.sharing)
-        if widening is None:
-            super().print_for(op)
-            return
-        conditions = ["not registers.committed"]
-        for (buffer, is_back), pages in widening.streams.items():
-            total = pages * widening.trip_count
-            freed = total if is_back and widening.refills(buffer) else 0
-            conditions.append(self.call(f"{self.port(buffer, is_back)}.can_stream", total, freed))
-        with self.suite(f"if {' and '.join(conditions)}"):
-            self._print_widened(widening)
-        with self.else_suite():
-            super().print_for(op)
-
-    def _print_widened(self, widening: Widening) -> None:
-        body = widening.loop.body.block
-        self.count(body, str(widening.trip_count))
-        self.bind(body.args[0], self[widening.loop.lb])
-        # The first iteration finds the engine as it was before the loop, and all others as the first left it.
-        for op in body.ops:
-            if isinstance(op, tensix.ComputeOp):
-                self.check_engine(op)
-        self.widening = widening
-        self.print_block(body)
-        self.widening = None
-
-    @property
-    def iterations_at_once(self) -> int:
-        return self.widening.trip_count if self.widening else 1
 
     def check_engine(self, op: tensix.ComputeOp) -> None:
         step = _EngineKey(op)
@@ -187,18 +173,14 @@ class KernelTranslator(WordTranslator):
         return self.input(end, lambda context: context.core.new_port(*end))
 
     def tensor(self, tensor: SSAValue) -> str:
-        return self.input(tensor, lambda context: context.launch.tensors[tensor])
+        return self.input(tensor, lambda context: context.launch.path.tensors[tensor])
 
     def semaphore(self, semaphore: noc.SemaphoreOp) -> str:
         return self.input(semaphore, lambda context: context.core.semaphores[semaphore])
 
     def waiter(self, semaphore: noc.SemaphoreOp) -> str:
-        key = semaphore, Waiter
-        return self.input(key, lambda context: Waiter(context.core.semaphores[semaphore], context.thread))
-
-    @property
-    def origins(self) -> str:
-        return self.input("origins", lambda context: context.launch.origins)
+        key = semaphore, "waiter"
+        return self.input(key, lambda context: context.network.waiter(context.core.semaphores[semaphore]))
 
     def pattern(self, size: fx.Amount, repeats: fx.Repeats) -> str:
         if all(isinstance(amount, int) for amount in (size, *(n for loop in repeats for n in loop))):
@@ -228,11 +210,12 @@ class KernelTranslator(WordTranslator):
     def touch(self, op: Operation) -> list[str]:
         """Check the local L1 that `op` touches, and give a variable for each part."""
         touches = [effect for effect in self.sharing.effects[op] if isinstance(effect, fx.Touch)]
-        spans = self.widening.spans.get(op, []) if self.widening else [touch.span for touch in touches]
+        if not self.checks_order:
+            return [self.variable(self.locate(touch.span, op)) for touch in touches]
         parts: list[str] = []
-        links = links_of(op, self.sharing.effects[op]) if self.sharing.clocked and not self.moves_data else []
-        for span, touch in zip(spans, touches, strict=True):
-            parts.append(runs := self.variable(self.locate(span, op)))
+        links = links_of(op, self.sharing.effects[op]) if self.clocked and not self.moves_data else []
+        for touch in touches:
+            parts.append(runs := self.variable(self.locate(touch.span, op)))
             if self.moves_data:
                 self.line(self.call("thread.check_in_flight", runs, str(touch.writes), op))
             if touch.writes:
@@ -256,5 +239,5 @@ class KernelTranslator(WordTranslator):
         return self.suite(f"if {' and '.join(counts)}") if counts else nullcontext()
 
     def give_way(self, op: Operation) -> None:
-        if self.gives_way:
+        if self.way is Way.SHUFFLED:
             self.line(f"yield {self.capture(op)}")

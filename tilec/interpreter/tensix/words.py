@@ -181,11 +181,6 @@ class WordTranslator(Translator):
         least, most = self._ranges.bounds(value)
         return least < 0 or most >= SIGN_BIT
 
-    def may_wrap_in(self, loop: scf.ForOp) -> bool:
-        """Whether each iteration must be checked by itself."""
-        body = loop.body.block
-        return any(map(self._is_suspect, (*body.args, *(result for op in body.ops for result in op.results))))
-
     def literal(self, value: float) -> Expression:
         return super().literal(value % WORD)
 

@@ -39,6 +39,7 @@ from tilec.passes.tile.tiling.products import ProductLaunch
 from tilec.passes.tile.tiling.split_rows import SplitRows
 from tilec.passes.tile.tiling.windows import NeedsRows, Unreachable
 from tilec.support.diagnostics import located
+from tilec.support.progress import show_layer
 from tilec.support.recursion import Recursive, trampoline
 
 
@@ -96,6 +97,7 @@ class Materialiser:
 
     def materialise(self, op: tile.TensorOp) -> Stored:
         """Replace each result of `op` that is used by a tensor in DRAM. Gives all that are replaced so far."""
+        show_layer(op)
         outer, self.host.at = self.host.at, op
         with located(op):
             view = self._scatter(op, op.operands[0]) if IN_PLACE in op.attributes else self._as_view(op)

@@ -9,6 +9,7 @@ from functools import partial
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
+from tilec.analysis.proved import note_proved
 from tilec.analysis.tensix import addresses
 from tilec.analysis.tensix.faults import Fault
 from tilec.analysis.tensix.layout import check_resources, place_memories, top_of
@@ -30,6 +31,7 @@ from tilec.ir.arithmetic import check_types
 from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Error, Note, Position, position_of
 from tilec.support.findings import Findings
+from tilec.support.progress import show_layer
 
 _ASSUMPTIONS = (0, 1, 2, 3, 1000)
 """Entries to try in the tables that only a run can read, in search of a fault that is really there."""
@@ -43,14 +45,19 @@ def prove(module: ModuleOp) -> None:
     """Raise the faults, or `unproved` if there may be one. If it returns, there is none but those it warns of."""
     findings, programs = Findings(allowance_of(module)), ops_in(module, tensix.ProgramOp)
     uses: dict[Operation, _Uses | None] = {}
+    proved: list[Operation] = []
     for program in programs:
+        show_layer(program)
         tensix.check_split(program)
+        doubts = findings.doubts
         with findings.going_on(findings.stop_at):
             uses[program] = _Proof(program, findings).run()
+        proved += [program] * (findings.doubts == doubts)
     for function in functions_of(module) if programs else ():
         if not is_shared(function):
             addresses.check_initialised(function, uses, chip_of(function, TensixChip), findings)
     findings.conclude()
+    note_proved(module, proved)
 
 
 class _Proof:

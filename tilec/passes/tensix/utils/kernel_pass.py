@@ -14,6 +14,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from tilec.dialects import tensix
 from tilec.dialects.config import functions_of
 from tilec.dialects.kernel import Engine
+from tilec.support.progress import show_layer
 
 OpT = TypeVar("OpT", bound=Operation)
 
@@ -27,6 +28,7 @@ class KernelPass(ModulePass, ABC):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for program in top_level(op, tensix.ProgramOp):
+            show_layer(program)
             for kernel in program.kernels:
                 if kernel.engine in self.ENGINES:
                     self.rewrite(kernel)
