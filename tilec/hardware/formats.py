@@ -29,7 +29,7 @@ DTYPES: dict[Format, np.dtype[Any]] = {
 FACE_ROWS = TILE * TILE // FACE
 ALL_BITS, TF32_BITS, BF16_BITS = 23, 10, 7
 """The bits in the fraction of an f32, and of the narrower floats with its exponent."""
-_LEAST_NORMAL_BITS = 1 << ALL_BITS
+_ONE, _LEAST_NORMAL_SIZE = np.array(1, np.uint32), np.uint32((2 << ALL_BITS) - 1)
 _MASKS = [np.array(0xFFFFFFFF >> cut << cut, np.uint32) for cut in range(ALL_BITS, 0, -1)]
 _HALVES = [np.array(1 << cut - 1, np.uint32) for cut in range(ALL_BITS, 0, -1)]
 _FACE_ROW = {size: np.dtype((np.void, FACE * size)) for size in (1, 2, 4, 8)}
@@ -49,11 +49,11 @@ def truncate(values: Array, fraction_bits: int) -> Array:
 
 def flushed(values: Array) -> Array:
     """f32 `values` with zeros of the same sign for denormals."""
-    sizes = values.view(np.uint32) << 1
-    sizes -= 1  # A zero wraps round to the top.
-    if sizes.min() >= _LEAST_NORMAL_BITS * 2 - 1:
+    sizes = values.view(np.uint32) << _ONE
+    sizes -= _ONE  # A zero wraps round to the top.
+    if np.minimum.reduce(sizes, None) >= _LEAST_NORMAL_SIZE:
         return values
-    return np.where(sizes < _LEAST_NORMAL_BITS * 2 - 1, truncate(values, 0), values)
+    return np.where(sizes < _LEAST_NORMAL_SIZE, truncate(values, 0), values)
 
 
 def plain(values: Array) -> Array:

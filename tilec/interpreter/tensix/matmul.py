@@ -38,11 +38,31 @@ class Products:
         right = right.moved(lambda strips: strips.reshape(-1, 1, rights, 1, self.columns, *strips.shape[1:]))
         shape = (len(left.values), lefts, rights, self.rows, self.columns, TILE, TILE)
         total = total and total.moved(lambda tiles: tiles.reshape(shape))
-        undefined = worst(left.undefined, right.undefined, total and total.undefined)
-        undefined = None if undefined is None else np.broadcast_to(undefined, shape)
-        operands = left.values, right.values, *([total.values] if total else [])
-        result = evaluate(self.unit, self._multiply, operands, undefined)
-        return result.moved(lambda tiles: np.ascontiguousarray(tiles).reshape(-1, TILE, TILE))
+        operands = [left.values, right.values, *([total.values] if total else [])]
+        if (undefined := worst(left.undefined, right.undefined, total and total.undefined)) is None:
+            values = evaluate(self.unit, self._multiply, operands, None).values
+            return Block(values.reshape(-1, TILE, TILE))
+        shadows = np.empty(shape, np.uint8)
+        shadows[...] = undefined
+        is_vector = left.undefined is not None and left.undefined[..., 1:, :].all(-2, keepdims=True)
+        if np.all(is_vector):
+            values = self._first_rows(operands, shadows)
+        else:
+            values = evaluate(self.unit, self._multiply, operands, shadows).values
+            values = (
+                np.where(is_vector, self._first_rows(operands, shadows), values)
+                if np.any(is_vector)
+                else values
+            )
+        return Block(values, shadows).moved(lambda tiles: tiles.reshape(-1, TILE, TILE))
+
+    def _first_rows(self, operands: list[Array], shadows: Array) -> Array:
+        """For strips with no other row defined, as a single token's are. The rest of their products is poison."""
+        left, right, *total = operands
+        rows = [left[..., :1, :], right, *(each[..., :1, :] for each in total)]
+        values = np.full(shadows.shape, np.nan, np.float32)
+        values[..., :1, :] = evaluate(self.unit, self._multiply, rows, shadows[..., :1, :]).values
+        return values
 
     def _multiply(self, unit: MatrixUnit, left: Array, right: Array, total: Array | None = None) -> Array:
         if unit is not self.unit:  # The exact unit has no use for the corrections.

@@ -24,7 +24,7 @@ from tilec.interpreter.tensix.replay.recording import Step
 from tilec.interpreter.tensix.tiles import Function
 from tilec.support.rounding import ceil_div
 
-_BATCH_BYTES = 1 << 19
+_BATCH_BYTES = 1 << 20
 _PART = 1 << 32
 """The time that a part of the outputs is given, which no chain of calls can outlast."""
 _NEVER = 1 << 62

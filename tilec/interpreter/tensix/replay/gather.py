@@ -17,21 +17,21 @@ RESULT_SHIFT = 40
 
 
 class Piece(NamedTuple):
-    """Runs of one length from one result, each with where it starts there and where it goes."""
+    """Runs of one length from one result: where each starts there, and where it goes. A single run has slices."""
 
     result: int
     length: int
-    starts: Array
-    targets: Array
+    starts: Array | slice
+    targets: Array | slice
 
     def take(self, array: Array) -> Array:
-        if len(self.starts) == 1:
-            return array[(start := self.starts.item()) : start + self.length]
+        if type(self.starts) is slice:
+            return array[self.starts]
         return _windows(array, self.length)[self.starts].view(array.dtype).reshape(-1, *array.shape[1:])
 
     def put(self, array: Array, part: Array) -> None:
-        if len(self.targets) == 1:
-            array[(start := self.targets.item()) : start + self.length] = part
+        if type(self.targets) is slice:
+            array[self.targets] = part
         else:
             _windows(array, self.length)[self.targets] = _windows(part, self.length)[:: self.length]
 
@@ -82,7 +82,11 @@ def gathers(owners: Array, places: Array, targets: Array, widths: Array) -> list
     found: list[Gather] = [[] for _ in range(owners[-1] + 1)]
     spans = pairwise([*heads.tolist(), len(order)])
     for (owner, result, length), (low, high) in zip(keys[:, heads].T.tolist(), spans, strict=True):
-        found[owner].append(Piece(result, length, starts[low:high], targets[low:high]))
+        ends = (
+            each[low:high] if high - low > 1 else slice(at := each.item(low), at + length)
+            for each in (starts, targets)
+        )
+        found[owner].append(Piece(result, length, *ends))
     return found
 
 

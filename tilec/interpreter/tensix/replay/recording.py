@@ -55,28 +55,28 @@ class Recording(NamedTuple):
         origins: ShadowOrigins,
         progress: Callable[[float], None],
     ) -> None:
-        sources, written = self.sources, {step.work for step in self.steps if isinstance(step.work, SSAValue)}
+        origin_of = {at: source.origin for at, source in enumerate(self.sources) if source.origin}
+        written = {step.work for step in self.steps if not callable(step.work)}
         results = {
-            at: self._as_found(tensor, tensors, tensor in written) for at, (tensor, _) in enumerate(sources)
+            at: self._as_found(it.tensor, tensors, it.tensor in written) for at, it in enumerate(self.sources)
         }
 
         def part_of(piece: Piece) -> Block:
             whole = results[piece.result]
-            marks = None if whole.undefined is None else piece.take(whole.undefined)
-            part = Block(piece.take(whole.values), marks if marks is not None and marks.any() else None)
-            origin = sources[piece.result].origin if piece.result < len(sources) else None
-            return part if origin is None else origins.attribute(part, origin)
+            if whole.undefined is None or not np.count_nonzero(marks := piece.take(whole.undefined)):
+                return Block(piece.take(whole.values))
+            part = Block(piece.take(whole.values), marks)
+            return origins.attribute(part, origin_of[piece.result]) if piece.result in origin_of else part
 
-        for number, (work, operands, last_uses) in enumerate(self.steps):
-            if isinstance(work, SSAValue):
-                _write(tensors[work].contents(), operands[0], part_of)
+        for number, (work, operands, last_uses) in enumerate(self.steps, len(self.sources)):
+            if callable(work):
+                results[number] = work(*[collect(it, part_of) for it in operands]).moved(np.ascontiguousarray)
             else:
-                result = work(*[collect(gather, part_of) for gather in operands])
-                results[len(sources) + number] = result.moved(np.ascontiguousarray)
+                _write(tensors[work].contents(), operands[0], part_of)
             for finished in last_uses:
                 del results[finished]
             if number % _STEPS_PER_REPORT == _STEPS_PER_REPORT - 1:
-                progress(number / len(self.steps))
+                progress((number - len(self.sources)) / len(self.steps))
 
     def _as_found(
         self, tensor: SSAValue | None, tensors: Mapping[SSAValue, PagedTensor], changes: bool
