@@ -4,7 +4,9 @@ import pytest
 from xdsl.parser import Parser
 
 import tilec
-from tilec.analysis.tensix.layout import check_resources, check_tensors, paging_of_type, place_memories
+from tilec.analysis.tensix.capacity import check_resources, check_tensors
+from tilec.analysis.tensix.layout import place_memories
+from tilec.analysis.tensix.paging import paging_of_type
 from tilec.dialects import tensix
 from tilec.frontends.sources import new_context
 from tilec.hardware.tensix import BLACKHOLE, WORMHOLE

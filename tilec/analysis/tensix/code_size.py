@@ -12,9 +12,9 @@ from typing import NamedTuple
 from xdsl.dialects import arith, scf
 from xdsl.ir import Operation, SSAValue
 
+from tilec.analysis.tensix.capacity import argument_words
 from tilec.analysis.tensix.engine_effects import unpacks_to_dst
 from tilec.analysis.tensix.faults import Fault
-from tilec.analysis.tensix.layout import argument_words
 from tilec.dialects import cb, noc, tensix
 from tilec.dialects.kernel import Engine
 from tilec.dialects.kernel.fields import WORD_BYTES

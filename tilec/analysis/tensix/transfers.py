@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix.faults import Fault, counted, name_of, on_cores
-from tilec.analysis.tensix.layout import Paging, paging_of
+from tilec.analysis.tensix.paging import Paging, paging_of
 from tilec.analysis.tensix.semantics import Declaration, far_declaration, route_of
 from tilec.dialects import cb, noc, stage
 from tilec.dialects.tensix import Core, Cores, cores_of

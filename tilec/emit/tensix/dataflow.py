@@ -5,7 +5,7 @@ from xdsl.ir import SSAValue
 
 from tilec.analysis.tensix.effects import SemaphoreSet, Touch
 from tilec.analysis.tensix.faults import not_executable
-from tilec.analysis.tensix.layout import paging_of
+from tilec.analysis.tensix.paging import paging_of
 from tilec.analysis.tensix.semantics import effects_of, route_of
 from tilec.codegen.printer import Expression, infix
 from tilec.dialects import cb, noc, tensix, tile

@@ -16,18 +16,17 @@ from string import Template
 from xdsl.dialects import arith, func
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from tilec.analysis.tensix.capacity import check_resources
 from tilec.analysis.tensix.layout import (
     Memory,
     Placement,
-    check_resources,
     number_semaphores,
     owner_of,
-    paging_of,
-    paging_of_type,
     place_memories,
     start_of,
     tensor_under,
 )
+from tilec.analysis.tensix.paging import paging_of, paging_of_type
 from tilec.analysis.tensix.semantics import route_of
 from tilec.codegen.printer import identifier
 from tilec.codegen.python import PythonPrinter

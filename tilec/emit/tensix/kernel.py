@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from xdsl.dialects import func
 from xdsl.ir import SSAValue
 
-from tilec.analysis.tensix.layout import Memory, Placement, number_semaphores, tensors_of
+from tilec.analysis.tensix.capacity import tensors_of
+from tilec.analysis.tensix.layout import Memory, Placement, number_semaphores
 from tilec.codegen.printer import Expression
 from tilec.dialects import cb, noc, tensix, tile
 from tilec.dialects.kernel import Engine

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
-from tilec.analysis.tensix.layout import paging_of_type
+from tilec.analysis.tensix.paging import paging_of_type
 from tilec.dialects import cb, noc
 from tilec.dialects.kernel import StatementOp
 from tilec.dialects.kernel.fields import WORD, WORD_BYTES

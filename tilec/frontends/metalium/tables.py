@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterable
 
-from tilec.analysis.tensix.layout import paging_of_type
+from tilec.analysis.tensix.paging import paging_of_type
 from tilec.dialects.tensix import Core
 from tilec.frontends.metalium import release
 from tilec.frontends.metalium.launches import Tensor

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from xdsl.dialects.builtin import TensorType, bf16, f32, i16, i32
 
-from tilec.analysis.tensix.layout import paging_of_type
+from tilec.analysis.tensix.paging import paging_of_type
 from tilec.dialects import tile
 from tilec.dialects.tile.types import BLOCK_FORMATS, ELEMENT_TYPES, Element, bytes_of, check_tensor
 from tilec.frontends.metalium.launches import Tensor

@@ -8,7 +8,8 @@ from math import prod
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix import effects as fx
-from tilec.analysis.tensix.layout import owner_of, paging_of
+from tilec.analysis.tensix.layout import owner_of
+from tilec.analysis.tensix.paging import paging_of
 from tilec.analysis.tensix.semantics import effects_of
 from tilec.analysis.tensix.wraps import WordRanges, count_operands
 from tilec.dialects import cb, noc, tensix, tile

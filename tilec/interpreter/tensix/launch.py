@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 from xdsl.ir import SSAValue
 
-from tilec.analysis.tensix.layout import check_resources
+from tilec.analysis.tensix.capacity import check_resources
 from tilec.codegen.translator import tensors_of
 from tilec.dialects import tensix
 from tilec.dialects.config import allowance_of

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.tensix.faults import Fault
-from tilec.analysis.tensix.layout import paging_of_type
+from tilec.analysis.tensix.paging import paging_of_type
 from tilec.dialects import tensix, tile
 from tilec.dialects.tile.arrays import Array, dtype_of
 from tilec.hardware.tensix import TensixOptions

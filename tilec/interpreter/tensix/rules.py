@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.faults import not_executable
-from tilec.analysis.tensix.layout import paging_of
+from tilec.analysis.tensix.paging import paging_of
 from tilec.analysis.tensix.semaphores import Goal
 from tilec.codegen.printer import Rules
 from tilec.dialects import cb, noc, tensix

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from tilec.analysis.footprints import pattern
-from tilec.analysis.tensix.layout import Bank
+from tilec.analysis.tensix.paging import Bank
 from tilec.dialects.tensix import Core
 from tilec.hardware.tensix import TensixChip
 from tilec.interpreter.tensix.l1 import Region

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tilec.analysis.tensix.layout import Paging
+from tilec.analysis.tensix.paging import Paging
 from tilec.analysis.tensix.races import History
 from tilec.hardware.formats import DTYPES, FACE_ROWS, Array, Rounding, encode, narrow, to_faces
 from tilec.hardware.tensix import TILE, TensixChip

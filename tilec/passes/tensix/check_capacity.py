@@ -6,9 +6,10 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from tilec.analysis.tensix.capacity import check_resources, check_tensors
 from tilec.analysis.tensix.code_size import check_code
 from tilec.analysis.tensix.faults import Fault
-from tilec.analysis.tensix.layout import check_resources, check_tensors, place_memories
+from tilec.analysis.tensix.layout import place_memories
 from tilec.dialects import tensix
 from tilec.dialects.config import allowance_of, chip_of, functions_of
 from tilec.hardware.tensix import TensixChip

@@ -12,7 +12,8 @@ from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from tilec.analysis.tensix.layout import check_tensors, paging_of
+from tilec.analysis.tensix.capacity import check_tensors
+from tilec.analysis.tensix.paging import paging_of
 from tilec.dialects import tensix, tile
 from tilec.dialects.config import chip_of, copy_options, options_of
 from tilec.dialects.kernel import Engine

@@ -6,7 +6,7 @@ from typing import ClassVar
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from tilec.analysis.tensix.layout import paging_of
+from tilec.analysis.tensix.paging import paging_of
 from tilec.dialects import cb, noc, stage, tensix
 from tilec.dialects.config import chip_of
 from tilec.dialects.kernel import Engine

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 from xdsl.rewriter import Rewriter
 
-from tilec.analysis.tensix.layout import paging_of
+from tilec.analysis.tensix.paging import paging_of
 from tilec.dialects import cb, noc, stage, tensix, tile
 from tilec.dialects.config import options_of
 from tilec.dialects.kernel import Engine

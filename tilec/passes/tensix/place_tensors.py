@@ -13,7 +13,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from tilec.analysis.tensix.cycles.banks import OnCore, pages_reached
-from tilec.analysis.tensix.layout import paging_of, paging_of_type
+from tilec.analysis.tensix.paging import paging_of, paging_of_type
 from tilec.analysis.tensix.semantics import pages_of
 from tilec.dialects import noc, tensix, tile
 from tilec.dialects.config import chip_of, functions_of, options_of

@@ -7,7 +7,7 @@ from xdsl.dialects import arith, scf
 from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from tilec.analysis.tensix.layout import paging_of
+from tilec.analysis.tensix.paging import paging_of
 from tilec.dialects import cb, noc, stage, tensix, tile
 from tilec.dialects.config import options_of
 from tilec.dialects.tile import Index

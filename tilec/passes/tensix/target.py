@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from tilec.analysis.tensix.code_size import surely_fits
-from tilec.analysis.tensix.layout import paging_of_type
+from tilec.analysis.tensix.paging import paging_of_type
 from tilec.dialects import tensix, tile
 from tilec.hardware.tensix import TILE, Format, TensixChip, TensixOptions
 from tilec.passes.pipeline import make_passes

@@ -8,7 +8,7 @@ from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.addresses.sites import Launch, Scope, ValueOf
 from tilec.analysis.tensix.addresses.words import DIVISIONS
 from tilec.analysis.tensix.faults import Fault, name_of
-from tilec.analysis.tensix.layout import paging_of
+from tilec.analysis.tensix.paging import paging_of
 from tilec.analysis.tensix.trace import TraceEvent
 from tilec.dialects import cb, noc, tensix
 from tilec.hardware.tensix import TRANSACTIONS

@@ -18,7 +18,8 @@ from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix import transfers
 from tilec.analysis.tensix.addresses.sites import Launch, Scope, Site, ValueOf, branches_of, sites_in
 from tilec.analysis.tensix.faults import Fault, name_of
-from tilec.analysis.tensix.layout import owner_of, paging_of
+from tilec.analysis.tensix.layout import owner_of
+from tilec.analysis.tensix.paging import paging_of
 from tilec.analysis.tensix.semantics import pages_of, spans_of
 from tilec.analysis.tensix.trace import (
     Branch,

@@ -17,7 +17,7 @@ from tilec.analysis.tensix.addresses.sets import Transfers
 from tilec.analysis.tensix.addresses.sites import Site
 from tilec.analysis.tensix.addresses.tensors import TensorUse
 from tilec.analysis.tensix.faults import Fault, name_of
-from tilec.analysis.tensix.layout import Paging, paging_of
+from tilec.analysis.tensix.paging import Paging, paging_of
 from tilec.dialects import tensix, tile
 from tilec.dialects.tile.dispatch import host_ops
 from tilec.hardware.formats import to_faces

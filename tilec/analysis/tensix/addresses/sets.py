@@ -9,7 +9,7 @@ import numpy as np
 
 from tilec.analysis.strided import Strided
 from tilec.analysis.tensix.addresses.sites import Launch, Site
-from tilec.analysis.tensix.layout import paging_of
+from tilec.analysis.tensix.paging import paging_of
 from tilec.analysis.tensix.semantics import pages_of, route_of
 from tilec.analysis.tensix.signals import Processor
 from tilec.analysis.tensix.transfers import Use

@@ -18,7 +18,8 @@ from tilec.analysis.strided import Strided
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.addresses.sets import Transfers
 from tilec.analysis.tensix.addresses.sites import Launch, Scope, Site, branches_of
-from tilec.analysis.tensix.layout import Paging, paging_of, start_of, tensor_under
+from tilec.analysis.tensix.layout import start_of, tensor_under
+from tilec.analysis.tensix.paging import Paging, paging_of
 from tilec.analysis.tensix.semantics import spans_of
 from tilec.analysis.tensix.trace import Branch, Demand, Loop, Number, TraceEvent, UndecidedError, summarize
 from tilec.analysis.tensix.wraps import steering_operands

@@ -22,7 +22,8 @@ from tilec.analysis.tensix.addresses.sets import Timeline, Transfers, transfers_
 from tilec.analysis.tensix.addresses.shards import ShardAccess, bytes_at, shard_accesses
 from tilec.analysis.tensix.addresses.sites import Launch, Site
 from tilec.analysis.tensix.faults import Fault, name_of
-from tilec.analysis.tensix.layout import paging_of, tensor_under
+from tilec.analysis.tensix.layout import tensor_under
+from tilec.analysis.tensix.paging import paging_of
 from tilec.analysis.tensix.trace import TraceEvent
 from tilec.dialects import noc, tile
 from tilec.ir.pieces import Rows, TooLargeError

@@ -12,7 +12,7 @@ from xdsl.ir import SSAValue
 
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.integers import KernelIntegers
-from tilec.analysis.tensix.layout import Bank, paging_of
+from tilec.analysis.tensix.paging import Bank, paging_of
 from tilec.analysis.tensix.semantics import pages_of
 from tilec.dialects import noc, tensix
 from tilec.dialects.kernel.fields import WIDTH

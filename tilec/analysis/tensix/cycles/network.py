@@ -13,7 +13,7 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from tilec.analysis.tensix.cycles.events import Transfer
-from tilec.analysis.tensix.layout import Bank
+from tilec.analysis.tensix.paging import Bank
 from tilec.dialects.tensix import Core
 from tilec.hardware.tensix import TensixChip
 from tilec.hardware.tensix_floorplans import FLOORPLANS, Node

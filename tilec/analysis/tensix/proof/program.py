@@ -11,8 +11,9 @@ from xdsl.ir import Operation, SSAValue
 
 from tilec.analysis.proved import note_proved
 from tilec.analysis.tensix import addresses
+from tilec.analysis.tensix.capacity import check_resources
 from tilec.analysis.tensix.faults import Fault
-from tilec.analysis.tensix.layout import check_resources, place_memories, top_of
+from tilec.analysis.tensix.layout import place_memories, top_of
 from tilec.analysis.tensix.proof.deadlocks import Capacities, deadlock, smallest_capacities
 from tilec.analysis.tensix.proof.kernels import KernelRules
 from tilec.analysis.tensix.proof.liveness import Liveness, Outcome

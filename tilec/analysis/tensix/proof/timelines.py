@@ -8,7 +8,7 @@ from xdsl.ir import SSAValue
 
 from tilec.analysis.strided import Strided
 from tilec.analysis.tensix.addresses import Launch, Scope, Site, Timeline, Transfers
-from tilec.analysis.tensix.layout import paging_of
+from tilec.analysis.tensix.paging import paging_of
 from tilec.analysis.tensix.proof.accesses import Logged, SharedMemory
 from tilec.analysis.tensix.proof.cases import every_case
 from tilec.analysis.tensix.proof.contention import Contention

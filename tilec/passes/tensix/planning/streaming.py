@@ -8,7 +8,7 @@ from itertools import product
 from typing import NamedTuple
 
 from tilec.analysis.tensix.cycles.network import bank_cycles
-from tilec.analysis.tensix.layout import paging_of_type
+from tilec.analysis.tensix.paging import paging_of_type
 from tilec.dialects.tensix import Core
 from tilec.hardware.tensix import TensixChip
 from tilec.hardware.tensix_floorplans import FLOORPLANS

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import bf16
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from tilec.analysis.tensix.layout import paging_of
+from tilec.analysis.tensix.paging import paging_of
 from tilec.dialects import stage, tensix, tile
 from tilec.dialects.config import chip_of
 from tilec.hardware.tensix import TILE, Format, TensixChip

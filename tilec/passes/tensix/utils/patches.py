@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from xdsl.ir import SSAValue
 
-from tilec.analysis.tensix.layout import paging_of
+from tilec.analysis.tensix.paging import paging_of
 from tilec.dialects import cb, noc, stage, tensix, tile
 from tilec.dialects.tile import Index
 from tilec.dialects.tile.patches import Slide

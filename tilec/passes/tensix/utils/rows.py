@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
-from tilec.analysis.tensix.layout import paging_of
+from tilec.analysis.tensix.paging import paging_of
 from tilec.analysis.tensix.transfers import alignment_of
 from tilec.dialects import noc, stage, tensix, tile
 from tilec.dialects.config import chip_of, options_of
