@@ -41,7 +41,8 @@ function drawAxis(pen, colours, height) {
     pen.fillStyle = colours.rule;
     pen.fillRect(xOf(at), 4, 1, height);
     pen.fillStyle = colours.quiet;
-    pen.fillText(spelt(at), xOf(at) + 4, 14);
+    const label = spelt(at), left = xOf(at) + 4;
+    if (left + pen.measureText(label).width <= pen.canvas.clientWidth) pen.fillText(label, left, 14);
   }
 }
 
