@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -63,7 +64,7 @@ def test_every_command_and_code_block_runs(page, tmp_path, monkeypatch, capsys):
         elif language == "console":
             for command, shown in re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", code, re.MULTILINE):
                 assert without_fractions(shell(command)) == without_fractions(shown)
-        elif language == "python":
+        elif language == "python" and ("import torch" not in code or find_spec("torch")):
             exec(code, namespace)
             printed = capsys.readouterr().out
         elif language == "text" and printed:
