@@ -3,18 +3,22 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 WITH_TORCH := $(VENV)/.with-torch
+PYTEST := $(BIN)/pytest --quiet --numprocesses auto --ignore test/vendor --ignore test/capture --ignore test/pytorch
 
 # The tests run side by side, so each keeps to one thread.
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: demo test test-torch test-vendor lint format docs clean
+.PHONY: demo test test-slow test-torch test-vendor lint format docs clean
 
 demo: $(READY) ## Compile a matmul for a Wormhole grid, run it and compare it with NumPy
 	$(BIN)/tilec run examples/matmul.mlir --target wormhole --grid 8x8
 
 test: $(READY) ## lit and pytest
 	$(BIN)/lit --succinct --verbose test
-	$(BIN)/pytest --quiet --numprocesses auto --ignore test/vendor --ignore test/capture --ignore test/pytorch
+	$(PYTEST) -m 'not slow'
+
+test-slow: $(READY) ## The sweeps over every function, type and shape
+	$(PYTEST) -m slow
 
 test-torch: $(WITH_TORCH) ## The PyTorch front end
 	$(BIN)/pytest --quiet --numprocesses auto test/pytorch

@@ -97,6 +97,7 @@ def module_of(rows):
     return ModuleOp([func.FuncOp("main", (block.arg_types, [each.type for each in results]), Region(block))])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["reference", "wormhole", "pto", "trn2"])
 def test_every_function_equals_numpy(target):
     program = tilec.compile(module_of(ROWS), target)

@@ -189,6 +189,7 @@ def agrees(case, actual, expected, least=0.0):
     return ~(other_sign & (actual == expected)) & np.isclose(actual, expected, *tolerances, equal_nan=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["reference", *TENSIX, "pto", "trn2"])
 def test_special_values(target):
     pairs = {dtype: pairs_of(dtype) for dtype in (*FLOATS, *INTEGERS)}

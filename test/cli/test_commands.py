@@ -141,6 +141,7 @@ def test_a_failed_command_leaves_its_output_alone(command, line):
     assert Path("out").read_text() == "precious"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target, message", [("wormhole", "DRAM"), ("trn2", "--max-memory")])
 def test_a_tensor_too_large(command, target, message):
     Path("m.mlir").write_text(MATMUL.replace("40x", "400000000x"), encoding="utf-8")

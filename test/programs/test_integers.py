@@ -31,6 +31,7 @@ FUNCTIONS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("dtype", [np.int32, np.int8])
 @pytest.mark.parametrize("name", FUNCTIONS)

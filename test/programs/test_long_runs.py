@@ -36,6 +36,7 @@ STEPS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("name", STEPS)
 def test_400_ops_in_a_row(name, target):
@@ -89,6 +90,7 @@ def assert_equals_reference(source, target):
     np.testing.assert_allclose(program(x), program.reference(x), rtol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["pto", "trn2"])
 @pytest.mark.parametrize(
     ("op", "user"), [("transpose", "add"), ("transpose", "matmul"), ("cast", "mul"), ("broadcast", "div")]

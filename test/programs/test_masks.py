@@ -21,6 +21,7 @@ def check(function, inputs, target, expected, **options):
     return actual
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mask, size, order", [("window", 32, "row"), ("causal", 64, "hilbert")])
 def test_attention_at_ragged_lengths(target, mask, size, order):
     q, k, v = normal((2, 100, 16), (2, 90, 16), (2, 90, 8))

@@ -75,6 +75,7 @@ def test_a_convolution_reads_its_input_from_dram_once_and_stores_no_padding():
     assert (counts["dram_write_bytes"], counts["launches"]) == (2 * np.prod(x.shape), 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(128, 28, 28, 128), (1, 1080, 1921, 32)])
 def test_a_convolution_of_many_or_large_images_is_proved(shape):
     x, w = tilec.spec(shape, "bf16"), tilec.spec((64, 3, 3, shape[-1]), "bf16")
@@ -234,6 +235,7 @@ def test_a_tensor_that_l1_cannot_hold_stays_in_dram_with_a_remark():
     assert said(program, "stays in DRAM: it needs 1,601,536 bytes") and "placed" not in str(program)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_approximate_layers_are_near_and_faster(seed):
     rows, width = np.random.default_rng(seed).integers(40, 330, 2)

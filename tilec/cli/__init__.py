@@ -1,7 +1,10 @@
 """`tilec` and `tilec-opt`: thin layers over the Python API."""
 
+import gc
 import signal
 from importlib import import_module
+
+from tilec.support.collector import collector_paused
 
 
 def tilec() -> int:
@@ -16,6 +19,8 @@ def _start(name: str) -> int:
     """Importing takes a while and leaves nothing to tidy, so until it is done Ctrl-C just ends the process."""
     if (handler := signal.getsignal(signal.SIGINT)) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-    command = import_module(f"tilec.cli.{name}")
+    with collector_paused():
+        command = import_module(f"tilec.cli.{name}")
+        gc.freeze()  # What is imported lives to the end, so the collector need never scan it.
     signal.signal(signal.SIGINT, handler)
     return command.main()

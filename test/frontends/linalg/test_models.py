@@ -137,6 +137,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["reference", "wormhole", "pto", "trn2"])
 @pytest.mark.parametrize("name", CASES)
 def test_equals_numpy(name, target):

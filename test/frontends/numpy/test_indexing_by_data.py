@@ -47,6 +47,7 @@ def as_list(results):
     return list(results) if isinstance(results, tuple) else [results]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("name", CASES)
 def test_equals_numpy(name, target):

@@ -53,6 +53,7 @@ def test_nothing_is_computed_in_fp8(target):
     assert "round the result on the host" in str(raised.value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize(("activations", "bits"), [("bf16", 8), ("bfp8_b", 6)])
 def test_narrow_activations_move_fewer_bytes_and_stay_within_their_bounds(activations, bits, target):
