@@ -21,6 +21,7 @@ from xdsl.dialects.builtin import IndexType, IntegerAttr
 from xdsl.rewriter import InsertPoint, Rewriter
 
 import tilec
+from tilec.analysis.proved import collect_proofs
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.faults import Fault
 from tilec.analysis.tensix.semantics import effects_of
@@ -215,7 +216,7 @@ def is_undefined_l1(error):
 
 def fate_of(mutant, inputs, expected):
     """A fate in capitals is a failure. Without `expected` bytes, the schedules need only agree."""
-    with warnings.catch_warnings(record=True) as warned:
+    with warnings.catch_warnings(record=True) as warned, collect_proofs() as proofs:
         warnings.simplefilter("always", CompilerWarning)
         refusal = outcome(partial(ProvePass().apply, Context(), mutant.module))
     if refusal:
@@ -226,7 +227,10 @@ def fate_of(mutant, inputs, expected):
             return "refused"
         # A run minds undefined bytes only if they reach a result.
         return "refused for an idle read" if kinds == {"uninitialised-read"} else f"FALSE ALARM: {min(kinds)}"
-    results = list(runs(mutant, inputs))
+    proved = tilec.Program(mutant.module, mutant.chip, mutant.options, None, (), proof=proofs[0])
+    fast, results = next(runs(proved, inputs)), list(runs(mutant, inputs))
+    if str(fast) != str(results[0]):
+        return "OTHERWISE THE FAST WAY"
     if faults := [result for result in results if isinstance(result, tilec.Error)]:
         if missed := [fault.kind for fault in faults if not is_undefined_l1(fault)]:
             return "warned, and stopped" if warned and "deadlock" not in missed else f"MISSED: {missed[0]}"
