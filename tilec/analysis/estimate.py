@@ -9,13 +9,16 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import partial
 from itertools import accumulate
 from typing import Any
 
 from tilec.support.diagnostics import Position
+
+SLICES_KEPT = 20_000
+"""Of one unit in one launch."""
 
 
 class Calibration(StrEnum):
@@ -195,3 +198,23 @@ def by_layer(launches: Iterable[tuple[Position | None, Mapping[str, int]]]) -> d
             for path in accumulate(position.layer.split("."), "{}.{}".format):
                 layers[path].update({"launches": 1, **counts})
     return {path: dict(counts) for path, counts in layers.items()}
+
+
+def in_sequence(
+    estimate: Estimate, launches: Sequence[tuple[LaunchEstimate, Mapping[str, int]]], *peak: float
+) -> Estimate:
+    """Add what follows from its launches, each with its counts, and from the chip's `peak` rates in a `Roofline`."""
+    roofs = [launch.roofline for launch, _ in launches]
+    return replace(
+        estimate,
+        cycles=sum(launch.cycles for launch, _ in launches),
+        bound_cycles=math.ceil(sum(roof.cycles for roof in roofs)),
+        minimum=Roofline(sum(roof.macs for roof in roofs), sum(roof.dram_bytes for roof in roofs), *peak),
+        bottleneck=busiest(estimate.utilisation),
+        launches=[launch for launch, _ in launches],
+        layers=by_layer((launch.position, {"cycles": launch.cycles, **work}) for launch, work in launches),
+    )
+
+
+def busiest(utilisation: Mapping[str, float]) -> str:
+    return max(utilisation, key=utilisation.__getitem__)

@@ -24,7 +24,8 @@ from tilec.analysis.estimate import (
     Stall,
     Timeline,
     Track,
-    by_layer,
+    busiest,
+    in_sequence,
 )
 from tilec.analysis.nki.iterations import Iterations, is_run_time
 from tilec.analysis.nki.legality import check_expressible
@@ -50,29 +51,18 @@ def estimate(function: func.FuncOp) -> Estimate:
     chip = chip_of(function, NeuronCore)
     steps, model = launches_of(function, nki.KernelOp), cache(lambda kernel: KernelModel(kernel, chip))
     kernels, summary_of = [model(kernel) for kernel, _ in steps], cache(KernelModel.launch)
-    cycles = sum(kernel.cycles for kernel in kernels)
     busy, counts, ops = Counter[Engine](), Counter(launches=len(kernels)), Counter[str]()
     for kernel in kernels:
         busy.update(kernel.busy)
         counts.update(kernel.counts)
         ops.update(kernel.ops)
-    utilisation, cores = _utilisation(busy, cycles), chip.logical_cores
     is_fitted = chip.generation < 4  # AWS has published no timings for trn3.
     bases = {Engine.DMA: Basis.MEASURED if is_fitted else Basis.ASSUMED, Engine.GPSIMD: Basis.ASSUMED}
-    return Estimate(
+    totals = Estimate(
         target=chip.name,
         calibration=Calibration.PARTLY_CALIBRATED if is_fitted else Calibration.UNCALIBRATED,
-        cycles=cycles,
         clock_hertz=chip.timing.tensor_ghz * 1e9,
-        bound_cycles=math.ceil(sum(kernel.roofline.cycles for kernel in kernels)),
-        minimum=Roofline(
-            counts["matmul_macs"],
-            counts["dram_read_bytes"] + counts["dram_write_bytes"],
-            cores * max((each.macs_per_cycle for each in kernels if each.roofline.macs), default=1),
-            cores * _dma_rate(chip),
-        ),
-        bottleneck=max(utilisation, key=utilisation.__getitem__),
-        utilisation=utilisation,
+        utilisation=_utilisation(busy, sum(kernel.cycles for kernel in kernels)),
         stalls=_stalls(kernels),
         costs=[
             Cost(f"the {engine} engine", bases.get(engine, Basis.DERIVED), spent)
@@ -84,12 +74,13 @@ def estimate(function: func.FuncOp) -> Estimate:
             _BASIS,
             *[_FLAGS] * any(is_run_time(it) for kernel in dict(steps) for it in ops_in(kernel, scf.ForOp)),
         ],
-        launches=[replace(summary_of(model(op)), position=position_of(site)) for op, site in steps],
-        layers=by_layer(
-            (position_of(site), {"cycles": model(op).cycles, **model(op).counts}) for op, site in steps
-        ),
         timeline=lambda: _timeline(kernels),
     )
+    launches = [
+        (replace(summary_of(model(op)), position=position_of(at)), model(op).counts) for op, at in steps
+    ]
+    rate = max((each.macs_per_cycle for each in kernels if each.roofline.macs), default=1)
+    return in_sequence(totals, launches, chip.logical_cores * rate, chip.logical_cores * _dma_rate(chip))
 
 
 _COUNTS = ("launches", "dram_read_bytes", "dram_write_bytes", "matmul_macs", "unrolled_instructions")
@@ -131,15 +122,12 @@ class KernelModel:
 
     def launch(self) -> LaunchEstimate:
         """The memory map is one partition of SBUF at its fullest, packed: AWS's compiler picks addresses."""
-        utilisation, tiles = (
-            _utilisation(self.busy, self.cycles),
-            peak(self.kernel, Memory.SBUF, self.chip).tiles,
-        )
+        tiles = peak(self.kernel, Memory.SBUF, self.chip).tiles
         addresses = accumulate(tiles.values(), initial=0)
         return LaunchEstimate(
             position_of(self.kernel),
             self.cycles,
-            max(utilisation, key=utilisation.__getitem__),
+            busiest(_utilisation(self.busy, self.cycles)),
             self.roofline,
             cores={(0, n): _utilisation(each.busy, self.cycles) for n, each in enumerate(self.schedules)},
             memory=[

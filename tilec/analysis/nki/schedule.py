@@ -12,7 +12,7 @@ from itertools import groupby
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
 
-from tilec.analysis.estimate import Activity, Slice
+from tilec.analysis.estimate import SLICES_KEPT, Activity, Slice
 from tilec.analysis.nki.iterations import Iterations, Point, at, restricted, varies
 from tilec.analysis.nki.legality import unrolled_instructions
 from tilec.analysis.nki.liveness import Occupancy
@@ -28,7 +28,6 @@ _WARM_UP, _MEASURED = 3, 2
 _MOST_STEPPED = 5_000
 """A kernel of up to this many instructions is stepped through in full."""
 _GAPS_KEPT = 16
-_SLICES_KEPT = 20_000
 
 Wait = tuple[nki.Instruction, SSAValue, bool]
 """An instruction, the buffer that holds it up, and whether it waits to overwrite that."""
@@ -210,5 +209,5 @@ class ListSchedule:
         cycles: float,
         activity: Activity = Activity.BUSY,
     ) -> None:
-        if len(self.slices[engine]) < _SLICES_KEPT:
+        if len(self.slices[engine]) < SLICES_KEPT:
             self.slices[engine].append(Slice(name, start, cycles, activity, position_of(op)))

@@ -10,6 +10,7 @@ from xdsl.dialects import func
 from xdsl.ir import Operation
 
 from tilec.analysis.estimate import (
+    SLICES_KEPT,
     Allocation,
     Basis,
     Calibration,
@@ -21,7 +22,8 @@ from tilec.analysis.estimate import (
     Stall,
     Timeline,
     Track,
-    by_layer,
+    busiest,
+    in_sequence,
 )
 from tilec.analysis.pto import dry_run
 from tilec.analysis.pto.costs import basis_of, cycles_of, matmul_cycles, transfer_rates
@@ -40,43 +42,27 @@ from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Position, position_of
 
 _BASIS = "cycles follow the vendor's cost model of A2 and A3, in which cores never compete for DRAM"
-_SLICES_KEPT = 20_000
 
 
 def estimate(function: func.FuncOp) -> Estimate:
     chip, steps = chip_of(function, AscendChip), launches_of(function, pto.KernelOp)
     model = cache(partial(_KernelModel, chip=chip))
-    kernels, counted = (
-        [model(kernel) for kernel, _ in steps],
-        dry_run.estimate(function, lambda op: model(op).executions),
-    )
-    cycles = sum(each.launch.cycles for each in kernels)
+    kernels = [model(kernel) for kernel, _ in steps]
+    counted = dry_run.estimate(function, lambda op: model(op).executions)
     spent = sum((each.slowest.spent for each in kernels), Counter[Operation]())
-    utilisation, counts = _utilisation(spent, cycles), counted.counts
-    rate = max((each.launch.roofline.macs_per_cycle for each in kernels), default=1)
-    return replace(
+    totals = replace(
         counted,
         calibration=Calibration.UNCALIBRATED,
-        cycles=cycles,
         clock_hertz=chip.timing.ghz * 1e9,
-        bound_cycles=math.ceil(sum(each.launch.roofline.cycles for each in kernels)),
-        minimum=Roofline(
-            sum(each.launch.roofline.macs for each in kernels),
-            counts["dram_read_bytes"] + counts["dram_write_bytes"],
-            rate,
-            _dram_rate(chip),
-        ),
-        bottleneck=max(utilisation, key=utilisation.__getitem__),
-        utilisation=utilisation,
+        utilisation=_utilisation(spent, sum(each.launch.cycles for each in kernels)),
         stalls=_stalls(spent),
         costs=_costs(spent, len(kernels) * chip.timing.launch_cycles),
         notes=[_BASIS, *counted.notes[1:]],
-        launches=[replace(model(op).launch, position=position_of(site)) for op, site in steps],
-        layers=by_layer(
-            (position_of(site), {"cycles": model(op).launch.cycles, **model(op).work}) for op, site in steps
-        ),
         timeline=lambda: _timeline(kernels),
     )
+    launches = [(replace(model(op).launch, position=position_of(at)), model(op).work) for op, at in steps]
+    rate = max((each.launch.roofline.macs_per_cycle for each in kernels), default=1)
+    return in_sequence(totals, launches, rate, _dram_rate(chip))
 
 
 class _KernelModel:
@@ -88,13 +74,12 @@ class _KernelModel:
         schedules = {trace: Schedule(trace, self._durations) for trace in dict.fromkeys(traces)}
         self._trace, self.slowest = max(schedules.items(), key=lambda each: each[1].end)
         cycles = chip.timing.launch_cycles + self.slowest.end
-        utilisation = _utilisation(self.slowest.spent, cycles)
         columns = SUBBLOCKS if len(traces) > chip.cores else 1
         location = Location.VEC if Core.VECTOR in cores_of(kernel) else Location.MAT
         self.launch = LaunchEstimate(
             position_of(kernel),
             cycles,
-            max(utilisation, key=utilisation.__getitem__),
+            busiest(_utilisation(self.slowest.spent, cycles)),
             self._roofline(),
             cores={
                 divmod(at, columns): _utilisation(schedules[it].spent, cycles) for at, it in enumerate(traces)
@@ -131,7 +116,7 @@ class _KernelModel:
         return found
 
     def slices(self) -> Mapping[Pipe, list[Slice]]:
-        return Schedule(self._trace, self._durations, _SLICES_KEPT).slices
+        return Schedule(self._trace, self._durations, SLICES_KEPT).slices
 
 
 def _dram_rate(chip: AscendChip) -> float:
