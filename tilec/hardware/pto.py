@@ -97,7 +97,7 @@ class PtoChip(PtoFamilyChip):
     @property
     def size_codes(self) -> range:
         """The legal SizeCodes: up to the first that covers the cap."""
-        largest = max(self.min_size_code, (self.tile_bytes - 1).bit_length() - 4)
+        largest = max(self.min_size_code, super().size_code_for(self.tile_bytes))
         return range(self.min_size_code, largest + 1)
 
     def size_code_for(self, size: int) -> int:

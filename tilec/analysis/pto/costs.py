@@ -7,7 +7,7 @@ from xdsl.ir import Operation
 from tilec.analysis.estimate import Basis
 from tilec.dialects import pto
 from tilec.dialects.pto import Location, Pipe, pipe_of, tile_of, tiles_of
-from tilec.dialects.pto.buffers import is_column, transposes
+from tilec.dialects.pto.buffers import bytes_of, is_column, reduces_lines, transposes
 from tilec.hardware.ascend import BLOCK_BYTES, FRACTAL_ROWS, REPEAT_BYTES, AscendChip, Timing, VectorCost
 from tilec.support.rounding import ceil_div
 
@@ -34,6 +34,12 @@ def transfer_rates(timing: Timing) -> dict[Pipe, float]:
     }
 
 
+def transfer_cycles(chip: AscendChip, path: Pipe | Location, size: int) -> float:
+    """For `size` bytes, through a pipe that reaches DRAM, or from `mat` into `left` or `right`."""
+    extracts = {Location.LEFT: chip.timing.left_rate, Location.RIGHT: chip.timing.right_rate}
+    return size / chip.bytes_per_cycle((transfer_rates(chip.timing) | extracts)[path])
+
+
 def basis_of(op: Operation) -> Basis:
     return Basis.ASSUMED if isinstance(op, _UNPUBLISHED) else Basis.DERIVED
 
@@ -45,10 +51,9 @@ def cycles_of(op: Operation, chip: AscendChip) -> int:
             lhs = tile_of(op.lhs)
             return matmul_cycles(chip, *type.valid, lhs.valid[1], lhs.data_type.bytes(1))
         case pto.TransferOperation() if pipe:
-            return math.ceil(op.descriptor.bytes / chip.bytes_per_cycle(transfer_rates(timing)[pipe]))
+            return math.ceil(transfer_cycles(chip, pipe, op.descriptor.bytes))
         case pto.TExtractOp():
-            rate = timing.left_rate if type.location is Location.LEFT else timing.right_rate
-            return math.ceil(type.data_type.bytes(*type.shape) / chip.bytes_per_cycle(rate))
+            return math.ceil(transfer_cycles(chip, type.location, bytes_of(op.result)))
     widest = max(map(tile_of, tiles_of(op)), key=lambda each: each.data_type.bytes(*each.valid))
     rows = 1 if is_column(widest) else widest.valid[0]
     repeats = max(rows, ceil_div(widest.data_type.bytes(*widest.valid), REPEAT_BYTES))
@@ -69,17 +74,12 @@ def _vector_steps(op: Operation, timing: Timing) -> list[VectorCost]:
             expansion = VectorCost(timing.scalar.start, 0)
             return [expansion, timing.divide if isinstance(op, pto.TRowExpandDivOp) else timing.binary]
         case pto.ReduceOperation():
-            return [
-                timing.row_reduce if op.AXIS == 1 or is_column(tile_of(op.input)) else timing.column_reduce
-            ]
+            return [timing.row_reduce if reduces_lines(op) else timing.column_reduce]
         case pto.TRowExpandOp() | pto.TCIOp():
             return [timing.row_expand]
         case pto.TCmpOp() | pto.TSelOp():
-            return [
-                timing.scalar,
-                timing.binary,
-                timing.column_reduce,
-            ]  # The last waits after every row, as they do.
+            # The last waits after every row, as they do.
+            return [timing.scalar, timing.binary, timing.column_reduce]
         case pto.BinaryOperation() | pto.TCvtOp():
             return [timing.binary]
     return [timing.binary, timing.scalar] if transposes(op) else [timing.scalar]

@@ -37,9 +37,7 @@ class Schedule:
                 self._occupy(
                     op, target, times[trace.flag] - max(times[target], times[target.core]), Activity.STALLED
                 )
-                if (
-                    source.core is not target.core
-                ):  # It is the scalar unit that waits, so no later op is issued.
+                if op.crosses_cores:  # It is the scalar unit that waits, so no later op is issued.
                     times[target.core] = max(times[target.core], times[trace.flag])
         elif isinstance(trace, Series):
             for step in trace.steps:

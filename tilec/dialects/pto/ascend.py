@@ -5,11 +5,19 @@ from xdsl.ir import Operation
 
 from tilec.dialects import tile
 from tilec.dialects.pto import elementwise, movement
-from tilec.dialects.pto.buffers import TAssignOp, address_of, bytes_of, granules, is_column, padded
+from tilec.dialects.pto.buffers import (
+    TAssignOp,
+    address_of,
+    bytes_of,
+    granules,
+    is_column,
+    is_straight,
+    padded,
+)
 from tilec.dialects.pto.matmul import MatmulOperation
 from tilec.dialects.pto.memory import TLoadOp, TransferOperation, written_by
 from tilec.dialects.pto.pipes import Core, cores_of, subblocks_of
-from tilec.dialects.pto.types import Layout, Location, TileType, tile_of, tiles_of
+from tilec.dialects.pto.types import Location, TileType, tile_of, tiles_of
 from tilec.dialects.tile import spell_shape
 from tilec.dialects.tile.launch import WorkItemsOp
 from tilec.hardware.ascend import SUBBLOCKS, AscendChip
@@ -113,11 +121,7 @@ def _check_transfer(op: TransferOperation, chip: AscendChip) -> None:
     if isinstance(op, TLoadOp) and type.location not in (Location.VEC, Location.MAT):
         fix = f"load into mat, and pto.textract from there; {_DRAFT}"
         raise Error(f"no load reaches {type.location}", fix=fix, kind="tile-location")
-    if is_column(type):
-        is_straight = descriptor.span == type.valid[0]
-    else:
-        is_straight = descriptor.order is (type.layout if type.location is Location.MAT else Layout.ROW_MAJOR)
-    if not is_straight or descriptor.shape != type.valid:
+    if not is_straight(type, descriptor) or descriptor.shape != type.valid:
         raise Error(
             f"a transfer moves the valid region as it lies, which this one does not for {type}",
             fix=f"transpose with pto.ttrans or pto.tmov; {_DRAFT}",

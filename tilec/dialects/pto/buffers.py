@@ -13,6 +13,7 @@ from xdsl.printer import Printer
 
 from tilec.dialects.operands import parse_value
 from tilec.dialects.pto import elementwise
+from tilec.dialects.pto.descriptor import Descriptor
 from tilec.dialects.pto.matmul import TMatmulAccOp
 from tilec.dialects.pto.movement import ReduceOperation, RowExpandBinaryOperation, TMovOp, TTransOp
 from tilec.dialects.pto.pipes import NumberedOperation
@@ -106,10 +107,22 @@ def transposes(op: Operation) -> bool:
     return isinstance(op, TTransOp) == (is_column(tile_of(op.input)) == is_column(tile_of(op.result)))
 
 
+def reduces_lines(op: ReduceOperation) -> bool:
+    """Whether the elements that it combines are neighbours in memory."""
+    return op.AXIS == 1 or is_column(tile_of(op.input))
+
+
+def is_straight(type: TileType, descriptor: Descriptor) -> bool:
+    """Whether the tile lies as the memory that `descriptor` walks does. No transfer transposes."""
+    if is_column(type):
+        return descriptor.span == type.valid[0]
+    return descriptor.order is (type.layout if type.location is Location.MAT else Layout.ROW_MAJOR)
+
+
 def scratch_bytes(op: Operation) -> int:
     """The room above all `vec` tiles that the vendor's ops, or those composed of them, need for `op`."""
     if isinstance(op, ReduceOperation):
-        return bytes_of(op.input) * (op.AXIS == 1 or is_column(tile_of(op.input)))
+        return bytes_of(op.input) * reduces_lines(op)
     if isinstance(op, elementwise.TCmpOp | elementwise.TSelOp):
         type = tile_of(op.result)
         rows, columns = type.shape[::-1] if is_column(type) else type.shape

@@ -11,19 +11,16 @@ import numpy as np
 from xdsl.ir import Operation
 
 from tilec.dialects import pto
-from tilec.dialects.tile.arrays import DTYPES, Array
+from tilec.dialects.tile.arrays import ALL_DTYPES, Array
 from tilec.interpreter.functions import arithmetic_of
 from tilec.support.diagnostics import Error
 
 Function = Callable[..., Array]
 
-_DTYPES: dict[str, Any] = DTYPES | {
-    **{f"ui{bits}": f"uint{bits}" for bits in (16, 32, 64)},
+_DTYPES: dict[str, Any] = ALL_DTYPES | {
+    "ui64": np.uint64,
     "i4": ml_dtypes.int4,
     "ui4": ml_dtypes.uint4,
-    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
-    "f8E4M3": ml_dtypes.float8_e4m3,
-    "f8E5M2": ml_dtypes.float8_e5m2,
     "f4E2M1FN": ml_dtypes.float4_e2m1fn,
 }
 _PRODUCTS_AT_ONCE = 1 << 16

@@ -132,10 +132,8 @@ class AiCore:
         while queue:
             op, work = queue[0]
             if isinstance(work, Flag):
-                flags = [
-                    (work, each)
-                    for each in (partners if work.source.core is not work.target.core else [subblock])
-                ]
+                crosses_cores = work.source.core is not work.target.core
+                flags = [(work, each) for each in (partners if crosses_cores else [subblock])]
                 if isinstance(op, pto.SetFlagOp):
                     sets.update(flags)
                 elif all(map(sets.__getitem__, flags)):

@@ -76,6 +76,10 @@ class StridedTransfer:
         """The part that this moves, of an array with an entry for each element of its tensor."""
         return _window(elements, offset, self.shape, self.steps)
 
+    def first_of(self, mask: Array, offset: int, steps: tuple[int, ...]) -> str:
+        """Where in the tensor a window's `mask` first holds."""
+        return describe(offset + int(np.dot(np.argwhere(mask)[0], steps)), tile.shape_of(self.op.tensor))
+
     def _read(
         self, memory: TensorMemory, offset: int, shape: tuple[int, ...], steps: tuple[int, ...]
     ) -> Array:
@@ -83,9 +87,8 @@ class StridedTransfer:
             memory.undefined is not None
             and (missing := _window(memory.undefined, offset, shape, steps)).any()
         ):
-            first = offset + int(np.dot(np.argwhere(missing)[0], steps))
             raise Error(
-                f"this loads {describe(first, tile.shape_of(self.op.tensor))}, which is undefined",
+                f"this loads {self.first_of(missing, offset, steps)}, which is undefined",
                 self.op,
                 fix="store to it first; the padding of a tile does not count",
                 kind="uninitialised-read",

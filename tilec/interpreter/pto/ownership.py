@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from tilec.dialects import pto, tile
-from tilec.interpreter.pto.memory import StridedTransfer, describe
+from tilec.dialects import pto
+from tilec.interpreter.pto.memory import StridedTransfer
 from tilec.support.diagnostics import Error
 
 _NOBODY, _SEVERAL = -1, -2
@@ -29,8 +29,7 @@ class _Owners:
             clashes |= (readers != _NOBODY) & (readers != core)
             writers[...] = core
         if clashes.any():
-            first = offset + int(np.dot(np.argwhere(clashes)[0], transfer.steps))
-            element = describe(first, tile.shape_of(transfer.op.tensor))
+            element = transfer.first_of(clashes, offset, transfer.steps)
             message = f"two cores use {element} of this tensor, and one of them writes it"
             raise Error(
                 message, transfer.op, fix="give each core its own part, or use two kernels", kind="race"

@@ -7,7 +7,7 @@ from xdsl.rewriter import Rewriter
 
 from tilec.dialects import pto
 from tilec.dialects.pto import Descriptor, DescriptorAttr, Layout, Location, TileType, tile_of
-from tilec.dialects.pto.buffers import granules, is_column, padded
+from tilec.dialects.pto.buffers import granules, is_column, is_straight, padded
 from tilec.hardware.ascend import AscendChip
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import ops_in
@@ -62,7 +62,7 @@ def _vec(type: TileType) -> TileType:
 def _straighten(op: pto.TransferOperation, descriptor: Descriptor) -> Layout:
     """Let `op` move a tile that lies as its memory does. Gives the order of its descriptor."""
     type = tile_of(op.tile)
-    if descriptor.span == type.valid[0] if is_column(type) else descriptor.order is Layout.ROW_MAJOR:
+    if is_straight(type, descriptor):
         return descriptor.order
     as_in_memory = padded(TileType((descriptor.lb1, descriptor.lb0), type.element_type))
     turn = pto.TMovOp if descriptor.order is Layout.ROW_MAJOR else pto.TTransOp

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from xdsl.dialects.builtin import ModuleOp
 
-from tilec.analysis.pto.costs import matmul_cycles
+from tilec.analysis.pto.costs import matmul_cycles, transfer_cycles
 from tilec.dialects import pto, tile
+from tilec.dialects.pto import Location, Pipe
 from tilec.hardware.ascend import FRACTAL_ROWS, REPEAT_BYTES, SUBBLOCKS, AscendChip
 from tilec.ir.rewriting import ops_in
 from tilec.passes.pto.ascend.assign_addresses import AssignAddresses, has_room
@@ -75,14 +76,13 @@ class Target(BlockTarget[AscendChip]):
 
     def _cycles(self, problem: MatmulProblem, m: int, n: int) -> float:
         """Loading, extracting and multiplying overlap, and the store follows."""
-        chip, timing = self.chip, self.chip.timing
+        chip = self.chip
         size, stored = (tile.element_of(each).compile_time_size for each in (problem.lhs, problem.result))
         left, right = m * problem.k * size, n * problem.k * size
         steps = max(
-            (left + right) / chip.bytes_per_cycle(timing.mat_load_rate),
-            left / chip.bytes_per_cycle(timing.left_rate) + right / chip.bytes_per_cycle(timing.right_rate),
+            transfer_cycles(chip, Pipe.CUBE_MTE2, left + right),
+            transfer_cycles(chip, Location.LEFT, left) + transfer_cycles(chip, Location.RIGHT, right),
             matmul_cycles(chip, m, n, problem.k, size),
         )
         blocks = problem.batch * ceil_div(problem.m, m) * ceil_div(problem.n, n)
-        store = m * n * stored / chip.bytes_per_cycle(timing.acc_store_rate)
-        return ceil_div(blocks, self.limits.cores) * (steps + store)
+        return ceil_div(blocks, self.limits.cores) * (steps + transfer_cycles(chip, Pipe.FIX, m * n * stored))
