@@ -72,8 +72,8 @@ def _is_within(number: Number, least: int) -> bool:
 class WordTracer(Tracer):
     """Assumes nothing of data, and evaluates in unbounded integers too wherever that may differ."""
 
-    def __init__(self, program: tensix.ProgramOp, demand: Demand | None = None) -> None:
-        super().__init__(program, demand or _Everything())
+    def __init__(self, program: tensix.ProgramOp) -> None:
+        super().__init__(program, _Everything())
         self._suspects: dict[SSAValue, _Suspect | None] = {}
 
     def _read(self, value: SSAValue, sign: Sign) -> Number:

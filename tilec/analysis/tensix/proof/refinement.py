@@ -117,7 +117,7 @@ class Abstraction(Demand):
         """Ops of which it must be known whether they run, and how they are aligned."""
         self._pinned: set[Operation] = set()
         """Ops whose offsets and sizes must be exact as well."""
-        self._takes_phases = tensor is None
+        self._allows_phases = tensor is None
 
     def refine(self, ops: set[Operation]) -> bool:
         """Take the next step of refinement for `ops`. False if there is none left."""
@@ -125,7 +125,7 @@ class Abstraction(Demand):
             self._decided |= ops
         elif not self.read_tables():
             if ops <= self._pinned:
-                may_help, self._takes_phases = self._takes_phases and self.took_phases, False
+                may_help, self._allows_phases = self._allows_phases and self.took_phases, False
                 return may_help
             self._pinned |= ops
         return True
@@ -191,7 +191,7 @@ class Abstraction(Demand):
 
     def allows_phases(self, events: Iterable[Operation]) -> bool:
         """Only for reads, which neither wait nor signal."""
-        return self._takes_phases and all(isinstance(op, _READS) for op in events)
+        return self._allows_phases and all(isinstance(op, _READS) for op in events)
 
     def assumed(self, symbol: Number) -> Number:
         if isinstance(symbol, int) or not isinstance(

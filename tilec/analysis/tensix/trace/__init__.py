@@ -12,6 +12,7 @@ from tilec.analysis.tensix.trace.nodes import (
     nodes_in,
     project,
 )
+from tilec.analysis.tensix.trace.phases import summarize
 from tilec.analysis.tensix.trace.slices import Demand
-from tilec.analysis.tensix.trace.summary import Tracer, UndecidedError, summarize
+from tilec.analysis.tensix.trace.tracer import Tracer, UndecidedError
 from tilec.ir.affine import AffineExpr, Number

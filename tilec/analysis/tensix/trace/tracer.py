@@ -2,12 +2,11 @@
 
 When a number that is demanded turns out to vary, the outermost loop (or the group of cores) that it
 varies with is divided, and each part is tried again. A loop is unrolled only if the number differs in every
-iteration. A loop that depends on a remainder, its phase, may instead be traced for each range of that.
+iteration.
 """
 
 from __future__ import annotations
 
-import math
 import sys
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -43,16 +42,11 @@ class UndecidedError(Error):
         self.op, self.number = at, number
 
 
-class _Varies(Exception):
+class Varies(Exception):
     """Unwinds to the outermost loop that `number` varies with."""
 
     def __init__(self, number: AffineExpr) -> None:
         self.number, self.depth = number, min(number.depths)
-
-
-def summarize(program: tensix.ProgramOp, demand: Demand) -> list[CoreGroup]:
-    """The traces of every kernel, for each group of cores that `demand` cannot tell apart."""
-    return Tracer(program, demand).run()
 
 
 class Tracer:
@@ -65,8 +59,7 @@ class Tracer:
         self.argument = cache(lambda op: op.by_core())
         self.values: dict[SSAValue, Number] = {}
         self.cores: Sequence[tensix.Core] = ()
-        self._phases = cache(lambda loop: self.slice.phases_of(loop))
-        self._is_in_case = False
+        self._decides_branches = True
         self._common: dict[tensix.KernelOp, Trace] = {}
         """The traces that are the same for every group, as one object."""
         self.open: list[Number] = []
@@ -89,7 +82,7 @@ class Tracer:
         try:
             for kernel in kernels:
                 traces[kernel] = self._common.get(kernel) or self._kernel(kernel)
-        except _Varies as varies:
+        except Varies as varies:
             sides: defaultdict[int, list[tensix.Core]] = defaultdict(list)
             for core, side in zip(cores, sides_for(varies.number) or range(len(cores)), strict=True):
                 sides[side].append(core)
@@ -142,7 +135,7 @@ class Tracer:
 
     def _op(self, op: Operation) -> Trace:
         if isinstance(op, scf.ForOp):
-            return self._by_phases(op) or self._loop(op)
+            return self._loop(op)
         if isinstance(op, scf.IfOp):
             return self._branch(op)
         trace = (self._event(op),) if op in self.slice.events else ()
@@ -173,50 +166,6 @@ class Tracer:
                 self.values[value] = affine.choice(is_positive, number, self.values[value])
         return Branch(is_positive, then, otherwise, op)
 
-    def _by_phases(self, loop: scf.ForOp) -> Trace:
-        """Trace partitioning: a branch for each range of a remainder's values in which the loop is alike."""
-        events = (op for op in self.slice.events if loop.is_ancestor(op))
-        must_decide = loop in self.slice.certain and not (self._is_in_case or loop.results)
-        if not (must_decide and self.demand.allows_phases(events)):
-            return ()
-        ops = max(self._phases(loop), key=lambda ops: self._repeats(ops[0].results[0]), default=None)
-        if ops is None or self._repeats(remainder := ops[0].results[0]) <= 1:
-            return ()
-        phase, self.demand.took_phases = self.values[remainder], True
-        assert isinstance(phase, AffineExpr)
-
-        def halves(values: range) -> Trace:
-            is_high = affine.not_negative(phase - values[half := len(values) // 2])
-            assert isinstance(is_high, AffineExpr)
-            return (Branch(is_high, case(values[half:]), case(values[:half]), loop),)
-
-        def case(values: range) -> Trace:
-            which = affine.atom(Kind.OTHER, (object(),), 0, len(values) - 1, depths=[depth])
-            self.values[remainder] = values.start + values.step * which
-            self._ops(ops[1:])
-            try:
-                return self._loop(loop)
-            except _Varies as varies:
-                if varies.depth != depth:
-                    raise
-            return halves(values)
-
-        depth, self._is_in_case = len(self.open), True
-        self.open.append(1)
-        try:
-            return halves(_values_of(phase))
-        finally:
-            self._is_in_case = False
-            self.open.pop()
-            self._ops(ops)
-
-    def _repeats(self, value: SSAValue) -> float:
-        """How often each value of a number comes about, on average."""
-        if isinstance(number := self.values[value], int) or number.has_data or len(_values_of(number)) < 2:
-            return 0
-        times = (len(self.cores) if at == CORES else affine.most(self.open[at]) for at in number.depths)
-        return math.prod(times) / len(_values_of(number))
-
     def _event(self, op: Operation) -> TraceEvent:
         event = TraceEvent(op, {value: self._operand(value) for value in self.slice.events[op]})
         if any(isinstance(number, AffineExpr) for number in event.values.values()):
@@ -231,7 +180,7 @@ class Tracer:
         if isinstance(number, AffineExpr) and not number.has_data:
             depth = min(number.depths)
             if depth == CORES or isinstance(self.open[depth], int):
-                raise _Varies(number)
+                raise Varies(number)
 
     def _exactly(self, number: Number, op: Operation) -> int:
         self._decide(number)
@@ -287,7 +236,7 @@ class Tracer:
 
     def _branch(self, op: scf.IfOp) -> Trace:
         condition = self._value(op.cond)
-        if op in self.slice.certain and not self._is_in_case:
+        if op in self.slice.certain and self._decides_branches:
             self._decide(condition)
         if isinstance(condition, int):
             trace, results = self._arm(op, 0 if condition else 1)
@@ -375,7 +324,7 @@ class Tracer:
             part = pending.pop()
             try:
                 trace += run(part.start) if len(part) == 1 else rolled(part.start, len(part))
-            except _Varies as varies:
+            except Varies as varies:
                 if varies.depth != depth or len(part) == 1:
                     raise
                 match division_for(varies.number, depth, len(part)):
@@ -420,12 +369,6 @@ class Tracer:
             for _ in range(rest):
                 step()
         return tuple(chain(*bodies))
-
-
-def _values_of(number: AffineExpr) -> range:
-    return range(
-        number.least + (number.constant - number.least) % number.spacing, number.most + 1, number.spacing
-    )
 
 
 def _too_long(op: scf.ForOp) -> UndecidedError:
