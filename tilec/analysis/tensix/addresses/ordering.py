@@ -110,7 +110,7 @@ class _Core:
         for node in trace:
             if isinstance(node, Loop):
                 trips = affine.most(node.trip_count)
-                depth = node.depth if node.depth >= 0 else node.depth - len(scope.limits)
+                depth = scope.depth_of(node)
                 start = time + affine.counter(depth, trips) * _length(node.body)
                 parts.append(np.tile(self._unroll(node.body, scope.loop(trips, depth), start, events), trips))
             elif isinstance(node, TraceEvent):

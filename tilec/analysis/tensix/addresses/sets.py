@@ -15,6 +15,7 @@ from tilec.analysis.tensix.signals import Processor
 from tilec.analysis.tensix.transfers import Use
 from tilec.dialects import noc
 from tilec.dialects.kernel import Engine
+from tilec.ir.affine import Number
 from tilec.ir.pieces import Pieces, Rows
 
 
@@ -30,6 +31,14 @@ class Transfers(NamedTuple):
     writes: Rows
     is_exact: Rows
     """If not, a set holds all the bytes that data might choose."""
+
+    @staticmethod
+    def at(site: Site, pieces: Pieces, address: Number, writes: bool) -> Transfers:
+        """The values of `address` in each of `pieces`, which this divides further."""
+        bytes, is_writer = Strided.values(pieces, address), site.scope.kernel.engine is Engine.WRITER
+        places = np.array([(*core, is_writer) for core in site.scope.cores])[pieces.origins]
+        each = np.zeros(len(pieces), int)
+        return Transfers(bytes, [site], each, places, each != writes, each != pieces.is_exact)
 
     @staticmethod
     def joined(parts: Sequence[Transfers]) -> Transfers:
@@ -76,9 +85,5 @@ def transfers_at(site: Site, launch: Launch, pieces: Pieces | None = None) -> Tr
     address = event.number(pages.page) * stride + event.number(pages.offset)
     for count, step in event.repeats(pages.repeats):
         address += pieces.add_loop(count) * step * stride
-    bytes = Strided.values(pieces, address + pieces.add_loop(event.number(pages.size)))
-    places = np.array([(*core, scope.kernel.engine is Engine.WRITER) for core in scope.cores])[pieces.origins]
-    each = np.zeros(len(pieces), int)
-    return Transfers(
-        bytes, [site], each, places, each == isinstance(event.op, noc.AsyncReadOp), each != pieces.is_exact
-    )
+    address += pieces.add_loop(event.number(pages.size))
+    return Transfers.at(site, pieces, address, not isinstance(event.op, noc.AsyncReadOp))

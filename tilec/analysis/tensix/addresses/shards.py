@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from tilec.analysis.strided import Strided
 from tilec.analysis.tensix import effects as fx
 from tilec.analysis.tensix.addresses.sets import Transfers
 from tilec.analysis.tensix.addresses.sites import Launch, Scope, Site, branches_of
@@ -24,7 +23,6 @@ from tilec.analysis.tensix.semantics import spans_of
 from tilec.analysis.tensix.trace import Branch, Demand, Loop, Number, TraceEvent, UndecidedError, summarize
 from tilec.analysis.tensix.wraps import steering_operands
 from tilec.dialects import cb, noc
-from tilec.dialects.kernel import Engine
 from tilec.hardware.tensix import TensixChip
 from tilec.ir import affine
 from tilec.ir.affine import Kind
@@ -94,7 +92,7 @@ class _Walk:
 
     def _loop(self, loop: Loop, scope: Scope, counts: _Counts) -> list[ShardAccess]:
         """Two trial iterations show how each count moves: by the same step in every iteration, or else unknown."""
-        depth = loop.depth if loop.depth >= 0 else loop.depth - len(scope.limits)
+        depth = scope.depth_of(loop)
         inner, once = scope.loop(loop.trip_count, depth), counts.copy()
         if not self.run(loop.body, inner, once) and once == counts:
             return []
@@ -159,11 +157,7 @@ def bytes_at(access: ShardAccess, chip: TensixChip) -> Transfers:
         pieces.keep(width * stride - 1 - byte)
         address = row * width * stride + byte
     pieces.keep(paging.pages * stride - 1 - address)
-
-    bytes = Strided.values(pieces, address)
-    places = np.array([(*core, scope.kernel.engine is Engine.WRITER) for core in scope.cores])[pieces.origins]
-    each = np.zeros(len(pieces), int)
-    return Transfers(bytes, [access.site], each, places, each != writes, each != pieces.is_exact)
+    return Transfers.at(access.site, pieces, address, writes)
 
 
 def _shard(access: ShardAccess, paging: Paging, pieces: Pieces, chip: TensixChip) -> Number:

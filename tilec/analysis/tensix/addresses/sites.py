@@ -43,6 +43,10 @@ class Scope:
     def pieces(self) -> Pieces:
         return self._make()
 
+    def depth_of(self, loop: Loop) -> int:
+        """A depth for its counter, which an uncounted loop then shares with none around it."""
+        return loop.depth if loop.depth >= 0 else loop.depth - len(self.limits)
+
     def loop(self, trip_count: Number, depth: int) -> Scope:
         return self._within(trip_count, lambda pieces: pieces.add_loop(trip_count, depth))
 
