@@ -330,14 +330,13 @@ class _HostWriter:
         if kernel.engine is not Engine.COMPUTE:
             return _mover_config(kernel)
         program = kernel.program
-        placements = place_memories(program, self.chip)
         settings = [
             f"ttnn.MathFidelity.{_FIDELITIES[program.fidelity]}",
             f"f32_dst={program.dest is Format.F32}",
         ]
         if program.full_sync:
             settings.append("full_sync=True")
-        if direct := [placements[buffer].index for buffer in program.buffers if buffer.unpack_to_dst]:
+        if direct := [self.stacked[buffer].index for buffer in program.buffers if buffer.unpack_to_dst]:
             settings.append(f"unpack_to_dst={direct}")
         return f"compute_config({', '.join(settings)})"
 

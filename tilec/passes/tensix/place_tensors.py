@@ -1,7 +1,7 @@
 """Decides where the tensors between launches live, and how weights lie over the banks of DRAM."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -115,18 +115,24 @@ def _keep_in_l1(function: func.FuncOp, programs: _Programs, chip: TensixChip) ->
         elif isinstance(op, tile.FreeOp):
             taken.pop(op.tensor, None)
         elif isinstance(op, tile.AllocOp) and (free := _freed_by(op)):
-            room, size, start = min(rooms[position : positions[free]]), 0, 0
-            # Shards may leave cores out, so a tensor that is too large for them can still fit interleaved.
-            for place in filter(None, (_agreed_shards(op.result, chip), _L1)):
-                type = _placed(op.result, place)
-                size = round_up(paging_of_type(type).bank_bytes(chip), chip.dram_alignment)
-                if (start := _first_fit(taken.values(), size)) + size <= room:
-                    taken[Rewriter.replace_value_with_new_type(op.result, type)] = range(start, start + size)
-                    break
-            else:
-                why = f"it needs {size:,} bytes of each core's L1, and buffers and other tensors leave"
-                remark(f"{op.result.type} stays in DRAM: {why} {max(room - start, 0):,}", op)
+            taken |= _move_to_l1(op, taken.values(), min(rooms[position : positions[free]]), chip)
     return held
+
+
+def _move_to_l1(
+    alloc: tile.AllocOp, taken: Collection[range], room: int, chip: TensixChip
+) -> dict[SSAValue, range]:
+    """Gives the moved tensor with its bytes, or nothing if they would end beyond `room`."""
+    size = start = 0
+    # Shards may leave cores out, so a tensor that is too large for them can still fit interleaved.
+    for place in filter(None, (_agreed_shards(alloc.result, chip), _L1)):
+        type = _placed(alloc.result, place)
+        size = round_up(paging_of_type(type).bank_bytes(chip), chip.dram_alignment)
+        if (start := _first_fit(taken, size)) + size <= room:
+            return {Rewriter.replace_value_with_new_type(alloc.result, type): range(start, start + size)}
+    why = f"it needs {size:,} bytes of each core's L1, and buffers and other tensors leave"
+    remark(f"{alloc.result.type} stays in DRAM: {why} {max(room - start, 0):,}", alloc)
+    return {}
 
 
 def _freed_by(alloc: tile.AllocOp) -> tile.FreeOp | None:
