@@ -17,6 +17,14 @@ from tilec.dialects import tile
 from tilec.dialects.config import functions_of, options_of
 from tilec.passes.tile.target import target_of
 from tilec.passes.tile.tiling.interface import axis_reduction, is_reduction
+from tilec.passes.tile.whole_ops import (
+    is_free,
+    is_pending,
+    is_written_by_user,
+    needs_own_launch,
+    rearranges,
+    users_of,
+)
 from tilec.passes.tile.writes import Writes
 
 STORED = "tile.stored"
@@ -42,56 +50,6 @@ class _FreeRun(NamedTuple):
     source: SSAValue
     length: int = 0
     conversions: int = 0
-
-
-def is_pending(op: object) -> bool:
-    """Whether `op` is a whole-tensor op, as opposed to something whose result is in DRAM."""
-    return isinstance(op, tile.TensorOp) and not isinstance(op, tile.ConstantOp | tile.PatchesOp)
-
-
-def long_axes(shape: tile.Shape) -> list[int]:
-    return [size for size in shape if size > 1]
-
-
-def only_moves_unit_axes(op: tile.ReshapeOp) -> bool:
-    return long_axes(tile.shape_of(op.input)) == long_axes(op.shape)
-
-
-def rearranges(op: Operation) -> bool:
-    """Whether `op` only changes where a block is loaded from."""
-    if isinstance(op, tile.ReshapeOp):
-        return only_moves_unit_axes(op)
-    return isinstance(op, tile.BroadcastOp | tile.TransposeOp | tile.SliceOp)
-
-
-def is_free(op: Operation) -> bool:
-    """Whether `op` costs next to nothing to repeat."""
-    return isinstance(op, tile.ConversionOp | tile.DecodeOp | tile.FillOp) or rearranges(op)
-
-
-def needs_own_launch(op: Operation) -> bool:
-    """Whether `op` fills a whole tensor its own way, so that it cannot be asked for one block."""
-    layout = tile.layout_of(op.result) if isinstance(op, tile.ConversionOp) else None
-    rounds_to_blocks = bool(layout and layout.block_format)
-    regroups = isinstance(op, tile.ReshapeOp) and not only_moves_unit_axes(op)
-    return rounds_to_blocks or regroups or isinstance(op, tile.ConcatOp | tile.MaskedOp | tile.IndirectOp)
-
-
-def is_written_by_user(op: Operation) -> bool:
-    """Whether its launches can write straight into its only user's tensor: a larger one, or one of another shape."""
-    user = op.results[0].get_user_of_unique_use()
-    if isinstance(user, tile.ReshapeOp) and not only_moves_unit_axes(user):
-        return isinstance(op, tile.ConcatOp | tile.AttentionOp)
-    return isinstance(user, tile.ConcatOp) and isinstance(op, tile.ConcatOp)
-
-
-def users_of(op: Operation) -> list[Operation]:
-    return [use.operation for result in op.results for use in result.uses]
-
-
-def may_be_a_view(op: Operation) -> bool:
-    """A function's result, or what a given launch reads, needs memory of its own shape."""
-    return all(is_pending(user) or isinstance(user, tile.PatchesOp) for user in users_of(op))
 
 
 def _mark_stored(op: Operation) -> None:

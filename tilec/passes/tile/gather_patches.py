@@ -17,8 +17,8 @@ from tilec.dialects.tile.patches import Slide
 from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula, uniform_value
 from tilec.ir.rewriting import erase_unused, ops_in, replace
-from tilec.passes.tile.fuse import is_pending
 from tilec.passes.tile.target import target_of
+from tilec.passes.tile.whole_ops import is_pending
 from tilec.support.diagnostics import Error
 
 _LONGEST_LINE = 1 << 14

@@ -13,7 +13,8 @@ from tilec.analysis.activations import activation_formats, layer_of, products_in
 from tilec.dialects import tile
 from tilec.dialects.config import functions_of, options_of
 from tilec.ir.builder import Builder
-from tilec.passes.tile.fuse import STORED, is_pending, needs_own_launch, users_of
+from tilec.passes.tile.fuse import STORED
+from tilec.passes.tile.whole_ops import is_pending, needs_own_launch, users_of
 from tilec.support.storage import Storage
 
 BLOCK_FORMAT = "tile.block_format"

@@ -27,7 +27,7 @@ class Outline:
         self.parameters: list[SSAValue] = []
         self._body = [inner for op in ops for inner in (ops_in(op, Operation) if op.regions else [op])]
         self._tables = {tile.storage_of(table) for op in self._body for table in _tables_of(op)}
-        self._seen = set(_defined_by(self._body))
+        self._seen = set(defined_by(self._body))
         for op in self._body:
             self._capture_operands(op)
 
@@ -47,7 +47,7 @@ class Outline:
     @cached_property
     def values(self) -> list[SSAValue]:
         """All that the ops use or define, in an order that equal outlines share."""
-        return [*self.parameters, *_defined_by([*self.captured, *self._body])]
+        return [*self.parameters, *defined_by([*self.captured, *self._body])]
 
     @cached_property
     def key(self) -> Hashable:
@@ -89,7 +89,8 @@ def _tables_of(op: Operation) -> list[SSAValue]:
     return [op.mask] if isinstance(op, tile.AttentionOp | tile.MaskedMatmulOp) and op.mask is not None else []
 
 
-def _defined_by(ops: Iterable[Operation]) -> list[SSAValue]:
+def defined_by(ops: Iterable[Operation]) -> list[SSAValue]:
+    """The results of each op, and then the arguments of its blocks."""
     values: list[SSAValue] = []
     for op in ops:
         values += op.results

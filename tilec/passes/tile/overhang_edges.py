@@ -17,6 +17,7 @@ from tilec.dialects.tile.index import to_map
 from tilec.dialects.tile.origins import extreme_origins
 from tilec.ir.builder import Builder, constant_value
 from tilec.ir.rewriting import erase_unused, ops_in
+from tilec.passes.tile.outlining import defined_by
 from tilec.passes.tile.target import target_of
 from tilec.support.diagnostics import Error
 
@@ -76,7 +77,7 @@ def _merge(branch: scf.IfOp, launch: tile.LaunchOp) -> bool:
     for whole, edge in zip(wholes, edges, strict=True):
         if _outline(whole, {}) != _outline(edge, twins):
             return False
-        twins |= zip(_values_of(edge), _values_of(whole), strict=True)
+        twins |= zip(defined_by([edge]), defined_by([whole]), strict=True)
         if isinstance(whole, tile.IndexedOp) and isinstance(edge, tile.IndexedOp):
             pairs = zip(whole.origin, edge.origin, strict=True)
             origin = [_through_both(ours, _renamed(theirs, twins), test.lhs, last) for ours, theirs in pairs]
@@ -112,10 +113,6 @@ def _outline(op: Operation, twins: dict[SSAValue, SSAValue]) -> tuple[object, ..
 
 def _data_operands(op: Operation) -> list[SSAValue]:
     return [operand for operand in op.operands if not isinstance(operand.type, IndexType)]
-
-
-def _values_of(op: Operation) -> list[SSAValue]:
-    return [*op.results, *(arg for region in op.regions for block in region.blocks for arg in block.args)]
 
 
 def _renamed(index: Index, twins: dict[SSAValue, SSAValue]) -> Index:

@@ -18,16 +18,7 @@ from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula
 from tilec.ir.rewriting import erase_unused
 from tilec.passes.tile.donate import IN_PLACE
-from tilec.passes.tile.fuse import (
-    STORED,
-    is_free,
-    is_pending,
-    is_written_by_user,
-    may_be_a_view,
-    needs_own_launch,
-    only_moves_unit_axes,
-    users_of,
-)
+from tilec.passes.tile.fuse import STORED
 from tilec.passes.tile.narrow_activations import BLOCK_FORMAT
 from tilec.passes.tile.target import BlockTarget, target_of
 from tilec.passes.tile.tiling.indirect import Scattered
@@ -38,6 +29,15 @@ from tilec.passes.tile.tiling.primitives import Product
 from tilec.passes.tile.tiling.products import ProductLaunch
 from tilec.passes.tile.tiling.split_rows import SplitRows
 from tilec.passes.tile.tiling.windows import NeedsRows, Unreachable
+from tilec.passes.tile.whole_ops import (
+    is_free,
+    is_pending,
+    is_written_by_user,
+    may_be_a_view,
+    needs_own_launch,
+    regroups,
+    users_of,
+)
 from tilec.support.diagnostics import located
 from tilec.support.progress import show_layer
 from tilec.support.recursion import Recursive, trampoline
@@ -138,15 +138,14 @@ class Materialiser:
             self.stored(repeated.input if isinstance(repeated, tile.BroadcastOp) else op.mask)
         if isinstance(op, tile.GatherOp):
             self._store_operands(op, 0, 1)
-        regroups = isinstance(op, tile.ReshapeOp) and not only_moves_unit_axes(op)
-        if (regroups or isinstance(op, tile.ConcatOp | tile.ScatterOp)) and tile.layout_of(output.tensor):
+        if (regroups(op) or isinstance(op, tile.ConcatOp | tile.ScatterOp)) and tile.layout_of(output.tensor):
             self._write_through_rows(output)
         elif isinstance(op, tile.ScatterOp):
             self.write(Output.whole(self._fusible(op.input), output.tensor))
             self._scatter(op, output.tensor)
         elif isinstance(op, tile.ConcatOp):
             trampoline(self._write_parts(op, output))
-        elif regroups and isinstance(op, tile.ReshapeOp):
+        elif isinstance(op, tile.ReshapeOp) and regroups(op):
             self._write_regrouped(op, output.tensor)
         else:
             self._write_fused(output)

@@ -15,8 +15,8 @@ from tilec.dialects.config import functions_of
 from tilec.dialects.tile.memory import views_of
 from tilec.ir.builder import Builder
 from tilec.ir.rewriting import replace
-from tilec.passes.tile.fuse import is_pending, users_of
 from tilec.passes.tile.target import BlockLimits, target_of
+from tilec.passes.tile.whole_ops import is_pending, users_of
 from tilec.passes.tile.writes import Writes
 
 

@@ -13,7 +13,6 @@ from tilec.dialects.config import options_of
 from tilec.dialects.tile import IndexLike
 from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula
-from tilec.passes.tile.fuse import is_pending
 from tilec.passes.tile.tiling.driver import Tiler
 from tilec.passes.tile.tiling.interface import AxisReductionTiling, Blocks, ReductionTiling
 from tilec.passes.tile.tiling.windows import (
@@ -25,6 +24,7 @@ from tilec.passes.tile.tiling.windows import (
     row_axis_in,
     wide_axes,
 )
+from tilec.passes.tile.whole_ops import is_pending
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from xdsl.ir import SSAValue
 from tilec.dialects import tile
 from tilec.dialects.tile import Index
 from tilec.ir.formulas import Formula
-from tilec.passes.tile.fuse import long_axes
 from tilec.passes.tile.target import MapProblem
 from tilec.passes.tile.tiling.body import Body, Chunks
 from tilec.passes.tile.tiling.interface import axis_reduction
 from tilec.passes.tile.tiling.launches import Axis, Launcher, Output
 from tilec.passes.tile.tiling.windows import NeedsRows, Segment, Unreachable, Window, with_segment
+from tilec.passes.tile.whole_ops import long_axes
 from tilec.support.rounding import round_up
 
 _ENOUGH_ROWS = 32

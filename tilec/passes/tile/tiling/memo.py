@@ -12,10 +12,10 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from tilec.dialects import tile
 from tilec.dialects.config import options_of
 from tilec.ir.rewriting import ops_between
-from tilec.passes.tile.fuse import is_pending, may_be_a_view
 from tilec.passes.tile.outlining import Outline, block_like
 from tilec.passes.tile.share_launches import SharedLaunches
 from tilec.passes.tile.tiling.tuned import Stored, tile_as_tuned
+from tilec.passes.tile.whole_ops import is_pending, may_be_a_view
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from tilec.dialects import tile
 from tilec.dialects.tile import Index
 from tilec.ir.builder import Builder
 from tilec.ir.formulas import Formula
-from tilec.passes.tile.fuse import is_pending, long_axes
 from tilec.passes.tile.tiling.body import Body, Chunks
 from tilec.passes.tile.tiling.interface import axis_reduction
 from tilec.passes.tile.tiling.launches import Axis, Launcher, Output, batch_counts, batch_indices
 from tilec.passes.tile.tiling.primitives import ReduceTiling
 from tilec.passes.tile.tiling.windows import Segment, Window, reshaped
+from tilec.passes.tile.whole_ops import is_pending, long_axes
 from tilec.support.diagnostics import remark
 from tilec.support.rounding import ceil_div
 

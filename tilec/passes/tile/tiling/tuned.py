@@ -18,7 +18,7 @@ from tilec.dialects.config import set_options
 from tilec.dialects.signature import WEIGHT, is_weight, mark_argument
 from tilec.ir.rewriting import ops_between
 from tilec.ir.text import text_of
-from tilec.passes.tile.outlining import Outline
+from tilec.passes.tile.outlining import Outline, defined_by
 from tilec.support.diagnostics import Position, position_of
 
 Stored = dict[SSAValue, SSAValue]
@@ -94,7 +94,7 @@ def key_of(outline: Outline) -> str:
     function.arg_attrs = None
     for op in function.walk():
         op.attributes, op.properties = (dict(sorted(each.items())) for each in (op.attributes, op.properties))
-        for value in (*op.results, *(a for region in op.regions for b in region.blocks for a in b.args)):
+        for value in defined_by([op]):
             value.name_hint = None
     return sha256(text_of(function, generic=True).encode()).hexdigest()[:16]
 
