@@ -20,7 +20,7 @@ from tilec.frontends.metalium.compute.rules import RULES, Context, Rule, nothing
 from tilec.frontends.metalium.compute.runs import merged
 from tilec.frontends.metalium.compute.vector import ALONG, POOLS, VectorDecoder, is_vector, raw_init
 from tilec.frontends.metalium.compute.views import Views
-from tilec.frontends.metalium.dataflow import Decoder
+from tilec.frontends.metalium.decoder import Decoder
 from tilec.frontends.metalium.launches import Kernel
 from tilec.frontends.metalium.memory import Memory, Pointer, Queue
 from tilec.frontends.metalium.statements import Statement, UntraceableError

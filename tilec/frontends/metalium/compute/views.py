@@ -11,7 +11,7 @@ from collections import Counter
 from typing import Any
 
 from tilec.dialects import cb, tensix
-from tilec.frontends.metalium.dataflow import Window
+from tilec.frontends.metalium.decoder import Window
 from tilec.frontends.metalium.memory import Memory, Pointer, Queue
 from tilec.frontends.metalium.statements import Statement, UntraceableError, statement
 from tilec.support.diagnostics import Position
