@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from xdsl.ir import Operation
 
 from tilec.dialects import pto, tile
-from tilec.dialects.pto.pipes import cores_of, subblocks_of
+from tilec.dialects.pto.work import cores_of, subblocks_of
 
 
 def on_each_subblock(

@@ -35,7 +35,7 @@ from tilec.dialects import pto
 from tilec.dialects.config import chip_of
 from tilec.dialects.pto import Core, Location, Pipe, pipe_of, tile_of
 from tilec.dialects.pto.buffers import bytes_of
-from tilec.dialects.pto.pipes import cores_of
+from tilec.dialects.pto.work import cores_of
 from tilec.dialects.tile.dispatch import launches_of
 from tilec.hardware.ascend import BLOCK_BYTES, FRACTAL_ROWS, SUBBLOCKS, AscendChip
 from tilec.ir.rewriting import ops_in

@@ -20,7 +20,8 @@ from tilec.codegen.translator import count_trips
 from tilec.dialects import pto, tile
 from tilec.dialects.pto import Pipe, pipe_of, tiles_of
 from tilec.dialects.pto.buffers import address_of, bytes_of
-from tilec.dialects.pto.pipes import NumberedOperation, contended_tensors
+from tilec.dialects.pto.pipes import NumberedOperation
+from tilec.dialects.pto.work import contended_tensors
 from tilec.dialects.tile import Index
 from tilec.dialects.tile.index import constant_value
 from tilec.hardware.ascend import AscendChip

@@ -62,16 +62,7 @@ from tilec.dialects.pto.movement import (
     TRowSumOp,
     TTransOp,
 )
-from tilec.dialects.pto.pipes import (
-    Core,
-    FlagOperation,
-    Pipe,
-    PipeAttr,
-    SetFlagOp,
-    SubblockOp,
-    WaitFlagOp,
-    pipe_of,
-)
+from tilec.dialects.pto.pipes import Core, FlagOperation, Pipe, PipeAttr, SetFlagOp, SubblockOp, WaitFlagOp
 from tilec.dialects.pto.types import (
     FPL4Type,
     FPL8Type,
@@ -83,6 +74,7 @@ from tilec.dialects.pto.types import (
     tile_of,
     tiles_of,
 )
+from tilec.dialects.pto.work import pipe_of
 
 PTO = Dialect(
     "pto",

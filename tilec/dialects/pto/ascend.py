@@ -16,11 +16,11 @@ from tilec.dialects.pto.buffers import (
 )
 from tilec.dialects.pto.matmul import MatmulOperation
 from tilec.dialects.pto.memory import TLoadOp, TransferOperation, written_by
-from tilec.dialects.pto.pipes import Core, cores_of, subblocks_of
 from tilec.dialects.pto.types import Location, TileType, tile_of, tiles_of
+from tilec.dialects.pto.work import most_items
 from tilec.dialects.tile import spell_shape
 from tilec.dialects.tile.launch import WorkItemsOp
-from tilec.hardware.ascend import SUBBLOCKS, AscendChip
+from tilec.hardware.ascend import AscendChip
 from tilec.support.diagnostics import Error, located
 
 _DRAFT = "or leave that to tilec, in a `draft` kernel with no addresses or flags"
@@ -41,11 +41,6 @@ def types_for(op: Operation, chip: AscendChip) -> tuple[str, ...]:
     if isinstance(op, elementwise.TCmpOp) and op.predicate.data not in ("eq", "ne"):
         return chip.types.order
     return getattr(chip.types, _GROUP_OF.get(op.name, "move"))
-
-
-def most_items(kernel: Operation, cores: int) -> int:
-    """Each work item has a core to itself. With no cube, each vector core can take one."""
-    return cores * SUBBLOCKS if Core.CUBE not in cores_of(kernel) and subblocks_of(kernel) == 1 else cores
 
 
 def check_kernel(kernel: WorkItemsOp, chip: AscendChip) -> None:

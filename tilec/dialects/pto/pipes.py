@@ -9,7 +9,7 @@ from typing import Self
 
 from xdsl.dialects.builtin import AffineMapAttr, IndexType
 from xdsl.dialects.utils import EnumAttribute
-from xdsl.ir import Attribute, Operation, SpacedOpaqueSyntaxAttribute, SSAValue
+from xdsl.ir import Attribute, SpacedOpaqueSyntaxAttribute, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_attr_definition,
@@ -24,11 +24,6 @@ from xdsl.printer import Printer
 from xdsl.traits import MemoryWriteEffect, Pure
 from xdsl.utils.str_enum import StrEnum
 
-from tilec.dialects import tile
-from tilec.dialects.pto.matmul import MatmulOperation
-from tilec.dialects.pto.memory import TLoadOp, TransferOperation, TStoreOp
-from tilec.dialects.pto.movement import TExtractOp
-from tilec.dialects.pto.types import Location, TileType, tile_of
 from tilec.dialects.tile.index import (
     Index,
     IndexLike,
@@ -38,7 +33,6 @@ from tilec.dialects.tile.index import (
     print_indices,
     to_map,
 )
-from tilec.hardware.ascend import SUBBLOCKS
 from tilec.support.diagnostics import Error, located
 
 
@@ -66,39 +60,6 @@ class Pipe(StrEnum):
 @irdl_attr_definition
 class PipeAttr(EnumAttribute[Pipe], SpacedOpaqueSyntaxAttribute):
     name = "pto.pipe"
-
-
-def pipe_of(op: Operation) -> Pipe | None:
-    """The pipe that does an op's work on tiles, if it has any."""
-    match op:
-        case TLoadOp():
-            return Pipe.VEC_MTE2 if tile_of(op.result).location is Location.VEC else Pipe.CUBE_MTE2
-        case TStoreOp():
-            return Pipe.MTE3 if tile_of(op.value).location is Location.VEC else Pipe.FIX
-        case TExtractOp():
-            return Pipe.MTE1
-        case MatmulOperation():
-            return Pipe.M
-    return Pipe.V if not op.regions and any(type(each) is TileType for each in op.result_types) else None
-
-
-def cores_of(op: Operation) -> set[Core]:
-    """The kinds of core that have work or flags in `op`."""
-    pipes = (each.pipe if isinstance(each, FlagOperation) else pipe_of(each) for each in op.walk())
-    return {pipe.core for pipe in pipes if pipe}
-
-
-def contended_tensors(kernel: Operation) -> dict[SSAValue, list[TransferOperation]]:
-    """The tensors that one pipe writes and another uses, with their transfers."""
-    transfers: dict[SSAValue, list[TransferOperation]] = {}
-    for op in kernel.walk():
-        if isinstance(op, TransferOperation):
-            transfers.setdefault(tile.storage_of(op.tensor), []).append(op)
-    return {
-        tensor: ops
-        for tensor, ops in transfers.items()
-        if len(set(map(pipe_of, ops))) > 1 and any(isinstance(op, TStoreOp) for op in ops)
-    }
 
 
 class NumberedOperation(IRDLOperation, ABC):
@@ -217,8 +178,3 @@ class SubblockOp(IRDLOperation):
 
     def __init__(self) -> None:
         super().__init__(result_types=[IndexType()])
-
-
-def subblocks_of(kernel: Operation) -> int:
-    """How many vector cores share each work item."""
-    return SUBBLOCKS if any(isinstance(op, SubblockOp) for op in kernel.walk()) else 1

@@ -13,10 +13,9 @@ from tilec.codegen.printer import Expression, Rules
 from tilec.codegen.translator import tensors_of
 from tilec.dialects import pto, tile
 from tilec.dialects.pto import Core, Layout, Pipe, TileType, pipe_of, tile_of
-from tilec.dialects.pto.ascend import most_items
 from tilec.dialects.pto.buffers import address_of, is_column, scratch_bytes
 from tilec.dialects.pto.memory import written_by
-from tilec.dialects.pto.pipes import cores_of, subblocks_of
+from tilec.dialects.pto.work import cores_of, most_items, subblocks_of
 from tilec.emit.pto.apis import Api
 from tilec.emit.pto.ascend_api import Ascend
 from tilec.emit.pto.body import KernelPrinter

@@ -23,7 +23,7 @@ from tilec.codegen.translator import Translator
 from tilec.dialects import pto, tile
 from tilec.dialects.pto import Core, Location, Pipe, pipe_of, tile_of
 from tilec.dialects.pto.buffers import address_of, origin_of
-from tilec.dialects.pto.pipes import contended_tensors
+from tilec.dialects.pto.work import contended_tensors
 from tilec.dialects.tile.arrays import Array
 from tilec.hardware.ascend import AscendChip
 from tilec.interpreter.pto.arithmetic import dtype_of, function_of

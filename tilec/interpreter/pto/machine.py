@@ -16,7 +16,7 @@ from tilec.analysis.pto.counts import on_each_subblock, tally
 from tilec.codegen.translator import Translation, tensors_of
 from tilec.dialects import pto, tile
 from tilec.dialects.pto.memory import written_by
-from tilec.dialects.pto.pipes import subblocks_of
+from tilec.dialects.pto.work import subblocks_of
 from tilec.dialects.tile.arrays import Array, dtype_of
 from tilec.interpreter import host
 from tilec.interpreter.pto.ascend import AiCore, AscendTranslator

@@ -14,7 +14,7 @@ from tilec.dialects.config import chip_of
 from tilec.dialects.pto import Core, Pipe, SetFlagOp, WaitFlagOp, pipe_of, tile_of
 from tilec.dialects.pto.ascend import check_kernel
 from tilec.dialects.pto.buffers import address_of
-from tilec.dialects.pto.pipes import contended_tensors
+from tilec.dialects.pto.work import contended_tensors
 from tilec.dialects.tile import Index, IndexLike
 from tilec.hardware.ascend import AscendChip
 from tilec.ir.builder import Builder

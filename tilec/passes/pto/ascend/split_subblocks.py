@@ -8,7 +8,7 @@ from xdsl.rewriter import Rewriter
 from tilec.dialects import pto
 from tilec.dialects.config import options_of
 from tilec.dialects.pto import Core, Location, TileType, tile_of, tiles_of
-from tilec.dialects.pto.pipes import contended_tensors, cores_of
+from tilec.dialects.pto.work import contended_tensors, cores_of
 from tilec.dialects.tile import Index
 from tilec.hardware.ascend import SUBBLOCKS, AscendChip
 from tilec.ir.builder import Builder

@@ -9,7 +9,7 @@ from xdsl.rewriter import Rewriter
 
 from tilec.dialects import pto
 from tilec.dialects.config import options_of
-from tilec.dialects.pto.ascend import most_items
+from tilec.dialects.pto.work import most_items
 from tilec.dialects.tile import Index, spell_shape
 from tilec.dialects.tile.syntax import integers
 from tilec.hardware.ascend import AscendChip
