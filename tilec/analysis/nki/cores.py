@@ -99,20 +99,15 @@ def _in_order(ops: list[OpT], iterations: Iterations, core: int) -> list[tuple[i
 
 
 def _barriers(iterations: Iterations) -> Barriers:
-    meetings, barriers = (
-        ops_in(iterations.launch, RendezvousOp),
-        defaultdict[SSAValue, list[tuple[int, int]]](list),
-    )
+    meetings = ops_in(iterations.launch, RendezvousOp)
+    barriers = defaultdict[SSAValue, list[tuple[int, int]]](list)
     for stops in zip_longest(*(_in_order(meetings, iterations, core) for core in range(2))):
         check_meeting(*(each and each[1] for each in stops))
         (one, op), (another, other) = cast(list[tuple[int, RendezvousOp]], stops)
-        if isinstance(op, nki.CoreBarrierOp) and _storage(op.data) is _storage(other.buffers["data"]):
-            barriers[_storage(op.data)].append((one, another))
+        tensor = nki.storage_of(op.data) if isinstance(op, nki.CoreBarrierOp) else None
+        if tensor is not None and tensor is nki.storage_of(other.buffers["data"]):
+            barriers[tensor].append((one, another))
     return barriers
-
-
-def _storage(value: SSAValue) -> SSAValue:
-    return tile.storage_of(nki.base_of(value))
 
 
 def races(iterations: Iterations) -> Iterator[Race]:
@@ -121,7 +116,7 @@ def races(iterations: Iterations) -> Iterator[Race]:
     for op in ops_in(iterations.launch, nki.Instruction):
         for value, writes in (*((each, False) for each in op.reads), *((each, True) for each in op.writes)):
             if nki.memory_of(value) is nki.Memory.HBM:
-                uses[_storage(value)].append(_Use(op, value, writes))
+                uses[nki.storage_of(value)].append(_Use(op, value, writes))
     for tensor, all_uses in uses.items():
         direct = [use for use in all_uses if use.jumps is None]
         for some in [direct] if direct == all_uses else [direct, all_uses]:
@@ -140,7 +135,7 @@ class _Use(NamedTuple):
     @property
     def jumps(self) -> tuple[int, int] | None:
         """The count and the stride, in bytes, of the places among which an index chooses."""
-        size = nki.element_size(nki.element_of(self.window))
+        size = nki.element_bytes(self.window)
         match view := self.window.owner:
             case nki.ViewOp(indirection=(stride, count)):
                 return count, stride * size
@@ -191,7 +186,7 @@ def _race(
 
 def _explained(race: Race) -> Error:
     tensor = race.tensor
-    element = np.unravel_index(race.byte // nki.element_size(nki.element_of(tensor)), nki.shape_of(tensor))
+    element = np.unravel_index(race.byte // nki.element_bytes(tensor), nki.shape_of(tensor))
     return Error(
         f"core {race.core} writes element {list(map(int, element))} of %{tensor.name_hint or 'tensor'} "
         f"while core {1 - race.core} uses it",

@@ -86,6 +86,10 @@ def peak(kernel: nki.KernelOp, memory: Memory, chip: NeuronCore) -> Peak:
     return Occupancy(Iterations(kernel), memory, chip).peak
 
 
+def fits_sbuf(kernel: nki.KernelOp, chip: NeuronCore) -> bool:
+    return peak(kernel, Memory.SBUF, chip).total <= chip.sbuf_budget
+
+
 def _most_live_members(tiles: SSAValue, iterations: Iterations) -> int:
     """Each tile of a list lives from its own first use to its last."""
     allocation, uses = cast(nki.NdarrayOp, tiles.owner), list[list[Array]]()

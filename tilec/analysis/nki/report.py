@@ -146,9 +146,7 @@ def _dma_rate(chip: NeuronCore) -> float:
 def _work(op: nki.Instruction) -> dict[str, int]:
     def hbm_bytes(values: list[SSAValue]) -> int:
         in_hbm = (each for each in values if nki.memory_of(each) is Memory.HBM)
-        return sum(
-            math.prod(nki.extent(each)) * nki.element_size(nki.shaped(each).element_type) for each in in_hbm
-        )
+        return sum(math.prod(nki.extent(each)) * nki.element_bytes(each) for each in in_hbm)
 
     macs = math.prod(nki.extent(op.dst)) * op.depth if isinstance(op, ProductOp) else 0
     return {

@@ -98,9 +98,7 @@ class ListSchedule:
         places: list[tuple[SSAValue, Array]] = []
         for value in values:
             member = value.owner.member if isinstance(value.owner, nki.ViewOp) else None
-            places.append(
-                (tile.storage_of(nki.base_of(value)), self.iterations.index(member or tile.Index()))
-            )
+            places.append((nki.storage_of(value), self.iterations.index(member or tile.Index())))
         return places
 
     def _run(self, block: Block, point: Point, weight: float) -> float:

@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import bf16, f16, f32
 from xdsl.ir import Attribute, SSAValue
 
 from tilec.dialects import nki
-from tilec.dialects.nki import Engine, Memory, Operator, element_size, extent, memory_of, shaped
+from tilec.dialects.nki import Engine, Memory, Operator, element_bytes, element_of, extent, memory_of
 from tilec.dialects.nki.matmul import ProductOp
 from tilec.hardware.nki import NeuronCore
 
@@ -70,7 +70,7 @@ class EngineCosts:
             case _ if op.runs_on is Engine.DMA:
                 return self._transfer(op)
             case ProductOp():
-                return self.matmul(partitions, free, shaped(op.moving).element_type)
+                return self.matmul(partitions, free, element_of(op.moving))
             case nki.NcTransposeOp() if op.runs_on is Engine.TENSOR:
                 return self.tensor_transpose(*extent(op.data))
             case nki.NcTransposeOp():
@@ -85,7 +85,7 @@ class EngineCosts:
                 halved = _all_bf16(op) and op.op.data in (Operator.ADD, Operator.MAXIMUM)
                 return self.stream(Engine.VECTOR, extent(op.data)[1] / (1 + halved))
             case nki.MemsetOp():
-                halved = op.argument("value") == 0 and element_size(shaped(dst).element_type) == 2
+                halved = op.argument("value") == 0 and element_bytes(dst) == 2
                 return self.stream(op.runs_on, free / (1 + halved))
             case nki.TensorTensorOp() | nki.ScalarTensorTensorOp() | nki.TensorCopyPredicatedOp():
                 return self.stream(op.runs_on, free * self._sbuf_passes(op))
@@ -93,7 +93,7 @@ class EngineCosts:
                 sides = dst, op.buffers.get("src") or op.buffers["data"]
                 in_psum, is_strided = Memory.PSUM in map(memory_of, sides), 1 in map(_run, sides)
                 return self.stream(
-                    op.runs_on, free / self.copy_speed(map(nki.element_of, sides), in_psum, is_strided)
+                    op.runs_on, free / self.copy_speed(map(element_of, sides), in_psum, is_strided)
                 )
             case nki.TensorTensorScanOp():
                 return self.stream(op.runs_on, 2 * free)
@@ -107,7 +107,7 @@ class EngineCosts:
             speed = timing.dma_transpose_speed_from_hbm if from_hbm else timing.dma_transpose_speed_from_sbuf
         sides = [side for side in (dst, src) if memory_of(side) is Memory.SBUF]
         partitions = extent(sides[0])[0] if sides else self.chip.partitions
-        size = max(element_size(shaped(side).element_type) for side in (dst, src))
+        size = max(element_bytes(side) for side in (dst, src))
         elements = math.prod(extent(dst)) / partitions
         run = min(elements, *map(_run, [dst] if isinstance(op, nki.DmaTransposeOp) else [dst, src]))
         cycles = self.dma(partitions, run * size, elements / run, speed) * (1 + ("addend" in op.buffers))
@@ -117,9 +117,7 @@ class EngineCosts:
     def _sbuf_passes(self, op: nki.Instruction) -> int:
         """Two full inputs from SBUF take two cycles an element, except in 16 bits."""
         if self.chip.timing.has_fast_16_bit_modes:
-            packed = (
-                isinstance(op, nki.TensorTensorOp) and self.copy_speed(map(nki.element_of, op.operands)) > 1
-            )
+            packed = isinstance(op, nki.TensorTensorOp) and self.copy_speed(map(element_of, op.operands)) > 1
         else:
             packed = op.argument("op") in (Operator.ADD, Operator.SUBTRACT, Operator.MULTIPLY) and _all_bf16(
                 op
@@ -136,4 +134,4 @@ def _run(value: SSAValue) -> int:
 
 
 def _all_bf16(op: nki.Instruction) -> bool:
-    return all(shaped(value).element_type == bf16 for value in op.buffers.values())
+    return all(element_of(value) == bf16 for value in op.buffers.values())

@@ -47,7 +47,7 @@ def conditions_of(op: Operation, chip: NeuronCore) -> Iterator[Condition]:
     if op.runs_on is not nki.Engine.DMA:
         yield from _start_partitions(op, chip)
     elif isinstance(op, nki.DmaTransposeOp) and isinstance(window := op.dst.owner, nki.WindowOp):
-        offset = window.origin[-1] * nki.element_size(nki.element_of(op.dst))
+        offset = window.origin[-1] * nki.element_bytes(op.dst)
         yield Condition(
             (offset,), lambda at: at % chip.transpose_alignment != 0, partial(_unaligned, op, chip)
         )

@@ -18,6 +18,7 @@ from tilec.dialects.nki.attributes import (
     Operator,
     OperatorAttr,
     TileType,
+    element_bytes,
     element_of,
     element_size,
     extent,
@@ -65,21 +66,15 @@ from tilec.dialects.nki.windows import (
     WindowOp,
     base_of,
     shape_of,
+    storage_of,
 )
 
 NKI = Dialect(
     "nki",
     [
         *(KernelOp, NdarrayOp, SliceOp, ViewOp, RegisterLoadOp),
-        *(
-            DmaCopyOp,
-            DmaTransposeOp,
-            DmaComputeOp,
-            CoreBarrierOp,
-            SendrecvOp,
-            NcTransposeOp,
-            NcStreamShuffleOp,
-        ),
+        *(DmaCopyOp, DmaTransposeOp, DmaComputeOp, CoreBarrierOp, SendrecvOp),
+        *(NcTransposeOp, NcStreamShuffleOp),
         *(TensorCopyOp, TensorCopyPredicatedOp, MemsetOp, IotaOp, AffineSelectOp, RangeSelectOp),
         *(NcMatmulOp, NcMatmulMxOp, QuantizeMxOp),
         *(TensorTensorOp, TensorScalarOp, ScalarTensorTensorOp, TensorTensorScanOp, TensorScalarReduceOp),

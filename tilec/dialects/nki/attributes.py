@@ -116,6 +116,8 @@ class Mode(StrEnum):
     DOUBLE_ROW = auto()
 
 
+MEMBERS = {str(member): member for member in (*Operator, *Engine, *Mode)}
+
 MODES = {
     "reduce_cmd": (Mode.IDLE, Mode.RESET, Mode.REDUCE, Mode.RESET_REDUCE),
     "oob_mode": (Mode.SKIP,),
@@ -286,6 +288,10 @@ def dtype_name(element_type: Attribute) -> str:
 
 def element_of(value: SSAValue) -> Attribute:
     return shaped(value).element_type
+
+
+def element_bytes(value: SSAValue) -> int:
+    return element_size(element_of(value))
 
 
 def shaped(value: SSAValue) -> TileType | TensorType:

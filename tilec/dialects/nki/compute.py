@@ -28,9 +28,9 @@ from tilec.dialects.nki.attributes import (
     ModeAttr,
     Operator,
     OperatorAttr,
+    element_of,
     extent,
     memory_of,
-    shaped,
 )
 from tilec.dialects.nki.keywords import Instruction
 from tilec.hardware.nki import NeuronCore
@@ -56,7 +56,7 @@ class TensorTensorOp(Instruction):
     @property
     def is_exact(self) -> bool:
         """Whether it computes in integers."""
-        words = (str(shaped(each).element_type) in ("i32", "ui32") for each in self.operands)
+        words = (str(element_of(each)) in ("i32", "ui32") for each in self.operands)
         in_sbuf = (memory_of(each) is Memory.SBUF for each in self.operands)
         may = self.op.data not in BITWISE and self.argument("engine") is not Engine.VECTOR
         return all(words) and all(in_sbuf) and may

@@ -178,10 +178,8 @@ class SendrecvOp(RendezvousOp):
     pipe_id = prop_def(IntegerAttr[I32])
 
     def meets(self, other: RendezvousOp) -> bool:
-        return isinstance(other, SendrecvOp) and (self.pipe_id, self.src.type) == (
-            other.pipe_id,
-            other.dst.type,
-        )
+        is_alike = isinstance(other, SendrecvOp) and self.pipe_id == other.pipe_id
+        return is_alike and self.src.type == other.buffers["dst"].type
 
     def check(self, chip: NeuronCore) -> None:
         if any(memory_of(each) is not Memory.SBUF for each in self.operands):

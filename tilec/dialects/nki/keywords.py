@@ -31,7 +31,7 @@ from xdsl.traits import EffectInstance, MemoryEffect, MemoryEffectKind
 
 from tilec.dialects.config import chip_of
 from tilec.dialects.nki import rules
-from tilec.dialects.nki.attributes import Engine, EngineAttr, Mode, ModeAttr, Operator, OperatorAttr
+from tilec.dialects.nki.attributes import MEMBERS, Engine, EngineAttr, Mode, ModeAttr, Operator, OperatorAttr
 from tilec.dialects.operands import defined
 from tilec.dialects.tile.sources import scalar_attr
 from tilec.dialects.tile.syntax import spell_number
@@ -41,13 +41,7 @@ from tilec.support.diagnostics import Error
 Literal = bool | int | float | Operator | Engine | Mode | tuple["Literal", ...]
 Argument = SSAValue | Literal
 
-_WORDS: Mapping[str, Literal] = {
-    "true": True,
-    "false": False,
-    "inf": math.inf,
-    "nan": math.nan,
-    **{str(member): member for member in (*Operator, *Engine, *Mode)},
-}
+_WORDS: Mapping[str, Literal] = {"true": True, "false": False, "inf": math.inf, "nan": math.nan, **MEMBERS}
 
 
 class _AccessesBuffers(MemoryEffect):
@@ -126,9 +120,8 @@ class Instruction(IRDLOperation, ABC):
     @property
     def buffers(self) -> Mapping[str, SSAValue]:
         """The tiles and tensors that it reads or writes, by keyword."""
-        if (
-            vars(self).get("_buffers_of") is not self._operands
-        ):  # every rule asks, and IRDL's accessors are slow
+        # Every rule asks, and IRDL's accessors are slow.
+        if vars(self).get("_buffers_of") is not self._operands:
             operands = ((keyword, getattr(self, keyword)) for keyword in self._operand_keywords())
             given = ((keyword, value) for keyword, value in operands if value is not None)
             self._buffers = {keyword: value for keyword, value in given if isinstance(value.type, ShapedType)}

@@ -12,6 +12,7 @@ from tilec.dialects.nki.attributes import (
     Engine,
     Memory,
     ModeAttr,
+    element_bytes,
     element_of,
     element_size,
     extent,
@@ -118,7 +119,7 @@ class NcMatmulOp(ProductOp):
         self._check_types(chip)
         for keyword in self.PAIRED if self.perf_mode is not None else ():
             value = self.buffers[keyword]
-            if chip.generation < 3 or shape_of(value)[1] != 2 or element_size(element_of(value)) != 1:
+            if chip.generation < 3 or shape_of(value)[1] != 2 or element_bytes(value) != 1:
                 raise self.fault(
                     "matmul-layout",
                     f"{keyword} cannot be multiplied by double rows on {chip.name}",

@@ -31,9 +31,9 @@ from tilec.dialects.nki.attributes import (
     Engine,
     EngineAttr,
     OperatorAttr,
-    element_size,
+    element_bytes,
+    element_of,
     extent,
-    shaped,
 )
 from tilec.dialects.nki.keywords import Instruction
 from tilec.dialects.nki.windows import Access
@@ -70,7 +70,7 @@ class NcTransposeOp(Instruction):
                 f"transpose slices of {limit}x{limit}",
             )
         rules.check_transposed(self, "data")
-        is_bytes = element_size(shaped(self.dst).element_type) == 1
+        is_bytes = element_bytes(self.dst) == 1
         if (
             on_tensor
             and is_bytes
@@ -84,7 +84,7 @@ class NcTransposeOp(Instruction):
             )
         if chip.has_exact_tensor_transpose or not on_tensor:
             rules.check_same_type(self, "data")
-        elif (element_type := shaped(self.dst).element_type) != f32:
+        elif (element_type := element_of(self.dst)) != f32:
             raise self.fault(
                 "element-type",
                 f"dst of nc_transpose is {element_type}, but on {chip.name} "
@@ -140,7 +140,7 @@ class TensorCopyPredicatedOp(Instruction):
         if self.src is not None:
             rules.check_elementwise(self, "src")
             rules.check_same_type(self, "src")
-        mask = shaped(self.predicate).element_type
+        mask = element_of(self.predicate)
         if not isinstance(mask, IntegerType) or mask.signedness.data is not Signedness.UNSIGNED:
             raise self.fault(
                 "element-type",
@@ -197,7 +197,7 @@ class MemsetOp(Instruction):
     engine = opt_prop_def(EngineAttr)
 
     def check(self, chip: NeuronCore) -> None:
-        element_type, value = shaped(self.dst).element_type, self.value.value.data
+        element_type, value = element_of(self.dst), self.value.value.data
         if isinstance(element_type, IntegerType) and not value.is_integer():
             raise self.fault(
                 "element-type",
@@ -216,10 +216,8 @@ class AffineOp(Instruction, ABC):
     channel_multiplier = opt_prop_def(IntegerAttr[I32])
 
     def check(self, chip: NeuronCore) -> None:
-        pairs, free = (
-            cast(tuple[tuple[int, ...], ...], self.argument("pattern")),
-            extent(self.buffers["dst"])[1],
-        )
+        pairs = cast(tuple[tuple[int, ...], ...], self.argument("pattern"))
+        free = extent(self.buffers["dst"])[1]
         well_formed = 1 <= len(pairs) <= 4 and all(len(p) == 2 and p[1] > 0 for p in pairs)
         if not well_formed or prod(count for _, count in pairs) != free:
             raise self.fault(

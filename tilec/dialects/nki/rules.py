@@ -16,9 +16,9 @@ from tilec.dialects.nki.attributes import (
     Operator,
     check_element_type,
     dimensions,
+    element_of,
     extent,
     memory_of,
-    shaped,
 )
 from tilec.dialects.nki.windows import Access, ViewOp
 from tilec.hardware.nki import NeuronCore
@@ -60,7 +60,7 @@ def check_engine(op: Instruction) -> None:
             f"use engine={' or '.join(op.ENGINES)}",
         )
     for keyword, value in op.buffers.items():
-        check_element_type(shaped(value).element_type)
+        check_element_type(element_of(value))
         written, memory = keyword in op.OUTPUTS, memory_of(value)
         if memory in (reach := _REACH[engine][written]):
             continue
@@ -122,7 +122,7 @@ def check_modes(op: Instruction) -> None:
 
 
 def check_type(op: Instruction, keyword: str, allowed: Sequence[str]) -> None:
-    if str(element_type := shaped(op.buffers[keyword]).element_type) not in allowed:
+    if str(element_type := element_of(op.buffers[keyword])) not in allowed:
         message = f"{keyword} of {op.function} cannot be {element_type}"
         raise op.fault("element-type", message, f"use {' or '.join(allowed)}")
 
@@ -174,7 +174,7 @@ def check_per_partition(op: Instruction, keyword: str, *, needs_f32: bool = True
     partitions = extent(op.buffers["dst"])[0]
     reason = f"it must hold one value for each of {partitions} partitions"
     check_extent(op, keyword, (partitions, 1), reason)
-    if needs_f32 and (element_type := shaped(value).element_type) != f32:
+    if needs_f32 and (element_type := element_of(value)) != f32:
         raise op.fault(
             "element-type",
             f"{keyword} of {op.function} is {element_type}, but a per-partition operand must be f32",
@@ -183,7 +183,7 @@ def check_per_partition(op: Instruction, keyword: str, *, needs_f32: bool = True
 
 
 def check_same_type(op: Instruction, keyword: str) -> None:
-    source, result = (shaped(op.buffers[each]).element_type for each in (keyword, "dst"))
+    source, result = (element_of(op.buffers[each]) for each in (keyword, "dst"))
     if source != result:
         raise op.fault(
             "element-type",
@@ -211,7 +211,7 @@ def check_operator(op: Instruction, keyword: str, allowed: Sequence[Operator]) -
             f"use one of {', '.join(allowed)}",
         )
     for name, value in op.buffers.items() if operator in BITWISE else ():
-        if not isinstance(element_type := shaped(value).element_type, IntegerType):
+        if not isinstance(element_type := element_of(value), IntegerType):
             raise op.fault(
                 "element-type",
                 f"{operator} works on integers, but {name} is {element_type}",

@@ -28,6 +28,7 @@ from tilec.dialects.nki.attributes import (
     Memory,
     TileType,
     check_element_type,
+    element_bytes,
     element_of,
     element_size,
     extent,
@@ -194,7 +195,7 @@ class ViewOp(tile.IndexedOp):
             size, (step, count) = whole.free, pattern.pop(0)
             spans += [AxisSlice(outer[0], 1, 1, members, False) for members in _members(self.tensor)]
             spans.append(AxisSlice(outer[-1], count, step, whole.partitions, True))
-        size = size * element_size(whole.element_type) // element_size(element_of(self.result))
+        size = size * element_size(whole.element_type) // element_bytes(self.result)
         return [*spans, AxisSlice(offset, 1 + sum(step * (n - 1) for step, n in pattern), 1, size, True)]
 
     def verify_(self) -> None:
@@ -236,6 +237,11 @@ def base_of(value: SSAValue) -> SSAValue:
     return value.owner.tensor if isinstance(value.owner, WindowOp) else value
 
 
+def storage_of(value: SSAValue) -> SSAValue:
+    """The same, through any `tile.view` of a tensor."""
+    return tile.storage_of(base_of(value))
+
+
 def shape_of(value: SSAValue) -> tuple[int, ...]:
     """Its dimensions in NKI. The type of a tile has only two."""
     if isinstance(value.owner, ViewOp):
@@ -257,9 +263,9 @@ class Access(NamedTuple):
 
     @staticmethod
     def of(value: SSAValue) -> Access:
-        base, window, size = base_of(value), value.owner, element_size(element_of(value))
+        base, window, size = base_of(value), value.owner, element_bytes(value)
         sizes, shape = shape_of(value), shape_of(base)
-        steps = [element_size(element_of(base)) * math.prod(shape[at:]) for at in range(len(shape) + 1)]
+        steps = [element_bytes(base) * math.prod(shape[at:]) for at in range(len(shape) + 1)]
         if isinstance(window, ViewOp):
             *outer, offset = window.origin
             address = sum(map(operator.mul, outer[::-1], steps[1::-1]), offset * size)

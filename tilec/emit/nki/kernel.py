@@ -15,6 +15,7 @@ from tilec.dialects import nki, tile
 from tilec.dialects.nki import Engine, Memory, Mode, Operator
 from tilec.dialects.nki.attributes import BITWISE, dtype_name
 from tilec.dialects.nki.dma import RendezvousOp
+from tilec.dialects.nki.windows import dense_strides
 from tilec.ir.rewriting import ops_in
 from tilec.support.diagnostics import Error
 
@@ -77,7 +78,7 @@ class KernelPrinter(PythonPrinter):
         whole, address = str(self[base]), access.address
         if isinstance(view := value.owner, nki.ViewOp) and view.member is not None:
             whole = f"{whole}[{self[view.member]}]"
-            address -= view.member * (math.prod(nki.extent(base)) * nki.element_size(nki.element_of(base)))
+            address -= view.member * (math.prod(nki.extent(base)) * nki.element_bytes(base))
         if "reshape" in indirect:
             whole = f"{whole}.reshape({indirect.pop('reshape')})"
         # A register's share of the address is given as `scalar_offset`.
@@ -225,18 +226,14 @@ def _takes_integers(op: nki.Instruction) -> bool:
 
 def _indirect(out: KernelPrinter, view: SSAValue, offsets: SSAValue, stride: int, count: int) -> str:
     """NKI takes the stride and the count from a dimension of the base, so that may need another shape."""
-    base, size = nki.base_of(view), nki.element_size(nki.element_of(view))
-    shape, unit = nki.shape_of(base), nki.element_size(nki.element_of(base))
+    base, size = nki.base_of(view), nki.element_bytes(view)
+    shape, unit = nki.shape_of(base), nki.element_bytes(base)
     keywords: dict[str, Any] = {
         f"{'scalar' if nki.extent(offsets) == (1, 1) else 'vector'}_offset": out[offsets]
     }
-    axes = [
-        n
-        for n, length in enumerate(shape)
-        if (math.prod(shape[n + 1 :]) * unit, length) == (stride * size, count)
-    ]
-    if axes:
-        return out.pattern(view, **keywords, indirect_dim=axes[0])
+    axes = [(step * unit, length) for step, length in zip(dense_strides(shape), shape, strict=True)]
+    if (wanted := (stride * size, count)) in axes:
+        return out.pattern(view, **keywords, indirect_dim=axes.index(wanted))
     kept = shape[:1] * isinstance(base.type, nki.TileType)
     steps, rest = divmod(math.prod(shape[len(kept) :]) * unit, stride * size)
     if rest or stride * size % unit:

@@ -11,7 +11,7 @@ from xdsl.irdl import OptionalDef
 
 from tilec.dialects import nki
 from tilec.dialects.nki import Engine, Mode, Operator
-from tilec.dialects.nki.attributes import UNARY
+from tilec.dialects.nki.attributes import MEMBERS, UNARY
 from tilec.dialects.nki.dma import TRANSPOSED_AXES
 from tilec.frontends.nki.tensor import NkiTensor
 from tilec.frontends.nki.trace import Call, MemoryRegion, Window, current, refusal
@@ -56,7 +56,7 @@ REDUCTIONS = {
     "max": Operator.MAXIMUM,
     "min": Operator.MINIMUM,
 }
-_MEMBERS = {str(member): member for member in (*Operator, *Engine, *Mode)} | REDUCTIONS
+_MEMBERS = MEMBERS | REDUCTIONS
 _KINDS = {
     kind.name.removeprefix("nki."): kind for kind in nki.NKI.operations if issubclass(kind, nki.Instruction)
 }

@@ -203,15 +203,9 @@ class Engines:
         accumulate: bool | None = None,
         **tiling: tuple[int, int],
     ) -> None:
-        left, right = (
-            microscaling.dequantize(
-                data, nki.element_of(self.instruction.buffers[keyword]), scales, self.chip
-            )
-            for keyword, data, scales in (
-                ("stationary", stationary, stationary_scale),
-                ("moving", moving, moving_scale),
-            )
-        )
+        op = cast(ProductOp, self.instruction)
+        left = microscaling.dequantize(stationary, nki.element_of(op.stationary), stationary_scale, self.chip)
+        right = microscaling.dequantize(moving, nki.element_of(op.moving), moving_scale, self.chip)
         self._product(dst, np.tensordot(left, right, ([0, 2], [0, 2])), accumulate)
 
     def quantize_mx(self, dst: View, src: View, dst_scale: View) -> None:

@@ -151,7 +151,7 @@ def _sole_producer(value: SSAValue, consumer: Instruction) -> Instruction | None
         return None
     if producer.parent is not consumer.parent or not producer.is_before_in_block(consumer):
         return None
-    if nki.shaped(value).element_type != f32:
+    if nki.element_of(value) != f32:
         return None
     sources = {nki.base_of(each) for each in producer.reads}
     holds_bank = any(nki.memory_of(each) is Memory.PSUM for each in sources)
@@ -232,10 +232,8 @@ def _scale_after_maximum(reduction: nki.TensorReduceOp) -> None:
     product = _only_writer(reduction.data, reduction)
     if not isinstance(product, nki.TensorScalarOp) or product.stages != [Operator.MULTIPLY]:
         return
-    factor, is_plain = (
-        product.argument("operand0"),
-        reduction.arguments.keys() == {"dst", "op", "data", "axis"},
-    )
+    factor = product.argument("operand0")
+    is_plain = reduction.arguments.keys() == {"dst", "op", "data", "axis"}
     if not (
         is_plain
         and reduction.op.data is Operator.MAXIMUM

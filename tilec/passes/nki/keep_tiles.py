@@ -237,10 +237,8 @@ class _Hoist:
         with ExitStack() as loops:
             for variable, values in zip(self.variables, ranges, strict=True):
                 number = Index.of(loops.enter_context(builder.loop(len(values), name="kept")).index)
-                positions[variable], member = (
-                    number * values.step + values.start,
-                    member * len(values) + number,
-                )
+                positions[variable] = number * values.step + values.start
+                member = member * len(values) + number
             for op in self.steps:
                 builder.at = op
                 arguments = {

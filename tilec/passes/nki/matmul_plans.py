@@ -58,11 +58,8 @@ def _price(
     room = room_to_keep(chip, sum(sizes) + ceil_div(m, chip.partitions) * n * result.compile_time_size)
     # As `nki-keep-tiles` will: a panel of the outer loop's operand stays, and all of the other if it fits too.
     counts, outer = (rows, columns), int(columns_first)
-    loads, panel, whole = (
-        [rows * columns] * 2,
-        steps * sizes[outer],
-        steps * sizes[1 - outer] * counts[1 - outer],
-    )
+    loads, panel = [rows * columns] * 2, steps * sizes[outer]
+    whole = steps * sizes[1 - outer] * counts[1 - outer]
     if whole <= room:
         loads[1 - outer], room = min(cores, counts[outer]) * counts[1 - outer], room - whole
     if panel <= room:

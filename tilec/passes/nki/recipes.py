@@ -28,7 +28,7 @@ class Recipes:
     def __init__(self, kernel: nki.KernelOp) -> None:
         instructions = ops_in(kernel, Instruction)
         self.order = {op: number for number, op in enumerate(instructions)}
-        self._written = {tile.storage_of(nki.base_of(each)) for op in instructions for each in op.writes}
+        self._written = {nki.storage_of(each) for op in instructions for each in op.writes}
         self._steps: dict[SSAValue, set[Instruction] | None] = {}
         self.indices = {op: list(_indices(op)) for op in instructions}
         for op in instructions:  # in order, which keeps the recursion shallow

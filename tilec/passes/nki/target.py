@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from xdsl.dialects.builtin import ModuleOp
 
-from tilec.analysis.nki.liveness import peak
+from tilec.analysis.nki.liveness import fits_sbuf
 from tilec.dialects import nki, tile
 from tilec.hardware.nki import NeuronCore
 from tilec.ir.rewriting import ops_in
-from tilec.passes.nki.blocks import BYTE_TYPES, ELEMENT_TYPES, is_block, pieces
+from tilec.passes.nki.blocks import BYTE_TYPES, ELEMENT_TYPES, pieces
 from tilec.passes.nki.matmul_plans import best_plans
+from tilec.passes.tile.cut_blocks.pieces import is_block
 from tilec.passes.tile.target import BlockLimits, BlockTarget, MapProblem, MatmulPlan, MatmulProblem
 
 _F32_BYTES = 4
@@ -55,8 +56,7 @@ class Target(BlockTarget[NeuronCore]):
         return _F32_BYTES * max(strips[0] * columns, strips[1] * rows)
 
     def _has_room(self, module: ModuleOp) -> bool:
-        kernels = ops_in(module, nki.KernelOp)
-        return all(peak(each, nki.Memory.SBUF, self.chip).total <= self.chip.sbuf_budget for each in kernels)
+        return all(fits_sbuf(each, self.chip) for each in ops_in(module, nki.KernelOp))
 
     def map_blocks(self, problem: MapProblem) -> Iterator[tuple[int, int]]:
         rows = min(problem.rows, self.chip.partitions)

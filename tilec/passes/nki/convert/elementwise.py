@@ -19,10 +19,8 @@ def function(b: TileBuilder, op: tile.ElementwiseOp, block: OnChip, *others: OnC
     if operator is not None and operator in BINARY:
         (other,) = others if constant is None else [b.constant_block(block.extent, constant)]
         return binary(b, operator, block, other)
-    data, fields = (
-        b.strips(block).tiles,
-        {"op0": operator, "operand0": constant} if constant is not None else {"op": operator},
-    )
+    data = b.strips(block).tiles
+    fields = {"op0": operator, "operand0": constant} if constant is not None else {"op": operator}
     return b.compute(block.extent, lambda dst, n: kind(dst=dst, data=data[n], **fields))
 
 

@@ -49,10 +49,8 @@ def add_product(b: TileBuilder, operands: Operands, sums: Strips) -> Strips:
     """A step of a sum that is too large for PSUM, in place."""
     for strip, rows in zip(sums.tiles, b.strip_rows(sums.extent[0]), strict=True):
         for columns in b.bank_columns(sums.extent[1]):
-            bank, part = (
-                b.tile((rows[1], columns[1]), memory=Memory.PSUM, name="psum"),
-                b.window(strip, columns=columns),
-            )
+            bank = b.tile((rows[1], columns[1]), memory=Memory.PSUM, name="psum")
+            part = b.window(strip, columns=columns)
             operands.multiply(b, bank, rows, columns, False)
             b.insert(nki.TensorTensorOp(dst=part, data1=part, data2=bank, op=Operator.ADD))
     return sums

@@ -29,7 +29,7 @@ class Strips:
 
     @property
     def element(self) -> Attribute:
-        return nki.shaped(self.tiles[0]).element_type
+        return nki.element_of(self.tiles[0])
 
 
 @dataclass(frozen=True)

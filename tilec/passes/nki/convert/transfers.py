@@ -35,9 +35,7 @@ def store(b: TileBuilder, op: tile.StoreOp, axis: int, block: Strips) -> None:
 
 def load_register(b: TileBuilder, op: tile.LookupOp) -> SSAValue:
     """One element as an integer. The DMA converts it."""
-    flag, position = (
-        b.tile((1, 1), i32, name="index" if op.below else "flag"),
-        list(map(fold_constants, op.origin)),
-    )
+    flag = b.tile((1, 1), i32, name="index" if op.below else "flag")
+    position = list(map(fold_constants, op.origin))
     b.insert(nki.DmaCopyOp(dst=flag, src=b.value(nki.SliceOp(op.tensor, position, (1, 1)))))
     return b.value(nki.RegisterLoadOp(flag), "chosen" if op.below else "iterations")

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from tilec.analysis.nki.liveness import peak
+from tilec.analysis.nki.liveness import fits_sbuf
 from tilec.analysis.nki.report import KernelModel
 from tilec.dialects import nki, tile
 from tilec.dialects.config import chip_of, options_of
@@ -75,11 +75,7 @@ def _estimate(model: LayoutModel, assignment: Assignment) -> float:
     names = list(backend_of(chip).passes)
     try_passes(module, names[names.index(AssignLayouts.name) + 1 : names.index("nki-drop-unit-dims")])
     (kernel,) = ops_in(module, nki.KernelOp)
-    return (
-        KernelModel(kernel, chip).cycles
-        if peak(kernel, nki.Memory.SBUF, chip).total <= chip.sbuf_budget
-        else math.inf
-    )
+    return KernelModel(kernel, chip).cycles if fits_sbuf(kernel, chip) else math.inf
 
 
 def _explain(value: SSAValue, model: LayoutModel, assignment: Assignment) -> None:
