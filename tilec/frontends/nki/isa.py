@@ -1,21 +1,17 @@
 """`nki.isa`: each call is bound to its documented parameters, and recorded as the op of that name."""
 
-import re
 from collections.abc import Callable
 from enum import Enum, IntEnum
-from functools import cache
 from typing import Any, NoReturn
 
 import numpy as np
-from xdsl.irdl import OptionalDef
 
 from tilec.dialects import nki
 from tilec.dialects.nki import Engine, Mode, Operator
-from tilec.dialects.nki.attributes import MEMBERS, UNARY
+from tilec.dialects.nki.attributes import UNARY
 from tilec.dialects.nki.dma import TRANSPOSED_AXES
-from tilec.frontends.nki.tensor import NkiTensor
-from tilec.frontends.nki.trace import Call, MemoryRegion, Window, current, refusal
-from tilec.frontends.positions import current_position
+from tilec.frontends.nki.recording import FLAG, issue, literal_of
+from tilec.frontends.nki.trace import MemoryRegion, current, refusal
 from tilec.support.diagnostics import Error, suggest
 
 engine = Enum("engine", "unknown tensor scalar gpsimd dma vector sync")
@@ -48,15 +44,6 @@ _PARAMETERS = {
 _HINTS = {"name", "priority", "keepdims", "is_stationary_onezero", "is_moving_onezero", "dma_engine", "dtype"}
 """They change no value. Earlier versions of NKI repeat the type of `dst` as `dtype`."""
 _DEFAULT_MEMBERS = {"engine.unknown", "dge_mode.unknown", "oob_mode.error", "matmul_perf_mode.none"}
-_FLAG = re.compile(r"accumulate|reverse|is_|.*negate")
-_INDICES = ("accumulate", "offset", "range_start")
-REDUCTIONS = {
-    "sum": Operator.ADD,
-    "prod": Operator.MULTIPLY,
-    "max": Operator.MAXIMUM,
-    "min": Operator.MINIMUM,
-}
-_MEMBERS = MEMBERS | REDUCTIONS
 _KINDS = {
     kind.name.removeprefix("nki."): kind for kind in nki.NKI.operations if issubclass(kind, nki.Instruction)
 }
@@ -68,87 +55,6 @@ class _Given(dict[str, Any]):
 
     def take(self, keyword: str) -> Any:
         return self.pop(keyword, self[keyword])
-
-
-def issue(kind: type[nki.Instruction], **arguments: Any) -> None:
-    """Record one instruction. None stands for an argument that is not given."""
-    trace, tensors = current(), _tensors(kind, arguments)
-    given = {
-        keyword: each for keyword, each in arguments.items() if each is not None and keyword not in tensors
-    }
-    literals = {keyword: _literal(each, keyword) for keyword, each in given.items()}
-    _check_keywords(kind, tuple(tensors), tuple(literals))
-    indices = {key: literals.pop(key) for key in _INDICES if isinstance(literals.get(key), int)}
-    for keyword, literal in literals.items():
-        if not kind.accepts(keyword, literal):
-            message = f"{keyword} of {kind.name.replace('nki', 'nisa')} cannot be {literal}"
-            raise Error(message, fix="give what NKI documents", kind="operator")
-    windows: list[tuple[str, Window]] = []
-    for keyword, tensor in tensors.items():
-        if tensor.storage.loop not in trace.loops:
-            raise Error(
-                "this tile is made inside a loop that the chip runs, and is used after it",
-                fix="make it before the loop, and write into it there",
-                kind="run-time-index",
-            )
-        window, numbers = tensor.recorded()
-        windows.append((keyword, window))
-        trace.numbers += numbers
-        tensor.storage.is_written |= keyword in kind.OUTPUTS
-    for keyword in sorted(tensors, key=kind.OUTPUTS.__contains__):
-        trace.addresses.use(tensors[keyword], keyword in kind.OUTPUTS)
-    trace.numbers += indices.values()
-    parts = tuple(literals.items()), tuple(windows), tuple(indices)
-    trace.symbols.append(Call(current_position(), kind, *parts, repr(literals)))
-
-
-def _tensors(kind: type[nki.Instruction], arguments: dict[str, Any]) -> dict[str, NkiTensor]:
-    """With the offsets of any that is indirect."""
-    tensors = {keyword: each for keyword, each in arguments.items() if isinstance(each, NkiTensor)}
-    offsets = [each.indirection.offsets for each in tensors.values() if each.indirection]
-    if offsets and ("offsets" not in kind.KEYWORDS or len({each.recorded() for each in offsets}) > 1):
-        raise refusal(f"{kind.name.replace('nki', 'nisa')} with these indirect arguments")
-    return tensors | {"offsets": offsets[0]} if offsets else tensors
-
-
-def _literal(value: Any, keyword: str) -> Any:
-    if isinstance(value, Enum | str) or callable(value):
-        name = value.name.lower() if isinstance(value, Enum) else str(getattr(value, "__name__", value))
-        if name not in _MEMBERS:
-            raise refusal(f"{keyword}={name}")
-        return _MEMBERS[name]
-    if isinstance(value, list | tuple):
-        return tuple(_literal(each, keyword) for each in value)
-    if not isinstance(value := value.item() if isinstance(value, np.generic) else value, int | float):
-        raise Error(
-            f"{keyword} cannot be this {type(value).__name__}", fix="give what NKI documents", kind="operator"
-        )
-    if _FLAG.match(keyword):
-        return bool(value)
-    if isinstance(value, int) and not -(2**31) <= value < 2**32:
-        if keyword in _INDICES or abs(value) > np.finfo(np.float32).max.item():
-            raise Error(
-                f"{keyword} cannot be as large as {value}", fix="keep it within 32 bits", kind="operator"
-            )
-        return float(value)
-    return int(value) if isinstance(value, bool) else value
-
-
-@cache
-def _check_keywords(kind: type[nki.Instruction], tensors: tuple[str, ...], others: tuple[str, ...]) -> None:
-    definition, function = kind.get_irdl_definition(), kind.name.replace("nki", "nisa")
-    fields = dict(definition.operands) | definition.properties
-    for keyword in (*tensors, *others):
-        if keyword not in kind.KEYWORDS:
-            raise refusal(f"{keyword} of {function}")
-        takes_tensor = keyword in dict(definition.operands) and keyword not in _INDICES
-        takes_literal = {keyword, f"{keyword}_literal"} & definition.properties.keys()
-        if not (takes_tensor if keyword in tensors else takes_literal):
-            wanted = "a constant" if keyword in tensors else "a tensor"
-            raise Error(f"{keyword} of {function} takes {wanted}", fix=f"give it {wanted}", kind="operator")
-    for keyword in kind.KEYWORDS:
-        if keyword not in (*tensors, *others) and not isinstance(fields[keyword], OptionalDef):
-            raise Error(f"{function} needs the argument '{keyword}'", fix="give it", kind="missing-argument")
 
 
 def _dma_copy(given: _Given) -> None:
@@ -167,7 +73,7 @@ def _dma_transpose(given: _Given) -> None:
 
 def _dma_compute(given: _Given) -> None:
     given.pop("unique_indices", None)
-    sources, operator = given.take("srcs"), _literal(given.take("reduce_op"), "reduce_op")
+    sources, operator = given.take("srcs"), literal_of(given.take("reduce_op"), "reduce_op")
     if len(sources) != 2 or operator is not Operator.ADD or set(given.pop("scales", ())) - {1}:
         raise refusal("a nisa.dma_compute that is not the plain sum of two sources")
     given["src"], given["addend"] = sources
@@ -197,7 +103,7 @@ def _nc_transpose(given: _Given) -> None:
 
 def _tensor_scalar(given: _Given) -> None:
     for stage in (stage for stage in "01" if f"op{stage}" in given):
-        if _literal(given[f"op{stage}"], "op") in UNARY:
+        if literal_of(given[f"op{stage}"], "op") in UNARY:
             given.setdefault(f"operand{stage}", 0.0)
 
 
@@ -213,7 +119,7 @@ def _tensor_reduce(given: _Given) -> None:
 def _activation(given: _Given) -> None:
     if given.get("scale") == 1:
         del given["scale"]
-    command = _literal(given.pop("reduce_cmd", Mode.IDLE), "reduce_cmd")
+    command = literal_of(given.pop("reduce_cmd", Mode.IDLE), "reduce_cmd")
     if command is not Mode.IDLE or "reduce_res" in given:
         given |= {"reduce_cmd": command, "reduce_op": given.get("reduce_op", Operator.ADD)}
     else:
@@ -245,14 +151,8 @@ _ADAPTERS: dict[str, Callable[[_Given], None]] = {
     each.__name__[1:]: each
     for each in (
         *(_dma_copy, _dma_transpose, _dma_compute, _core_barrier, _sendrecv, _nc_transpose, _tensor_scalar),
-        *(
-            _tensor_reduce,
-            _activation,
-            _activation_reduce,
-            _tensor_scalar_reduce,
-            _range_select,
-            _affine_select,
-        ),
+        *(_tensor_reduce, _activation, _activation_reduce, _tensor_scalar_reduce),
+        *(_range_select, _affine_select),
     )
 }
 """Each turns the arguments of a call into those of its op."""
@@ -267,7 +167,7 @@ class _Issued:
 def _is_default(keyword: str, value: Any) -> bool:
     if isinstance(value, Enum):
         return str(value) in _DEFAULT_MEMBERS
-    is_off = keyword != "accumulate" and (_FLAG.match(keyword) or keyword.startswith("tile_")) and not value
+    is_off = keyword != "accumulate" and (FLAG.match(keyword) or keyword.startswith("tile_")) and not value
     return value is None or bool(is_off)
 
 

@@ -12,7 +12,8 @@ from tilec.dialects import nki
 from tilec.dialects.nki import Engine, Operator
 from tilec.dialects.nki.attributes import ACTIVATIONS
 from tilec.frontends.arrays import read_npy
-from tilec.frontends.nki.isa import FUNCTIONS, REDUCTIONS, issue
+from tilec.frontends.nki.isa import FUNCTIONS
+from tilec.frontends.nki.recording import REDUCTIONS, issue
 from tilec.frontends.nki.tensor import NkiTensor, VirtualRegister, dtype_named, sizes_of
 from tilec.frontends.nki.trace import ON_CHIP, SIZES, MemoryRegion, Storage, current, refusal
 from tilec.support.diagnostics import Error
@@ -136,7 +137,7 @@ def _binary(operator: Operator, x: Any, y: Any, dtype: Any = None) -> NkiTensor:
     tiles = [each for each in (x, y) if isinstance(each, NkiTensor)]
     shape = np.broadcast_shapes(*(each.shape for each in tiles))
     names = sorted({each.dtype for each in tiles}, key=lambda name: ("float" in name, SIZES[name]))
-    is_wide = names == ["bfloat16", "float16"] or names == ["float16", "bfloat16"]
+    is_wide = set(names) == {"bfloat16", "float16"}
     is_wide |= "float" not in names[-1] and any(isinstance(each, float) for each in (x, y))
     result = ndarray(shape, dtype or ("float32" if is_wide else names[-1]))
     if len(tiles) == 2:
