@@ -31,6 +31,7 @@ _SIGNATURES = {
     "conv": Signature((3,), ("stride",), local_inputs=True),
     **dict.fromkeys(("matmul", "add", "mul", "macc"), Signature((3,), local_inputs=True)),
 }
+_GUARDS = ("first_iter", "mid_iter", "last_iter")
 _PARTITION = ("dim", "block", "step", "filter", "partial_contribution")
 
 
@@ -129,7 +130,7 @@ class Statements:
                 inside = _Nesting((*loops, loop), context.unguarded, context.last_guarded)
                 loop.body = self._body(statement.body, inside)
                 body.append(loop)
-            elif keyword in ("first_iter", "mid_iter", "last_iter"):
+            elif keyword in _GUARDS:
                 loop = self._guarded_loop(statement, context)
                 if keyword == "first_iter":
                     context = _Nesting(loops, context.unguarded, loop)
@@ -192,7 +193,7 @@ class Statements:
 
     def _instruction(self, statement: syntax.Statement, context: _Nesting) -> list[Instruction]:
         name, (clause,) = statement.keyword, statement.clauses
-        check_known(name, [*_SIGNATURES, "loop", "first_iter", "mid_iter", "last_iter"], "instruction")
+        check_known(name, [*_SIGNATURES, "loop", *_GUARDS], "instruction")
         signature = _SIGNATURES[name.text]
         given = Attributes(clause.attributes, signature.attributes, self._declared.vars)
         if len(clause.operands) not in signature.operands:

@@ -13,7 +13,7 @@ from tilec.dialects import tile
 from tilec.frontends.numpy.elementwise import astype, where
 from tilec.frontends.numpy.graph import Graph
 from tilec.frontends.numpy.promotion import BOOL, INT, dtype_of, lift
-from tilec.frontends.numpy.shapes import axis_of
+from tilec.frontends.numpy.shapes import axis_of, flat_unless
 from tilec.frontends.numpy.traced import Traced, rule, unsupported
 from tilec.support.diagnostics import Error, suggest
 
@@ -178,8 +178,7 @@ def _trimmed(x: Traced, rank: int) -> SSAValue:
 
 @rule(np.take)
 def _take(graph: Graph, a: Any, indices: Any, axis: int | None = None, mode: str = "raise") -> Traced:
-    a = lift(graph, a)
-    a, axis = (a.ravel(), 0) if axis is None else (a, axis_of(axis, a.ndim))
+    a, axis = flat_unless(lift(graph, a), axis)
     indices = lift(graph, indices, INT) if dtype_of(indices) == BOOL else indices
     if mode not in (modes := ("raise", "wrap", "clip")):
         raise Error(f"np.take has no mode {mode!r}", fix=suggest(mode, modes))

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import i32
 
 from tilec.frontends.numpy.graph import Graph
 from tilec.frontends.numpy.promotion import BOOL, INT, is_float
-from tilec.frontends.numpy.shapes import axis_of
+from tilec.frontends.numpy.shapes import axis_of, flat_unless
 from tilec.frontends.numpy.traced import Traced, rule
 from tilec.support.diagnostics import Error
 
@@ -106,7 +106,7 @@ def _by_ranks(keys: Any, k: int, classes: Any) -> Any:
 
 
 def _sorted(which: int, graph: Graph, a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Any:
-    a, axis = (a.reshape(-1), 0) if axis is None else (a, axis_of(axis, a.ndim))
+    a, axis = flat_unless(a, axis)
     return top_k(a, a.shape[axis], axis, largest=False)[which]
 
 

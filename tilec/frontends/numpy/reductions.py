@@ -12,7 +12,7 @@ import numpy as np
 from tilec.frontends.numpy.elementwise import astype, in_full_precision, quotient_dtype, truth
 from tilec.frontends.numpy.graph import Graph
 from tilec.frontends.numpy.promotion import INT, is_float, lift
-from tilec.frontends.numpy.shapes import axes_of, axis_of
+from tilec.frontends.numpy.shapes import axes_of, flat_unless, part
 from tilec.frontends.numpy.traced import RULES, Traced, rule, unsupported
 
 
@@ -30,34 +30,32 @@ rule(np.any)(partial(_reduce_truth, "max"))
 rule(np.all)(partial(_reduce_truth, "min"))
 
 
+def _widened(graph: Graph, a: Traced, dtype: Any) -> Traced:
+    """In the type that NumPy accumulates it in."""
+    return astype(graph, a, (a.dtype if is_float(a.dtype) else INT) if dtype is None else dtype, copy=False)
+
+
 @rule(np.sum)
 def _sum(graph: Graph, a: Traced, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Traced:
-    if dtype is None:
-        dtype = a.dtype if is_float(a.dtype) else INT
-    a = astype(graph, a, dtype, copy=False)
+    a = _widened(graph, a, dtype)
     return _reduce("max" if a.dtype == np.bool_ else "sum", graph, a, axis, keepdims=keepdims)
 
 
 def _accumulated(function: Callable[[Any], Any], graph: Graph, a: Traced, dtype: Any) -> Any:
-    """`function` of `a` in the type that NumPy accumulates it in."""
-    a = astype(graph, a, (a.dtype if is_float(a.dtype) else INT) if dtype is None else dtype, copy=False)
+    a = _widened(graph, a, dtype)
     return in_full_precision(function, graph, a) if is_float(a.dtype) else function(a)
-
-
-def _part(x: Any, axis: int, start: int | None, stop: int | None) -> Any:
-    return x[(*[slice(None)] * axis, slice(start, stop))]
 
 
 def scan(combine: Callable[[Any, Any], Any], x: Any, axis: int) -> Any:
     """Hillis and Steele's: after a step, each element covers twice as many before it."""
     for step in range((x.shape[axis] - 1).bit_length()):
-        later = combine(_part(x, axis, None, -(1 << step)), _part(x, axis, 1 << step, None))
-        x = np.concatenate([_part(x, axis, None, 1 << step), later], axis)
+        later = combine(part(x, axis, None, -(1 << step)), part(x, axis, 1 << step, None))
+        x = np.concatenate([part(x, axis, None, 1 << step), later], axis)
     return x
 
 
 def _cumulative(combine: np.ufunc, graph: Graph, a: Traced, axis: Any = None, dtype: Any = None) -> Any:
-    a, axis = (a.reshape(-1), 0) if axis is None or not a.ndim else (a, axis_of(axis, a.ndim))
+    a, axis = flat_unless(a, axis if a.ndim else None)
     return _accumulated(lambda x: scan(combine, x, axis), graph, a, dtype).copy()
 
 
@@ -73,8 +71,8 @@ def _prod(graph: Graph, a: Traced, axis: Any = None, dtype: Any = None, *, keepd
         for each in axes:
             odd = []
             while half := x.shape[each] // 2:
-                odd += [_part(x, each, -1, None)] if x.shape[each] % 2 else []
-                x = _part(x, each, 0, half) * _part(x, each, half, 2 * half)
+                odd += [part(x, each, -1, None)] if x.shape[each] % 2 else []
+                x = part(x, each, 0, half) * part(x, each, half, 2 * half)
             x = math.prod(odd, start=x)
         return x if keepdims else x.squeeze(axes)
 

@@ -37,6 +37,15 @@ def axes_of(given: Any, rank: int) -> tuple[int, ...]:
     return axes
 
 
+def flat_unless(a: Any, axis: Any) -> tuple[Any, int]:
+    """An array and an axis of it, for the functions that flatten it if they are given none."""
+    return (a.ravel(), 0) if axis is None else (a, axis_of(axis, a.ndim))
+
+
+def part(x: Any, axis: int, start: int | None, stop: int | None) -> Any:
+    return x[(*[slice(None)] * axis, slice(start, stop))]
+
+
 rule(np.shape)(lambda graph, a: a.shape)
 rule(np.ndim)(lambda graph, a: a.ndim)
 rule(np.size)(lambda graph, a, axis=None: a.size if axis is None else a.shape[axis])
@@ -111,9 +120,9 @@ rule(np.fliplr)(partial(_flip, axis=1))
 
 @rule(np.diff)
 def _diff(graph: Graph, a: Traced, n: int = 1, axis: int = -1) -> Traced:
-    before = (slice(None),) * axis_of(axis, a.ndim)
+    axis = axis_of(axis, a.ndim)
     for _ in range(n):
-        later, earlier = a[(*before, slice(1, None))], a[(*before, slice(-1))]
+        later, earlier = part(a, axis, 1, None), part(a, axis, None, -1)
         a = later != earlier if a.dtype == np.bool_ else later - earlier
     return a
 
@@ -153,8 +162,7 @@ def _hstack(graph: Graph, tup: Any) -> Traced:
 def _split(equally: bool, graph: Graph, ary: Traced, indices_or_sections: Any, axis: int = 0) -> list[Traced]:
     axis = axis_of(axis, ary.ndim)
     pieces = (np.split if equally else np.array_split)(np.arange(ary.shape[axis]), indices_or_sections)
-    windows = (slice(piece[0], piece[-1] + 1) if piece.size else slice(0) for piece in pieces)
-    return [ary[(*[slice(None)] * axis, window)] for window in windows]
+    return [part(ary, axis, *((each[0], each[-1] + 1) if each.size else (0, 0))) for each in pieces]
 
 
 rule(np.split)(partial(_split, True))
@@ -177,7 +185,7 @@ def _roll(graph: Graph, a: Traced, shift: Any, axis: Any = None) -> Traced:
 def _repeat(graph: Graph, a: Traced, repeats: Any, axis: int | None = None) -> Traced:
     if np.ndim(repeats):
         unsupported("np.repeat with a count for each element", fix="give one count")
-    a, axis = (a.ravel(), 0) if axis is None else (a, axis_of(axis, a.ndim))
+    a, axis = flat_unless(a, axis)
     before, size, after = a.shape[:axis], a.shape[axis], a.shape[axis + 1 :]
     copies = _broadcast_to(graph, _expand_dims(graph, a, axis + 1), (*before, size, repeats, *after))
     return copies.reshape(*before, -1, *after).copy()
