@@ -119,9 +119,8 @@ class EngineCosts:
         if self.chip.timing.has_fast_16_bit_modes:
             packed = isinstance(op, nki.TensorTensorOp) and self.copy_speed(map(element_of, op.operands)) > 1
         else:
-            packed = op.argument("op") in (Operator.ADD, Operator.SUBTRACT, Operator.MULTIPLY) and _all_bf16(
-                op
-            )
+            is_simple = op.argument("op") in (Operator.ADD, Operator.SUBTRACT, Operator.MULTIPLY)
+            packed = is_simple and _all_bf16(op)
         from_psum = any(memory_of(value) is Memory.PSUM for value in op.reads)
         return 1 if from_psum or packed else 2
 

@@ -12,17 +12,7 @@ from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import ClassVar, Self, cast
 
-from xdsl.dialects.builtin import (
-    ArrayAttr,
-    BoolAttr,
-    FloatAttr,
-    IntegerAttr,
-    ShapedType,
-    f32,
-    f64,
-    i1,
-    i32,
-)
+from xdsl.dialects.builtin import ArrayAttr, BoolAttr, FloatAttr, IntegerAttr, ShapedType, f32, f64, i1, i32
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import IRDLOperation, OptionalDef, traits_def
 from xdsl.parser import Parser

@@ -16,13 +16,7 @@ from xdsl.dialects.builtin import (
     f32,
 )
 from xdsl.ir import SSAValue
-from xdsl.irdl import (
-    irdl_op_definition,
-    operand_def,
-    opt_operand_def,
-    opt_prop_def,
-    prop_def,
-)
+from xdsl.irdl import irdl_op_definition, operand_def, opt_operand_def, opt_prop_def, prop_def
 
 from tilec.dialects.nki import rules
 from tilec.dialects.nki.attributes import (

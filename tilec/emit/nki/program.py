@@ -139,15 +139,11 @@ class _ProgramPrinter(KernelPrinter):
         with self.suite(f"def {self.entry}({self.arguments(self.function.args)})"):
             self.line('"""')
             inputs, results = in_halves(self.function)
-            for argument, halves, given in zip(
-                self.function.args, inputs, host_type(self.function).inputs, strict=True
-            ):
-                is_code = (element := tile.element_of(given)) in tile.FP8_TYPES and str(
-                    tile.element_of(argument)
-                ) == "ui8"
-                self.line(
-                    f"{self[argument]}: {_describe(argument, halves)}{f' (the bits of {element})' * is_code}"
-                )
+            elements = map(tile.element_of, host_type(self.function).inputs)
+            for argument, halves, given in zip(self.function.args, inputs, elements, strict=True):
+                is_code = given in tile.FP8_TYPES and str(tile.element_of(argument)) == "ui8"
+                bits = f" (the bits of {given})" * is_code
+                self.line(f"{self[argument]}: {_describe(argument, halves)}{bits}")
             self.line(f"Returns {', '.join(map(_describe, self.returned, results)) or 'nothing'}.")
             self.line('"""')
             self._print_host_ops(self.function.body.ops)

@@ -100,11 +100,8 @@ def _print_host_ops(
                 case tile.FreeOp() if tile.storage_of(op.tensor) in placed.addresses:
                     out.line(f"tilec::release({out[op.tensor]});")
                 case tile.AllocOp():
-                    out.line(
-                        out.memory(
-                            _element(out, op.result), out.name(op.result, "tensor"), elements(op.result)
-                        )
-                    )
+                    element, name = _element(out, op.result), out.name(op.result, "tensor")
+                    out.line(out.memory(element, name, elements(op.result)))
                 case tile.ConstantOp():
                     _print_constant(out, op)
                 case tile.ViewOp():

@@ -142,14 +142,8 @@ def _sole_producer(value: SSAValue, consumer: Instruction) -> Instruction | None
     others = [use.operation for use in value.uses if use.operation is not consumer]
     if not isinstance(value.owner, nki.NdarrayOp) or len(others) != 1 or value.uses.get_length() != 2:
         return None
-    (producer,) = others
-    if (
-        not isinstance(producer, Instruction)
-        or producer.writes != [value]
-        or "reduce_op" in producer.properties
-    ):
-        return None
-    if producer.parent is not consumer.parent or not producer.is_before_in_block(consumer):
+    producer = _if_earlier(others[0], consumer)
+    if producer is None or producer.writes != [value] or "reduce_op" in producer.properties:
         return None
     if nki.element_of(value) != f32:
         return None
@@ -216,15 +210,15 @@ def _may_write(op: Operation, tile: SSAValue) -> bool:
 def _only_writer(tile: SSAValue, reader: Operation) -> Instruction | None:
     """Of a whole tile, if it comes earlier in the same block."""
     writers = [use.operation for use in tile.uses if _may_write(use.operation, tile)]
-    if (
-        not isinstance(tile.owner, nki.NdarrayOp)
-        or len(writers) != 1
-        or not isinstance(writers[0], Instruction)
-    ):
+    if not isinstance(tile.owner, nki.NdarrayOp) or len(writers) != 1:
         return None
-    return (
-        writers[0] if writers[0].parent is reader.parent and writers[0].is_before_in_block(reader) else None
-    )
+    return _if_earlier(writers[0], reader)
+
+
+def _if_earlier(op: Operation, reader: Operation) -> Instruction | None:
+    """`op`, if it is an instruction before `reader` in its block."""
+    is_earlier = op.parent is reader.parent and op.is_before_in_block(reader)
+    return op if is_earlier and isinstance(op, Instruction) else None
 
 
 def _scale_after_maximum(reduction: nki.TensorReduceOp) -> None:
@@ -291,11 +285,7 @@ def _stay_in_psum(copy: nki.TensorCopyOp, chip: NeuronCore) -> None:
                 **{key: bank if each is held else each for key, each in op.arguments.items()}
             )
     later = (use.operation for use in bank.uses if use.operation not in rewritten.values())
-    is_last = all(
-        each is copy
-        or (isinstance(each, Instruction) and each.parent is copy.parent and each.is_before_in_block(copy))
-        for each in later
-    )
+    is_last = all(each is copy or _if_earlier(each, copy) is not None for each in later)
     if (
         len(rewritten) < len(users)
         or not is_last

@@ -181,12 +181,8 @@ class _NkiConverter(Rebuilder[TileBuilder]):
             self._extend_sum(op.result, self.sums[op.into].plus(b, operands))
         else:
             into = None if op.into is None else self._block(op.into, op)
-            if (
-                isinstance(into, Strips)
-                and op.into is not None
-                and _is_handed_on(op.into, op)
-                and into.element == f32
-            ):
+            is_own = op.into is not None and _is_handed_on(op.into, op)
+            if is_own and isinstance(into, Strips) and into.element == f32:
                 self.blocks[op.result] = add_product(b, operands, into)
             else:
                 self.blocks[op.result] = product(b, operands, into)

@@ -26,6 +26,7 @@ from tilec.dialects.config import options_of
 from tilec.dialects.nki import Engine
 from tilec.hardware.nki import NeuronCore
 from tilec.passes.nki.blocks import (
+    Extent,
     block_of,
     check_lowerable,
     fits_psum,
@@ -35,7 +36,7 @@ from tilec.passes.nki.blocks import (
     stored_type,
 )
 from tilec.passes.nki.functions import call_for
-from tilec.passes.nki.layout.costs import NOTHING, BlockCosts, Extent, Work
+from tilec.passes.nki.layout.costs import NOTHING, BlockCosts, Work
 from tilec.passes.nki.layout.solver import ONE, ZERO, Assignment, BinaryChoice, Problem
 from tilec.passes.tile.accumulators import accumulators_in
 from tilec.support.diagnostics import Error
