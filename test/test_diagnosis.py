@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -65,12 +66,19 @@ def test_the_command_gives_the_line_at_which_precision_is_lost(tmp_path, capsys)
     assert "--diagnose finds the launch" in capsys.readouterr().err
     assert main([*arguments, "--diagnose"]) == 1
     out, err = capsys.readouterr()
-    assert "three.mlir:3:7: note: launch 2 is the first to leave it" in err
+    assert "three.mlir:3:7: note: launch 2 is the first to leave the reference" in err
     assert [row.endswith("out of bounds") for row in out.splitlines()[-3:]] == [False, True, True]
     main([*arguments, "--diagnose", "--json"])
     report = json.loads(capsys.readouterr().out)
     assert report["departure"] == report["stored"][1]
     assert report["departure"]["line"] == 3
+
+
+@pytest.mark.parametrize("target", ["wormhole", "pto"])
+def test_a_block_kernel_is_compared_tensor_by_tensor(target):
+    program = tilec.compile(Path(__file__).parents[1] / "examples/block/gemm.block", target)
+    (row,) = diagnose(program, program.random_inputs()).by_layer.values()
+    assert row.comparison.ok
 
 
 def test_lowered_ir_cannot_be_diagnosed(tmp_path, capsys):

@@ -1,4 +1,4 @@
-# Two cores: tilec run examples/nki/matmul.py --target trn2 --shape 512x256xbf16 --shape 512x1024xbf16
+# An NKI matmul on two cores: tilec run examples/nki/matmul.py --target trn2 --shape 512x256xbf16 --shape 512x1024xbf16
 
 import nki
 import nki.isa as nisa

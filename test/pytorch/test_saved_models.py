@@ -81,7 +81,7 @@ def test_the_layer_that_loses_precision_is_named(tmp_path, capsys):
     out, err = capsys.readouterr()
     rows = [(row.split()[0], row.endswith("out of bounds")) for row in out.splitlines()[-3:]]
     assert rows == [("0", False), ("1", True), ("2", True)]
-    assert "launch 2 is the first to leave it" in err
+    assert "launch 2 is the first to leave the reference" in err
     assert "in the layer '1.0'" in err
 
 

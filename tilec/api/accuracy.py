@@ -18,7 +18,7 @@ from tilec.dialects.tile.arrays import Array, dtype_of
 from tilec.frontends.arrays import check_inputs, corner
 from tilec.frontends.weights import with_weights
 from tilec.hardware.chip import REFERENCE
-from tilec.interpreter.host import Progress, Run, execute
+from tilec.interpreter.host import Progress, Run, execute, storages_of
 from tilec.interpreter.reference.bounds import analyse
 from tilec.interpreter.reference.errors import pieces
 from tilec.interpreter.reference.rounding import MARGIN, Inexact, distance, finite
@@ -111,17 +111,18 @@ class Oracle:
         self,
         inputs: Sequence[Any],
         progress: Progress,
-        note: Callable[[Operation, Inexact], None] | None = None,
+        note: Callable[[SSAValue, Inexact], None] | None = None,
     ) -> list[Inexact]:
-        """`note` is called with each op on whole tensors, and its value."""
+        """`note` is called with each whole tensor that an op gives, or that a launch may have stored to."""
         function, weights, options = self._reference.function, self._program.weights, self._program.options
         arrays = check_inputs(
             function, inputs if weights is None else with_weights(function, weights, inputs)
         )
 
         def observe(op: Operation, tensors: Mapping[SSAValue, Any]) -> None:
-            if note and op.results:
-                note(op, self._bounded(tensors[op.results[0]]))
+            if note:
+                for value in op.results or filter(tile.is_writable, storages_of(op)):
+                    note(value, self._bounded(tensors[value]))
 
         if self._tolerance is None:
             results = analyse(

@@ -38,6 +38,7 @@ from tilec.support.diagnostics import (
     warn,
     without_warnings,
 )
+from tilec.support.files import is_model
 from tilec.support.lazy import load
 from tilec.support.options import PATH, STORAGE, Options, Stage, all_options, read_options, read_value
 from tilec.support.progress import progress_bar
@@ -90,7 +91,8 @@ def compile(
             )
         elif weights is not None:
             raise UsageError(
-                "only a PyTorch model has named weights", fix="give tilec.spec(..., tiled=) as an example"
+                "only a PyTorch model has named weights",
+                fix="drop `weights`, and give the format in a type: #tile.tiled<bfp8_b>, or tilec.spec(..., tiled=)",
             )
         module = load_source(context, source, Options.of(given), example_inputs, chip, own=data is not None)
         entry = entry_function(module, given.get("entry"))
@@ -145,7 +147,7 @@ def _lower_tuned(
 
 def _model_of(source: Any) -> Any:
     """A PyTorch module, an `ExportedProgram` or the path of a saved one; None for any other source."""
-    if isinstance(source, str | os.PathLike) and (path := Path(source)).suffix.lower() == ".pt2":
+    if isinstance(source, str | os.PathLike) and is_model(path := Path(source)):
         if find_spec("torch") is None:
             raise Error("a model needs PyTorch", Position(str(path)), fix="install tilec[torch]")
         return path

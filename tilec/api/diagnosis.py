@@ -21,11 +21,10 @@ from xdsl.ir import Operation, SSAValue
 
 from tilec.api.accuracy import Comparison, Oracle
 from tilec.api.program import Program, simulator
-from tilec.codegen.translator import tensors_of
 from tilec.dialects import tile
 from tilec.dialects.tile.arrays import Array
 from tilec.frontends.arrays import check_inputs
-from tilec.interpreter.host import Machine, execute
+from tilec.interpreter.host import Machine, execute, storages_of
 from tilec.interpreter.reference.rounding import Inexact
 from tilec.support.diagnostics import Error, Position, position_of
 from tilec.support.progress import progress_bar
@@ -108,7 +107,7 @@ class _Watcher:
         """By position and size, each tensor as it is when no launch changes it any more."""
 
     def note_launch(self, site: Operation, tensors: Mapping[SSAValue, Any]) -> None:
-        used = dict.fromkeys(map(tile.storage_of, tensors_of(site) if site.regions else site.operands))
+        used = storages_of(site)
         causes = [self.latest[it] for it in used if it in self.latest]
         for value in filter(tile.is_writable, used):
             if self._digests.get(value) == (digest := hash(self.machine.raw(tensors[value]))):
@@ -123,21 +122,19 @@ class _Watcher:
                 for position in (position_of(value), position_of(site)):
                     self._waiting[_key(position, array.size)][value] = array
 
-    def note_value(self, op: Operation, x: Inexact) -> None:
-        for value, array in self._waiting.get(_key(position_of(op), x.value.size), {}).items():
+    def note_value(self, source: SSAValue, x: Inexact) -> None:
+        for value, array in self._waiting.get(_key(position_of(source), x.value.size), {}).items():
             expected, stored = _arranged_like(array, x), self.latest[value]
             comparison = self.oracle.judge(array.reshape(expected.value.shape), expected)
             is_nearer = stored.comparison is None or _distance(comparison) < _distance(stored.comparison)
-            if is_nearer and (comparison.ok or _leaves_its_line(op)):
+            if is_nearer and (comparison.ok or _leaves_its_line(source)):
                 stored.comparison = comparison
 
 
-def _leaves_its_line(op: Operation) -> bool:
+def _leaves_its_line(value: SSAValue) -> bool:
     """The compiler may take other steps within a line, but must come to its result."""
-    uses = (use.operation for use in op.results[0].uses)
-    return any(
-        isinstance(it, func.ReturnOp) or _key(position_of(it), 0) != _key(position_of(op), 0) for it in uses
-    )
+    line, users = _key(position_of(value), 0), (use.operation for use in value.uses)
+    return any(isinstance(it, func.ReturnOp) or _key(position_of(it), 0) != line for it in users)
 
 
 def _arranged_like(array: Array, x: Inexact) -> Inexact:

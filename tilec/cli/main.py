@@ -52,7 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 diagnostics = [*errors, *(note.to_json() for note in (*warnings, *report.remarks))]
                 print(json.dumps({"ok": not errors, **report.data, "diagnostics": diagnostics}, indent=2))
                 return
-            for message in (*warnings, *(note.headline for note in report.remarks)):
+            for message in (*warnings, *dict.fromkeys(note.headline for note in report.remarks)):
                 print(message, file=sys.stderr)
             if report.text:
                 print(report.text, flush=True)

@@ -28,8 +28,8 @@ from tilec.frontends.sources import new_context, parse_source
 from tilec.hardware.chip import Chip
 from tilec.ir.text import ExactPrinter, text_of
 from tilec.ir.verify import verify
-from tilec.support.diagnostics import Error, SourceName, UsageError, collect_remarks, suggest
-from tilec.support.files import STDIN, display_name, read_text, write_files
+from tilec.support.diagnostics import Error, Position, SourceName, UsageError, collect_remarks, suggest
+from tilec.support.files import STDIN, display_name, is_model, is_python, read_text, write_files
 from tilec.support.options import Options
 from tilec.universe import UNIVERSE
 
@@ -106,6 +106,10 @@ class TilecOpt(xDSLOptMain):
             getattr(each, "options", {}).get("locations", False) for each in self.pipeline.passes
         )
         path = Path(self.args.input_file or STDIN)
+        if is_python(path) or is_model(path):
+            raise UsageError(
+                "tilec-opt reads IR and Block text", Position(str(path)), fix="get its IR from tilec lower"
+            )
         outputs: list[str] = []
         failed = False
         for chunk in self._chunks(read_text(path, options.max_source)):

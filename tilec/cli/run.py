@@ -78,9 +78,8 @@ def run(args: argparse.Namespace) -> Report:
             f"the result differs from NumPy's: {comparison.worst}", program.function, kind="mismatch", fix=fix
         )
         if departure is not None and departure.comparison is not None:
-            message = (
-                f"launch {departure.launch} is the first to leave it, with an error of {departure.comparison}"
-            )
+            error = f"{departure.comparison.relative:.1e} of its tensor's largest magnitude"
+            message = f"launch {departure.launch} is the first to leave the reference, by {error}"
             mismatch.notes.append(Note(message, departure.position))
         elif stats.launches > 1 and not args.diagnose:
             mismatch.fix = f"{fix}; --diagnose finds the launch"

@@ -13,6 +13,7 @@ from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Operation, SSAValue
 
+from tilec.codegen.translator import tensors_of
 from tilec.dialects import tile
 from tilec.dialects.tile.arrays import Array, array_of, dtype_of
 from tilec.dialects.tile.dispatch import host_ops, is_shared
@@ -133,6 +134,11 @@ def execute(
         value: _place(machine, value, array) for value, array in zip(function.args, inputs, strict=True)
     }
     return [(value, tensors[value]) for value in _run_body(function, machine, tensors)]
+
+
+def storages_of(site: Operation) -> list[SSAValue]:
+    """The tensors behind those that a launch or a dispatch uses."""
+    return [*dict.fromkeys(map(tile.storage_of, tensors_of(site) if site.regions else site.operands))]
 
 
 def _computes(op: Operation) -> bool:

@@ -25,6 +25,11 @@ def is_python(path: Path) -> bool:
     return path.suffix.lower() == ".py"
 
 
+def is_model(path: Path) -> bool:
+    """Whether it is named as `torch.export.save` names one."""
+    return path.suffix.lower() == ".pt2"
+
+
 def read_text(path: Path, max_bytes: int = sys.maxsize - 1) -> str:
     """The text of a file, or of standard input for `-`, with plain newlines."""
     at = Position(display_name(path))
