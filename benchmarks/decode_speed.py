@@ -51,7 +51,8 @@ def main():
     print(f"first step   {ours[0]:.2f} s")
     print(f"later steps  {seconds:.2f} s / {base:.3f} s = {seconds / base:.1f}  (goal: at most {TIME_GOAL})")
     print(
-        f"peak memory  {peak / 1e6:,.0f} MB / {weights / 1e6:.0f} MB = {peak / weights:.1f}  (goal: at most {MEMORY_GOAL})"
+        f"peak memory  {peak / 1e6:,.0f} MB / {weights / 1e6:.0f} MB = {peak / weights:.1f}",
+        f" (goal: at most {MEMORY_GOAL})",
     )
     return int(seconds > TIME_GOAL * base or peak > MEMORY_GOAL * weights)
 

@@ -210,7 +210,7 @@ def in_sequence(
         cycles=sum(launch.cycles for launch, _ in launches),
         bound_cycles=math.ceil(sum(roof.cycles for roof in roofs)),
         minimum=Roofline(sum(roof.macs for roof in roofs), sum(roof.dram_bytes for roof in roofs), *peak),
-        bottleneck=busiest(estimate.utilisation),
+        bottleneck=estimate.bottleneck or busiest(estimate.utilisation),
         launches=[launch for launch, _ in launches],
         layers=by_layer((launch.position, {"cycles": launch.cycles, **work}) for launch, work in launches),
     )

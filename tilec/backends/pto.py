@@ -103,7 +103,7 @@ class PtoBackend(_PtoFamily):
         return Machine(run)
 
     def estimate(self, function: FuncOp) -> Estimate:
-        from tilec.analysis.pto.dry_run import estimate
+        from tilec.analysis.pto.linx import estimate
 
         return estimate(function)
 

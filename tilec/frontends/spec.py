@@ -1,4 +1,4 @@
-"""`tilec.spec`: an example input with no data."""
+"""Example inputs. `tilec.spec` is one with no data."""
 
 from __future__ import annotations
 
@@ -30,3 +30,8 @@ def spec(shape: Sequence[int], dtype: Any, tiled: bool | str = False) -> Spec:
     except TypeError:
         raise Error(f"{dtype!r} is not a dtype", fix=suggest(name, ALL_DTYPES)) from None
     return Spec(tuple(shape), dtype, TiledAttr(None if tiled is True else tiled) if tiled else None)
+
+
+def check_examples(examples: object) -> None:
+    if not isinstance(examples, tuple | list):
+        raise Error("example_inputs must be a tuple of arrays", fix="for one input, write (x,)")

@@ -6,11 +6,10 @@ https://github.com/hw-native-sys/pto-isa/tree/3186c38.
 
 from dataclasses import dataclass, field, replace
 
-from tilec.hardware.chip import check_field
+from tilec.hardware.chip import KIB, check_field
 from tilec.hardware.pto import PtoFamilyChip
 from tilec.support.diagnostics import Error
 
-KIB = 1024
 BLOCK_BYTES = 32
 """Addresses, and the rows of a `vec` tile, are whole blocks."""
 FRACTAL_ROWS = 16

@@ -11,6 +11,8 @@ from typing import Any, ClassVar
 
 from tilec.support.diagnostics import Error, suggest
 
+KIB = 1024
+
 
 @dataclass(frozen=True)
 class Chip:

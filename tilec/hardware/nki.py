@@ -8,10 +8,8 @@ import math
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
-from tilec.hardware.chip import Chip, check_field
+from tilec.hardware.chip import KIB, Chip, check_field
 from tilec.support.options import Options
-
-KIB = 1024
 
 
 class DataType(NamedTuple):

@@ -189,3 +189,8 @@ class Builder:
         with self.inside(op.false_region.block):
             yield
             self.insert(scf.YieldOp())
+
+
+def as_hint(name: str) -> str | None:
+    """A name from the user's program, if a value may carry it."""
+    return name if name.isascii() and name.isidentifier() else None

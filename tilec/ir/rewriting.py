@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import TypeVar, cast
 
@@ -109,6 +109,16 @@ def apply_patterns(root: Operation, *patterns: RewritePattern, repeat: bool = Tr
     pattern = _KeepLocations(GreedyRewritePatternApplier(list(patterns), dce_enabled=False))
     for region in root.regions:
         PatternRewriteWalker(pattern, apply_recursively=repeat).rewrite_region(region)
+
+
+def defined_by(ops: Iterable[Operation]) -> list[SSAValue]:
+    """The results of each op, and then the arguments of its blocks."""
+    values: list[SSAValue] = []
+    for op in ops:
+        values += op.results
+        if op.regions:
+            values += (value for region in op.regions for block in region.blocks for value in block.args)
+    return values
 
 
 def values_from_outside(op: Operation) -> list[SSAValue]:

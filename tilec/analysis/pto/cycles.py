@@ -25,7 +25,7 @@ from tilec.analysis.estimate import (
     busiest,
     in_sequence,
 )
-from tilec.analysis.pto import dry_run
+from tilec.analysis.pto import dry_run, linx
 from tilec.analysis.pto.costs import basis_of, cycles_of, matmul_cycles, transfer_rates
 from tilec.analysis.pto.counts import tally
 from tilec.analysis.pto.overlap import Ranges
@@ -48,7 +48,7 @@ def estimate(function: func.FuncOp) -> Estimate:
     chip, steps = chip_of(function, AscendChip), launches_of(function, pto.KernelOp)
     model = cache(partial(_KernelModel, chip=chip))
     kernels = [model(kernel) for kernel, _ in steps]
-    counted = dry_run.estimate(function, lambda op: model(op).executions)
+    counted = linx.estimate(function, lambda op: model(op).executions)
     spent = sum((each.slowest.spent for each in kernels), Counter[Operation]())
     totals = replace(
         counted,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -24,10 +23,8 @@ from tilec.frontends.nki.tensor import NkiTensor, dtype_named, sizes_of
 from tilec.frontends.nki.trace import SIZES, MemoryRegion, Storage, Trace, refusal
 from tilec.frontends.positions import position_of_function
 from tilec.hardware.nki import NeuronCore
-from tilec.ir.builder import Builder
+from tilec.ir.builder import Builder, as_hint
 from tilec.support.diagnostics import Error, Position, remark
-
-_PLAIN_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
 def trace_kernel(
@@ -100,7 +97,7 @@ def _function(
     function.location = at.location if at else function.location
     tensors: dict[Storage, SSAValue] = dict(zip(inputs, function.args, strict=True))
     for position, (storage, argument) in enumerate(tensors.items()):
-        argument.name_hint = storage.name if _PLAIN_NAME.fullmatch(storage.name) else None
+        argument.name_hint = as_hint(storage.name)
         if storage.is_written:
             mark_argument(function, position, WRITABLE, UnitAttr())
     for storage in dict.fromkeys(each for trace in traces for each in trace.tensors):

@@ -17,6 +17,7 @@ from tilec.dialects.config import set_options
 from tilec.frontends.nki.function import trace_kernel
 from tilec.frontends.nki.package import Kernel, Launched, installed
 from tilec.frontends.positions import position_of_fault, position_of_function
+from tilec.frontends.spec import check_examples
 from tilec.hardware.chip import Chip
 from tilec.hardware.nki import CHIPS, NeuronCore
 from tilec.support.diagnostics import Error, Position, UsageError, located, suggest
@@ -121,8 +122,7 @@ def _bind(
         raise UsageError(
             f"{function.__name__} has no parameter '{name}'", fix=suggest(name, signature.parameters)
         )
-    if not isinstance(examples := () if examples is None else examples, tuple | list):
-        raise Error("example_inputs must be a tuple of arrays", fix="for one input, write (x,)")
+    check_examples(examples := () if examples is None else examples)
     left = {name: each for name, each in signature.parameters.items() if name not in given}
     try:
         return signature.replace(parameters=list(left.values())).bind(*examples).arguments | dict(given)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,16 +13,14 @@ from tilec.frontends.numpy.graph import Graph
 from tilec.frontends.numpy.promotion import dtype_of, is_weak, lift
 from tilec.frontends.numpy.traced import Traced
 from tilec.frontends.positions import position_of_fault, position_of_function
-from tilec.frontends.spec import Spec
+from tilec.frontends.spec import Spec, check_examples
+from tilec.ir.builder import as_hint
 from tilec.support.diagnostics import Error, Position, located
-
-_PLAIN_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
 def trace(function: Callable[..., Any], example_inputs: Sequence[Any]) -> ModuleOp:
     """`function` as `tile` ops on whole tensors, for inputs of the shapes and dtypes of the examples."""
-    if not isinstance(example_inputs, tuple | list):
-        raise Error("example_inputs must be a tuple of arrays", fix="for one input, write (x,)")
+    check_examples(example_inputs)
     graph, at = Graph(), position_of_function(function)
     with located(at):
         names = _input_names(function, len(example_inputs))
@@ -59,7 +56,7 @@ def _stand_in(graph: Graph, example: Any, name: str, at: Position | None) -> Tra
         raise Error(f"input '{name}' is not an array: {error}", fix="give a NumPy array") from None
     except Error as error:
         raise Error(f"input '{name}': {error.message}", fix=error.fix) from None
-    argument.name_hint = name if _PLAIN_NAME.fullmatch(name) else None
+    argument.name_hint = as_hint(name)
     if not is_weak(example):
         graph.warn_if_narrowed(f"input '{name}'", dtype, at)
     stand_in = Traced(graph, argument, dtype, is_weak(example))

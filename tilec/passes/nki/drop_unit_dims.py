@@ -9,7 +9,7 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import TypeConversionPattern, attr_type_rewrite_pattern
 
 from tilec.dialects.nki import TileType
-from tilec.ir.rewriting import apply_patterns
+from tilec.ir.rewriting import apply_patterns, defined_by
 
 
 class _KeepLastTwo(TypeConversionPattern):
@@ -21,10 +21,7 @@ class _KeepLastTwo(TypeConversionPattern):
 
 
 def _defines_a_longer_shape(op: Operation) -> bool:
-    arguments = (each for region in op.regions for block in region.blocks for each in block.args)
-    return any(
-        isinstance(each.type, TileType) and len(each.type.shape) > 2 for each in (*op.results, *arguments)
-    )
+    return any(isinstance(each.type, TileType) and len(each.type.shape) > 2 for each in defined_by([op]))
 
 
 @dataclass(frozen=True)

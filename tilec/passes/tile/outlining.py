@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 
 from xdsl.dialects import arith, func
@@ -11,7 +11,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from tilec.dialects import tile
 from tilec.dialects.tile.memory import SHARED, WRITABLE
-from tilec.ir.rewriting import ops_in
+from tilec.ir.rewriting import defined_by, ops_in
 from tilec.support.diagnostics import location_of
 
 
@@ -87,13 +87,3 @@ def _tables_of(op: Operation) -> list[SSAValue]:
     if isinstance(op, tile.LookupOp) and not op.below:
         return [op.tensor]
     return [op.mask] if isinstance(op, tile.AttentionOp | tile.MaskedMatmulOp) and op.mask is not None else []
-
-
-def defined_by(ops: Iterable[Operation]) -> list[SSAValue]:
-    """The results of each op, and then the arguments of its blocks."""
-    values: list[SSAValue] = []
-    for op in ops:
-        values += op.results
-        if op.regions:
-            values += (value for region in op.regions for block in region.blocks for value in block.args)
-    return values

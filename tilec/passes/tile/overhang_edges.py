@@ -16,8 +16,7 @@ from tilec.dialects.tile import Index
 from tilec.dialects.tile.index import to_map
 from tilec.dialects.tile.origins import extreme_origins
 from tilec.ir.builder import Builder, constant_value
-from tilec.ir.rewriting import erase_unused, ops_in
-from tilec.passes.tile.outlining import defined_by
+from tilec.ir.rewriting import defined_by, erase_unused, ops_in
 from tilec.passes.tile.target import target_of
 from tilec.support.diagnostics import Error
 

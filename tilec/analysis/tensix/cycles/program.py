@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +9,7 @@ from functools import cache, partial
 
 from xdsl.dialects import func
 
-from tilec.analysis.estimate import Basis, Calibration, Cost, Estimate, Roofline, Stall, by_layer
+from tilec.analysis.estimate import Basis, Calibration, Cost, Estimate, Stall, in_sequence
 from tilec.analysis.tensix.cycles.launch import UNITS, Launch
 from tilec.analysis.tensix.cycles.network import peak_dram_rate
 from tilec.analysis.tensix.cycles.sources import Source
@@ -49,31 +48,21 @@ def estimate(function: func.FuncOp, *, extrapolating: bool = True) -> Estimate:
     sources = sum((launch.sources for launch in launches), Counter[Source]()).most_common()
     costs = [Cost(name, basis if as_measured else Basis.ASSUMED, spent) for (name, basis), spent in sources]
     calibration = _calibration(costs, cycles) if as_measured else Calibration.UNCALIBRATED
-    return Estimate(
+    whole = Estimate(
         target=chip.name,
         calibration=Calibration.INCOMPLETE if untraced else calibration,
-        cycles=cycles,
         clock_hertz=chip.timing.clock_hertz,
-        bound_cycles=math.ceil(sum(summary.roofline.cycles for summary in summaries)),
-        minimum=Roofline(
-            counts["matmul_macs"],
-            counts["dram_read_bytes"] + counts["dram_write_bytes"],
-            chip.cores * max((each.core_macs for each in launches if each.counts["matmul_macs"]), default=1),
-            peak_dram_rate(chip),
-        ),
         bottleneck=max(busy, key=busy.__getitem__),
         utilisation={unit: min(busy[unit] / max(cycles, 1), 1) for unit in UNITS},
         stalls=_merged([stall for launch in launches for stall in launch.stalls()]),
         costs=costs,
         counts={"launches": len(launches), **counts},
         notes=notes,
-        launches=summaries,
-        layers=by_layer(
-            (summary.position, {"cycles": summary.cycles, **{name: each.counts[name] for name in _COUNTS}})
-            for summary, each in zip(summaries, launches, strict=True)
-        ),
         timeline=partial(timeline_of, launches),
     )
+    work = ({name: launch.counts[name] for name in _COUNTS} for launch in launches)
+    macs = chip.cores * max((each.core_macs for each in launches if each.counts["matmul_macs"]), default=1)
+    return in_sequence(whole, [*zip(summaries, work, strict=True)], macs, peak_dram_rate(chip))
 
 
 def _calibration(costs: Sequence[Cost], cycles: int) -> Calibration:

@@ -16,9 +16,9 @@ from xdsl.ir import Operation, SSAValue
 from tilec.dialects import tile
 from tilec.dialects.config import set_options
 from tilec.dialects.signature import WEIGHT, is_weight, mark_argument
-from tilec.ir.rewriting import ops_between
+from tilec.ir.rewriting import defined_by, ops_between
 from tilec.ir.text import text_of
-from tilec.passes.tile.outlining import Outline, defined_by
+from tilec.passes.tile.outlining import Outline
 from tilec.support.diagnostics import Position, position_of
 
 Stored = dict[SSAValue, SSAValue]
