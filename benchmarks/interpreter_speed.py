@@ -85,7 +85,8 @@ def main():
             missed |= theirs < goal * ours or theirs < FIRST_RUN_GOAL * first
             print(
                 f"{size:4}  {block:5}  {grid:3}x{grid}  {target:9}  {theirs:8.1f} ms  {ours:5.1f} ms",
-                f"{theirs / ours:6.1f} {goal:5}  {first:6.1f} ms  {theirs / first:5.1f}  {FIRST_RUN_GOAL:4}  {blas:8.1f} ms",
+                f"{theirs / ours:6.1f} {goal:5}  {first:6.1f} ms  {theirs / first:5.1f}",
+                f"{FIRST_RUN_GOAL:5}  {blas:8.1f} ms",
             )
     return int(missed)
 

@@ -43,7 +43,20 @@ def test_the_first_wrong_launch_is_named(target, tolerance):
     faulty = tilec.pipeline(target).insert_after("tile-to-blocks", AddInPlaceOfSubtracting())
     found = diagnose(tilec.compile(layers, example_inputs=[*X], pipeline=faulty), X, tolerance)
     assert (found.departure.launch, found.departure.position.text.strip()) == (2, "x = x @ w - 1")
+    assert [at.text.strip() for at in found.lines_of(found.departure)] == ["x = x @ w - 1"]
     assert [each.comparison.ok for each in found.stored] == [True, False, False, False]
+
+
+def test_every_line_of_a_fused_launch_is_named():
+    def fused(x, w):
+        y = x @ w
+        y = y - 1
+        return np.tanh(y)
+
+    faulty = tilec.pipeline().insert_after("tile-to-blocks", AddInPlaceOfSubtracting())
+    found = diagnose(tilec.compile(fused, example_inputs=[*X], pipeline=faulty), X)
+    lines = [at.text.strip() for at in found.lines_of(found.departure)]
+    assert lines == ["return np.tanh(y)", "y = y - 1", "y = x @ w"]
 
 
 def test_partial_sums_are_not_taken_for_a_fault():

@@ -24,7 +24,7 @@ class Proof:
             snapshot.assume_valid()
 
     def launches(self) -> frozenset[Operation]:
-        """None, if a later pass or the user has changed the IR."""
+        """There are none once a later pass or the user has changed the IR."""
         if any(snapshot.assume_valid() for snapshot in self._snapshots):
             self._launches = frozenset()
         return self._launches

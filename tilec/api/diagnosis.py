@@ -28,8 +28,11 @@ from tilec.interpreter.host import Machine, execute, storages_of
 from tilec.interpreter.reference.rounding import Inexact
 from tilec.support.diagnostics import Error, Position, position_of
 from tilec.support.progress import progress_bar
+from tilec.support.reachability import reachable
 
 _SAMPLE, _ORDERS_TRIED = 251, 120
+_UNLIKE = 0.1
+"""A tensor that is this far out, and yet does no harm, was never that value."""
 _NUMBERED_LAYER = re.compile(r"(?:[^.]+\.)*?\d+(?=\.|$)")
 
 
@@ -43,6 +46,7 @@ class Stored:
     comparison: Comparison | None = None
     """None if no value of the source is known to be this one."""
     made_from: list[Stored] = field(default_factory=list, repr=False)
+    value: SSAValue | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,17 @@ class Diagnosis:
     stored: list[Stored]
     departure: Stored | None
     """The first wrong tensor that a wrong result comes of."""
+
+    def lines_of(self, stored: Stored) -> list[Position]:
+        """The source lines that are fused into its launch, from the last back."""
+        others = {each.value for each in self.stored if each is not stored}
+
+        def fused(value: SSAValue) -> list[SSAValue]:
+            operands = value.owner.operands if isinstance(value.owner, Operation) else ()
+            return [it for it in operands if it not in others and isinstance(it.owner, Operation)]
+
+        positions = filter(None, map(position_of, reachable(filter(None, [stored.value]), fused)))
+        return sorted({(it.file, it.line): it for it in sorted(positions)}.values(), reverse=True)
 
     @property
     def by_layer(self) -> dict[str, Stored]:
@@ -74,18 +89,23 @@ def diagnose(program: Program, inputs: Sequence[Any], tolerance: float | None = 
     returned = program.function.get_return_op()
     assert isinstance(returned, func.ReturnOp)
     ends = [watcher.latest[it] for it in map(tile.storage_of, returned.operands) if it in watcher.latest]
-    return Diagnosis(watcher.stored, _departure(ends))
+    suspects = reachable(
+        filter(_is_wrong, ends), lambda it: [each for each in it.made_from if _is_doubtful(each)]
+    )
+    for each in watcher.stored:
+        if (
+            each.comparison
+            and _is_wrong(each)
+            and each not in suspects
+            and each.comparison.relative > _UNLIKE
+        ):
+            each.comparison = each.value = None
+    wrong = (each for each in watcher.stored if each in suspects and _is_wrong(each))
+    return Diagnosis(watcher.stored, next(wrong, None))
 
 
-def _departure(ends: list[Stored]) -> Stored | None:
-    suspects, seen = [each for each in ends if _is_wrong(each)], set(ends)
-    for suspect in suspects:
-        causes = [
-            it for it in suspect.made_from if it not in seen and (it.comparison is None or _is_wrong(it))
-        ]
-        suspects += causes
-        seen.update(causes)
-    return min(filter(_is_wrong, suspects), key=lambda each: each.launch, default=None)
+def _is_doubtful(stored: Stored) -> bool:
+    return stored.comparison is None or not stored.comparison.ok
 
 
 def _is_wrong(stored: Stored) -> bool:
@@ -119,8 +139,8 @@ class _Watcher:
             self.stored.append(stored)
             with suppress(Error):  # Another launch may have yet to write the rest.
                 array = np.array(self.machine.read(tensors[value]))
-                for position in (position_of(value), position_of(site)):
-                    self._waiting[_key(position, array.size)][value] = array
+                position = position_of(value if isinstance(value.owner, tile.AllocOp) else site)
+                self._waiting[_key(position, array.size)][value] = array
 
     def note_value(self, source: SSAValue, x: Inexact) -> None:
         for value, array in self._waiting.get(_key(position_of(source), x.value.size), {}).items():
@@ -128,7 +148,7 @@ class _Watcher:
             comparison = self.oracle.judge(array.reshape(expected.value.shape), expected)
             is_nearer = stored.comparison is None or _distance(comparison) < _distance(stored.comparison)
             if is_nearer and (comparison.ok or _leaves_its_line(source)):
-                stored.comparison = comparison
+                stored.comparison, stored.value = comparison, source
 
 
 def _leaves_its_line(value: SSAValue) -> bool:

@@ -90,7 +90,8 @@ class Program:
     def __reduce__(self) -> tuple[Any, ...]:
         """IR is too deeply linked for pickle, so it travels as text. Translated kernels stay behind."""
         source = None if self._source is None else text_of(self._source, locations=True)
-        proved = [op in self._proved for op in _launches(self.module)]
+        launches = self._proof.launches() if self._proof else ()
+        proved = [op in launches for op in _launches(self.module)]
         return _from_text, (
             text_of(self.module, locations=True),
             self.chip,

@@ -13,12 +13,14 @@ from tilec.api.accuracy import Comparison, Element, compare
 from tilec.api.diagnosis import Diagnosis, Stored, diagnose
 from tilec.api.program import Program
 from tilec.cli.command import Report, add_program_arguments, aligned, compile_program
-from tilec.dialects.signature import UPDATED_BY, argument_marks, host_type, input_names
+from tilec.dialects.signature import UPDATED_BY, argument_marks, host_type, input_names, weight_marks
 from tilec.dialects.tile.arrays import Array
-from tilec.frontends.arrays import check_input, npy_bytes, read_npy
+from tilec.frontends.arrays import check_input, expect_inputs, npy_bytes, read_npy
 from tilec.frontends.weights import with_weights
 from tilec.support.diagnostics import Error, Note, Position, UsageError, located, warn
 from tilec.support.files import write_files
+
+_LINES_SHOWN = 6
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,8 +45,13 @@ def run(args: argparse.Namespace) -> Report:
     outputs = len(function.function_type.outputs) - (0 if program.weights is None else len([*updated]))
     if args.output and len(args.output) != outputs:
         raise UsageError(f"{len(args.output)} output files for {outputs} outputs", fix="give one -o for each")
-    if args.diagnose and program.reference is None:
-        raise UsageError("lowered IR has no reference to leave", fix="give its source, or drop --diagnose")
+    if args.diagnose and (program.reference is None or program.chip.family == "reference"):
+        what = "lowered IR" if program.reference is None else "this target"
+        raise UsageError(
+            f"{what} has no reference to leave", fix="compile a source for a chip, or drop --diagnose"
+        )
+    if not 0 <= (args.tolerance or 0) < math.inf:
+        raise UsageError(f"a tolerance cannot be {args.tolerance}", fix="give a fraction, such as 0.01")
     inputs = _read_inputs(program, args.input) if args.input else program.random_inputs(abs(args.seed))
     if (
         program.weights is not None
@@ -62,32 +69,38 @@ def run(args: argparse.Namespace) -> Report:
         "multiply-adds": f"{stats.matmul_macs:,}",
     }
     data = {"target": program.chip.name, "error": _as_json(comparison), "stats": vars(stats)}
-    text, mismatch, departure = aligned(rows), None, None
+    text, mismatch, notes = aligned(rows), None, list[Note]()
     if args.diagnose:
         diagnosis = diagnose(program, inputs, args.tolerance)
-        departure, text = diagnosis.departure, f"{text}\n\n{_table(diagnosis)}"
+        text, notes = f"{text}\n\n{_table(diagnosis)}", _departure_notes(diagnosis)
         data |= {
             "stored": [*map(_stored_as_json, diagnosis.stored)],
-            "departure": departure and _stored_as_json(departure),
+            "departure": diagnosis.departure and _stored_as_json(diagnosis.departure),
         }
     if comparison is not None and comparison.ok and args.tolerance is None and (doubt := comparison.doubt):
-        warn(f"{doubt}; use wider formats, or set a limit with --tolerance", program.function)
+        warn(f"{doubt}; use wider formats, or set a limit with --tolerance", function)
     if comparison is not None and not comparison.ok:
         fix = "use wider formats or a higher fidelity, or accept it with --tolerance"
-        mismatch = Error(
-            f"the result differs from NumPy's: {comparison.worst}", program.function, kind="mismatch", fix=fix
-        )
-        if departure is not None and departure.comparison is not None:
-            error = f"{departure.comparison.relative:.1e} of its tensor's largest magnitude"
-            message = f"launch {departure.launch} is the first to leave the reference, by {error}"
-            mismatch.notes.append(Note(message, departure.position))
-        elif stats.launches > 1 and not args.diagnose:
-            mismatch.fix = f"{fix}; --diagnose finds the launch"
+        fix += "; --diagnose finds the launch" * (stats.launches > 1 and not args.diagnose)
+        message = f"the result differs from NumPy's: {comparison.worst}"
+        mismatch = Error(message, function, kind="mismatch", fix=fix, notes=notes)
     else:
         write_files(
             {path: npy_bytes(array) for path, array in zip(args.output, result.outputs, strict=False)}
         )
     return Report(text, data, program.remarks, mismatch)
+
+
+def _departure_notes(diagnosis: Diagnosis) -> list[Note]:
+    if (first := diagnosis.departure) is None or first.comparison is None:
+        return []
+    error = f"{first.comparison.relative:.1e} of its tensor's largest magnitude"
+    named = first.position and (first.position.file, first.position.line)
+    others = [at for at in diagnosis.lines_of(first) if (at.file, at.line) != named]
+    return [
+        Note(f"launch {first.launch} is the first to leave the reference, by {error}", first.position),
+        *(Note("that launch computes this line too", at) for at in others[:_LINES_SHOWN]),
+    ]
 
 
 def _table(diagnosis: Diagnosis) -> str:
@@ -110,6 +123,11 @@ def _stored_as_json(stored: Stored) -> dict[str, Any]:
 def _read_inputs(program: Program, paths: Sequence[Path]) -> list[Array]:
     arrays = [read_npy(path) for path in paths]
     function = program.function
+    expect_inputs(
+        function,
+        len(function.args) - len(weight_marks(function)) * (program.weights is not None),
+        len(arrays),
+    )
     for path, array, type, name in zip(
         paths, arrays, host_type(function).inputs, input_names(function), strict=False
     ):

@@ -33,7 +33,7 @@ def with_weights(function: func.FuncOp, weights: Mapping[str, Array], inputs: Se
 
     def data_of(name: str) -> Array:
         if (array := weights.get(name)) is None:
-            fix = f"compile a module that is not on the meta device, or set program.weights[{name!r}]"
+            fix = f"start from a module that is not on the meta device, or in Python set program.weights[{name!r}]"
             raise Error(f"there is no data for '{name}'", function, fix=fix)
         return as_array(array)
 

@@ -88,6 +88,45 @@ def test_buffers_over_shards_are_replayed(name, replays):
     assert_same_both_ways(program, program.random_inputs(), replays)
 
 
+TWO_NAMES = """func.func @main(%x: tensor<2x16xf32>) -> tensor<2x16xf32> {
+  %y = tile.alloc : tensor<2x16xf32>
+  %v = tile.view %y : tensor<2x16xf32> -> tensor<1x2x16xf32>
+  tensix.program on [0, 0] {
+    %l1 = cb.scratch 192
+    tensix.kernel reader {
+      noc.async_read %x[0] -> %l1, 64 count 2 stride 64
+      noc.async_read_barrier
+      noc.async_write %l1 -> %v[0], 64 count 2 stride 64
+      noc.async_write_barrier
+      noc.async_write %l1 + 64 -> %v[0], 32
+      noc.async_write_barrier
+      ENDING
+    }
+  }
+  func.return %y : tensor<2x16xf32>
+}"""
+READ_BACK = """noc.async_read %y[0] -> %l1 + 128, 64
+      noc.async_read_barrier
+      noc.async_write %l1 + 128 -> %y[1], 64
+      noc.async_write_barrier"""
+
+
+@pytest.mark.parametrize("ending", ["", READ_BACK])
+def test_the_last_write_counts_whichever_view_it_goes_through(ending, replays):
+    program, x = tilec.compile(TWO_NAMES.replace("ENDING", ending)), normal((2, 16))
+    first = [*x[1, :8], *x[0, 8:]]
+    np.testing.assert_array_equal(program(x), [first, first if ending else x[1]])
+    replays.clear()
+    assert_same_both_ways(program, [x], replays)
+
+
+def test_a_ragged_row_is_not_recorded_element_by_element(replays):
+    x = normal((64, 1003), "bf16")
+    np.testing.assert_array_equal(tilec.compile(np.negative, example_inputs=[x])(x), -x)
+    pieces = [piece for step in replays[0].steps for gather in step.operands for piece in gather]
+    assert sum(np.size(piece.starts) for piece in pieces) < x.size / 10
+
+
 def test_calls_do_not_grow_with_the_cores_or_the_loops(replays):
     x = normal((256, 256), "bf16")
     result = tilec.compile(np.matmul, example_inputs=(x, x), grid=(2, 2), block=(32, 32, 256)).run(x, x)
@@ -129,8 +168,8 @@ class DropBarriers(ModulePass):
             Rewriter.erase_op(barrier)
 
 
-def edited():
-    program = tilec.compile(TILIZE)
+def edited(first=repr):
+    first(program := tilec.compile(TILIZE))
     DropBarriers().apply(None, program.module)
     return program
 
@@ -139,14 +178,18 @@ def edited():
     "mutant",
     [
         edited,
+        lambda: edited(pickle.dumps),
+        lambda: pickle.loads(pickle.dumps(edited(lambda it: it(*it.random_inputs())))),
         lambda: pickle.loads(pickle.dumps(edited())),
         lambda: tilec.compile(str(edited()), verify=False),
         lambda: tilec.compile(TILIZE, pipeline=tilec.pipeline().insert_after("tensix-prove", DropBarriers())),
     ],
 )
 def test_a_mutant_that_the_proof_has_not_seen_is_caught(mutant, replays):
+    program = mutant()
+    replays.clear()
     with pytest.raises(tilec.Error) as raised:
-        mutant()(normal((64, 128), "bf16"))
+        program(normal((64, 128), "bf16"))
     assert raised.value.kind == "read-in-flight"
     assert not replays
 

@@ -34,7 +34,7 @@ from tilec.hardware.formats import (
     truncate,
 )
 from tilec.hardware.tensix import FACE, TILE, Format
-from tilec.interpreter.tensix.datapath import Tiles
+from tilec.interpreter.tensix.datapath import Tiles, as_block
 from tilec.interpreter.tensix.dst import Registers
 from tilec.interpreter.tensix.exact import evaluate
 from tilec.interpreter.tensix.matmul import matmul_block
@@ -254,7 +254,7 @@ def _check_held(op: tensix.ComputeOp, block: Block, format: Format) -> None:
 
 def check_floats(op: tensix.ComputeOp, tiles: Tiles) -> None:
     """For the slots that an op takes to hold floats, in a kernel that also has integers. That is never recorded."""
-    _check_held(op, Block.joined(tiles), Format.F32)
+    _check_held(op, as_block(tiles), Format.F32)
 
 
 def _leaving_dst(

@@ -7,6 +7,7 @@ Ops never look into the bytes and tiles that they get here. They only pass them 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,14 @@ from tilec.interpreter.tensix.tiles import Block, Function, packer, unpacker
 from tilec.support.findings import report
 
 Tiles = tuple[Any, ...]
-"""Each is a `Block` of one tile or of one strip of tiles, or in a recording its number."""
+"""Each tile, or strip of tiles, is a `Block` and a position in it; in a recording, its address."""
+
+
+def as_block(tiles: Tiles) -> Block:
+    (block, first), count = tiles[0], len(tiles)
+    if tiles != tuple(zip(repeat(block), range(first, first + count))):
+        return Block.joined([each.part(slice(at, at + 1)) for each, at in tiles])
+    return block if count == len(block.values) else block.part(slice(first, first + count))
 
 
 class Datapath:
@@ -36,12 +44,11 @@ class Datapath:
 
     def tiles(self, function: Function, count: int, *operands: Tiles | Bytes) -> Tiles:
         """The `count` tiles that a function gives."""
-        block = self.bytes(function, 0, *operands)
-        return (block,) if count == 1 else tuple(block.part(slice(at, at + 1)) for at in range(count))
+        return tuple(zip(repeat(self.bytes(function, 0, *operands)), range(count)))
 
     def bytes(self, function: Function, size: int, *operands: Tiles | Bytes) -> Bytes:
         """The `size` bytes that a function gives."""
-        return function(*(Block.joined(each) if type(each) is tuple else each for each in operands))
+        return function(*(as_block(each) if type(each) is tuple else each for each in operands))
 
     def unpack(self, runs: Runs, format: Format, bits: int) -> Tiles:
         return self.tiles(unpacker(format, bits), runs.pattern.bytes // format.tile_bytes, runs.load())

@@ -9,11 +9,10 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from tilec.analysis.tensix.capacity import check_resources
-from tilec.codegen.translator import tensors_of
 from tilec.dialects import tensix
 from tilec.dialects.config import allowance_of
 from tilec.hardware.tensix import TensixChip
-from tilec.interpreter.host import Progress, Run
+from tilec.interpreter.host import Progress, Run, storages_of
 from tilec.interpreter.stats import Stats
 from tilec.interpreter.tensix.cores import CoreSetup, LaunchState
 from tilec.interpreter.tensix.datapath import Datapath
@@ -39,7 +38,7 @@ class Launch:
     ) -> None:
         tensix.check_split(program)
         check_resources(program, chip)
-        self.tensors = tensors_of(program)
+        self.tensors = storages_of(program)
         self._program, self._chip, self._origins = program, chip, origins
         self._declared, self._allowed = CoreSetup(program, chip, origins), allowance_of(program)
         self._unit = (ExactMatrixUnit if exact else MatrixUnit)(chip, program.fidelity, program.dest)
@@ -69,12 +68,13 @@ class Launch:
         recorder, stats = Recorder(tensors, self._origins), Stats()
         try:
             self._execute(Way.PROVED, recorder, stats, progress)
+            recording = recorder.finish(stats)
         except UnrecordableError:
             self._is_recordable = False
             return None
         except Error:
             return None
-        self._recordings.appendleft(recording := recorder.finish(stats))
+        self._recordings.appendleft(recording)
         return recording
 
     def _execute(

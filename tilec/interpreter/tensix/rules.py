@@ -13,7 +13,7 @@ from tilec.analysis.tensix.faults import not_executable
 from tilec.analysis.tensix.paging import paging_of
 from tilec.analysis.tensix.semaphores import Goal
 from tilec.codegen.printer import Rules
-from tilec.dialects import cb, noc, tensix
+from tilec.dialects import cb, noc, tensix, tile
 from tilec.hardware.tensix import TILE
 from tilec.interpreter.tensix import compute, processor
 from tilec.interpreter.tensix.memory import unwritten
@@ -123,8 +123,8 @@ def _page_transfer(t: KernelTranslator, op: noc.PageOp) -> None:
     with t.unless_empty(transfer.near):
         far = t.call("network.pages", t.tensor(pages.tensor), pages.page, pages.offset, shape, op)
         arguments = far, t.locate(transfer.near, op), pages.offset, op, t.route(transfer.route, op)
-        if pages.tensor in t.sharing.resident:
-            shards = t.input((op.tensor, "shards"), lambda context: context.launch.shards[op.tensor])
+        if (storage := tile.storage_of(op.tensor)) in t.sharing.resident:
+            shards = t.input((storage, "shards"), lambda context: context.launch.shards[storage])
             t.line(t.call("network.move_in_shards", shards, *arguments))
         elif transfer.reads:
             t.line(t.call("network.read_pages", *arguments, unwritten(op.tensor, op)))

@@ -16,7 +16,7 @@ from tilec.analysis.tensix.engine import EngineState, operands_that_matter
 from tilec.analysis.tensix.layout import start_of
 from tilec.analysis.tensix.semantics import local_declarations
 from tilec.analysis.tensix.threads import Link, links_of
-from tilec.dialects import cb, noc, tensix
+from tilec.dialects import cb, noc, tensix, tile
 from tilec.dialects.kernel import Engine
 from tilec.hardware.tensix import TRANSACTIONS
 from tilec.interpreter.tensix.checked_noc import CheckedNoc
@@ -173,7 +173,8 @@ class KernelTranslator(WordTranslator):
         return self.input(end, lambda context: context.core.new_port(*end))
 
     def tensor(self, tensor: SSAValue) -> str:
-        return self.input(tensor, lambda context: context.launch.path.tensors[tensor])
+        storage = tile.storage_of(tensor)
+        return self.input(storage, lambda context: context.launch.path.tensors[storage])
 
     def semaphore(self, semaphore: noc.SemaphoreOp) -> str:
         return self.input(semaphore, lambda context: context.core.semaphores[semaphore])

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from xdsl.ir import SSAValue
 
 from tilec.hardware.formats import Array
 from tilec.interpreter.tensix.matmul import Products
-from tilec.interpreter.tensix.replay.cells import Cells
+from tilec.interpreter.tensix.replay.cells import Spans
 from tilec.interpreter.tensix.replay.gather import RESULT_SHIFT, gathers
 from tilec.interpreter.tensix.replay.graph import Flattened, Graph, Operand, Source
 from tilec.interpreter.tensix.replay.recording import Step
@@ -31,16 +31,18 @@ _NEVER = 1 << 62
 
 
 class Output(NamedTuple):
-    """The cells of a tensor that a launch has changed: their width, where they are, and what they hold."""
+    """The runs of a tensor that a launch has changed, in order: where they are, their widths and what they hold."""
 
     tensor: SSAValue
-    width: int
     targets: Array
+    widths: Array
     addresses: Array
 
-    def part(self, number: int, parts: int) -> Output:
-        cells = slice(len(self.targets) * number // parts, len(self.targets) * (number + 1) // parts)
-        return self._replace(targets=self.targets[cells], addresses=self.addresses[cells])
+    def parts(self, count: int) -> list[Output]:
+        """Of about as many bytes each."""
+        ends = self.widths.cumsum()
+        cuts = ends.searchsorted(np.linspace(0, self.widths.sum(), count + 1), "right").tolist()
+        return [Output(self.tensor, *(each[low:high] for each in self[1:])) for low, high in pairwise(cuts)]
 
 
 def batched(graph: Graph, outputs: Sequence[Output]) -> tuple[list[Source], list[Step]]:
@@ -65,7 +67,7 @@ class _Batcher:
         alike = np.unique(times, return_inverse=True)[1]
         widest = np.bincount(alike, np.array(graph.sizes) * (np.array(times) < _PART)).max()
         count = max(ceil_div(int(widest), _BATCH_BYTES), 1)
-        parts = [[output.part(number, count) for output in outputs] for number in range(count)]
+        parts = [*zip(*(output.parts(count) for output in outputs), strict=True)]
         times = self._times(uses, parts) if count > 1 else times
 
         batches = defaultdict[tuple[int, Function, int], list[int]](list)
@@ -82,7 +84,7 @@ class _Batcher:
             for key in in_part[number]:
                 self._add_batch(key[1], batches[key])
             for output in (each for each in part if each.targets.size):
-                self._steps.append((output, [[Cells(output.width, output.addresses.tobytes())]]))
+                self._steps.append((output, [[Spans(output.addresses.tobytes(), output.widths.tobytes())]]))
         return self._sources, self._finished() if self._steps else []
 
     def _uses(self) -> list[tuple[int, int]]:
@@ -107,7 +109,9 @@ class _Batcher:
         return times
 
     def _place_of(self, operand: Operand) -> int:
-        address = int.from_bytes(operand.addresses[:8], "little") if type(operand) is Cells else operand[0]
+        address = (
+            int.from_bytes(operand.addresses[:8], "little") if isinstance(operand, Spans) else operand[0]
+        )
         node = self._graph.node_at(address)
         return self._places[node] + address - self._graph.firsts[node]
 
@@ -129,10 +133,10 @@ class _Batcher:
         self._add_step(function, nodes, [*map(list, zip(*(operands[node] for node in nodes), strict=True))])
 
     def _add_step(self, function: Function, nodes: list[int], operands: list[list[Operand]]) -> None:
-        place, firsts = len(self._sources) + len(self._steps) << RESULT_SHIFT, self._graph.firsts
+        place = len(self._sources) + len(self._steps) << RESULT_SHIFT
         for node in nodes:
             self._places[node] = place
-            place += firsts[node + 1] - firsts[node]
+            place += self._graph.count(node)
         self._steps.append((function, operands))
 
     def _finished(self) -> list[Step]:

@@ -14,7 +14,7 @@ from tilec.interpreter.tensix.memory import Runs
 
 ADDRESS = 8
 """The bytes of one."""
-_MOST_CELLS = 1 << 24
+_FEW, _MOST_CELLS = 64, 1 << 24
 
 
 class UnrecordableError(Exception):
@@ -36,16 +36,46 @@ class Cells(NamedTuple):
     def array(self) -> Array:
         return np.frombuffer(self.addresses, np.int64)
 
+    def spans(self) -> Spans:
+        if len(self.addresses) <= _FEW * ADDRESS:
+            return Spans(
+                self.addresses, array("q", [self.width]).tobytes() * (len(self.addresses) // ADDRESS)
+            )
+        _, widths, addresses = self.joined()
+        return Spans(addresses.tobytes(), widths.tobytes())
 
-def _cut(addresses: Array, width: int, narrower: int) -> bytes:
-    if len(addresses) * (width // narrower) > _MOST_CELLS:
+    def joined(self, most: int = 0) -> tuple[Array, Array, Array]:
+        """The longest runs: where each starts, its width and its address. None crosses a multiple of `most`."""
+        addresses = self.array
+        is_head = np.empty(len(addresses) + 1, bool)
+        np.not_equal(addresses[1:] - addresses[:-1], self.width, out=is_head[1:-1])
+        is_head[:: most // self.width or len(addresses)] = True
+        (heads,) = is_head.nonzero()
+        return heads[:-1] * self.width, (heads[1:] - heads[:-1]) * self.width, addresses[heads[:-1]]
+
+
+class Spans(NamedTuple):
+    """Runs of any widths, packed likewise. One ragged row makes cells as narrow as an element, but not these."""
+
+    addresses: bytes
+    widths: bytes
+
+
+def _cut(addresses: bytes | bytearray, width: int, narrower: int) -> bytes:
+    if len(addresses) * width > _MOST_CELLS * ADDRESS * narrower:
         raise UnrecordableError
-    return (addresses[:, None] + np.arange(0, width, narrower)).tobytes()
+    return (np.frombuffer(addresses, np.int64)[:, None] + np.arange(0, width, narrower)).tobytes()
 
 
-@lru_cache(maxsize=256)
-def _narrowed(cells: Cells, width: int) -> bytes:
-    return _cut(cells.array, cells.width, width)
+def narrowed(cells: Cells, width: int) -> bytes:
+    if cells.width == width:
+        return cells.addresses
+    is_small = len(cells.addresses) * cells.width <= _FEW**2 * ADDRESS * width
+    return (_cut_again if is_small else _cut)(cells.addresses, cells.width, width)
+
+
+_cut_again = lru_cache(maxsize=256)(_cut)
+"""Cores that run one kernel often store the same cells."""
 
 
 class CellMemory:
@@ -64,7 +94,7 @@ class CellMemory:
 
     def store(self, runs: Runs, cells: Cells) -> None:
         width = self._fit(runs, cells.width)
-        addresses = cells.addresses if cells.width == width else _narrowed(cells, width)
+        addresses = narrowed(cells, width)
         if runs.pattern.dense:
             self.addresses[runs.low // width * ADDRESS : runs.high // width * ADDRESS] = addresses
         else:
@@ -77,7 +107,7 @@ class CellMemory:
             self.width, other, runs.start, shape.bytes if shape.dense else gcd(shape.size, shape.grain)
         )
         if width != self.width:
-            self.addresses = bytearray(_cut(np.frombuffer(self.addresses, np.int64), self.width, width))
+            self.addresses = bytearray(_cut(self.addresses, self.width, width))
             self.width = width
         return width
 

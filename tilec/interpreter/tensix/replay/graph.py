@@ -12,10 +12,10 @@ from xdsl.ir import SSAValue
 
 from tilec.hardware.formats import Array
 from tilec.interpreter.tensix.memory import Origin
-from tilec.interpreter.tensix.replay.cells import ADDRESS, Cells
+from tilec.interpreter.tensix.replay.cells import ADDRESS, Spans
 from tilec.interpreter.tensix.tiles import Function
 
-Operand = tuple[int, ...] | Cells
+Operand = tuple[int, ...] | Spans
 """The addresses of some tiles, or of some bytes."""
 
 FIRST_ADDRESS = 1 << 40
@@ -32,7 +32,8 @@ class Source(NamedTuple):
 class Graph:
     """A node is a call or a `Source`. Its result has a range of addresses: one for each tile, or for each byte.
 
-    Nodes are numbered in the order of their addresses, and use only earlier ones.
+    Nodes are numbered in the order of their addresses, and use only earlier ones. An address is left out after
+    each, so that no run reaches into the next.
     """
 
     def __init__(self) -> None:
@@ -49,26 +50,30 @@ class Graph:
         self.functions.append(function)
         self.operands.append(operands)
         self.sizes.append(size)
-        self.firsts.append(first + count)
+        self.firsts.append(first + count + 1)
         return first
+
+    def count(self, node: int) -> int:
+        return self.firsts[node + 1] - self.firsts[node] - 1
 
     def node_at(self, address: int) -> int:
         return bisect_right(self.firsts, address) - 1
 
 
 class Flattened(NamedTuple):
-    """Many operands in one array of cells."""
+    """Many operands in one array of runs."""
 
     addresses: Array
     widths: Array
     operands: Array
-    """The position of each cell's operand."""
+    """The position of each run's operand."""
 
     @staticmethod
     def of(operands: Sequence[Operand]) -> Flattened:
-        packed = [
-            each.addresses if isinstance(each, Cells) else array("q", each).tobytes() for each in operands
+        one = array("q", [1]).tobytes()
+        pairs = [
+            it if isinstance(it, Spans) else (array("q", it).tobytes(), one * len(it)) for it in operands
         ]
-        widths = np.array([each.width if type(each) is Cells else 1 for each in operands], np.int64)
-        positions = np.arange(len(packed)).repeat(np.fromiter(map(len, packed), np.int64) // ADDRESS)
-        return Flattened(np.frombuffer(b"".join(packed), np.int64), widths[positions], positions)
+        addresses, widths = (np.frombuffer(b"".join(pair[at] for pair in pairs), np.int64) for at in (0, 1))
+        counts = np.fromiter((len(pair[0]) for pair in pairs), np.int64) // ADDRESS
+        return Flattened(addresses, widths, np.arange(len(pairs)).repeat(counts))

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache
 from math import gcd
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
@@ -17,17 +17,18 @@ from tilec.hardware.tensix import Format
 from tilec.interpreter.stats import Stats
 from tilec.interpreter.tensix.datapath import Datapath, Tiles
 from tilec.interpreter.tensix.l1 import Allocation, Region
-from tilec.interpreter.tensix.memory import Origin, Runs, ShadowOrigins
-from tilec.interpreter.tensix.replay.batches import Output, batched
-from tilec.interpreter.tensix.replay.cells import CellMemory, Cells, UnrecordableError
-from tilec.interpreter.tensix.replay.graph import FIRST_ADDRESS, Graph, Operand, Source
+from tilec.interpreter.tensix.memory import Runs, ShadowOrigins
+from tilec.interpreter.tensix.replay.batches import batched
+from tilec.interpreter.tensix.replay.cells import ADDRESS, CellMemory, Cells, Spans, UnrecordableError
+from tilec.interpreter.tensix.replay.graph import Graph, Operand, Source
+from tilec.interpreter.tensix.replay.mirror import Mirror
 from tilec.interpreter.tensix.replay.recording import Guard, Recording
 from tilec.interpreter.tensix.tensors import PagedTensor
-from tilec.interpreter.tensix.tiles import Block, Function, packer, widen
+from tilec.interpreter.tensix.tiles import Block, Function, packer, unpacker, widen
 
 _ROOM_FOR_CONSTANTS = 1 << 32
-_NODE_BYTES, _BUDGET = 400, 1 << 28
-"""The memory that a node takes, its cells aside, and that a graph may."""
+_NODE_BYTES, _RUN_BYTES, _BUDGET = 400, 150, 1 << 28
+"""About the memory that it takes to batch a node, and a run of an operand. A launch that needs more runs plainly."""
 
 
 class Recorder(Datapath):
@@ -35,7 +36,7 @@ class Recorder(Datapath):
 
     def __init__(self, tensors: Mapping[SSAValue, PagedTensor], origins: ShadowOrigins) -> None:
         self.graph, self._spent = Graph(), 0
-        self._mirrors = {value: _Mirror(value, tensor, self.graph) for value, tensor in tensors.items()}
+        self._mirrors = {value: Mirror(value, tensor, self.graph) for value, tensor in tensors.items()}
         super().__init__(self._mirrors, origins)
         self._first_constant = self.graph.add(Source(), (), _ROOM_FOR_CONSTANTS, 0)
         self._constants, self._shadows = bytearray(), bytearray()
@@ -64,21 +65,20 @@ class Recorder(Datapath):
         self._shadows += bytes([shadow]) * len(data)
         return self._first_constant + len(self._constants) - len(data)
 
-    def tiles(self, function: Function, count: int, *operands: Operand) -> Tiles:
-        if (tiles := self._calls.get(call := (function, operands))) is None:
-            first = self._add(function, operands, count, count * Format.F32.tile_bytes)
+    def tiles(self, function: Function, count: int, *operands: Tiles | Cells) -> Tiles:
+        if (tiles := self._calls.get(call := (function, _as_operands(operands)))) is None:
+            first = self._add(*call, count, count * Format.F32.tile_bytes)
             tiles = self._calls[call] = tuple(range(first, first + count))
         return tiles
 
-    def bytes(self, function: Function, size: int, *operands: Operand, width: int = 0) -> Cells:
-        if (cells := self._known.get(call := (function, operands))) is None:
-            cells = self._known[call] = Cells.of(
-                self._add(function, operands, size, size), size, width or size
-            )
+    def bytes(self, function: Function, size: int, *operands: Tiles | Cells, width: int = 0) -> Cells:
+        if (cells := self._known.get(call := (function, _as_operands(operands)))) is None:
+            cells = self._known[call] = Cells.of(self._add(*call, size, size), size, width or size)
         return cells
 
     def _add(self, function: Function, operands: tuple[Operand, ...], count: int, size: int) -> int:
-        self._spent += _NODE_BYTES + (len(operands[0].addresses) if type(operands[0]) is Cells else 0)
+        runs = len(operands[0].addresses) // ADDRESS if type(operands[0]) is Spans else 0
+        self._spent += _NODE_BYTES + runs * _RUN_BYTES
         if self._spent > _BUDGET:
             raise UnrecordableError
         return self.graph.add(function, operands, count, size)
@@ -91,11 +91,12 @@ class Recorder(Datapath):
 
     def unpack(self, runs: Runs, format: Format, bits: int) -> Tiles:
         """Tiles that the packer wrote are rounded as it would, and never become bytes unless those are sent."""
-        cells = runs.load()
+        if (cells := runs.load()).width != format.tile_bytes:
+            return self.tiles(unpacker(format, bits), runs.pattern.bytes // format.tile_bytes, cells)
         if (tiles := self._calls.get(key := (cells, format, bits))) is None:
             tiles = cast(Tiles, tuple(map(self._packed[format].get, memoryview(cells.addresses).cast("q"))))
-            if None in tiles or cells.width != format.tile_bytes:
-                tiles = super().unpack(runs, format, bits)
+            if None in tiles:
+                tiles = self.tiles(unpacker(format, bits), len(tiles), cells)
             elif format is not Format.F32 or bits != ALL_BITS:
                 tiles = self.tiles(_round_trip(format, bits), len(tiles), tiles)
             self._calls[key] = tiles
@@ -124,13 +125,18 @@ class Recorder(Datapath):
         return data[at]
 
     def finish(self, stats: Stats) -> Recording:
-        outputs = [mirror.output() for mirror in self._mirrors.values() if mirror.cells is not None]
+        outputs = [mirror.output() for mirror in self._mirrors.values() if mirror.is_written]
         constants = Block(np.frombuffer(self._constants, np.uint8), np.frombuffer(self._shadows, np.uint8))
         guards = [
             Guard(tensor, np.array([*loaded]), bytes(loaded.values()))
             for tensor, loaded in self._loaded.items()
         ]
         return Recording(*batched(self.graph, outputs), constants, guards, stats)
+
+
+def _as_operands(given: tuple[Any, ...]) -> tuple[Operand, ...]:
+    """A function that takes bytes takes nothing else."""
+    return (given[0].spans(),) if type(given[0]) is Cells else given
 
 
 @cache
@@ -150,50 +156,3 @@ class _CellRegion(Region, CellMemory):
     def __init__(self, allocation: Allocation, contents: Cells) -> None:
         Region.__init__(self, allocation)
         CellMemory.__init__(self, contents)
-
-
-class _Mirror:
-    """Stands for a tensor. It has cells of its own once something is written to it."""
-
-    history = None
-
-    def __init__(self, value: SSAValue, tensor: PagedTensor, graph: Graph) -> None:
-        self.value, self.tensor, self._graph = value, tensor, graph
-        self.paging, self.stride, self.size = tensor.paging, tensor.stride, tensor.size
-        self.in_dram = tensor.in_dram
-        self.cells: CellMemory | None = None
-        self._firsts: dict[Origin, int] = {}
-        self._fetched: dict[object, Cells] = {}
-
-    @property
-    def data(self) -> bytearray:
-        return self.tensor.data
-
-    def _first(self, origin: Origin) -> int:
-        if (first := self._firsts.get(origin)) is None:
-            first = self._firsts[origin] = self._graph.add(Source(self.value, origin), (), self.size, 0)
-        return first
-
-    def fetch(self, runs: Runs, origin: Origin) -> Cells:
-        first, shape = self._first(origin), runs.pattern
-        if self.cells is not None:
-            addresses = (cells := self.cells.load(runs)).array
-            return Cells(cells.width, (addresses + first * (addresses < FIRST_ADDRESS)).tobytes())
-        if (cells := self._fetched.get(key := (first + runs.start, shape))) is None:
-            cells = self._fetched[key] = Cells(shape.size, (shape.starts + key[0]).tobytes())
-        return cells
-
-    def store(self, runs: Runs, cells: Cells) -> None:
-        self.cells = self.cells or CellMemory(Cells.of(0, self.size, self.stride))
-        self.cells.store(runs, cells)
-
-    def restore(self, runs: Runs, cells: Cells, origin: Origin) -> None:
-        own = cells.array - self._first(origin)
-        is_unchanged = own == np.arange(runs.low, runs.high, cells.width)
-        self.store(runs, Cells(cells.width, np.where(is_unchanged, own, cells.array).tobytes()))
-
-    def output(self) -> Output:
-        assert self.cells is not None
-        addresses = np.frombuffer(self.cells.addresses, np.int64)
-        changed = np.flatnonzero(addresses >= FIRST_ADDRESS)
-        return Output(self.value, self.cells.width, changed * self.cells.width, addresses[changed])
