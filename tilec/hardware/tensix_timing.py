@@ -2,7 +2,7 @@
 
 Each figure is *published* by Tenstorrent, *fitted* to Tenstorrent's measurements by
 `benchmarks/calibration.py` and `measured_ops.py`, or *assumed*. docs/cycle-model.md gives the sources, and
-docs/performance.md the errors.
+docs/performance-tensix.md the errors.
 """
 
 import math

@@ -6,7 +6,6 @@ rounds depends on the shape of a product, so this gives the same bits however ma
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -19,6 +18,7 @@ from tilec.interpreter.tensix.dst import Registers
 from tilec.interpreter.tensix.exact import evaluate
 from tilec.interpreter.tensix.matrix_unit import MatrixUnit
 from tilec.interpreter.tensix.memory import Runs
+from tilec.interpreter.tensix.steps import Step
 from tilec.interpreter.tensix.tiles import Block, Function, as_rows, transposed, worst
 
 
@@ -96,7 +96,7 @@ def _right_strips(unit: MatrixUnit, bits: int, depth: int, columns: int, transpo
     return strips
 
 
-def matmul_block(op: tensix.MatmulBlockOp, unit: MatrixUnit) -> Callable[..., None]:
+def matmul_block(op: tensix.MatmulBlockOp, unit: MatrixUnit) -> Step:
     lhs_format, rhs_format = buffer_of(op.lhs).format, buffer_of(op.rhs).format
     bits = unit.source_bits(rhs_format)  # SrcA decides how both are read.
     rows, columns, depth = op.rows, op.columns, op.depth

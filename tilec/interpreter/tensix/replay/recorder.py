@@ -50,9 +50,9 @@ class Recorder(Datapath):
     def region(self, allocation: Allocation) -> Region:
         if (contents := self._known.get(allocation)) is None:
             memory, size = allocation.declaration, allocation.size
-            first = self._keep(allocation.filler * size, allocation.shadow)
             width = gcd(size, memory.page_size) if isinstance(memory, cb.BufferOp) else size
-            contents = self._known[allocation] = Cells.of(first, size, width)
+            page = Cells.of(self._keep(allocation.filler * width, allocation.shadow), width, width)
+            contents = self._known[allocation] = Cells(width, page.addresses * (size // width))
         return _CellRegion(allocation, contents)
 
     def constant(self, data: bytes) -> Cells:
