@@ -260,3 +260,10 @@ def test_no_mutant_is_silently_wrong(name):
     print(f"\n{name}: {dict(sorted(fates.items()))}")
     assert not failures, "\n".join(failures)
     assert fates["refused"]
+
+
+def test_a_repeated_wait_for_dst_changes_no_order():
+    program, inputs = PROGRAMS["round trip"]()
+    repeated = re.sub(r".*tile_regs_wait\n", r"\g<0>\g<0>", str(program))
+    assert repeated != str(program)
+    np.testing.assert_array_equal(tilec.compile(repeated)(*inputs), np.hstack(inputs[0] ** 2))

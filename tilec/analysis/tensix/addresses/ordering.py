@@ -153,9 +153,11 @@ class _Core:
             releases = np.searchsorted(np.append(0, np.cumsum(pages[other])), np.maximum.accumulate(needed))
             causes = np.append(-1, times[other]).take(releases, mode="clip")
             yield _Edges(self._threads.get(other[:2], target), target, times[claim], causes)
-        sections = min(len(times[Link.COMMIT]), len(times[Link.WAIT]))
-        fed = _last(times[Link.FEED], times[Link.FEED], times[Link.COMMIT][:sections])
-        yield _Edges(_UNPACKER, _PACKER, times[Link.WAIT][:sections], fed)
+        commits, waits, takers = times[Link.COMMIT], times[Link.WAIT], np.arange(len(times[Link.COMMIT]))
+        if len(waits) > len(commits):  # Some are repeated, so a section goes to the first free one after it.
+            takers += np.maximum.accumulate(np.searchsorted(waits, commits) - takers)
+        fed = _last(times[Link.FEED], times[Link.FEED], commits[takers < len(waits)])
+        yield _Edges(_UNPACKER, _PACKER, waits[takers[: len(fed)]], fed)
         yield _Edges(_UNPACKER, _PACKER, times[Link.MAILBOX], times[Link.MAILBOX])
 
     def transfers(self) -> Iterator[tuple[Transfers, Rows, Rows]]:
