@@ -8,6 +8,8 @@ speed is xDSL's stock interpreter on the same lowered kernel, with every pto op 
 
 import itertools
 import sys
+from copy import deepcopy
+from functools import partial
 
 import numpy as np
 from timing import cpu_seconds
@@ -60,7 +62,8 @@ def main():
     tuned, usual = (
         tilec.compile(np.matmul, "pto", example_inputs=(a, b), block=block) for block in (None, (16, 16, 4))
     )
-    ours = cpu_seconds(lambda: tuned.run(a, b))  # the first run, so translation is included
+    # First runs, so translation is included, and the least, so that importing the simulator is not.
+    ours = min(cpu_seconds(partial(deepcopy(tuned).run, a, b)) for _ in range(3))
     stock = min(cpu_seconds(lambda: walk_with_stock_interpreter(tuned)) for _ in range(2))
     result, baseline = tuned.run(a, b), usual.run(a, b).stats
     np.testing.assert_allclose(result.outputs[0], a @ b, atol=1e-3)
