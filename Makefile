@@ -17,7 +17,7 @@ test: $(READY) ## lit and pytest
 	$(BIN)/lit --succinct --verbose test
 	$(PYTEST) -m 'not slow'
 
-test-slow: $(READY) ## The sweeps over every function, type and shape
+test-slow: $(READY) ## The sweeps over every function, type and shape, and the large programs
 	$(PYTEST) -m slow
 
 test-torch: $(WITH_TORCH) ## The PyTorch front end

@@ -115,6 +115,7 @@ def test_waves_let_a_tile_read_its_neighbours(target):
     np.testing.assert_array_equal(tilec.compile(source, target)(x), expected.reshape(128, 128))
 
 
+@pytest.mark.slow
 def test_a_large_ragged_run_time_mask_stays_within_the_chip(target):
     """Tiling an intermediate once took this launch past the number of circular buffers."""
     q, mask = np.zeros((12, 2000, 64), np.float32), np.ones((2000, 2000), bool)

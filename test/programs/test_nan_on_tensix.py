@@ -30,6 +30,7 @@ def drawn(shape, dtype, seed):
     return np.random.default_rng(seed).choice(SPECIALS, (2, *shape)).astype(dtype)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("turn", range(2))
 @pytest.mark.parametrize(("seed", "name"), list(enumerate(PROGRAMS)))

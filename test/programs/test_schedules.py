@@ -152,6 +152,7 @@ def test_a_split_argmax_is_exact(approximate):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_the_keys_of_few_queries_are_split_over_cores(seed):
     rng = np.random.default_rng(seed)
@@ -171,6 +172,7 @@ def test_the_keys_of_few_queries_are_split_over_cores(seed):
     assert said(run(attend, oracle, shapes, seed, grid=(2, 6))[0], "splits its keys")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "is_causal"), [(0, True), (1, False)])
 def test_neighbouring_cores_share_their_keys(seed, is_causal):
     length = np.random.default_rng(seed).integers(130, 160)

@@ -81,6 +81,7 @@ def test_linx_integer_matmul_and_add(tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("api", [*APIS, "ascend-a2a3"])
 def test_every_float_primitive(api, tmp_path):
     def function(x, y, w):

@@ -57,6 +57,7 @@ def test_equals_numpy(name, target):
         np.testing.assert_array_equal(actual.astype(float), expected.astype(float), strict=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["embedding", "middle axis", "along an axis", "rows assigned"])
 def test_the_emitted_nki_equals_numpy(name):
     function, *inputs = CASES[name]

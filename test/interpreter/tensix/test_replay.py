@@ -194,6 +194,7 @@ def test_a_mutant_that_the_proof_has_not_seen_is_caught(mutant, replays):
     assert not replays
 
 
+@pytest.mark.filterwarnings("ignore:.*in-flight-at-exit")
 def test_a_launch_with_a_warning_takes_the_plain_way(replays):
     with pytest.warns(UserWarning, match="read-in-flight"):
         program = tilec.compile(str(edited()), allow=["read-in-flight", "in-flight-at-exit"])

@@ -185,6 +185,7 @@ def test_keys_and_values_stay_in_sbuf(heads, most_reads):
     assert stats.dram_read_bytes <= most_reads * (q.nbytes + k.nbytes + v.nbytes)
 
 
+@pytest.mark.slow
 def test_masked_attention_takes_long_steps_on_both_cores_or_on_one():
     q, k, v = (normal(3, 1100, 16, seed=seed) for seed in range(3))
     k[:, -1] = np.nan
@@ -195,6 +196,7 @@ def test_masked_attention_takes_long_steps_on_both_cores_or_on_one():
         np.testing.assert_allclose(result[:, :-1], expected, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["bf16", "f32"])
 def test_a_large_matmul_reads_its_operands_a_few_times(dtype):
     a, b = tilec.spec((4096, 8192), dtype), tilec.spec((8192, 8192), dtype)

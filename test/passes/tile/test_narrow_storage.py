@@ -29,6 +29,7 @@ def test_every_code_is_decoded_exactly(dtype, wide, target):
     assert result.stats.dram_read_bytes == codes.size
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize(("seed", "use"), [*enumerate(USES)])
 def test_weights_stay_narrow(seed, use, target):

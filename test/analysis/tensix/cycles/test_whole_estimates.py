@@ -47,6 +47,7 @@ LONG = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LONG)
 def test_skipping_agrees_with_playing_every_iteration(name):
     function = LONG[name]().function
