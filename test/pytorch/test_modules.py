@@ -78,7 +78,7 @@ def test_the_host_folds_norms_and_narrow_stems_into_filters(fast, tmp_path):
     safetensors.torch.save_file(model.state_dict(), checkpoint := tmp_path / "stem.safetensors")
     loaded = runpy.run_path(str(tmp_path / "weights.py"))["load"](checkpoint)
     for array, wanted in zip(loaded, with_weights(program.function, program.weights, [x])[1:], strict=True):
-        np.testing.assert_array_equal(array, wanted.astype(array.dtype))
+        np.testing.assert_array_equal(array, wanted.load().astype(array.dtype))
 
 
 def cnn():
